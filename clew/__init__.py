@@ -1,0 +1,1 @@
+"""Clew: a persistent, resumable crawler."""

@@ -1,0 +1,206 @@
+"""The records that flow through a crawl: Entry -> Response -> Page -> Outcome, with a Verdict for a refusal.
+
+All of them cross process boundaries, so they hold plain data only.
+"""
+
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+from typing import Any, Final, TypeAlias
+
+
+class Fate(StrEnum):
+    """What has become of a URL. Every URL seen has exactly one."""
+
+    QUEUED = "queued"
+    DOWNLOADED = "downloaded"
+    REDIRECTED = "redirected"
+    MISSING = "missing"
+    CHECKED = "checked"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class Kind(StrEnum):
+    """What a page holds: the first of these that fits."""
+
+    OTHER = "other"
+    DUPLICATE = "duplicate"
+    DATA = "data"
+    PROSE = "prose"
+
+
+class LinkKind(IntEnum):
+    """How a page refers to a URL. The numbers are stored, so they never change."""
+
+    ANCHOR = 0  # a, area
+    FRAME = 1  # frame, iframe
+    REFRESH = 2  # meta refresh
+    PAGINATION = 3  # link rel=next or prev
+    IMAGE = 4
+    SCRIPT = 5
+    STYLE = 6
+    MEDIA = 7  # audio, video, track, embed, object, fonts
+    OTHER = 8  # any other link element
+
+
+KIND_MASK: Final = 0x0F
+LAST_OUT_LINK: Final = int(LinkKind.FRAME)  # kinds up to here count as a page's out links
+LAST_FOLLOWED: Final = int(LinkKind.PAGINATION)  # kinds up to here lead to pages
+MALFORMED: Final = 0x20  # the link's text is no URL, and is kept as it was written
+NEXT_PAGE: Final = 0x40  # the link turns a page of a listing
+NOFOLLOW: Final = 0x80  # the link is marked rel=nofollow
+
+Link: TypeAlias = tuple[str, int, int]
+"""An absolute URL, its LinkKind ORed with the flags above, and how often the page holds it.
+
+A plain tuple, because millions of them pass between processes.
+"""
+
+
+class Purpose(IntEnum):
+    """Why a URL is wanted. A higher purpose includes the lower ones. The numbers are stored."""
+
+    NONE = 0
+    CHECK = 1  # only its status
+    ASSET = 2  # its body, but it is no page
+    PAGE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A refusal. `rule` is a stable name and `reason` is prose."""
+
+    rule: str
+    reason: str
+    trap: bool = False
+    instead: str | None = None  # the clean form of the URL, to queue in its place
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why there is no answer, or no usable one.
+
+    `cause` is a stable name: dns, connect, tls, proxy, timeout, protocol, too-large, bad-record,
+    bad-redirect, too-many-redirects, robots-unavailable or crash.
+    """
+
+    cause: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One hop of a live fetch, complete enough to be sent from any thread or machine."""
+
+    url: str
+    headers: tuple[tuple[str, str], ...] = ()
+    body: str = "text"  # which 2xx bodies to download: "text" (those we would parse), "any" or "none"
+    timeout: float = 30.0  # seconds for the whole request
+    max_bytes: int = 20_000_000  # of the decoded body
+    truncate: bool = False  # cut a longer body at max_bytes instead of failing
+    ca_bundle: str | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    """What a source gave for a URL."""
+
+    url: str
+    status: int = 0  # 0 when nothing answered
+    headers: tuple[tuple[str, str], ...] = ()  # names in lower case
+    body: bytes | None = None  # free of any content coding; None when it was not read
+    size: int = 0  # of the body, or as announced when it was not read
+    location: str | None = None  # a redirect's absolute target, still to be fetched
+    final_url: str | None = None  # where redirects that the source already followed led; `body` is from there
+    charset: str | None = None  # set when the source held decoded text: overrules every declaration
+    failure: Failure | None = None
+    fetched_at: float | None = None  # seconds since the epoch
+    load_time: float | None = None  # seconds
+    sent_after: float = 0.0  # how much of load_time passed before the request had left
+
+    def header(self, name: str) -> str | None:
+        """The last value of a header, named in lower case."""
+        for key, value in reversed(self.headers):
+            if key == name:
+                return value
+        return None
+
+    @property
+    def media_type(self) -> str:
+        """The Content-Type without its parameters, or "" when none was given."""
+        return (self.header("content-type") or "").partition(";")[0].strip().lower()
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300 and self.failure is None
+
+
+# A page's text is UTF-8 with one block a line. These two bytes enclose the text of links, and part no words.
+LINK_OPEN: Final = b"\x02"
+LINK_CLOSE: Final = b"\x03"
+
+
+@dataclass(slots=True)
+class Page:
+    """What parsing found in a 2xx response."""
+
+    kind: Kind = Kind.OTHER  # never DUPLICATE: only the loop knows what came before
+    is_html: bool = False
+    title: str = ""
+    heading: str = ""  # the first h1
+    text: bytes = b""  # visible text, the title first
+    words: bytes = b""  # the words of `text` in order, case-folded, in UTF-8, parted by one or more spaces
+    word_count: int = 0
+    links: list[Link] = field(default_factory=list)  # in document order, one for each URL and kind
+    spellings: dict[str, str] = field(default_factory=dict)  # absolute links as written, where that differs
+    canonical: str | None = None
+    noindex: bool = False  # from a robots meta tag or an X-Robots-Tag header, as is nofollow
+    nofollow: bool = False
+    metadata: dict[str, str] = field(default_factory=dict)  # description, keywords, author, language
+    nodes: int = 0  # elements
+    encoding: str | None = None
+
+
+@dataclass(slots=True)
+class Fingerprint:
+    """A page's text in the forms that traps and duplicates are told by. Private, and never stored."""
+
+    digest: int  # of the whole text
+    bands: tuple[int, ...]  # pages that share one of these may be near twins
+    phrases: bytes  # uint32 hashes of the four-word phrases outside links
+    figures: bytes  # uint32 hashes of the numbers outside links, each with the word before it
+    heading: int
+
+
+@dataclass(slots=True)
+class Entry:
+    """A URL on its way through the frontier."""
+
+    id: int
+    url: str
+    key: str  # its identity in the source
+    host: str
+    level: int  # its depth, plus UNLINKED while only a sitemap leads to it
+    turn: int  # its place in the queue
+    parent: int | None  # the URL that led here
+    purpose: int
+    hops: int  # redirects followed to get here
+    marks: int  # NEXT_PAGE and NOFOLLOW, from the link that led here
+    origin: int | None  # the last page on the way here that added text; None when that is the parent
+    probe: int  # 1 when it is let through to test a closed family
+
+
+UNLINKED: Final = 1_000_000
+
+
+@dataclass(slots=True)
+class Outcome:
+    """All that a worker learned about one URL."""
+
+    response: Response  # without its body, unless the loop asked to see it
+    page: Page | None = None  # with `text` compressed, as the store keeps it
+    fingerprint: Fingerprint | None = None
+    body: bytes | None = None  # compressed, when bodies are kept
+    parse_time: float | None = None
+    reused: bool = False  # copied from the previous crawl
+    notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON

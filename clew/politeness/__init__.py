@@ -1,0 +1,1 @@
+"""Manners on the live web: robots.txt, sitemaps and pacing."""

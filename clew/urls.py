@@ -1,0 +1,68 @@
+"""Resolving and taking apart URLs, by the WHATWG URL Standard."""
+
+from typing import NamedTuple
+
+from ada_url import join_url, normalize_url
+
+WEB_PREFIXES = ("http://", "https://")
+
+
+def normalise(url: str) -> str | None:
+    """An absolute URL as a browser would write it, without its fragment; None if it is no URL."""
+    try:
+        return normalize_url(url).partition("#")[0]
+    except ValueError:
+        return None
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """Where a link on the page at `base` leads, without its fragment; None if it is no URL."""
+    try:
+        return join_url(base, reference).partition("#")[0]
+    except ValueError:
+        return None
+
+
+class Address(NamedTuple):
+    """The parts of a normalised URL."""
+
+    url: str
+    scheme: str
+    host: str  # without the port
+    port: str  # "" for the scheme's default
+    path: str
+    query: str  # without the "?"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.host}:{self.port}" if self.port else f"{self.scheme}://{self.host}"
+
+    @property
+    def target(self) -> str:
+        """The path with the query."""
+        return f"{self.path}?{self.query}" if self.query else self.path
+
+    @property
+    def segments(self) -> list[str]:
+        return [segment for segment in self.path.split("/") if segment]
+
+    @property
+    def parameters(self) -> list[tuple[str, str]]:
+        """The query's names and values, in order and undecoded. Old software parts them with ";"."""
+        if not self.query:
+            return []
+        return [pair.partition("=")[::2] for pair in self.query.replace(";", "&").split("&") if pair]
+
+
+def split(url: str) -> Address:
+    """Take a normalised URL apart. Several times as quick as urlsplit, which must expect anything."""
+    scheme, _, rest = url.partition(":")
+    rest, _, query = rest.partition("#")[0].partition("?")
+    if not rest.startswith("//"):
+        return Address(url, scheme, "", "", rest, query)
+    authority, slash, path = rest[2:].partition("/")
+    host = authority.rpartition("@")[2]
+    port = ""
+    if ":" in host and not host.endswith("]"):
+        host, _, port = host.rpartition(":")
+    return Address(url, scheme, host, port, slash + path, query)
