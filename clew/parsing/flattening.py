@@ -1,0 +1,44 @@
+"""Rewriting a page that is nested too deeply for lxml, with every tag and word kept in order."""
+
+from typing import Any
+
+from bs4 import BeautifulSoup, Tag
+
+from clew.parsing.text import BLOCKS
+
+# Past SOFT_DEPTH the tree is cut back at the next block, where the cut parts no word; past HARD_DEPTH, anywhere.
+KEPT_DEPTH = 16
+SOFT_DEPTH = 32
+HARD_DEPTH = 96
+
+# Ends any comment, quote or tag left open, each of which Python's parser would search the rest of the page for.
+_TERMINATOR = "<!--'\"'\">-->"
+
+
+class _ShallowSoup(BeautifulSoup):
+    """Many of BeautifulSoup's steps walk the open elements, so a bound on those keeps its time linear."""
+
+    def handle_starttag(self, name: str, *args: Any, **kwargs: Any) -> Tag | None:
+        if len(self.tagStack) > (SOFT_DEPTH if name in BLOCKS else HARD_DEPTH):
+            self.endData()
+            while len(self.tagStack) > KEPT_DEPTH:
+                self.popTag()
+        tag = super().handle_starttag(name, *args, **kwargs)
+        if tag is not None and tag.can_be_empty_element:
+            self.popTag()
+            return None  # or the builder would add it to a list that it searches at every end tag
+        return tag
+
+
+def flatten(content: bytes) -> bytes:
+    """The same page, with what lay too deep moved up, as browsers also do."""
+    # Python's parser gives up at a bad character reference or "<![", so both are left for lxml to read.
+    markup = content.decode().replace("&", "&amp;").replace("<![", "<!-[")
+    # The leading comment keeps BeautifulSoup from warning that the page looks like XML.
+    soup = _ShallowSoup(
+        f"<!---->{markup}{_TERMINATOR}".replace("<?", "<!?"),
+        "html.parser",
+        multi_valued_attributes=None,
+        on_duplicate_attribute="ignore",
+    )
+    return soup.decode(formatter=None).encode("utf-8", "replace")

@@ -1,0 +1,125 @@
+"""A link as written -> the URL that is recorded for it."""
+
+import codecs
+import re
+from functools import lru_cache
+from typing import TypeAlias
+from urllib.parse import quote_from_bytes
+
+from ada_url import join_url
+from xxhash import xxh3_64_hexdigest
+
+from clew.model import MALFORMED
+from clew.parsing.encoding import codec_of
+from clew.parsing.html import Tree
+from clew.urls import WEB_PREFIXES, normalise, resolve
+
+MAX_UNFETCHABLE = 200  # characters kept of a link that is malformed, or not http(s)
+MAX_BASE = 2_048  # a longer <base> is ignored, because every link on the page would repeat it
+MAX_CACHED = 400  # characters of base and link together; with the cache's size, this bounds its memory
+
+Target: TypeAlias = tuple[str, int, str | None]
+"""A URL; MALFORMED or 0; and the link as written, when it is absolute and that differs."""
+
+_PADDING = "".join(map(chr, range(0x21)))
+_ROUTE = re.compile(r"#(?:/.|!/)", re.DOTALL)
+_MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,40}", re.ASCII)
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_UTF8_QUERIES = frozenset({"utf-8", "utf-16le", "utf-16be", "replacement"})
+
+
+def base_of(tree: Tree, url: str) -> str:
+    """What the page's links are relative to: its first <base href>, or else its own URL."""
+    url = normalise(url) or url
+    for element in tree.find("base"):
+        if (href := element.get("href")) is not None:
+            base = resolve(url, href)
+            usable = base and len(base) <= MAX_BASE and not base.startswith(("data:", "javascript:"))
+            return base if base and usable else url
+    return url
+
+
+def inline_url(media_type: str, content: bytes) -> str:
+    """A short name for something that a page holds in itself. The same content has the same name."""
+    return f"data:{media_type};xxh3,{xxh3_64_hexdigest(content)}"
+
+
+class Resolver:
+    """Resolves one page's links.
+
+    A site repeats its menus on every page. So each link is resolved against the least part of the base that it
+    depends on, which lets pages share the answer.
+    """
+
+    def __init__(self, base: str, encoding: str, routes: bool) -> None:
+        self.routes = routes
+        self._codec = None if encoding in _UTF8_QUERIES else codec_of(encoding)
+        self._base = self._directory = self._origin = base
+        if base.startswith(WEB_PREFIXES) and (path := base.find("/", len("https://"))) > 0:
+            self._origin = base[: path + 1]
+            self._directory = base[: base.partition("?")[0].rfind("/") + 1]
+
+    def target(self, written: str, followed: bool = False) -> Target:
+        written = written.strip(_PADDING)
+        reference = written if followed and self.routes else _without_fragment(written)
+        if self._codec is not None and not reference.isascii():
+            return self._legacy_target(reference, self._codec)
+        if reference.startswith(WEB_PREFIXES):
+            base = "http://host/"
+        elif reference.startswith("/"):
+            base = self._origin
+        elif not reference or reference[0] in "?#" or ":" in reference:
+            base = self._base
+        else:
+            base = self._directory
+        target = (_cached_target if len(base) + len(reference) <= MAX_CACHED else _target)(base, reference)
+        return (written[:MAX_UNFETCHABLE], MALFORMED, None) if target[1] else target
+
+    def _legacy_target(self, reference: str, codec: codecs.CodecInfo) -> Target:
+        """Browsers send a query in the page's encoding, though a path always goes in UTF-8."""
+        address, mark, fragment = reference.partition("#")
+        path, question, query = address.partition("?")
+        target = _target(self._base, reference)
+        if query.isascii() or not target[0].startswith(WEB_PREFIXES) or target[1]:
+            return target
+        query = _NOT_ASCII.sub(lambda run: _escape(run[0], codec), query)
+        return _target(self._base, path + question + query + mark + fragment)[0], 0, target[2]
+
+
+def _without_fragment(reference: str) -> str:
+    # The "#" stays, since white space before it is part of the URL and would otherwise be trimmed.
+    at = reference.find("#")
+    return reference if at < 0 else reference[: at + 1]
+
+
+def _escape(text: str, codec: codecs.CodecInfo) -> str:
+    return quote_from_bytes(codec.encode(text, "xmlcharrefreplace")[0], safe="@[\\]^`{|}")
+
+
+def _target(base: str, reference: str) -> Target:
+    if reference[:5].lower() == "data:":
+        media_type = _MEDIA_TYPE.match(reference, 5)
+        content = reference.partition(",")[2].encode("utf-8", "replace")
+        return inline_url(media_type[0].lower() if media_type else "text/plain", content), 0, None
+    try:
+        url, mark, fragment = join_url(base, reference).partition("#")
+    except ValueError:
+        return reference[:MAX_UNFETCHABLE], MALFORMED, None
+    if not url.startswith(WEB_PREFIXES):
+        return url[:MAX_UNFETCHABLE], 0, None
+    spelling = None
+    if reference[:8].lower().startswith(WEB_PREFIXES):
+        written = reference.partition("#")[0]
+        if written != url and _with_root_slash(written) != url:
+            spelling = written
+    if fragment and _ROUTE.match(mark + fragment):
+        url += mark + fragment
+    return url, 0, spelling
+
+
+def _with_root_slash(url: str) -> str:
+    address, question, query = url.partition("?")
+    return f"{address}/{question}{query}" if address.count("/") == 2 else url
+
+
+_cached_target = lru_cache(maxsize=16_384)(_target)

@@ -1,0 +1,80 @@
+"""Telling HTML, XML, plain text and binary bodies apart. The bytes are believed before the Content-Type."""
+
+import re
+from enum import Enum, auto
+
+SNIFFED_BYTES = 2_048
+MAX_CONTROL_SHARE = 0.05  # random bytes have twice as many
+
+
+class Format(Enum):
+    HTML = auto()
+    XML = auto()
+    PLAIN = auto()
+    BINARY = auto()
+
+
+_HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+_TEXT_TYPES = frozenset({"application/json", "application/javascript", "application/x-javascript"})
+_UNKNOWN_TYPES = frozenset({"application/octet-stream", "application/unknown", "unknown/unknown", "*/*"})
+
+# Most binary formats give themselves away by control bytes. These may open with a stretch that has none.
+_SIGNATURE = re.compile(
+    rb"\s*(?:%PDF-\d|%!PS|%!\s*[\r\n]|\{\\rtf\d)|\x04%!|\x1b%-12345X"
+    rb"|PK\x03\x04|\x1f\x8b|Rar!\x1a|\x89PNG|GIF8[79]a|\xff\xd8\xff|\xd0\xcf\x11\xe0|\x7fELF"
+)
+_CONTROLS = bytes([*range(0x08), *range(0x0E, 0x1A), *range(0x1C, 0x20)])  # less backspace, Ctrl-Z and escape
+_PROLOGUE = rb"(?:\s|<\?[^>]*>|<!--.*?-->)*+"
+_OPENS_AS_HTML = re.compile(
+    _PROLOGUE + rb"<(?:!doctype\s+html|html|head|body|title|meta|link|base|script|style|frameset|iframe"
+    rb"|h[1-6]|div|font|table|center|pre|ul|img|br|a|b|p)[\s/>]",
+    re.IGNORECASE | re.DOTALL,
+)
+_OPENS_AS_XHTML = re.compile(_PROLOGUE + rb"<(?:!DOCTYPE\s+html|html)[\s>]", re.DOTALL)
+
+
+def is_readable(media_type: str) -> bool:
+    """Whether a body of this type may hold words, and so is worth downloading."""
+    return _declared_format(media_type) is not Format.BINARY
+
+
+def format_of(body: bytes, media_type: str, label: str | None = None) -> Format:
+    """How to read a body. `label` is any text that names its encoding, since UTF-16 is full of NULs."""
+    declared = _declared_format(media_type)
+    if declared is Format.BINARY or _SIGNATURE.match(body, 0, SNIFFED_BYTES):
+        return Format.BINARY
+    start = body[:SNIFFED_BYTES].removeprefix(b"\xef\xbb\xbf")
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        start = start.decode("utf-16", "replace").encode()
+    elif label and "utf-16" in label.lower():
+        start = start.decode("utf-16-be" if "utf-16be" in label.lower() else "utf-16-le", "replace").encode()
+    if _is_binary(start):
+        return Format.BINARY
+    if declared is Format.XML and _OPENS_AS_XHTML.match(start):
+        return Format.HTML
+    if declared is not None:
+        return declared
+    if _OPENS_AS_HTML.match(start):
+        return Format.HTML
+    if start.lstrip().startswith(b"<?xml"):
+        return Format.XML
+    return Format.HTML if start.lstrip().startswith(b"<!--") else Format.PLAIN
+
+
+def _declared_format(media_type: str) -> Format | None:
+    if media_type in _HTML_TYPES:
+        return Format.HTML
+    if "/" not in media_type or media_type in _UNKNOWN_TYPES:
+        return None
+    if media_type.endswith(("/xml", "+xml")) and not media_type.startswith("image/"):
+        return Format.XML
+    if media_type.startswith("text/") or media_type in _TEXT_TYPES or media_type.endswith("+json"):
+        return Format.PLAIN
+    return Format.BINARY
+
+
+def _is_binary(start: bytes) -> bool:
+    controls = len(start) - len(start.translate(None, _CONTROLS))
+    if not controls or _OPENS_AS_HTML.match(start):  # real pages do hold stray control bytes
+        return False
+    return b"\0" in start or controls > max(2, MAX_CONTROL_SHARE * len(start))

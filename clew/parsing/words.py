@@ -1,0 +1,54 @@
+"""Words: runs of Unicode letters, marks and digits, in NFC and case-folded.
+
+An apostrophe between letters stays. A mark with nothing to sit on, such as the one after an emoji, is no word.
+
+A Unicode pattern is some forty times as slow as a byte table. So ASCII goes through a table, and only the
+stretches that hold other bytes meet the pattern.
+"""
+
+import re
+from unicodedata import normalize
+
+import regex
+
+from clew.model import LINK_CLOSE, LINK_OPEN
+
+_FOLD_ASCII = bytes(
+    byte if byte >= 0x80 or chr(byte) == "'" else ord(chr(byte).lower() if chr(byte).isalnum() else " ")
+    for byte in range(256)
+)
+_SHAPE = bytes(byte if chr(byte) == " " else ord("x") for byte in range(256))
+_WIDE = bytes(byte >= 0x80 for byte in range(256))
+_LOOSE_APOSTROPHE = re.compile(rb"'(?:(?<![a-z\x80-\xff]')|(?![a-z\x80-\xff]))")
+# The rest of a token, and the tokens after it for as long as each holds a byte outside ASCII.
+_STRETCH = re.compile(rb"[^ ]*+(?: ++[^ \x80-\xff]*+[\x80-\xff][^ ]*+){0,1000}+")
+_WORD = regex.compile(r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*+(?:(?<=[\p{L}\p{M}])'\p{L}[\p{L}\p{M}\p{Nd}]*+)*+")
+
+
+def words_of(text: bytes) -> bytes:
+    """The words of UTF-8 text in order, parted by one or more spaces. The marks of links part no words."""
+    folded = _LOOSE_APOSTROPHE.sub(b" ", text.translate(_FOLD_ASCII, LINK_OPEN + LINK_CLOSE))
+    if folded.isascii():
+        return folded
+    wide = folded.translate(_WIDE)
+    pieces, done = [], 0
+    while (at := wide.find(1, done)) >= 0:
+        start = folded.rfind(b" ", 0, at) + 1
+        stretch = _STRETCH.match(folded, start)
+        assert stretch is not None
+        pieces += (folded[done:start], _unicode_words(stretch[0]))
+        done = stretch.end()
+    pieces.append(folded[done:])
+    return b"".join(pieces)
+
+
+def count_words(words: bytes) -> int:
+    """How many words `words_of` gave, without making a list of them."""
+    shape = words.translate(_SHAPE)
+    return shape.count(b" x") + shape.startswith(b"x")
+
+
+def _unicode_words(stretch: bytes) -> bytes:
+    text = normalize("NFC", stretch.decode("utf-8", "replace")).replace("’", "'")
+    # Case folding can undo a composition, so the result is composed again.
+    return normalize("NFC", " ".join(_WORD.findall(text)).casefold()).encode()
