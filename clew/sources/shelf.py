@@ -1,0 +1,97 @@
+"""A folder of files, on disk or inside a zip, so that each edition of the corpus is written once for both."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from clew.errors import ClewError
+from clew.sources.archive import MAX_RECORD_BYTES, BadRecord, too_large
+
+
+class Shelf(Protocol):
+    """Names are relative to the shelf, with "/" between their parts. Only `read` runs in a worker."""
+
+    @property
+    def path(self) -> str:
+        """Where it is, for messages."""
+
+    def child(self, name: str) -> "Shelf":
+        """A folder within this one."""
+
+    def entries(self) -> Iterator[tuple[str, bool]]:
+        """Each name, and whether it is a folder's, in no order. Lazy. May raise OSError."""
+
+    def names(self) -> list[str]:
+        """Every file's name, in no order, and perhaps folders' too. May raise OSError."""
+
+    def has(self, name: str) -> bool: ...
+
+    def place(self, name: str) -> object:
+        """What `read` needs to find a file."""
+
+    def read(self, place: object, limit: int = MAX_RECORD_BYTES) -> bytes:
+        """A whole file. Raises BadRecord, or ClewError if the shelf itself has gone."""
+
+    def check(self) -> None:
+        """Raise ClewError if the shelf has gone. Cheap."""
+
+
+def gone(path: str) -> ClewError:
+    return ClewError(
+        f"{path} has been moved, changed or disconnected; put it back, or name its new place, and run again."
+    )
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a name is one of those that file managers and tools leave about."""
+    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: str
+    # An unplugged disk leaves its mount point behind, so it takes a file to show that the folder is there.
+    witnesses: tuple[str, ...] = ()
+
+    def child(self, name: str) -> "Folder":
+        return Folder(os.path.join(self.path, name))
+
+    def entries(self) -> Iterator[tuple[str, bool]]:
+        with os.scandir(self.path) as entries:
+            for entry in entries:
+                yield entry.name, entry.is_dir()
+
+    def names(self) -> list[str]:
+        return os.listdir(self.path)
+
+    def has(self, name: str) -> bool:
+        return os.access(f"{self.path}/{name}", os.F_OK)
+
+    def place(self, name: str) -> object:
+        return name
+
+    def read(self, place: object, limit: int = MAX_RECORD_BYTES) -> bytes:
+        try:
+            with open(f"{self.path}/{place}", "rb", buffering=0, opener=_open_at_once) as file:
+                if os.fstat(file.fileno()).st_size > limit:
+                    raise too_large()
+                return file.readall() or b""
+        except OSError as error:
+            self.check()
+            raise BadRecord(f"the record cannot be read: {error.strerror}") from None
+
+    def check(self) -> None:
+        if any(map(self.has, self.witnesses)):
+            return
+        try:
+            if any(not is_clutter(name) for name, _ in self.entries()):
+                return
+        except OSError:
+            pass
+        raise gone(self.path)
+
+
+def _open_at_once(path: str, flags: int) -> int:
+    """A named pipe in a record's place would otherwise be waited on for ever."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
