@@ -122,8 +122,9 @@ class Manifest:
         try:
             fields = json.loads(text)
             seeds, scope = fields.get("seeds", []), fields.get("scope", [])
-            if not all(isinstance(item, str) for item in seeds + scope + []):
-                raise ValueError("seeds and scope hold text")
+            for items in (seeds, scope):
+                if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+                    raise ValueError("seeds and scope are lists of text")
         except (AttributeError, TypeError, RecursionError) as error:
             raise ValueError("not a manifest") from error
         return cls([normalise(seed) or seed for seed in seeds], scope, str(fields.get("digest", "")))

@@ -135,7 +135,7 @@ def write_corpus(
             record = _record(response)
             if path.exists():  # the folder is the set of keys seen, so memory does not grow
                 first = decode(path.read_bytes())
-                if _landing(first) != _landing(record):
+                if _landing(first) != _landing(record) and not (_stays(first) or _stays(record)):
                     collisions.append((first.url or "", response.url))
                     continue
                 record = _merge(first, record)
@@ -165,19 +165,24 @@ def _record(response: Response) -> Record:
     )
 
 
-def _hop_in_place(record: Record) -> str | None:
-    """The target of a redirect that keeps the key, as one that adds a slash or goes to https does."""
-    target = record.header("location") if 300 <= record.code < 400 else None
-    return target if target and course_key(target) == course_key(record.url or "") else None
+def _target(record: Record) -> str | None:
+    return record.header("location") if 300 <= record.code < 400 else None
+
+
+def _stays(record: Record) -> bool:
+    """Whether it is a redirect that keeps the key, as one that adds a slash or goes to https does."""
+    target = _target(record)
+    return target is not None and course_key(target) == course_key(record.url or "")
 
 
 def _landing(record: Record) -> str | None:
-    return record.final_url or _hop_in_place(record) or record.url
+    return _target(record) or record.final_url or record.url
 
 
 def _merge(first: Record, second: Record) -> Record:
     """Two ways to one page. The record keeps the page, and the URL that its links resolve against."""
-    page = second if _hop_in_place(first) or (first.content is None and second.content is not None) else first
-    if first.url == second.url or _hop_in_place(page):
+    is_fuller = first.content is None and second.content is not None and not _stays(second)
+    page = second if _stays(first) or is_fuller else first
+    if first.url == second.url or _target(page):
         return page
     return replace(page, is_redirected=True, final_url=_landing(page))

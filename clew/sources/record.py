@@ -20,7 +20,7 @@ _INT, _TEXT, _BOOL, _NULL, _PAIRS = 1, 3, 4, 5, 11
 def course_key(url: str) -> str:
     """The text whose hash names an absolute URL's record: no scheme, ;params, last slash or fragment."""
     rest, _, query = url.partition("#")[0].partition("?")
-    rest = rest.partition("://")[2] or rest
+    rest = rest.partition("://")[2] or rest.removeprefix("//")
     if ";" in rest and "/" in rest:
         folder, _, last = rest.rpartition("/")
         rest = f"{folder}/{last.partition(';')[0]}"

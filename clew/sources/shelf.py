@@ -33,6 +33,9 @@ class Shelf(Protocol):
     def read(self, place: object, limit: int = MAX_RECORD_BYTES) -> bytes:
         """A whole file. Raises BadRecord, or ClewError if the shelf itself has gone."""
 
+    def head(self, place: object, size: int) -> bytes:
+        """The start of a file. Raises as `read` does."""
+
     def check(self) -> None:
         """Raise ClewError if the shelf has gone. Cheap."""
 
@@ -51,8 +54,7 @@ def is_clutter(name: str) -> bool:
 @dataclass(frozen=True)
 class Folder:
     path: str
-    # An unplugged disk leaves its mount point behind, so it takes a file to show that the folder is there.
-    witnesses: tuple[str, ...] = ()
+    witness: str | None = None  # an unplugged disk leaves its mount point behind, but not this file in it
 
     def child(self, name: str) -> "Folder":
         return Folder(os.path.join(self.path, name))
@@ -60,7 +62,11 @@ class Folder:
     def entries(self) -> Iterator[tuple[str, bool]]:
         with os.scandir(self.path) as entries:
             for entry in entries:
-                yield entry.name, entry.is_dir()
+                try:
+                    is_folder = entry.is_dir()
+                except OSError:  # a link that leads in a circle, or out of bounds
+                    is_folder = False
+                yield entry.name, is_folder
 
     def names(self) -> list[str]:
         return os.listdir(self.path)
@@ -78,11 +84,21 @@ class Folder:
                     raise too_large()
                 return file.readall() or b""
         except OSError as error:
-            self.check()
-            raise BadRecord(f"the record cannot be read: {error.strerror}") from None
+            raise self._unreadable(error) from None
+
+    def head(self, place: object, size: int) -> bytes:
+        try:
+            with open(f"{self.path}/{place}", "rb", buffering=0, opener=_open_at_once) as file:
+                return file.read(size) or b""
+        except OSError as error:
+            raise self._unreadable(error) from None
+
+    def _unreadable(self, error: OSError) -> BadRecord:
+        self.check()
+        return BadRecord(f"the record cannot be read: {error.strerror}")
 
     def check(self) -> None:
-        if any(map(self.has, self.witnesses)):
+        if self.witness and self.has(self.witness):
             return
         try:
             if any(not is_clutter(name) for name, _ in self.entries()):
