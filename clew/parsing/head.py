@@ -20,7 +20,7 @@ _RELATION = re.compile(r';\s*+rel\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))', re.IGNOREC
 def read_metadata(page: Page, tree: Tree) -> None:
     """Fill in metadata, noindex and nofollow from the meta tags."""
     language = tree.roots[0].get("lang") or tree.roots[0].get("xml:lang")
-    for meta in tree.find("meta"):
+    for meta in tree.landmarks["meta"]:
         name = meta.get("name", "").strip().lower()
         if name in _KEPT:
             _keep(page, name, meta.get("content"))

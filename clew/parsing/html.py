@@ -1,9 +1,7 @@
 """HTML -> a tree that holds the whole page."""
 
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import TypeAlias
 
 from lxml import etree
@@ -11,16 +9,18 @@ from lxml import etree
 Element: TypeAlias = etree._Element
 
 
+# One walk gathers all of these, since a search for one that is absent costs as much.
+_LANDMARKS = ("base", "h1", "meta", "template", "title")
+_LOGGED_ERRORS = 100  # lxml logs no more than this, fatal ones aside
+
+
 @dataclass(frozen=True, slots=True)
 class Tree:
-    """A parsed page. lxml puts what follows </html> under further roots, where a walk from one would miss it."""
+    """A parsed page."""
 
-    roots: tuple[Element, ...]
+    roots: tuple[Element, ...]  # lxml puts what follows </html> under further roots
     size: int  # elements
-
-    def find(self, *tags: str) -> Iterator[Element]:
-        """The elements with these names, in document order."""
-        return chain.from_iterable(root.iter(*tags) for root in self.roots)
+    landmarks: dict[str, list[Element]]  # the base, h1, meta and title elements, in document order
 
 
 class _Tools(threading.local):
@@ -38,21 +38,40 @@ _tools = _Tools()
 
 def tree_of(content: bytes) -> Tree | None:
     """Parse valid UTF-8. None when it holds no element and no text."""
-    # Browsers drop NULs and read </br> as <br>; lxml would show the first and drop the second.
-    content = content.replace(b"\0", b"").replace(b"</br>", b"<br>")
+    content = content.replace(b"\0", b"")  # browsers drop them, where lxml would show U+FFFD
     root, whole = _parse(content)
+    if _may_have_dropped_br() and b"</br>" in content:
+        content = content.replace(b"</br>", b"<br>")
+        root, whole = _parse(content)
     if not whole:
         from clew.parsing.flattening import flatten  # BeautifulSoup is slow to import and seldom needed
 
         root, _ = _parse(flatten(content))
     if root is None:
         return None
+    roots = (root,) if root.getnext() is None else (root, *root.itersiblings("*"))
     size = _tools.count(root)
     assert isinstance(size, float)
-    tree = Tree((root, *root.itersiblings("*")), int(size))
-    for template in list(tree.find("template")):
-        del template[:]  # inert until a script copies it
-    return tree
+    landmarks = _landmarks(roots)
+    if landmarks["template"]:
+        for each in roots:
+            etree.strip_elements(each, "template", with_tail=False)  # inert until a script copies it
+        landmarks = _landmarks(roots)
+    return Tree(roots, int(size), landmarks)
+
+
+def _landmarks(roots: tuple[Element, ...]) -> dict[str, list[Element]]:
+    found: dict[str, list[Element]] = {tag: [] for tag in _LANDMARKS}
+    for root in roots:
+        for element in root.iter(*_LANDMARKS):
+            found[element.tag].append(element)
+    return found
+
+
+def _may_have_dropped_br() -> bool:
+    """Browsers read </br> as <br>. The log of the last parse is quicker to search than the page."""
+    log = _tools.parser.error_log
+    return len(log) >= _LOGGED_ERRORS or any(error.message.rstrip().endswith(" br") for error in log)
 
 
 def _parse(content: bytes) -> tuple[Element | None, bool]:

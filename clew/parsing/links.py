@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from lxml import etree
 
 from clew.model import LAST_FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
 from clew.parsing.html import Element, Tree
-from clew.parsing.paging import turns_page
+from clew.parsing.paging import is_next_class, is_next_label, says_next
 from clew.parsing.resolving import Resolver, inline_url
 from clew.urls import WEB_PREFIXES
 
 MAX_LINKS = 50_000  # distinct ones on a page
+MAX_RELATIONS = 200  # characters of a rel attribute that are read
 
 _SOURCES = {  # elements that name a URL in one attribute
     "frame": ("src", LinkKind.FRAME),
@@ -24,7 +26,8 @@ _SOURCES = {  # elements that name a URL in one attribute
     "object": ("data", LinkKind.MEDIA),
 }
 _TAGS = ("a", "area", "img", "source", "input", "link", "meta", "svg", *_SOURCES)
-_ANCHOR = int(LinkKind.ANCHOR)
+_ANCHOR, _IMAGE = int(LinkKind.ANCHOR), int(LinkKind.IMAGE)  # plain numbers are quicker in the busiest paths
+_BARE = ["href"]
 
 _TURNS = frozenset({"next", "prev", "previous"})
 _HINTS = frozenset({"dns-prefetch", "preconnect"})  # these name a host, not a resource
@@ -47,11 +50,12 @@ _DESCRIPTORS = re.compile(r"(?:[^,(]++|\([^)]*+\)?)*+")
 class LinkReader:
     """Collects one page's links: one for each URL and kind, in document order."""
 
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, routes: bool) -> None:
         self.spellings: dict[str, str] = {}
         self.canonical: str | None = None
         self.cut = False
         self._target = resolver.target
+        self._routes = routes
         self._found: dict[tuple[str, int], Link] = {}
         self._inner_drawings: set[Element] = set()
 
@@ -59,51 +63,50 @@ class LinkReader:
         return list(self._found.values())
 
     def read(self, tree: Tree) -> None:
-        for element in tree.find(*_TAGS):
-            tag = element.tag
-            if tag == "a" or tag == "area":
-                self._anchor(element)
-            elif tag == "link":
-                self._link(element)
-            elif tag == "meta":
-                self._refresh(element)
-            elif tag == "img":
-                self._image(element)
-            elif tag == "svg":
-                self._drawing(element)
-            else:
-                self._embedded(element, tag)
+        for root in tree.roots:
+            for element in root.iter(*_TAGS):
+                tag = element.tag
+                if tag == "a" or tag == "area":
+                    attributes = element.keys()
+                    if attributes == _BARE:
+                        self._add(element.get("href", ""), _ANCHOR, NEXT_PAGE if says_next(element) else 0)
+                    elif "href" in attributes:
+                        self._anchor(element, attributes)
+                elif tag == "img":
+                    self._image(element)
+                elif tag == "link":
+                    self._link(element)
+                elif tag == "meta":
+                    self._refresh(element)
+                elif tag == "svg":
+                    self._drawing(element)
+                else:
+                    self._embedded(element, tag)
 
-    def _anchor(self, element: Element) -> None:
-        attributes = dict(element.items())
-        href = attributes.get("href")
-        if href is None:
-            return
-        flags = NEXT_PAGE if turns_page(element, attributes) else 0
-        if "rel" in attributes:
-            relations = attributes["rel"].lower().replace(",", " ").split()
-            if "nofollow" in relations:
-                flags |= NOFOLLOW
-            if not _TURNS.isdisjoint(relations):
-                flags |= NEXT_PAGE
-        self._add(href, _ANCHOR, flags)
+    def _anchor(self, element: Element, names: list[str]) -> None:
+        flags = 0
+        if "rel" in names:
+            flags = _flags_of(element.get("rel", "")[:MAX_RELATIONS])
+        if (
+            says_next(element)
+            or ("class" in names and is_next_class(element.get("class", "")))
+            or ("aria-label" in names and is_next_label(element.get("aria-label", "")))
+        ):
+            flags |= NEXT_PAGE
+        self._add(element.get("href", ""), _ANCHOR, flags)
 
     def _link(self, element: Element) -> None:
-        href = element.get("href", "").strip()
-        relations = set(element.get("rel", "").lower().split())
-        if not href or (relations and relations <= _HINTS):
+        href, relations = element.get("href", "").strip(), element.get("rel", "")[:MAX_RELATIONS].lower()
+        kind = _kind_of(relations)
+        if not href or kind is None:
             return
-        if "stylesheet" in relations:
-            self._add(href, LinkKind.STYLE)
-        elif relations & _TURNS:
-            self._add(href, LinkKind.PAGINATION, NEXT_PAGE | (NOFOLLOW if "nofollow" in relations else 0))
-        elif relations & _ICONS:
-            self._add(href, LinkKind.IMAGE)
-        elif "modulepreload" in relations:
-            self._add(href, LinkKind.SCRIPT)
+        if kind == LinkKind.PAGINATION:
+            self._add(href, kind, _flags_of(relations))
+        elif "preload" in relations or "prefetch" in relations:
+            self._add(href, _PRELOADED.get(element.get("as", "").lower(), kind))
         else:
-            self._add(href, _PRELOADED.get(element.get("as", "").lower(), LinkKind.OTHER))
-        if "canonical" in relations and self.canonical is None:
+            self._add(href, kind)
+        if self.canonical is None and "canonical" in relations.split():
             url, malformed, _ = self._target(href)
             if not malformed and url.startswith(WEB_PREFIXES):
                 self.canonical = url
@@ -117,7 +120,7 @@ class LinkReader:
 
     def _image(self, element: Element) -> None:
         # Where a script loads images lazily, src is only a placeholder.
-        self._add_source(element.get("data-src", "").strip() or element.get("src"), LinkKind.IMAGE)
+        self._add_source(element.get("data-src", "").strip() or element.get("src"), _IMAGE)
         if srcset := element.get("data-srcset") or element.get("srcset"):
             for url in srcset_urls(srcset):
                 self._add(url, LinkKind.IMAGE)
@@ -126,7 +129,7 @@ class LinkReader:
         if element not in self._inner_drawings:
             self._inner_drawings.update(element.iterdescendants("svg"))
             content = etree.tostring(element, encoding="utf-8", with_tail=False)
-            self._record(inline_url("image/svg+xml", content), LinkKind.IMAGE, 0)
+            self._record(inline_url("image/svg+xml", content), _IMAGE, 0)
 
     def _embedded(self, element: Element, tag: str) -> None:
         if tag == "input":
@@ -149,22 +152,42 @@ class LinkReader:
             self._add(written, kind)
 
     def _add(self, written: str, kind: int, flags: int = 0) -> None:
-        followed = kind <= LAST_FOLLOWED
-        url, malformed, spelling = self._target(written, followed)
+        url, malformed, spelling = self._target(written, self._routes and kind <= LAST_FOLLOWED)
         self._record(url, kind, flags | malformed)
-        if spelling and followed and (url, kind) in self._found:
+        if spelling and kind <= LAST_FOLLOWED and (url, kind) in self._found:
             self.spellings.setdefault(url, spelling)
 
     def _record(self, url: str, kind: int, flags: int) -> None:
-        key = url, kind
-        if earlier := self._found.get(key):
-            # One plain link is leave enough to follow it.
-            nofollow = earlier[1] & flags & NOFOLLOW
-            self._found[key] = url, (earlier[1] | flags) & ~NOFOLLOW | nofollow, earlier[2] + 1
-        elif len(self._found) < MAX_LINKS:
-            self._found[key] = url, kind | flags, 1
+        key, found = (url, kind), self._found
+        if key in found:
+            _, earlier, count = found[key]
+            nofollow = earlier & flags & NOFOLLOW  # one plain link is leave enough to follow it
+            found[key] = url, (earlier | flags) & ~NOFOLLOW | nofollow, count + 1
+        elif len(found) < MAX_LINKS:
+            found[key] = url, kind | flags, 1
         else:
             self.cut = True
+
+
+@lru_cache(maxsize=256)
+def _flags_of(rel: str) -> int:
+    relations = rel.lower().replace(",", " ").split()
+    return (NOFOLLOW if "nofollow" in relations else 0) | (0 if _TURNS.isdisjoint(relations) else NEXT_PAGE)
+
+
+@lru_cache(maxsize=256)
+def _kind_of(rel: str) -> LinkKind | None:
+    """The kind of a link element, or None if it refers to nothing."""
+    relations = set(rel.split())
+    if relations and relations <= _HINTS:
+        return None
+    if "stylesheet" in relations:
+        return LinkKind.STYLE
+    if relations & _TURNS:
+        return LinkKind.PAGINATION
+    if relations & _ICONS:
+        return LinkKind.IMAGE
+    return LinkKind.SCRIPT if "modulepreload" in relations else LinkKind.OTHER
 
 
 def srcset_urls(srcset: str) -> Iterator[str]:

@@ -42,7 +42,7 @@ def _read_html(page: Page, content: bytes, url: str, routes: bool) -> None:
     if tree is None:
         return
     page.nodes = tree.size
-    reader = LinkReader(Resolver(base_of(tree, url), page.encoding or "utf-8", routes))
+    reader = LinkReader(Resolver(base_of(tree, url), page.encoding or "utf-8"), routes)
     reader.read(tree)
     page.links, page.spellings, page.canonical = reader.links(), reader.spellings, reader.canonical
     read_metadata(page, tree)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from clew.parsing.html import Element
 
-MAX_LABEL = 40  # characters; a longer text is a sentence that happens to say "next"
+MAX_LABEL = 24  # characters; a longer text is a sentence that happens to say "next"
 MAX_CLASS = 200
 
 _ARROWS = "«»‹›←→<>≪≫⟨⟩"
@@ -18,20 +18,24 @@ _LABEL = re.compile(
 _CLASS = re.compile(r"(?<![a-z])(?:next|prev|previous|older|newer)(?:page|link|posts?|postslink)?(?![a-z])")
 
 
-def turns_page(anchor: Element, attributes: dict[str, str]) -> bool:
-    """Whether a link's text, class or aria-label says "next page" or the like."""
+def says_next(anchor: Element) -> bool:
+    """Whether a link's text is "Next", "Older posts", an arrow or the like."""
     text = anchor.text
-    if len(anchor) and (text is None or text.isspace()):
+    if text is None or text.isspace():
+        if not len(anchor):
+            return False
         child = anchor[0]  # an arrow or an icon often comes first
         text = (child.text or "") + (child.tail or "")
-    if text and len(text := text.strip()) <= MAX_LABEL and _is_label(text):
-        return True
-    if len(attributes) == 1:
-        return False
-    if (names := attributes.get("class")) and _is_class(names[:MAX_CLASS]):
-        return True
-    label = attributes.get("aria-label")
-    return label is not None and len(label) <= MAX_LABEL and _is_label(label)
+    text = text.strip()
+    return len(text) <= MAX_LABEL and _is_label(text)
+
+
+def is_next_label(label: str) -> bool:
+    return len(label) <= MAX_LABEL and _is_label(label)
+
+
+def is_next_class(names: str) -> bool:
+    return _is_class(names[:MAX_CLASS])
 
 
 @lru_cache(maxsize=8_192)

@@ -22,6 +22,13 @@ Target: TypeAlias = tuple[str, int, str | None]
 """A URL; MALFORMED or 0; and the link as written, when it is absolute and that differs."""
 
 _PADDING = "".join(map(chr, range(0x21)))
+_ANY_BASE = "http://host/"
+# Most links have nothing to escape, fold or shorten, and joining strings is several times as quick as parsing.
+_PLAIN = re.compile(
+    r"(?:(?P<origin>https?://(?:(?!xn--)[a-z][a-z0-9-]*+\.)++[a-z]++/)|/(?!/)|(?=[\w~-]))"
+    r"(?:[\w~-][\w.~+,=-]*+/?+)*+(?:\?[\w.~+,;=&%/-]++)?",
+    re.ASCII,
+)
 _ROUTE = re.compile(r"#(?:/.|!/)", re.DOTALL)
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,40}", re.ASCII)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -31,7 +38,7 @@ _UTF8_QUERIES = frozenset({"utf-8", "utf-16le", "utf-16be", "replacement"})
 def base_of(tree: Tree, url: str) -> str:
     """What the page's links are relative to: its first <base href>, or else its own URL."""
     url = normalise(url) or url
-    for element in tree.find("base"):
+    for element in tree.landmarks["base"]:
         if (href := element.get("href")) is not None:
             base = resolve(url, href)
             usable = base and len(base) <= MAX_BASE and not base.startswith(("data:", "javascript:"))
@@ -51,52 +58,54 @@ class Resolver:
     depends on, which lets pages share the answer.
     """
 
-    def __init__(self, base: str, encoding: str, routes: bool) -> None:
-        self.routes = routes
+    def __init__(self, base: str, encoding: str) -> None:
         self._codec = None if encoding in _UTF8_QUERIES else codec_of(encoding)
         self._base = self._directory = self._origin = base
         if base.startswith(WEB_PREFIXES) and (path := base.find("/", len("https://"))) > 0:
             self._origin = base[: path + 1]
             self._directory = base[: base.partition("?")[0].rfind("/") + 1]
 
-    def target(self, written: str, followed: bool = False) -> Target:
-        written = written.strip(_PADDING)
-        reference = written if followed and self.routes else _without_fragment(written)
+    def target(self, written: str, route: bool = False) -> Target:
+        """Where a link leads. With `route`, a fragment that names a view of a rendered app is kept."""
+        reference = written.strip(_PADDING)
         if self._codec is not None and not reference.isascii():
-            return self._legacy_target(reference, self._codec)
-        if reference.startswith(WEB_PREFIXES):
-            base = "http://host/"
-        elif reference.startswith("/"):
+            return self._legacy_target(reference, self._codec, route)
+        first = reference[:1]
+        if first == "/":
             base = self._origin
-        elif not reference or reference[0] in "?#" or ":" in reference:
+        elif reference.startswith(WEB_PREFIXES):
+            base = _ANY_BASE
+        elif first == "#" and not route:
+            base, reference = self._base, "#"
+        elif first in "?#" or ":" in reference:
             base = self._base
         else:
             base = self._directory
-        target = (_cached_target if len(base) + len(reference) <= MAX_CACHED else _target)(base, reference)
-        return (written[:MAX_UNFETCHABLE], MALFORMED, None) if target[1] else target
+        if len(base) + len(reference) > MAX_CACHED:
+            return _target(base, reference, route)
+        return _cached_target(base, reference, route)
 
-    def _legacy_target(self, reference: str, codec: codecs.CodecInfo) -> Target:
+    def _legacy_target(self, reference: str, codec: codecs.CodecInfo, route: bool) -> Target:
         """Browsers send a query in the page's encoding, though a path always goes in UTF-8."""
         address, mark, fragment = reference.partition("#")
         path, question, query = address.partition("?")
-        target = _target(self._base, reference)
+        target = _target(self._base, reference, route)
         if query.isascii() or not target[0].startswith(WEB_PREFIXES) or target[1]:
             return target
         query = _NOT_ASCII.sub(lambda run: _escape(run[0], codec), query)
-        return _target(self._base, path + question + query + mark + fragment)[0], 0, target[2]
-
-
-def _without_fragment(reference: str) -> str:
-    # The "#" stays, since white space before it is part of the URL and would otherwise be trimmed.
-    at = reference.find("#")
-    return reference if at < 0 else reference[: at + 1]
+        return _target(self._base, path + question + query + mark + fragment, route)[0], 0, target[2]
 
 
 def _escape(text: str, codec: codecs.CodecInfo) -> str:
     return quote_from_bytes(codec.encode(text, "xmlcharrefreplace")[0], safe="@[\\]^`{|}")
 
 
-def _target(base: str, reference: str) -> Target:
+def _target(base: str, reference: str, route: bool) -> Target:
+    if plain := _PLAIN.fullmatch(reference):
+        if plain["origin"]:
+            return reference, 0, None
+        if base.endswith("/") and base.startswith(WEB_PREFIXES):  # Resolver has cut it to fit the reference
+            return base + reference.removeprefix("/"), 0, None
     if reference[:5].lower() == "data:":
         media_type = _MEDIA_TYPE.match(reference, 5)
         content = reference.partition(",")[2].encode("utf-8", "replace")
@@ -112,7 +121,7 @@ def _target(base: str, reference: str) -> Target:
         written = reference.partition("#")[0]
         if written != url and _with_root_slash(written) != url:
             spelling = written
-    if fragment and _ROUTE.match(mark + fragment):
+    if route and _ROUTE.match(mark + fragment):
         url += mark + fragment
     return url, 0, spelling
 

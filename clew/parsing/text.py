@@ -3,6 +3,7 @@
 import html
 import re
 import threading
+from functools import lru_cache
 from itertools import islice
 
 from lxml import etree
@@ -28,7 +29,11 @@ _PRE_MARKS = re.compile(f"({_PRE_OPEN}|{_PRE_CLOSE})".encode())
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x20), 0x7F])
 _AS_ONE_LINE = bytes.maketrans(b"\t\n\v\f\r", b"     ")
 _AS_LINES = bytes.maketrans(b"\t\v\f\r", b" \n\n\n")
-_SPACES = re.compile(rb"  +")
+# White space and link marks side by side, unless they are already as _shortest would leave them.
+_GAP = re.compile(
+    rb"[ \n\x02\x03](?=[ \n\x02\x03])"
+    rb"(?!(?:(?<=[ \n])\x02|(?<=\x03)[ \n]\x02?+)[^ \n\x02\x03])[ \n\x02\x03]++"
+)
 _C1_CONTROLS = re.compile("[\x80-\x9f]")
 _XML_MARKUP = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|<[^<>]*+>", re.DOTALL)
 _TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
@@ -68,13 +73,20 @@ def html_text(tree: Tree, title: str) -> bytes:
     marked = bytes(_tools.marked_text(tree.roots[0].getroottree()))
     if _PRE_OPEN.encode() in marked:
         marked = _break_preformatted_lines(marked)
-    text = title.encode() + b"\n" + marked.translate(_AS_ONE_LINE, _CONTROLS).replace(_BREAK.encode(), b"\n")
+    blocks = marked.translate(_AS_ONE_LINE, _CONTROLS).split(_BREAK.encode())
+    text = b"\n".join([title.encode(), *filter(None, map(bytes.strip, blocks))])
     text = text.replace(_OPEN.encode(), LINK_OPEN).replace(_CLOSE.encode(), LINK_CLOSE)
-    return _tidy_links(_tidy(text))
+    return _GAP.sub(_closed_gap, _without_invisibles(text)).strip()
 
 
 def plain_text(content: bytes) -> bytes:
-    return _tidy(content.translate(_AS_LINES, _CONTROLS))
+    lines = _without_invisibles(content.translate(_AS_LINES, _CONTROLS))
+    while b"  " in lines:  # each pass halves every run
+        lines = lines.replace(b"  ", b" ")
+    lines = lines.replace(b" \n", b"\n").replace(b"\n ", b"\n")
+    while b"\n\n" in lines:
+        lines = lines.replace(b"\n\n", b"\n")
+    return lines.strip()
 
 
 def xml_text(content: bytes) -> bytes:
@@ -86,7 +98,7 @@ def xml_text(content: bytes) -> bytes:
 
 def take_title(tree: Tree) -> str:
     """Remove the page's title from the tree, wherever it stands, so that it can come first."""
-    for title in tree.find("title"):
+    for title in tree.landmarks["title"]:
         if next(title.iterancestors("svg"), None) is None:
             text, title.text = title.text or "", None
             return one_line(text)
@@ -95,8 +107,8 @@ def take_title(tree: Tree) -> str:
 
 def heading_of(tree: Tree) -> str:
     """The text of the first h1."""
-    heading = next(tree.find("h1"), None)
-    return "" if heading is None else one_line(_opening_text(heading))
+    headings = tree.landmarks["h1"]
+    return one_line(_opening_text(headings[0])) if headings else ""
 
 
 def one_line(text: str) -> str:
@@ -134,18 +146,21 @@ def _break_preformatted_lines(marked: bytes) -> bytes:
     return b"".join(pieces)
 
 
-def _tidy(text: bytes) -> bytes:
-    if not text.isascii():
-        text = text.replace("\xa0".encode(), b" ").replace("\xad".encode(), b"")  # a soft hyphen is not shown
-    return _SPACES.sub(b" ", b"\n".join(filter(None, map(bytes.strip, text.split(b"\n")))))
+def _without_invisibles(text: bytes) -> bytes:
+    """No-break spaces become spaces, and soft hyphens go."""
+    return text.replace(b"\xc2\xa0", b" ").replace(b"\xc2\xad", b"") if b"\xc2" in text else text
 
 
-def _tidy_links(text: bytes) -> bytes:
-    """Move white space out from the edges of links, and drop the marks of links that have no text."""
-    before = text
-    for space in (b" ", b"\n"):
-        text = text.replace(LINK_OPEN + space, space + LINK_OPEN).replace(
-            space + LINK_CLOSE, LINK_CLOSE + space
-        )
-    text = text.replace(LINK_OPEN + LINK_CLOSE, b"")
-    return text if text is before else _tidy(text)
+def _closed_gap(match: re.Match[bytes]) -> bytes:
+    gap = match[0]
+    return _shortest_cached(gap) if len(gap) < 32 else _shortest(gap)
+
+
+def _shortest(gap: bytes) -> bytes:
+    """A run of white space and link marks as one separator, outside the links. Links with no text vanish."""
+    marks = gap.translate(None, b" \n")
+    space = b"\n" if b"\n" in gap else b" " if b" " in gap else b""
+    return LINK_CLOSE * marks.startswith(LINK_CLOSE) + space + LINK_OPEN * marks.endswith(LINK_OPEN)
+
+
+_shortest_cached = lru_cache(maxsize=1_024)(_shortest)

@@ -7,6 +7,7 @@ stretches that hold other bytes meet the pattern.
 """
 
 import re
+from functools import lru_cache
 from unicodedata import normalize
 
 import regex
@@ -36,7 +37,10 @@ def words_of(text: bytes) -> bytes:
         start = folded.rfind(b" ", 0, at) + 1
         stretch = _STRETCH.match(folded, start)
         assert stretch is not None
-        pieces += (folded[done:start], _unicode_words(stretch[0]))
+        pieces += (
+            folded[done:start],
+            (_common_words if len(stretch[0]) < 40 else _unicode_words)(stretch[0]),
+        )
         done = stretch.end()
     pieces.append(folded[done:])
     return b"".join(pieces)
@@ -52,3 +56,6 @@ def _unicode_words(stretch: bytes) -> bytes:
     text = normalize("NFC", stretch.decode("utf-8", "replace")).replace("’", "'")
     # Case folding can undo a composition, so the result is composed again.
     return normalize("NFC", " ".join(_WORD.findall(text)).casefold()).encode()
+
+
+_common_words = lru_cache(maxsize=4_096)(_unicode_words)  # mostly dashes, quotes and "it’s"
