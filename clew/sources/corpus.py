@@ -1,11 +1,12 @@
 """The course's CBOR corpus: one flat folder of records, each named by the hash of its URL's key."""
 
+import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from xxhash import xxh3_64, xxh3_64_intdigest
+from xxhash import xxh3_64
 
 from clew.errors import ClewError
 from clew.model import Failure, Response
@@ -17,7 +18,16 @@ from clew.sources.archive import (
     stored_headers,
     without_coding,
 )
-from clew.sources.record import Record, course_key, decode, encode, file_name, is_record_name, other_spellings
+from clew.sources.record import (
+    NAME_LENGTH,
+    Record,
+    course_key,
+    decode,
+    encode,
+    file_name,
+    is_record_name,
+    other_spellings,
+)
 from clew.sources.shelf import Shelf, gone
 from clew.urls import resolve
 
@@ -81,7 +91,14 @@ class CborCorpus(CourseArchive):
             names = self.shelf.names()
         except OSError:
             raise gone(self.shelf.path) from None
-        return "cbor:" + digest_names(filter(is_record_name, names)) + self.manifest.digest
+        names = [name for name in names if len(name) == NAME_LENGTH]
+        try:
+            hashes = bytes.fromhex("".join(names))  # all at once: testing each name takes thrice as long
+        except ValueError:
+            hashes = bytes.fromhex("".join(filter(is_record_name, names)))
+        # A sum, because file systems list a folder in different orders.
+        total = sum(part for (part,) in struct.iter_unpack("<Q20x", hashes[: len(hashes) // 28 * 28]))
+        return f"cbor:{total % 2**64:016x}{self.manifest.digest}"
 
     def holds(self, key: str) -> bool:
         return self.shelf.has(file_name(key))
@@ -94,11 +111,6 @@ class CborCorpus(CourseArchive):
             return _response(decode(self.shelf.read(place)), url)
         except BadRecord as error:
             return Response(url, failure=error.failure)
-
-
-def digest_names(names: Iterable[str]) -> str:
-    """A sum, because file systems list a folder in different orders."""
-    return f"{sum(xxh3_64_intdigest(name.encode('utf-8', 'replace')) for name in names) % 2**64:016x}"
 
 
 def _response(record: Record, url: str) -> Response:

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
+
+from xxhash import xxh3_64_intdigest
 
 from clew.errors import ClewError
 from clew.model import Response
 from clew.sources.archive import BadRecord, web_url
-from clew.sources.corpus import CourseArchive, digest_names
+from clew.sources.corpus import CourseArchive
 from clew.sources.record import course_key
 from clew.sources.shelf import Shelf, gone, is_clutter
 from clew.urls import split
@@ -32,6 +34,11 @@ def load_json(data: bytes) -> Any:
             return json.loads(data.decode("cp1252", "replace"), strict=False)
     except RecursionError:
         raise ValueError("nested too deeply") from None
+
+
+def _digest(names: Iterable[str]) -> str:
+    """A sum, because file systems list a folder in different orders."""
+    return f"{sum(xxh3_64_intdigest(name.encode('utf-8', 'replace')) for name in names) % 2**64:016x}"
 
 
 class _Edition(CourseArchive):
@@ -96,7 +103,7 @@ class RawPages(_Edition):
 
     @cached_property
     def signature(self) -> str:
-        return "raw:" + digest_names(f"{name} {page[1]}" for name, page in self._index[0].items())
+        return "raw:" + _digest(f"{name} {page[1]}" for name, page in self._index[0].items())
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
         try:
@@ -122,7 +129,7 @@ class JsonPages(_Edition):
 
     @cached_property
     def signature(self) -> str:
-        return "json:" + digest_names(name.rpartition("/")[2] for name in self._files())
+        return "json:" + _digest(name.rpartition("/")[2] for name in self._files())
 
     def _files(self) -> Iterator[str]:
         """The pages in each host's folder; or, when this is itself a host's folder, those here."""

@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 from clew.sources.archive import BadRecord
 
-is_record_name = re.compile(r"[0-9a-f]{56}").fullmatch
+NAME_LENGTH = 56
+is_record_name = re.compile(f"[0-9a-f]{{{NAME_LENGTH}}}").fullmatch
 
 # What a browser escapes and a page's author may not have: bytes beyond ASCII, and space " ' < > ^ ` { | }.
 _BEYOND_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")

@@ -177,7 +177,7 @@ def test_an_emptied_mount_point_is_a_vanished_corpus(tmp_path):
 def test_strays_and_damage_leave_the_signature_alone(tmp_path):
     (tmp_path / course_name(URL)).write_bytes(record())
     before = open_archive(tmp_path).signature
-    for name in (".DS_Store", "notes.txt", "._" + course_name(URL), course_name(URL)):
+    for name in (".DS_Store", "notes.txt", "z" * 56, "._" + course_name(URL), course_name(URL)):
         (tmp_path / name).write_bytes(b"?")
     assert open_archive(tmp_path).signature == before
 
