@@ -109,8 +109,9 @@ def _rows(lines: list[str], path: Path) -> list[_Row]:
     declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.I)
     if declared:
         return _table(["", *lines[1:]], declared[1], path)
-    for delimiter in _DELIMITERS:
-        if any(delimiter in line for line in lines):
+    spread = {delimiter: sum(delimiter in line for line in lines) for delimiter in _DELIMITERS}
+    for delimiter in sorted(spread, key=lambda delimiter: -spread[delimiter]):
+        if spread[delimiter]:
             rows = _table(lines, delimiter, path)
             if _is_table(rows, lines, delimiter, path):
                 return rows

@@ -1,0 +1,217 @@
+"""`crawl`: the pages of one host in breadth-first order, with no state, no trap rules and no report."""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from email.utils import parsedate_to_datetime
+from typing import Final, Protocol, runtime_checkable
+from urllib.parse import urljoin, urlsplit
+
+from clew.errors import ClewError
+from clew.fifo import Fifo
+from clew.model import KIND_MASK, LAST_FOLLOWED, MALFORMED, Request, Response
+from clew.parsing import parse
+from clew.politeness.robots import MAX_BYTES, Robots
+from clew.sources.cookies import Cookies
+from clew.sources.http import fetch
+from clew.urls import WEB_PREFIXES, normalise, split
+from clew.version import VERSION
+
+MAX_REDIRECTS: Final = 10
+MAX_WAIT: Final = 60.0  # the most seconds of Crawl-delay or Retry-After that are obeyed
+ROBOTS_LIFE: Final = 86_400.0  # seconds
+ROBOTS_RETRY: Final = 60.0  # seconds until a robots.txt that could not be had is asked for again
+
+_log = logging.getLogger("clew")
+
+
+@runtime_checkable
+class HtmlFetcher(Protocol):
+    def get_urls(self, url: str) -> Iterable[str]:
+        """The links of the page at `url`, in order. `crawl` resolves relative ones against `url`."""
+
+
+def crawl(start_url: str, fetcher: HtmlFetcher, max_pages: int = 50, *, workers: int = 1) -> list[str]:
+    """Up to `max_pages` URLs on the exact hostname of `start_url`, in breadth-first order.
+
+    Fragments are stripped and relative links resolved; otherwise URLs stay as the fetcher spelled them.
+    The fetcher is called once for each URL returned, and for no other. If it raises, that URL stays in the
+    list as a page without links, and a warning goes to the "clew" logger.
+
+    With more `workers` the list is the same, and the fetcher is called from that many threads.
+    """
+    if workers < 1:
+        raise ValueError("workers must be 1 or more")
+    host = _hostname(start_url)
+    if not host:
+        raise ValueError(f"start_url must be an absolute URL such as https://example.com/, not {start_url!r}")
+    frontier = Fifo()
+    frontier.add(start_url.partition("#")[0])
+    visited: list[str] = []
+    pending: deque[Future[list[str]]] = deque()
+    pool = ThreadPoolExecutor(workers, "clew-crawl")
+    try:
+        while pending or (len(frontier) and len(visited) < max_pages):
+            if len(frontier) and len(visited) < max_pages:
+                # Links only ever join the back of the queue, so all that is in it may be fetched at once.
+                visited.append(frontier.pop())
+                if workers > 1:
+                    pending.append(pool.submit(_links, fetcher, visited[-1]))
+                    continue
+                links = _links(fetcher, visited[-1])
+            else:
+                links = pending.popleft().result()
+            for link in links:
+                if _hostname(link) == host:
+                    frontier.add(link)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return visited
+
+
+def _links(fetcher: HtmlFetcher, url: str) -> list[str]:
+    get_urls = fetcher.get_urls  # an object that is no fetcher is the caller's mistake, not a bad page
+    try:
+        written = [link.partition("#")[0] for link in get_urls(url)]
+    except Exception as error:
+        _log.warning("No links from %s: %s", url, str(error) or type(error).__name__)
+        return []
+    links = []
+    for link in filter(None, written):
+        with suppress(ValueError):
+            links.append(link if _hostname(link) and urlsplit(link).scheme else urljoin(url, link))
+    return links
+
+
+def _hostname(url: str) -> str | None:
+    try:
+        return urlsplit(url).hostname
+    except ValueError:
+        return None
+
+
+@dataclass(slots=True)
+class _Host:
+    turn: threading.Lock = field(default_factory=threading.Lock)  # held for the length of a request
+    answered_at: float = -math.inf
+    delay: float = 0.0  # from robots.txt
+    closed_until: float = -math.inf  # from Retry-After
+
+
+@dataclass(slots=True)
+class _Rules:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    expires: float = -math.inf
+    robots: Robots | None = None
+    problem: str = ""  # why there are none
+
+
+class HttpFetcher:
+    """An HtmlFetcher for the live web, safe to share between threads.
+
+    It obeys robots.txt and a page's `nofollow`, and rests `delay` seconds between a host's answer and the
+    next request to it. With `delay=0` and no Crawl-delay, requests may overlap. `timeout` bounds each.
+    """
+
+    def __init__(
+        self,
+        *,
+        delay: float = 0.5,
+        timeout: float = 30.0,
+        user_agent: str = f"Clew/{VERSION}",
+        ca_bundle: str | None = None,
+    ) -> None:
+        self._delay, self._timeout, self._agent, self._ca_bundle = delay, timeout, user_agent, ca_bundle
+        self._lock = threading.Lock()
+        self._cookies = Cookies()
+        self._hosts: dict[str, _Host] = {}
+        self._rules: dict[str, _Rules] = {}
+
+    def get_urls(self, url: str) -> list[str]:
+        """The absolute links to pages from where `url` leads, after any redirects.
+
+        Raises ClewError, saying why, when the page cannot or may not be fetched.
+        """
+        response = self._follow(url, is_page=True)
+        if not response.ok:
+            raise ClewError(f"{response.url} could not be fetched: {_why(response)}.")
+        if response.body is None:
+            return []
+        page = parse(response)
+        links = (
+            link for link, kind, _ in page.links if kind & KIND_MASK <= LAST_FOLLOWED and not kind & MALFORMED
+        )
+        return [] if page.nofollow else list(dict.fromkeys(links))
+
+    def _follow(self, url: str, *, is_page: bool) -> Response:
+        target = normalise(url)
+        for _ in range(MAX_REDIRECTS + 1):
+            if target is None or not target.startswith(WEB_PREFIXES):
+                raise ClewError(f"{target or url} is not an http or https URL.")
+            if is_page:
+                self._check_robots(target)
+            response = self._fetch(target, is_page=is_page)
+            if response.location is None:
+                return response
+            target = response.location
+        raise ClewError(f"{url} redirects more than {MAX_REDIRECTS} times.")
+
+    def _check_robots(self, url: str) -> None:
+        address = split(url)
+        rules = self._rules.setdefault(address.origin, _Rules())
+        with rules.lock:
+            if time.monotonic() >= rules.expires:
+                rules.robots, rules.problem = self._read_robots(f"{address.origin}/robots.txt")
+                rules.expires = time.monotonic() + (ROBOTS_LIFE if rules.robots else ROBOTS_RETRY)
+                if rules.robots and rules.robots.delay:
+                    self._hosts[address.host].delay = min(rules.robots.delay, MAX_WAIT)
+            if rules.robots is None:
+                raise ClewError(f"{url} was not fetched, since robots.txt is unavailable: {rules.problem}.")
+            if not rules.robots.allows(url):
+                raise ClewError(f"robots.txt forbids {url}.")
+
+    def _read_robots(self, url: str) -> tuple[Robots | None, str]:
+        try:
+            response = self._follow(url, is_page=False)
+        except ClewError:  # redirects that lead nowhere count as no file
+            return Robots(b"", self._agent), ""
+        if response.ok or (300 <= response.status < 500 and response.status not in (407, 429)):
+            return Robots(response.body or b"", self._agent), ""
+        return None, _why(response)
+
+    def _fetch(self, url: str, *, is_page: bool) -> Response:
+        host = self._hosts.setdefault(split(url).host, _Host())
+        gap = max(self._delay, host.delay)
+        with host.turn if gap > 0 else nullcontext():
+            time.sleep(max(0.0, max(host.answered_at + gap, host.closed_until) - time.monotonic()))
+            with self._lock:
+                cookie = self._cookies.header(url)
+            headers = (("User-Agent", self._agent), *([("Cookie", cookie)] if cookie else []))
+            request = Request(url, headers, timeout=self._timeout, ca_bundle=self._ca_bundle)
+            if not is_page:
+                request = replace(request, body="any", max_bytes=MAX_BYTES, truncate=True)
+            response = fetch(request)
+            host.answered_at = time.monotonic()
+            if response.status in (429, 503):
+                host.closed_until = time.monotonic() + min(_retry_after(response), MAX_WAIT)
+            with self._lock:
+                self._cookies.keep(response)
+        return response
+
+
+def _retry_after(response: Response) -> float:
+    value = response.header("retry-after") or ""
+    try:
+        return float(value) if value.isdecimal() else parsedate_to_datetime(value).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return 0.0
+
+
+def _why(response: Response) -> str:
+    return response.failure.reason if response.failure else f"the server answered {response.status}"

@@ -1,0 +1,392 @@
+"""Connections for live fetches: proxies, TLS, keep-alive, and one deadline over every wait.
+
+requests' adapter is given a Route where it would use a pool of urllib3's. Those pools re-quote every URL,
+time each wait and not the request, and bound connections for each host but not in all.
+"""
+
+import http.client
+import io
+import ipaddress
+import os
+import re
+import socket
+import ssl
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import lru_cache
+from time import monotonic
+from typing import Any, Final, cast
+from urllib.request import getproxies
+
+from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy
+from urllib3.util import create_urllib3_context, wait_for_read
+from urllib3.util.ssltransport import SSLTransport
+
+from clew.urls import Address, normalise, split
+
+MAX_HEAD_BYTES: Final = 256_000  # of a response's headers, with those of any 1xx before it
+IDLE_SECONDS: Final = 30.0
+MAX_IDLE = 512
+if sys.platform != "win32":
+    import resource
+
+    _open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if _open_files > 0:
+        MAX_IDLE = min(MAX_IDLE, _open_files * 3 // 8)  # the rest are for requests in flight, and files
+
+_SLACK: Final = 0.05  # how late a deadline may strike; it spares a system call before most reads
+_CA_VARIABLES: Final = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_STATUS_LINE: Final = re.compile(rb"HTTP/1\.(\d) +([1-9]\d\d)(?:\s|$)")
+
+
+class FetchError(Exception):
+    """A failure whose cause is known. Its two arguments are those of a Failure."""
+
+
+class ProxyError(Exception):
+    """The proxy at the given origin failed, by the error that caused this one."""
+
+
+class Connection:
+    """A socket on which no wait outlasts the deadline."""
+
+    def __init__(self, sock: Any, route: "Route", deadline: float, under: "Connection | None" = None) -> None:
+        self.sock = sock
+        self.route = route
+        self.under = under  # the connection to an HTTPS proxy, when TLS runs inside it
+        self.idle_since = 0.0
+        self._deadline = deadline
+        self._timeout = -1.0
+
+    def allow(self, deadline: float) -> None:
+        self._deadline = deadline
+        if self.under:
+            self.under.allow(deadline)
+
+    def arm(self) -> None:
+        left = self._deadline - monotonic()
+        if left <= 0:
+            raise TimeoutError
+        if not left <= self._timeout <= left + _SLACK:
+            self._timeout = left + _SLACK / 2
+            self.settimeout(self._timeout)
+
+    def settimeout(self, seconds: float) -> None:
+        if not self.under:
+            self.sock.settimeout(seconds)
+
+    def sendall(self, data: bytes) -> None:
+        self.arm()
+        self.sock.sendall(data)
+
+    def recv(self, size: int) -> bytes:
+        self.arm()
+        return cast(bytes, self.sock.recv(size))
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(_Reader(self), 65536)
+
+    def fileno(self) -> int:
+        return cast(int, self.sock.fileno())
+
+    def close(self) -> None:
+        self.sock.close()
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._connection.arm()
+        return cast(int, self._connection.sock.recv_into(buffer, len(buffer)))
+
+
+class Answer(http.client.HTTPResponse):
+    """A response whose body http.client frames.
+
+    The head is read here: the library's way, through the email parser, costs more than all the rest of a
+    request, stops at the first odd line, and takes 103 Early Hints for the final answer.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(cast(socket.socket, connection))
+        self.connection = connection
+        self.fields: list[tuple[bytes, bytes]] = []  # names in lower case
+        self.sent_at = monotonic()
+        self._room = MAX_HEAD_BYTES
+
+    def read_status(self) -> None:
+        """Read up to the end of the final status line."""
+        while True:
+            line = self._line()
+            if not line:  # some servers end a body with a spare line break
+                continue
+            match = _STATUS_LINE.match(line)
+            if not match:
+                raise FetchError("protocol", "the server's answer is not HTTP")
+            if int(match[2]) >= 200:
+                self.version, self.status = 10 + int(match[1]), int(match[2])
+                return
+            while self._line():
+                pass
+
+    def read_fields(self) -> None:
+        """Read the headers, and learn from them where the body ends."""
+        fields = self.fields
+        while line := self._line():
+            name, colon, value = line.partition(b":")
+            if line[0] in b" \t" and fields:
+                fields[-1] = (fields[-1][0], fields[-1][1] + b" " + line.strip())
+            elif colon:
+                fields.append((name.strip().lower(), value.strip()))
+        last = dict(fields)
+        wish = last.get(b"connection", b"").lower()
+        self.will_close = b"close" in wish or (self.version == 10 and b"keep-alive" not in wish)
+        self.chunked, self.chunk_left, self.length = False, None, None
+        if self.status in (204, 304):
+            self.length = 0
+        elif last.get(b"transfer-encoding", b"").lower().endswith(b"chunked"):
+            self.chunked = True
+        else:
+            values = b",".join([value for name, value in fields if name == b"content-length"])
+            lengths = {value.strip() for value in values.split(b",")}
+            if len(lengths) > 1:
+                raise FetchError("protocol", "the server announced two different lengths")
+            length = lengths.pop()
+            if length.isdigit() and len(length) < 19:
+                self.length = int(length)
+            else:
+                self.will_close = True
+
+    def release(self, *, reusable: bool) -> None:
+        """Keep the connection for another request if this answer was read to its end, else close it."""
+        if reusable and not self.will_close and (self.length == 0 or self.isclosed()):
+            _idle.put(self.connection)
+        else:
+            self.connection.close()
+        self.close()
+
+    def _line(self) -> bytes:
+        line = self.fp.readline(self._room)
+        self._room -= len(line)
+        if self._room <= 0:
+            raise FetchError("protocol", f"the headers are longer than {MAX_HEAD_BYTES:,} bytes")
+        if not line.endswith(b"\n"):
+            raise ConnectionResetError
+        return line.rstrip(b"\r\n")
+
+
+class _Idle:
+    """The connections kept alive, of all hosts. The longest idle is the first to go."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._by_age: dict[Connection, None] = {}
+
+    def take(self, route: "Route") -> Connection | None:
+        while True:
+            with self._lock:
+                if not route.idle:
+                    return None
+                connection = route.idle.pop()
+                del self._by_age[connection]
+            # Anything to read between requests is a hang-up, or bytes that would pass for the next answer.
+            if monotonic() - connection.idle_since < IDLE_SECONDS and not wait_for_read(connection.sock, 0):
+                return connection
+            connection.close()
+
+    def put(self, connection: Connection) -> None:
+        with self._lock:
+            connection.idle_since = monotonic()
+            connection.route.idle.append(connection)
+            self._by_age[connection] = None
+        self.trim(MAX_IDLE)
+
+    def trim(self, most: int) -> None:
+        expired = monotonic() - IDLE_SECONDS
+        dropped = []
+        with self._lock:
+            while self._by_age:
+                oldest = next(iter(self._by_age))
+                if len(self._by_age) <= most and oldest.idle_since > expired:
+                    break
+                del self._by_age[oldest]
+                oldest.route.idle.remove(oldest)
+                dropped.append(oldest)
+        for connection in dropped:
+            connection.close()
+
+
+class Route:
+    """The way to one origin, direct or by a proxy."""
+
+    def __init__(self, origin: str, ca_bundle: str | None) -> None:
+        self.address = split(origin)
+        self.authority = origin.partition("://")[2]
+        self.ca_bundle = ca_bundle or next(
+            filter(None, map(os.getenv, _CA_VARIABLES)), DEFAULT_CA_BUNDLE_PATH
+        )
+        self.proxy = _proxy_for(origin)
+        self.forwarded = self.proxy is not None and self.address.scheme == "http"
+        self.idle: list[Connection] = []
+        credentials = HTTPAdapter().proxy_headers(self.proxy.url) if self.proxy else {}
+        self._credentials = "".join(f"{name}: {value}\r\n" for name, value in credentials.items())
+
+    def urlopen(self, *, url: str, headers: dict[str, str], timeout: Any, **unused: Any) -> Answer:
+        """Send a GET and read as far as the status. The caller releases the answer."""
+        deadline = monotonic() + timeout.read_timeout
+        lines = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
+        if self.forwarded:
+            url, lines = self.address.url + url, lines + self._credentials
+        message = f"GET {url} HTTP/1.1\r\n{lines}\r\n".encode("utf-8", "surrogateescape")
+        if connection := _idle.take(self):
+            connection.allow(deadline)
+            # The server may have given the connection up just as the request left.
+            with suppress(ConnectionError, ssl.SSLError, FetchError):
+                answer = _ask(connection, message)
+                if answer.status != 408:
+                    return answer
+                answer.release(reusable=False)
+        return _ask(self._open(deadline), message)
+
+    def _open(self, deadline: float) -> Connection:
+        if self.proxy is None:
+            return self._secure(self._dial(self.address, deadline), self.address, deadline)
+        try:
+            connection = self._secure(self._dial(self.proxy, deadline), self.proxy, deadline)
+            if self.forwarded:
+                return connection
+            target = f"{self.address.host}:{self.address.port or 443}"
+            message = f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{self._credentials}\r\n"
+            with _ask(connection, message.encode()) as answer:
+                try:
+                    answer.read_fields()
+                    if answer.status >= 300:
+                        raise FetchError("proxy", f"it answered {answer.status} when asked for a tunnel")
+                except BaseException:
+                    connection.close()
+                    raise
+        except (OSError, FetchError) as error:
+            raise ProxyError(self.proxy.origin) from error
+        return self._secure(connection, self.address, deadline)
+
+    def _dial(self, address: Address, deadline: float) -> Connection:
+        port = int(address.port or (443 if address.scheme == "https" else 80))
+        candidates = _look_up(address.host.strip("[]"), port, deadline)
+        reason = "the host has no address"
+        for number, (family, target) in enumerate(candidates, 1):
+            # An address that stays silent must leave time for the next.
+            seconds = (deadline - monotonic()) / (1 if number == len(candidates) else 2)
+            try:
+                return Connection(connect(family, target, max(seconds, 0.001)), self, deadline)
+            except TimeoutError:
+                reason = "no connection was made in time"
+            except ConnectionRefusedError:
+                reason = "the connection was refused"
+            except OSError as error:
+                reason = f"no connection could be made ({(error.strerror or 'unknown error').lower()})"
+        raise FetchError("connect", reason)
+
+    def _secure(self, connection: Connection, address: Address, deadline: float) -> Connection:
+        if address.scheme != "https":
+            return connection
+        name = address.host.strip("[]").rstrip(".")
+        try:
+            with _context_lock:
+                context = _context(self.ca_bundle)
+            if isinstance(connection.sock, ssl.SSLSocket):
+                inner = SSLTransport(cast(socket.socket, connection), context, name)
+                return Connection(inner, self, deadline, under=connection)
+            connection.arm()
+            return Connection(context.wrap_socket(connection.sock, server_hostname=name), self, deadline)
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, ConnectionError):
+                raise FetchError("tls", "the server hung up during the TLS handshake") from None
+            raise
+
+
+def connect(family: int, target: tuple[Any, ...], seconds: float) -> socket.socket:
+    """Connect to one numeric address. No socket is connected anywhere else."""
+    sock = socket.socket(family, socket.SOCK_STREAM)
+    try:
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock.settimeout(seconds)
+        sock.connect(target)
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+def _ask(connection: Connection, message: bytes) -> Answer:
+    try:
+        connection.sendall(message)
+        answer = Answer(connection)
+        answer.read_status()
+    except BaseException:
+        connection.close()
+        raise
+    return answer
+
+
+def _look_up(host: str, port: int, deadline: float) -> list[tuple[int, tuple[Any, ...]]]:
+    with suppress(ValueError):
+        family = socket.AF_INET if ipaddress.ip_address(host).version == 4 else socket.AF_INET6
+        return [(family, (host, port))]
+    found: Future[list[Any]] = Future()
+
+    def ask() -> None:
+        try:
+            found.set_result(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        except Exception as error:
+            found.set_exception(error)
+
+    # The resolver takes no timeout and cannot be interrupted, so it gets a thread that can be left behind.
+    threading.Thread(target=ask, name="clew-dns", daemon=True).start()
+    try:
+        return [(entry[0], entry[4]) for entry in found.result(deadline - monotonic())]
+    except TimeoutError:
+        raise FetchError("dns", f"looking up {host} took too long") from None
+    except (OSError, ValueError):
+        raise FetchError("dns", f"no address was found for {host}") from None
+
+
+def _proxy_for(origin: str) -> Address | None:
+    chosen = select_proxy(origin, get_environ_proxies(origin)) if getproxies() else None
+    if not chosen:
+        return None
+    url = normalise(chosen if "://" in chosen else f"http://{chosen}")
+    if url is None or not url.startswith(("http://", "https://")):
+        raise FetchError("proxy", "the proxy set in the environment is not an http:// or https:// URL")
+    return split(url)
+
+
+@lru_cache(maxsize=8)
+def _context(ca_bundle: str) -> ssl.SSLContext:
+    context = create_urllib3_context()
+    context.set_alpn_protocols(["http/1.1"])
+    try:
+        context.load_verify_locations(*((None, ca_bundle) if os.path.isdir(ca_bundle) else (ca_bundle,)))
+    except OSError:
+        raise FetchError("tls", "the CA bundle is missing or holds no PEM certificate") from None
+    return context
+
+
+def close() -> None:
+    """Drop the idle connections, and forget what the environment said about proxies and certificates."""
+    _idle.trim(0)
+    route_to.cache_clear()
+    _context.cache_clear()
+
+
+route_to = lru_cache(maxsize=4096)(Route)
+_idle = _Idle()
+_context_lock = threading.Lock()

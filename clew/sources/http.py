@@ -1,0 +1,283 @@
+"""One hop of a live fetch. Redirects, cookies, retries and pacing are the caller's."""
+
+import atexit
+import re
+import ssl
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from http.client import HTTPException
+from typing import Any, Final, cast
+from urllib.parse import quote_from_bytes
+
+import brotli
+from requests import PreparedRequest
+from requests.adapters import HTTPAdapter
+
+from clew.model import Failure, Request, Response
+from clew.sources.connections import Answer, FetchError, ProxyError, Route, close, route_to
+from clew.urls import resolve
+
+__all__ = ["close", "fetch"]
+
+REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})
+# An unwanted body is read, to keep its connection, only while that is cheaper than a new one.
+DRAIN_BYTES: Final = 65_536
+DRAIN_SECONDS: Final = 0.25
+MAX_CODINGS: Final = 3
+
+_PIECE: Final = 262_144  # the most that is read or inflated at a time
+_PARSED: Final = frozenset({"", "text/html", "text/plain", "text/xml", "application/xml"})
+_ACCEPT_TEXT: Final = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_URL: Final = re.compile(r"(https?://)(?:[^/?#]*@)?([!$-.0-;=A-~]+)(?=[/?#]|$)([^#]*)")
+_VISIBLE: Final = bytes(range(0x21, 0x7F))
+_NAME: Final = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_LINE_BREAK: Final = re.compile(r"[\r\n\0]")
+
+atexit.register(close)
+
+
+class _Prepared(PreparedRequest):
+    """A request made by hand, since preparing one re-quotes its URL."""
+
+    def __init__(self, route: Route, target: str, headers: dict[str, str]) -> None:
+        self.method, self.url, self.body = "GET", target, None
+        self.headers = cast(Any, headers)
+        self.route = route
+
+
+class _Adapter(HTTPAdapter):
+    """requests' adapter, less the work that a Route does once for a whole origin."""
+
+    def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        return request.route
+
+    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
+        """A Route always verifies."""
+
+    def request_url(self, request: Any, proxies: Any) -> Any:
+        return request.url
+
+    def build_response(self, req: Any, resp: Any) -> Any:
+        return resp
+
+
+_ADAPTER: Final = _Adapter()
+
+
+def fetch(request: Request) -> Response:
+    """GET one URL. Safe in any thread, and never raises: what went wrong is the response's `failure`."""
+    response = Response(request.url, fetched_at=time.time())
+    start = time.monotonic()
+    answer = None
+    try:
+        answer = cast(Answer, _ADAPTER.send(_prepare(request), stream=True, timeout=request.timeout))
+        response.status = answer.status
+        response.sent_after = answer.sent_at - start
+        try:
+            answer.read_fields()
+        finally:
+            response.headers = tuple([(_text(name), _text(value)) for name, value in answer.fields])
+        response.size = answer.length or 0
+        if answer.status >= 300:
+            _drain(answer, start + request.timeout)
+            if answer.status in REDIRECTS:
+                response.location = _location(request.url, answer)
+            elif answer.status == 407 and answer.connection.route.forwarded:
+                raise FetchError("proxy", "the proxy wants a user name and password that it accepts")
+        elif request.body == "any" or (request.body == "text" and _is_parsed(response.media_type)):
+            response.body = _read_body(request, response, answer, start + request.timeout)
+            response.size = len(response.body)
+    except Exception as error:
+        response.failure = _failure(error, request)
+    finally:
+        if answer is not None:
+            answer.release(reusable=response.failure is None)
+    response.load_time = time.monotonic() - start
+    if answer is None:
+        # When the request left is unknown, and the latest moment is the polite one to assume.
+        response.sent_after = response.load_time
+    return response
+
+
+def _prepare(request: Request) -> _Prepared:
+    parts = _URL.match(request.url)
+    if not parts:
+        raise FetchError("protocol", "only http and https URLs can be fetched")
+    scheme, authority, target = parts.groups()
+    if not target.startswith("/"):
+        target = f"/{target}"
+    headers = {
+        "Host": authority,
+        "Accept": _ACCEPT_TEXT if request.body == "text" else "*/*",
+        "Accept-Encoding": "gzip, deflate, br",
+    }
+    given: set[str] = set()
+    for name, value in request.headers:
+        if not _NAME.fullmatch(name) or _LINE_BREAK.search(value):
+            raise FetchError("protocol", "a header of the request holds a character that HTTP forbids")
+        name = name.title()
+        if name in given:
+            value = f"{headers[name]}{'; ' if name == 'Cookie' else ', '}{value}"
+        headers[name] = value
+        given.add(name)
+    # A normalised URL is left exactly as it is; any other must not break the request line.
+    target = quote_from_bytes(target.encode("utf-8", "surrogateescape"), _VISIBLE)
+    return _Prepared(route_to(scheme + authority, request.ca_bundle), target, headers)
+
+
+def _failure(error: BaseException, request: Request) -> Failure:
+    if error.args and isinstance(error.args[0], OSError):  # wrapped by requests
+        error = error.args[0]
+    if isinstance(error, TimeoutError) or request.timeout <= 0:
+        return Failure("timeout", f"no complete answer came within {request.timeout:g} s")
+    return Failure(*_explain(error))
+
+
+def _explain(error: BaseException) -> tuple[str, str]:
+    """An error's cause, and a reason that quotes nothing sent or received."""
+    match error:
+        case FetchError():
+            return error.args[0], error.args[1]
+        case ProxyError(__cause__=BaseException() as cause):
+            return "proxy", f"the proxy at {error} failed: {_explain(cause)[1]}"
+        case TimeoutError():
+            return "timeout", "the answer did not come in time"
+        case ssl.SSLCertVerificationError():
+            return "tls", f"the certificate is not trusted ({error.verify_message.rstrip('.')})"
+        case ssl.SSLError():
+            return "tls", f"TLS failed ({(error.reason or 'cut short').lower().replace('_', ' ')})"
+        case ConnectionError():
+            return "protocol", "the server hung up before its answer was complete"
+        case HTTPException():
+            return "protocol", "the body was cut short or wrongly framed"
+        case OSError():
+            return "protocol", f"the connection broke ({(error.strerror or 'unknown error').lower()})"
+    return "protocol", f"the request failed unexpectedly ({type(error).__name__})"
+
+
+def _text(raw: bytes) -> str:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")
+
+
+def _is_parsed(media_type: str) -> bool:
+    return media_type in _PARSED or (media_type.startswith("application/") and media_type.endswith("+xml"))
+
+
+def _location(url: str, answer: Answer) -> str:
+    written = next((value for name, value in answer.fields if name == b"location" and value), None)
+    if written is None:
+        raise FetchError("bad-redirect", "the redirect names no target")
+    # Browsers escape the bytes as they came, and guess at no encoding.
+    target = resolve(url, quote_from_bytes(written, _VISIBLE + b"\t"))
+    if target is None:
+        raise FetchError("bad-redirect", "the redirect's target is not a URL")
+    return target
+
+
+def _drain(answer: Answer, deadline: float) -> None:
+    if answer.will_close or (answer.length or 0) > DRAIN_BYTES:
+        return
+    answer.connection.allow(min(deadline, time.monotonic() + DRAIN_SECONDS))
+    answer.will_close = True
+    room = DRAIN_BYTES
+    with suppress(Exception):  # the status is the answer, whatever becomes of the body
+        for piece in _received(answer):
+            room -= len(piece)
+            if room < 0:
+                return
+        answer.will_close = False
+
+
+def _read_body(request: Request, response: Response, answer: Answer, deadline: float) -> bytes:
+    declared = ",".join([value for name, value in response.headers if name == "content-encoding"])
+    codings = [coding.strip() for coding in declared.lower().split(",")]
+    if len(codings) > MAX_CODINGS or "zstd" in codings or "compress" in codings:
+        raise FetchError("protocol", "the body is compressed in a way that was not asked for")
+    pieces = plain = _received(answer)
+    # Like a browser, pass over other labels: servers put "none" and "utf-8" here.
+    for coding in reversed(codings):
+        if coding in ("gzip", "x-gzip", "deflate"):
+            pieces = _inflated(pieces, deadline, gzip=coding != "deflate")
+        elif coding == "br":
+            pieces = _unbrotlied(pieces, deadline)
+    too_large = pieces is plain and response.size > request.max_bytes and not request.truncate
+    body: list[bytes] = []
+    room = request.max_bytes
+    try:
+        for piece in () if too_large else pieces:
+            body.append(piece[:room])
+            room -= len(piece)
+            if room < 0:
+                too_large = not request.truncate
+                break
+    except (zlib.error, brotli.error):
+        raise FetchError("protocol", "the compressed body is damaged") from None
+    if too_large:
+        raise FetchError("too-large", f"the body is larger than {request.max_bytes:,} bytes")
+    return b"".join(body)
+
+
+def _received(answer: Answer) -> Iterator[bytes]:
+    while answer.length != 0:
+        piece = answer.read1(_PIECE)
+        if not piece:
+            if answer.length:
+                raise FetchError("protocol", "the body is shorter than its announced length")
+            return
+        yield piece
+
+
+def _inflated(pieces: Iterator[bytes], deadline: float, *, gzip: bool) -> Iterator[bytes]:
+    stream = None
+    data = b""
+    for piece in pieces:
+        data += piece
+        while data:
+            if stream is None or stream.eof:
+                if len(data) < 2:
+                    break
+                is_gzip = data.startswith(b"\x1f\x8b")
+                if stream is not None and not (gzip and is_gzip):
+                    # Browsers ignore what follows the end, unless it is a further gzip member.
+                    for _ in pieces:
+                        pass
+                    return
+                # Servers send "deflate" both with zlib's header, as they should, and without.
+                is_zlib = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+                stream = zlib.decompressobj(47 if gzip or is_gzip or is_zlib else -15)
+            while True:
+                _check(deadline)
+                inflated = stream.decompress(data, _PIECE)
+                yield inflated
+                data = stream.unused_data if stream.eof else stream.unconsumed_tail
+                if stream.eof or len(inflated) < _PIECE:
+                    break
+    if data if stream is None else not stream.eof:
+        raise FetchError("protocol", "the compressed body is cut short")
+
+
+def _unbrotlied(pieces: Iterator[bytes], deadline: float) -> Iterator[bytes]:
+    stream = brotli.Decompressor()
+    begun = False
+    for piece in pieces:
+        begun = begun or bool(piece)
+        while not stream.is_finished():
+            _check(deadline)
+            inflated = stream.process(piece, output_buffer_limit=_PIECE)
+            yield inflated
+            piece = b""
+            if not inflated and stream.can_accept_more_data():
+                break
+    if begun and not stream.is_finished():
+        raise FetchError("protocol", "the compressed body is cut short")
+
+
+def _check(deadline: float) -> None:
+    """Codings inside one another can work for long without a read, and without output."""
+    if time.monotonic() > deadline:
+        raise TimeoutError
