@@ -28,7 +28,7 @@ _XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*=\s*["']([\w.:-]
 
 
 def choose_encoding(body: bytes, content_type: str | None, known: str | None, form: Format) -> str:
-    """The standard name of a body's encoding. `known`, from a source that held decoded text, overrules all."""
+    """The standard name of a body's encoding. `known` comes from the source, and overrules all."""
     if name := _named(known):
         return name
     for mark, name in _MARKS.items():

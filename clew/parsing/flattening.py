@@ -3,16 +3,19 @@
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
+from bs4.formatter import HTMLFormatter
 
 from clew.parsing.text import BLOCKS
 
-# Past SOFT_DEPTH the tree is cut back at the next block, where the cut parts no word; past HARD_DEPTH, anywhere.
+# Past SOFT_DEPTH the tree is cut back to KEPT_DEPTH at the next block, where the cut parts no word.
+# Past HARD_DEPTH it is cut at any tag.
 KEPT_DEPTH = 16
 SOFT_DEPTH = 32
 HARD_DEPTH = 96
 
-# Ends any comment, quote or tag left open, each of which Python's parser would search the rest of the page for.
+# Ends any comment, quote or tag left open, for each of which Python's parser would search to the end.
 _TERMINATOR = "<!--'\"'\">-->"
+_VERBATIM = HTMLFormatter(entity_substitution=None)
 
 
 class _ShallowSoup(BeautifulSoup):
@@ -41,4 +44,4 @@ def flatten(content: bytes) -> bytes:
         multi_valued_attributes=None,
         on_duplicate_attribute="ignore",
     )
-    return soup.decode(formatter=None).encode("utf-8", "replace")
+    return soup.decode(formatter=_VERBATIM).encode("utf-8", "replace")

@@ -9,6 +9,9 @@ from lxml import etree
 Element: TypeAlias = etree._Element
 
 
+# lxml builds trees four times as deep, but XSLT recurses, and on those it can overflow a thread's stack.
+MAX_DEPTH = 512
+
 # One walk gathers all of these, since a search for one that is absent costs as much.
 _LANDMARKS = ("base", "h1", "meta", "template", "title")
 _LOGGED_ERRORS = 100  # lxml logs no more than this, fatal ones aside
@@ -31,6 +34,7 @@ class _Tools(threading.local):
             encoding="utf-8", remove_comments=True, remove_pis=True, collect_ids=False, huge_tree=True
         )
         self.count = etree.XPath("count(/descendant::*)")
+        self.too_deep = etree.XPath(f"boolean({'/*' * (MAX_DEPTH + 1)})")
 
 
 _tools = _Tools()
@@ -43,21 +47,27 @@ def tree_of(content: bytes) -> Tree | None:
     if _may_have_dropped_br() and b"</br>" in content:
         content = content.replace(b"</br>", b"<br>")
         root, whole = _parse(content)
-    if not whole:
+    size = _size_of(root)
+    if not whole or (root is not None and size > MAX_DEPTH and _tools.too_deep(root)):
         from clew.parsing.flattening import flatten  # BeautifulSoup is slow to import and seldom needed
 
         root, _ = _parse(flatten(content))
+        size = _size_of(root)
     if root is None:
         return None
     roots = (root,) if root.getnext() is None else (root, *root.itersiblings("*"))
-    size = _tools.count(root)
-    assert isinstance(size, float)
     landmarks = _landmarks(roots)
     if landmarks["template"]:
         for each in roots:
             etree.strip_elements(each, "template", with_tail=False)  # inert until a script copies it
         landmarks = _landmarks(roots)
-    return Tree(roots, int(size), landmarks)
+    return Tree(roots, size, landmarks)
+
+
+def _size_of(root: Element | None) -> int:
+    size = 0.0 if root is None else _tools.count(root)
+    assert isinstance(size, float)
+    return int(size)
 
 
 def _landmarks(roots: tuple[Element, ...]) -> dict[str, list[Element]]:

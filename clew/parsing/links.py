@@ -1,15 +1,15 @@
 """Finding every URL that a page refers to, and how it refers to it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from lxml import etree
 
 from clew.model import LAST_FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
 from clew.parsing.html import Element, Tree
-from clew.parsing.paging import is_next_class, is_next_label, says_next
-from clew.parsing.resolving import Resolver, inline_url
+from clew.parsing.paging import MAX_CLASS, MAX_LABEL, is_next_class, is_next_label, says_next
+from clew.parsing.resolving import Resolver
 from clew.urls import WEB_PREFIXES
 
 MAX_LINKS = 50_000  # distinct ones on a page
@@ -54,6 +54,7 @@ class LinkReader:
         self.spellings: dict[str, str] = {}
         self.canonical: str | None = None
         self.cut = False
+        self.placeholders: list[Element] = []  # `a` elements that are no links
         self._target = resolver.target
         self._routes = routes
         self._found: dict[tuple[str, int], Link] = {}
@@ -67,11 +68,13 @@ class LinkReader:
             for element in root.iter(*_TAGS):
                 tag = element.tag
                 if tag == "a" or tag == "area":
-                    attributes = element.keys()
-                    if attributes == _BARE:
+                    names = element.keys()  # items() would take time by the square of their number
+                    if names == _BARE:
                         self._add(element.get("href", ""), _ANCHOR, NEXT_PAGE if says_next(element) else 0)
-                    elif "href" in attributes:
-                        self._anchor(element, attributes)
+                    elif "href" in names:
+                        self._add(element.get("href", ""), _ANCHOR, _anchor_flags(element, names))
+                    else:
+                        self.placeholders.append(element)
                 elif tag == "img":
                     self._image(element)
                 elif tag == "link":
@@ -82,18 +85,6 @@ class LinkReader:
                     self._drawing(element)
                 else:
                     self._embedded(element, tag)
-
-    def _anchor(self, element: Element, names: list[str]) -> None:
-        flags = 0
-        if "rel" in names:
-            flags = _flags_of(element.get("rel", "")[:MAX_RELATIONS])
-        if (
-            says_next(element)
-            or ("class" in names and is_next_class(element.get("class", "")))
-            or ("aria-label" in names and is_next_label(element.get("aria-label", "")))
-        ):
-            flags |= NEXT_PAGE
-        self._add(element.get("href", ""), _ANCHOR, flags)
 
     def _link(self, element: Element) -> None:
         href, relations = element.get("href", "").strip(), element.get("rel", "")[:MAX_RELATIONS].lower()
@@ -128,8 +119,8 @@ class LinkReader:
     def _drawing(self, element: Element) -> None:
         if element not in self._inner_drawings:
             self._inner_drawings.update(element.iterdescendants("svg"))
-            content = etree.tostring(element, encoding="utf-8", with_tail=False)
-            self._record(inline_url("image/svg+xml", content), _IMAGE, 0)
+            drawing = etree.tostring(element, encoding="unicode", with_tail=False)
+            self._add(f"data:image/svg+xml,{drawing}", _IMAGE)
 
     def _embedded(self, element: Element, tag: str) -> None:
         if tag == "input":
@@ -153,20 +144,29 @@ class LinkReader:
 
     def _add(self, written: str, kind: int, flags: int = 0) -> None:
         url, malformed, spelling = self._target(written, self._routes and kind <= LAST_FOLLOWED)
-        self._record(url, kind, flags | malformed)
-        if spelling and kind <= LAST_FOLLOWED and (url, kind) in self._found:
-            self.spellings.setdefault(url, spelling)
-
-    def _record(self, url: str, kind: int, flags: int) -> None:
         key, found = (url, kind), self._found
         if key in found:
             _, earlier, count = found[key]
             nofollow = earlier & flags & NOFOLLOW  # one plain link is leave enough to follow it
             found[key] = url, (earlier | flags) & ~NOFOLLOW | nofollow, count + 1
         elif len(found) < MAX_LINKS:
-            found[key] = url, kind | flags, 1
+            found[key] = url, kind | flags | malformed, 1
         else:
             self.cut = True
+            return
+        if spelling and kind <= LAST_FOLLOWED:
+            self.spellings.setdefault(url, spelling)
+
+
+def _anchor_flags(element: Element, names: Sequence[object]) -> int:
+    flags = _flags_of(element.get("rel", "")[:MAX_RELATIONS]) if "rel" in names else 0
+    if (
+        says_next(element)
+        or ("class" in names and is_next_class(element.get("class", "")[:MAX_CLASS]))
+        or ("aria-label" in names and is_next_label(element.get("aria-label", "")[: MAX_LABEL + 1]))
+    ):
+        flags |= NEXT_PAGE
+    return flags
 
 
 @lru_cache(maxsize=256)

@@ -32,7 +32,7 @@ def parse(response: Response, *, routes: bool = False) -> Page:
             page.text = xml_text(content) if form is Format.XML else plain_text(content)
         page.words = words_of(page.text)
         page.word_count = count_words(page.words)
-        page.kind = Kind.DATA if is_data(page) else Kind.PROSE
+        page.kind = Kind.DATA if is_data(page, content) else Kind.PROSE
     read_headers(page, response.headers, url)
     return page
 
@@ -51,4 +51,4 @@ def _read_html(page: Page, content: bytes, url: str, routes: bool) -> None:
     title = take_title(tree)
     page.title = title[:MAX_TITLE].rstrip()
     page.heading = heading_of(tree)[:MAX_TITLE].rstrip()
-    page.text = html_text(tree, title)
+    page.text = html_text(tree, title, reader.placeholders)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from clew.parsing.html import Element
 
 MAX_LABEL = 24  # characters; a longer text is a sentence that happens to say "next"
-MAX_CLASS = 200
+MAX_CLASS = 200  # characters of a class attribute that are read
 
 _ARROWS = "«»‹›←→<>≪≫⟨⟩"
 _LABEL = re.compile(
@@ -27,24 +27,16 @@ def says_next(anchor: Element) -> bool:
         child = anchor[0]  # an arrow or an icon often comes first
         text = (child.text or "") + (child.tail or "")
     text = text.strip()
-    return len(text) <= MAX_LABEL and _is_label(text)
-
-
-def is_next_label(label: str) -> bool:
-    return len(label) <= MAX_LABEL and _is_label(label)
-
-
-def is_next_class(names: str) -> bool:
-    return _is_class(names[:MAX_CLASS])
+    return len(text) <= MAX_LABEL and is_next_label(text)
 
 
 @lru_cache(maxsize=8_192)
-def _is_label(text: str) -> bool:
+def is_next_label(text: str) -> bool:
     text = " ".join(text.lower().split())
     words = text.strip(_ARROWS + " -[]|.")
     return _LABEL.fullmatch(words) is not None if words else any(arrow in text for arrow in _ARROWS)
 
 
 @lru_cache(maxsize=2_048)
-def _is_class(names: str) -> bool:
+def is_next_class(names: str) -> bool:
     return _CLASS.search(names.lower()) is not None

@@ -7,6 +7,7 @@ lines look like code. No dictionary or stop list is used, so the test is the sam
 import re
 
 from clew.model import LINK_CLOSE, LINK_OPEN, Page
+from clew.parsing.text import plain_text
 
 MIN_RUNNING = 0.25  # a text file with a smaller share of running text is data
 MIN_RUNNING_HTML = 0.05  # tables, lists and menus are at home on a web page, so it needs less
@@ -23,6 +24,8 @@ MAX_LINKED = 0.25  # A page with more of its text in links is an index.
 WINDOWS = 4  # a long text is judged by this many evenly spaced pieces
 WINDOW_BYTES = 1_000
 
+_IMPLIED_ELEMENTS = 3  # html, body and p, which a parser adds to a file that has no tags
+
 # Letters, with the punctuation of a sentence about them; not camelCase, snake_case, f(x), a path or a number.
 _WORD = rb"""[("]?+[A-Za-z\x80-\xff][a-z\x80-\xff'-]*+[A-Z]*+[,.;:!?")]{0,2}+(?: |$)"""
 # Chinese, Japanese and Thai put no spaces between words. Their letters take three bytes each.
@@ -38,10 +41,14 @@ _CODE_LINE = re.compile(
 )
 
 
-def is_data(page: Page) -> bool:
-    """Whether a page's text is a dump, a log, a word list or source code."""
+def is_data(page: Page, content: bytes) -> bool:
+    """Whether a page's text is a dump, a log, a word list or source code. `content` is its body in UTF-8."""
     if page.is_html:
-        return page.word_count >= MIN_HTML_WORDS and _is_html_data(page)
+        if page.word_count < MIN_HTML_WORDS:
+            return False
+        if page.nodes <= _IMPLIED_ELEMENTS and b"<" not in content[:WINDOW_BYTES]:
+            return _is_data_file(plain_text(_sample(content)))  # reading it as HTML joined its lines
+        return _is_html_data(page)
     sample = _sample(page.text)
     if _ONLY_WORDS.fullmatch(sample):  # a greeting or a notice, too short to run
         return False

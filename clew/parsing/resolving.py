@@ -23,7 +23,7 @@ Target: TypeAlias = tuple[str, int, str | None]
 
 _PADDING = "".join(map(chr, range(0x21)))
 _ANY_BASE = "http://host/"
-# Most links have nothing to escape, fold or shorten, and joining strings is several times as quick as parsing.
+# Most links have nothing to escape, fold or shorten, and joining strings is far quicker than parsing.
 _PLAIN = re.compile(
     r"(?:(?P<origin>https?://(?:(?!xn--)[a-z][a-z0-9-]*+\.)++[a-z]++/)|/(?!/)|(?=[\w~-]))"
     r"(?:[\w~-][\w.~+,=-]*+/?+)*+(?:\?[\w.~+,;=&%/-]++)?",
@@ -37,7 +37,8 @@ _UTF8_QUERIES = frozenset({"utf-8", "utf-16le", "utf-16be", "replacement"})
 
 def base_of(tree: Tree, url: str) -> str:
     """What the page's links are relative to: its first <base href>, or else its own URL."""
-    url = normalise(url) or url
+    if not ((plain := _PLAIN.fullmatch(url)) and plain["origin"]):
+        url = normalise(url) or url
     for element in tree.landmarks["base"]:
         if (href := element.get("href")) is not None:
             base = resolve(url, href)
@@ -46,16 +47,11 @@ def base_of(tree: Tree, url: str) -> str:
     return url
 
 
-def inline_url(media_type: str, content: bytes) -> str:
-    """A short name for something that a page holds in itself. The same content has the same name."""
-    return f"data:{media_type};xxh3,{xxh3_64_hexdigest(content)}"
-
-
 class Resolver:
     """Resolves one page's links.
 
-    A site repeats its menus on every page. So each link is resolved against the least part of the base that it
-    depends on, which lets pages share the answer.
+    A site repeats its menus on every page. So each link is resolved against the least part of the base
+    that it depends on, which lets pages share the answer.
     """
 
     def __init__(self, base: str, encoding: str) -> None:
@@ -68,32 +64,35 @@ class Resolver:
     def target(self, written: str, route: bool = False) -> Target:
         """Where a link leads. With `route`, a fragment that names a view of a rendered app is kept."""
         reference = written.strip(_PADDING)
-        if self._codec is not None and not reference.isascii():
-            return self._legacy_target(reference, self._codec, route)
         first = reference[:1]
         if first == "/":
             base = self._origin
         elif reference.startswith(WEB_PREFIXES):
             base = _ANY_BASE
-        elif first == "#" and not route:
-            base, reference = self._base, "#"
+        elif first == "#" and not route and self._base.startswith(WEB_PREFIXES):
+            return self._base, 0, None
         elif first in "?#" or ":" in reference:
             base = self._base
         else:
             base = self._directory
+        if self._codec is not None and not reference.isascii():
+            return _legacy_target(base, reference, route, self._codec)
         if len(base) + len(reference) > MAX_CACHED:
             return _target(base, reference, route)
         return _cached_target(base, reference, route)
 
-    def _legacy_target(self, reference: str, codec: codecs.CodecInfo, route: bool) -> Target:
-        """Browsers send a query in the page's encoding, though a path always goes in UTF-8."""
-        address, mark, fragment = reference.partition("#")
-        path, question, query = address.partition("?")
-        target = _target(self._base, reference, route)
-        if query.isascii() or not target[0].startswith(WEB_PREFIXES) or target[1]:
-            return target
+
+def _legacy_target(base: str, reference: str, route: bool, codec: codecs.CodecInfo) -> Target:
+    """Browsers send a query in the page's encoding, though a path always goes in UTF-8."""
+    address, mark, fragment = reference.partition("#")
+    path, question, query = address.partition("?")
+    url, malformed, spelling = _target(base, reference, route)
+    if not malformed and url.startswith(WEB_PREFIXES) and not query.isascii():
         query = _NOT_ASCII.sub(lambda run: _escape(run[0], codec), query)
-        return _target(self._base, path + question + query + mark + fragment, route)[0], 0, target[2]
+        url = _target(base, path + question + query + mark + fragment, route)[0]
+        if reference[:8].lower().startswith(WEB_PREFIXES):
+            spelling = address
+    return url, malformed, spelling
 
 
 def _escape(text: str, codec: codecs.CodecInfo) -> str:
@@ -101,15 +100,15 @@ def _escape(text: str, codec: codecs.CodecInfo) -> str:
 
 
 def _target(base: str, reference: str, route: bool) -> Target:
-    if plain := _PLAIN.fullmatch(reference):
+    address = reference if route else reference.partition("#")[0]
+    if plain := _PLAIN.fullmatch(address):
         if plain["origin"]:
-            return reference, 0, None
-        if base.endswith("/") and base.startswith(WEB_PREFIXES):  # Resolver has cut it to fit the reference
-            return base + reference.removeprefix("/"), 0, None
+            return address, 0, None
+        # Resolver gives the origin as the base of a reference that starts with a slash.
+        if base.endswith("/") and "?" not in base and base.startswith(WEB_PREFIXES):
+            return base + address.removeprefix("/"), 0, None
     if reference[:5].lower() == "data:":
-        media_type = _MEDIA_TYPE.match(reference, 5)
-        content = reference.partition(",")[2].encode("utf-8", "replace")
-        return inline_url(media_type[0].lower() if media_type else "text/plain", content), 0, None
+        return _digest_url(reference), 0, None
     try:
         url, mark, fragment = join_url(base, reference).partition("#")
     except ValueError:
@@ -124,6 +123,13 @@ def _target(base: str, reference: str, route: bool) -> Target:
     if route and _ROUTE.match(mark + fragment):
         url += mark + fragment
     return url, 0, spelling
+
+
+def _digest_url(url: str) -> str:
+    """A short name for a data: URL. The same content has the same name."""
+    media_type = match[0].lower() if (match := _MEDIA_TYPE.match(url, len("data:"))) else "text/plain"
+    content = url.partition(",")[2].encode("utf-8", "replace")
+    return f"data:{media_type};xxh3,{xxh3_64_hexdigest(content)}"
 
 
 def _with_root_slash(url: str) -> str:

@@ -3,7 +3,6 @@
 import html
 import re
 import threading
-from functools import lru_cache
 from itertools import islice
 
 from lxml import etree
@@ -27,13 +26,12 @@ _BREAK, _OPEN, _CLOSE, _PRE_OPEN, _PRE_CLOSE = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
 _PRE_MARKS = re.compile(f"({_PRE_OPEN}|{_PRE_CLOSE})".encode())
 
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x20), 0x7F])
+_ALL_BUT_MARKS = bytes(range(256)).translate(None, LINK_OPEN + LINK_CLOSE)
 _AS_ONE_LINE = bytes.maketrans(b"\t\n\v\f\r", b"     ")
 _AS_LINES = bytes.maketrans(b"\t\v\f\r", b" \n\n\n")
-# White space and link marks side by side, unless they are already as _shortest would leave them.
-_GAP = re.compile(
-    rb"[ \n\x02\x03](?=[ \n\x02\x03])"
-    rb"(?!(?:(?<=[ \n])\x02|(?<=\x03)[ \n]\x02?+)[^ \n\x02\x03])[ \n\x02\x03]++"
-)
+_SPACES = re.compile(rb"  ++")
+_AFTER_OPEN = re.compile(rb"\x02(?=[ \n\x03])([ \n]*+)(\x03?)")
+_BEFORE_CLOSE = re.compile(rb"\x03([ \n]++)()")
 _C1_CONTROLS = re.compile("[\x80-\x9f]")
 _XML_MARKUP = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|<[^<>]*+>", re.DOTALL)
 _TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
@@ -41,7 +39,7 @@ _LONG_REFERENCE = re.compile(r"&#\d{20,}")
 
 
 def _stylesheet() -> str:
-    """Walking the tree in XSLT keeps the loop in C. Inside a link the same rules hold, less the link's own."""
+    """XSLT keeps the walk over the tree in C. Inside a link the same rules hold, less the link's own."""
     rules = []
     for mode in ("", ' mode="link"'):
         inner = f"<x:apply-templates{mode}/>"
@@ -55,7 +53,7 @@ def _stylesheet() -> str:
     return (
         '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
         f'<x:output method="text" encoding="utf-8"/>{"".join(rules)}'
-        f'<x:template match="a[@href]">{_OPEN}<x:apply-templates mode="link"/>{_CLOSE}</x:template>'
+        f'<x:template match="a">{_OPEN}<x:apply-templates mode="link"/>{_CLOSE}</x:template>'
         "</x:stylesheet>"
     )
 
@@ -68,15 +66,21 @@ class _Tools(threading.local):
 _tools = _Tools()
 
 
-def html_text(tree: Tree, title: str) -> bytes:
-    """The title, then the page's text, with that of links between LINK_OPEN and LINK_CLOSE."""
+def html_text(tree: Tree, title: str, placeholders: list[Element]) -> bytes:
+    """The title, then the page's text, with that of links between LINK_OPEN and LINK_CLOSE.
+
+    `placeholders` are the `a` elements with no href. Testing for one in XSLT would take a quarter longer.
+    """
+    for element in placeholders:
+        element.tag = "span"
     marked = bytes(_tools.marked_text(tree.roots[0].getroottree()))
     if _PRE_OPEN.encode() in marked:
         marked = _break_preformatted_lines(marked)
-    blocks = marked.translate(_AS_ONE_LINE, _CONTROLS).split(_BREAK.encode())
-    text = b"\n".join([title.encode(), *filter(None, map(bytes.strip, blocks))])
-    text = text.replace(_OPEN.encode(), LINK_OPEN).replace(_CLOSE.encode(), LINK_CLOSE)
-    return _GAP.sub(_closed_gap, _without_invisibles(text)).strip()
+    text = _without_invisibles(marked.translate(_AS_ONE_LINE, _CONTROLS))
+    text = _joined(text.split(_BREAK.encode()))
+    text = _trim_links(text.replace(_OPEN.encode(), LINK_OPEN).replace(_CLOSE.encode(), LINK_CLOSE))
+    text = _SPACES.sub(b" ", text)
+    return b"\n".join(filter(None, (title.encode(), text)))
 
 
 def plain_text(content: bytes) -> bytes:
@@ -151,16 +155,20 @@ def _without_invisibles(text: bytes) -> bytes:
     return text.replace(b"\xc2\xa0", b" ").replace(b"\xc2\xad", b"") if b"\xc2" in text else text
 
 
-def _closed_gap(match: re.Match[bytes]) -> bytes:
-    gap = match[0]
-    return _shortest_cached(gap) if len(gap) < 32 else _shortest(gap)
+def _joined(blocks: list[bytes]) -> bytes:
+    return b"\n".join(filter(None, map(bytes.strip, blocks)))
 
 
-def _shortest(gap: bytes) -> bytes:
-    """A run of white space and link marks as one separator, outside the links. Links with no text vanish."""
-    marks = gap.translate(None, b" \n")
-    space = b"\n" if b"\n" in gap else b" " if b" " in gap else b""
-    return LINK_CLOSE * marks.startswith(LINK_CLOSE) + space + LINK_OPEN * marks.endswith(LINK_OPEN)
+def _trim_links(text: bytes) -> bytes:
+    """Move white space out from the edges of links, and drop the marks of links that have no text."""
+    if text.translate(None, _ALL_BUT_MARKS).replace(LINK_OPEN + LINK_CLOSE, b""):
+        # They do not pair up, so the page itself held the code points that stand for them.
+        return _joined(text.translate(None, LINK_OPEN + LINK_CLOSE).split(b"\n"))
+    text, opened = _AFTER_OPEN.subn(_space_first, text)
+    # A pattern is quick only when it starts with a rare byte, so the closing marks are sought backwards.
+    backwards, closed = _BEFORE_CLOSE.subn(_space_first, text[::-1])
+    return _joined(backwards[::-1].split(b"\n")) if opened or closed else text
 
 
-_shortest_cached = lru_cache(maxsize=1_024)(_shortest)
+def _space_first(match: re.Match[bytes]) -> bytes:
+    return match[1] if match[2] else match[1] + match[0][:1]

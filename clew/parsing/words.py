@@ -1,6 +1,6 @@
 """Words: runs of Unicode letters, marks and digits, in NFC and case-folded.
 
-An apostrophe between letters stays. A mark with nothing to sit on, such as the one after an emoji, is no word.
+An apostrophe between letters stays. A mark with no letter to sit on, as after an emoji, is no word.
 
 A Unicode pattern is some forty times as slow as a byte table. So ASCII goes through a table, and only the
 stretches that hold other bytes meet the pattern.
@@ -23,6 +23,7 @@ _WIDE = bytes(byte >= 0x80 for byte in range(256))
 _LOOSE_APOSTROPHE = re.compile(rb"'(?:(?<![a-z\x80-\xff]')|(?![a-z\x80-\xff]))")
 # The rest of a token, and the tokens after it for as long as each holds a byte outside ASCII.
 _STRETCH = re.compile(rb"[^ ]*+(?: ++[^ \x80-\xff]*+[\x80-\xff][^ ]*+){0,1000}+")
+_PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}++")
 _WORD = regex.compile(r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*+(?:(?<=[\p{L}\p{M}])'\p{L}[\p{L}\p{M}\p{Nd}]*+)*+")
 
 
@@ -32,7 +33,8 @@ def words_of(text: bytes) -> bytes:
     if folded.isascii():
         return folded
     wide = folded.translate(_WIDE)
-    pieces, done = [], 0
+    pieces: list[bytes] = []
+    done = 0
     while (at := wide.find(1, done)) >= 0:
         start = folded.rfind(b" ", 0, at) + 1
         stretch = _STRETCH.match(folded, start)
@@ -53,7 +55,10 @@ def count_words(words: bytes) -> int:
 
 
 def _unicode_words(stretch: bytes) -> bytes:
-    text = normalize("NFC", stretch.decode("utf-8", "replace")).replace("’", "'")
+    text = stretch.decode("utf-8", "replace")
+    if len(text) > 10_000:  # the time to normalise a pile of marks grows with the square of its height
+        text = _PILED_MARKS.sub(r"\1", text)
+    text = normalize("NFC", text).replace("’", "'")
     # Case folding can undo a composition, so the result is composed again.
     return normalize("NFC", " ".join(_WORD.findall(text)).casefold()).encode()
 

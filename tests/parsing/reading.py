@@ -1,0 +1,19 @@
+from clew.model import Response
+from clew.parsing import parse
+
+URL = "http://site.test/dir/page?x=1"
+
+
+def read(body, content_type="text/html", *, url=URL, headers=(), routes=False, **fields):
+    if content_type:
+        headers = (("content-type", content_type), *headers)
+    body = body.encode() if isinstance(body, str) else body
+    return parse(Response(url, 200, tuple(headers), body, **fields), routes=routes)
+
+
+def urls(body, *args, **kwargs):
+    return [url for url, _, _ in read(body, *args, **kwargs).links]
+
+
+def words(body, *args, **kwargs):
+    return read(body, *args, **kwargs).words.decode().split()

@@ -1,0 +1,91 @@
+import codecs
+
+import pytest
+import webencodings
+
+from tests.parsing.reading import read, urls, words
+
+
+def html5lib_cases(folder):
+    for path in sorted(folder.glob("*.dat")):
+        for case in path.read_bytes().split(b"#data\n")[1:]:
+            body, _, expected = case.partition(b"\n#encoding\n")
+            yield body, expected.split()[0].decode().lower()
+
+
+def test_html5lib_cases_choose_the_same_encoding(conformance):
+    """The one deliberate difference: with nothing declared they expect windows-1252; we try UTF-8 first.
+
+    So those cases get a last byte that is not UTF-8, which must then leave windows-1252.
+    """
+    cases = list(html5lib_cases(conformance / "encoding"))
+    assert len(cases) > 80
+    for body, expected in cases:
+        if expected == "windows-1252":
+            assert read(body).encoding in ("windows-1252", "utf-8")
+            body += b"\xff"
+        assert read(body).encoding == expected, body[:200]
+
+
+def test_a_byte_order_mark_beats_the_header():
+    page = read(codecs.BOM_UTF8 + "<p>привет".encode(), "text/html; charset=cp1251")
+    assert (page.encoding, page.text.decode()) == ("utf-8", "привет")
+
+
+def test_the_header_beats_the_meta_tag():
+    body = "<meta charset=utf-8><p>привет".encode("cp1251")
+    assert words(body, 'text/html; Charset="CP1251"') == ["привет"]
+
+
+def test_an_unknown_label_in_the_header_leaves_it_to_the_meta_tag():
+    assert words("<meta charset=koi8-r>мир".encode("koi8-r"), "text/html; charset=nonsense") == ["мир"]
+
+
+def test_the_sources_own_charset_beats_every_declaration():
+    assert words("<meta charset=koi8-r>мир", "text/html; charset=utf-16", charset="utf-8") == ["мир"]
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("utf-8", "utf-8"), ("cp1252", "windows-1252")])
+def test_with_no_declaration_utf8_is_tried_first(encoding, name):
+    page = read("<p>café œuvre".encode(encoding))
+    assert (page.encoding, page.text.decode()) == (name, "café œuvre")
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("latin1", "cp1252", "œuvre"),
+        ("us-ascii", "cp1252", "café"),
+        ("gb2312", "gb18030", "镕𠀀"),
+        ("shift_jis", "cp932", "髙橋"),
+        ("euc-kr", "cp949", "똠방"),
+        ("utf-16", "utf-16-le", "héllo"),
+        ("utf-16be", "utf-16-be", "héllo"),
+    ],
+)
+def test_labels_mean_what_they_mean_to_browsers(label, codec, text):
+    assert words(f"<p>{text}".encode(codec), f"text/html; charset={label}") == [text]
+
+
+def test_utf16_with_a_mark_is_text_despite_its_nuls():
+    assert urls("<html><a href=/é>x</a>".encode("utf-16"), None) == ["http://site.test/%C3%A9"]
+
+
+def test_an_xml_declaration_names_the_encoding():
+    body = '<?xml version="1.0" encoding="koi8-r"?><a>мир</a>'.encode("koi8-r")
+    assert words(body, "application/xml") == ["мир"]
+
+
+def test_a_link_after_invalid_bytes_is_found():
+    assert urls(b"<p>\xff\xfe\x81 <a href=/b>b</a>", "text/html; charset=utf-8") == ["http://site.test/b"]
+
+
+def test_a_query_goes_in_the_pages_encoding_and_a_path_in_utf8():
+    body = "<meta charset=latin1><a href='/é?q=é&r=&#x4e2d;#é'>x</a>".encode("cp1252")
+    assert urls(body) == ["http://site.test/%C3%A9?q=%E9&r=%26%2320013%3B"]
+
+
+def test_every_label_that_browsers_know_can_be_read():
+    for label in webencodings.LABELS:
+        body = b"<html><a href='?&eacute;'>" + bytes(range(0x20, 0x100))
+        read(body, f"text/html; charset={label}").text.decode()
