@@ -7,3 +7,7 @@ class ClewError(Exception):
 
 class UsageError(ClewError):
     """The request itself is wrong. The command line exits with status 2."""
+
+
+class Stalled(ClewError):
+    """Something that the crawl needs has gone for now. The crawl is saved, and counts as paused."""

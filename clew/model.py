@@ -64,6 +64,7 @@ class Purpose(IntEnum):
     CHECK = 1  # only its status
     ASSET = 2  # its body, but it is no page
     PAGE = 3
+    SITEMAP = 4  # under a key of its own, apart from any link to the same URL
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +75,7 @@ class Verdict:
     reason: str
     trap: bool = False
     instead: str | None = None  # the clean form of the URL, to queue in its place
+    family: str | None = None  # the closed family, for a learned verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,8 +170,31 @@ class Fingerprint:
     digest: int  # of the whole text
     bands: tuple[int, ...]  # pages that share one of these may be near twins
     phrases: bytes  # uint32 hashes of the four-word phrases outside links
-    figures: bytes  # uint32 hashes of the numbers outside links, each with the word before it
-    heading: int
+    heading: int  # of the title and the first h1
+    apology: bool  # it says that the page was not found
+
+
+class Role(IntEnum):
+    """What a URL's shape suggests that it is, which sets how much its page must add to count as fertile."""
+
+    PAGE = 0
+    PAGINATION = 1
+    CALENDAR = 2
+    SEARCH = 3
+    VIEW = 4  # another look at a known page: a revision, a sort order, a filter
+
+
+@dataclass(slots=True)
+class Kin:
+    """The families that a URL belongs to, each as a name and the patience that it starts with."""
+
+    role: Role
+    own: tuple[str, int]  # URLs of its very shape
+    wider: list[tuple[str, int]] = field(default_factory=list)
+    tokens: list[tuple[str, int]] = field(default_factory=list)  # it repeats an earlier URL but for these
+    base: str | None = None  # the known page that it adds parameters to
+    suspect: bool = False  # a fertile page's link to it proves nothing
+    only_tokens: bool = False  # what it yields says nothing about its other families
 
 
 @dataclass(slots=True)
@@ -188,6 +213,7 @@ class Entry:
     marks: int  # NEXT_PAGE and NOFOLLOW, from the link that led here
     origin: int | None  # the last page on the way here that added text; None when that is the parent
     probe: int  # 1 when it is let through to test a closed family
+    kin: Kin | None = None  # set when it is judged
 
 
 UNLINKED: Final = 1_000_000
@@ -202,5 +228,7 @@ class Outcome:
     fingerprint: Fingerprint | None = None
     body: bytes | None = None  # compressed, when bodies are kept
     parse_time: float | None = None
+    found: tuple[list[str], list[str]] | None = None  # the pages and sitemaps that a sitemap lists
+    with_cookies: bool = False  # a redirect's target would now be sent cookies
     reused: bool = False  # copied from the previous crawl
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON

@@ -1,0 +1,76 @@
+"""Replacing a file so that a reader, or a kill, finds the old contents or the new and never a part."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+from clew.errors import ClewError
+
+
+def write_text(path: Path, chunks: Iterable[str], *, beside: bool = False) -> Path:
+    """Write UTF-8 atomically, and return where it went.
+
+    With `beside`, a file that another program holds open (Windows then refuses to replace it) is left
+    alone, and the text goes to `name.new.suffix`.
+    """
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe, which must not be replaced
+            with _open(path) as file:
+                file.writelines(chunks)
+            return path
+        return _replace(path, chunks, beside)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise write_error(path, error) from error
+
+
+def _open(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="replace", newline="")
+
+
+def _replace(path: Path, chunks: Iterable[str], beside: bool) -> Path:
+    real = path.resolve()  # a symbolic link stays one
+    real.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned_drafts(real)
+    draft = real.with_name(f".{real.name}.{os.getpid()}.draft")
+    try:
+        with _open(draft) as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(OSError):
+            shutil.copymode(real, draft)
+        try:
+            os.replace(draft, real)
+        except PermissionError:
+            if not beside:
+                raise
+            path = path.with_name(f"{path.stem}.new{path.suffix}")
+            os.replace(draft, path)
+        return path
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    """A killed writer leaves its draft behind."""
+    prefix = f".{path.name}."
+    for draft in path.parent.glob(".*.draft"):
+        owner = draft.stem.removeprefix(prefix)
+        if draft.name.startswith(prefix) and owner.isdigit():
+            import psutil
+
+            if not psutil.pid_exists(int(owner)):
+                draft.unlink(missing_ok=True)
+
+
+def write_error(path: Path, error: OSError, flag: str = "--output") -> ClewError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return ClewError(f'There is no room on the disk for "{path}": free some space and run again.')
+    cause = (error.strerror or str(error)).lower()
+    return ClewError(f'Cannot write "{path}" ({cause}): choose a place that you can write to with {flag}.')

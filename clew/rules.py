@@ -1,0 +1,320 @@
+"""The URL rules. Each is small, named for what it catches, and knows no host or site.
+
+A rule sees only the URL, so it refuses only what is certain. Doubtful URLs are left to the learned
+families in `clew.traps`. To write your own, subclass Rule and add it to RULES in crawler.py.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import ClassVar
+
+from clew.urls import Address
+
+__all__ = [
+    "DEFAULT_RULES",
+    "Action",
+    "Address",
+    "Asset",
+    "CmsApi",
+    "Length",
+    "MissingHost",
+    "ParameterCount",
+    "PathDepth",
+    "QueryLength",
+    "RepeatedParameters",
+    "RepeatedRuns",
+    "RepeatedSegments",
+    "Rule",
+    "Scheme",
+    "Scope",
+    "SessionId",
+    "Tracking",
+]
+
+
+class Rule:
+    name: ClassVar[str] = "custom"  # recorded with every URL that the rule refuses
+    trap: ClassVar[bool] = True  # False for URLs that are merely not ours to crawl
+
+    def check(self, url: Address) -> str | None:
+        """The reason to refuse this URL, or None to let it pass."""
+        raise NotImplementedError
+
+    def clean(self, url: Address) -> str | None:
+        """A URL to queue in place of one that `check` refused."""
+        return None
+
+
+@dataclass(frozen=True)
+class Scheme(Rule):
+    name = "scheme"
+    trap = False
+    allowed: tuple[str, ...] = ("http", "https")
+
+    def check(self, url: Address) -> str | None:
+        return None if url.scheme in self.allowed else "it is not an http or https URL"
+
+
+@dataclass(frozen=True)
+class MissingHost(Rule):
+    name = "missing-host"
+    trap = False
+
+    def check(self, url: Address) -> str | None:
+        return None if url.host.strip(".") else "it names no host"
+
+
+@dataclass(frozen=True)
+class Scope(Rule):
+    """Asked only about URLs outside the crawl's scope, which the seeds and --allow set."""
+
+    name = "scope"
+    trap = False
+
+    def check(self, url: Address) -> str | None:
+        return "it is outside the scope"
+
+
+_ASSET_EXTENSIONS = """
+    bmp gif ico jpeg jpg png svg tif tiff webp avif heic psd eps ppm pgm xbm
+    aac aif aiff au flac m4a mid midi mp2 mp3 oga ogg ra ram wav wma
+    3gp avi flv m4v mkv mov mp4 mpeg mpg ogv qt rm smil swf webm wmv
+    doc docx dvi epub key odp ods odt pdf pps ppsx ppt pptx ps rtf thmx mso xls xlsx
+    7z bz2 cab gz hqx rar sit tar tgz xz z zip zst
+    apk bin class deb dll dmg exe img ipa iso jar msi o pyc rpm so war wasm whl
+    arff csv dat data db h5 ics mat names npy pkl rdata sav sha1 sql sqlite
+    css js mjs map eot otf ttf woff woff2
+"""
+
+
+@dataclass(frozen=True)
+class Asset(Rule):
+    name = "asset"
+    trap = False
+    extensions: frozenset[str] = frozenset(_ASSET_EXTENSIONS.split())
+
+    def check(self, url: Address) -> str | None:
+        _, dot, extension = url.path.rpartition("/")[2].partition(";")[0].lower().rpartition(".")
+        return f"a .{extension} file is not a page" if dot and extension in self.extensions else None
+
+
+class _Dispensable(Rule):
+    """Parameters that say who is asking, and not what for."""
+
+    reason: ClassVar[str]
+
+    def dispensable(self, name: str, value: str) -> bool:
+        raise NotImplementedError
+
+    def check(self, url: Address) -> str | None:
+        if url.query and any(self.dispensable(name.lower(), value) for name, value in url.parameters):
+            return self.reason
+        return None
+
+    def clean(self, url: Address) -> str:
+        parts = re.split("([&;])", "&" + url.query)
+        query = "".join(
+            separator + pair
+            for separator, pair in zip(parts[1::2], parts[2::2], strict=True)
+            if pair and not self.dispensable(pair.partition("=")[0].lower(), pair.partition("=")[2])
+        )
+        return url.url.partition("?")[0] + (f"?{query[1:]}" if query else "")
+
+
+_SESSION_NAME = re.compile(r"(j|php|asp|ci_)?sess(ion)?[_-]?id|aspsessionid\w+|cfid|cftoken|oscsid|zenid")
+_SHORT_SESSION_NAME = re.compile(r"s|sid|sess|session")  # also a story's ID, or a conference session
+_SESSION_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[0-9A-Za-z]{12,}|[0-9a-fA-F-]{32,}")
+_SESSION_IN_PATH = re.compile(r";(?:(?:j|php)?sess(?:ion)?_?id|sid)=[^/;]*|/\((?:[a-z]\([\w-]{16,}\))+\)(?=/)", re.I)
+
+
+@dataclass(frozen=True)
+class SessionId(_Dispensable):
+    name = "session-id"
+    reason = "it carries a session ID"
+
+    def dispensable(self, name: str, value: str) -> bool:
+        if _SESSION_NAME.fullmatch(name):
+            return not (name.startswith("sess") and value.isdigit() and len(value) < 6)  # a numbered talk
+        return bool(_SHORT_SESSION_NAME.fullmatch(name) and _SESSION_VALUE.fullmatch(value)) and (
+            name != "s" or len(value) >= 32
+        )
+
+    def check(self, url: Address) -> str | None:
+        if (";" in url.path or "(" in url.path) and _SESSION_IN_PATH.search(url.path):
+            return self.reason
+        return super().check(url)
+
+    def clean(self, url: Address) -> str:
+        address, mark, query = super().clean(url).partition("?")
+        return _SESSION_IN_PATH.sub("", address) + mark + query
+
+
+_TRACKING_NAME = re.compile(r"utm_\w+|(fb|g|d|ms|y|tt|tw)clid|[gw]braid|mc_[ce]id|_ga|_gl|_hs(enc|mi)|igshid|mkt_tok")
+
+
+@dataclass(frozen=True)
+class Tracking(_Dispensable):
+    name = "tracking"
+    reason = "it carries tracking parameters"
+
+    def dispensable(self, name: str, value: str) -> bool:
+        return bool(_TRACKING_NAME.fullmatch(name))
+
+
+@dataclass(frozen=True)
+class Length(Rule):
+    """A letter outside ASCII is written in up to twelve characters, so each escape counts as one."""
+
+    name = "length"
+    limit: int = 512
+
+    def check(self, url: Address) -> str | None:
+        return f"it is longer than {self.limit} characters" if _length(url.url) > self.limit else None
+
+
+def _length(text: str) -> int:
+    return len(text) - 2 * text.count("%")
+
+
+@dataclass(frozen=True)
+class PathDepth(Rule):
+    name = "path-depth"
+    limit: int = 15
+
+    def check(self, url: Address) -> str | None:
+        depth = url.path.rstrip("/").count("/")
+        return f"its path is more than {self.limit} segments deep" if depth > self.limit else None
+
+
+@dataclass(frozen=True)
+class RepeatedRuns(Rule):
+    """/a/b/a/b/ is what a relative link makes of a server that ignores the end of the path."""
+
+    name = "repeated-runs"
+    limit: int = 1
+
+    def check(self, url: Address) -> str | None:
+        segments = url.segments
+        if len(segments) - len(set(segments)) < 2:
+            return None
+        for size in range(2, min(len(segments) // 2, 16) + 1):
+            for start in range(len(segments) - size * (self.limit + 1) + 1):
+                run = segments[start : start + size]
+                if (
+                    segments[start : start + size * (self.limit + 1)] == run * (self.limit + 1)
+                    and not "".join(run).isdigit()
+                ):
+                    return "a run of segments repeats in its path"
+        return None
+
+
+@dataclass(frozen=True)
+class RepeatedSegments(Rule):
+    """Numbers are let off: /2011/11/11/11/ is a date and a post."""
+
+    name = "repeated-segments"
+    limit: int = 2
+
+    def check(self, url: Address) -> str | None:
+        segments = url.segments
+        if len(segments) - len(set(segments)) >= self.limit:
+            for segment, times in Counter(segments).items():
+                if times > self.limit and not segment.isdigit():
+                    return f"a segment occurs more than {self.limit} times in its path"
+        return None
+
+
+@dataclass(frozen=True)
+class ParameterCount(Rule):
+    name = "parameter-count"
+    limit: int = 8
+
+    def check(self, url: Address) -> str | None:
+        return f"it has more than {self.limit} parameters" if len(url.parameters) > self.limit else None
+
+
+@dataclass(frozen=True)
+class RepeatedParameters(Rule):
+    """One name twice is how a form sends two ticked boxes; the very same pair twice is a link that grew."""
+
+    name = "repeated-parameters"
+    limit: int = 2
+
+    def check(self, url: Address) -> str | None:
+        pairs = url.parameters
+        if len(pairs) > 1 and (
+            len(set(pairs)) < len(pairs) or max(Counter(name for name, _ in pairs).values()) > self.limit
+        ):
+            return "a parameter repeats in its query"
+        return None
+
+
+@dataclass(frozen=True)
+class QueryLength(Rule):
+    name = "query-length"
+    limit: int = 256
+
+    def check(self, url: Address) -> str | None:
+        return f"its query is longer than {self.limit} characters" if _length(url.query) > self.limit else None
+
+
+VERB_NAMES = frozenset({"action", "do", "act", "op", "cmd", "task", "mode", "veaction"})
+_ACTIONS = {
+    "reply": r"reply|replytocom|quote|addcomment",
+    "share": r"share|sharer?|emailfriend",
+    "login": r"log[_-]?(?:in|out|on|off)|sign[_-]?(?:in|out|up)|register|lostpassword|resendpwd",
+    "edit": r"edit|delete|upload|revert|add[_-]to[_-]cart",
+}
+_ACTION_VERB = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _ACTIONS.items()))
+_ACTION_NAME = re.compile(r"(?P<reply>replytocom|replyto)|(?P<share>share)|(?P<edit>add[_-]to[_-]cart)")
+_ACTION_PATH = re.compile(
+    r"(?P<login>/(?:wp-|special:user)?(?:log[_-]?(?:in|out)|sign[_-]?(?:in|out))(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
+    r"|(?P<reply>/comment/reply/)|(?P<edit>/\d+/(?:edit|delete)/?$)"
+)
+
+
+@dataclass(frozen=True)
+class Action(Rule):
+    """Links that do something, or offer a form for it. An article about logging in, or /editing, passes."""
+
+    name = "action"
+
+    def check(self, url: Address) -> str | None:
+        match = _ACTION_PATH.search(url.path.lower())
+        for name, value in url.parameters:
+            name = name.lower()
+            match = match or (
+                _ACTION_VERB.fullmatch(value.lower()) if name in VERB_NAMES else _ACTION_NAME.fullmatch(name)
+            )
+        return f"it is an action ({match.lastgroup}), not a page" if match else None
+
+
+_CMS_API = re.compile(r"/(?:wp-json|wp-admin)(?:/|$)|/xmlrpc\.php|/trackback/?$|[?&]rest_route=|/api\.php\?")
+
+
+@dataclass(frozen=True)
+class CmsApi(Rule):
+    name = "cms-api"
+
+    def check(self, url: Address) -> str | None:
+        return "it is a content management system's API" if _CMS_API.search(url.target) else None
+
+
+DEFAULT_RULES: tuple[Rule, ...] = (
+    Scheme(),
+    MissingHost(),
+    Scope(),
+    Asset(),
+    SessionId(),
+    Tracking(),
+    Length(),
+    PathDepth(),
+    RepeatedRuns(),
+    RepeatedSegments(),
+    ParameterCount(),
+    RepeatedParameters(),
+    QueryLength(),
+    Action(),
+    CmsApi(),
+)

@@ -1,0 +1,110 @@
+"""Host globs with an optional port and path prefix, as --allow, --deny and --keep take them."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from clew.errors import UsageError
+from clew.urls import Address, normalise, split
+
+_PATTERN = re.compile(r"(?:(?:https?|\*)://)?(\[[0-9a-f:.]+\]|[\w.*-]*)(?::(\d{1,5}|\*))?([/?].*)?", re.I)
+_DEFAULT_PORTS = {"http": "80", "https": "443"}
+
+
+class Patterns:
+    """Matches a URL when any one pattern does.
+
+    `*.uci.edu` is uci.edu and all below it, on any port. `example.com:8000/docs` is one port and a path
+    prefix. `/private` is that prefix on any host, and `*print=*`, with a star at each end, is any URL that
+    holds the text between them.
+    """
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = list(patterns)
+        # Plain hosts and domains are looked up, so that ten thousand seeds cost no more than one.
+        self._by_host: dict[str, list[tuple[str, str]]] = {}
+        self._globs: list[tuple[str, str, str]] = []
+        self._anywhere: list[str] = []
+        for pattern in self.patterns:
+            if len(pattern) > 2 and pattern[0] == pattern[-1] == "*" and pattern[1] != ".":
+                self._anywhere.append(pattern)
+                continue
+            host, port, path = _parse(pattern)
+            if "*" in host.removeprefix("*."):
+                self._globs.append((host, port, path))
+            else:
+                self._by_host.setdefault(host, []).append((port, path))
+        self._for_host = lru_cache(4096)(self._candidates)
+
+    def __bool__(self) -> bool:
+        return bool(self.patterns)
+
+    def match(self, address: Address) -> bool:
+        for port, path in self._for_host(address.host):
+            if port and port != (address.port or _DEFAULT_PORTS.get(address.scheme)):
+                continue
+            if not path or _glob(path + "*", address.target) or path == address.path + "/":
+                return True
+        return any(_glob(pattern, address.url) for pattern in self._anywhere)
+
+    def match_host(self, host: str) -> bool:
+        """Whether any pattern names this host, whatever its port or path."""
+        return bool(self._for_host(host))
+
+    def _candidates(self, host: str) -> list[tuple[str, str]]:
+        host = host.removesuffix(".")
+        labels = host.split(".")
+        names = [host, *("*." + ".".join(labels[start:]) for start in range(len(labels)))]
+        found = [each for name in names for each in self._by_host.get(name, ())]
+        return found + [
+            (port, path)
+            for glob, port, path in self._globs
+            if _glob(glob, host) or _glob(glob.removeprefix("*."), host)
+        ]
+
+
+def _parse(pattern: str) -> tuple[str, str, str]:
+    match = _PATTERN.fullmatch(pattern.strip().strip("'\"").partition("#")[0])
+    if not match or not (match[1] or match[3]):
+        raise UsageError(
+            f'"{pattern}" is not a pattern: write one host with an optional path, '
+            'such as "*.uci.edu" or "example.com/docs", and repeat the flag for more.'
+        )
+    host = match[1].lower().removesuffix(".") or "*"
+    if host.startswith("."):
+        host = "*" + host
+    if not host.isascii():
+        host = split(normalise(f"http://{host}/") or "").host or host
+    path = split(normalise(f"http://host{match[3]}") or "").target if match[3] else ""
+    return host, (match[2] or "").strip("*"), "" if path == "/" else path
+
+
+def _glob(pattern: str, text: str) -> bool:
+    """Only `*` is special: "?" and brackets are ordinary characters in URLs, which fnmatch would misread."""
+    first, *rest = pattern.split("*")
+    if not rest:
+        return text == first
+    if not text.startswith(first):
+        return False
+    at = len(first)
+    for part in rest[:-1]:
+        at = text.find(part, at)
+        if at < 0:
+            return False
+        at += len(part)
+    return len(text) - at >= len(rest[-1]) and text.endswith(rest[-1])
+
+
+def is_numeric(host: str) -> bool:
+    """Whether a normalised host is an IP address."""
+    return host.startswith("[") or host.rpartition(".")[2].isdigit()
+
+
+def scope_of(seed: str, same_host: bool) -> str:
+    """The pattern that a seed puts in scope when --allow is not given."""
+    address = split(seed)
+    host = address.host
+    if not (same_host or is_numeric(host)):
+        bare = host.removeprefix("www.")
+        host = "*." + (bare if "." in bare.rstrip(".") or bare == "localhost" else host)
+    return f"{host}:{address.port}" if address.port else host

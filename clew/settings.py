@@ -1,0 +1,312 @@
+"""One frozen Settings, from flags, keywords or a TOML file, saved with the crawl.
+
+Each field is an option of the same name. Its metadata is all that the command line, the settings file
+and the check on resuming need to know about it.
+"""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from clew.errors import UsageError
+from clew.version import VERSION
+
+DEFAULT_STATE = "frontier_state"
+PATH_SUFFIXES = tuple(
+    f".{suffix}"
+    for suffix in (
+        "zip",
+        "warc",
+        "arc",
+        "wacz",
+        "gz",
+        "tar",
+        "tgz",
+        "xz",
+        "bz2",
+        "zst",
+        "7z",
+        "rar",
+        "json",
+        "txt",
+        "csv",
+    )
+)
+_HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
+
+
+def _option(default: Any, kind: type, group: str, help: str, metavar: str = "", **more: Any) -> Any:
+    """`more` may hold `least` and `most`, `choices`, and `fixed` for what a resumed crawl cannot change."""
+    return field(default=default, metadata={"kind": kind, "group": group, "help": help, "metavar": metavar, **more})
+
+
+@dataclass(frozen=True)
+class Settings:
+    source: str = ""  # a URL, or an absolute path
+
+    seed: tuple[str, ...] = _option((), tuple, "Scope", "Start from this URL. Repeatable.", "URL")
+    allow: tuple[str, ...] = _option(
+        (),
+        tuple,
+        "Scope",
+        'Crawl these hosts, such as "*.uci.edu" or "example.com/docs", instead of the seeds\' hosts and their subdomains. Repeatable.',
+        "PATTERN",
+        fixed=True,
+    )
+    deny: tuple[str, ...] = _option((), tuple, "Scope", "Never fetch these. Repeatable.", "PATTERN")
+    same_host: bool = _option(False, bool, "Scope", "Leave out the seeds' subdomains.", fixed=True)
+    traps: str = _option(
+        "all",
+        str,
+        "Scope",
+        "Avoid traps by URL rules and learning, by rules alone, or not at all.",
+        choices=("all", "rules", "off"),
+        fixed=True,
+    )
+    keep: tuple[str, ...] = _option(
+        (), tuple, "Scope", "Fetch these even if they look like traps. Repeatable.", "PATTERN"
+    )
+
+    max_pages: int | None = _option(None, int, "Limits", "Stop at this many pages.", "N", least=1)
+    max_depth: int | None = _option(
+        None, int, "Limits", "Go at most this many links from a seed.", "N", least=0, most=100_000
+    )
+    max_pages_per_host: int | None = _option(
+        None, int, "Limits", "Take at most this many pages from one host.", "N", least=1
+    )
+    workers: int | None = _option(
+        None,
+        int,
+        "Limits",
+        "Processes that read and parse. Default: the cores, up to 4.",
+        "N",
+        least=1,
+        most=60,
+    )
+
+    output: str = _option("analytics.txt", str, "Report", "Write the report here.", "FILE", path=True)
+    top: int = _option(50, int, "Report", "List this many of the commonest words.", "N", least=1)
+    stopwords: str = _option("english", str, "Report", 'A language, a file of words, or "none".', "LIST")
+    stem: bool = _option(False, bool, "Report", "Count words by their stems.")
+    count_all: bool = _option(
+        False,
+        bool,
+        "Report",
+        "Give literal figures: count data and duplicate pages, numbers and repeated links.",
+    )
+
+    delay: tuple[str, ...] = _option(
+        (),
+        tuple,
+        "Live sites",
+        "Seconds between requests to a host, or HOST=S for one host. Repeatable. Default: 0.5.",
+        "S",
+    )
+    per_host: int = _option(1, int, "Live sites", "Requests at a time to one host.", "N", least=1, most=256)
+    concurrency: int = _option(64, int, "Live sites", "Requests at a time in all.", "N", least=1, most=1024)
+    order: str | None = _option(
+        None,
+        str,
+        "Live sites",
+        "Take answers as they come, in exact breadth-first order, or sample at random. Default: fast, but bfs for one seed with --max-pages.",
+        choices=("fast", "bfs", "random"),
+    )
+    timeout: float = _option(30.0, float, "Live sites", "Seconds for a whole request.", "S", least=0.01, most=86_400)
+    retries: int = _option(2, int, "Live sites", "Further tries after a failure that may pass.", "N", least=0, most=20)
+    max_bytes: int = _option(
+        20_000_000,
+        int,
+        "Live sites",
+        "Give up on a body longer than this, once decoded.",
+        "N",
+        least=1,
+        most=500_000_000,
+    )
+    max_redirects: int = _option(
+        10, int, "Live sites", "Give up on a longer chain of redirects.", "N", least=0, most=100
+    )
+    user_agent: str = _option(
+        f"Clew/{VERSION}", str, "Live sites", "Say who is crawling; add a way to reach you.", "TEXT"
+    )
+    header: tuple[str, ...] = _option(
+        (),
+        tuple,
+        "Live sites",
+        'Send "Name: value" to the seeds\' origins. The value is never saved. Repeatable.',
+        "TEXT",
+    )
+    ca_bundle: str | None = _option(None, str, "Live sites", "Trust the certificates in this file.", "FILE", path=True)
+    ignore_robots: bool = _option(
+        False, bool, "Live sites", "Disregard robots.txt and nofollow. For your own site only."
+    )
+    no_sitemaps: bool = _option(
+        False, bool, "Live sites", "Do not read the sitemaps that robots.txt names.", fixed=True
+    )
+    assets: bool = _option(False, bool, "Live sites", "Also fetch each page's images, scripts, styles and media.")
+    check_links: bool = _option(
+        False, bool, "Live sites", "Ask once for the status of every link not otherwise fetched."
+    )
+    no_bodies: bool = _option(False, bool, "Live sites", "Keep each page's text and links, but not its body.")
+    max_age: float | None = _option(
+        None,
+        float,
+        "Live sites",
+        "After --restart, reuse pages younger than this without asking.",
+        "DAYS",
+        least=0,
+    )
+
+    @property
+    def live(self) -> bool:
+        return self.source.startswith(("http://", "https://"))
+
+    @property
+    def crawl_order(self) -> str:
+        if not self.live:
+            return "bfs"
+        return self.order or ("bfs" if self.max_pages and len(self.seed) == 1 else "fast")
+
+    @property
+    def worker_count(self) -> int:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.workers or min(usable or 1, 4)
+
+    @property
+    def delays(self) -> dict[str, float]:
+        """Seconds by host pattern; "" is every other host."""
+        return {"": 0.5} | dict(map(_delay, self.delay))
+
+    @property
+    def headers(self) -> list[tuple[str, str]]:
+        return [_header(text) for text in self.header]
+
+    def saved(self) -> dict[str, Any]:
+        """What the state keeps. Of each header, that is the name alone."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return values | {"header": [f"{name}:" for name, _ in self.headers]}
+
+    @classmethod
+    def load(cls, saved: Mapping[str, Any]) -> "Settings":
+        known = {each.name for each in fields(cls)}
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items() if k in known}
+        return cls(**values)
+
+
+OPTIONS: dict[str, Field[Any]] = {each.name: each for each in fields(Settings) if each.metadata}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given, each of the right type and within its range."""
+    for name in options.keys() - OPTIONS.keys():
+        import difflib
+
+        close = difflib.get_close_matches(name, OPTIONS, 1)
+        raise UsageError(f'There is no option "{name}"' + (f'; did you mean "{close[0]}"?' if close else "."))
+    values = {name: _checked(name, value) for name, value in options.items() if value is not None}
+    for text in values.get("delay", ()):
+        _delay(text)
+    for text in values.get("header", ()):
+        _header(text)
+    if not re.fullmatch(r"[\x21-\x7e][\x20-\x7e]*", values.get("user_agent", "-")):
+        raise UsageError("--user-agent must be one line of plain ASCII.")
+    return values
+
+
+def _checked(name: str, value: Any) -> Any:
+    about = OPTIONS[name].metadata
+    kind = about["kind"]
+    if kind is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        if all(isinstance(item, str) or (name == "delay" and type(item) in (int, float)) for item in items):
+            return tuple(str(item).strip() for item in items)
+    if kind is str and isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if kind is float and type(value) is int and abs(value) < 2**53:
+        value = float(value)
+    if type(value) is not kind or value == "":
+        wanted = {
+            int: "a whole number",
+            float: "a number",
+            bool: "true or false",
+            str: "text",
+            tuple: "text or a list of texts",
+        }[kind]
+        raise UsageError(f"{flag(name)} takes {wanted}" + ("." if name == "header" else f", not {value!r}."))
+    if "choices" in about and value not in about["choices"]:
+        raise UsageError(f"{flag(name)} takes one of {', '.join(about['choices'])}, not {value!r}.")
+    if "least" in about and not about["least"] <= value <= about.get("most", 10**12):
+        limits = f"from {about['least']} to {about['most']:,}" if "most" in about else f"at least {about['least']}"
+        raise UsageError(f"{flag(name)} must be {limits}, not {value}.")
+    return os.path.expanduser(value) if about.get("path") else value
+
+
+def _delay(text: str) -> tuple[str, float]:
+    host, _, number = text.rpartition("=")
+    try:
+        seconds = float(number)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds <= 86_400:
+        raise UsageError(f'--delay takes seconds, as in "--delay 1.5" or "--delay example.com=2", not "{text}".')
+    return host.strip(), seconds
+
+
+def _header(text: str) -> tuple[str, str]:
+    match = _HEADER.fullmatch(text)
+    if not match:  # the text may be a secret, so it is not repeated
+        raise UsageError('--header takes one line of ASCII in the form "Name: value".')
+    return match[1], match[2]
+
+
+def is_path(source: str) -> bool:
+    """Whether a SOURCE names something on disk. In doubt it does, so a mistyped path never reaches the network."""
+    if os.path.lexists(source):
+        return True
+    if re.match(r"[A-Za-z][\w+.-]+://", source):
+        return False
+    head, slash, _ = source.partition("/")
+    if "\\" in source or re.match(r"[.~/]|[A-Za-z]:", source) or (slash and os.path.isdir(head)):
+        return True
+    if source.lower().rstrip("/").endswith(PATH_SUFFIXES):
+        return True
+    if re.fullmatch(r"localhost:\d+|\[[0-9a-fA-F:]+\](:\d+)?|\d+(\.\d+){3}(:\d+)?", head):
+        return False
+    # "corpus_v1.2" and "my data.old" have a dot, but no host is named so.
+    return not re.fullmatch(r"(\S+@)?((?!_)[\w-])+(\.[\w-]+)*\.([^\W\d_]{2,}|xn--[\w-]+)\.?(:\d+)?([?#].*)?", head)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The options in a TOML file, named as their flags are. Paths in it start from the file's own folder."""
+    import tomllib
+
+    from clew.textfiles import read_text
+
+    try:
+        table = tomllib.loads(read_text(path, "settings file"))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(
+            f'The settings file "{path}" is not valid TOML: {error}. '
+            "Write each line as name = value, with text in straight quotes and Windows paths in single ones."
+        ) from error
+    options = {name.lstrip("-").replace("-", "_").lower(): value for name, value in table.items()}
+    if len(options) < len(table):
+        raise UsageError(f'The settings file "{path}" gives one option twice, in two spellings: remove one.')
+    for name, value in options.items():
+        if not isinstance(value, str) or not value:
+            continue
+        beside = path.parent / os.path.expanduser(value)
+        if (
+            name in ("state", "seeds", "output", "ca_bundle")
+            or (name == "source" and (os.path.lexists(beside) or is_path(value)))
+            or (name == "stopwords" and os.path.isfile(beside))
+        ):
+            options[name] = str(beside)
+    return options

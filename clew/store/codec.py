@@ -1,0 +1,40 @@
+"""How a page's text, body and links are packed in the store."""
+
+import struct
+import threading
+from collections.abc import Sequence
+
+import zstandard
+
+from clew.model import LINK_CLOSE, LINK_OPEN
+
+_local = threading.local()  # zstandard's contexts are worth keeping, and are not thread-safe
+
+
+def compress(data: bytes) -> bytes:
+    if not hasattr(_local, "compressor"):
+        _local.compressor = zstandard.ZstdCompressor(level=1)
+    compressor: zstandard.ZstdCompressor = _local.compressor
+    return compressor.compress(data) if data else b""
+
+
+def decompress(data: bytes) -> bytes:
+    if not hasattr(_local, "decompressor"):
+        _local.decompressor = zstandard.ZstdDecompressor()
+    decompressor: zstandard.ZstdDecompressor = _local.decompressor
+    return decompressor.decompress(data) if data else b""
+
+
+def plain_text(stored: bytes) -> str:
+    """A page's visible text, one block a line, the title first."""
+    return decompress(stored).translate(None, LINK_OPEN + LINK_CLOSE).decode(errors="replace")
+
+
+def pack_links(ids: Sequence[int], codes: Sequence[int]) -> bytes:
+    """Each target's id in four bytes, little end first, and then each link's kind and flags in one."""
+    return struct.pack(f"<{len(ids)}I", *ids) + bytes(codes)
+
+
+def unpack_links(data: bytes) -> tuple[tuple[int, ...], bytes]:
+    count = len(data) // 5
+    return struct.unpack_from(f"<{count}I", data), data[4 * count :]

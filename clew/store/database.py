@@ -1,0 +1,172 @@
+"""Opening a crawl's SQLite file, to write or to read, with its errors put into plain words."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from clew.errors import ClewError
+from clew.store.folder import StateFolder
+from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
+
+# A write-ahead log needs memory shared between processes, which these cannot give.
+NETWORK_FILE_SYSTEMS = (
+    "nfs",
+    "cifs",
+    "smb",
+    "afs",
+    "afp",
+    "fuse",
+    "9p",
+    "lustre",
+    "gpfs",
+    "beegfs",
+    "ceph",
+    "webdav",
+    "vboxsf",
+    "virtiofs",
+    "drvfs",
+    "macfuse",
+    "osxfuse",
+    "panfs",
+)
+
+
+class Store:
+    """A connection to one crawl. Its tables are described in schema.py."""
+
+    def __init__(self, connection: sqlite3.Connection, folder: StateFolder) -> None:
+        self.connection = connection
+        self.folder = folder
+        self.execute = connection.execute
+
+    def one(self, query: str, *values: Any) -> Any:
+        """The first column of the first row, or None."""
+        row = self.execute(query, values).fetchone()
+        return row and row[0]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        value = self.one("SELECT value FROM meta WHERE name = ?", name)
+        return default if value is None else json.loads(value)
+
+    def set(self, name: str, value: Any) -> None:
+        self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
+
+    def commit(self) -> None:
+        """End the writer's transaction and begin the next, so that nothing is ever written outside one."""
+        self.execute("COMMIT")
+        self.execute("BEGIN")
+
+
+@contextmanager
+def writing(folder: StateFolder) -> Iterator[Store]:
+    """Open or make the crawl in a folder that the caller has locked. Whatever is not committed is undone."""
+    # Without a write-ahead log a commit waits for readers, hence the long timeout.
+    with (
+        _translated(folder),
+        closing(sqlite3.connect(folder.database, isolation_level=None, timeout=3600)) as connection,
+    ):
+        store = Store(connection, folder)
+        is_new = _is_blank(store)
+        connection.execute(f"PRAGMA journal_mode = {'TRUNCATE' if on_network(folder.path) else 'WAL'}")
+        in_wal = store.one("PRAGMA journal_mode") == "wal"
+        connection.execute(f"PRAGMA synchronous = {'NORMAL' if in_wal else 'FULL'}")
+        connection.execute("PRAGMA cache_size = -32000")
+        connection.execute("PRAGMA wal_autocheckpoint = 8000")
+        if is_new:
+            connection.executescript(SCHEMA)
+        connection.execute("BEGIN")
+        try:
+            yield store
+        finally:
+            # At rest the crawl is one file, which can be copied anywhere and read from a read-only folder.
+            with suppress(sqlite3.Error):
+                connection.rollback()
+                connection.execute("PRAGMA busy_timeout = 0")
+                connection.execute("PRAGMA journal_mode = DELETE")
+
+
+@contextmanager
+def reading(folder: StateFolder) -> Iterator[Store]:
+    """One consistent, read-only view of a crawl, which may be running."""
+    if not folder.database.is_file():
+        raise _no_crawl(folder)
+    # Not mode=ro: after a kill, the first to open the file must be able to roll its journal back.
+    uri = f"{folder.database.resolve().as_uri()}?mode=rw"
+    with (
+        _translated(folder),
+        closing(sqlite3.connect(uri, uri=True, isolation_level=None, timeout=60)) as connection,
+    ):
+        connection.execute("PRAGMA query_only = ON")
+        connection.execute("BEGIN")
+        store = Store(connection, folder)
+        if _is_blank(store) or store.get("settings") is None:
+            raise _no_crawl(folder)
+        yield store
+
+
+class NoCrawl(ClewError):
+    """The folder holds no crawl yet."""
+
+
+def _no_crawl(folder: StateFolder) -> NoCrawl:
+    return NoCrawl(f'There is no crawl in "{folder.path}": start one, or name its folder with --state.')
+
+
+def _is_blank(store: Store) -> bool:
+    """Whether the file is still to be laid out. Refuses one that is not a crawl that we can read."""
+    owner, version = store.one("PRAGMA application_id"), store.one("PRAGMA user_version")
+    if owner == 0 and not store.one("SELECT count(*) FROM sqlite_master"):
+        return True
+    if version > FORMAT:
+        raise ClewError(
+            f'The crawl in "{store.folder.path}" was saved by a newer version of Clew (format {version}; this one '
+            f"reads {FORMAT}): upgrade, or set it aside and start afresh with --restart."
+        )
+    if owner != APPLICATION_ID or version < 1:
+        raise _damaged(store.folder, "it is not a crawl")
+    return False
+
+
+def _damaged(folder: StateFolder, detail: object) -> ClewError:
+    return ClewError(
+        f'The state file "{folder.database}" is damaged ({detail}): restore a copy, or set it aside and start afresh with --restart.'
+    )
+
+
+@contextmanager
+def _translated(folder: StateFolder) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such table" in str(error):
+            raise _damaged(folder, error) from error
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise ClewError(
+                f'The disk that holds "{folder.path}" is full or failing ({error}): '
+                "free some space and run the same command to go on from the last checkpoint."
+            ) from error
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+            raise ClewError(
+                f'Cannot write to "{folder.path}" ({error}): make it writable, or choose another folder with --state.'
+            ) from error
+        if code == sqlite3.SQLITE_BUSY:
+            raise ClewError(f'Another program holds "{folder.database}": close it and run again.') from error
+        raise
+
+
+def on_network(path: Path) -> bool:
+    import psutil
+
+    real = path.resolve()
+    if os.name == "nt" and str(real).startswith("\\\\"):
+        return True
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
+    if not mounts:
+        return False
+    mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint))  # the latest mount hides the others
+    return mount.fstype.lower().startswith(NETWORK_FILE_SYSTEMS) or "remote" in mount.opts.split(",")

@@ -1,0 +1,98 @@
+"""The tables of a crawl. Changing what users have stored takes a new FORMAT and a migration."""
+
+APPLICATION_ID = 0x436C6577  # "Clew"
+FORMAT = 1
+
+SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+
+CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- values are JSON
+
+-- Every URL seen, with its one current fate. The queued rows are the frontier.
+CREATE TABLE urls (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,      -- its identity in the source
+    url TEXT NOT NULL,
+    host TEXT NOT NULL,
+    internal INTEGER NOT NULL,     -- 1 in scope, 0 outside, -1 not a web URL
+    level INTEGER NOT NULL,        -- the depth, plus 1000000 while only a sitemap leads here
+    depth INTEGER AS (level % 1000000),
+    parent INTEGER,                -- the URL that led here by the shortest way known
+    wanted INTEGER NOT NULL,       -- the Purpose that links to it ask for
+    purpose INTEGER NOT NULL,      -- the Purpose that it was granted
+    hops INTEGER NOT NULL,
+    marks INTEGER NOT NULL,
+    origin INTEGER,
+    probe INTEGER NOT NULL DEFAULT 0,
+    fate TEXT NOT NULL,
+    turn INTEGER,                  -- its place in the queue; null while it is past the depth limit
+    rule TEXT,                     -- what skipped it, or the cause of its failure
+    reason TEXT,
+    trap INTEGER NOT NULL DEFAULT 0,
+    family TEXT,                   -- the closed family that it waits on
+    status INTEGER,
+    target INTEGER                 -- where it redirects
+);
+CREATE INDEX urls_by_family ON urls (family) WHERE family IS NOT NULL;
+
+-- Every download in crawl order, error pages and assets included.
+CREATE TABLE pages (
+    seq INTEGER PRIMARY KEY,
+    id INTEGER NOT NULL UNIQUE,    -- in urls
+    url TEXT NOT NULL,             -- as first asked for
+    final_url TEXT NOT NULL,
+    host TEXT NOT NULL,
+    status INTEGER NOT NULL,
+    asset INTEGER NOT NULL,
+    counted INTEGER NOT NULL,      -- one of the unique pages
+    kind TEXT NOT NULL,
+    html INTEGER NOT NULL,
+    media_type TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    title TEXT NOT NULL,
+    words INTEGER NOT NULL,
+    nodes INTEGER NOT NULL,
+    out_links INTEGER NOT NULL,    -- distinct and valid
+    out_links_repeated INTEGER NOT NULL,
+    all_links INTEGER NOT NULL,    -- distinct, of any kind
+    all_links_repeated INTEGER NOT NULL,
+    original INTEGER,              -- in urls: the page that it duplicates
+    fertile INTEGER,               -- whether it added anything; null when that was not measured
+    evidence TEXT,                 -- the same, in words
+    kin TEXT,                      -- JSON, while it counts as barren: its Role, then the families that hold it so
+    load_time REAL,
+    parse_time REAL,
+    fetched_at REAL,
+    reused INTEGER NOT NULL
+);
+
+-- The bulky part of each page, apart so that scanning pages stays quick. See codec.py.
+CREATE TABLE contents (
+    seq INTEGER PRIMARY KEY,
+    links BLOB NOT NULL,
+    headers TEXT NOT NULL,         -- JSON pairs, without cookies
+    metadata TEXT NOT NULL,        -- JSON
+    notes TEXT,                    -- JSON
+    text BLOB NOT NULL,
+    body BLOB
+);
+
+-- Unstemmed and unfiltered totals, over prose pages and over the other unique pages.
+CREATE TABLE words (word TEXT PRIMARY KEY, prose INTEGER NOT NULL, rest INTEGER NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE hosts (
+    name TEXT PRIMARY KEY, pages INTEGER, fertile INTEGER, witness TEXT, not_before REAL, notes TEXT
+) WITHOUT ROWID;
+CREATE TABLE robots (origin TEXT PRIMARY KEY, fetched_at REAL NOT NULL, body BLOB NOT NULL);
+
+-- Trap evidence. A version that measures differently may empty these and learn again.
+CREATE TABLE families (
+    name TEXT PRIMARY KEY, patience INTEGER, pages INTEGER, barren INTEGER, debt INTEGER, refused INTEGER,
+    last_chances INTEGER
+) WITHOUT ROWID;
+CREATE TABLE marks (hash INTEGER PRIMARY KEY, value INTEGER NOT NULL);
+CREATE TABLE phrases (id INTEGER PRIMARY KEY, is_bitmap INTEGER NOT NULL, data BLOB NOT NULL);
+COMMIT;
+"""
