@@ -46,9 +46,7 @@ def _keep(page: Page, name: str, value: str | None) -> None:
 
 
 def _obey(page: Page, content: str) -> None:
-    directives = re.split(
-        r"[\s,;]+", re.sub(r":\s+", ":", content.lower())
-    )  # "max-image-preview: none" is one
+    directives = re.split(r"[\s,;]+", re.sub(r":\s+", ":", content.lower()))  # "max-image-preview: none" is one
     page.noindex |= "noindex" in directives or "none" in directives
     page.nofollow |= "nofollow" in directives or "none" in directives
 

@@ -1,0 +1,253 @@
+"""The frontier: deques of the URLs next in turn, as windows on the store's queued rows.
+
+A URL leaves the saved queue only through `settle`, in the transaction that holds its outcome. Taking an entry
+changes nothing on disk, so whatever was in flight at a kill is simply queued still.
+
+The queue has three bands, opened in order as each runs dry: linked pages, pages that only a sitemap leads to,
+and then assets and link checks.
+"""
+
+import random
+from collections import Counter, OrderedDict, deque
+from collections.abc import Iterable
+from typing import Any
+
+from clew.model import UNLINKED, Entry, Fate, Purpose, Verdict
+from clew.settings import Settings
+from clew.store.database import Store
+
+BAND = 1 << 60
+LINKED, SITEMAPPED, EXTRAS = range(3)
+ORDERED_WINDOW = 2048
+HOST_WINDOW = 64
+
+_ENTRY = "id, url, key, host, level, turn, parent, purpose, hops, marks, origin, probe"
+
+
+class Frontier:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._max_level = UNLINKED * 2 if settings.max_depth is None else settings.max_depth
+        self._checks = settings.check_links
+        self._order = settings.crawl_order
+        self.by_host = self._order != "bfs"  # one lane for each host, or a single lane named ""
+        self.counts: Counter[str] = Counter(store.get("counts", {}))  # URLs by fate, and "traps"
+        self.out: dict[int, Entry] = {}  # in a window or in flight
+        self.urgent: deque[Entry] = deque()  # redirect targets, which take the turn of their source
+        self.lanes: OrderedDict[str, None] = OrderedDict()  # those that may have gained entries since `take` found none
+        self.newest: int = store.one("SELECT max(id) FROM urls") or 0
+        self._turns: int = store.get("turns", 0)
+        self._windows: dict[str, deque[Entry]] = {}
+        self._taken: Counter[str] = Counter()  # entries out, by lane
+        self._floor, self._band = LINKED, LINKED
+
+        mine, other = ("host", "turn") if self.by_host else ("turn", "host")
+        store.execute(f"DROP INDEX IF EXISTS queue_by_{other}")
+        columns = "host, turn" if self.by_host else "turn"
+        store.execute(f"CREATE INDEX IF NOT EXISTS queue_by_{mine} ON urls ({columns}) WHERE turn IS NOT NULL")
+        self.wake_all()
+
+    def save(self) -> None:
+        self._store.set("counts", self.counts)
+        self._store.set("turns", self._turns)
+
+    def insert(
+        self,
+        key: str,
+        url: str,
+        host: str,
+        internal: int,
+        way: tuple[Any, ...],
+        purpose: int,
+        fate: Fate,
+        verdict: Verdict | None,
+    ) -> int:
+        """Record a new URL. `way` is how it was reached: level, parent, wanted, hops, marks and origin."""
+        turn = self._turn(way[0], purpose) if fate is Fate.QUEUED else None
+        refusal = (verdict.rule, verdict.reason, verdict.trap) if verdict else (None, None, False)
+        cursor = self._store.execute(
+            "INSERT INTO urls (key, url, host, internal, level, parent, wanted, hops, marks, origin, purpose, fate,"
+            " turn, rule, reason, trap) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (key, url, host, internal, *way, purpose, fate.value, turn, *refusal),
+        )
+        self.counts[fate.value] += 1
+        self.counts["traps"] += refusal[2]
+        if turn is not None:
+            self.lanes[host if self.by_host else ""] = None
+        self.newest = cursor.lastrowid or 0
+        return self.newest
+
+    def take(self, lane: str = "") -> Entry | None:
+        """The next entry of a lane, which the caller must settle, or else leave queued by ending the run."""
+        while window := self._windows.get(lane) or self._load(lane):
+            entry = window.popleft()
+            if self.out.get(entry.id) is entry:
+                return entry
+        self._windows.pop(lane, None)
+        self.lanes.pop(lane, None)
+        return None
+
+    def purpose(self, entry: Entry) -> int:
+        """A page past the depth limit is only ever taken to have its link checked."""
+        return Purpose.CHECK if entry.purpose == Purpose.PAGE and entry.level > self._max_level else entry.purpose
+
+    def settle(
+        self,
+        id: int,
+        fate: Fate,
+        verdict: Verdict | None = None,
+        status: int | None = None,
+        target: int | None = None,
+    ) -> None:
+        """Give a URL its outcome."""
+        self._leave(id)
+        refusal = (verdict.rule, verdict.reason, verdict.trap, verdict.family) if verdict else (None, None, False, None)
+        self._store.execute(
+            "UPDATE urls SET fate = ?, turn = NULL, rule = ?, reason = ?, trap = ?, family = ?, status = ?, target = ?"
+            " WHERE id = ?",
+            (fate.value, *refusal, status, target, id),
+        )
+        self.counts[fate.value] += 1
+        self.counts["traps"] += refusal[2]
+
+    def requeue(self, ids: Iterable[int], probe: bool = False) -> None:
+        """Put URLs at the back of the queue, whatever their fate was."""
+        for id in ids:
+            if id in self.out:
+                continue
+            self._leave(id)
+            host, level, purpose = self._store.execute(
+                "SELECT host, level, purpose FROM urls WHERE id = ?", (id,)
+            ).fetchone()
+            self._store.execute(
+                "UPDATE urls SET fate = 'queued', turn = ?, probe = ?, rule = NULL, reason = NULL, trap = 0,"
+                " family = NULL, status = NULL, target = NULL WHERE id = ?",
+                (self._turn(level, purpose), probe, id),
+            )
+            self.counts[Fate.QUEUED.value] += 1
+            self.lanes[host if self.by_host else ""] = None
+
+    def requeue_where(self, condition: str, *values: Any) -> int:
+        ids = [id for (id,) in self._store.execute(f"SELECT id FROM urls WHERE {condition} ORDER BY id", values)]
+        self.requeue(ids)
+        return len(ids)
+
+    def amend(self, id: int, **values: Any) -> None:
+        """Change columns of a URL, and its entry too if that is out."""
+        self._store.execute(
+            f"UPDATE urls SET {', '.join(f'{name} = ?' for name in values)} WHERE id = ?",
+            (*values.values(), id),
+        )
+        if entry := self.out.get(id):
+            for name in values.keys() & Entry.__slots__:
+                setattr(entry, name, values[name])
+
+    def reconsider(self, id: int) -> None:
+        """Move a URL whose level or purpose has changed into the band where it now belongs."""
+        fate, turn, level, purpose = self._store.execute(
+            "SELECT fate, turn, level, purpose FROM urls WHERE id = ?", (id,)
+        ).fetchone()
+        band = self._band_of(level, purpose)
+        if fate == Fate.QUEUED:
+            if band != (None if turn is None else turn // BAND):
+                self.requeue([id])
+        elif fate == Fate.CHECKED and purpose == Purpose.PAGE and level <= self._max_level:
+            self.requeue([id])
+
+    def apply_limits(self) -> None:
+        """After the depth limit has changed, park the URLs now past it and queue those within it."""
+        rows = self._store.execute("SELECT id FROM urls WHERE fate IN ('queued', 'checked') ORDER BY id")
+        for (id,) in rows.fetchall():
+            self.reconsider(id)
+
+    def park(self, entry: Entry) -> None:
+        """Leave an entry queued, but out of turn until the limits change."""
+        self.release(entry)
+        self.amend(entry.id, turn=None)
+
+    def hurry(self, id: int, turn: int) -> None:
+        """Let a queued redirect target be fetched next, in its source's place."""
+        if entry := self.pick(id, turn // BAND):
+            self.urgent.append(entry)
+            self.amend(id, turn=turn)
+
+    def pick(self, id: int, band: int = LINKED) -> Entry | None:
+        """Take one URL out of turn, if it is queued in this band or an earlier one."""
+        row = self._store.execute(
+            f"SELECT {_ENTRY} FROM urls WHERE id = ? AND turn / {BAND} <= ?", (id, band)
+        ).fetchone()
+        return self._hand_out(row) if row and id not in self.out else None
+
+    def release(self, entry: Entry) -> None:
+        """Forget an entry without an outcome. It stays queued."""
+        if self.out.pop(entry.id, None):
+            lane = entry.host if self.by_host else ""
+            self._taken[lane] -= 1
+            if not self._taken[lane]:
+                del self._taken[lane]
+
+    def advance(self) -> bool:
+        """Open the next band, once the open ones are dry. False when there is none."""
+        if self._band == EXTRAS:
+            return False
+        self._band += 1
+        self.wake_all()
+        return True
+
+    def close_to_pages(self) -> None:
+        """The page limit is reached: from now on, hand out only assets and link checks."""
+        self._floor = self._band = EXTRAS
+        self._windows.clear()
+        self.urgent.clear()
+        self.out.clear()
+        self._taken.clear()
+        self.wake_all()
+
+    def wake_all(self) -> None:
+        if not self.by_host:
+            self.lanes[""] = None
+            return
+        host = ""  # one step in the index for each host, however long its queue
+        while (
+            host := self._store.one("SELECT min(host) FROM urls WHERE turn IS NOT NULL AND host > ?", host)
+        ) is not None:
+            self.lanes[host] = None
+
+    def _band_of(self, level: int, purpose: int) -> int | None:
+        if purpose < Purpose.PAGE:
+            return EXTRAS
+        if level > self._max_level:
+            return EXTRAS if self._checks and purpose == Purpose.PAGE and level < UNLINKED else None
+        return SITEMAPPED if level >= UNLINKED else LINKED
+
+    def _turn(self, level: int, purpose: int) -> int | None:
+        band = self._band_of(level, purpose)
+        if band is None:
+            return None
+        self._turns += 1
+        return band * BAND + (random.getrandbits(40) if self._order == "random" else self._turns)
+
+    def _load(self, lane: str) -> deque[Entry]:
+        size = 1 if self._order == "random" else HOST_WINDOW if self.by_host else ORDERED_WINDOW
+        rows = self._store.execute(
+            f"SELECT {_ENTRY} FROM urls WHERE {'host = ?' if self.by_host else 'length(?) = 0'}"
+            " AND turn >= ? AND turn < ? ORDER BY turn LIMIT ?",
+            (lane, self._floor * BAND, (self._band + 1) * BAND, size + self._taken[lane]),
+        ).fetchall()
+        window = self._windows[lane] = deque([self._hand_out(row) for row in rows if row[0] not in self.out])
+        return window
+
+    def _hand_out(self, row: tuple[Any, ...]) -> Entry:
+        entry = self.out[row[0]] = Entry(*row)
+        self._taken[entry.host if self.by_host else ""] += 1
+        return entry
+
+    def _leave(self, id: int) -> None:
+        """Take a URL out of the count of its present fate."""
+        if entry := self.out.get(id):
+            self.release(entry)
+            self.counts[Fate.QUEUED.value] -= 1
+        else:
+            fate, trap = self._store.execute("SELECT fate, trap FROM urls WHERE id = ?", (id,)).fetchone()
+            self.counts[fate] -= 1
+            self.counts["traps"] -= trap

@@ -1,0 +1,231 @@
+"""The ledger: everything that a crawl knows, and the one place where an outcome changes it.
+
+Invariant: between two calls of `apply`, a checkpoint saves a whole crawl. The frontier, the totals, the trap
+evidence and the page rows are then in step, and they commit in one transaction.
+"""
+
+import logging
+from dataclasses import replace
+
+from clew.admission import NOT_FOLLOWED, Admission
+from clew.analytics import Download, Totals
+from clew.frontier import Frontier
+from clew.model import Entry, Failure, Fate, Fingerprint, Kind, Outcome, Page, Purpose, Verdict
+from clew.policy import Custom, Policy
+from clew.progress import Progress, State
+from clew.scope import Patterns, scope_of
+from clew.settings import Settings
+from clew.sources.archive import Archive
+from clew.store.database import Store
+from clew.store.tables import Family, Host, Marks, Table
+from clew.traps import evidence
+from clew.traps.duplicates import Duplicates
+from clew.traps.evidence import Worth
+from clew.traps.kinship import Kinship
+from clew.traps.learning import Learning
+from clew.traps.novelty import Novelty
+from clew.urls import split
+
+log = logging.getLogger("clew")
+
+COOKIE_HOPS = 4
+GROWING_PATH = Verdict(
+    "growing-path", "the page that links to it is one page again under an ever longer path", trap=True
+)
+
+
+class Ledger:
+    def __init__(self, store: Store, settings: Settings, custom: Custom, archive: Archive | None) -> None:
+        self.store = store
+        self.settings = settings
+        self.applied = 0  # results, in this run
+        self.policy = Policy(settings, store.get("scope"), custom)
+        self.frontier = Frontier(store, settings)
+        self.admission = Admission(store, self.frontier, self.policy, settings, archive)
+        self.hosts = Table(store, "hosts", Host)
+        self.totals = Totals(store, self.hosts)
+        self._families = Table(store, "families", Family)
+        self._marks = Marks(store)
+        self._novelty = Novelty(store)
+        self._duplicates = Duplicates(store, self._marks)
+        kinship = Kinship(store, self._marks, self._families, self.hosts, self.admission.knows)
+        self.learning = (
+            Learning(store, self.frontier, self._families, kinship, self.policy.keep)
+            if settings.traps == "all"
+            else None
+        )
+
+    def progress(self, state: State) -> Progress:
+        return Progress.of(state, self.totals.pages, self.frontier.counts)
+
+    @property
+    def held_back(self) -> bool:
+        """Whether a limit keeps any URL queued."""
+        return self.frontier.counts[Fate.QUEUED] > 0
+
+    def checkpoint(self, state: State) -> None:
+        self.store.set("state", state)
+        self.frontier.save()
+        for part in (self.totals, self.hosts, self._families, self._novelty):
+            part.flush()
+        self.store.commit()
+
+    @property
+    def pages_left(self) -> float:
+        return (self.settings.max_pages or float("inf")) - self.totals.pages
+
+    def pages_left_on(self, host: str) -> float:
+        limit = self.settings.max_pages_per_host
+        return limit - self.hosts[host].pages if limit else float("inf")
+
+    def refill(self) -> bool:
+        """Find more to do when the queue has run dry. False when the crawl is over."""
+        if self.pages_left > 0 and self.learning and self.learning.last_chances():
+            return True
+        return self.frontier.advance()
+
+    def apply(self, entry: Entry, result: Outcome | Verdict) -> None:
+        self.applied += 1
+        if isinstance(result, Verdict):
+            self.frontier.settle(entry.id, Fate.SKIPPED, result)
+            return
+        response, purpose = result.response, self.frontier.purpose(entry)
+        if response.failure:
+            self._fail(entry, response.failure, response.status)
+        elif response.location:
+            self._follow(entry, result, response.location, purpose)
+        elif purpose in (Purpose.CHECK, Purpose.SITEMAP):
+            self.frontier.settle(entry.id, Fate.CHECKED, status=response.status)
+            if result.notes:
+                log.info("sitemap %s: %s", entry.url, result.notes["problem"])
+            if result.found:
+                self.admission.listed(entry, *result.found)
+        elif response.final_url:
+            self._arrive(entry, result, response.final_url)
+        else:
+            self._download(entry, result, entry.url)
+
+    def _fail(self, entry: Entry, failure: Failure, status: int) -> None:
+        log.info("failed: %s: %s", entry.url, failure.reason)
+        self.frontier.settle(entry.id, Fate.FAILED, Verdict(failure.cause, failure.reason), status or None)
+
+    def _follow(self, entry: Entry, outcome: Outcome, location: str, purpose: int) -> None:
+        """One hop of a redirect. Its target is admitted like any link."""
+        response, limit = outcome.response, self.settings.max_redirects
+        if entry.hops >= limit:
+            return self._fail(
+                entry,
+                Failure("too-many-redirects", f"it was redirected more than {limit} times"),
+                response.status,
+            )
+        if entry.level == 0 and purpose == Purpose.PAGE:
+            self._widen_scope(location)
+        target = self.admission.redirect(entry, location, purpose)
+        looped = self._end_of_redirects(target, entry.id) == entry.id
+        # A site may send a newcomer away to collect a cookie, and then back again.
+        if looped and not (outcome.with_cookies and entry.hops < COOKIE_HOPS):
+            return self._fail(entry, Failure("too-many-redirects", "its redirects go round in a loop"), response.status)
+        self.frontier.settle(entry.id, Fate.REDIRECTED, status=response.status, target=target)
+        if looped:
+            self.frontier.amend(target, hops=entry.hops + 1)
+            self.frontier.requeue([target])
+        if self.settings.live:
+            self.frontier.hurry(target, entry.turn)
+        return None
+
+    def _widen_scope(self, location: str) -> None:
+        """A seed that has moved takes the default scope along."""
+        if (
+            self.settings.live
+            and not self.settings.allow
+            and location.startswith("http")
+            and not self.policy.scope.match(split(location))
+        ):
+            scope = [*self.policy.scope.patterns, scope_of(location, self.settings.same_host)]
+            self.store.set("scope", scope)
+            self.policy.scope = Patterns(scope)
+            self.admission.reconsider_all()
+            log.info("a seed redirects to %s, so %s is in scope", location, scope[-1])
+
+    def _end_of_redirects(self, id: int, stop: int) -> int:
+        for _ in range(self.settings.max_redirects + 1):
+            if id == stop or not (target := self.store.one("SELECT target FROM urls WHERE id = ?", id)):
+                break
+            id = target
+        return id
+
+    def _arrive(self, entry: Entry, outcome: Outcome, final_url: str) -> None:
+        """The source followed the redirects itself. The page counts once, under its final URL, if that may be crawled."""
+        if self.admission.same_page(entry, final_url):
+            return self._download(entry, outcome, final_url)
+        if entry.level == 0:
+            self._widen_scope(final_url)
+        target = self.admission.redirect(entry, final_url, Purpose.PAGE)
+        if target == entry.id:
+            return self._download(entry, outcome, final_url)
+        self.frontier.settle(entry.id, Fate.REDIRECTED, target=target)
+        fate, purpose = self.store.execute("SELECT fate, purpose FROM urls WHERE id = ?", (target,)).fetchone()
+        wanted = purpose == Purpose.PAGE and fate not in (Fate.DOWNLOADED, Fate.SKIPPED)
+        if wanted and (outcome.response.ok or fate != Fate.QUEUED):
+            self._download(replace(entry, id=target, host=split(final_url).host), outcome, final_url)
+        return None
+
+    def _download(self, entry: Entry, outcome: Outcome, final_url: str) -> None:
+        self.frontier.settle(entry.id, Fate.DOWNLOADED, status=outcome.response.status)
+        download = Download(
+            entry.id, self._first_asked(entry), final_url, entry.host, outcome, entry.purpose == Purpose.ASSET
+        )
+        if outcome.page and outcome.fingerprint:
+            self._weigh(download, entry, outcome.page, outcome.fingerprint)
+        elif outcome.page:
+            download.links = self.admission.links(entry.id, entry.level, outcome.page, entry.id)
+        self.totals.add(download)
+
+    def _first_asked(self, entry: Entry) -> str:
+        url, parent = entry.url, entry.parent
+        for _ in range(entry.hops):
+            row = self.store.execute(
+                "SELECT url, parent FROM urls WHERE id = ? AND fate = 'redirected'", (parent,)
+            ).fetchone()
+            if row:
+                url, parent = row
+        return url
+
+    def _weigh(self, download: Download, entry: Entry, page: Page, fingerprint: Fingerprint) -> None:
+        """Find out what a page adds, admit its links on the strength of that, and tell its families."""
+        new = self._novelty.add(fingerprint.phrases)
+        if page.kind is not Kind.OTHER:
+            download.original = self._duplicates.original(entry.id, page, fingerprint, new)
+        original = download.original and self.store.one("SELECT final_url FROM pages WHERE id = ?", download.original)
+        obeyed = page.nofollow and self.settings.live and not self.settings.ignore_robots
+        unfollowed = NOT_FOLLOWED if obeyed else None
+        kin = entry.kin
+        if not (self.learning and kin):
+            download.links = self.admission.links(entry.id, entry.level, page, None, unfollowed)
+            return
+
+        finding = evidence.by_text(entry, kin, page, fingerprint, new, original or None, self._novelty, self._marks)
+        fertile = finding.worth is Worth.FERTILE
+        if original and self._is_growing(entry, download):
+            unfollowed = GROWING_PATH
+        origin = None if fertile else entry.origin or entry.parent or entry.id
+        download.links = self.admission.links(entry.id, entry.level, page, origin, unfollowed)
+        if not fertile:
+            finding = evidence.by_links(entry, kin, fingerprint, download.links, bool(original), finding)
+        else:
+            self.hosts.edit(entry.host).fertile += 1
+        if held := self.learning.count(entry, kin, finding.worth):
+            download.kin = [kin.role, *held]
+        download.fertile, download.evidence = finding.worth is not Worth.BARREN, finding.words
+
+    def _is_growing(self, entry: Entry, download: Download) -> bool:
+        """Whether this duplicate, its parent and their original are one page under three ever longer paths."""
+        row = self.store.execute(
+            "SELECT parent.final_url, first.final_url FROM pages parent, pages first"
+            " WHERE parent.id = ? AND parent.original = first.id AND first.id = ?",
+            (entry.parent, download.original),
+        ).fetchone()
+        if not row:
+            return False
+        here, parent, first = (len(split(url).segments) for url in (download.final_url, *row))
+        return here > parent > first

@@ -1,0 +1,36 @@
+"""How far a crawl has come, as its last checkpoint tells it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from clew.store.database import Store
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    KILLED = "killed"  # it ended without saying so; it resumes from its last checkpoint
+    LIMITED = "limited"  # it reached a limit, and URLs past it are still queued
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: State
+    pages: int  # unique pages
+    queued: int
+    traps: int  # URLs skipped as traps
+    failed: int
+
+    @classmethod
+    def of(cls, state: State, pages: int, counts: Mapping[str, int]) -> "Progress":
+        return cls(state, pages, counts.get("queued", 0), counts.get("traps", 0), counts.get("failed", 0))
+
+
+def saved_progress(store: Store, locked: bool) -> Progress:
+    """`locked` says whether a crawl holds the folder."""
+    state = State(store.get("state"))
+    if state is State.RUNNING and not locked:
+        state = State.KILLED
+    return Progress.of(state, store.get("pages", 0), store.get("counts", {}))

@@ -1,0 +1,1 @@
+"""Learned traps and duplicates. The rules that need only a URL are in clew.rules."""

@@ -1,0 +1,94 @@
+"""What a downloaded page adds to the crawl, and so what it says about its families."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from xxhash import xxh32_intdigest
+
+from clew.admission import Links
+from clew.model import NOFOLLOW, Entry, Fingerprint, Kin, Page, Role
+from clew.store.tables import Marks
+from clew.traps.novelty import Novelty
+
+NEW_PHRASES = 2  # make an ordinary page fertile
+VIEW_NEW_PHRASES = 100  # make a view fertile, as does this share of its text:
+VIEW_NEW_SHARE = 0.3
+OWN_PHRASES = 8  # new to its family, make a page its text's own although another page showed that text first
+
+
+class Worth(Enum):
+    FERTILE = "fertile"  # it keeps its families open, and vouches for its links
+    PICTURE = "picture"  # it keeps its own family open
+    LEAF = "leaf"  # it leads nowhere new, so it cannot be part of an endless trap, and does not count
+    BARREN = "barren"
+
+
+class Finding(NamedTuple):
+    worth: Worth
+    words: str
+
+
+def by_text(
+    entry: Entry,
+    kin: Kin,
+    page: Page,
+    print_: Fingerprint,
+    new: int,
+    original: str | None,
+    novelty: Novelty,
+    marks: Marks,
+) -> Finding:
+    """`new` counts its phrases that no earlier page had, and `original` is the URL of the page that it duplicates."""
+    total = len(print_.phrases) // 4
+    figures = f"{new:,} of its {total:,} phrases were new"
+    if print_.apology:
+        return Finding(Worth.BARREN, "it says that the page was not found")
+    # A print view may come first. The page with the plainer URL is still the real one.
+    if original and (kin.role is Role.VIEW or _parameters(original) <= _parameters(entry.url)):
+        return Finding(Worth.BARREN, "it is a duplicate")
+    if kin.role is Role.VIEW or kin.suspect:
+        disowned = page.noindex or page.nofollow or entry.marks & NOFOLLOW
+        elsewhere = page.canonical and page.canonical.rstrip("/") != entry.url.rstrip("/")
+        if (
+            kin.role is Role.VIEW
+            and (disowned or elsewhere)
+            and marks.claim(f"heading {print_.heading}", entry.id) != entry.id
+        ):
+            why = "names another page as canonical" if elsewhere else "is marked noindex or nofollow"
+            return Finding(Worth.BARREN, f"it repeats another page's title and {why}")
+    else:
+        marks.claim(f"heading {print_.heading}", entry.id)
+    if new >= NEW_PHRASES and (kin.role is not Role.VIEW or new >= min(VIEW_NEW_PHRASES, VIEW_NEW_SHARE * total)):
+        return Finding(Worth.FERTILE, figures)
+
+    # A listing or a diff may have shown this page's text first. It is then still new to the page's own family,
+    # which cannot go on for ever.
+    if kin.role is not Role.SEARCH:
+        name = kin.own[0]
+        apart = novelty.add(print_.phrases, xxh32_intdigest(name.encode()))
+        titled = marks.claim(f"heading {print_.heading} in {name}", entry.id) == entry.id
+        # The first view of each page is always new to its family, and is no less a view for that.
+        has_siblings = kin.role is not Role.VIEW or marks.claim(f"view of {kin.base} in {name}", entry.id) != entry.id
+        if apart >= OWN_PHRASES and has_siblings and (titled or kin.role is Role.PAGINATION):
+            return Finding(Worth.FERTILE, f"{figures}, but {apart:,} were new to its family")
+    return Finding(Worth.BARREN, figures)
+
+
+def by_links(entry: Entry, kin: Kin, print_: Fingerprint, links: Links, duplicate: bool, finding: Finding) -> Finding:
+    """A second look at a page with no new text, once its links are known."""
+    if kin.role not in (Role.PAGE, Role.PAGINATION) or print_.apology or kin.only_tokens and duplicate:
+        return finding
+    if any("?" not in url and url.startswith("http") for url in links.new_images):
+        return Finding(Worth.PICTURE, f"{finding.words}, but it shows a new picture")
+    own_views = entry.url.partition("?")[0] + "?" if "?" not in entry.url else entry.url + "&"
+    if (
+        kin.role is Role.PAGE
+        and not (duplicate or kin.suspect)
+        and all(url.startswith(own_views) for url in links.new_pages)
+    ):
+        return Finding(Worth.LEAF, f"{finding.words}, but it leads nowhere new")
+    return finding
+
+
+def _parameters(url: str) -> int:
+    return url.count("?") + url.count("&")
