@@ -115,9 +115,7 @@ def their_words(text: str) -> list[str]:
     return unicodedata.normalize("NFC", "".join(kept).casefold()).split()
 
 
-def link_differences(
-    ours: set[str], theirs: dict[str, str], soup: BeautifulSoup
-) -> Iterator[tuple[str, str]]:
+def link_differences(ours: set[str], theirs: dict[str, str], soup: BeautifulSoup) -> Iterator[tuple[str, str]]:
     extra = ours - theirs.keys()
     for target in sorted(theirs.keys() - ours):
         written = theirs[target]

@@ -1,1 +1,54 @@
-"""Clew: a persistent, resumable crawler."""
+"""Clew: a persistent, resumable crawler for course corpora and live sites.
+
+The names here, and those of `clew.rules`, are the public interface. Every other module may change.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clew.api import export, pause, report, run, status, why
+    from clew.errors import ClewError, UsageError
+    from clew.progress import Progress
+    from clew.reports.why import Explanation
+    from clew.session import Result
+    from clew.simple import HtmlFetcher, HttpFetcher, crawl
+
+__all__ = [
+    "ClewError",
+    "Explanation",
+    "HtmlFetcher",
+    "HttpFetcher",
+    "Progress",
+    "Result",
+    "UsageError",
+    "crawl",
+    "export",
+    "pause",
+    "report",
+    "run",
+    "status",
+    "why",
+]
+
+# Imported on first use, so that a command pays only for what it needs.
+_HOMES = {
+    "ClewError": "errors",
+    "UsageError": "errors",
+    "Progress": "progress",
+    "Explanation": "reports.why",
+    "Result": "session",
+    "HtmlFetcher": "simple",
+    "HttpFetcher": "simple",
+    "crawl": "simple",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'clew' has no attribute {name!r}")
+        return getattr(import_module(f"clew.{_HOMES.get(name, 'api')}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

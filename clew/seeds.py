@@ -150,9 +150,7 @@ def _is_table(rows: list[_Row], lines: list[str], delimiter: str, path: Path) ->
         return False
     data = [row for row in rows[first:] if any(map(_looks_like_url, row.cells))]
     texts = [_COMMENT.sub("", lines[row.line - 1]).strip() for row in data]
-    parted = [
-        (row, text) for row, text in zip(data, texts, strict=True) if len(row.cells) > 1 and delimiter in text
-    ]
+    parted = [(row, text) for row, text in zip(data, texts, strict=True) if len(row.cells) > 1 and delimiter in text]
     if not parted:
         return False
     if first:
@@ -164,9 +162,7 @@ def _is_table(rows: list[_Row], lines: list[str], delimiter: str, path: Path) ->
     if delimiter == "\t":
         return True
     # Where the character cannot be part of a URL, it must be a delimiter.
-    outside = re.compile(
-        rf"(\w+://)?[^/?]*[{delimiter}]|.*([{delimiter}](\s|\"|https?://)|[\s\"][{delimiter}])"
-    )
+    outside = re.compile(rf"(\w+://)?[^/?]*[{delimiter}]|.*([{delimiter}](\s|\"|https?://)|[\s\"][{delimiter}])")
     if len(parted) * 2 > len(data) and any(outside.match(text) for _, text in parted):
         return True
     if path.suffix.lower() != ".csv" or len(parted) < len(data):

@@ -144,9 +144,7 @@ class HttpFetcher:
         if response.body is None:
             return []
         page = parse(response)
-        links = (
-            link for link, kind, _ in page.links if kind & KIND_MASK <= LAST_FOLLOWED and not kind & MALFORMED
-        )
+        links = (link for link, kind, _ in page.links if kind & KIND_MASK <= LAST_FOLLOWED and not kind & MALFORMED)
         return [] if page.nofollow else list(dict.fromkeys(links))
 
     def _follow(self, url: str, *, is_page: bool) -> Response:

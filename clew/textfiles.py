@@ -38,9 +38,7 @@ def read_text(path: Path, what: str) -> str:
             raise UsageError(f"{name} is a folder. Give the path of a text file.") from None
         raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
-        raise UsageError(
-            f"{name} is larger than {MAX_BYTES // 1_000_000} MB. Check that it is the right file."
-        )
+        raise UsageError(f"{name} is larger than {MAX_BYTES // 1_000_000} MB. Check that it is the right file.")
     for signature, kind in _SIGNATURES:
         if data.startswith(signature):
             raise UsageError(f"{name} is {kind}. Save it as plain text.")

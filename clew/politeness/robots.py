@@ -66,9 +66,7 @@ class Robots:
         chosen = token if token in rules else "*"
         self.sitemaps = list(dict.fromkeys(filter(None, self.sitemaps)))
         self.delay: float | None = delays.get(chosen)
-        self._rules = (
-            Protego.parse("\n".join(["user-agent: *", *rules[chosen]])) if rules.get(chosen) else None
-        )
+        self._rules = Protego.parse("\n".join(["user-agent: *", *rules[chosen]])) if rules.get(chosen) else None
 
     def allows(self, url: str) -> bool:
         return self._rules is None or self._rules.can_fetch(url, "*")

@@ -27,9 +27,7 @@ _RECORDS: Final = frozenset({"url", "sitemap", "item", "entry"})
 _ENTITIES: Final = re.compile(rb"<!(?:ENTITY|ATTLIST)", re.I)
 _DECLARATION: Final = re.compile(rb"<\?xml[^>]*>")
 _ENCODING: Final = re.compile(rb"""encoding\s*=\s*["']([\w.-]+)""")
-_AMPERSAND: Final = re.compile(
-    rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.S
-)
+_AMPERSAND: Final = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.S)
 _LISTED: Final = re.compile(rb"(?:^|(?<=\r))[ \t]*(https?://[^\r\n]*)", re.I | re.M)
 
 

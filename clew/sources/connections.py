@@ -230,9 +230,7 @@ class Route:
     def __init__(self, origin: str, ca_bundle: str | None) -> None:
         self.address = split(origin)
         self.authority = origin.partition("://")[2]
-        self.ca_bundle = ca_bundle or next(
-            filter(None, map(os.getenv, _CA_VARIABLES)), DEFAULT_CA_BUNDLE_PATH
-        )
+        self.ca_bundle = ca_bundle or next(filter(None, map(os.getenv, _CA_VARIABLES)), DEFAULT_CA_BUNDLE_PATH)
         self.proxy = _proxy_for(origin)
         self.forwarded = self.proxy is not None and self.address.scheme == "http"
         self.idle: list[Connection] = []

@@ -169,7 +169,5 @@ class _Search:
             remedy = "name that file itself" if usable else "unpack that and name the folder"
             return ClewError(f"{top.path} holds no corpus, but it holds {packed}; {remedy}.")
         if not self.anything:
-            return ClewError(
-                f"{top.path} is empty; unpack the corpus into it, or name the folder that has it."
-            )
+            return ClewError(f"{top.path} is empty; unpack the corpus into it, or name the folder that has it.")
         return ClewError(f"{top.path} holds no corpus, nor do the folders just below it; name {_FORMATS}.")

@@ -112,8 +112,7 @@ class RawPages(_Edition):
                 raise ValueError("it maps no file to a URL")
         except (BadRecord, ValueError) as error:
             raise ClewError(
-                f"{BOOKKEEPING} in {self.shelf.path} cannot be used ({error}); "
-                "restore it from the corpus's download."
+                f"{BOOKKEEPING} in {self.shelf.path} cannot be used ({error}); restore it from the corpus's download."
             ) from None
         prefix = f"{RAW_FOLDER}/" if (RAW_FOLDER, True) in self.shelf.entries() else ""
         for name, url in urls.items():
@@ -135,14 +134,10 @@ class JsonPages(_Edition):
         """The pages in each host's folder; or, when this is itself a host's folder, those here."""
         try:
             hosts = [name for name, is_folder in self.shelf.entries() if is_folder and not is_clutter(name)]
-            pages = [
-                f"{host}/{name}" for host in hosts for name in self.shelf.child(host).names() if is_page(name)
-            ]
+            pages = [f"{host}/{name}" for host in hosts for name in self.shelf.child(host).names() if is_page(name)]
             yield from pages or filter(is_page, self.shelf.names())
         except PermissionError as error:
-            raise ClewError(
-                f"{error.filename} cannot be read; give yourself permission to read it."
-            ) from None
+            raise ClewError(f"{error.filename} cannot be read; give yourself permission to read it.") from None
         except OSError:
             raise gone(self.shelf.path) from None
 

@@ -258,9 +258,7 @@ def _manifest(record: Any) -> Manifest:
     return Manifest()
 
 
-def write_warc(
-    path: Path, responses: Iterable[Response], seeds: Sequence[str], scope: Sequence[str] = ()
-) -> None:
+def write_warc(path: Path, responses: Iterable[Response], seeds: Sequence[str], scope: Sequence[str] = ()) -> None:
     """Write a WARC, gzipped if its name ends in .gz. It appears whole or not at all."""
     partial = path.parent / f".{path.name}.{os.getpid()}.part"
     info = {
@@ -279,9 +277,7 @@ def write_warc(
             os.fsync(file.fileno())
         os.replace(partial, path)
     except OSError as error:
-        raise ClewError(
-            f"{path} cannot be written ({error.strerror}); name another file, or make room."
-        ) from None
+        raise ClewError(f"{path} cannot be written ({error.strerror}); name another file, or make room.") from None
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -292,9 +288,7 @@ def _hops(response: Response) -> Iterator[Response]:
     if not response.status:
         return
     if response.final_url and response.final_url != response.url:
-        yield Response(
-            response.url, 302, body=b"", location=response.final_url, fetched_at=response.fetched_at
-        )
+        yield Response(response.url, 302, body=b"", location=response.final_url, fetched_at=response.fetched_at)
         response = replace(response, url=response.final_url)
     yield response
 

@@ -150,9 +150,7 @@ def _parse(stream: _Stream, line: bytes, is_arc: bool) -> Any:
             raise ValueError("no length")
         target = (record.rec_headers.get_header("WARC-Target-URI") or "").lower()
         if record.length:
-            record.http_headers = _LOADER.load_http_headers(
-                record.rec_type, target, record.raw_stream, record.length
-            )
+            record.http_headers = _LOADER.load_http_headers(record.rec_type, target, record.raw_stream, record.length)
     except (OSError, EOFError):
         raise
     except Exception:  # warcio lets all manner of errors out of a malformed header

@@ -84,8 +84,7 @@ class Zip:
                     if name and name[-1:] != b"/" and not name.startswith(b"__MACOSX/"):
                         if flags & _ENCRYPTED or method not in (_STORED, _DEFLATED):
                             raise ClewError(
-                                f"{self.path} is encrypted, or packed by a rare method; "
-                                "unpack it and name the folder."
+                                f"{self.path} is encrypted, or packed by a rare method; unpack it and name the folder."
                             )
                         yield name, offset
                     offset += _NAMING.size + named + extra + comment

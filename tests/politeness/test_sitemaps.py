@@ -29,8 +29,7 @@ def urlset(*urls):
         gzip.compress(urlset(A, B).encode(), mtime=0),
         gzip.compress(f"{A}\n".encode(), mtime=0) + gzip.compress(B.encode(), mtime=0),
         f"\ufeff{A}\r\n\r\nnot a URL\r\n {B}",
-        "<urlset xmlns:i='i'><url><i:image><i:loc>/i</i:loc></i:image>"
-        f"<loc>{A}</loc></url><url>{B}</url></urlset>",
+        f"<urlset xmlns:i='i'><url><i:image><i:loc>/i</i:loc></i:image><loc>{A}</loc></url><url>{B}</url></urlset>",
         f"<rss><channel><image><url>{SITE}/logo</url></image><link>/</link>"
         f"<item><guid>{SITE}/?p=1</guid><link>{A}</link></item><item><guid>{B}</guid></item></channel></rss>",
         f"<feed><link href='/'/><entry><link rel='edit' href='/e'/><link href='{A}'/></entry>"

@@ -93,9 +93,7 @@ def test_the_normalised_spelling_comes_first_and_then_the_pages_own(tmp_path):
 
 def test_headers_are_lower_cased_and_stale_ones_dropped(read):
     headers = {b"Content-type": b"text/html", "Content-Encoding": "gzip", b"Content-Length": 3}
-    response = read(
-        record(raw_content=b"caf\xe9", http_headers=headers | {b"Vary": [b"a", "b"], b"X": b"\xe9"})
-    )
+    response = read(record(raw_content=b"caf\xe9", http_headers=headers | {b"Vary": [b"a", "b"], b"X": b"\xe9"}))
     assert response.headers == (("content-type", "text/html"), ("vary", "a, b"), ("x", "é"))
     assert (response.body, response.size, response.charset) == (b"caf\xe9", 4, None)
 

@@ -1,0 +1,137 @@
+"""The library. The command line is a thin layer on these functions, and options are named as its flags are.
+
+Heavy modules are imported by the function that needs them, so that `status` answers at once.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clew.errors import UsageError
+from clew.files import write_error
+from clew.progress import Progress, saved_progress
+from clew.settings import DEFAULT_STATE, OPTIONS, Settings, checked, flag
+from clew.store.database import Store, reading
+from clew.store.folder import StateFolder
+
+if TYPE_CHECKING:
+    from clew.policy import Custom
+    from clew.reports.why import Explanation
+    from clew.session import Result
+
+StrPath = str | os.PathLike[str]
+
+PAUSE_WAIT = 60.0  # seconds
+
+
+def run(
+    source: StrPath | None = None,
+    *,
+    state: StrPath = DEFAULT_STATE,
+    restart: bool = False,
+    retry_failed: bool = False,
+    seeds: StrPath | None = None,
+    crawler: type | None = None,
+    on_progress: Callable[[Progress], Any] | None = None,
+    **options: Any,
+) -> "Result":
+    """Start or resume a crawl, write its report, and return when it has finished, reached a limit or been paused.
+
+    `seeds` is a file of URLs, and `crawler` the Crawler class of a crawler.py. Workers are started afresh and import
+    your script, so call this under `if __name__ == "__main__":`.
+    """
+    from clew import session
+    from clew.interrupts import pausing_on_signals
+    from clew.seeds import read_seeds, seed_url
+
+    given, folder = _given(options), StateFolder(state)
+    urls = [*map(seed_url, given.get("seed", ())), *(read_seeds(Path(seeds).expanduser()) if seeds else ())]
+    if urls:
+        given["seed"] = tuple(urls)
+        if seeds and source is None and not folder.database.exists():
+            source = urls[0]
+    with pausing_on_signals() as signalled:
+        return session.run(
+            None if source is None else os.fspath(source), folder, given, restart=restart, retry_failed=retry_failed,
+            custom=_custom(crawler), should_pause=signalled, on_progress=on_progress or (lambda _: None),
+        )  # fmt: skip
+
+
+def status(state: StrPath = DEFAULT_STATE) -> Progress:
+    """How far a crawl has come, as of its last checkpoint."""
+    folder = StateFolder(state)
+    locked = folder.is_locked()
+    with reading(folder) as store:
+        return saved_progress(store, locked or folder.is_locked())
+
+
+def pause(state: StrPath = DEFAULT_STATE) -> bool:
+    """Ask a running crawl to save and stop, and wait up to a minute until it has. False if none was running."""
+    folder = StateFolder(state)
+    if not folder.is_locked():
+        return False
+    deadline = time.monotonic() + PAUSE_WAIT
+    try:
+        while folder.is_locked() and time.monotonic() < deadline:
+            folder.pause_request.touch()
+            time.sleep(0.05)
+    except OSError as error:
+        raise write_error(folder.pause_request, error, "--state") from error
+    return True
+
+
+def report(state: StrPath = DEFAULT_STATE, **options: Any) -> Path:
+    """Write a crawl's report again, and return where. The options are those of the report, `output` among them."""
+    from clew.reports import write_report
+    from clew.reports.answers import answers
+
+    with opened(state, options) as (store, settings):
+        return write_report(store, settings, answers(store, settings))
+
+
+def export(what: str, state: StrPath = DEFAULT_STATE, **options: Any) -> Iterator[dict[str, Any]]:
+    """The rows of an export. They show one moment of the crawl, which may be running."""
+    from clew.reports.exports import EXPORTS
+
+    if what not in EXPORTS:
+        raise UsageError(f'There is no export "{what}": choose one of {", ".join(EXPORTS)}.')
+    with opened(state, options) as (store, settings):
+        yield from EXPORTS[what](store, settings)
+
+
+def why(url: str, state: StrPath = DEFAULT_STATE, *, crawler: type | None = None) -> "Explanation":
+    """Explain a URL's fate, or what the rules would make of one that the crawl never saw."""
+    from clew.reports.why import explain
+
+    with opened(state, {}) as (store, settings):
+        return explain(store, settings, url, _custom(crawler))
+
+
+@contextmanager
+def opened(state: StrPath, options: dict[str, Any]) -> Iterator[tuple[Store, Settings]]:
+    """A crawl to read, and its settings with the given report options in place of the saved ones."""
+    given = _given(options)
+    for name in given:
+        if OPTIONS[name].metadata["group"] != "Report":
+            raise UsageError(f"{flag(name)} changes a crawl, not its report: give it when you crawl.")
+    with reading(StateFolder(state)) as store:
+        yield store, replace(Settings.load(store.get("settings")), **given)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    given = checked(options)
+    for name in ("stopwords", "ca_bundle"):  # so that they are still found from another folder
+        if name in given and os.path.isfile(path := os.path.expanduser(given[name])):
+            given[name] = os.path.abspath(path)
+    return given
+
+
+def _custom(crawler: type | None) -> "Custom":
+    from clew.policy import Custom
+    from clew.starter import custom_of
+
+    return custom_of(crawler) if crawler else Custom()

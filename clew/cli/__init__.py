@@ -1,0 +1,52 @@
+"""The command line: `clew ...`, or `python main.py ...` in a checkout."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from clew.errors import ClewError, UsageError
+
+
+def main(arguments: Sequence[str] | None = None, crawler: type | None = None) -> NoReturn:
+    """Run a command and exit. `crawler` is the Crawler class of the user's crawler.py."""
+    from clew.cli import console
+
+    console.prepare()
+    try:
+        code = _run(arguments, crawler)
+        sys.stdout.flush()
+    except BrokenPipeError:  # whoever read our output has all that they wanted
+        console.discard(sys.stdout)
+        code = 0
+    except ClewError as error:
+        console.warn(f"Error: {error}")
+        code = 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        console.discard(sys.stdout)
+        console.warn(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        code = 1
+    except KeyboardInterrupt:
+        console.warn("Stopped. Whatever was saved is intact; run the same command to go on.")
+        code = 130
+    threading = sys.modules.get("threading")
+    if threading and any(thread.name.startswith("clew-fetch") for thread in threading.enumerate()):
+        os._exit(code)  # a request was abandoned, and Python would wait for its thread
+    sys.exit(code)
+
+
+def _run(arguments: Sequence[str] | None, crawler: type | None) -> int:
+    import click
+
+    from clew.cli.commands import clew
+
+    name = os.path.basename(sys.argv[0])
+    program = "python -m clew" if name == "__main__.py" else f"python {name}" if name.endswith(".py") else "clew"
+    try:
+        with clew.make_context(program, list(sys.argv[1:] if arguments is None else arguments), obj=crawler) as context:
+            return clew.invoke(context) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.exceptions.Exit as ended:
+        return ended.exit_code

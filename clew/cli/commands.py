@@ -1,0 +1,59 @@
+"""The group of commands, in which a bare SOURCE means `crawl SOURCE`."""
+
+import os
+
+import click
+
+from clew.cli import crawling, reading
+from clew.errors import UsageError
+from clew.version import VERSION
+
+_EXAMPLES = """\b
+Examples:
+  {0} path/to/corpus             crawl a corpus; run it again to resume
+  {0} https://example.com/ --max-pages 200
+  {0} path/to/corpus --allow "*.uci.edu" --restart
+  {0} report --top 100 --stem    a new report, with no new crawl
+  {0} why "https://example.com/calendar/2031/03"
+  {0} export pages --output pages.jsonl
+  {0} crawl --help               every option of a crawl
+"""
+
+
+class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
+            if args[0] == "--state" and len(args) > 2 and args[2] in self.commands:
+                args = [args[2], *args[:2], *args[3:]]
+            else:
+                self._refuse_a_slip(args[0])
+                args = ["crawl", *args]
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_paragraph()
+        formatter.write_text(_EXAMPLES.format(ctx.info_name))
+
+    def _refuse_a_slip(self, word: str) -> None:
+        if word.isalpha() and not os.path.lexists(word):
+            import difflib
+
+            if close := difflib.get_close_matches(word, self.commands, 1, 0.75):
+                raise UsageError(f'"{word}" is neither a folder nor a command; did you mean "{close[0]}"?')
+
+
+@click.group(
+    cls=_Commands,
+    commands=[*crawling.COMMANDS, *reading.COMMANDS],
+    subcommand_metavar="SOURCE | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(VERSION, prog_name="Clew")
+def clew() -> None:
+    """Crawl a course corpus, an archive or a live site, and write analytics.txt.
+
+    Stop it whenever you like: the same command goes on from where it was.
+    """

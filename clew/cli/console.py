@@ -1,0 +1,36 @@
+"""Writing to a terminal that may be narrow in its alphabet, or gone."""
+
+import io
+import os
+import sys
+from typing import TextIO
+
+from clew.terminal import printable
+
+
+def prepare() -> None:
+    """An emoji in a title must not stop a crawl on a console that cannot show it."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def say(line: str = "") -> None:
+    _write(sys.stdout, line)
+
+
+def warn(line: str) -> None:
+    _write(sys.stderr, line)
+
+
+def _write(stream: TextIO, line: str) -> None:
+    try:
+        print(printable(line), file=stream, flush=True)
+    except OSError:  # the terminal was closed, and the crawl still has saving to do
+        discard(stream)
+
+
+def discard(stream: TextIO) -> None:
+    """Send what is left to nowhere, so that Python's own flush at exit does not fail too."""
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())

@@ -1,0 +1,160 @@
+"""The commands that start, watch and stop a crawl."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from clew import api
+from clew.cli.console import say
+from clew.cli.options import Sectioned, setting_options, state_option
+from clew.errors import ClewError, UsageError
+from clew.progress import Progress, State
+from clew.settings import DEFAULT_STATE, OPTIONS, read_config
+from clew.store.folder import StateFolder
+
+if TYPE_CHECKING:
+    from clew.session import Result
+
+_NEXT_STEP = {
+    State.RUNNING: 'Stop it with "pause", or with Ctrl-C where it runs.',
+    State.PAUSED: "Run the same command again to resume.",
+    State.KILLED: "It ended without warning, or on an error that its log names. Run the same command again to resume from its last checkpoint.",
+    State.LIMITED: "It stopped at a limit. Raise that and run again to go on.",
+    State.FINISHED: "To crawl afresh, add --restart.",
+}
+
+
+@click.command(cls=Sectioned)
+@click.argument("source", required=False)
+@click.option("--state", metavar="DIR", help=f"Keep the crawl in this folder. Default: {DEFAULT_STATE}.")
+@click.option("--restart", is_flag=True, help="Start afresh, and keep the previous crawl beside the new one.")
+@click.option("--retry-failed", is_flag=True, help="Queue the crawl's failures again.")
+@click.option("--seeds", metavar="FILE", help="Start from the URLs in this text or CSV file.")
+@click.option("--config", metavar="FILE", help="Read options from a TOML file. Flags overrule it.")
+@click.option("--quiet", is_flag=True, help="Show warnings and errors only.")
+@setting_options(*OPTIONS)
+@click.pass_obj
+def crawl(
+    crawler: type | None, /, config: str | None, restart: bool, retry_failed: bool, quiet: bool, **flags: Any
+) -> int:
+    """Crawl SOURCE, or resume its crawl. This is the default command.
+
+    SOURCE is a corpus, an archive or a URL. On resuming, options that you leave out keep their saved values.
+    """
+    from clew import interrupts
+    from clew.cli.display import Display
+
+    options = _from_file(Path(config).expanduser()) if config else {}
+    options |= {name: value for name, value in flags.items() if value is not None}
+    quiet = options.pop("quiet", False) or quiet
+    state = options.pop("state", DEFAULT_STATE)
+    started = time.monotonic()
+    with Display(quiet) as display:
+        result = api.run(
+            state=state,
+            restart=restart,
+            retry_failed=retry_failed,
+            crawler=crawler,
+            on_progress=display.update,
+            **options,
+        )
+    if not quiet:
+        _summarise(result, time.monotonic() - started)
+    if result.progress.state is not State.PAUSED:
+        return 0
+    return 130 if 2 in interrupts.received else 1
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    from clew.settings import checked
+
+    options = read_config(path)
+    others = {"source": str, "state": str, "seeds": str, "quiet": bool}
+    try:
+        for name in options.keys() & {"restart", "retry_failed", "config"}:
+            raise UsageError(f"--{name.replace('_', '-')} would then apply to every run: give it on the command line.")
+        for name, kind in others.items():
+            if not isinstance(options.get(name, kind()), kind):
+                raise UsageError(f"{name} takes {'true or false' if kind is bool else 'text in quotes'}.")
+        checked({name: value for name, value in options.items() if name not in others})
+    except UsageError as error:
+        raise UsageError(f'In "{path}": {error}') from error
+    return options
+
+
+def _summarise(result: "Result", seconds: float) -> None:
+    progress = result.progress
+    if result.idle and progress.state is not State.PAUSED:
+        say(
+            f"This crawl had already {'finished' if progress.state is State.FINISHED else 'reached its limit'}, so nothing was fetched."
+        )
+    else:
+        ending = {State.FINISHED: "Finished", State.PAUSED: "Paused", State.LIMITED: "Reached the limit"}[
+            progress.state
+        ]
+        say(f"{ending} after {seconds:.1f} s.")
+    found = result._answers
+    say()
+    say(
+        f"  Unique pages    {found.unique_pages:,} on {len(found.subdomains):,} host{'' if len(found.subdomains) == 1 else 's'}"
+    )
+    for label, best, unit in (
+        ("Most out links", found.most_out_links, "links"),
+        ("Longest page", found.longest_page, "words"),
+    ):
+        if best:
+            say(f"  {label:<16}{best.url} ({best.count:,} {unit})")
+    if found.top_words:
+        say(f"  Top words       {', '.join(word for word, _ in found.top_words[:8])}")
+    _counts(progress)
+    say()
+    say(f"The {'partial ' if progress.state is State.PAUSED else ''}report is in {result.report}")
+    if result.idle or progress.state is not State.FINISHED:
+        say(
+            _NEXT_STEP[progress.state]
+            + (" To crawl afresh, add --restart." if result.idle and progress.state is State.LIMITED else "")
+        )
+
+
+def _counts(progress: Progress) -> None:
+    say(f"  Traps skipped   {progress.traps:,}")
+    if progress.failed:
+        say(f'  Failed          {progress.failed:,} ("export skipped" lists them; --retry-failed tries again)')
+    if progress.queued:
+        say(f"  Still queued    {progress.queued:,}")
+
+
+@click.command()
+@state_option
+def status(state: str) -> None:
+    """Say whether a crawl is running, paused, killed or finished, and how far it has come."""
+    progress = api.status(state)
+    with api.opened(state, {}) as (_, settings):
+        say(f"{progress.state.capitalize()}: {settings.source}")
+    say()
+    say(f"  Unique pages    {progress.pages:,}")
+    _counts(progress)
+    say(f"  Log             {StateFolder(state).log}")
+    say()
+    say(_NEXT_STEP[progress.state])
+
+
+@click.command()
+@state_option
+def pause(state: str) -> None:
+    """Ask a running crawl to save, write its partial report and stop."""
+    asked = api.pause(state)
+    progress = api.status(state)
+    if not asked:
+        say(f"There is nothing to pause: this crawl is {progress.state}.")
+    elif progress.state is State.RUNNING:
+        raise ClewError(
+            "The crawl has been asked to pause but has not yet stopped: wait, or end its process, which loses nothing."
+        )
+    else:
+        say(f"{progress.state.capitalize()} at {progress.pages:,} pages. {_NEXT_STEP[progress.state]}")
+
+
+COMMANDS = [crawl, status, pause]

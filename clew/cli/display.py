@@ -1,0 +1,75 @@
+"""A crawl's progress and notices on standard error: one moving line on a terminal, plain lines elsewhere."""
+
+import logging
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+from clew import interrupts
+from clew.cli import console
+from clew.progress import Progress
+from clew.terminal import printable
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+PLAIN_SECONDS = 5.0
+RATE_SAMPLES = 50  # about five seconds' worth
+
+
+class Display(logging.Handler):
+    def __init__(self, quiet: bool) -> None:
+        super().__init__(logging.WARNING)
+        self._quiet = quiet
+        self._samples: deque[tuple[float, int]] = deque(maxlen=RATE_SAMPLES)
+        self._printed = time.monotonic() - PLAIN_SECONDS + 1
+        self._announced = False
+        self._status: Status | None = None
+
+    def __enter__(self) -> Self:
+        logging.getLogger("clew").addHandler(self)
+        if not self._quiet and sys.stderr.isatty():
+            from rich.console import Console
+
+            terminal = Console(stderr=True, highlight=False)
+            if terminal.is_interactive:
+                self._status = terminal.status("Starting", spinner="line", refresh_per_second=5)
+                self._status.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        logging.getLogger("clew").removeHandler(self)
+        if self._status:
+            with suppress(OSError):
+                self._status.stop()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._tell(record.getMessage())
+
+    def update(self, progress: Progress) -> None:
+        if self._quiet:
+            return
+        if interrupts.received and not self._announced:
+            self._announced = True
+            self._tell("Saving. Press Ctrl-C again to stop at once; the crawl will still resume.")
+        now = time.monotonic()
+        self._samples.append((now, progress.pages))
+        then, before = self._samples[0]
+        rate = (progress.pages - before) / (now - then) if now > then else 0.0
+        line = f"{progress.pages:,} pages  {rate:,.{0 if rate >= 10 else 1}f}/s  {progress.queued:,} queued  {progress.traps:,} traps skipped"
+        if progress.failed:
+            line += f"  {progress.failed:,} failed"
+        if self._status:
+            self._status.update(line)
+        elif now - self._printed >= PLAIN_SECONDS:
+            self._printed = now
+            console.warn(line)
+
+    def _tell(self, line: str) -> None:
+        if self._status:
+            with suppress(OSError):
+                self._status.console.print(printable(line), markup=False, emoji=False, soft_wrap=True)
+        else:
+            console.warn(line)

@@ -1,0 +1,82 @@
+"""Sending tasks' requests: their headers and cookies, and the threads that wait on the network."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from clew.feeds.lanes import Errand, Task
+from clew.feeds.previous import conditions
+from clew.model import Purpose, Request, Response
+from clew.politeness import robots, sitemaps
+from clew.settings import Settings
+from clew.sources import http
+from clew.sources.cookies import Cookies
+from clew.urls import split
+
+
+class Courier:
+    def __init__(self, settings: Settings, wake: Callable[[], None]) -> None:
+        self.cookies = Cookies()
+        self.active = 0
+        self._settings = settings
+        self._wake = wake
+        self._secrets = settings.headers
+        seeds = [split(seed) for seed in settings.seed]
+        # A seed typed without a scheme is http, and its https twin is no stranger.
+        self._trusted = {seed.origin for seed in seeds} | {f"https://{seed.host}" for seed in seeds if not seed.port}
+        self._threads = ThreadPoolExecutor(settings.concurrency, "clew-fetch")
+        self._arrived: deque[tuple[Task, Future[Response], float, float]] = deque()
+
+    def send(self, task: Task) -> None:
+        sent = time.monotonic()
+
+        def arrive(future: Future[Response]) -> None:
+            self._arrived.append((task, future, sent, time.monotonic()))
+            self._wake()
+
+        self.active += 1
+        self._threads.submit(http.fetch, self._request(task)).add_done_callback(arrive)
+
+    def arrivals(self) -> Iterator[tuple[Task, Response, float, float]]:
+        """The requests that have ended, each with when it began and ended."""
+        while self._arrived:
+            task, future, sent, ended = self._arrived.popleft()
+            self.active -= 1
+            response = future.result()
+            self.cookies.keep(response)
+            yield task, response, sent, ended
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=not self.active, cancel_futures=True)
+        http.close()
+
+    def headers(self, task: Task) -> tuple[tuple[str, str], ...]:
+        headers = {"user-agent": ("User-Agent", self._settings.user_agent)}
+        if task.address.origin in self._trusted:
+            headers |= {name.lower(): (name, value) for name, value in self._secrets}
+        if cookies := self.cookies.header(task.address.url):
+            given = headers.get("cookie")
+            headers["cookie"] = "Cookie", f"{given[1]}; {cookies}" if given else cookies
+        return (*headers.values(), *(conditions(task.earlier) if task.earlier else ()))
+
+    def _request(self, task: Task) -> Request:
+        body, limit = "text", self._settings.max_bytes
+        if task.errand is Errand.ROBOTS:
+            body, limit = "any", robots.MAX_BYTES
+        elif task.errand or task.purpose == Purpose.CHECK:
+            body = "none"
+        elif task.purpose == Purpose.SITEMAP:
+            body, limit = "any", sitemaps.MAX_BYTES
+        elif task.purpose == Purpose.ASSET:
+            body = "any"
+        truncate = task.errand is Errand.ROBOTS
+        return Request(
+            task.address.url,
+            self.headers(task),
+            body,
+            self._settings.timeout,
+            limit,
+            truncate,
+            self._settings.ca_bundle,
+        )

@@ -1,0 +1,109 @@
+"""A queue and a pace for each host, and a timetable that says whose turn it is."""
+
+import heapq
+import itertools
+import time
+from collections import OrderedDict, deque
+from dataclasses import dataclass, field
+from enum import Enum
+
+from clew.model import Entry, Outcome, Response, Verdict
+from clew.politeness.pacing import Pace
+from clew.scope import Patterns
+from clew.settings import Settings
+from clew.store.tables import Host, Table
+from clew.urls import Address
+
+MAX_LANES = 5000  # hosts served side by side; further ones wait for a lane to fall idle
+IDLE_LANES = 500  # whose pace is remembered after they have nothing left to fetch
+
+
+class Errand(Enum):
+    """A request that the crawl makes for its own sake."""
+
+    ROBOTS = "robots"
+    PROBE = "probe"  # to see whether a host is still there
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    address: Address
+    entry: Entry | None = None
+    errand: Errand | None = None
+    subject: Address | None = None  # the URL that is waiting for this robots.txt
+    purpose: int = 0  # as it was when the request left
+    hops: int = 0
+    judged: bool = False
+    claims: list[str] = field(default_factory=list)  # the limits that it counts against while in flight
+    tries: int = 0
+    outages: int = 0
+    earlier: Response | None = None  # from the previous crawl
+    reused: bool = False
+    revalidated: bool = False
+    result: Outcome | Verdict | None = None
+    parked: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Lane:
+    host: str
+    pace: Pace
+    errands: deque[Task] = field(default_factory=deque)
+    tasks: deque[Task] = field(default_factory=deque)
+    active: int = 0  # requests in flight
+    booked: bool = False  # it is in the timetable
+
+
+class Lanes:
+    def __init__(self, settings: Settings, hosts: Table[Host], resumed: bool) -> None:
+        delays = settings.delays
+        self._delay = delays.pop("")
+        self._delays = [(Patterns([pattern]), seconds) for pattern, seconds in reversed(delays.items())]
+        self._hosts = hosts
+        # An earlier run may have sent a request the moment before it was killed.
+        self._last_possible = time.monotonic() if resumed else float("-inf")
+        self._open: dict[str, Lane] = {}
+        self._idle: OrderedDict[str, Lane] = OrderedDict()
+        self._timetable: list[tuple[float, int, Lane]] = []
+        self._ties = itertools.count()
+
+    @property
+    def full(self) -> bool:
+        return len(self._open) >= MAX_LANES
+
+    @property
+    def next_turn(self) -> float:
+        return self._timetable[0][0] if self._timetable else float("inf")
+
+    def __getitem__(self, host: str) -> Lane:
+        lane = self._open.get(host)
+        if lane is None:
+            lane = self._open[host] = self._idle.pop(host) if host in self._idle else self._new(host)
+        return lane
+
+    def book(self, lane: Lane, at_once: bool = False) -> None:
+        """Have a lane looked at when its pace allows. Looking `at_once` is for what needs no request."""
+        if not lane.booked:
+            lane.booked = True
+            now = time.monotonic()
+            heapq.heappush(self._timetable, (now if at_once else max(lane.pace.due, now), next(self._ties), lane))
+
+    def due(self, now: float) -> Lane | None:
+        if self.next_turn > now:
+            return None
+        lane = heapq.heappop(self._timetable)[2]
+        lane.booked = False
+        return lane
+
+    def retire(self, lane: Lane) -> None:
+        """Set aside a lane that has nothing to do."""
+        if not (lane.active or lane.tasks or lane.errands or lane.booked) and lane.host in self._open:
+            self._idle[lane.host] = self._open.pop(lane.host)
+            now = time.monotonic()
+            while len(self._idle) > IDLE_LANES and next(iter(self._idle.values())).pace.due <= now:
+                self._idle.popitem(last=False)
+
+    def _new(self, host: str) -> Lane:
+        delay = next((seconds for pattern, seconds in self._delays if pattern.match_host(host)), self._delay)
+        wait = self._hosts[host].not_before - time.time()
+        return Lane(host, Pace(delay, self._last_possible, time.monotonic() + min(wait, 3600)))

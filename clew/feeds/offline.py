@@ -1,0 +1,84 @@
+"""Reading an archive in exact breadth-first order.
+
+Invariant: an entry is judged when it reaches the head of the queue, from earlier outcomes alone. Reading ahead is
+only a cache: it changes nothing in the ledger, so workers, batches and kills cannot change the result.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+
+from clew.errors import ClewError, Stalled
+from clew.feeds import TICK
+from clew.ledger import Ledger
+from clew.model import Entry, Outcome, Verdict
+from clew.sources.archive import Archive
+from clew.tasks import Reader
+from clew.workers import BATCH, Job, Workers
+
+
+class OfflineFeed:
+    def __init__(self, ledger: Ledger, archive: Archive, reader: Reader) -> None:
+        self._ledger = ledger
+        self._archive = archive
+        self._woken = threading.Event()
+        self._workers = Workers(ledger.settings.worker_count, reader, self._woken.set)
+        self._ahead: deque[tuple[Entry, Job | None]] = deque()
+        self._stopping = False
+
+    def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
+        ledger, frontier = self._ledger, self._ledger.frontier
+        while ledger.pages_left > 0 and not self._stopping:
+            self._read_ahead()
+            if not self._ahead:
+                if ledger.refill():
+                    continue
+                return
+            entry, job = self._ahead.popleft()
+            if frontier.out.get(entry.id) is not entry:  # a redirect brought its page meanwhile
+                continue
+            if ledger.pages_left_on(entry.host) <= 0:
+                frontier.park(entry)
+            elif verdict := ledger.learning and ledger.learning.judge(entry):
+                yield entry, verdict
+            else:
+                job = job or self._read(entry, first=True)
+                while True:
+                    if job.outcome is None or self._woken.is_set():
+                        self._woken.clear()
+                        self._collect()
+                    if job.outcome:
+                        yield entry, job.outcome
+                        break
+                    if not self._woken.wait(TICK):
+                        yield None
+                    if self._stopping:
+                        return
+
+    def wind_down(self) -> None:
+        self._stopping = True
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _collect(self) -> None:
+        try:
+            self._workers.collect()
+        except ClewError as error:  # the archive has gone, between two results
+            raise Stalled(str(error)) from error
+
+    def _read_ahead(self) -> None:
+        ledger = self._ledger
+        wanted = min(BATCH * (2 * self._workers.count + 3), ledger.pages_left + BATCH)
+        if len(self._ahead) > wanted - BATCH:
+            return
+        while len(self._ahead) < wanted and (entry := ledger.frontier.take()):
+            # Most refusals are of queries, and only those are worth the cost of foreseeing.
+            doomed = "?" in entry.url and ledger.learning and ledger.learning.would_refuse(entry)
+            self._ahead.append((entry, None if doomed or ledger.pages_left_on(entry.host) <= 0 else self._read(entry)))
+            self._woken.set()
+
+    def _read(self, entry: Entry, first: bool = False) -> Job:
+        job = Job(entry.url, (self._archive.place(entry.key), entry.url))
+        self._workers.submit(job, first)
+        return job

@@ -1,0 +1,221 @@
+"""Getting each task its final answer, politely: pacing, robots.txt, retries and outages.
+
+Invariant: every request, a retry, a probe or a hop of a redirect alike, leaves through `_serve`, and so keeps to its
+host's pace and limit.
+"""
+
+import heapq
+import itertools
+import random
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from clew.admission import ROBOTS, Way
+from clew.feeds.courier import Courier
+from clew.feeds.lanes import Errand, Lane, Lanes, Task
+from clew.feeds.outages import Outages, is_silence
+from clew.feeds.previous import Previous, revalidated
+from clew.ledger import Ledger
+from clew.model import UNLINKED, Purpose, Response, Verdict
+from clew.politeness.permissions import MAX_REDIRECTS, Permissions
+from clew.urls import WEB_PREFIXES, Address, resolve, split
+
+FIRST_BACKOFF = 0.5  # seconds; doubled for each further try, and spread by up to half as much again
+MAX_BACKOFF = 60.0
+ROBOTS_RETRIES = 4  # at the least, for a robots.txt in scope that answers 5xx: a whole site waits on it
+STEPS = 256  # tasks that one lane may settle without a request before the others get a turn
+
+
+class Client(Protocol):
+    def next_task(self, lane: Lane) -> bool:
+        """Put a task at the head of a lane if there is one, and say whether it may go now."""
+
+    def answered(self, task: Task, answer: Response | Verdict) -> None: ...
+
+
+class Traffic:
+    def __init__(self, ledger: Ledger, client: Client, wake: Callable[[], None]) -> None:
+        settings, store = ledger.settings, ledger.store
+        self.courier = Courier(settings, wake)
+        self.lanes = Lanes(settings, ledger.hosts, store.get("runs") > 1 or store.folder.previous.database.exists())
+        self.outages = Outages(ledger.hosts, store.one("SELECT witness FROM hosts WHERE witness IS NOT NULL"))
+        self.permissions = Permissions(store, settings.user_agent)
+        self._ledger = ledger
+        self._settings = settings
+        self._client = client
+        self._previous = Previous(store.folder.previous, settings.max_age)
+        self._asking: set[str] = set()  # origins whose robots.txt is on its way
+        self._later: list[tuple[float, int, Task]] = []
+        self._ties = itertools.count()
+
+    @property
+    def next_event(self) -> float:
+        turn = self.lanes.next_turn if self.courier.active < self._settings.concurrency else float("inf")
+        return min(turn, self._later[0][0]) if self._later else turn
+
+    @property
+    def only_waiting(self) -> bool:
+        """Whether nothing is under way but the probing of hosts that have gone."""
+        return (
+            self.lanes.next_turn == float("inf")
+            and not self.courier.active
+            and all(task.errand is Errand.PROBE for *_, task in self._later)
+        )
+
+    def add(self, task: Task, first: bool = False) -> None:
+        lane = self.lanes[task.address.host]
+        queue = lane.errands if task.errand else lane.tasks
+        (queue.appendleft if first else queue.append)(task)
+        self.lanes.book(lane, at_once=True)
+
+    def dispatch(self) -> None:
+        now = time.monotonic()
+        while self._later and self._later[0][0] <= now:
+            self.add(heapq.heappop(self._later)[2], first=True)
+        while self.courier.active < self._settings.concurrency and (lane := self.lanes.due(now)):
+            self._serve(lane)
+
+    def receive(self) -> None:
+        for task, response, sent, ended in self.courier.arrivals():
+            lane = self.lanes[task.address.host]
+            lane.active -= 1
+            asked_before = lane.pace.not_before
+            lane.pace.answered(response, ended, typical=task.errand is None)
+            if lane.pace.not_before > asked_before:
+                self._ledger.hosts.edit(lane.host).not_before = time.time() + lane.pace.not_before - time.monotonic()
+            self.lanes.book(lane, at_once=True)
+            self._consider(task, response, sent)
+
+    def close(self) -> None:
+        self.courier.close()
+        self._previous.close()
+
+    def _serve(self, lane: Lane) -> None:
+        """Settle what needs no request, and send at most one. Whatever the lane then waits for will book it again."""
+        for _ in range(STEPS):
+            if lane.active >= self._settings.per_host:
+                return
+            queue = lane.errands or lane.tasks
+            if not lane.errands:
+                if lane.host in self.outages.open:
+                    return
+                if not self._client.next_task(lane):
+                    self.lanes.retire(lane)
+                    return
+                if lane.tasks[0].result or lane.tasks[0].parked:
+                    lane.tasks.popleft()
+                    continue
+                answer = self._without_request(lane, lane.tasks[0])
+                if isinstance(answer, Response | Verdict):
+                    self._client.answered(lane.tasks.popleft(), answer)
+                    continue
+                if not answer:
+                    return
+            now = time.monotonic()
+            if lane.pace.due <= now:
+                task = queue.popleft()
+                lane.active += 1
+                lane.pace.sent(now)
+                task.tries += 1
+                self.courier.send(task)
+            self.lanes.book(lane)
+            return
+        self.lanes.book(lane, at_once=True)
+
+    def _without_request(self, lane: Lane, task: Task) -> Response | Verdict | bool:
+        """A task's answer if it needs no request; otherwise whether it may be sent yet."""
+        address = task.address
+        if not self._settings.ignore_robots:
+            permission = self.permissions.get(address.origin)
+            if permission is None:
+                if address.origin not in self._asking:
+                    self._ask_robots(address)
+                return False
+            if permission.failure:
+                return Response(address.url, failure=permission.failure)
+            lane.pace.crawl_delay = permission.robots.delay or 0.0
+            if not permission.robots.allows(address.url):
+                return ROBOTS
+        if task.purpose in (Purpose.PAGE, Purpose.ASSET):
+            task.earlier = task.earlier or self._previous.response(address.url)
+            if task.earlier and self._previous.is_young(task.earlier):
+                task.reused = True
+                return task.earlier
+        return True
+
+    def _ask_robots(self, address: Address) -> None:
+        self._asking.add(address.origin)
+        task = Task(split(f"{address.origin}/robots.txt"), errand=Errand.ROBOTS, subject=address)
+        if earlier := self._previous.robots(address.origin):
+            self._conclude(task, earlier)
+        else:
+            self.add(task)
+
+    def _consider(self, task: Task, response: Response, sent: float) -> None:
+        """Try again, suspect an outage, or take an answer as final."""
+        silence = is_silence(response)
+        internal = self._ledger.policy.scope.match(task.subject or task.address)
+        if response.status and not silence:
+            self.outages.heard(task, sent, internal)
+        if task.errand is Errand.PROBE:
+            return self._probed(task, silence)
+
+        retries = 0 if task.purpose == Purpose.CHECK and not internal else self._settings.retries
+        if task.errand and internal and retries and response.status:
+            retries = max(retries, ROBOTS_RETRIES)
+        may_pass = (
+            silence
+            or response.status in (408, 429, 500)
+            or (response.failure and response.failure.cause in ("timeout", "protocol"))
+        )
+        if may_pass and task.tries <= retries:
+            return self._after(min(FIRST_BACKOFF * 2 ** (task.tries - 1), MAX_BACKOFF) * random.uniform(1, 1.5), task)
+        if silence:
+            held, probe = self.outages.suspect(task, response, sent)
+            if probe:
+                self.add(probe)
+            if held:
+                return None
+        return self._conclude(task, response)
+
+    def _probed(self, probe: Task, silence: bool) -> None:
+        if silence:
+            return self._after(self.outages.still_away(probe.address.host), probe)
+        outage = self.outages.end(probe.address.host)
+        for task, response in reversed(outage.suspects):
+            if outage.probes:
+                task.tries, task.outages = 0, task.outages + 1
+                self.add(task, first=True)
+            else:
+                self._conclude(task, response)
+        return None
+
+    def _after(self, seconds: float, task: Task) -> None:
+        heapq.heappush(self._later, (time.monotonic() + seconds, next(self._ties), task))
+
+    def _conclude(self, task: Task, response: Response) -> None:
+        if task.subject:
+            self._take_robots(task, task.subject, response)
+        elif task.earlier and response.status == 304:
+            task.revalidated = True
+            self._client.answered(task, revalidated(task.earlier, response))
+        else:
+            self._client.answered(task, response)
+
+    def _take_robots(self, task: Task, subject: Address, response: Response) -> None:
+        location = response.location or ""
+        if (
+            location.startswith(WEB_PREFIXES)
+            and task.hops < MAX_REDIRECTS
+            and not self._ledger.policy.deny.match(split(location))
+        ):
+            self.add(Task(split(location), errand=Errand.ROBOTS, subject=subject, hops=task.hops + 1))
+            return
+        permission = self.permissions.put(subject.origin, response)
+        self._asking.discard(subject.origin)
+        self.lanes.book(self.lanes[subject.host], at_once=True)
+        if not self._settings.no_sitemaps and self._ledger.policy.scope.match(subject):
+            for written in permission.robots.sitemaps:
+                if (url := resolve(response.url, written)) and url.startswith(WEB_PREFIXES):
+                    self._ledger.admission.sitemap(url, Way(UNLINKED, None))

@@ -1,0 +1,72 @@
+"""Each origin's robots.txt as RFC 9309 reads it, kept for a day, in the checkpoint too."""
+
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from clew.model import Failure, Response
+from clew.politeness.robots import Robots
+from clew.store.database import Store
+
+LIFETIME = 24 * 3600.0
+UNAVAILABLE_LIFETIME = 60.0
+MAX_REDIRECTS = 5
+CACHED = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    expires: float  # seconds since the epoch
+    robots: Robots
+    failure: Failure | None = None  # why nothing is allowed for now
+
+
+def permission_from(response: Response, agent: str) -> Permission:
+    """What the last answer to a request for robots.txt means: 4xx allows all, and 5xx or silence nothing."""
+    failure = None
+    if response.status >= 500 or response.status == 429:
+        failure = Failure("robots-unavailable", f"robots.txt answered {response.status}, so nothing may be fetched yet")
+    elif response.failure and not response.status and response.failure.cause in ("dns", "connect", "tls", "proxy"):
+        failure = response.failure  # the page itself would have met the same
+    elif response.failure and response.status < 300:
+        failure = Failure(
+            "robots-unavailable",
+            f"robots.txt could not be read ({response.failure.reason}), so nothing may be fetched yet",
+        )
+    body = response.body if response.ok else None
+    return Permission(
+        time.time() + (UNAVAILABLE_LIFETIME if failure else LIFETIME), Robots(body or b"", agent), failure
+    )
+
+
+class Permissions:
+    def __init__(self, store: Store, agent: str) -> None:
+        self._store = store
+        self._agent = agent
+        self._cache: OrderedDict[str, Permission] = OrderedDict()
+
+    def get(self, origin: str) -> Permission | None:
+        """None when robots.txt has yet to be fetched, or fetched again."""
+        permission = self._cache.get(origin)
+        if permission is None:
+            row = self._store.execute("SELECT fetched_at, body FROM robots WHERE origin = ?", (origin,)).fetchone()
+            if not row:
+                return None
+            permission = self._remember(origin, Permission(row[0] + LIFETIME, Robots(row[1], self._agent)))
+        return permission if permission.expires > time.time() else None
+
+    def put(self, origin: str, response: Response) -> Permission:
+        permission = self._remember(origin, permission_from(response, self._agent))
+        if not permission.failure:
+            body = response.body if response.ok else None
+            self._store.execute(
+                "INSERT OR REPLACE INTO robots VALUES (?, ?, ?)",
+                (origin, response.fetched_at or time.time(), body or b""),
+            )
+        return permission
+
+    def _remember(self, origin: str, permission: Permission) -> Permission:
+        self._cache[origin] = permission
+        if len(self._cache) > CACHED:
+            self._cache.popitem(last=False)
+        return permission

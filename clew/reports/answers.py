@@ -1,0 +1,170 @@
+"""The report's answers, as data. Every format shows these, so they cannot disagree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from clew.progress import State
+from clew.reports.vocabulary import word_counts
+from clew.settings import Settings
+from clew.store.database import Store
+from clew.store.tables import Family
+
+LARGE_FAMILY = 1000  # pages of one shape that earn a second look
+LARGE_SHARE = 0.25  # or, from a tenth of that size, this share of a crawl that a limit had to stop
+
+
+@dataclass(frozen=True)
+class Best:
+    url: str
+    count: int
+
+
+@dataclass(frozen=True)
+class TrapGroup:
+    rule: str
+    family: str | None
+    reason: str
+    skipped: int
+    downloaded: int  # what it cost to learn
+
+
+@dataclass(frozen=True)
+class Answers:
+    complete: bool
+    state: State
+    queued: int
+    unique_pages: int
+    kinds: dict[str, int]
+    subdomains: list[tuple[str, int]]
+    most_out_links: Best | None
+    most_links: Best | None
+    longest_page: Best | None
+    longest_of_any_kind: Best | None
+    top_words: list[tuple[str, int]]
+    downloaded: int
+    traps: list[TrapGroup]
+    large_families: list[tuple[str, int]]
+    set_aside: list[tuple[str, str, int]]  # URLs that are neither downloads nor traps: fate, rule, count
+
+
+def answers(store: Store, settings: Settings) -> Answers:
+    state = State(store.get("state"))
+    repeated = "_repeated" if settings.count_all else ""
+    pages = store.get("pages", 0)
+    smallest = (
+        LARGE_FAMILY if state is State.FINISHED else max(min(LARGE_FAMILY, LARGE_SHARE * pages), LARGE_FAMILY / 10)
+    )
+    return Answers(
+        complete=state is State.FINISHED,
+        state=state,
+        queued=store.get("counts", {}).get("queued", 0),
+        unique_pages=pages,
+        kinds=dict(store.execute("SELECT kind, count(*) FROM pages WHERE counted GROUP BY kind")),
+        subdomains=store.execute("SELECT name, pages FROM hosts WHERE pages ORDER BY name").fetchall(),
+        most_out_links=_best(store, f"out_links{repeated}"),
+        most_links=_best(store, f"all_links{repeated}"),
+        longest_page=_best(store, "words", "true" if settings.count_all else "kind = 'prose'"),
+        longest_of_any_kind=_best(store, "words"),
+        top_words=list(word_counts(store, settings, settings.top)),
+        downloaded=store.one("SELECT count(*) FROM pages"),
+        traps=_traps(store),
+        large_families=store.execute(
+            "SELECT name, pages FROM families WHERE pages >= ? AND debt < patience AND name LIKE '%/%'"
+            " AND name NOT LIKE 'barren trails %' ORDER BY pages DESC, name LIMIT 20",
+            (smallest,),
+        ).fetchall(),
+        set_aside=store.execute(
+            "SELECT fate, coalesce(rule, ''), count(*) FROM urls WHERE fate != 'downloaded' AND NOT trap GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
+        ).fetchall(),
+    )
+
+
+def _best(store: Store, column: str, condition: str = "true") -> Best | None:
+    row = store.execute(
+        f"SELECT final_url, {column} FROM pages WHERE counted AND {condition} ORDER BY 2 DESC, 1 LIMIT 1"
+    ).fetchone()
+    return Best(*row) if row else None
+
+
+def family(store: Store, name: str) -> Family:
+    row = store.execute("SELECT name, patience, pages, barren, debt FROM families WHERE name = ?", (name,)).fetchone()
+    return Family(*row) if row else Family(name)
+
+
+def _traps(store: Store) -> list[TrapGroup]:
+    groups = []
+    rows = store.execute(
+        "SELECT rule, family, count(*), min(reason), count(DISTINCT reason) FROM urls WHERE trap GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
+    )
+    for rule, name, count, reason, reasons in rows.fetchall():
+        if name:
+            evidence = family(store, name)
+            groups.append(TrapGroup(rule, name, evidence.evidence, count, evidence.pages))
+        else:
+            few = (
+                store.execute("SELECT DISTINCT reason FROM urls WHERE trap AND rule = ? ORDER BY 1 LIMIT 4", (rule,))
+                if reasons > 1
+                else [[reason]]
+            )
+            groups.append(
+                TrapGroup(
+                    rule,
+                    None,
+                    "; or ".join(text for (text,) in few) + ("; and so on" if reasons > 4 else ""),
+                    count,
+                    0,
+                )
+            )
+    return groups
+
+
+def trap_urls(store: Store, group: TrapGroup) -> Iterator[str]:
+    condition = "family = ?" if group.family else "trap AND family IS NULL AND rule = ?"
+    for (url,) in store.execute(f"SELECT url FROM urls WHERE {condition} ORDER BY id", (group.family or group.rule,)):
+        yield url
+
+
+def downloads(store: Store) -> Iterator[tuple[str, int]]:
+    """Each downloaded URL and its status, in crawl order."""
+    yield from store.execute("SELECT final_url, status FROM pages ORDER BY seq")
+
+
+def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
+    """What a reader needs to repeat the crawl, as labelled lines. It names no local path."""
+    from clew.reports.vocabulary import stop_list
+    from clew.version import VERSION
+
+    stops = stop_list(settings.stopwords)
+    limits = [
+        f"{name} {value}"
+        for name, value in (
+            ("pages", settings.max_pages),
+            ("depth", settings.max_depth),
+            ("pages a host", settings.max_pages_per_host),
+        )
+        if value is not None
+    ]
+    lines = [
+        ("Version", f"Clew {VERSION}"),
+        ("Source", store.get("description")),
+        ("Seeds", _some(settings.seed)),
+        ("Scope", _some(store.get("scope"))),
+        ("Denied", _some(settings.deny)),
+        ("Kept", _some(settings.keep)),
+        ("Limits", ", ".join(limits)),
+        (
+            "Stop list",
+            f"{stops.name} ({len(stops.words):,} words)" + (f"; stemmed as {stops.language}" if settings.stem else ""),
+        ),
+        (
+            "Traps",
+            {"all": "URL rules and learned families", "rules": "URL rules only", "off": "not avoided"}[settings.traps],
+        ),
+        ("Rules", "; ".join(store.get("custom")[0]) or "the defaults"),
+        ("robots.txt", "ignored" if settings.live and settings.ignore_robots else ""),
+    ]
+    return [(label, text) for label, text in lines if text]
+
+
+def _some(items: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(items[:20]) + (f" and {len(items) - 20:,} more" if len(items) > 20 else "")

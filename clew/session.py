@@ -1,0 +1,197 @@
+"""One run of a crawl, from taking the lock to writing the report."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from clew import plan as planning
+from clew.crawler import crawl
+from clew.errors import ClewError, Stalled, UsageError
+from clew.ledger import Ledger
+from clew.plan import Plan
+from clew.policy import Custom
+from clew.progress import Progress, State
+from clew.reports import write_report
+from clew.reports.answers import Answers, answers
+from clew.reports.vocabulary import stemmer, stop_list
+from clew.store.database import NoCrawl, Store, reading, writing
+from clew.store.folder import PICKLES_NOTICE, StateFolder
+from clew.terminal import printable
+from clew.version import VERSION
+
+log = logging.getLogger("clew")
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a run ended."""
+
+    progress: Progress
+    report: Path
+    idle: bool  # there was nothing left to fetch
+    _answers: Answers = field(repr=False)
+
+
+def run(
+    source: str | None,
+    folder: StateFolder,
+    given: dict[str, Any],
+    *,
+    restart: bool,
+    retry_failed: bool,
+    custom: Custom,
+    should_pause: Callable[[], bool],
+    on_progress: Callable[[Progress], Any],
+) -> Result:
+    """Start or resume a crawl. `given` holds checked options, and leaves out those that the user did."""
+    source = planning.resolve_source(source) if source is not None else _saved_source(folder)
+    archive = planning.open_source(source)
+    plan = planning.fresh(source, archive, given) if restart or not folder.database.exists() else None
+    _check_report_options(plan)
+
+    with folder.locked(), _logging_to(folder.log):
+        if restart:
+            folder.set_aside()
+        with writing(folder) as store:
+            if store.get("settings") is not None:
+                plan = planning.resumed(store, source, archive, given, custom)
+                _check_report_options(plan)
+            plan = plan or planning.fresh(source, archive, given)
+            ledger = begin(store, plan, custom, retry_failed)
+            stalled = None
+            try:
+                crawl(
+                    ledger,
+                    archive,
+                    custom,
+                    lambda: should_pause() or folder.pause_request.exists(),
+                    on_progress,
+                )
+            except Stalled as error:
+                stalled = error
+            after = ledger.progress(State(store.get("state")))
+            on_progress(after)
+            log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
+            found = answers(store, plan.settings)
+            report = write_report(store, plan.settings, found)
+            if stalled:
+                raise stalled
+            if not after.pages and after.state is not State.PAUSED:
+                raise _no_seed(store)
+    return Result(after, report, bool(plan.before) and not ledger.applied, found)
+
+
+def _saved_source(folder: StateFolder) -> str:
+    try:
+        with reading(folder) as store:
+            return str(store.get("settings")["source"])
+    except NoCrawl:
+        raise UsageError(
+            f'There is no crawl in "{folder.path}" to resume: give a corpus folder, an archive or a URL.'
+        ) from None
+
+
+def _check_report_options(plan: Plan | None) -> None:
+    """A mistake in these should not wait for the end of the crawl to show."""
+    if plan:
+        language = stop_list(plan.settings.stopwords).language
+        if plan.settings.stem:
+            stemmer(language)
+        if Path(plan.settings.output).is_dir():
+            raise UsageError(f'"{plan.settings.output}" is a folder: give --output the name of a file.')
+
+
+def begin(store: Store, plan: Plan, custom: Custom, retry_failed: bool = False) -> Ledger:
+    """Save this run's settings, and bring the frontier into line with them, in one transaction."""
+    settings, archive = plan.settings, plan.archive
+    if not plan.before:
+        store.set("signature", archive.signature if archive else settings.source)
+        store.set("scope", plan.scope)
+        store.set("custom", [custom.changes, custom.digest])
+        store.set("started", time.time())
+        if store.folder.has_starter_pickles():
+            plan.notices.append(PICKLES_NOTICE.format(store.folder.path))
+    store.set("settings", settings.saved())
+    store.set("description", archive.description if archive else "live site")
+    store.set("runs", store.get("runs", 0) + 1)
+    log.info("Clew %s %s %s", VERSION, "resumes" if plan.before else "starts", settings.source)
+    for notice in plan.notices:
+        log.warning("%s", notice)
+
+    ledger = Ledger(store, settings, custom, archive)
+    for seed in settings.seed:
+        if not plan.before or seed not in plan.before.seed:
+            ledger.admission.seed(seed)
+    if plan.changes("keep", "deny", "assets", "check_links", "ignore_robots"):
+        ledger.admission.reconsider_all()
+    if plan.changes("max_depth", "max_pages_per_host", "check_links"):
+        ledger.frontier.apply_limits()
+    if plan.before and settings.live and not ledger.totals.pages:  # no seed could be fetched last time
+        store.execute("DELETE FROM robots")
+        ledger.frontier.requeue_where("level = 0 AND purpose > 0")
+    elif retry_failed:
+        ledger.frontier.requeue_where("fate = 'failed' OR status >= 500 OR status IN (408, 429)")
+    elif plan.before and settings.live and ledger.frontier.counts["failed"]:
+        ledger.frontier.requeue_where("rule = 'robots-unavailable' AND internal = 1")
+    ledger.checkpoint(State.RUNNING)
+    return ledger
+
+
+_REMEDIES = {
+    "dns": "its name could not be looked up in DNS ({}): check the spelling and your connection",
+    "tls": "TLS failed ({}): if you trust its certificate, give that with --ca-bundle",
+    "robots": "{}: if the site is your own, add --ignore-robots",
+    "robots-unavailable": "{}: try again later",
+    "timeout": "{}: try again later, or raise --timeout",
+    "scope": "it redirects outside the scope: widen --allow and add --restart",
+    "bad-record": "{}: restore it and add --retry-failed, or name another page with --seed",
+}
+
+
+def _no_seed(store: Store) -> ClewError:
+    seed = store.one("SELECT url FROM urls WHERE id = 1")
+    row = store.execute(
+        "SELECT rule, reason, status FROM urls WHERE level = 0 AND fate != 'redirected' ORDER BY id"
+    ).fetchone()
+    rule, reason, status = row or ("", "its redirects lead nowhere", None)
+    if not reason:
+        advice = (
+            "it may need a --header, or turn crawlers away"
+            if status in (401, 403)
+            else "check the URL, or try again later"
+        )
+        reason = f"it answered {status}: {advice}"
+    elif rule not in _REMEDIES:
+        reason += ": check the URL, or try again later"
+    return ClewError(f"No seed could be fetched. For {seed}, {_REMEDIES.get(rule, '{}').format(reason)}.")
+
+
+class _LogFile(logging.FileHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        return (
+            f"{time.strftime('%Y-%m-%d %H:%M:%S%z', time.localtime(record.created))} {printable(record.getMessage())}"
+        )
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk is reported by the checkpoint, in a sentence, and not here with a traceback."""
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    handler, level = _LogFile(path, encoding="utf-8"), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    except ClewError as error:
+        log.info("stopped: %s", error)
+        raise
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        with suppress(OSError):
+            handler.close()

@@ -1,0 +1,62 @@
+"""A ledger for a student's own loop, which chooses the pages itself and only wants them counted."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from clew import plan as planning
+from clew.ledger import Ledger
+from clew.model import Purpose
+from clew.policy import Custom
+from clew.progress import State
+from clew.reports import write_report
+from clew.reports.answers import answers
+from clew.seeds import seed_url
+from clew.session import begin
+from clew.starter import BaseCrawler, custom_of, response_of
+from clew.store.database import writing
+from clew.store.folder import StateFolder
+from clew.tasks import Reader
+
+
+class Tally:
+    def __init__(self, folder: StateFolder, crawler: Any) -> None:
+        source = planning.resolve_source(str(crawler.corpus.corpus_base_dir))
+        archive = planning.open_source(source)
+        stock = isinstance(crawler, BaseCrawler)
+        self._custom = (
+            custom_of(type(crawler)) if stock else Custom(is_valid=crawler.is_valid, changes=["is_valid edited"])
+        )
+        with ExitStack() as opening:
+            opening.enter_context(folder.locked())
+            self._store = opening.enter_context(writing(folder))
+            if self._store.get("settings") is None:
+                first = list(crawler.frontier.urls_queue)[:1]
+                self._plan = planning.fresh(source, archive, {"traps": "rules", "seed": tuple(map(seed_url, first))})
+            else:
+                self._plan = planning.resumed(self._store, source, archive, {}, self._custom)
+            self._ledger = begin(self._store, self._plan, self._custom)
+            self._open = opening.pop_all()
+
+    def add(self, url_data: dict[str, Any]) -> None:
+        response, ledger = response_of(url_data), self._ledger
+        if url_data.get("content") is None:  # there was no record
+            return
+        try:
+            entry = ledger.frontier.pick(ledger.admission.chosen(response.url))
+            if entry:
+                ledger.apply(entry, Reader()([(response, Purpose.PAGE)])[0])
+            ledger.checkpoint(State.RUNNING)
+        except BaseException:  # Ctrl-C too: half a page must not reach the next checkpoint
+            self._store.connection.rollback()
+            self._store.execute("BEGIN")
+            self._ledger = Ledger(self._store, self._plan.settings, self._custom, self._plan.archive)
+            raise
+
+    def report(self, queued: int) -> Path:
+        """`queued` is the length of the loop's own frontier, which is the one that says whether the crawl is over."""
+        self._ledger.checkpoint(State.PAUSED if queued else State.FINISHED)
+        return write_report(self._store, self._plan.settings, answers(self._store, self._plan.settings))
+
+    def close(self) -> None:
+        self._open.close()

@@ -1,0 +1,62 @@
+"""The crawler's rules. This file is yours to edit: `python main.py CORPUS` obeys it.
+
+Remove a rule, retune one, write your own (docs/coursework.md shows how), or edit `is_valid`, and then run with
+--restart. Overriding `extract_next_links` works too, at a cost in speed. What no URL can show, such as a calendar that
+has run out of events, is learned while crawling: see docs/traps.md.
+"""
+
+from typing import Any
+
+from clew import rules
+from clew.starter import BaseCrawler
+
+
+class Crawler(BaseCrawler):
+    # The first rule that refuses a URL is recorded with it. `python main.py why URL` says which that was.
+    RULES = (
+        # Not ours to crawl. These are not traps.
+        rules.Scheme(),  # mailto:, javascript:, ftp:
+        rules.MissingHost(),
+        rules.Scope(),  # the seeds' hosts and their subdomains, or --allow
+        rules.Asset(),  # .pdf, .png, .zip
+        # One page under endless names. The clean form is queued instead.
+        rules.SessionId(),  # ?PHPSESSID=..., ;jsessionid=...
+        rules.Tracking(),  # ?utm_source=...
+        # URLs that have grown, as generated links do.
+        rules.Length(limit=512),
+        rules.PathDepth(limit=15),
+        rules.RepeatedRuns(limit=1),  # /a/b/a/b/
+        rules.RepeatedSegments(limit=2),  # /a/x/a/y/a/
+        rules.ParameterCount(limit=8),
+        rules.RepeatedParameters(limit=2),  # ?a=1&a=2&a=3
+        rules.QueryLength(limit=256),
+        # Links that do something rather than show something.
+        rules.Action(),  # reply, share, log in, edit
+        rules.CmsApi(),  # /wp-json/
+    )
+
+    def is_valid(self, url: str) -> bool:
+        """Whether to crawl a URL. One that you refuse here is recorded under the rule "custom"."""
+        return self.broken_rule(url) is None
+
+    def start_crawling(self) -> None:
+        """The course's plain loop, for a main.py that makes its own Frontier and Corpus.
+
+        Clew's main.py runs the loop in clew/crawler.py instead, which adds workers, checkpoints and learned traps.
+        """
+        from analytics import Analytics
+
+        with Analytics(self) as analytics:
+            while self.frontier.has_next_url():
+                url_data = self.corpus.fetch_url(self.frontier.get_next_url())
+                for link in self.extract_next_links(url_data):
+                    if self.is_valid(link) and self.corpus.get_file_name(link):
+                        self.frontier.add_url(link)
+                analytics.add_page(url_data)
+
+
+def crawl(start_url: str, fetcher: Any, max_pages: int = 50, *, workers: int = 1) -> list[str]:
+    """The URLs of one host in breadth-first order, by `fetcher.get_urls(url)`, with no rules and no files."""
+    import clew
+
+    return clew.crawl(start_url, fetcher, max_pages, workers=workers)
