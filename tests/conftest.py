@@ -1,7 +1,11 @@
 import os
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+
+import clew
 
 ROOT = Path(__file__).parents[1]
 
@@ -21,3 +25,31 @@ def no_proxies(monkeypatch):
     for name in list(os.environ):
         if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+
+
+@dataclass(frozen=True)
+class Crawled:
+    state: Path
+    report: str
+    result: "clew.Result"
+
+    def rows(self, what, **options):
+        return list(clew.export(what, self.state, **options))
+
+    @property
+    def paths(self):
+        """The final path, with its query, of each page that answered 2xx, in crawl order."""
+        urls = [urlsplit(row["final_url"]) for row in self.rows("pages") if 200 <= (row["status"] or 0) < 300]
+        return [url.path + (f"?{url.query}" if url.query else "") for url in urls]
+
+
+@pytest.fixture
+def crawl(tmp_path):
+    """`crawl(source, **options)` runs in this process. Called again it resumes, unless given another `state`."""
+
+    def run(source=None, **options):
+        options = {"state": tmp_path / "state", "output": str(tmp_path / "analytics.txt"), "workers": 1, **options}
+        result = clew.run(source, **options)
+        return Crawled(Path(options["state"]), Path(options["output"]).read_text("utf-8"), result)
+
+    return run
