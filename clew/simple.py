@@ -1,7 +1,6 @@
 """`crawl`: the pages of one host in breadth-first order, with no state, no trap rules and no report."""
 
 import logging
-import math
 import threading
 import time
 from collections import deque
@@ -9,7 +8,6 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from email.utils import parsedate_to_datetime
 from typing import Final, Protocol, runtime_checkable
 from urllib.parse import urljoin, urlsplit
 
@@ -17,16 +15,15 @@ from clew.errors import ClewError
 from clew.fifo import Fifo
 from clew.model import KIND_MASK, LAST_FOLLOWED, MALFORMED, Request, Response
 from clew.parsing import parse
-from clew.politeness.robots import MAX_BYTES, Robots
+from clew.politeness.pacing import Pace
+from clew.politeness.permissions import Permission, next_hop, permission_from
+from clew.politeness.robots import MAX_BYTES
 from clew.sources.cookies import Cookies
 from clew.sources.http import fetch
 from clew.urls import WEB_PREFIXES, normalise, split
 from clew.version import VERSION
 
 MAX_REDIRECTS: Final = 10
-MAX_WAIT: Final = 60.0  # the most seconds of Crawl-delay or Retry-After that are obeyed
-ROBOTS_LIFE: Final = 86_400.0  # seconds
-ROBOTS_RETRY: Final = 60.0  # seconds until a robots.txt that could not be had is asked for again
 
 _log = logging.getLogger("clew")
 
@@ -98,25 +95,21 @@ def _hostname(url: str) -> str | None:
 
 @dataclass(slots=True)
 class _Host:
-    turn: threading.Lock = field(default_factory=threading.Lock)  # held for the length of a request
-    answered_at: float = -math.inf
-    delay: float = 0.0  # from robots.txt
-    closed_until: float = -math.inf  # from Retry-After
+    pace: Pace
+    turn: threading.Lock = field(default_factory=threading.Lock)  # held for the length of a paced request
 
 
 @dataclass(slots=True)
-class _Rules:
+class _Origin:
     lock: threading.Lock = field(default_factory=threading.Lock)
-    expires: float = -math.inf
-    robots: Robots | None = None
-    problem: str = ""  # why there are none
+    permission: Permission | None = None
 
 
 class HttpFetcher:
     """An HtmlFetcher for the live web, safe to share between threads.
 
-    It obeys robots.txt and a page's `nofollow`, and rests `delay` seconds between a host's answer and the
-    next request to it. With `delay=0` and no Crawl-delay, requests may overlap. `timeout` bounds each.
+    It obeys robots.txt and a page's `nofollow`, and keeps a host's requests `delay` seconds apart, or more if
+    the host asks or struggles. With `delay=0` and no Crawl-delay, requests may overlap. `timeout` bounds each.
     """
 
     def __init__(
@@ -131,14 +124,14 @@ class HttpFetcher:
         self._lock = threading.Lock()
         self._cookies = Cookies()
         self._hosts: dict[str, _Host] = {}
-        self._rules: dict[str, _Rules] = {}
+        self._origins: dict[str, _Origin] = {}
 
     def get_urls(self, url: str) -> list[str]:
         """The absolute links to pages from where `url` leads, after any redirects.
 
         Raises ClewError, saying why, when the page cannot or may not be fetched.
         """
-        response = self._follow(url, is_page=True)
+        response = self._follow(url)
         if not response.ok:
             raise ClewError(f"{response.url} could not be fetched: {_why(response)}.")
         if response.body is None:
@@ -147,14 +140,13 @@ class HttpFetcher:
         links = (link for link, kind, _ in page.links if kind & KIND_MASK <= LAST_FOLLOWED and not kind & MALFORMED)
         return [] if page.nofollow else list(dict.fromkeys(links))
 
-    def _follow(self, url: str, *, is_page: bool) -> Response:
+    def _follow(self, url: str) -> Response:
         target = normalise(url)
         for _ in range(MAX_REDIRECTS + 1):
             if target is None or not target.startswith(WEB_PREFIXES):
                 raise ClewError(f"{target or url} is not an http or https URL.")
-            if is_page:
-                self._check_robots(target)
-            response = self._fetch(target, is_page=is_page)
+            self._check_robots(target)
+            response = self._fetch(target, is_page=True)
             if response.location is None:
                 return response
             target = response.location
@@ -162,53 +154,41 @@ class HttpFetcher:
 
     def _check_robots(self, url: str) -> None:
         address = split(url)
-        rules = self._rules.setdefault(address.origin, _Rules())
-        with rules.lock:
-            if time.monotonic() >= rules.expires:
-                rules.robots, rules.problem = self._read_robots(f"{address.origin}/robots.txt")
-                rules.expires = time.monotonic() + (ROBOTS_LIFE if rules.robots else ROBOTS_RETRY)
-                if rules.robots and rules.robots.delay:
-                    self._hosts[address.host].delay = min(rules.robots.delay, MAX_WAIT)
-            if rules.robots is None:
-                raise ClewError(f"{url} was not fetched, since robots.txt is unavailable: {rules.problem}.")
-            if not rules.robots.allows(url):
-                raise ClewError(f"robots.txt forbids {url}.")
+        origin = self._origins.setdefault(address.origin, _Origin())
+        with origin.lock:
+            if not origin.permission or origin.permission.expires <= time.time():
+                origin.permission = self._ask_robots(address.origin)
+            permission = origin.permission
+        if permission.failure:
+            raise ClewError(f"{url} was not fetched, since its rules are unavailable: {permission.failure.reason}.")
+        self._hosts[address.host].pace.crawl_delay = permission.robots.delay or 0.0
+        if not permission.robots.allows(url):
+            raise ClewError(f"robots.txt forbids {url}.")
 
-    def _read_robots(self, url: str) -> tuple[Robots | None, str]:
-        try:
-            response = self._follow(url, is_page=False)
-        except ClewError:  # redirects that lead nowhere count as no file
-            return Robots(b"", self._agent), ""
-        if response.ok or (300 <= response.status < 500 and response.status not in (407, 429)):
-            return Robots(response.body or b"", self._agent), ""
-        return None, _why(response)
+    def _ask_robots(self, origin: str) -> Permission:
+        url: str | None = f"{origin}/robots.txt"
+        hops = 0
+        while url:
+            response = self._fetch(url, is_page=False)
+            url, hops = next_hop(response, hops), hops + 1
+        return permission_from(response, self._agent)
 
     def _fetch(self, url: str, *, is_page: bool) -> Response:
-        host = self._hosts.setdefault(split(url).host, _Host())
-        gap = max(self._delay, host.delay)
-        with host.turn if gap > 0 else nullcontext():
-            time.sleep(max(0.0, max(host.answered_at + gap, host.closed_until) - time.monotonic()))
+        host = self._hosts.setdefault(split(url).host, _Host(Pace(self._delay)))
+        with host.turn if host.pace.gap else nullcontext():
+            time.sleep(max(0.0, host.pace.due - time.monotonic()))
             with self._lock:
+                host.pace.sent(time.monotonic())
                 cookie = self._cookies.header(url)
             headers = (("User-Agent", self._agent), *([("Cookie", cookie)] if cookie else []))
             request = Request(url, headers, timeout=self._timeout, ca_bundle=self._ca_bundle)
             if not is_page:
                 request = replace(request, body="any", max_bytes=MAX_BYTES, truncate=True)
             response = fetch(request)
-            host.answered_at = time.monotonic()
-            if response.status in (429, 503):
-                host.closed_until = time.monotonic() + min(_retry_after(response), MAX_WAIT)
             with self._lock:
+                host.pace.answered(response, time.monotonic(), typical=is_page)
                 self._cookies.keep(response)
         return response
-
-
-def _retry_after(response: Response) -> float:
-    value = response.header("retry-after") or ""
-    try:
-        return float(value) if value.isdecimal() else parsedate_to_datetime(value).timestamp() - time.time()
-    except (ValueError, OverflowError):
-        return 0.0
 
 
 def _why(response: Response) -> str:

@@ -1,9 +1,13 @@
 """Sending tasks' requests: their headers and cookies, and the threads that wait on the network."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
 
 from clew.feeds.lanes import Errand, Task
 from clew.feeds.previous import conditions
@@ -13,6 +17,36 @@ from clew.settings import Settings
 from clew.sources import http
 from clew.sources.cookies import Cookies
 from clew.urls import split
+
+
+class _Threads(Executor):
+    """Threads that can be left behind. Python waits at exit for a ThreadPoolExecutor's, however slow their servers."""
+
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._count = 0
+
+    def grow_to(self, count: int) -> None:
+        while self._count < count:
+            threading.Thread(target=self._work, name="clew-fetch", daemon=True).start()
+            self._count += 1
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._calls.put((future, partial(fn, *args, **kwargs)))
+        return future
+
+    def shutdown(self, wait: bool = False, *, cancel_futures: bool = False) -> None:
+        for _ in range(self._count):
+            self._calls.put(None)
+
+    def _work(self) -> None:
+        for future, call in iter(self._calls.get, None):
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+            del future  # an idle thread must not keep a body alive
 
 
 class Courier:
@@ -25,7 +59,7 @@ class Courier:
         seeds = [split(seed) for seed in settings.seed]
         # A seed typed without a scheme is http, and its https twin is no stranger.
         self._trusted = {seed.origin for seed in seeds} | {f"https://{seed.host}" for seed in seeds if not seed.port}
-        self._threads = ThreadPoolExecutor(settings.concurrency, "clew-fetch")
+        self._threads = _Threads()
         self._arrived: deque[tuple[Task, Future[Response], float, float]] = deque()
 
     def send(self, task: Task) -> None:
@@ -36,6 +70,7 @@ class Courier:
             self._wake()
 
         self.active += 1
+        self._threads.grow_to(self.active)
         self._threads.submit(http.fetch, self._request(task)).add_done_callback(arrive)
 
     def arrivals(self) -> Iterator[tuple[Task, Response, float, float]]:
@@ -48,7 +83,7 @@ class Courier:
             yield task, response, sent, ended
 
     def close(self) -> None:
-        self._threads.shutdown(wait=not self.active, cancel_futures=True)
+        self._threads.shutdown()
         http.close()
 
     def headers(self, task: Task) -> tuple[tuple[str, str], ...]:

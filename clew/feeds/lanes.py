@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from clew.model import Entry, Outcome, Response, Verdict
-from clew.politeness.pacing import Pace
+from clew.politeness.pacing import MAX_RETRY_AFTER, Pace
 from clew.scope import Patterns
 from clew.settings import Settings
 from clew.store.tables import Host, Table
@@ -31,17 +31,19 @@ class Task:
     entry: Entry | None = None
     errand: Errand | None = None
     subject: Address | None = None  # the URL that is waiting for this robots.txt
-    purpose: int = 0  # as it was when the request left
-    hops: int = 0
-    judged: bool = False
-    claims: list[str] = field(default_factory=list)  # the limits that it counts against while in flight
+    purpose: int = 0  # as it was when the entry was taken
+    hops: int = 0  # redirects of a robots.txt
+    judged: bool = False  # the limits and the trap evidence have had their say
+    allowed: bool = False  # so has robots.txt
+    claims: list[str] = field(default_factory=list)  # the limits that it counts against until it is handed on
     tries: int = 0
     outages: int = 0
+    witnessed: bool = False  # its host has answered a probe since it met silence
     earlier: Response | None = None  # from the previous crawl
     reused: bool = False
     revalidated: bool = False
-    result: Outcome | Verdict | None = None
-    parked: bool = False
+    done: bool = False
+    result: Outcome | Verdict | None = None  # None when it is done but stays queued
 
 
 @dataclass(slots=True, eq=False)
@@ -81,12 +83,11 @@ class Lanes:
             lane = self._open[host] = self._idle.pop(host) if host in self._idle else self._new(host)
         return lane
 
-    def book(self, lane: Lane, at_once: bool = False) -> None:
-        """Have a lane looked at when its pace allows. Looking `at_once` is for what needs no request."""
+    def book(self, lane: Lane, when: float | None = None) -> None:
+        """Have a lane looked at, now or later. One that is booked already has a request waiting for that turn."""
         if not lane.booked:
             lane.booked = True
-            now = time.monotonic()
-            heapq.heappush(self._timetable, (now if at_once else max(lane.pace.due, now), next(self._ties), lane))
+            heapq.heappush(self._timetable, (when or time.monotonic(), next(self._ties), lane))
 
     def due(self, now: float) -> Lane | None:
         if self.next_turn > now:
@@ -106,4 +107,4 @@ class Lanes:
     def _new(self, host: str) -> Lane:
         delay = next((seconds for pattern, seconds in self._delays if pattern.match_host(host)), self._delay)
         wait = self._hosts[host].not_before - time.time()
-        return Lane(host, Pace(delay, self._last_possible, time.monotonic() + min(wait, 3600)))
+        return Lane(host, Pace(delay, self._last_possible, time.monotonic() + min(wait, MAX_RETRY_AFTER)))

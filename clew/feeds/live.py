@@ -9,10 +9,8 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator
 
-from clew.errors import Stalled
 from clew.feeds import TICK
 from clew.feeds.lanes import Lane, Task
-from clew.feeds.outages import PATIENCE
 from clew.feeds.traffic import Traffic
 from clew.ledger import Ledger
 from clew.model import Entry, Outcome, Purpose, Response, Verdict
@@ -34,16 +32,18 @@ class LiveFeed:
         self._traffic = Traffic(ledger, self, self._wake)
         self._workers = Workers(ledger.settings.worker_count, reader, self._wake)
         self._backlog = 0  # bytes
-        self._tasks = 0  # taken from the frontier, and not yet handed on
+        self._tasks: dict[int, Task] = {}  # taken from the frontier and not yet handed on, by their entries' ids
+        self._pages = 0  # how many of those are for pages
         self._line: deque[Task] = deque()  # in breadth-first order, every task; otherwise, those that are done
-        self._claims: Counter[str] = Counter()
-        self._cramped: set[Lane] = set()  # waiting for room in a family
-        self._hungry: dict[str, None] = {}  # hosts waiting for room under the page limit
+        self._claims: Counter[str] = Counter()  # tasks, by the host or family whose room they take up
+        self._cramped: dict[str, set[str]] = {}  # the hosts that wait for some of that room
+        self._hungry: dict[str, None] = {}  # the hosts that wait for room under the page limit
         self._pages_closed = False
-        self._stop_at = float("inf")
+        self._stop_at: float | None = None
 
     def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
         traffic = self._traffic
+        self._workers.start()
         while True:
             self._woken.clear()
             traffic.receive()
@@ -55,39 +55,26 @@ class LiveFeed:
                     break
                 yield from self._hand_on(self._line.popleft())
 
-            now = wake_at = time.monotonic()
-            idle = not (traffic.courier.active or len(self._workers) or self._has_result())
-            if self._stop_at < float("inf"):
-                if idle or now > self._stop_at:
+            wake_at = time.monotonic() + TICK
+            if self._stop_at is not None:
+                if self._is_idle() or time.monotonic() > self._stop_at:
                     return
-                wake_at += TICK
-            else:
+            elif not self._is_backed_up():
                 self._draw()
-                backed_up = self._backlog > MAX_BACKLOG_BYTES or len(self._workers) > 4 * BATCH * self._workers.count
-                if not backed_up:
-                    traffic.dispatch()
-                if (
-                    not self._tasks
-                    and not self._frontier.lanes
-                    and traffic.next_event == float("inf")
-                    and idle
-                    and not traffic.courier.active
-                ):
+                traffic.dispatch()
+                wake_at = min(wake_at, traffic.next_event)
+                if self._is_dry():
                     if not self._ledger.refill():
                         return
                     continue
-                if idle and traffic.outages.hopeless() and traffic.only_waiting:
-                    raise Stalled(
-                        f"{', '.join(sorted(traffic.outages.open)[:3])} has not answered for {PATIENCE / 60:g} minutes: run the same "
-                        "command when it, or the network, is back, or add --deny HOST to go on without it."
-                    )
-                wake_at = now + TICK if backed_up else min(now + TICK, traffic.next_event)
+                if traffic.stalled and self._is_idle():
+                    raise traffic.outages.stalled()
             if not self._has_result() and not self._workers.wants_feeding:
                 self._woken.wait(max(wake_at - time.monotonic(), 0))
             yield None
 
     def wind_down(self) -> None:
-        self._stop_at = min(self._stop_at, time.monotonic() + GRACE)
+        self._stop_at = self._stop_at or time.monotonic() + GRACE
 
     def close(self) -> None:
         self._traffic.close()
@@ -95,27 +82,11 @@ class LiveFeed:
 
     def next_task(self, lane: Lane) -> bool:
         if not lane.tasks and not self._ordered:
-            if self._tasks >= self._page_room():
+            if not self._has_page_room():
                 self._hungry[lane.host] = None
-            elif entry := self._frontier.take(lane.host):
-                lane.tasks.append(self._task(entry))
-        if not lane.tasks:
-            return False
-        task = lane.tasks[0]
-        assert task.entry
-        task.purpose = self._frontier.purpose(task.entry)
-        if task.purpose == Purpose.PAGE and not task.judged:
-            if not self._make_room(task, task.entry):
-                self._cramped.add(lane)
-                return False
-            task.judged = True
-            learning = self._ledger.learning
-            if self._ledger.pages_left_on(lane.host) <= 0:
-                task.parked = True
-                self._finish(task, None)
-            elif verdict := learning and learning.judge(task.entry):
-                self._finish(task, verdict)
-        return True
+            elif task := self._take(lane.host):
+                lane.tasks.append(task)
+        return bool(lane.tasks) and (lane.tasks[0].judged or self._judge(lane.tasks[0]))
 
     def answered(self, task: Task, answer: Response | Verdict) -> None:
         if isinstance(answer, Verdict):
@@ -131,76 +102,133 @@ class LiveFeed:
         if not self._woken.is_set():
             self._woken.set()
 
-    def _page_room(self) -> float:
-        return float("inf") if self._pages_closed else self._ledger.pages_left
+    def _is_idle(self) -> bool:
+        return not (self._traffic.courier.active or len(self._workers) or self._has_result())
+
+    def _is_dry(self) -> bool:
+        waiting = self._tasks or self._frontier.lanes or self._traffic.courier.active
+        return not waiting and self._traffic.next_event == float("inf")
+
+    def _is_backed_up(self) -> bool:
+        """Whether parsing or the ledger has fallen so far behind that more answers would only fill memory."""
+        waiting = len(self._workers) + (0 if self._ordered else len(self._line))
+        return self._backlog > MAX_BACKLOG_BYTES or waiting > 4 * BATCH * self._workers.count
+
+    def _has_page_room(self) -> bool:
+        return self._pages_closed or self._pages < self._ledger.pages_left
+
+    def _has_result(self) -> bool:
+        return bool(self._line) and self._line[0].done
+
+    def _take(self, lane: str) -> Task | None:
+        while entry := self._frontier.take(lane):
+            if entry.id not in self._tasks:  # else a redirect has brought its turn forward
+                return self._task(entry)
+        return None
 
     def _task(self, entry: Entry) -> Task:
-        self._tasks += 1
-        return Task(split(entry.url), entry)
+        task = self._tasks[entry.id] = Task(split(entry.url), entry, purpose=self._frontier.purpose(entry))
+        self._pages += task.purpose == Purpose.PAGE
+        return task
 
     def _draw(self) -> None:
         """Let the lanes know what the frontier has for them."""
         frontier, lanes = self._frontier, self._traffic.lanes
-        if self._ledger.pages_left <= 0 and not self._pages_closed and not self._tasks:
+        if not (self._pages_closed or self._tasks or self._ledger.pages_left > 0):
             self._pages_closed = True
             frontier.close_to_pages()
         if self._ordered:
-            room = min(self._page_room(), ORDERED_AHEAD)
-            while self._tasks < room and frontier.lanes and (entry := frontier.take()):
-                self._line.append(self._task(entry))
-                self._traffic.add(self._line[-1])
-            return
-        if self._tasks < self._page_room():
+            while frontier.lanes and len(self._tasks) < ORDERED_AHEAD and self._has_page_room():
+                if task := self._take(""):
+                    self._line.append(task)
+                    self._traffic.add(task)
+        elif self._has_page_room():
             frontier.lanes.update(self._hungry)
             self._hungry.clear()
             while frontier.lanes and not lanes.full:
-                lanes.book(lanes[frontier.lanes.popitem(last=False)[0]], at_once=True)
+                lanes.book(lanes[frontier.lanes.popitem(last=False)[0]])
 
-    def _make_room(self, task: Task, entry: Entry) -> bool:
-        learning = self._ledger.learning
-        limits: list[tuple[str, float]] = [(entry.host, max(self._ledger.pages_left_on(entry.host), 1))]
-        if learning:
-            limits += learning.room(entry)
-        holds_up_all = self._ordered and self._line[0] is task
-        if not holds_up_all and any(self._claims[name] >= room for name, room in limits):
-            return False
-        task.claims = [name for name, _ in limits]
-        self._claims.update(task.claims)
+    def _judge(self, task: Task) -> bool:
+        """Put a task to the limits and the trap evidence, which may finish it. False while it waits for room."""
+        entry, learning = task.entry, self._ledger.learning
+        assert entry
+        if self._frontier.purpose(entry) != task.purpose:
+            self._finish(task, None)
+        elif task.purpose == Purpose.PAGE:
+            left = self._ledger.pages_left_on(entry.host)
+            if left <= 0:
+                self._finish(task, None)
+            elif not self._claim_room(task, entry, left):
+                return False
+            elif verdict := learning and learning.judge(entry):
+                self._finish(task, verdict)
+        task.judged = True
+        return True
+
+    def _claim_room(self, task: Task, entry: Entry, left_on_host: float) -> bool:
+        limits = [(entry.host, left_on_host)] if left_on_host < float("inf") else []
+        if self._ledger.learning:
+            limits += self._ledger.learning.room(entry)
+        # Nothing behind the head of a breadth-first line gives its room back before the head has gone.
+        if not (self._ordered and self._line[0] is task):
+            for name, room in limits:
+                if self._claims[name] >= room:
+                    self._cramped.setdefault(name, set()).add(entry.host)
+                    return False
+        for name, _ in limits:
+            task.claims.append(name)
+            self._claims[name] += 1
         return True
 
     def _finish(self, task: Task, result: Outcome | Verdict | None) -> None:
-        task.result, task.earlier = result, None
-        if not self._ordered:
-            self._line.append(task)
-
-    def _has_result(self) -> bool:
-        return bool(self._line) and (self._line[0].result is not None or self._line[0].parked)
-
-    def _hand_on(self, task: Task) -> Iterator[tuple[Entry, Outcome | Verdict]]:
-        entry, result, frontier = task.entry, task.result, self._frontier
-        assert entry
-        self._tasks -= 1
-        for name in task.claims:
-            self._claims[name] -= 1
-            if not self._claims[name]:
-                del self._claims[name]
         if isinstance(result, Outcome):
             result.reused = task.reused
             if task.revalidated:
                 result.notes = (result.notes or {}) | {"revalidated": True}
+        task.done, task.result, task.earlier = True, result, None
+        if not self._ordered:
+            self._line.append(task)
+
+    def _hand_on(self, task: Task) -> Iterator[tuple[Entry, Outcome | Verdict]]:
+        entry, result, frontier, lanes = task.entry, task.result, self._frontier, self._traffic.lanes
+        assert entry
+        del self._tasks[entry.id]
+        self._pages -= task.purpose == Purpose.PAGE
+        for name in task.claims:
+            self._claims[name] -= 1
+            if not self._claims[name]:
+                del self._claims[name]
+            for host in self._cramped.pop(name, ()):
+                lanes.book(lanes[host])
 
         if frontier.purpose(entry) != task.purpose:  # a link made it a page while it was only being checked
             frontier.release(entry)
             frontier.requeue([entry.id])
         elif result is None or (task.purpose == Purpose.PAGE and self._ledger.pages_left_on(entry.host) <= 0):
             frontier.park(entry)
+        elif self._is_overtaken(entry, result):
+            self._hurry(entry)
         else:
             yield entry, result
 
         while frontier.urgent:
-            follower = self._task(frontier.urgent.popleft())
+            self._hurry(frontier.urgent.popleft())
+        if self._ordered and self._cramped and self._line and not self._line[0].judged:
+            lanes.book(lanes[self._line[0].address.host])
+
+    def _is_overtaken(self, entry: Entry, result: Outcome | Verdict) -> bool:
+        """Whether a family has opened again, or a page has vouched for the entry, since it was refused."""
+        learning = self._ledger.learning
+        return bool(isinstance(result, Verdict) and result.family and learning and not learning.would_refuse(entry))
+
+    def _hurry(self, entry: Entry) -> None:
+        """Make an entry the next in line, however far it has come."""
+        if task := self._tasks.get(entry.id):
             if self._ordered:
-                self._line.appendleft(follower)
-            self._traffic.add(follower, first=True)
-        while self._cramped:
-            self._traffic.lanes.book(self._cramped.pop(), at_once=True)
+                self._line.remove(task)
+        else:
+            task = self._task(entry)
+        if self._ordered:
+            self._line.appendleft(task)
+        if not task.judged:
+            self._traffic.add(task, first=True)

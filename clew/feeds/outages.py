@@ -1,32 +1,39 @@
 """Telling a bad page from a host, or a network, that has gone away.
 
-A request that has used up its tries without an answer is not yet failed. A witness is asked first: a URL that has
-answered before, on the same host if there is one. If the witness answers, the fault was the page's. If not, its
-URLs stay queued while the witness is asked again, less and less often.
+A request that meets silence is not given its last try until a witness has been asked: a URL that has answered before,
+on the same host if there is one. If the witness answers, the fault was the page's. If not, the host's URLs stay
+queued while the witness is asked again, less and less often.
 """
 
 import logging
 import time
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from clew.feeds.lanes import Errand, Task
+from clew.errors import Stalled
+from clew.feeds.lanes import Task
 from clew.model import Response
 from clew.store.tables import Host, Table
-from clew.urls import split
+from clew.urls import Address, split
 
 log = logging.getLogger("clew")
 
 PATIENCE = 600.0  # seconds that a crawl with nothing else to do waits, before it pauses
 MAX_PROBE_GAP = 30.0
 MAX_OUTAGES = 3  # a page that is there each time its host goes down is taken for the cause
-_REMEMBERED = 20_000
+
+
+class Suspect(NamedTuple):
+    task: Task
+    response: Response
+    ended: float
 
 
 @dataclass(slots=True)
 class Outage:
     since: float
-    suspects: list[tuple[Task, Response]] = field(default_factory=list)
-    probes: int = 0
+    suspects: list[Suspect] = field(default_factory=list)
+    probes: int = 0  # that met silence
 
 
 def is_silence(response: Response) -> bool:
@@ -41,29 +48,31 @@ class Outages:
         self.open: dict[str, Outage] = {}  # by the witness's host
         self._hosts = hosts
         self._latest = witness
-        self._heard: dict[str, float] = {}  # when the last answered request to each host left; "" is any host
+        self._last_heard = float("-inf")  # when the last answered request left
 
-    def heard(self, task: Task, sent: float, internal: bool) -> None:
-        host = task.address.host
-        if len(self._heard) > _REMEMBERED:
-            self._heard.clear()
-        self._heard[host] = self._heard[""] = sent
+    def heard(self, address: Address, sent: float, internal: bool) -> None:
+        self._last_heard = max(self._last_heard, sent)
         if internal:
-            self._latest = self._hosts[host].witness
+            self._latest = self._hosts[address.host].witness
             if not self._latest:
-                self._latest = self._hosts.edit(host).witness = task.address.url
+                self._latest = self._hosts.edit(address.host).witness = address.url
 
-    def suspect(self, task: Task, response: Response, sent: float) -> tuple[bool, Task | None]:
-        """Whether to hold a silent request's verdict back, and the probe to send if none is under way."""
-        witness, whom = self._hosts[task.address.host].witness, task.address.host
-        if not witness and response.failure and response.failure.cause in ("dns", "connect", "proxy"):
-            witness, whom = self._latest, ""
-        if not witness or task.outages >= MAX_OUTAGES or self._heard.get(whom, 0) > sent:
-            return False, None
-        address = split(witness)
-        probe = None if address.host in self.open else Task(address, errand=Errand.PROBE)
-        self.open.setdefault(address.host, Outage(time.monotonic())).suspects.append((task, response))
-        return True, probe
+    def witness(self, task: Task, response: Response, sent: float) -> Address | None:
+        """Whom to ask about a request that met silence. None when the silence can be taken at its word."""
+        if task.witnessed or task.outages >= MAX_OUTAGES:
+            return None
+        url = self._hosts[task.address.host].witness
+        # A host that never answered cannot have gone away, but the network can.
+        unreachable = response.failure and response.failure.cause in ("dns", "connect", "proxy")
+        if not url and unreachable and self._last_heard < sent:
+            url = self._latest
+        return split(url) if url else None
+
+    def hold(self, suspect: Suspect, witness: Address) -> bool:
+        """Keep a request until the witness answers. True when no probe is under way yet."""
+        first = witness.host not in self.open
+        self.open.setdefault(witness.host, Outage(time.monotonic())).suspects.append(suspect)
+        return first
 
     def still_away(self, host: str) -> float:
         """Note a probe that met silence, and say how long to wait before the next."""
@@ -81,3 +90,10 @@ class Outages:
 
     def hopeless(self) -> bool:
         return bool(self.open) and all(time.monotonic() - outage.since > PATIENCE for outage in self.open.values())
+
+    def stalled(self) -> Stalled:
+        hosts = ", ".join(sorted(self.open)[:3])
+        return Stalled(
+            f"Nothing has come from {hosts} for {PATIENCE / 60:g} minutes: run the same command when it, or the "
+            "network, is back, or add --deny HOST to go on without it."
+        )

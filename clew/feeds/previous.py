@@ -29,8 +29,8 @@ class Previous:
     def response(self, url: str) -> Response | None:
         """The earlier 200 for a URL, if its body was kept."""
         row = self._row(
-            "SELECT headers, body, size, fetched_at, load_time FROM urls JOIN pages USING (id) JOIN contents USING (seq)"
-            " WHERE key = ? AND pages.status = 200 AND body IS NOT NULL",
+            "SELECT headers, body, size, fetched_at, load_time FROM urls JOIN pages USING (id)"
+            " JOIN contents USING (seq) WHERE key = ? AND pages.status = 200 AND body IS NOT NULL",
             url,
         )
         if not row:

@@ -14,11 +14,11 @@ from typing import Protocol
 from clew.admission import ROBOTS, Way
 from clew.feeds.courier import Courier
 from clew.feeds.lanes import Errand, Lane, Lanes, Task
-from clew.feeds.outages import Outages, is_silence
+from clew.feeds.outages import Outages, Suspect, is_silence
 from clew.feeds.previous import Previous, revalidated
 from clew.ledger import Ledger
 from clew.model import UNLINKED, Purpose, Response, Verdict
-from clew.politeness.permissions import MAX_REDIRECTS, Permissions
+from clew.politeness.permissions import Permissions, next_hop
 from clew.urls import WEB_PREFIXES, Address, resolve, split
 
 FIRST_BACKOFF = 0.5  # seconds; doubled for each further try, and spread by up to half as much again
@@ -39,7 +39,9 @@ class Traffic:
         settings, store = ledger.settings, ledger.store
         self.courier = Courier(settings, wake)
         self.lanes = Lanes(settings, ledger.hosts, store.get("runs") > 1 or store.folder.previous.database.exists())
-        self.outages = Outages(ledger.hosts, store.one("SELECT witness FROM hosts WHERE witness IS NOT NULL"))
+        known = store.execute("SELECT witness FROM hosts WHERE witness IS NOT NULL LIMIT 1000").fetchall()
+        witness = next((url for (url,) in known if not ledger.policy.deny.match(split(url))), None)
+        self.outages = Outages(ledger.hosts, witness)
         self.permissions = Permissions(store, settings.user_agent)
         self._ledger = ledger
         self._settings = settings
@@ -55,10 +57,11 @@ class Traffic:
         return min(turn, self._later[0][0]) if self._later else turn
 
     @property
-    def only_waiting(self) -> bool:
-        """Whether nothing is under way but the probing of hosts that have gone."""
+    def stalled(self) -> bool:
+        """Whether nothing is under way but the probing of hosts that have been gone too long."""
         return (
-            self.lanes.next_turn == float("inf")
+            self.outages.hopeless()
+            and self.lanes.next_turn == float("inf")
             and not self.courier.active
             and all(task.errand is Errand.PROBE for *_, task in self._later)
         )
@@ -66,8 +69,15 @@ class Traffic:
     def add(self, task: Task, first: bool = False) -> None:
         lane = self.lanes[task.address.host]
         queue = lane.errands if task.errand else lane.tasks
-        (queue.appendleft if first else queue.append)(task)
-        self.lanes.book(lane, at_once=True)
+        if not first:
+            queue.append(task)
+        elif task.judged or task.errand:
+            queue.appendleft(task)
+        else:  # it may have to wait for room that the judged ones hold, so it must not stand in their way
+            if task in queue:
+                queue.remove(task)
+            queue.insert(sum(1 for _ in itertools.takewhile(lambda other: other.judged, queue)), task)
+        self.lanes.book(lane)
 
     def dispatch(self) -> None:
         now = time.monotonic()
@@ -84,64 +94,64 @@ class Traffic:
             lane.pace.answered(response, ended, typical=task.errand is None)
             if lane.pace.not_before > asked_before:
                 self._ledger.hosts.edit(lane.host).not_before = time.time() + lane.pace.not_before - time.monotonic()
-            self.lanes.book(lane, at_once=True)
-            self._consider(task, response, sent)
+            self.lanes.book(lane)
+            self._consider(task, response, sent, ended)
 
     def close(self) -> None:
         self.courier.close()
         self._previous.close()
 
     def _serve(self, lane: Lane) -> None:
-        """Settle what needs no request, and send at most one. Whatever the lane then waits for will book it again."""
+        """Settle or send a lane's tasks until one must wait. Whatever it waits for will book the lane again."""
         for _ in range(STEPS):
             if lane.active >= self._settings.per_host:
                 return
-            queue = lane.errands or lane.tasks
+            if self.courier.active >= self._settings.concurrency:
+                break
             if not lane.errands:
-                if lane.host in self.outages.open:
-                    return
-                if not self._client.next_task(lane):
+                if lane.host in self.outages.open or not self._client.next_task(lane):
                     self.lanes.retire(lane)
                     return
-                if lane.tasks[0].result or lane.tasks[0].parked:
+                task = lane.tasks[0]
+                if not (task.done or task.allowed or self._clear(lane, task)):
+                    return
+                if not task.allowed:
                     lane.tasks.popleft()
                     continue
-                answer = self._without_request(lane, lane.tasks[0])
-                if isinstance(answer, Response | Verdict):
-                    self._client.answered(lane.tasks.popleft(), answer)
-                    continue
-                if not answer:
-                    return
             now = time.monotonic()
-            if lane.pace.due <= now:
-                task = queue.popleft()
-                lane.active += 1
-                lane.pace.sent(now)
-                task.tries += 1
-                self.courier.send(task)
-            self.lanes.book(lane)
-            return
-        self.lanes.book(lane, at_once=True)
+            if lane.pace.due > now:
+                self.lanes.book(lane, lane.pace.due)
+                return
+            task = (lane.errands or lane.tasks).popleft()
+            task.tries += 1
+            lane.active += 1
+            lane.pace.sent(now)
+            self.courier.send(task)
+        self.lanes.book(lane)
 
-    def _without_request(self, lane: Lane, task: Task) -> Response | Verdict | bool:
-        """A task's answer if it needs no request; otherwise whether it may be sent yet."""
+    def _clear(self, lane: Lane, task: Task) -> bool:
+        """Allow a task, or answer it without a request. False while it waits for robots.txt."""
         address = task.address
         if not self._settings.ignore_robots:
-            permission = self.permissions.get(address.origin)
+            permission = self.permissions.get(origin := address.origin)
             if permission is None:
-                if address.origin not in self._asking:
+                if origin not in self._asking:
                     self._ask_robots(address)
                 return False
             if permission.failure:
-                return Response(address.url, failure=permission.failure)
+                self._client.answered(task, Response(address.url, failure=permission.failure))
+                return True
             lane.pace.crawl_delay = permission.robots.delay or 0.0
             if not permission.robots.allows(address.url):
-                return ROBOTS
+                self._client.answered(task, ROBOTS)
+                return True
         if task.purpose in (Purpose.PAGE, Purpose.ASSET):
-            task.earlier = task.earlier or self._previous.response(address.url)
-            if task.earlier and self._previous.is_young(task.earlier):
-                task.reused = True
-                return task.earlier
+            task.earlier = self._previous.response(address.url)
+        if task.earlier and self._previous.is_young(task.earlier):
+            task.reused = True
+            self._client.answered(task, task.earlier)
+        else:
+            task.allowed = True
         return True
 
     def _ask_robots(self, address: Address) -> None:
@@ -152,43 +162,53 @@ class Traffic:
         else:
             self.add(task)
 
-    def _consider(self, task: Task, response: Response, sent: float) -> None:
-        """Try again, suspect an outage, or take an answer as final."""
+    def _consider(self, task: Task, response: Response, sent: float, ended: float) -> None:
+        """Suspect an outage, try again, or take an answer as final."""
         silence = is_silence(response)
-        internal = self._ledger.policy.scope.match(task.subject or task.address)
         if response.status and not silence:
-            self.outages.heard(task, sent, internal)
+            self.outages.heard(task.address, sent, self._is_internal(task))
         if task.errand is Errand.PROBE:
-            return self._probed(task, silence)
+            return self._probed(task, silence, sent)
+        next_is_last = silence and task.tries >= self._retries(task, response)
+        if next_is_last and (witness := self.outages.witness(task, response, sent)):
+            return self._hold(Suspect(task, response, ended), witness)
+        return self._retry_or_conclude(task, response)
 
-        retries = 0 if task.purpose == Purpose.CHECK and not internal else self._settings.retries
-        if task.errand and internal and retries and response.status:
-            retries = max(retries, ROBOTS_RETRIES)
-        may_pass = (
-            silence
-            or response.status in (408, 429, 500)
-            or (response.failure and response.failure.cause in ("timeout", "protocol"))
-        )
-        if may_pass and task.tries <= retries:
-            return self._after(min(FIRST_BACKOFF * 2 ** (task.tries - 1), MAX_BACKOFF) * random.uniform(1, 1.5), task)
-        if silence:
-            held, probe = self.outages.suspect(task, response, sent)
-            if probe:
-                self.add(probe)
-            if held:
-                return None
-        return self._conclude(task, response)
+    def _is_internal(self, task: Task) -> bool:
+        return self._ledger.policy.scope.match(task.subject or task.address)
 
-    def _probed(self, probe: Task, silence: bool) -> None:
+    def _retries(self, task: Task, response: Response) -> int:
+        retries = self._settings.retries
+        if not self._is_internal(task):
+            return 0 if task.purpose == Purpose.CHECK else retries
+        return max(retries, ROBOTS_RETRIES) if task.errand and retries and response.status else retries
+
+    def _retry_or_conclude(self, task: Task, response: Response) -> None:
+        cut_short = response.failure and response.failure.cause in ("timeout", "protocol")
+        may_pass = cut_short or response.status in (408, 429, 500) or is_silence(response)
+        if may_pass and task.tries <= self._retries(task, response):
+            self._after(min(FIRST_BACKOFF * 2 ** (task.tries - 1), MAX_BACKOFF) * random.uniform(1, 1.5), task)
+        else:
+            self._conclude(task, response)
+
+    def _hold(self, suspect: Suspect, witness: Address) -> None:
+        if self.outages.hold(suspect, witness):
+            self.add(Task(witness, errand=Errand.PROBE))
+
+    def _probed(self, probe: Task, silence: bool, sent: float) -> None:
         if silence:
             return self._after(self.outages.still_away(probe.address.host), probe)
         outage = self.outages.end(probe.address.host)
-        for task, response in reversed(outage.suspects):
+        for suspect in reversed(outage.suspects):
+            task = suspect.task
             if outage.probes:
                 task.tries, task.outages = 0, task.outages + 1
                 self.add(task, first=True)
+            elif suspect.ended > sent:  # the host may have gone since the probe left
+                self._hold(suspect, probe.address)
             else:
-                self._conclude(task, response)
+                task.witnessed = True
+                self._retry_or_conclude(task, suspect.response)
         return None
 
     def _after(self, seconds: float, task: Task) -> None:
@@ -204,17 +224,13 @@ class Traffic:
             self._client.answered(task, response)
 
     def _take_robots(self, task: Task, subject: Address, response: Response) -> None:
-        location = response.location or ""
-        if (
-            location.startswith(WEB_PREFIXES)
-            and task.hops < MAX_REDIRECTS
-            and not self._ledger.policy.deny.match(split(location))
-        ):
+        location = next_hop(response, task.hops)
+        if location and not self._ledger.policy.deny.match(split(location)):
             self.add(Task(split(location), errand=Errand.ROBOTS, subject=subject, hops=task.hops + 1))
             return
         permission = self.permissions.put(subject.origin, response)
         self._asking.discard(subject.origin)
-        self.lanes.book(self.lanes[subject.host], at_once=True)
+        self.lanes.book(self.lanes[subject.host])
         if not self._settings.no_sitemaps and self._ledger.policy.scope.match(subject):
             for written in permission.robots.sitemaps:
                 if (url := resolve(response.url, written)) and url.startswith(WEB_PREFIXES):

@@ -1,5 +1,6 @@
 """How soon a host may be asked again: a token bucket that holds a single token, so there are no bursts."""
 
+import math
 from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -22,7 +23,7 @@ class Pace:
     not_before: float = float("-inf")
     crawl_delay: float = 0.0
     extra: float = 0.0
-    quickest: float | None = None  # of its answers
+    quickest: float = math.inf  # of its answers
     usual: float | None = None
 
     @property
@@ -45,10 +46,10 @@ class Pace:
         took = (response.load_time or 0.0) - response.sent_after
         allowance = 0.0
         if typical and response.status:
-            self.quickest = min(took, took if self.quickest is None else self.quickest)
-            allowance = self.quickest - MARGIN if self.quickest > 5 * MARGIN else 0.0
-        if self.gap:
-            self.counted_from = max(self.counted_from, ended - allowance)
+            # One answer proves nothing: its time may have gone on the way there.
+            known, self.quickest = self.quickest < math.inf, min(took, self.quickest)
+            allowance = self.quickest - MARGIN if known and self.quickest > 5 * MARGIN else 0.0
+        self.counted_from = max(self.counted_from, ended - allowance)
 
         if response.status in BUSY or response.status >= 500 or not response.status:
             most = MAX_EXTRA if response.status in BUSY else min(max(4 * self.gap, 0.25), MAX_EXTRA)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from clew.model import Failure, Response
 from clew.politeness.robots import Robots
 from clew.store.database import Store
+from clew.urls import WEB_PREFIXES
 
 LIFETIME = 24 * 3600.0
 UNAVAILABLE_LIFETIME = 60.0
@@ -21,12 +22,18 @@ class Permission:
     failure: Failure | None = None  # why nothing is allowed for now
 
 
+def next_hop(response: Response, hops: int) -> str | None:
+    """Where to ask for robots.txt next. Redirects that go on too long, or lead off the web, count as no file."""
+    location = response.location or ""
+    return location if location.startswith(WEB_PREFIXES) and hops < MAX_REDIRECTS else None
+
+
 def permission_from(response: Response, agent: str) -> Permission:
     """What the last answer to a request for robots.txt means: 4xx allows all, and 5xx or silence nothing."""
     failure = None
     if response.status >= 500 or response.status == 429:
         failure = Failure("robots-unavailable", f"robots.txt answered {response.status}, so nothing may be fetched yet")
-    elif response.failure and not response.status and response.failure.cause in ("dns", "connect", "tls", "proxy"):
+    elif response.failure and response.failure.cause in ("dns", "connect", "tls", "proxy"):
         failure = response.failure  # the page itself would have met the same
     elif response.failure and response.status < 300:
         failure = Failure(
@@ -67,6 +74,7 @@ class Permissions:
 
     def _remember(self, origin: str, permission: Permission) -> Permission:
         self._cache[origin] = permission
+        self._cache.move_to_end(origin)
         if len(self._cache) > CACHED:
             self._cache.popitem(last=False)
         return permission

@@ -16,6 +16,7 @@ from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
 
 from clew.model import Failure, Request, Response
+from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_readable
 from clew.sources.connections import Answer, FetchError, ProxyError, Route, close, route_to
 from clew.urls import resolve
 
@@ -28,7 +29,6 @@ DRAIN_SECONDS: Final = 0.25
 MAX_CODINGS: Final = 3
 
 _PIECE: Final = 262_144  # the most that is read or inflated at a time
-_PARSED: Final = frozenset({"", "text/html", "text/plain", "text/xml", "application/xml"})
 _ACCEPT_TEXT: Final = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _URL: Final = re.compile(r"(https?://)(?:[^/?#]*@)?([!$-.0-;=A-~]+)(?=[/?#]|$)([^#]*)")
 _VISIBLE: Final = bytes(range(0x21, 0x7F))
@@ -86,9 +86,10 @@ def fetch(request: Request) -> Response:
                 response.location = _location(request.url, answer)
             elif answer.status == 407 and answer.connection.route.forwarded:
                 raise FetchError("proxy", "the proxy wants a user name and password that it accepts")
-        elif request.body == "any" or (request.body == "text" and _is_parsed(response.media_type)):
+        elif request.body == "any" or (request.body == "text" and is_readable(response.media_type)):
             response.body = _read_body(request, response, answer, start + request.timeout)
-            response.size = len(response.body)
+            if response.body is not None:
+                response.size = len(response.body)
     except Exception as error:
         response.failure = _failure(error, request)
     finally:
@@ -164,10 +165,6 @@ def _text(raw: bytes) -> str:
         return raw.decode("latin-1")
 
 
-def _is_parsed(media_type: str) -> bool:
-    return media_type in _PARSED or (media_type.startswith("application/") and media_type.endswith("+xml"))
-
-
 def _location(url: str, answer: Answer) -> str:
     written = next((value for name, value in answer.fields if name == b"location" and value), None)
     if written is None:
@@ -193,7 +190,8 @@ def _drain(answer: Answer, deadline: float) -> None:
         answer.will_close = False
 
 
-def _read_body(request: Request, response: Response, answer: Answer, deadline: float) -> bytes:
+def _read_body(request: Request, response: Response, answer: Answer, deadline: float) -> bytes | None:
+    """The decoded body, or None if only text is wanted and its first bytes show that it is none."""
     declared = ",".join([value for name, value in response.headers if name == "content-encoding"])
     codings = [coding.strip() for coding in declared.lower().split(",")]
     if len(codings) > MAX_CODINGS or "zstd" in codings or "compress" in codings:
@@ -205,21 +203,30 @@ def _read_body(request: Request, response: Response, answer: Answer, deadline: f
             pieces = _inflated(pieces, deadline, gzip=coding != "deflate")
         elif coding == "br":
             pieces = _unbrotlied(pieces, deadline)
-    too_large = pieces is plain and response.size > request.max_bytes and not request.truncate
+    announced_too_large = pieces is plain and response.size > request.max_bytes and not request.truncate
+    sniffing = request.body == "text"
     body: list[bytes] = []
-    room = request.max_bytes
+    size = 0
     try:
-        for piece in () if too_large else pieces:
-            body.append(piece[:room])
-            room -= len(piece)
-            if room < 0:
-                too_large = not request.truncate
+        for piece in pieces if sniffing or not announced_too_large else ():
+            body.append(piece)
+            size += len(piece)
+            # A short body that has all arrived costs nothing more to keep.
+            if (
+                sniffing
+                and size >= SNIFFED_BYTES
+                and (answer.length != 0 or size > min(request.max_bytes, DRAIN_BYTES))
+            ):
+                sniffing = False
+                if format_of(b"".join(body), response.media_type, response.header("content-type")) is Format.BINARY:
+                    return None
+            if size > request.max_bytes or (announced_too_large and not sniffing):
                 break
     except (zlib.error, brotli.error):
         raise FetchError("protocol", "the compressed body is damaged") from None
-    if too_large:
+    if announced_too_large or (size > request.max_bytes and not request.truncate):
         raise FetchError("too-large", f"the body is larger than {request.max_bytes:,} bytes")
-    return b"".join(body)
+    return b"".join(body)[: request.max_bytes]
 
 
 def _received(answer: Answer) -> Iterator[bytes]:
