@@ -48,11 +48,12 @@ class Crawler(BaseCrawler):
 
         with Analytics(self) as analytics:
             while self.frontier.has_next_url():
-                url_data = self.corpus.fetch_url(self.frontier.get_next_url())
+                url_data = self.corpus.fetch_url(self.frontier.urls_queue[0])
                 for link in self.extract_next_links(url_data):
                     if self.is_valid(link) and self.corpus.get_file_name(link):
                         self.frontier.add_url(link)
                 analytics.add_page(url_data)
+                self.frontier.get_next_url()  # last, so that Ctrl-C in mid-page leaves the page in the queue
 
 
 def crawl(start_url: str, fetcher: Any, max_pages: int = 50, *, workers: int = 1) -> list[str]:

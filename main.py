@@ -6,14 +6,21 @@ python main.py --help
 
 import sys
 
+
+def load_crawler() -> type:
+    """Called only by the commands that need it, so `status` and `pause` work while crawler.py is half edited."""
+    from crawler import Crawler
+
+    return Crawler
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Clew needs Python 3.11 or later.")
     try:
         from clew.cli import main
-        from crawler import Crawler
 
-        main(crawler=Crawler)
+        main(load_crawler=load_crawler)
     except ModuleNotFoundError as error:
         sys.exit(
             f'The package "{error.name}" is not installed: run "python -m pip install -e ." in the folder of main.py.'

@@ -2,13 +2,12 @@
 
 import errno
 import os
-import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from clew.errors import ClewError
+from clew.errors import ClewError, UsageError
 
 
 def write_text(path: Path, chunks: Iterable[str], *, beside: bool = False) -> Path:
@@ -29,6 +28,18 @@ def write_text(path: Path, chunks: Iterable[str], *, beside: bool = False) -> Pa
         raise write_error(path, error) from error
 
 
+def check_writable(path: Path) -> None:
+    """Refuse now, without writing anything, a place where `write_text` is sure to fail."""
+    if os.path.isdir(path):
+        raise UsageError(f'"{path}" is a folder: give --output the name of a file.')
+    if os.path.exists(path) and not os.path.isfile(path):
+        return
+    nearest = next(filter(os.path.exists, Path(os.path.realpath(path)).parents), path)
+    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK)):
+        cause = errno.EACCES if os.path.isdir(nearest) else errno.ENOTDIR
+        raise write_error(path, OSError(cause, os.strerror(cause)))
+
+
 def _open(path: Path) -> TextIO:
     return path.open("w", encoding="utf-8", errors="replace", newline="")
 
@@ -44,7 +55,7 @@ def _replace(path: Path, chunks: Iterable[str], beside: bool) -> Path:
             file.flush()
             os.fsync(file.fileno())
         with suppress(OSError):
-            shutil.copymode(real, draft)
+            draft.chmod(real.stat().st_mode)
         try:
             os.replace(draft, real)
         except PermissionError:

@@ -1,6 +1,8 @@
 """From what the user asked for, and what was saved, to the settings, source and scope of this run."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -108,11 +110,16 @@ def _shown(name: str, value: Any) -> str:
     return flag(name) if value is True else " ".join(f'{flag(name)} "{each}"' for each in values)
 
 
-def _checked(plan: Plan, new_seeds: Any) -> Plan:
+def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
     """Refuse now what would fail later, while nothing has been touched."""
     settings, archive = plan.settings, plan.archive
     scope, deny = Patterns(plan.scope), Patterns(settings.deny)
     Patterns([*settings.keep, *filter(None, settings.delays)])
+    plan.notices += [
+        f'The pattern "{pattern}" names hosts, not pages: to match text anywhere in a URL, write "*{word[1]}*".'
+        for pattern in (*settings.deny, *settings.keep)
+        if (word := re.fullmatch(r"(?:\*?\.)?([\w-]+)", pattern)) and word[1] != "localhost"
+    ]
     for name in ("assets", "check_links"):
         if archive and getattr(settings, name):
             raise UsageError(f"{flag(name)} needs a live site, and a corpus is read without the network: leave it out.")

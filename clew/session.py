@@ -11,6 +11,7 @@ from typing import Any
 from clew import plan as planning
 from clew.crawler import crawl
 from clew.errors import ClewError, Stalled, UsageError
+from clew.files import check_writable
 from clew.ledger import Ledger
 from clew.plan import Plan
 from clew.policy import Custom
@@ -101,8 +102,7 @@ def _check_report_options(plan: Plan | None) -> None:
         language = stop_list(plan.settings.stopwords).language
         if plan.settings.stem:
             stemmer(language)
-        if Path(plan.settings.output).is_dir():
-            raise UsageError(f'"{plan.settings.output}" is a folder: give --output the name of a file.')
+        check_writable(Path(plan.settings.output))
 
 
 def begin(store: Store, plan: Plan, custom: Custom, retry_failed: bool = False) -> Ledger:

@@ -16,26 +16,7 @@ from clew.errors import UsageError
 from clew.version import VERSION
 
 DEFAULT_STATE = "frontier_state"
-PATH_SUFFIXES = tuple(
-    f".{suffix}"
-    for suffix in (
-        "zip",
-        "warc",
-        "arc",
-        "wacz",
-        "gz",
-        "tar",
-        "tgz",
-        "xz",
-        "bz2",
-        "zst",
-        "7z",
-        "rar",
-        "json",
-        "txt",
-        "csv",
-    )
-)
+_PATH_SUFFIX = re.compile(r"\.(zip|w?arc|wacz|t?gz|tar|xz|bz2|zst|7z|rar|json|txt|csv)/*$", re.I)
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
 
 
@@ -53,7 +34,8 @@ class Settings:
         (),
         tuple,
         "Scope",
-        'Crawl these hosts, such as "*.uci.edu" or "example.com/docs", instead of the seeds\' hosts and their subdomains. Repeatable.',
+        'Crawl these, such as "*.uci.edu" or "example.com/docs". Repeatable. '
+        "Default: the seeds' hosts and their subdomains.",
         "PATTERN",
         fixed=True,
     )
@@ -112,7 +94,8 @@ class Settings:
         None,
         str,
         "Live sites",
-        "Take answers as they come, in exact breadth-first order, or sample at random. Default: fast, but bfs for one seed with --max-pages.",
+        "Take answers as they come, in exact breadth-first order, or sample at random. "
+        "Default: fast, but bfs for one seed with --max-pages.",
         choices=("fast", "bfs", "random"),
     )
     timeout: float = _option(30.0, float, "Live sites", "Seconds for a whole request.", "S", least=0.01, most=86_400)
@@ -226,7 +209,8 @@ def _checked(name: str, value: Any) -> Any:
     if kind is tuple:
         items = value if isinstance(value, list | tuple) else [value]
         if all(isinstance(item, str) or (name == "delay" and type(item) in (int, float)) for item in items):
-            return tuple(str(item).strip() for item in items)
+            texts = tuple(str(item).strip() for item in items)
+            return () if name in ("deny", "keep") and texts == ("",) else texts  # which lifts the saved patterns
     if kind is str and isinstance(value, os.PathLike):
         value = os.fspath(value)
     if kind is float and type(value) is int and abs(value) < 2**53:
@@ -275,7 +259,7 @@ def is_path(source: str) -> bool:
     head, slash, _ = source.partition("/")
     if "\\" in source or re.match(r"[.~/]|[A-Za-z]:", source) or (slash and os.path.isdir(head)):
         return True
-    if source.lower().rstrip("/").endswith(PATH_SUFFIXES):
+    if _PATH_SUFFIX.search(source):
         return True
     if re.fullmatch(r"localhost:\d+|\[[0-9a-fA-F:]+\](:\d+)?|\d+(\.\d+){3}(:\d+)?", head):
         return False
@@ -302,6 +286,11 @@ def read_config(path: Path) -> dict[str, Any]:
     for name, value in options.items():
         if not isinstance(value, str) or not value:
             continue
+        if re.search(r"[\x00-\x1f]", value):  # "C:\temp\new" is valid TOML, for a tab and a line break
+            raise UsageError(
+                f'In "{path}": {name} holds a control character, as a backslash in double quotes makes: '
+                "write Windows paths in single quotes."
+            )
         beside = path.parent / os.path.expanduser(value)
         if (
             name in ("state", "seeds", "output", "ca_bundle")

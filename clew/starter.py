@@ -98,14 +98,18 @@ def custom_of(crawler_class: type) -> Custom:
     """Read a Crawler class for how it differs from the stock one. What does not differ costs nothing."""
     if not issubclass(crawler_class, BaseCrawler):
         raise ClewError(
-            "The Crawler in crawler.py has a loop of its own: run it with the starter code's main.py, or restore Clew's crawler.py."
+            "The Crawler in crawler.py has a loop of its own: "
+            "run it with the starter code's main.py, or restore Clew's crawler.py."
         )
+    if not isinstance(crawler_class.RULES, Sequence):
+        raise ClewError("RULES in crawler.py is not a list: write it in square brackets, or put a comma after each.")
     for rule in crawler_class.RULES:
         if not isinstance(rule, Rule):
             raise ClewError(
-                f"RULES in crawler.py holds {rule!r}, which is not a rule: write each with its brackets, as in rules.Length()."
+                f"RULES in crawler.py holds {rule!r}, which is not a rule: "
+                "write each with its brackets, as in rules.Length()."
             )
-    crawler = crawler_class()
+    crawler = crawler_class(None, None)  # the loop has a frontier and a corpus of its own
     changes = _rule_changes(crawler.RULES)
     edited = [
         name
@@ -119,7 +123,7 @@ def custom_of(crawler_class: type) -> Custom:
         return [str(url) for url in crawler.extract_next_links(url_data) or ()]
 
     return Custom(
-        [rule if type(rule).__module__ == Rule.__module__ else _Guarded.around(rule) for rule in crawler.RULES],
+        [rule if rule in DEFAULT_RULES else _Guarded.around(rule) for rule in crawler.RULES],
         _guarded(crawler.is_valid, "is_valid") if {"is_valid", "broken_rule"} & set(edited) else None,
         _guarded(extract, "extract_next_links") if "extract_next_links" in edited else None,
         changes,

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from clew import plan as planning
+from clew.errors import ClewError
 from clew.ledger import Ledger
 from clew.model import Purpose
 from clew.policy import Custom
@@ -34,7 +35,13 @@ class Tally:
                 first = list(crawler.frontier.urls_queue)[:1]
                 self._plan = planning.fresh(source, archive, {"traps": "rules", "seed": tuple(map(seed_url, first))})
             else:
-                self._plan = planning.resumed(self._store, source, archive, {}, self._custom)
+                try:
+                    self._plan = planning.resumed(self._store, source, archive, {}, self._custom)
+                except ClewError as error:  # its remedies are flags, which such a loop does not take
+                    raise ClewError(
+                        f'The totals in "{folder.path}" are of another corpus or another crawler.py: '
+                        f'delete "{folder.path.parent}" to start afresh.'
+                    ) from error
             self._ledger = begin(self._store, self._plan, self._custom)
             self._open = opening.pop_all()
 

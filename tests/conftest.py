@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -8,6 +9,27 @@ import pytest
 import clew
 
 ROOT = Path(__file__).parents[1]
+NO_CONFORMANCE = "the public conformance data is not beside this checkout"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail any test that is skipped for want of a program")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _unless_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _unless_skipped((yield), collector.config)
+
+
+def _unless_skipped(report, config):
+    if report.skipped and config.getoption("--no-skips") and NO_CONFORMANCE not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"--no-skips forbids this: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +37,7 @@ def conformance():
     """Public test data, which lies beside the checkout and is no part of it."""
     folder = ROOT.parent / "shared" / "conformance"
     if not folder.is_dir():
-        pytest.skip("the public conformance data is not beside this checkout")
+        pytest.skip(NO_CONFORMANCE)
     return folder
 
 
@@ -53,3 +75,15 @@ def crawl(tmp_path):
         return Crawled(Path(options["state"]), Path(options["output"]).read_text("utf-8"), result)
 
     return run
+
+
+@pytest.fixture
+def threads(monkeypatch):
+    """Threads stand in for the worker processes, which take far longer to start than a small crawl takes to run."""
+
+    class Pool(ThreadPoolExecutor):
+        def __init__(self, count, *_):
+            super().__init__(count)
+            self._processes = {}
+
+    monkeypatch.setattr("clew.workers.ProcessPoolExecutor", Pool)

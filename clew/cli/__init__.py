@@ -2,19 +2,19 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from clew.errors import ClewError, UsageError
 
 
-def main(arguments: Sequence[str] | None = None, crawler: type | None = None) -> NoReturn:
-    """Run a command and exit. `crawler` is the Crawler class of the user's crawler.py."""
+def main(arguments: Sequence[str] | None = None, load_crawler: Callable[[], type] | None = None) -> NoReturn:
+    """Run a command and exit. `load_crawler` gives the Crawler class of the user's crawler.py."""
     from clew.cli import console
 
     console.prepare()
     try:
-        code = _run(arguments, crawler)
+        code = _run(arguments, load_crawler)
         sys.stdout.flush()
     except BrokenPipeError:  # whoever read our output has all that they wanted
         console.discard(sys.stdout)
@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None, crawler: type | None = None) ->
     sys.exit(code)
 
 
-def _run(arguments: Sequence[str] | None, crawler: type | None) -> int:
+def _run(arguments: Sequence[str] | None, load_crawler: Callable[[], type] | None) -> int:
     import click
 
     from clew.cli.commands import clew
@@ -43,7 +43,8 @@ def _run(arguments: Sequence[str] | None, crawler: type | None) -> int:
     name = os.path.basename(sys.argv[0])
     program = "python -m clew" if name == "__main__.py" else f"python {name}" if name.endswith(".py") else "clew"
     try:
-        with clew.make_context(program, list(sys.argv[1:] if arguments is None else arguments), obj=crawler) as context:
+        arguments = list(sys.argv[1:] if arguments is None else arguments)
+        with clew.make_context(program, arguments, obj=load_crawler) as context:
             return clew.invoke(context) or 0
     except click.ClickException as error:
         error.show()

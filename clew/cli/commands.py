@@ -8,6 +8,7 @@ from clew.cli import crawling, reading
 from clew.errors import UsageError
 from clew.version import VERSION
 
+_USING_RULES = ("crawl", "why")
 _EXAMPLES = """\b
 Examples:
   {0} path/to/corpus             crawl a corpus; run it again to resume
@@ -52,8 +53,11 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(VERSION, prog_name="Clew")
-def clew() -> None:
+@click.pass_context
+def clew(context: click.Context) -> None:
     """Crawl a course corpus, an archive or a live site, and write analytics.txt.
 
     Stop it whenever you like: the same command goes on from where it was.
     """
+    load_crawler = context.obj
+    context.obj = load_crawler() if load_crawler and context.invoked_subcommand in _USING_RULES else None

@@ -11,16 +11,17 @@ from clew.cli.console import say
 from clew.cli.options import Sectioned, setting_options, state_option
 from clew.errors import ClewError, UsageError
 from clew.progress import Progress, State
-from clew.settings import DEFAULT_STATE, OPTIONS, read_config
+from clew.settings import DEFAULT_STATE, OPTIONS, checked, flag, read_config
 from clew.store.folder import StateFolder
 
 if TYPE_CHECKING:
     from clew.session import Result
 
+_ENDINGS = {State.FINISHED: "finished", State.PAUSED: "paused", State.LIMITED: "reached its limit"}
 _NEXT_STEP = {
     State.RUNNING: 'Stop it with "pause", or with Ctrl-C where it runs.',
     State.PAUSED: "Run the same command again to resume.",
-    State.KILLED: "It ended without warning, or on an error that its log names. Run the same command again to resume from its last checkpoint.",
+    State.KILLED: "It was cut short, or met an error that its log names. Run the same command again to resume.",
     State.LIMITED: "It stopped at a limit. Raise that and run again to go on.",
     State.FINISHED: "To crawl afresh, add --restart.",
 }
@@ -43,6 +44,8 @@ def crawl(
 
     SOURCE is a corpus, an archive or a URL. On resuming, options that you leave out keep their saved values.
     """
+    import signal
+
     from clew import interrupts
     from clew.cli.display import Display
 
@@ -64,17 +67,15 @@ def crawl(
         _summarise(result, time.monotonic() - started)
     if result.progress.state is not State.PAUSED:
         return 0
-    return 130 if 2 in interrupts.received else 1
+    return 130 if signal.SIGINT in interrupts.received else 1
 
 
 def _from_file(path: Path) -> dict[str, Any]:
-    from clew.settings import checked
-
     options = read_config(path)
     others = {"source": str, "state": str, "seeds": str, "quiet": bool}
     try:
         for name in options.keys() & {"restart", "retry_failed", "config"}:
-            raise UsageError(f"--{name.replace('_', '-')} would then apply to every run: give it on the command line.")
+            raise UsageError(f"{flag(name)} would then apply to every run: give it on the command line.")
         for name, kind in others.items():
             if not isinstance(options.get(name, kind()), kind):
                 raise UsageError(f"{name} takes {'true or false' if kind is bool else 'text in quotes'}.")
@@ -85,21 +86,14 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 
 def _summarise(result: "Result", seconds: float) -> None:
-    progress = result.progress
+    progress, found = result.progress, result._answers
     if result.idle and progress.state is not State.PAUSED:
-        say(
-            f"This crawl had already {'finished' if progress.state is State.FINISHED else 'reached its limit'}, so nothing was fetched."
-        )
+        say(f"This crawl had already {_ENDINGS[progress.state]}, so nothing was fetched.")
     else:
-        ending = {State.FINISHED: "Finished", State.PAUSED: "Paused", State.LIMITED: "Reached the limit"}[
-            progress.state
-        ]
-        say(f"{ending} after {seconds:.1f} s.")
-    found = result._answers
+        say(f"{_ENDINGS[progress.state].capitalize()} after {seconds:.1f} s.")
+    hosts = len(found.subdomains)
     say()
-    say(
-        f"  Unique pages    {found.unique_pages:,} on {len(found.subdomains):,} host{'' if len(found.subdomains) == 1 else 's'}"
-    )
+    say(f"  Unique pages    {found.unique_pages:,} on {hosts:,} host{'' if hosts == 1 else 's'}")
     for label, best, unit in (
         ("Most out links", found.most_out_links, "links"),
         ("Longest page", found.longest_page, "words"),
@@ -151,7 +145,7 @@ def pause(state: str) -> None:
         say(f"There is nothing to pause: this crawl is {progress.state}.")
     elif progress.state is State.RUNNING:
         raise ClewError(
-            "The crawl has been asked to pause but has not yet stopped: wait, or end its process, which loses nothing."
+            "The crawl has been asked to pause but has not yet stopped: wait, or end its process, and it will resume."
         )
     else:
         say(f"{progress.state.capitalize()} at {progress.pages:,} pages. {_NEXT_STEP[progress.state]}")

@@ -58,7 +58,8 @@ class Display(logging.Handler):
         self._samples.append((now, progress.pages))
         then, before = self._samples[0]
         rate = (progress.pages - before) / (now - then) if now > then else 0.0
-        line = f"{progress.pages:,} pages  {rate:,.{0 if rate >= 10 else 1}f}/s  {progress.queued:,} queued  {progress.traps:,} traps skipped"
+        speed = f"{rate:,.0f}" if rate >= 10 else f"{rate:.1f}"
+        line = f"{progress.pages:,} pages  {speed}/s  {progress.queued:,} queued  {progress.traps:,} traps skipped"
         if progress.failed:
             line += f"  {progress.failed:,} failed"
         if self._status:

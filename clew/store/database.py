@@ -13,26 +13,11 @@ from clew.store.folder import StateFolder
 from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
 # A write-ahead log needs memory shared between processes, which these cannot give.
-NETWORK_FILE_SYSTEMS = (
-    "nfs",
-    "cifs",
-    "smb",
-    "afs",
-    "afp",
-    "fuse",
-    "9p",
-    "lustre",
-    "gpfs",
-    "beegfs",
-    "ceph",
-    "webdav",
-    "vboxsf",
-    "virtiofs",
-    "drvfs",
-    "macfuse",
-    "osxfuse",
-    "panfs",
-)
+_NETWORK_FILE_SYSTEMS = (
+    "nfs", "cifs", "smb", "afs", "afp", "fuse", "9p", "lustre", "gpfs", "beegfs", "ceph", "webdav", "vboxsf",
+    "virtiofs", "drvfs", "macfuse", "osxfuse", "panfs",
+)  # fmt: skip
+_AFRESH = "give the source with --restart, which sets it aside and starts afresh"
 
 
 class Store:
@@ -121,20 +106,18 @@ def _is_blank(store: Store) -> bool:
     owner, version = store.one("PRAGMA application_id"), store.one("PRAGMA user_version")
     if owner == 0 and not store.one("SELECT count(*) FROM sqlite_master"):
         return True
+    if owner != APPLICATION_ID or version < 1:
+        raise _damaged(store.folder, "it is not a crawl")
     if version > FORMAT:
         raise ClewError(
             f'The crawl in "{store.folder.path}" was saved by a newer version of Clew (format {version}; this one '
-            f"reads {FORMAT}): upgrade, or set it aside and start afresh with --restart."
+            f"reads {FORMAT}): upgrade, or {_AFRESH}."
         )
-    if owner != APPLICATION_ID or version < 1:
-        raise _damaged(store.folder, "it is not a crawl")
     return False
 
 
 def _damaged(folder: StateFolder, detail: object) -> ClewError:
-    return ClewError(
-        f'The state file "{folder.database}" is damaged ({detail}): restore a copy, or set it aside and start afresh with --restart.'
-    )
+    return ClewError(f'The state file "{folder.database}" is damaged ({detail}): restore a copy, or {_AFRESH}.')
 
 
 @contextmanager
@@ -169,4 +152,4 @@ def on_network(path: Path) -> bool:
     if not mounts:
         return False
     mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint))  # the latest mount hides the others
-    return mount.fstype.lower().startswith(NETWORK_FILE_SYSTEMS) or "remote" in mount.opts.split(",")
+    return mount.fstype.lower().startswith(_NETWORK_FILE_SYSTEMS) or "remote" in mount.opts.split(",")
