@@ -40,6 +40,7 @@ NOT_FOLLOWED = Verdict("nofollow", "the page that links to it says nofollow")
 ROBOTS = Verdict("robots", "robots.txt forbids it")
 
 # By link kind. Plain numbers, as this is the loop's innermost step.
+_PAGE = int(Purpose.PAGE)
 _WANTS = [
     int(Purpose.PAGE if kind <= LAST_FOLLOWED else Purpose.NONE if kind == LinkKind.OTHER else Purpose.ASSET)
     for kind in LinkKind
@@ -93,10 +94,11 @@ class Admission:
         self._shortened: deque[tuple[int, int]] = deque()
         self._new_pages: list[str] = []
 
-    def knows(self, url: str) -> bool:
-        """Whether anything has linked to this URL as a page."""
+    def find(self, url: str) -> int | None:
+        """A URL's id, if anything has linked to it as a page."""
         key = self._archive.identity(url) if self._archive else url
-        return bool(self._store.one("SELECT purpose = ? FROM urls WHERE key = ?", Purpose.PAGE, key))
+        id: int | None = self._store.one("SELECT id FROM urls WHERE key = ? AND purpose = ?", key, _PAGE)
+        return id
 
     def same_page(self, entry: Entry, url: str) -> bool:
         return url.startswith(WEB_PREFIXES) and bool(self._archive and self._archive.identity(url) == entry.key)

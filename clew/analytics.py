@@ -31,6 +31,7 @@ class Download:
     asset: bool = False
     links: Links = Links()  # noqa: RUF009 (a tuple)
     original: int | None = None
+    new_phrases: int = 0
     fertile: bool | None = None
     evidence: str | None = None
     kin: Sequence[int | str] = ()
@@ -51,11 +52,11 @@ class Totals:
         kind = page.kind if download.original is None else Kind.DUPLICATE
         # An asset that turns out to be linked as a page is fetched again, and its row gives way.
         seq = self._store.execute(
-            f"INSERT OR REPLACE INTO pages VALUES (NULL{', ?' * 26})",
+            f"INSERT OR REPLACE INTO pages VALUES (NULL{', ?' * 27})",
             (
                 download.id, download.url, download.final_url, download.host, response.status, download.asset, counted,
                 kind.value, page.is_html, response.media_type, response.size, page.title, page.word_count, page.nodes,
-                *download.links.counts, download.original, download.fertile, download.evidence,
+                *download.links.counts, download.original, download.new_phrases, download.fertile, download.evidence,
                 json.dumps(download.kin) if download.kin else None,
                 response.load_time, outcome.parse_time, response.fetched_at, outcome.reused,
             ),
@@ -70,11 +71,12 @@ class Totals:
             )
             if value
         }
+        headers = [pair for pair in response.headers if pair[0] not in SECRET_HEADERS]
         self._store.execute(
             "INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, ?, ?, ?)",
             (
-                seq, download.links.packed, json.dumps([pair for pair in response.headers if pair[0] not in SECRET_HEADERS]),
-                json.dumps(metadata), outcome.notes and json.dumps(outcome.notes), page.text, outcome.body,
+                seq, download.links.packed, json.dumps(headers), json.dumps(metadata),
+                outcome.notes and json.dumps(outcome.notes), page.text, outcome.body,
             ),
         )  # fmt: skip
         if counted:

@@ -167,7 +167,7 @@ class Frontier:
 
     def hurry(self, id: int, turn: int) -> None:
         """Let a queued redirect target be fetched next, in its source's place."""
-        if entry := self.pick(id, turn // BAND):
+        if entry := self.out.get(id) or self.pick(id, turn // BAND):
             self.urgent.append(entry)
             self.amend(id, turn=turn)
 

@@ -48,7 +48,7 @@ class Ledger:
         self._marks = Marks(store)
         self._novelty = Novelty(store)
         self._duplicates = Duplicates(store, self._marks)
-        kinship = Kinship(store, self._marks, self._families, self.hosts, self.admission.knows)
+        kinship = Kinship(store, self._marks, self._families, self.hosts, self.admission.find)
         self.learning = (
             Learning(store, self.frontier, self._families, kinship, self.policy.keep)
             if settings.traps == "all"
@@ -155,7 +155,7 @@ class Ledger:
         return id
 
     def _arrive(self, entry: Entry, outcome: Outcome, final_url: str) -> None:
-        """The source followed the redirects itself. The page counts once, under its final URL, if that may be crawled."""
+        """The source followed the redirects itself. The page counts once, under its final URL, if that is allowed."""
         if self.admission.same_page(entry, final_url):
             return self._download(entry, outcome, final_url)
         if entry.level == 0:
@@ -193,7 +193,7 @@ class Ledger:
 
     def _weigh(self, download: Download, entry: Entry, page: Page, fingerprint: Fingerprint) -> None:
         """Find out what a page adds, admit its links on the strength of that, and tell its families."""
-        new = self._novelty.add(fingerprint.phrases)
+        new = download.new_phrases = self._novelty.add(fingerprint.phrases)
         if page.kind is not Kind.OTHER:
             download.original = self._duplicates.original(entry.id, page, fingerprint, new)
         original = download.original and self.store.one("SELECT final_url FROM pages WHERE id = ?", download.original)

@@ -191,6 +191,7 @@ class Kin:
     role: Role
     own: tuple[str, int]  # URLs of its very shape
     wider: list[tuple[str, int]] = field(default_factory=list)
+    across: tuple[str, int] | None = None  # the same query on the paths beside its own
     tokens: list[tuple[str, int]] = field(default_factory=list)  # it repeats an earlier URL but for these
     base: str | None = None  # the known page that it adds parameters to
     suspect: bool = False  # a fertile page's link to it proves nothing

@@ -26,8 +26,9 @@ _APOLOGY = re.compile(
     re.I,
 )
 _WORD_BYTES = bytes(byte if byte > 127 or byte == 10 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
-_DATE_WORDS = b"""january february march april may june july august september october november december jan feb mar apr jun
-jul aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun"""
+_DATE_WORDS = b"""january february march april may june july august september october november december
+jan feb mar apr jun jul aug sep sept oct nov dec
+monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun"""
 
 # A word's hash is the sum of a random number for each pair of bytes in it. Digits are counted in the top bits.
 _DIGIT = 1 << 48
@@ -38,6 +39,7 @@ for _multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
 _PAIRS >>= np.uint64(32)
 _PAIRS.reshape(256, 256)[48:58] += np.uint64(_DIGIT)
 _PAIRS.reshape(256, 256)[:33] = 0
+_PAIRS.reshape(256, 256)[:, 10] = _PAIRS.reshape(256, 256)[:, 32]  # a word may end either way
 _WEIGHTS = [np.uint32(weight) for weight in (0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F)]
 
 

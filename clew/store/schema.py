@@ -59,6 +59,7 @@ CREATE TABLE pages (
     all_links INTEGER NOT NULL,    -- distinct, of any kind
     all_links_repeated INTEGER NOT NULL,
     original INTEGER,              -- in urls: the page that it duplicates
+    new_phrases INTEGER NOT NULL,  -- that no earlier page had
     fertile INTEGER,               -- whether it added anything; null when that was not measured
     evidence TEXT,                 -- the same, in words
     kin TEXT,                      -- JSON, while it counts as barren: its Role, then the families that hold it so

@@ -8,7 +8,9 @@ from xxhash import xxh32_intdigest
 from clew.admission import Links
 from clew.model import NOFOLLOW, Entry, Fingerprint, Kin, Page, Role
 from clew.store.tables import Marks
+from clew.traps import shapes
 from clew.traps.novelty import Novelty
+from clew.urls import split
 
 NEW_PHRASES = 2  # make an ordinary page fertile
 VIEW_NEW_PHRASES = 100  # make a view fertile, as does this share of its text:
@@ -43,32 +45,29 @@ def by_text(
     figures = f"{new:,} of its {total:,} phrases were new"
     if print_.apology:
         return Finding(Worth.BARREN, "it says that the page was not found")
-    # A print view may come first. The page with the plainer URL is still the real one.
-    if original and (kin.role is Role.VIEW or _parameters(original) <= _parameters(entry.url)):
+    # A diff or a print view may come first. The page with the plainer URL is still the real one.
+    if original and _parameters(original) <= _parameters(entry.url):
         return Finding(Worth.BARREN, "it is a duplicate")
-    if kin.role is Role.VIEW or kin.suspect:
-        disowned = page.noindex or page.nofollow or entry.marks & NOFOLLOW
-        elsewhere = page.canonical and page.canonical.rstrip("/") != entry.url.rstrip("/")
-        if (
-            kin.role is Role.VIEW
-            and (disowned or elsewhere)
-            and marks.claim(f"heading {print_.heading}", entry.id) != entry.id
-        ):
-            why = "names another page as canonical" if elsewhere else "is marked noindex or nofollow"
-            return Finding(Worth.BARREN, f"it repeats another page's title and {why}")
-    else:
-        marks.claim(f"heading {print_.heading}", entry.id)
-    if new >= NEW_PHRASES and (kin.role is not Role.VIEW or new >= min(VIEW_NEW_PHRASES, VIEW_NEW_SHARE * total)):
+    if kin.role is not Role.VIEW:
+        if new >= NEW_PHRASES:
+            return Finding(Worth.FERTILE, figures)
+    elif page.noindex or page.nofollow or entry.marks & NOFOLLOW or _is_elsewhere(page.canonical, entry.url):
+        # A site may mark a whole section so, or get its canonical links wrong, so a wholly new page still counts.
+        if new >= VIEW_NEW_SHARE * total > 0 and not shapes.asks_for_view(split(entry.url).parameters):
+            return Finding(Worth.FERTILE, figures)
+        return Finding(Worth.BARREN, f"{figures}, and it is marked noindex, nofollow or not canonical")
+    elif new >= max(NEW_PHRASES, min(VIEW_NEW_PHRASES, VIEW_NEW_SHARE * total)):
         return Finding(Worth.FERTILE, figures)
 
     # A listing or a diff may have shown this page's text first. It is then still new to the page's own family,
     # which cannot go on for ever.
-    if kin.role is not Role.SEARCH:
+    if kin.role is not Role.SEARCH and (kin.base or kin.role is not Role.VIEW):
         name = kin.own[0]
         apart = novelty.add(print_.phrases, xxh32_intdigest(name.encode()))
         titled = marks.claim(f"heading {print_.heading} in {name}", entry.id) == entry.id
-        # The first view of each page is always new to its family, and is no less a view for that.
-        has_siblings = kin.role is not Role.VIEW or marks.claim(f"view of {kin.base} in {name}", entry.id) != entry.id
+        # The first of a family, or of the views of one page, has no siblings to differ from.
+        siblings = f"first of {name} on {kin.base if kin.role is Role.VIEW else ''}"
+        has_siblings = marks.claim(siblings, entry.id) != entry.id
         if apart >= OWN_PHRASES and has_siblings and (titled or kin.role is Role.PAGINATION):
             return Finding(Worth.FERTILE, f"{figures}, but {apart:,} were new to its family")
     return Finding(Worth.BARREN, figures)
@@ -76,7 +75,7 @@ def by_text(
 
 def by_links(entry: Entry, kin: Kin, print_: Fingerprint, links: Links, duplicate: bool, finding: Finding) -> Finding:
     """A second look at a page with no new text, once its links are known."""
-    if kin.role not in (Role.PAGE, Role.PAGINATION) or print_.apology or kin.only_tokens and duplicate:
+    if kin.role not in (Role.PAGE, Role.PAGINATION) or print_.apology or (kin.only_tokens and duplicate):
         return finding
     if any("?" not in url and url.startswith("http") for url in links.new_images):
         return Finding(Worth.PICTURE, f"{finding.words}, but it shows a new picture")
@@ -88,6 +87,10 @@ def by_links(entry: Entry, kin: Kin, print_: Fingerprint, links: Links, duplicat
     ):
         return Finding(Worth.LEAF, f"{finding.words}, but it leads nowhere new")
     return finding
+
+
+def _is_elsewhere(canonical: str | None, url: str) -> bool:
+    return canonical is not None and canonical.partition(":")[2].rstrip("/") != url.partition(":")[2].rstrip("/")
 
 
 def _parameters(url: str) -> int:

@@ -21,7 +21,10 @@ SUBDOMAIN_PATIENCE = 16
 PATH_PATIENCE = 20
 ANY_QUERY_PATIENCE = 24
 LINEAGE_PATIENCE = 32
-VOTES_A_PAGE = 3  # so that it takes three pages or more to condemn a view of them all
+VOTES_A_PAGE = 7  # barren ones, so that it takes two pages or more to condemn a view of them all
+UNPROVEN = 3  # a doubtful family with fewer fertile pages may refuse even a URL that is vouched for
+ARTICLE_PHRASES = 50  # a page that added this much is an article, and a query on it is a view of it
+_PATIENCE = {Role.VIEW: VIEW_PATIENCE, Role.CALENDAR: PATH_PATIENCE, Role.PAGINATION: PATH_PATIENCE}
 
 Parameters = list[tuple[str, str]]
 
@@ -33,13 +36,13 @@ class Kinship:
         marks: Marks,
         families: Table[Family],
         hosts: Table[Host],
-        knows: Callable[[str], bool],
+        find: Callable[[str], int | None],
     ) -> None:
         self._store = store
         self._marks = marks
         self._families = families
         self._hosts = hosts
-        self._knows = knows
+        self._find = find
 
     def of(self, entry: Entry, claim: bool = True) -> Kin:
         """Asking again gives the same answer. Without `claim`, asking leaves no trace."""
@@ -67,11 +70,11 @@ class Kinship:
         for at, segment in enumerate(segments):
             stem, _, token = segment.rpartition("=")
             if shapes.is_token(token):
-                name = "/".join([site, *map(shapes.mask, segments[:at]), "TOKEN"])
+                name = "/".join([site, *map(shapes.mask, segments[:at]), "ANY"])
                 candidates.append((name, f"{segments[:at]} {stem} {segments[at + 1 :]} {address.query}", True))
         meaningful = []
         for at, (key, value) in enumerate(parameters):
-            name = f"{site}/*?{shapes.mask(key)}=TOKEN"
+            name = f"{site}/*?{shapes.mask(key)}=ANY"
             looks_it = shapes.is_token(value)
             if looks_it or shapes.may_be_token(key, value):
                 candidates.append((name, f"{address.path} {parameters[:at]} {parameters[at + 1 :]}", looks_it))
@@ -92,14 +95,19 @@ class Kinship:
     def _by_path(self, entry: Entry, address: Address, site: str) -> Kin:
         path, segments = address.path, address.segments
         if suffix := shapes.pagination_suffix(path):
-            start = shapes.section([segment for segment in path.removesuffix(suffix).split("/") if segment])
-            return Kin(Role.PAGINATION, (f"{site}{start}{shapes.mask(suffix).rstrip('/')}", PATH_PATIENCE))
+            listing = [segment for segment in path.removesuffix(suffix).split("/") if segment]
+            turn = shapes.mask(suffix).rstrip("/")
+            kin = Kin(Role.PAGINATION, ("/".join([site, *map(shapes.mask, listing)]) + turn, PATH_PATIENCE))
+            if len(listing) > 1:
+                kin.across = f"{site}{shapes.section(listing)}{turn}", PATH_PATIENCE
+            return kin
         if suffix := shapes.view_suffix(path):
             stem = path.removesuffix(suffix)
-            if self._knows(address.origin + stem) or self._knows(f"{address.origin}{stem}/"):
-                view = "/".join(map(shapes.mask, suffix.rstrip("/").split("/")))
+            if self._find(address.origin + stem) or self._find(f"{address.origin}{stem}/"):
+                verb, *which = suffix.strip("/").split("/")
+                view = f"/{verb}" + "/*" * len(which)
                 name = f"{site}{shapes.section(stem.strip('/').split('/'))}{view}"
-                return Kin(Role.VIEW, (name, QUERY_PATIENCE), base=stem, suspect=True)
+                return Kin(Role.VIEW, (name, VIEW_PATIENCE), base=stem, suspect=True)
         shape = shapes.path_shape(segments)
         role = (
             Role.SEARCH
@@ -110,55 +118,61 @@ class Kinship:
             if entry.marks & NEXT_PAGE and "N" in shape.rpartition("/")[2]
             else Role.PAGE
         )
-        return Kin(role, (site + shape, PATH_PATIENCE))
+        # A month links to all its days, whatever they hold.
+        suspect = role is Role.CALENDAR and self._families[site + shape].fertile < UNPROVEN
+        return Kin(role, (site + shape, PATH_PATIENCE), suspect=suspect)
 
     def _by_query(self, entry: Entry, address: Address, site: str, parameters: Parameters) -> Kin:
-        segments = address.segments
+        segments = shapes.script(address.segments)
         path = "/" + "/".join(map(shapes.mask, segments))
         query = shapes.query_shape(parameters)
-        own = f"{site}{path}?{query}"
-        names = {name.lower() for name, _ in parameters}
-        choosing = [pair for pair in parameters if pair[0].lower() not in shapes.PAGE_NAMES]
-        base = self._base(address, parameters)
-
-        # The first few pages of each path speak for the same query on the paths beside it.
-        everywhere = f"{site}{shapes.section(segments)}?{query}"
-        votes = min(self._families[own].pages, VOTES_A_PAGE)
-        on_many_pages = self._families[everywhere].pages > votes or path != "/" + "/".join(segments)
+        own, everywhere = f"{site}{path}?{query}", f"{site}{shapes.section(segments)}?{query}"
+        base, added, base_phrases = self._base(address, parameters)
+        choosing = sum(name.lower() not in shapes.PAGE_NAMES or not value.isdigit() for name, value in parameters)
+        names_a_page = any(shapes.is_identifier(name) for name, _ in added)
 
         if shapes.is_search(address.path, parameters):
             role = Role.SEARCH
-        elif shapes.is_dated("", parameters) and not names & shapes.VIEW_NAMES:
-            role = Role.CALENDAR
-        elif len(choosing) < len(parameters) and len(choosing) <= 1 and not names & shapes.VIEW_NAMES:
+        elif choosing <= 1 and choosing < len(parameters) and not shapes.asks_for_view(parameters):
             role = Role.PAGINATION
-        elif base and (len(parameters) > 1 or on_many_pages or names & shapes.VIEW_NAMES):
+        elif shapes.asks_for_view(parameters):
+            role = Role.VIEW
+        elif shapes.is_dated("", parameters):
+            role = Role.CALENDAR
+        elif (
+            base
+            and not names_a_page
+            and (
+                len(parameters) > 1
+                or base_phrases >= ARTICLE_PHRASES
+                or self._families[everywhere].pages > self._families[own].pages  # other paths have it
+            )
+        ):
             role = Role.VIEW
         else:
             role = Role.PAGINATION if entry.marks & NEXT_PAGE else Role.PAGE
 
-        patience = {
-            Role.VIEW: VIEW_PATIENCE,
-            Role.CALENDAR: PATH_PATIENCE,
-            Role.PAGINATION: PATH_PATIENCE,
-        }.get(role, QUERY_PATIENCE)
+        patience = _PATIENCE.get(role, QUERY_PATIENCE)
         kin = Kin(role, (own, patience), base=base)
-        if base and role is not Role.PAGINATION:
-            kin.wider.append((everywhere, patience))
+        if base and not names_a_page and role is not Role.PAGINATION:
+            kin.across = everywhere, patience
         if role is Role.VIEW or len(parameters) > 1:
             kin.wider.append((f"{site}{path}?…", ANY_QUERY_PATIENCE))
         # Every article links to its own history and print view, so such a link is no recommendation.
-        unproven = self._families[own].fertile < 3 and (bool(base) or len(parameters) > 1 or role is Role.SEARCH)
-        kin.suspect = role is Role.VIEW or (unproven and role is not Role.PAGINATION) or bool(entry.marks & NOFOLLOW)
+        doubtful = role is Role.SEARCH or len(parameters) > 1 or (base and not names_a_page)
+        unproven = role is not Role.PAGINATION and self._families[own].fertile < UNPROVEN
+        kin.suspect = role is Role.VIEW or bool((doubtful or entry.marks & NOFOLLOW) and unproven)
         return kin
 
-    def _base(self, address: Address, parameters: Parameters) -> str | None:
-        """The known page that this URL is, but for one parameter or all."""
+    def _base(self, address: Address, parameters: Parameters) -> tuple[str | None, Parameters, int]:
+        """The known page that this URL is but for one parameter or all, those parameters, and its new phrases."""
         bare = address.origin + address.path
         pairs = [f"{name}={value}" for name, value in parameters]
-        shorter = (
-            [f"{bare}?{'&'.join(pairs[:at] + pairs[at + 1 :])}" for at in reversed(range(len(pairs)))]
-            if 1 < len(pairs) <= 8
-            else []
-        )
-        return next((url for url in [*shorter, bare] if self._knows(url)), None)
+        shorter = [
+            (f"{bare}?{'&'.join(pairs[:at] + pairs[at + 1 :])}", [parameters[at]])
+            for at in reversed(range(len(pairs) if 1 < len(pairs) <= 8 else 0))
+        ]
+        for url, added in [*shorter, (bare, parameters)]:
+            if id := self._find(url):
+                return url, added, self._store.one("SELECT new_phrases FROM pages WHERE id = ?", id) or 0
+        return None, parameters, 0

@@ -12,16 +12,13 @@ from clew.scope import Patterns
 from clew.store.database import Store
 from clew.store.tables import Family, Table
 from clew.traps.evidence import Worth
-from clew.traps.kinship import VOTES_A_PAGE, Kinship
+from clew.traps.kinship import VIEW_PATIENCE, VOTES_A_PAGE, Kinship
 from clew.urls import split
 
 PROVEN = 2  # fertile pages that put an open family beyond the reach of wider ones
 MAX_EARNED_PATIENCE = 24  # each fertile page earns its family one more barren one, up to this
-FIRST_PROBE, PROBE_FACTOR = (
-    4,
-    4,
-)  # the 4th, 16th, 64th ... URL that a closed family meets is fetched all the same
-LAST_CHANCES = 2  # and so are this many more, when nothing else is left
+FIRST_PROBE, PROBE_FACTOR = 8, 4  # the 8th, 32nd, 128th ... URL that a closed family meets is fetched all the same
+LAST_CHANCES = 2  # and so are this many more when nothing else is left, or one of a family of views
 
 
 class Learning:
@@ -78,10 +75,12 @@ class Learning:
 
         voters = [*kin.tokens]
         if not kin.only_tokens:
-            voters.append(kin.own)
+            voters.insert(0, kin.own)
             if worth is not Worth.PICTURE:
-                vocal = self._families[kin.own[0]].pages < VOTES_A_PAGE or entry.probe
-                voters += [each for each in kin.wider if vocal or "/*?" not in each[0]]
+                voters += kin.wider
+                if kin.across and (entry.probe or self._families[kin.own[0]].barren < VOTES_A_PAGE):
+                    voters.append(kin.across)
+        voters = list(dict(voters).items())
         for name, patience in voters:
             family = self._families.edit(name)
             family.patience = family.patience or patience
@@ -90,7 +89,7 @@ class Learning:
                 family.barren += 1
                 family.debt = min(family.debt + 1, family.patience)
             else:
-                self._relieve(family, wholly=kin.role is not Role.VIEW)
+                self._relieve(family, wholly=kin.role is not Role.VIEW, own=name == voters[0][0])
         return [name for name, _ in voters] if worth is Worth.BARREN else []
 
     def last_chances(self) -> bool:
@@ -100,10 +99,11 @@ class Learning:
             "SELECT family, count(*) FROM urls WHERE family IS NOT NULL GROUP BY family"
         ).fetchall()
         for name, count in waiting:
-            if self._families[name].last_chances < LAST_CHANCES:
+            chances = 1 if self._families[name].patience <= VIEW_PATIENCE else LAST_CHANCES
+            if self._families[name].last_chances < chances:
                 family = self._families.edit(name)
                 family.last_chances += 1
-                place = (count - 1) * family.last_chances // LAST_CHANCES  # spread out, the last one last
+                place = (count - 1) * family.last_chances // chances  # spread out, the last one last
                 id = self._store.one("SELECT id FROM urls WHERE family = ? ORDER BY id LIMIT 1 OFFSET ?", name, place)
                 self._frontier.requeue([id], probe=True)
                 found = True
@@ -121,7 +121,7 @@ class Learning:
         if entry.origin is not None or kin.suspect:
             own = self._families[kin.own[0]]
             if own.closed or own.fertile < max(PROVEN, own.barren if kin.role is Role.VIEW else 0):
-                judges += reversed(kin.wider)
+                judges += [*reversed(kin.wider), *filter(None, [kin.across])]
             judges.append(kin.own)
         return judges
 
@@ -156,13 +156,13 @@ class Learning:
         for name in names:
             family = self._families.edit(name)
             family.barren -= 1
-            self._relieve(family, wholly=role != Role.VIEW)
+            self._relieve(family, wholly=role != Role.VIEW, own=name == names[0])
 
-    def _relieve(self, family: Family, wholly: bool) -> None:
+    def _relieve(self, family: Family, wholly: bool, own: bool) -> None:
         """One fertile page clears an ordinary family's debt. Views must be fertile more often than not."""
         was_closed = family.closed
         family.debt = 0 if wholly else max(family.debt - 1, 0)
-        if wholly and family.fertile <= MAX_EARNED_PATIENCE:
+        if wholly and own and family.fertile <= MAX_EARNED_PATIENCE:
             family.patience += 1
         if was_closed:
             self._frontier.requeue_where("family = ?", family.name)

@@ -9,37 +9,27 @@ from functools import lru_cache
 
 from clew.rules import VERB_NAMES
 
-PAGE_NAMES = frozenset({"page", "paged", "pg", "pagenum", "page_no", "offset", "start", "skip", "from"})
-DATE_NAMES = frozenset({"date", "day", "week", "month", "year"})
-SEARCH_NAMES = frozenset({"q", "s", "query", "search", "keyword", "keywords", "term", "find"})
-VIEW_NAMES = VERB_NAMES | {
-    "version",
-    "rev",
-    "revision",
-    "oldid",
-    "diff",
-    "format",
-    "print",
-    "printable",
-    "sort",
-    "sortby",
-    "order",
-    "orderby",
-    "filter",
-    "limit",
-}
-_NAMES_WITH_VALUES = VERB_NAMES | {"view", "option", "module", "func", "controller", "type", "format"}
-_MEANINGFUL_NAMES = (
-    PAGE_NAMES | DATE_NAMES | SEARCH_NAMES | VIEW_NAMES | {"p", "n", "t", "title", "name", "item", "post", "article"}
-)
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+PAGE_NAMES = _names("page paged pg pagenum page_no offset start skip from")
+DATE_NAMES = _names("date day week month year")
+SEARCH_NAMES = _names("q s query search keyword keywords term find")
+VIEW_NAMES = _names("version rev revision oldid diff print printable sort sortby order orderby filter")
+_VIEW_VERB = re.compile(r"history|revisions|diff|raw|info|print|backlinks?|export\w*", re.I)
+_IDENTIFIER_NAMES = _names("p t n title name item post article slug")
+_NAMES_WITH_VALUES = VERB_NAMES | _names("view option module func controller type format")
+_MEANINGFUL_NAMES = PAGE_NAMES | DATE_NAMES | SEARCH_NAMES | VIEW_NAMES | _NAMES_WITH_VALUES
 
 _NUMBER = re.compile(r"\d+")
-_TOKEN = re.compile(
-    r"\d{9,}"  # a time or a serial number
-    r"|(?=[\da-f-]*\d)(?=[\da-f-]*[a-f])[\da-f]{8,}(?:-[\da-f]{4,})*"  # hex, or a UUID
-    r"|(?=[A-Za-z\d]{8,}$)(?:[A-Za-z]*\d+[A-Za-z]+){2}.*"  # letters and digits by turns
-    r"|(?=[\w-]{16,}=*$)(?=.*\d|.*[A-Z]{2})(?:[^A-Z]*[A-Z]){3}.*[a-z].*"  # base64
-)
+_SERIAL = re.compile(r"\d{9,}|(?=[a-f-]*\d)(?=[\d-]*[a-f])[\da-f]{8,}(?:-[\da-f]{4,})*", re.I)  # a time, hex, a UUID
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_TOKEN_ALPHABET = re.compile(r"[\w-]{8,512}=*", re.ASCII)
+_STRETCH = re.compile(r"[A-Z]?[a-z]+|[A-Z]|\d+")
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
+_INDEX_FILE = re.compile(r"(?:index|default)\.\w+", re.I)
 _DATE = re.compile(
     r"(?<!\d)(?:1[89]|2[01])\d\d(?:(?:[-/_.]w?\d\d?){1,2}|[01]\d(?:[0-3]\d)?|/[a-z]{3,9}(?:/\d\d?)?(?<=\d))(?:\.\w+)?/?$",
     re.I,
@@ -52,15 +42,44 @@ _VIEW = re.compile(
 _SEARCH = re.compile(r"/(?:search|find)(?:\.\w+$|/|$)", re.I)
 
 
+@lru_cache(8192)
 def is_token(text: str) -> bool:
-    """Whether this looks made by a machine to be unique."""
-    return 8 <= len(text) <= 512 and bool(_TOKEN.fullmatch(text))
+    """Whether this looks made by a machine to be unique: letters and digits by turns, with no words among them."""
+    if not _TOKEN_ALPHABET.fullmatch(text):
+        return False
+    if _SERIAL.fullmatch(text):
+        return True
+    letters = text.replace("-", "").replace("_", "")
+    if len(text) - len(letters) > len(text) // 10:  # parted like a slug
+        return False
+    stretches = len(_STRETCH.findall(letters))
+    if letters.islower() or letters.isupper():
+        return len(_NUMBER.findall(letters)) >= 2 + (len(letters) < 12)
+    return 2 * stretches >= len(letters) and 2 * sum(map(len, _WORD.findall(letters))) < len(letters)
 
 
 def may_be_token(name: str, value: str) -> bool:
     """Whether a parameter could be a session's, if pages turn out not to depend on it."""
+    unique = len(value) >= 6 or (len(value) >= 3 and bool(_NUMBER.search(value)) and not _YEAR.fullmatch(value))
+    return unique and name.lower() not in _MEANINGFUL_NAMES and not is_identifier(name)
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a parameter names what a page is about, as in ?id=7."""
     name = name.lower()
-    return bool(value) and name not in _MEANINGFUL_NAMES and not name.endswith("id")
+    return name in _IDENTIFIER_NAMES or (name.endswith("id") and name not in VIEW_NAMES)
+
+
+def asks_for_view(parameters: list[tuple[str, str]]) -> bool:
+    return any(
+        name.lower() in VIEW_NAMES or (name.lower() in VERB_NAMES and _VIEW_VERB.fullmatch(value))
+        for name, value in parameters
+    )
+
+
+def script(segments: list[str]) -> list[str]:
+    """The path that a query is put to: /staff/index.php is /staff/."""
+    return segments[:-1] if segments and _INDEX_FILE.fullmatch(segments[-1]) else segments
 
 
 @lru_cache(8192)
@@ -98,7 +117,8 @@ def query_shape(parameters: list[tuple[str, str]]) -> str:
 
 def is_dated(path: str, parameters: list[tuple[str, str]]) -> bool:
     return bool(_DATE.search(path)) or any(
-        name.lower() in DATE_NAMES or _DATE.fullmatch(value) for name, value in parameters
+        name.lower() in DATE_NAMES or _DATE.fullmatch(value) or (name == "y" and _YEAR.fullmatch(value))
+        for name, value in parameters
     )
 
 

@@ -1,0 +1,74 @@
+from tests.archives import build
+from tests.traps.zoo import layout, link, prose
+
+HOME = "http://www.ics.uci.edu/"
+
+
+def kinds(crawl, tmp_path, pages, **options):
+    """Each page's kind and original, by path, when the home page links to them in order."""
+    corpus = {HOME: layout("Home", prose("home"), map(link, pages))} | {
+        HOME + path[1:]: html for path, html in pages.items()
+    }
+    crawled = crawl(build("cbor", tmp_path / "corpus", corpus), **options)
+    short = {row["url"]: "/" + row["url"].removeprefix(HOME) for row in crawled.rows("pages")} | {None: None}
+    return {short[row["url"]]: (row["kind"], short[row["original"]]) for row in crawled.rows("pages")}, crawled
+
+
+def test_an_exact_twin_counts_as_a_page_adds_no_words_and_has_its_links_followed(crawl, tmp_path):
+    text = "<title>Otters</title><p>Otters float on their backs.</p>"
+    corpus = {
+        HOME: '<a href="a">one</a> <a href="mirror/a">two</a>',
+        HOME + "a": text + '<a href="b"></a>',
+        HOME + "mirror/a": text + '<a href="b"></a>',
+        HOME + "mirror/b": "<p>Only the mirror leads here.</p>",
+    }
+    crawled = crawl(build("cbor", tmp_path / "corpus", corpus))
+    rows = {row["url"]: row for row in crawled.rows("pages")}
+    assert (rows[HOME + "mirror/a"]["kind"], rows[HOME + "mirror/a"]["original"]) == ("duplicate", HOME + "a")
+    assert HOME + "mirror/b" in rows
+    assert crawled.result.progress.pages == 4
+    assert {"word": "otters", "count": 2} in crawled.rows("words")
+    assert {"word": "otters", "count": 4} in crawled.rows("words", count_all=True)
+
+
+def test_a_few_changed_words_or_an_added_sentence_make_a_near_twin(crawl, tmp_path):
+    words = prose("story", 600).split()
+    edited = [*words[:100], "quite", "other", *words[102:400], "again", *words[401:]]
+    found, _ = kinds(crawl, tmp_path, {
+        "/first": layout("Story", " ".join(words)),
+        "/edited": layout("Story", " ".join(edited)),
+        "/longer": layout("Story", " ".join(words) + "<p>This copy was made for printing.</p>"),
+    })  # fmt: skip
+    assert [found[path] for path in ("/first", "/edited", "/longer")] == [
+        ("prose", None), ("duplicate", "/first"), ("duplicate", "/first"),
+    ]  # fmt: skip
+
+
+def test_pages_that_share_a_heavy_template_and_a_title_but_say_different_things_are_not_twins(crawl, tmp_path):
+    template = f"<p>{prose('sidebar', 1500)}</p>"
+    found, _ = kinds(crawl, tmp_path, {f"/{n}": layout("News", f"{template}<p>{prose(n, 24)}</p>") for n in range(30)})
+    assert {kind for kind, _ in found.values()} == {"prose"}
+
+
+def test_short_entries_under_titles_of_their_own_are_not_twins(crawl, tmp_path):
+    template = f"<p>{prose('sidebar', 1500)}</p>"
+    found, _ = kinds(crawl, tmp_path, {f"/{n}": layout(f"Item {n}", f"{template}<p>${n}.99</p>") for n in range(10)})
+    assert {kind for kind, _ in found.values()} == {"prose"}
+
+
+def test_listings_that_differ_only_in_their_links_are_not_twins(crawl, tmp_path):
+    pages = {f"/{n}": layout("Archive", "", [link(f"/post/{n}-{m}") for m in range(10)]) for n in range(5)}
+    assert {kind for kind, _ in kinds(crawl, tmp_path, pages)[0].values()} == {"prose"}
+
+
+def test_wordless_pages_are_twins_only_if_their_markup_is(crawl, tmp_path):
+    found, _ = kinds(crawl, tmp_path, {"/a": '<img src="a.png">', "/b": '<img src="b.png">', "/c": '<img src="a.png">'})
+    assert [found[path][1] for path in ("/a", "/b", "/c")] == [None, None, "/a"]
+
+
+def test_near_twins_are_found_in_scripts_without_spaces(crawl, tmp_path):
+    text = "。".join("".join(chr(0x4E00 + (line * 131 + at * at * 7) % 3000) for at in range(30)) for line in range(30))
+    found, _ = kinds(
+        crawl, tmp_path, {"/a": f"<title>論</title>{text}", "/b": f"<title>論</title>{text[:400]}新{text[401:]}"}
+    )
+    assert found["/b"] == ("duplicate", "/a")

@@ -1,0 +1,130 @@
+import re
+
+import pytest
+
+import clew
+from tests.archives import build
+from tests.traps.zoo import WORDS, article, layout, link, prose
+
+HOME = "http://www.ics.uci.edu/"
+
+
+def corpus_of(tmp_path, pages):
+    return build("cbor", tmp_path / "corpus", {HOME + path: html for path, html in pages.items()})
+
+
+def empty_months(count=100):
+    pages = {"": article("home", [link("/when/0")])}
+    return pages | {
+        f"when/{n}": layout(f"Month {n}", "<p>No events.</p>", [link(f"/when/{n + 1}")]) for n in range(count)
+    }
+
+
+def views(view, count=60):
+    """Articles that each link to a view of themselves."""
+    pages = {"": article("home", [link(f"/wiki/{word}") for word in WORDS[:count]])}
+    for word in WORDS[:count]:
+        pages[f"wiki/{word}"] = article(word, [link(f"/wiki/{word}?look=other")])
+        pages[f"wiki/{word}?look=other"] = view(word)
+    return pages
+
+
+def test_why_gives_the_family_the_evidence_in_figures_and_the_way_from_the_seed(crawl, tmp_path):
+    crawled = crawl(corpus_of(tmp_path, empty_months()))
+    (skipped,) = [row for row in crawled.rows("skipped") if row["trap"]]
+    explanation = clew.why(skipped["url"], crawled.state)
+    assert (explanation.fate, explanation.rule) == ("skipped", "barren-family")
+    assert explanation.family == "www.ics.uci.edu/when/N"
+    barren, pages = map(int, re.search(r"(\d+) of its first (\d+) pages added no", explanation.details[0]).groups())
+    assert (barren, pages) == (len(crawled.paths) - 2, len(crawled.paths) - 1)
+    assert explanation.chain == [HOME, *(f"{HOME}when/{n}" for n in range(pages + 1))]
+    assert f"www.ics.uci.edu/when/N (1): {barren} of its first {pages} pages" in crawled.report
+
+
+@pytest.mark.parametrize("traps", ["rules", "off"])
+def test_nothing_is_learned_unless_traps_is_all(crawl, tmp_path, traps):
+    assert len(crawl(corpus_of(tmp_path, empty_months()), traps=traps).paths) == 101
+
+
+def test_keep_overrules_a_closed_family_on_resuming(crawl, tmp_path):
+    corpus = corpus_of(tmp_path, empty_months())
+    assert len(crawl(corpus).paths) < 30
+    crawled = crawl(corpus, keep="www.ics.uci.edu/when/")
+    assert len(crawled.paths) == 101
+    assert crawled.result.progress.traps == 0
+
+
+def test_keep_overrules_a_rule_on_resuming(crawl, tmp_path):
+    corpus = corpus_of(tmp_path, {"": link("/a/b/a/b/c"), "a/b/a/b/c": article("deep")})
+    assert crawl(corpus).paths == ["/"]
+    assert crawl(corpus, keep="www.ics.uci.edu/a/").paths == ["/", "/a/b/a/b/c"]
+
+
+def test_a_fertile_probe_reopens_a_family_with_the_urls_that_it_had_skipped(crawl, tmp_path):
+    pages = {"": layout("Home", "", [link("/all")]), "all": layout("Home", "", [link(f"/story?id={n}") for n in range(120)])}
+    pages |= {f"story?id={n}": layout("Story", "<p>Withdrawn.</p>") if n < 40 else article(n) for n in range(120)}
+    crawled = crawl(corpus_of(tmp_path, pages))
+    assert {f"/story?id={n}" for n in range(40, 120)} <= set(crawled.paths)
+    probed = [
+        n for n in range(120) if any("probe" in line for line in clew.why(f"{HOME}story?id={n}", crawled.state).details)
+    ]
+    assert any(n >= 40 for n in probed)
+
+
+def test_barren_pages_that_lead_to_new_text_reopen_their_family(crawl, tmp_path):
+    pages = {"": layout("Index", "", [link(f"/list?letter={word}") for word in WORDS[:40]])}
+    for word in WORDS[:40]:
+        pages[f"list?letter={word}"] = layout("List", "", [link(f"/{word}")])
+        pages[word] = article(word)
+    assert {f"/{word}" for word in WORDS[:40]} <= set(crawl(corpus_of(tmp_path, pages)).paths)
+
+
+def test_a_fertile_page_brings_back_a_skipped_url_that_it_links_to(crawl, tmp_path):
+    pages = empty_months()
+    pages[""] = article("home", [link("/when/0"), link("/story/0")])
+    pages |= {f"story/{n}": article(n, [link(f"/story/{n + 1}")]) for n in range(40)}
+    pages["story/40"] = article(40, [link(f"/when/{n}") for n in range(60)])
+    assert {f"/when/{n}" for n in range(60)} <= set(crawl(corpus_of(tmp_path, pages)).paths)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda word: layout(f"Printing {word}", f"<p>{prose(word)}</p>"),
+        lambda word: layout("Old", prose([word], 36), head='<meta name="robots" content="noindex">'),
+        lambda word: layout("Old", prose([word], 36), head=f'<link rel="canonical" href="/wiki/{word}">'),
+        lambda word: layout("Page not found", prose([word], 200)),
+    ],
+    ids=["the same text", "noindex", "canonical", "soft 404"],
+)
+def test_a_view_of_every_article_is_closed_by(crawl, tmp_path, view):
+    paths = crawl(corpus_of(tmp_path, views(view))).paths
+    assert sum("?" not in path for path in paths) == 61
+    assert sum("?" in path for path in paths) <= 15
+
+
+def test_a_view_that_says_something_new_stays_open(crawl, tmp_path):
+    assert len(crawl(corpus_of(tmp_path, views(lambda word: article([word], words=200)))).paths) == 121
+
+
+def test_one_barren_script_does_not_condemn_another_with_the_same_parameter(crawl, tmp_path):
+    junk, real = [f"junk?id={n}" for n in range(60)], [f"real?id={n}" for n in range(60)]
+    pages = {"": layout("Home", "", [link(f"/{path}") for path in ["junk", "real", *junk, *real]])}
+    pages |= {path: layout("Junk", "") for path in ["junk", "real", *junk]} | {
+        path: article(path, words=12) for path in real
+    }
+    paths = crawl(corpus_of(tmp_path, pages)).paths
+    assert {f"/{path}" for path in real} <= set(paths)
+    assert sum(path.startswith("/junk?") for path in paths) < 20
+
+
+@pytest.mark.parametrize("step", [1, 7])
+def test_the_evidence_survives_pauses_so_that_the_report_is_the_same(crawl, tmp_path, step):
+    pages = views(lambda word: article(word), 25) | {path: html for path, html in empty_months().items() if path}
+    pages[""] += link("/when/0")
+    corpus = corpus_of(tmp_path, pages)
+    whole = crawl(corpus, state=tmp_path / "whole", max_pages=1000)
+    for limit in range(20, 20 + 5 * step, step):
+        crawl(corpus, max_pages=limit)
+    assert crawl(corpus, max_pages=1000).report == whole.report
+    assert whole.result.progress.traps > 10

@@ -1,0 +1,63 @@
+import socket
+
+import pytest
+
+import clew
+from tests.server import Site
+from tests.traps.zoo import EXHIBITS, WORDS, article, layout, link, prose, tally, zoo
+
+BUDGET = 60  # requests that one endless trap may cost
+
+
+@pytest.fixture(scope="module", params=[1, 8], ids=["one request at a time", "eight at a time"])
+def requests_made(request, tmp_path_factory):
+    """One crawl of the whole zoo, with no limit set."""
+    folder = tmp_path_factory.mktemp("zoo")
+    with Site(zoo(list(EXHIBITS))) as site:
+        options = {"state": folder, "output": str(folder / "analytics.txt"), "workers": 1}
+        result = clew.run(site.url(), delay=0, per_host=request.param, **options)
+    assert result.progress.state == "finished"
+    return site.paths
+
+
+def test_the_zoo_gives_up_every_planted_page_and_no_trap_costs_more_than_its_budget(requests_made):
+    tallies = {name: tally(requests_made, name) for name in EXHIBITS}
+    assert {name: missing for name, (missing, _) in tallies.items() if missing} == {}
+    assert {name: cost for name, (_, cost) in tallies.items() if EXHIBITS[name].endless and cost > BUDGET} == {}
+
+
+def test_endless_subdomains_end_and_real_ones_are_crawled(crawl, monkeypatch):
+    def route(handler):
+        host, port = handler.headers["Host"].split(":")
+        label = host.split(".")[0]
+        if handler.path != "/":
+            return None
+        if label == "zoo":
+            return article("home", [link(f"http://{each}.zoo.test:{port}/") for each in ["n1", *WORDS[:30]]])
+        if label in WORDS:
+            return article(label)
+        onward = [link(f"http://n{2 * int(label[1:]) + side}.zoo.test:{port}/") for side in (0, 1)]
+        return layout(f"Welcome to {label}", "<p>This site is under construction.</p>", onward)
+
+    look_up = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest, **more: look_up("127.0.0.1", *rest, **more))
+    with Site(route) as site:
+        crawled = crawl(f"http://zoo.test:{site.port}/", delay=0)
+    hosts = [arrival.headers["Host"].split(".")[0] for arrival in site.arrivals]
+    assert crawled.result.progress.state == "finished"
+    assert set(WORDS[:30]) <= set(hosts)
+    assert sum(host not in (*WORDS[:30], "zoo") for host in hosts) <= BUDGET
+
+
+def test_a_maze_of_new_text_is_bounded_by_the_host_limit_and_pointed_out(crawl):
+    def route(handler):
+        if handler.path == "/robots.txt":
+            return None
+        number = int(handler.path.rpartition("/")[2] or 0)
+        return layout("Maze", prose(number), [link(f"/maze/{3 * number + n}") for n in (1, 2, 3)])
+
+    with Site(route) as site:
+        crawled = crawl(site.url(), delay=0, max_pages_per_host=150)
+    assert len(site.paths) == 151  # with robots.txt
+    large = crawled.report.partition("Suspiciously large families")[2].partition("How this crawl")[0]
+    assert f"149  127.0.0.1:{site.port}/maze/N" in large
