@@ -31,7 +31,7 @@ class Crawler(BaseCrawler):
         rules.RepeatedParameters(limit=2),  # ?a=1&a=2&a=3
         rules.QueryLength(limit=256),
         # Links that do something rather than show something.
-        rules.Action(),  # reply, share, log in, edit
+        rules.Action(),  # reply, share, log in, edit, sort a folder listing
         rules.CmsApi(),  # /wp-json/
     )
 

@@ -15,6 +15,13 @@ class Abandoned(KeyboardInterrupt):
     """A second Ctrl-C: stop now. The last checkpoint stands, as it would after a kill."""
 
 
+def stop_once(number: int, frame: FrameType | None) -> None:
+    """The command line's answer to Ctrl-C around a crawl: a key held down must not break into the last message."""
+    signal.signal(number, signal.SIG_IGN)
+    if received.count(number) < 2:
+        raise KeyboardInterrupt
+
+
 @contextmanager
 def pausing_on_signals() -> Iterator[Callable[[], bool]]:
     """Yields a function that says whether a signal has come. Only the main thread is ever sent one."""
@@ -23,9 +30,9 @@ def pausing_on_signals() -> Iterator[Callable[[], bool]]:
         return
 
     def note(number: int, frame: FrameType | None) -> None:
-        if number == signal.SIGINT and number in received:
-            raise Abandoned
         received.append(number)
+        if number == signal.SIGINT and received.count(number) == 2:  # a third must not break into the tidying up
+            raise Abandoned
 
     received.clear()
     # nohup says that a dropped terminal is to be ignored, by having it ignored already.

@@ -272,6 +272,7 @@ _ACTION_PATH = re.compile(
     r"(?P<login>/(?:wp-|special:user)?(?:log[_-]?(?:in|out)|sign[_-]?(?:in|out))(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
     r"|(?P<reply>/comment/reply/)|(?P<edit>/\d+/(?:edit|delete)/?$)"
 )
+_SORTED_LISTING = re.compile(r"(?P<sort>[CNMSD]=[NMSDA](?:[;&]O=[AD])?)")  # the column heads of a folder listing
 
 
 @dataclass(frozen=True)
@@ -282,6 +283,8 @@ class Action(Rule):
 
     def check(self, url: Address) -> str | None:
         match = _ACTION_PATH.search(url.path.lower())
+        if url.query and url.path.endswith("/"):
+            match = match or _SORTED_LISTING.fullmatch(url.query)
         for name, value in url.parameters:
             name = name.lower()
             match = match or (

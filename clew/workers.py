@@ -8,6 +8,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -93,6 +94,11 @@ class Workers:
     def close(self) -> None:
         """Workers hold nothing that is not lost anyway, so they are simply killed."""
         if self._pool:
+            # A worker may die with a message half sent or half read. The pool would wait for the rest for ever,
+            # unless this process lets go of the workers' ends of the pipes too.
+            self._pool._result_queue._writer.close()  # type: ignore[attr-defined]
+            if sys.version_info < (3, 11, 5):
+                self._pool._call_queue._reader.close()
             for process in list(self._pool._processes.values()):
                 process.kill()
             self._pool.shutdown(cancel_futures=True)

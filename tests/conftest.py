@@ -2,6 +2,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -84,6 +85,6 @@ def threads(monkeypatch):
     class Pool(ThreadPoolExecutor):
         def __init__(self, count, *_):
             super().__init__(count)
-            self._processes = {}
+            self._processes, self._result_queue, self._call_queue = {}, Mock(), Mock()
 
     monkeypatch.setattr("clew.workers.ProcessPoolExecutor", Pool)

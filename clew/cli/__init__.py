@@ -1,6 +1,7 @@
 """The command line: `clew ...`, or `python main.py ...` in a checkout."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -27,6 +28,7 @@ def main(arguments: Sequence[str] | None = None, load_crawler: Callable[[], type
         console.warn(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         code = 1
     except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         console.warn("Stopped. Whatever was saved is intact; run the same command to go on.")
         code = 130
     threading = sys.modules.get("threading")

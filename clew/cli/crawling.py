@@ -49,6 +49,7 @@ def crawl(
     from clew import interrupts
     from clew.cli.display import Display
 
+    signal.signal(signal.SIGINT, interrupts.stop_once)
     options = _from_file(Path(config).expanduser()) if config else {}
     options |= {name: value for name, value in flags.items() if value is not None}
     quiet = options.pop("quiet", False) or quiet

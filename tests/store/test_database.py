@@ -1,0 +1,80 @@
+import sqlite3
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+import clew
+from clew.store.database import writing
+from clew.store.folder import StateFolder
+from tests.corpora import chain, corpus
+
+pytestmark = pytest.mark.usefixtures("threads")
+
+
+def execute(file, script):
+    with closing(sqlite3.connect(file)) as connection:
+        connection.executescript(script)
+
+
+def truncate(file):
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+
+
+def overwrite(file):
+    file.write_text("These are my notes. " * 100)
+
+
+def replace_with_another_database(file):
+    file.unlink()
+    execute(file, "CREATE TABLE recipes (name); PRAGMA user_version = 99")
+
+
+def make_newer(file):
+    execute(file, "PRAGMA user_version = 99")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (truncate, "is damaged"),
+        (overwrite, "is damaged"),
+        (replace_with_another_database, "it is not a crawl"),
+        (make_newer, "newer version"),
+    ],
+)
+def test_an_unusable_state_is_refused_untouched_and_restart_keeps_it(tmp_path, crawl, spoil, message):
+    source = corpus(tmp_path, chain(3))
+    folder = StateFolder(crawl(source, max_pages=1).state)
+    spoil(folder.database)
+    spoilt = folder.database.read_bytes()
+    for attempt in (lambda: crawl(source), crawl, lambda: clew.status(folder.path)):
+        with pytest.raises(clew.ClewError, match=f"{message}.*--restart"):
+            attempt()
+    assert folder.database.read_bytes() == spoilt
+    assert crawl(source, restart=True).paths == ["/", "/1", "/2"]
+    assert folder.previous.database.read_bytes() == spoilt
+
+
+def mount(monkeypatch, folder, kind):
+    mounts = [(folder.anchor, "ext4"), (str(folder.resolve()), kind), (f"{folder}-other", "nfs")]
+    partitions = [SimpleNamespace(mountpoint=point, fstype=fstype, opts="rw") for point, fstype in mounts]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: partitions)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("ext4", "wal"), ("nfs4", "truncate"), ("cifs", "truncate"), ("fuse.sshfs", "truncate")]
+)
+def test_a_network_folder_gets_no_write_ahead_log(tmp_path, monkeypatch, kind, mode):
+    mount(monkeypatch, tmp_path, kind)
+    with writing(StateFolder(tmp_path)) as store:
+        assert store.one("PRAGMA journal_mode") == mode
+
+
+def test_a_crawl_on_a_network_folder_can_be_watched_and_resumed(tmp_path, monkeypatch, crawl):
+    mount(monkeypatch, tmp_path, "nfs")
+    monkeypatch.setattr("clew.crawler.GLANCE_SECONDS", 0)
+    source, seen = corpus(tmp_path, chain(4)), []
+    crawl(source, max_pages=2, on_progress=lambda _: seen.append(clew.status(tmp_path / "state").state))
+    assert (seen[0], seen[-1]) == ("running", "limited")
+    assert crawl(source, max_pages=9).paths == ["/", "/1", "/2", "/3"]
