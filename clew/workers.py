@@ -96,9 +96,10 @@ class Workers:
         if self._pool:
             # A worker may die with a message half sent or half read. The pool would wait for the rest for ever,
             # unless this process lets go of the workers' ends of the pipes too.
-            self._pool._result_queue._writer.close()  # type: ignore[attr-defined]
-            if sys.version_info < (3, 11, 5):
-                self._pool._call_queue._reader.close()
+            inside: Any = self._pool
+            inside._result_queue._writer.close()
+            if sys.version_info < (3, 11, 5):  # later ones close this end themselves
+                inside._call_queue._reader.close()
             for process in list(self._pool._processes.values()):
                 process.kill()
             self._pool.shutdown(cancel_futures=True)
