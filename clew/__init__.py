@@ -7,27 +7,33 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clew.api import export, pause, report, run, status, why
+    from clew.api import compare, export, export_corpus, export_warc, pause, report, run, status, summary, why
     from clew.errors import ClewError, UsageError
     from clew.progress import Progress
+    from clew.reports.compare import Comparison
     from clew.reports.why import Explanation
     from clew.session import Result
     from clew.simple import HtmlFetcher, HttpFetcher, crawl
 
 __all__ = [
     "ClewError",
+    "Comparison",
     "Explanation",
     "HtmlFetcher",
     "HttpFetcher",
     "Progress",
     "Result",
     "UsageError",
+    "compare",
     "crawl",
     "export",
+    "export_corpus",
+    "export_warc",
     "pause",
     "report",
     "run",
     "status",
+    "summary",
     "why",
 ]
 
@@ -36,6 +42,7 @@ _HOMES = {
     "ClewError": "errors",
     "UsageError": "errors",
     "Progress": "progress",
+    "Comparison": "reports.compare",
     "Explanation": "reports.why",
     "Result": "session",
     "HtmlFetcher": "simple",

@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from clew.errors import UsageError
-from clew.files import write_error
+from clew.errors import ClewError, UsageError
+from clew.files import write_error, write_text
 from clew.progress import Progress, saved_progress
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings, checked, flag
 from clew.store.database import Store, reading
@@ -20,12 +20,14 @@ from clew.store.folder import StateFolder
 
 if TYPE_CHECKING:
     from clew.policy import Custom
+    from clew.reports.compare import Comparison
     from clew.reports.why import Explanation
     from clew.session import Result
 
 StrPath = str | os.PathLike[str]
 
 PAUSE_WAIT = 60.0  # seconds
+REPORT_FORMATS = ("text", "html", "json")
 
 
 def run(
@@ -84,13 +86,38 @@ def pause(state: StrPath = DEFAULT_STATE) -> bool:
     return True
 
 
-def report(state: StrPath = DEFAULT_STATE, **options: Any) -> Path:
-    """Write a crawl's report again, and return where. The options are those of the report, `output` among them."""
-    from clew.reports import write_report
+def report(state: StrPath = DEFAULT_STATE, *, format: str | None = None, **options: Any) -> Path:
+    """Write a crawl's report as text, HTML or JSON, and return where. The options are those of the report.
+
+    It goes to `output`, whose suffix chooses the format if none is given, or else beside the crawl's own report.
+    """
+    from clew.reports import rendered
     from clew.reports.answers import answers
 
+    format = report_format(format, options.get("output"))
     with opened(state, options) as (store, settings):
-        return write_report(store, settings, answers(store, settings))
+        path = Path(settings.output)
+        if format != "text" and options.get("output") is None:
+            path = path.with_suffix(f".{format}")
+        return write_text(path, rendered(store, settings, answers(store, settings), format), beside=True)
+
+
+def report_format(format: str | None, output: StrPath | None) -> str:
+    if format is None:
+        return {".html": "html", ".htm": "html", ".json": "json"}.get(Path(output or "").suffix.lower(), "text")
+    if format not in REPORT_FORMATS:
+        raise UsageError(f'There is no format "{format}": choose one of {", ".join(REPORT_FORMATS)}.')
+    return format
+
+
+def summary(state: StrPath = DEFAULT_STATE, **options: Any) -> dict[str, Any]:
+    """A crawl's answers and figures, in the shape of the JSON report. Nothing is written."""
+    from clew.reports.answers import answers
+    from clew.reports.document import document
+
+    with opened(state, options) as (store, settings):
+        fields = document(store, settings, answers(store, settings))
+        return {name: list(value) if isinstance(value, Iterator) else value for name, value in fields.items()}
 
 
 def export(what: str, state: StrPath = DEFAULT_STATE, **options: Any) -> Iterator[dict[str, Any]]:
@@ -100,7 +127,46 @@ def export(what: str, state: StrPath = DEFAULT_STATE, **options: Any) -> Iterato
     if what not in EXPORTS:
         raise UsageError(f'There is no export "{what}": choose one of {", ".join(EXPORTS)}.')
     with opened(state, options) as (store, settings):
-        yield from EXPORTS[what](store, settings)
+        yield from EXPORTS[what].rows(store, settings)
+
+
+def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple[str, str]]:
+    """Freeze a crawl as a course corpus. Returns the URL kept and the URL dropped wherever two share a record."""
+    from clew.reports.freezing import responses, seeds
+    from clew.sources.corpus import write_corpus
+
+    with opened(state, {}) as (store, settings):
+        fetched = responses(store, settings)
+        return write_corpus(Path(folder).expanduser(), fetched, seeds(store, settings), store.get("scope"))
+
+
+def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
+    """Freeze a crawl as a WARC, gzipped if its name ends in .gz."""
+    from clew.reports.freezing import responses, seeds
+    from clew.sources.warc import write_warc
+
+    path = Path(file).expanduser()
+    if path.exists() and not path.is_file():
+        raise UsageError(f'"{path}" is not a file: name one, such as site.warc.gz.')
+    with opened(state, {}) as (store, settings):
+        if not settings.live and path.resolve().is_relative_to(Path(settings.source).resolve()):
+            raise UsageError(f'"{path}" would change the archive that was crawled: name another file.')
+        write_warc(path, responses(store, settings), seeds(store, settings), store.get("scope"))
+
+
+def compare(old: StrPath | None = None, new: StrPath = DEFAULT_STATE) -> "Comparison":
+    """What changed from one crawl to another. `old` defaults to the crawl that `restart` set aside in `new`."""
+    from clew.reports import compare as comparing
+
+    folder = StateFolder(new)
+    with reading(folder) as newer:
+        if old is None and not folder.previous.database.exists():
+            raise ClewError(
+                f'"{folder.path}" holds no earlier crawl to compare with: crawl again with --restart, '
+                "or name two state folders."
+            )
+        with reading(folder.previous if old is None else StateFolder(old)) as older:
+            return comparing.compare(older, newer)
 
 
 def why(url: str, state: StrPath = DEFAULT_STATE, *, crawler: type | None = None) -> "Explanation":

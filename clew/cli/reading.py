@@ -1,6 +1,5 @@
 """The commands that read a crawl, which may be running."""
 
-import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,17 +8,41 @@ from typing import Any
 import click
 
 from clew import api
-from clew.cli.console import say
+from clew.cli.console import discard, say, warn
 from clew.cli.options import setting_options, state_option
+from clew.errors import ClewError, UsageError
 from clew.files import write_text
+from clew.progress import State
+
+_ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")
+_ARCHIVES = ("corpus", "warc")
+
+_format_option = click.option(
+    "--format", type=click.Choice(api.REPORT_FORMATS), help="Default: by the suffix of --output, or else text."
+)
+_output_option = click.option("--output", metavar="FILE", help="Write here instead of to standard output.")
 
 
 @click.command()
 @state_option
-@setting_options("output", "top", "stopwords", "stem", "count_all")
-def report(state: str, **options: Any) -> None:
-    """Write the report again from the saved crawl, perhaps with other options."""
-    say(f"The report is in {api.report(state, **options)}")
+@_format_option
+@click.option(
+    "--output", metavar="FILE", help='Write here, or "-" for standard output. Default: analytics.txt, .html or .json.'
+)
+@setting_options("top", "stopwords", "stem", "count_all")
+def report(state: str, format: str | None, output: str | None, **options: Any) -> None:
+    """Write the report again, as text, HTML or JSON, perhaps with other options."""
+    if output != "-":
+        path = api.report(state, format=format, output=output, **options)
+        is_partial = api.status(state).state not in (State.FINISHED, State.LIMITED)
+        if path.is_file():  # a device may be standard output itself
+            say(f"The {'partial ' if is_partial else ''}report is in {path}")
+        return
+    from clew.reports import rendered
+    from clew.reports.answers import answers
+
+    with api.opened(state, options) as (store, settings):
+        _emit(rendered(store, settings, answers(store, settings), format or "text"), None)
 
 
 @click.command()
@@ -33,25 +56,92 @@ def why(crawler: type | None, url: str, state: str) -> None:
     say()
     for detail in explanation.details:
         say(f"  {detail}")
-    if explanation.chain:
+    if len(explanation.chain) > 1:
         say()
-        say(
-            "It is a seed."
-            if len(explanation.chain) == 1 and "sitemap" not in explanation.details[0]
-            else "The way there:"
-        )
-        for step, link in enumerate(explanation.chain if len(explanation.chain) > 1 else []):
+        say("The way there:")
+        for step, link in enumerate(explanation.chain):
             say(f"  {step:>2}  {link}")
 
 
 @click.command()
-@click.argument("what", type=click.Choice(["pages", "skipped", "links", "words"]))
+@click.argument("what", type=click.Choice([*_ROWS, *_ARCHIVES]), metavar="WHAT")
+@click.argument("path", required=False)
 @state_option
-@click.option("--output", metavar="FILE", help="Write here instead of to standard output.")
+@click.option("--format", type=click.Choice(["jsonl", "csv"]), help="Default: jsonl, or csv for an --output so named.")
+@_output_option
 @setting_options("stopwords", "stem", "count_all")
-def export(what: str, state: str, output: str | None, **options: Any) -> None:
-    """Write the crawl's pages, skipped URLs, links or words as JSON Lines."""
-    _emit((json.dumps(row) + "\n" for row in api.export(what, state, **options)), output)
+def export(what: str, path: str | None, state: str, format: str | None, output: str | None, **options: Any) -> None:
+    """Write the crawl's data as JSON Lines or CSV, or freeze it as an archive.
+
+    \b
+    WHAT is one of:
+      pages       each page that answered, with its status, title and size
+      skipped     each URL that was not fetched, and why
+      links       each link of each page, and whether it works
+      words       every word, the commonest first
+      phrases     pairs of words that belong together, the commonest first
+      documents   each page's text and metadata, for an indexer
+      corpus DIR  a corpus in the course's format
+      warc FILE   a WARC, gzipped if its name ends in .gz
+    """
+    if what in _ARCHIVES:
+        if format or (path and output) or any(value is not None for value in options.values()):
+            raise UsageError(f'"export {what}" takes one path, and no option but --state.')
+        return _freeze(what, path or output, state)
+    if path:
+        raise UsageError(f'To write to a file, say "export {what} --output {path}".')
+    from clew.reports.exports import EXPORTS
+    from clew.reports.rows import as_csv, as_json_lines
+
+    rows = api.export(what, state, **options)
+    is_csv = format == "csv" if format else (output or "").lower().endswith(".csv")
+    return _emit(as_csv(rows, EXPORTS[what].fields) if is_csv else as_json_lines(rows), output)
+
+
+def _freeze(what: str, path: str | None, state: str) -> None:
+    if not path or path == "-":
+        example = "site-corpus" if what == "corpus" else "site.warc.gz"
+        raise UsageError(f'Say where to write it, as in "export {what} {example}".')
+    progress = api.status(state)
+    if what == "warc":
+        api.export_warc(path, state)
+    else:
+        for kept, dropped in api.export_corpus(path, state):
+            warn(f"Warning: {dropped} is left out, since a corpus takes it for the same page as {kept}")
+    if progress.state not in (State.FINISHED, State.LIMITED):
+        warn(f"Warning: this crawl is {progress.state}, so the export is partial.")
+    say(f"The {'WARC' if what == 'warc' else what} is in {path}")
+
+
+@click.command()
+@click.argument("states", nargs=-1, metavar="[OLD_STATE NEW_STATE]")
+@state_option
+@_format_option
+@_output_option
+@click.option(
+    "--fail-on",
+    type=click.Choice(["broken"]),
+    help="Exit with 1 if a link is newly broken, or if the newer crawl is not finished.",
+)
+def compare(states: tuple[str, ...], state: str, format: str | None, output: str | None, fail_on: str | None) -> None:
+    """Show what changed between two crawls: by default, since the one that --restart set aside."""
+    from clew.reports.answers import plural
+    from clew.reports.compare import rendered
+
+    if len(states) not in (0, 2):
+        raise UsageError("Name two state folders, the older first, or none to compare with the previous crawl.")
+    found = api.compare(*(states or (None, state)))
+    try:
+        _emit(rendered(found, api.report_format(format, output)), output)
+    except BrokenPipeError:  # a gate must fail whether or not anyone reads on
+        discard(sys.stdout)
+    if fail_on and found.new.state is not State.FINISHED:
+        raise ClewError(
+            f"The newer crawl is not finished (it is {found.new.state}), so it may have missed broken links: "
+            "let it run to its end, with no limit."
+        )
+    if fail_on and found.newly_broken:
+        raise ClewError(f"Found {plural(len(found.newly_broken), 'newly broken link')}.")
 
 
 def _emit(chunks: Iterable[str], output: str | None) -> None:
@@ -59,6 +149,7 @@ def _emit(chunks: Iterable[str], output: str | None) -> None:
         write_text(Path(output).expanduser(), chunks)
     else:
         sys.stdout.buffer.writelines(chunk.encode(errors="replace") for chunk in chunks)
+        sys.stdout.buffer.flush()
 
 
-COMMANDS = [report, why, export]
+COMMANDS = [report, why, export, compare]

@@ -1,13 +1,30 @@
-"""Reports, exports and explanations. They read the store and nothing else."""
+"""Reports, exports and explanations. They read the store alone, unless a corpus's own records are asked for.
 
+Each format is imported when it is wanted, so that a crawl does not pay for Jinja, nor `why` for NumPy.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 
 from clew.files import write_text
 from clew.reports.answers import Answers
-from clew.reports.text import text_report
 from clew.settings import Settings
 from clew.store.database import Store
 
 
+def rendered(store: Store, settings: Settings, found: Answers, format: str = "text") -> Iterator[str]:
+    if format == "html":
+        from clew.reports.html import html_report
+
+        return html_report(store, settings, found)
+    if format == "json":
+        from clew.reports.document import as_json, document
+
+        return as_json(document(store, settings, found))
+    from clew.reports.text import text_report
+
+    return text_report(store, settings, found)
+
+
 def write_report(store: Store, settings: Settings, found: Answers) -> Path:
-    return write_text(Path(settings.output), text_report(store, settings, found), beside=True)
+    return write_text(Path(settings.output), rendered(store, settings, found), beside=True)

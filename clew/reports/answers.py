@@ -3,14 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clew.progress import State
-from clew.reports.vocabulary import word_counts
+from clew.progress import State, saved_progress
+from clew.reports.vocabulary import stop_list, word_counts
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.tables import Family
+from clew.version import VERSION
 
 LARGE_FAMILY = 1000  # pages of one shape that earn a second look
 LARGE_SHARE = 0.25  # or, from a tenth of that size, this share of a crawl that a limit had to stop
+
+_SET_ASIDE = {
+    "scope": "outside the scope",
+    "asset": "files and assets, not pages",
+    "not-in-corpus": "not in the corpus",
+    "scheme": "not http or https",
+    "malformed": "malformed",
+    "robots": "forbidden by robots.txt",
+    "deny": "denied by --deny",
+    "nofollow": "linked only from pages that say nofollow",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,8 @@ class Answers:
 
 
 def answers(store: Store, settings: Settings) -> Answers:
-    state = State(store.get("state"))
+    state = state_of(store)
+    kinds = dict(store.execute("SELECT kind, count(*) FROM pages WHERE counted GROUP BY kind"))
     repeated = "_repeated" if settings.count_all else ""
     pages = store.get("pages", 0)
     smallest = (
@@ -59,7 +72,7 @@ def answers(store: Store, settings: Settings) -> Answers:
         state=state,
         queued=store.get("counts", {}).get("queued", 0),
         unique_pages=pages,
-        kinds=dict(store.execute("SELECT kind, count(*) FROM pages WHERE counted GROUP BY kind")),
+        kinds={kind: kinds[kind] for kind in ("prose", "data", "duplicate", "other") if kind in kinds},
         subdomains=store.execute("SELECT name, pages FROM hosts WHERE pages ORDER BY name").fetchall(),
         most_out_links=_best(store, f"out_links{repeated}"),
         most_links=_best(store, f"all_links{repeated}"),
@@ -74,9 +87,57 @@ def answers(store: Store, settings: Settings) -> Answers:
             (smallest,),
         ).fetchall(),
         set_aside=store.execute(
-            "SELECT fate, coalesce(rule, ''), count(*) FROM urls WHERE fate != 'downloaded' AND NOT trap GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
+            "SELECT fate, coalesce(rule, ''), count(*) FROM urls WHERE fate != 'downloaded' AND NOT trap"
+            " GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
         ).fetchall(),
     )
+
+
+def state_of(store: Store) -> State:
+    """The saved state, but `killed` for a crawl that was saved as running and holds no lock."""
+    return saved_progress(store, store.get("state") == State.RUNNING and store.folder.is_locked()).state
+
+
+def caveat(found: Answers) -> list[str]:
+    """What a reader must know before trusting the figures of a crawl that has not finished, in sentences."""
+    queued = f"with {plural(found.queued, 'URL')} still queued"
+    if found.complete:
+        return []
+    if found.state is State.LIMITED:
+        return [f"This crawl stopped at a limit, {queued}."]
+    return [
+        f"PARTIAL: this crawl is not finished, {queued}, so every figure is partial.",
+        "It is still running." if found.state is State.RUNNING else "Run the same command again to go on.",
+    ]
+
+
+def definitions(settings: Settings) -> dict[str, str]:
+    """How each answer is counted, in a line."""
+    literal = settings.count_all
+    counted = "each time that they occur" if literal else "each target once, and not the page itself"
+    among = "all pages" if literal else "prose pages (not data, and not duplicates)"
+    without = "stop words and single characters" if literal else "stop words, bare numbers and single characters"
+    return {
+        "pages": "Distinct in-scope pages that answered 2xx, after redirects. Duplicates count; assets do not.",
+        "subdomains": "The unique pages of each host, in alphabetical order.",
+        "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
+        "longest": f"By visible words, title and stop words included, among {among}.",
+        "words": f"Over {'all' if literal else 'prose'} pages, without {without}{', by stem' * settings.stem}.",
+        "traps": "URLs skipped by a rule, or because their family had stopped adding text.",
+        "large": "They kept adding text, as a real archive does, but so would a maze of generated text. "
+        "If one is a maze, bound it with --deny or --max-pages-per-host.",
+    }
+
+
+def other_urls(found: Answers) -> list[tuple[str, int]]:
+    """The URLs that are neither downloads nor traps, counted under labels in plain words."""
+    return [
+        (_SET_ASIDE.get(rule) or (f"{fate}: {rule}" if rule else fate), count) for fate, rule, count in found.set_aside
+    ]
+
+
+def plural(number: int, unit: str) -> str:
+    return f"{number} {unit}{'' if number == 1 else 's'}"
 
 
 def _best(store: Store, column: str, condition: str = "true") -> Best | None:
@@ -94,27 +155,20 @@ def family(store: Store, name: str) -> Family:
 def _traps(store: Store) -> list[TrapGroup]:
     groups = []
     rows = store.execute(
-        "SELECT rule, family, count(*), min(reason), count(DISTINCT reason) FROM urls WHERE trap GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
+        "SELECT rule, family, count(*), min(reason), count(DISTINCT reason) FROM urls WHERE trap"
+        " GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
     )
     for rule, name, count, reason, reasons in rows.fetchall():
         if name:
             evidence = family(store, name)
             groups.append(TrapGroup(rule, name, evidence.evidence, count, evidence.pages))
         else:
-            few = (
-                store.execute("SELECT DISTINCT reason FROM urls WHERE trap AND rule = ? ORDER BY 1 LIMIT 4", (rule,))
-                if reasons > 1
-                else [[reason]]
-            )
-            groups.append(
-                TrapGroup(
-                    rule,
-                    None,
-                    "; or ".join(text for (text,) in few) + ("; and so on" if reasons > 4 else ""),
-                    count,
-                    0,
+            if reasons > 1:
+                few = store.execute(
+                    "SELECT DISTINCT reason FROM urls WHERE trap AND rule = ? ORDER BY 1 LIMIT 4", (rule,)
                 )
-            )
+                reason = "; or ".join(text for (text,) in few) + ("; and so on" if reasons > 4 else "")
+            groups.append(TrapGroup(rule, None, reason, count, 0))
     return groups
 
 
@@ -131,9 +185,6 @@ def downloads(store: Store) -> Iterator[tuple[str, int]]:
 
 def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
     """What a reader needs to repeat the crawl, as labelled lines. It names no local path."""
-    from clew.reports.vocabulary import stop_list
-    from clew.version import VERSION
-
     stops = stop_list(settings.stopwords)
     limits = [
         f"{name} {value}"

@@ -1,74 +1,97 @@
-"""The store as rows, streamed in constant memory."""
+"""The store as rows, streamed. An export's fields are listed apart from its rows, which may be none."""
 
 import json
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from clew.model import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.reports.vocabulary import word_counts
 from clew.settings import Settings
-from clew.store.codec import unpack_links
+from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
 
 Row = dict[str, Any]
 
+_ORIGINAL = "(SELECT final_url FROM pages o WHERE o.id = p.original)"
+_PAGES = "FROM pages p CROSS JOIN urls u USING (id) CROSS JOIN contents USING (seq)"
+
 
 def pages(store: Store, settings: Settings) -> Iterator[Row]:
     """Every page that answered, error pages included, in crawl order."""
-    rows = store.execute(
-        "SELECT p.url, final_url, p.status, u.depth, title, words, kind, media_type, size, out_links, nodes, load_time,"
-        " parse_time, fetched_at, reused, (SELECT final_url FROM pages o WHERE o.id = p.original), headers"
-        " FROM pages p JOIN urls u USING (id) JOIN contents USING (seq) WHERE NOT asset ORDER BY seq"
-    )
-    names = "url final_url status depth title words kind content_type size out_links nodes load_time parse_time fetched_at reused original headers"
-    for values in rows:
-        row = dict(zip(names.split(), values, strict=True))
+    for row in _rows(
+        store,
+        "SELECT p.url, final_url, p.status, depth, title, words, kind, media_type AS content_type, size, out_links,"
+        f" nodes, load_time, parse_time, fetched_at, reused, {_ORIGINAL} AS original, id AS redirects, headers"
+        f" {_PAGES} WHERE NOT asset ORDER BY seq",
+    ):
         yield row | {
             "load_time": row["load_time"] and round(row["load_time"], 4),
             "parse_time": row["parse_time"] and round(row["parse_time"], 5),
-            "fetched_at": row["fetched_at"]
-            and datetime.fromtimestamp(row["fetched_at"], UTC).isoformat(timespec="seconds"),
+            "fetched_at": _moment(row["fetched_at"]),
             "reused": bool(row["reused"]),
-            "redirects": redirect_chain(store, row["url"], row["final_url"]),
+            "redirects": _redirects(store, row["redirects"], row["url"]) if row["url"] != row["final_url"] else [],
             "headers": dict(json.loads(row["headers"])),
         }
 
 
-def redirect_chain(store: Store, url: str, final_url: str) -> list[str]:
-    """The URLs that redirected on the way from `url` to `final_url`, in order."""
+def _redirects(store: Store, id: int, first: str) -> list[str]:
+    """The URLs that redirected on the way from `first` to a page, in order."""
     chain: list[str] = []
-    row = store.execute("SELECT url, target FROM urls WHERE key = ?", (url,)).fetchone() if url != final_url else None
-    while row and row[1] and row[0] not in chain:
-        chain.append(row[0])
-        row = store.execute("SELECT url, target FROM urls WHERE id = ?", (row[1],)).fetchone()
-    return chain or ([url] if url != final_url else [])
+    step = "SELECT id, url FROM urls WHERE id = (SELECT parent FROM urls WHERE id = ?1) AND target = ?1"
+    while first not in chain and (row := store.execute(step, (id,)).fetchone()) and row[1] not in chain:
+        id = row[0]
+        chain.insert(0, row[1])
+    return chain if first in chain else [first]
+
+
+def documents(store: Store, settings: Settings) -> Iterator[Row]:
+    """The unique pages that hold text, in crawl order, as an indexer wants them."""
+    for row in _rows(
+        store,
+        f"SELECT final_url AS url, title, depth, kind, {_ORIGINAL} AS original, words, media_type AS content_type,"
+        f" fetched_at, metadata, text {_PAGES} WHERE counted AND kind != 'other' ORDER BY seq",
+    ):
+        yield row | {
+            "fetched_at": _moment(row["fetched_at"]),
+            "metadata": json.loads(row["metadata"]),
+            "text": plain_text(row["text"]),
+        }
 
 
 def skipped(store: Store, settings: Settings) -> Iterator[Row]:
     """Every URL that was refused, is not in the corpus, or failed."""
-    rows = store.execute(
-        "SELECT url, rule, reason, trap, fate, family FROM urls WHERE fate IN ('skipped', 'missing', 'failed') ORDER BY id"
-    )
-    for url, rule, reason, trap, fate, family in rows:
-        yield {"url": url, "rule": rule, "reason": reason, "trap": bool(trap), "fate": fate, "family": family}
+    for row in _rows(
+        store,
+        "SELECT url, rule, reason, trap, fate, family FROM urls WHERE fate IN ('skipped', 'missing', 'failed')"
+        " ORDER BY id",
+    ):
+        yield row | {"trap": bool(row["trap"])}
 
 
 def links(store: Store, settings: Settings) -> Iterator[Row]:
     """Each page's links, once for each target and kind, with what became of the target."""
+    from clew.reports.links import Health, health_by_id
+
+    health = health_by_id(store)
 
     @lru_cache(20_000)
     def target(id: int) -> Any:
-        return store.execute("SELECT url, fate, status, internal FROM urls WHERE id = ?", (id,)).fetchone()
+        row = store.execute("SELECT url, fate, status, internal FROM urls WHERE id = ?", (id,)).fetchone()
+        return *row, Health(health[id]).name.lower() if row[3] >= 0 else None
 
     kinds = [kind.name.lower() for kind in LinkKind]
     for source, packed in store.execute("SELECT final_url, links FROM pages JOIN contents USING (seq) ORDER BY seq"):
-        for id, code in dict.fromkeys(zip(*unpack_links(packed), strict=True)):
-            url, fate, status, internal = target(id)
+        codes: dict[tuple[int, int], int] = {}
+        for id, code in zip(*unpack_links(packed), strict=True):
+            codes.setdefault((id, code & KIND_MASK), code)
+        for (id, kind), code in codes.items():
+            url, fate, status, internal, known = target(id)
             yield {
-                "source": source, "target": url, "kind": kinds[code & KIND_MASK], "internal": internal == 1,
-                "nofollow": bool(code & NOFOLLOW), "pagination": bool(code & NEXT_PAGE), "fate": fate, "status": status,
+                "source": source, "target": url, "kind": kinds[kind], "internal": internal == 1,
+                "nofollow": bool(code & NOFOLLOW), "pagination": bool(code & NEXT_PAGE), "fate": fate,
+                "status": status, "health": known,
             }  # fmt: skip
 
 
@@ -77,9 +100,41 @@ def words(store: Store, settings: Settings) -> Iterator[Row]:
     return ({"word": word, "count": count} for word, count in word_counts(store, settings))
 
 
-EXPORTS: dict[str, Callable[[Store, Settings], Iterator[Row]]] = {
-    "pages": pages,
-    "skipped": skipped,
-    "links": links,
-    "words": words,
+def phrases(store: Store, settings: Settings) -> Iterator[Row]:
+    from clew.reports.phrases import collocations
+
+    for phrase, count, score in collocations(store, settings):
+        yield {"phrase": phrase, "count": count, "score": score}
+
+
+def _rows(store: Store, query: str) -> Iterator[Row]:
+    cursor = store.execute(query)
+    names = [column[0] for column in cursor.description]
+    return (dict(zip(names, values, strict=True)) for values in cursor)
+
+
+def _moment(seconds: float | None) -> str | None:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds") if seconds else None
+
+
+class Export(NamedTuple):
+    rows: Callable[[Store, Settings], Iterator[Row]]
+    header: str
+
+    @property
+    def fields(self) -> list[str]:
+        return self.header.split()
+
+
+EXPORTS = {
+    "pages": Export(
+        pages,
+        "url final_url status depth title words kind content_type size out_links nodes load_time parse_time"
+        " fetched_at reused original redirects headers",
+    ),
+    "skipped": Export(skipped, "url rule reason trap fate family"),
+    "links": Export(links, "source target kind internal nofollow pagination fate status health"),
+    "words": Export(words, "word count"),
+    "phrases": Export(phrases, "phrase count score"),
+    "documents": Export(documents, "url title depth kind original words content_type fetched_at metadata text"),
 }

@@ -1,26 +1,16 @@
 """analytics.txt: the answers first, then the method, then the long lists. It holds no time and no local path."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from textwrap import wrap
 
-from clew.progress import State
-from clew.reports.answers import Answers, Best, downloads, method, trap_urls
+from clew.reports import figures as site
+from clew.reports.answers import Answers, Best, caveat, definitions, downloads, method, other_urls, plural, trap_urls
+from clew.reports.links import BadLink, Graph, Health
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.terminal import printable
 
 WIDTH = 100
-
-_SET_ASIDE = {
-    "scope": "outside the scope",
-    "asset": "files and assets, not pages",
-    "not-in-corpus": "not in the corpus",
-    "scheme": "not http or https",
-    "malformed": "malformed",
-    "robots": "forbidden by robots.txt",
-    "deny": "denied by --deny",
-    "nofollow": "linked only from pages that say nofollow",
-}
 
 
 def text_report(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
@@ -28,91 +18,146 @@ def text_report(store: Store, settings: Settings, found: Answers) -> Iterator[st
 
 
 def _lines(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
-    yield "CRAWL ANALYTICS"
-    yield "==============="
-    if found.state is State.LIMITED:
-        yield from ("", f"This crawl stopped at a limit, with {_count(found.queued, 'URL')} still queued.")
-    elif not found.complete:
-        yield ""
-        yield f"PARTIAL: this crawl is not finished, with {_count(found.queued, 'URL')} still queued, so every figure is partial."
-        yield "Run the same command again to go on."
+    yield from ("CRAWL ANALYTICS", "===============")
+    if warning := caveat(found):
+        yield from ("", *warning)
     yield from _answers(found, settings)
 
-    yield from _heading("How this crawl was made")
+    graph = Graph(store)
+    figures = site.figures(store, graph)
+    yield from _figures(figures)
+
+    yield from heading("How this crawl was made")
     yield from (f"{label + ':':<12}{text}" for label, text in method(store, settings))
-
     if found.set_aside:
-        yield from _heading("Other URLs seen", "Neither downloads nor traps.")
-        for fate, rule, count in found.set_aside:
-            yield f"{count:>9}  {_SET_ASIDE.get(rule) or (f'{fate}: {rule}' if rule else fate)}"
+        yield from heading("Other URLs seen", "Neither downloads nor traps.")
+        yield from (f"{count:>9}  {label}" for label, count in other_urls(found))
 
-    yield from _heading(f"Downloaded URLs ({found.downloaded})", "In crawl order, with the status where it is not 200.")
+    yield from heading(f"Downloaded URLs ({found.downloaded})", "In crawl order, with the status where it is not 200.")
     yield from (url if status == 200 else f"{url} [{status}]" for url, status in downloads(store))
 
-    yield from _heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
+    yield from _findings(store, graph, figures)
+
+    yield from heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
     for group in found.traps:
         yield from ("", f"{group.family or group.rule} ({group.skipped}): {group.reason}")
         yield from (f"  {url}" for url in trap_urls(store, group))
 
 
 def _answers(found: Answers, settings: Settings) -> Iterator[str]:
-    literal = settings.count_all
-    yield from _heading(
-        f"Unique pages: {found.unique_pages}",
-        "Distinct in-scope pages that answered 2xx, after redirects. Duplicates count; assets do not.",
-    )
+    how = definitions(settings)
+    yield from heading(f"Unique pages: {found.unique_pages}", how["pages"])
     if found.kinds:
-        yield ", ".join(
-            f"{found.kinds[kind]} {kind}" for kind in ("prose", "data", "duplicate", "other") if kind in found.kinds
-        )
+        yield ", ".join(f"{count} {kind}" for kind, count in found.kinds.items())
 
-    yield from _heading(f"Subdomains: {len(found.subdomains)}", "The unique pages of each host, in alphabetical order.")
+    yield from heading(f"Subdomains: {len(found.subdomains)}", how["subdomains"])
     yield from (f"{host}, {count}" for host, count in found.subdomains)
 
-    counted = "each time that they occur" if literal else "each target once, and not the page itself"
-    yield from _heading("Most out links", f"Links and frames that pass the scope and the URL rules: {counted}.")
+    yield from heading("Most out links", how["links"])
     yield _best(found.most_out_links, "valid out link")
     yield f"Of any kind, images and other sites included: {_best(found.most_links, 'link')}"
 
-    among = "all pages" if literal else "prose pages (not data, and not duplicates)"
-    yield from _heading("Longest page", f"By visible words, title and stop words included, among {among}.")
+    yield from heading("Longest page", how["longest"])
     yield _best(found.longest_page, "word")
-    if not literal:
+    if not settings.count_all:
         yield f"Of any kind: {_best(found.longest_of_any_kind, 'word')}"
 
-    without = "stop words and single characters" if literal else "stop words, bare numbers and single characters"
-    yield from _heading(
-        f"Top {settings.top} words",
-        f"Over {'all' if literal else 'prose'} pages, without {without}{', by stem' if settings.stem else ''}.",
-    )
+    yield from heading(f"Top {settings.top} words", how["words"])
     width = min(max((len(word) for word, _ in found.top_words), default=0), 30)
     yield from (f"{rank:>3}. {word:<{width}} {count:>8}" for rank, (word, count) in enumerate(found.top_words, 1))
 
-    yield from _heading(
-        f"Traps: {sum(group.skipped for group in found.traps)}",
-        "URLs skipped by a rule, or because their family had stopped adding text. The URLs are listed last.",
+    yield from heading(
+        f"Traps: {sum(group.skipped for group in found.traps)}", f"{how['traps']} The URLs are listed last."
     )
     for group in found.traps:
         yield f"{group.skipped:>9}  {group.family or group.rule}"
         yield f"{'':>9}    {'learned' if group.family else 'rule'}: {group.reason}"
     if found.large_families:
-        yield from _heading(
-            "Suspiciously large families",
-            "They kept adding text, as a real archive does, but so would a maze of generated text. "
-            "If one is a maze, bound it with --deny or --max-pages-per-host.",
-        )
+        yield from heading("Suspiciously large families", how["large"])
         yield from (f"{pages:>9}  {name}" for name, pages in found.large_families)
 
 
-def _heading(title: str, note: str = "") -> Iterator[str]:
+def _figures(figures: site.Figures) -> Iterator[str]:
+    links, fetches = figures.links, figures.fetches
+    yield from heading("Site figures", "Images and links count once each. Averages and titles cover the HTML pages.")
+    for label, value in (
+        ("Pages crawled", figures.pages),
+        ("HTML pages", figures.html_pages),
+        ("Unique images", links.images),
+        ("Unique internal links", links.internal),
+        ("Unique external links", links.external),
+        ("Average word count", figures.average_words),
+        ("Average title length", figures.average_title_length),
+        ("Fetches attempted", fetches.attempted),
+        ("Fetches succeeded", fetches.succeeded),
+        ("Fetches redirected", fetches.redirected),
+        ("Fetches failed", fetches.failed),
+        ("Working links", links.working),
+        ("Broken links", links.broken),
+        ("Unverified links", links.unverified),
+        ("Unchecked links", links.unchecked),
+        ("Redirect chains", figures.redirect_chains),
+        ("Duplicate groups", figures.duplicate_groups),
+        ("Missing titles", figures.missing_titles),
+        ("Repeated titles", figures.repeated_titles),
+    ):
+        shown = "none" if value is None else f"{value:.2f}" if isinstance(value, float) else value
+        yield f"{label + ':':<23}{shown:>10}"
+    for title, counts in (
+        ("Fetches by status", figures.statuses),
+        ("Downloads by content type", figures.content_types),
+        ("Downloads by size", figures.sizes),
+        ("Pages by depth", figures.depths),
+    ):
+        if any(counts.values()):
+            yield from ("", f"{title}:")
+            yield from (f"  {label:<20} {count:>10}" for label, count in counts.items())
+
+
+def _findings(store: Store, graph: Graph, figures: site.Figures) -> Iterator[str]:
+    for health, count, note in (
+        (Health.BROKEN, figures.links.broken, "Each with the pages that hold it."),
+        (Health.UNVERIFIED, figures.links.unverified, "The crawler could not tell whether these work for a visitor."),
+    ):
+        if count:
+            yield from heading(f"{health.name.capitalize()} links ({count})", note)
+            for link in graph.bad_links(health):
+                yield from bad_link_lines(link)
+    if figures.redirect_chains:
+        yield from heading(f"Redirect chains ({figures.redirect_chains})")
+        for chain in site.redirect_chains(store):
+            yield " -> ".join(f"{hop.url} [{hop.outcome}]" for hop in chain)
+    if figures.duplicate_groups:
+        yield from heading(f"Duplicate groups ({figures.duplicate_groups})", "Each original, then its duplicates.")
+        for group in site.duplicate_groups(store):
+            yield f"{group.shared} ({plural(group.page_count, 'duplicate')})"
+            yield from _some(group.pages, group.page_count)
+    if figures.repeated_titles:
+        yield from heading(f"Repeated titles ({figures.repeated_titles})")
+        for group in site.repeated_titles(store):
+            yield f'"{group.shared}" ({group.page_count} pages)'
+            yield from _some(group.pages, group.page_count)
+    if figures.missing_titles:
+        yield from heading(f"Pages with no title ({figures.missing_titles})")
+        yield from (f"  {url}" for url in site.missing_titles(store))
+
+
+def bad_link_lines(link: BadLink) -> Iterator[str]:
+    way = f"it redirects to {link.final_url}, and " if link.final_url != link.url else ""
+    yield f"{link.url} ({way}{link.reason})"
+    yield from _some([f"on {url}" for url in link.pages], link.page_count)
+
+
+def _some(lines: list[str], total: int) -> Iterable[str]:
+    more = [f"and {total - len(lines)} more"] if total > len(lines) else []
+    return (f"  {line}" for line in (*lines, *more))
+
+
+def heading(title: str, note: str = "") -> Iterator[str]:
     yield from ("", "", title, "-" * len(title))
     if note:
         yield from (*wrap(note, WIDTH), "")
 
 
 def _best(best: Best | None, unit: str) -> str:
-    return f"{best.url} ({best.count} {unit}{'' if best.count == 1 else 's'})" if best else "none"
-
-
-def _count(number: int, unit: str) -> str:
-    return f"{number} {unit}{'' if number == 1 else 's'}"
+    return f"{best.url} ({plural(best.count, unit)})" if best else "none"

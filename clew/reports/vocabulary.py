@@ -40,7 +40,8 @@ def stop_list(choice: str) -> StopList:
     path = LISTS / language if is_language else Path(choice).expanduser()
     if not path.exists():
         raise UsageError(
-            f'"{choice}" is neither a file nor a language: give --stopwords a file of words, or one of {", ".join(languages())}.'
+            f'"{choice}" is neither a file nor a language: give --stopwords a file of words, '
+            f"or one of {', '.join(languages())}."
         )
     # Split by the rule that pages are, so that "Don’t", a comma-separated line and a quoted list all match.
     text = "\n".join(re.split(r"\s[#|]", line)[0] for line in read_lines(path, "stop-word file"))

@@ -1,17 +1,21 @@
 """Why a URL met its fate: the rule or family that decided, the evidence, and the way there from a seed."""
 
 import json
+import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clew.errors import ClewError
+from clew.errors import ClewError, UsageError
 from clew.model import UNLINKED, Fate, Purpose
 from clew.policy import Custom, Policy
+from clew.progress import State
 from clew.reports.answers import family
 from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.terminal import printable
 from clew.urls import WEB_PREFIXES, normalise, split
 
 MAX_CHAIN = 10_000
@@ -28,93 +32,103 @@ class Explanation:
 
 
 def explain(store: Store, settings: Settings, text: str, custom: Custom) -> Explanation:
-    id, url = _find(store, settings, text)
+    id = find(store, settings, text)
     if id is None:
-        verdict = Policy(settings, store.get("scope"), custom).verdict(split(url))
-        details = ["No page that was crawled links to it."]
-        if not verdict:
-            learned = ", unless its family had been closed" if settings.traps == "all" else ""
-            return Explanation(
-                url,
-                None,
-                details=[
-                    *details,
-                    f"It passes the scope and every URL rule, so it would be queued{learned}.",
-                ],
-            )
-        details.append(f"It would be skipped by the rule {verdict.rule}: {verdict.reason}.")
-        if verdict.instead:
-            details.append(f"{verdict.instead} would be queued in its place.")
-        return Explanation(url, None, verdict.rule, details=details)
-
-    url, fate, rule, reason, trap, name, status, target, level, turn, purpose, probe, internal = store.execute(
-        "SELECT url, fate, rule, reason, trap, family, status, target, level, turn, purpose, probe, internal FROM urls WHERE id = ?",
-        (id,),
+        return _unseen(store, settings, _meant(text), custom)
+    url, fate, rule, name, trap, level, probe, internal = store.execute(
+        "SELECT url, fate, rule, family, trap, level, probe, internal FROM urls WHERE id = ?", (id,)
     ).fetchone()
-    details = []
-    if name:
-        details.append(f"Its family, {name}, is closed: {family(store, name).evidence}.")
-    elif fate == Fate.SKIPPED:
-        details.append(f"The rule {rule} refused it: {reason}.")
-    elif reason:
-        details.append(f"{reason[0].upper()}{reason[1:]}.")
-    elif fate == Fate.REDIRECTED:
-        to, then = store.execute("SELECT url, fate FROM urls WHERE id = ?", (target,)).fetchone()
-        details.append(f"It redirects{f' ({status})' if status else ''} to {to}, which is {then}.")
-    elif fate == Fate.CHECKED:
-        details.append(
-            f"It answered {status}"
-            + (", and was read as a sitemap." if purpose == Purpose.SITEMAP else "; only its status was asked for.")
-        )
-    elif fate == Fate.QUEUED:
-        details.append(
-            "It is past a limit; raise that and run again."
-            if turn is None
-            else "Its turn has not come; run again to go on."
-        )
-    else:
-        details += _page(store, id)
+    details = [f"Its family, {name}, is closed: {family(store, name).evidence}."] if name else _fate(store, id)
     if probe and fate == Fate.DOWNLOADED:
         details.append("It was fetched as a probe of a closed family.")
     if trap and internal == 1:
-        details.append(f'To fetch it all the same, run again with --keep "{url.partition("//")[2]}".')
+        details.append(f"To fetch it all the same, run again with --keep {_quoted(url.partition('//')[2])}.")
     if level >= UNLINKED:
         details.append("Only a sitemap leads to it.")
+    elif url in settings.seed:
+        details.append("It is a seed.")
     return Explanation(url, fate, rule, name, details, _chain(store, id))
 
 
-def _find(store: Store, settings: Settings, text: str) -> tuple[int | None, str]:
-    """The row of a URL as typed: with or without its scheme, in any spelling that the source takes for the same."""
-    exact = normalise(text.strip()) or text.strip()
-    if (
-        id := store.one("SELECT id FROM urls WHERE key = ?", exact)
-        if ":" in text and "//" not in text or exact.startswith(WEB_PREFIXES)
-        else None
-    ):
-        return id, exact
-    if exact.startswith(("mailto:", "javascript:", "tel:")) or (
-        "://" in exact and not exact.startswith(WEB_PREFIXES) and normalise(text)
-    ):
-        return store.one("SELECT id FROM urls WHERE key = ?", exact), exact
-    if id := store.one("SELECT id FROM urls WHERE key = ? AND rule = 'malformed'", text):
-        return id, text
-    url = seed_url(text)
-    keys = [url, f"sitemap {url}", *(["https" + url[4:]] if "://" not in text else [])]
+def _quoted(pattern: str) -> str:
+    """A site chose this text, and the user may paste it into a shell, which expands some of it in double quotes."""
+    return shlex.quote(pattern) if set(pattern) & set('$`"\\!') else f'"{pattern}"'
+
+
+def find(store: Store, settings: Settings, text: str) -> int | None:
+    """The id of a URL as typed: with or without its scheme, in any spelling that the source takes for the same."""
+    ids = (store.one("SELECT id FROM urls WHERE key = ?", key) for key in _keys(settings, printable(text)))
+    return next(filter(None, ids), None)
+
+
+def _keys(settings: Settings, text: str) -> Iterator[str]:
+    """The keys that a typed URL may have, the likeliest and cheapest first."""
+    if ":" in text:
+        yield text  # a malformed link is kept as it was written
+    url = _meant(text)
+    yield url
+    if not url.startswith(WEB_PREFIXES):
+        return
+    yield f"sitemap {url}"
+    if "://" not in text:
+        yield "https" + url.removeprefix("http")
     if not settings.live:
         from clew.sources.detect import open_archive
         from clew.sources.record import course_key
 
-        keys.append(course_key(url))
+        yield course_key(url)
         with suppress(ClewError):  # the corpus need not be here any more
-            if not any(store.one("SELECT id FROM urls WHERE key = ?", key) for key in keys):
-                keys.append(open_archive(Path(settings.source)).locate(url, text) or url)
-    return next((id for key in keys if (id := store.one("SELECT id FROM urls WHERE key = ?", key))), None), url
+            yield open_archive(Path(settings.source)).locate(url, text) or url
+
+
+def _meant(text: str) -> str:
+    """The normalised URL that typed text means. Unlike a seed, it may have any scheme."""
+    try:
+        return seed_url(text)
+    except UsageError:
+        if url := normalise(text.strip()):
+            return url
+        raise
+
+
+def _unseen(store: Store, settings: Settings, url: str, custom: Custom) -> Explanation:
+    verdict = Policy(settings, store.get("scope"), custom).verdict(split(url))
+    details = ["No page that was crawled links to it."]
+    if verdict:
+        details.append(f"It would be skipped by the rule {verdict.rule}: {verdict.reason}.")
+        if verdict.instead:
+            details.append(f"{verdict.instead} would be queued in its place.")
+    else:
+        learned = ", unless its family had been closed" if settings.traps == "all" else ""
+        details.append(f"It passes the scope and every URL rule, so it would be queued{learned}.")
+    return Explanation(url, None, verdict.rule if verdict else None, details=details)
+
+
+def _fate(store: Store, id: int) -> list[str]:
+    fate, rule, reason, status, target, turn, purpose = store.execute(
+        "SELECT fate, rule, reason, status, target, turn, purpose FROM urls WHERE id = ?", (id,)
+    ).fetchone()
+    if fate == Fate.SKIPPED:
+        return [f"The rule {rule} refused it: {reason}."]
+    if reason:
+        return [f"{reason[0].upper()}{reason[1:]}."]
+    if fate == Fate.REDIRECTED:
+        to, then = store.execute("SELECT url, fate FROM urls WHERE id = ?", (target,)).fetchone()
+        return [f"It redirects{f' ({status})' if status else ''} to {to}, which is {then}."]
+    if fate == Fate.CHECKED:
+        how = ", and was read as a sitemap" if purpose == Purpose.SITEMAP else "; only its status was asked for"
+        return [f"It answered {status}{how}."]
+    if fate == Fate.QUEUED and (turn is None or store.get("state") == State.LIMITED):
+        return ["It is past a limit; raise that and run again."]
+    if fate == Fate.QUEUED:
+        return ["Its turn has not come; run again to go on."]
+    return _page(store, id)
 
 
 def _page(store: Store, id: int) -> list[str]:
     status, kind, words, fertile, evidence, kin, original, reused, asset = store.execute(
-        "SELECT status, kind, words, fertile, evidence, kin, (SELECT final_url FROM pages o WHERE o.id = p.original), reused, asset"
-        " FROM pages p WHERE id = ?",
+        "SELECT status, kind, words, fertile, evidence, kin, (SELECT final_url FROM pages o WHERE o.id = p.original),"
+        " reused, asset FROM pages p WHERE id = ?",
         (id,),
     ).fetchone()
     if asset or not 200 <= status < 300:
@@ -133,7 +147,8 @@ def _page(store: Store, id: int) -> list[str]:
     for name in json.loads(kin or "[]")[1:2]:
         held = family(store, name)
         details.append(
-            f"Its family, {name}, is {'closed' if held.closed else 'open'}: {held.barren:,} of its {held.pages:,} pages added no new text."
+            f"Its family, {name}, is {'closed' if held.closed else 'open'}: "
+            f"{held.barren:,} of its {held.pages:,} pages added no new text."
         )
     return details
 

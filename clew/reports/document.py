@@ -1,0 +1,66 @@
+"""The report as JSON. Within one VERSION, fields may be added, but none is removed or changes its meaning."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from clew.reports import figures as site
+from clew.reports.answers import Answers, method
+from clew.reports.links import Graph, Health
+from clew.settings import Settings
+from clew.store.database import Store
+
+VERSION = 1
+
+
+def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]:
+    """The report's fields. Those that can grow with the crawl are iterators, to be read while the store is open."""
+    graph, plain = Graph(store), asdict(found)
+    as_they_are = ("kinds", "most_out_links", "most_links", "longest_page", "longest_of_any_kind", "downloaded")
+    return {
+        "format": "clew-report",
+        "version": VERSION,
+        "state": found.state.value,
+        "complete": found.complete,
+        "queued": found.queued,
+        "answers": {
+            "unique_pages": found.unique_pages,
+            "subdomains": dict(found.subdomains),
+            **{name: plain[name] for name in as_they_are},
+            "top_words": [{"word": word, "count": count} for word, count in found.top_words],
+            "traps": plain["traps"],
+            "large_families": dict(found.large_families),
+            "other_urls": [
+                {"fate": fate, "rule": rule or None, "count": count} for fate, rule, count in found.set_aside
+            ],
+        },
+        "figures": asdict(site.figures(store, graph)),
+        "options": {"top": settings.top, "stem": settings.stem, "count_all": settings.count_all},
+        "method": dict(method(store, settings)),
+        "broken_links": map(asdict, graph.bad_links()),
+        "unverified_links": map(asdict, graph.bad_links(Health.UNVERIFIED)),
+        "redirect_chains": ([hop._asdict() for hop in chain] for chain in site.redirect_chains(store)),
+        "duplicate_groups": (_group("original", group) for group in site.duplicate_groups(store)),
+        "repeated_titles": (_group("title", group) for group in site.repeated_titles(store)),
+        "missing_titles": site.missing_titles(store),
+    }
+
+
+def _group(name: str, group: site.Group) -> dict[str, Any]:
+    return {name: group.shared, "page_count": group.page_count, "pages": group.pages}
+
+
+def as_json(fields: Mapping[str, Any]) -> Iterator[str]:
+    """One JSON object in ASCII, so safe on any terminal. A field that is an iterator is streamed, an item a line."""
+    for number, (name, value) in enumerate(fields.items()):
+        yield f"{',' if number else '{'}\n  {json.dumps(name)}: "
+        if isinstance(value, Iterator):
+            opening = "["
+            for item in value:
+                yield f"{opening}\n    {json.dumps(item)}"
+                opening = ","
+            yield "[]" if opening == "[" else "\n  ]"
+        else:
+            yield json.dumps(value, indent=2).replace("\n", "\n  ")
+    yield "\n}\n"

@@ -1,0 +1,137 @@
+"""Reports as HTML. The templates use no inline style or handler, so they work under a strict security policy."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cache
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from clew.reports import figures as site
+from clew.reports.answers import Answers, caveat, definitions, method, other_urls, trap_urls
+from clew.reports.links import Graph, Health
+from clew.reports.table import PageRow, page_rows
+from clew.settings import Settings
+from clew.store.database import Store
+from clew.terminal import printable
+from clew.urls import WEB_PREFIXES, split
+from clew.version import VERSION
+
+if TYPE_CHECKING:
+    from clew.reports.compare import Comparison
+
+TEMPLATES = Path(__file__).parent / "templates"
+LISTED = 100  # items of each list; the text and JSON reports hold the rest
+TABLE_ROWS = 100_000  # more would make a file that browsers open slowly
+PAGE_SIZE = 25
+
+
+@cache
+def environment() -> Environment:
+    """The templates with their filters. Another front can `overlay` this with a loader that adds its own."""
+    jinja = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    jinja.filters |= {"number": _number, "milliseconds": _milliseconds, "moment": _moment}
+    jinja.tests["web"] = lambda url: url.startswith(WEB_PREFIXES)
+    jinja.globals |= {"version": VERSION}
+    return jinja
+
+
+def report_context(store: Store, settings: Settings, found: Answers) -> dict[str, Any]:
+    """All that the macros of sections.html show, as plain data that outlives the store."""
+    graph = Graph(store)
+    return {
+        "site": _name(list(settings.seed)),
+        "started": store.get("started"),
+        "caveat": caveat(found),
+        "answers": found,
+        "definitions": definitions(settings),
+        "figures": site.figures(store, graph),
+        "method": method(store, settings),
+        "other_urls": other_urls(found),
+        "traps": [(group, list(islice(trap_urls(store, group), 3))) for group in found.traps[:LISTED]],
+        "broken": list(islice(graph.bad_links(), LISTED)),
+        "unverified": list(islice(graph.bad_links(Health.UNVERIFIED), LISTED)),
+        "redirects": list(islice(site.redirect_chains(store), LISTED)),
+        "duplicates": list(islice(site.duplicate_groups(store), LISTED)),
+        "repeated": list(islice(site.repeated_titles(store), LISTED)),
+        "untitled": list(islice(site.missing_titles(store), LISTED)),
+    }
+
+
+def html_report(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
+    total, first = page_rows(store, limit=PAGE_SIZE)
+    return _standalone(
+        "report.html",
+        report=report_context(store, settings, found),
+        total=total,
+        held=min(total, TABLE_ROWS),
+        first=list(first),
+        rows=map(_embedded, page_rows(store, limit=TABLE_ROWS)[1]),
+        page_size=PAGE_SIZE,
+    )
+
+
+def comparison_context(found: "Comparison") -> dict[str, Any]:
+    from clew.reports.compare import SECTIONS, movements
+
+    return {
+        "site": _name(found.new.seeds),
+        "old": found.old,
+        "new": found.new,
+        "cautions": found.cautions,
+        "movements": list(movements(found)),
+        "sections": [(name, title, note, getattr(found, name)) for name, (title, note) in SECTIONS.items()],
+    }
+
+
+def html_comparison(found: "Comparison") -> Iterator[str]:
+    return _standalone("comparison.html", comparison=comparison_context(found))
+
+
+def _standalone(template: str, **context: Any) -> Iterator[str]:
+    """One file, whose policy lets its own style and script run and nothing else load."""
+    style, script = ((TEMPLATES / name).read_text("utf-8") for name in ("report.css", "report.js"))
+    policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
+    page = environment().get_template(template)
+    return page.generate(style=Markup(style), script=Markup(script), policy=policy, **context)
+
+
+def _hash(text: str) -> str:
+    return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"
+
+
+def _embedded(row: PageRow) -> Markup:
+    """A row as JSON that cannot end the script element that holds it."""
+    values = [printable(value) if isinstance(value, str) else value for value in row[1:]]
+    return Markup(json.dumps(values, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def _name(seeds: list[str]) -> str:
+    hosts = list(dict.fromkeys(split(seed).origin.partition("//")[2] for seed in seeds)) or ["a crawl"]
+    return hosts[0] + (f" and {len(hosts) - 1:,} more" if len(hosts) > 1 else "")
+
+
+def _number(value: float | None, digits: int = 0) -> str:
+    return "–" if value is None else f"{value:,.{digits}f}"
+
+
+def _milliseconds(seconds: float | None) -> str:
+    return "–" if seconds is None else f"{seconds * 1000:,.1f} ms"
+
+
+def _moment(seconds: float) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return f"{moment.day} {moment:%B %Y, %H:%M} UTC"

@@ -1,0 +1,224 @@
+"""The link graph: which links work, which pages hold the broken ones, and what links to a page.
+
+A page's links are packed in one blob, so questions about all of them go through NumPy a batch at a time. Memory
+holds one batch and a few bytes for each URL.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import groupby
+from sqlite3 import connect
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clew.model import KIND_MASK, LAST_OUT_LINK, LinkKind
+from clew.store.codec import unpack_links
+from clew.store.database import Store
+
+BATCH_BYTES = 1_000_000
+HOLDERS = 10  # how many of the pages that hold a broken link are named
+
+
+class Health(IntEnum):
+    """What is known of a link's target, after redirects."""
+
+    UNCHECKED = 0  # it was never asked for
+    WORKING = 1
+    BROKEN = 2
+    UNVERIFIED = 3  # it was asked for, but the outcome says nothing of what a visitor would get
+
+
+# Other sites turn crawlers away from pages that work for people. The causes listed are our own troubles.
+_HEALTH = f"""CASE
+    WHEN status >= 400 THEN
+        CASE WHEN internal != 1 AND status IN (401, 403, 429, 999) OR rule = 'robots-unavailable'
+        THEN {Health.UNVERIFIED} ELSE {Health.BROKEN} END
+    WHEN fate != 'failed' THEN {Health.WORKING}
+    WHEN rule IN ('robots-unavailable', 'proxy', 'bad-record', 'too-large', 'crash') THEN {Health.UNVERIFIED}
+    ELSE {Health.BROKEN}
+END"""
+
+
+class Hop(NamedTuple):
+    url: str
+    fate: str
+    status: int | None
+    reason: str | None
+
+    @property
+    def outcome(self) -> str:
+        """A status, or else a few words."""
+        return self.reason or str(self.status or self.fate)
+
+
+@dataclass(frozen=True)
+class BadLink:
+    url: str
+    final_url: str  # where its redirects end
+    internal: bool
+    status: int | None
+    reason: str
+    page_count: int
+    pages: list[str]  # the first HOLDERS of those that hold it, in crawl order
+
+
+@dataclass(frozen=True)
+class LinkCounts:
+    """Distinct targets. The last four cover http(s) links of every kind, and add up to all of them."""
+
+    images: int
+    internal: int
+    external: int
+    working: int
+    broken: int
+    unverified: int
+    unchecked: int
+
+
+class _Batch(NamedTuple):
+    sources: NDArray[np.int64]  # each link's page, by its seq
+    counted: NDArray[np.bool_]
+    targets: NDArray[np.uint32]
+    kinds: NDArray[np.uint8]
+
+
+def health_by_id(store: Store) -> NDArray[np.uint8]:
+    """The Health of every URL, indexed by its id."""
+    health = np.zeros((store.one("SELECT max(id) FROM urls") or 0) + 1, np.uint8)
+    leads_to = np.arange(len(health), dtype=np.uint32)
+    rows = store.execute(
+        f"SELECT id, {_HEALTH}, CASE fate WHEN 'redirected' THEN coalesce(target, id) ELSE id END FROM urls"
+        " WHERE fate IN ('downloaded', 'checked', 'failed', 'redirected')"
+    )
+    while batch := rows.fetchmany(20_000):
+        ids, own, targets = np.array(batch).T
+        health[ids], leads_to[ids] = own, targets
+    for _ in range(8):  # each round doubles the hops followed, and no crawl follows over 100
+        leads_to = leads_to[leads_to]
+    return health[leads_to]
+
+
+class Graph:
+    """One pass over every link of a crawl."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.health = health_by_id(store)
+        self.linked, images, out_links = np.zeros((3, len(self.health)), np.bool_)
+        for batch in _batches(store):
+            self.linked[batch.targets] = True
+            images[batch.targets[batch.counted & (batch.kinds == LinkKind.IMAGE)]] = True
+            out_links[batch.targets[batch.counted & (batch.kinds <= LAST_OUT_LINK)]] = True
+        side = np.ones(len(self.health), np.int8)
+        rows = store.execute("SELECT id, internal FROM urls WHERE internal != 1")
+        while found := rows.fetchmany(20_000):
+            ids, sides = np.array(found).T
+            side[ids] = sides
+        by_health = np.bincount(self.health[self.linked & (side >= 0)], minlength=len(Health)).tolist()
+        self.counts = LinkCounts(
+            images=int(images.sum()),
+            internal=int((out_links & (side == 1)).sum()),
+            external=int((out_links & (side == 0)).sum()),
+            **{health.name.lower(): by_health[health] for health in Health},
+        )
+
+    def bad_links(self, health: Health = Health.BROKEN) -> Iterator[BadLink]:
+        """The links of one Health with the pages that hold them, in the order of their URLs."""
+        store, wanted = self._store, self.linked & (self.health == health)
+        if not wanted.any():
+            return
+        with closing(connect("")) as scratch:  # a temporary file
+            scratch.execute("CREATE TABLE targets (id INTEGER PRIMARY KEY, url, internal, pages)")
+            scratch.execute("CREATE TABLE held (id, seq, PRIMARY KEY (id, seq)) WITHOUT ROWID")
+            holders = np.zeros(len(wanted), np.uint32)
+            for batch in _batches(store):
+                chosen = wanted[batch.targets]
+                pairs = np.unique(batch.targets[chosen].astype(np.int64) << 32 | batch.sources[chosen])
+                targets, sources = pairs >> 32, pairs & 0xFFFFFFFF
+                # A broken link in a footer is on every page, so only its first few holders are kept.
+                named = holders[targets] + np.arange(len(pairs)) - np.searchsorted(targets, targets) < HOLDERS
+                kept = zip(targets[named].tolist(), sources[named].tolist(), strict=True)
+                scratch.executemany("INSERT INTO held VALUES (?, ?)", kept)
+                np.add.at(holders, targets, 1)
+            for id in map(int, np.flatnonzero(wanted)):
+                row = store.execute("SELECT id, url, internal FROM urls WHERE id = ?", (id,)).fetchone()
+                scratch.execute("INSERT INTO targets VALUES (?, ?, ?, ?)", (*row, int(holders[id])))
+            rows = scratch.execute(
+                "SELECT id, url, internal, pages, seq FROM targets JOIN held USING (id) ORDER BY url, id, seq"
+            )
+            for (id, url, internal, count), group in groupby(rows, lambda row: row[:4]):
+                end = hops(store, id)[-1]
+                pages = [_page_url(store, row[4]) for row in group]
+                reason = end.reason or f"it answered {end.status}"
+                yield BadLink(url, end.url, internal == 1, end.status, reason, count, pages)
+
+
+def hops(store: Store, id: int) -> list[Hop]:
+    """A URL, and each that its redirects lead to."""
+    found: dict[int, Hop] = {}
+    while id and id not in found:
+        *hop, target = store.execute(
+            "SELECT url, fate, status, reason, CASE fate WHEN 'redirected' THEN target END FROM urls WHERE id = ?",
+            (id,),
+        ).fetchone()
+        found[id], id = Hop(*hop), target
+    return list(found.values())
+
+
+def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[str]]:
+    """How many other pages link to a URL, directly or through redirects, and some of them, in crawl order."""
+    wanted = np.zeros((store.one("SELECT max(id) FROM urls") or 0) + 1, np.bool_)
+    aliases = store.execute(
+        "WITH RECURSIVE redirects AS MATERIALIZED (SELECT id, target FROM urls WHERE fate = 'redirected'),"
+        " aliases (id) AS (VALUES (?) UNION SELECT r.id FROM redirects r JOIN aliases a ON r.target = a.id)"
+        " SELECT id FROM aliases",
+        (id,),
+    )
+    wanted[[alias for (alias,) in aliases]] = True
+    itself = store.one("SELECT seq FROM pages WHERE id = ?", id) or 0
+    total, shown = 0, []
+    for batch in _batches(store):
+        sources = np.unique(batch.sources[wanted[batch.targets] & (batch.sources != itself)])
+        shown += sources[max(offset - total, 0) : max(offset + limit - total, 0)].tolist()
+        total += len(sources)
+    return total, [_page_url(store, seq) for seq in shown]
+
+
+def links_out_of(store: Store, id: int) -> list[tuple[LinkKind, Hop]]:
+    """A page's links in the order that it holds them, each with what became of its target."""
+    packed = store.one("SELECT links FROM pages JOIN contents USING (seq) WHERE id = ?", id) or b""
+    pairs = dict.fromkeys((target, code & KIND_MASK) for target, code in zip(*unpack_links(packed), strict=True))
+    return [(LinkKind(kind), hops(store, target)[0]) for target, kind in pairs]
+
+
+def _page_url(store: Store, seq: int) -> str:
+    return str(store.one("SELECT final_url FROM pages WHERE seq = ?", seq))
+
+
+def _batches(store: Store) -> Iterator[_Batch]:
+    rows, size = [], 0
+    for row in store.execute("SELECT seq, counted, links FROM pages CROSS JOIN contents USING (seq) ORDER BY seq"):
+        rows.append(row)
+        size += len(row[2]) + 100
+        if size > BATCH_BYTES:
+            yield _unpacked(rows)
+            rows, size = [], 0
+    if rows:
+        yield _unpacked(rows)
+
+
+def _unpacked(rows: list[tuple[int, int, bytes]]) -> _Batch:
+    seqs, counted, blobs = zip(*rows, strict=True)
+    counts = [len(blob) // 5 for blob in blobs]
+    targets = b"".join([blob[: 4 * count] for blob, count in zip(blobs, counts, strict=True)])
+    codes = b"".join([blob[4 * count :] for blob, count in zip(blobs, counts, strict=True)])
+    return _Batch(
+        np.repeat(np.array(seqs, np.int64), counts),
+        np.repeat(np.array(counted, np.bool_), counts),
+        np.frombuffer(targets, "<u4"),
+        np.frombuffer(codes, np.uint8) & np.uint8(KIND_MASK),
+    )
