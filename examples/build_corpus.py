@@ -25,10 +25,11 @@ def pages() -> Iterator[tuple[str, str]]:
     for months in range(2024 * 12, 2064 * 12):
         year, month = divmod(months, 12)
         next_year, next_month = divmod(months + 1, 12)
+        days = "".join(f"<td>{day}" for day in calendar.Calendar().itermonthdays(year, month + 1) if day)
         yield (
             f"{HOME}calendar/{year}/{month + 1:02}",
-            calendar.HTMLCalendar().formatmonth(year, month + 1)
-            + f'<a href="/calendar/{next_year}/{next_month + 1:02}">Next</a>',
+            f"<title>{calendar.month_name[month + 1]} {year}</title><table><tr>{days}</table>"
+            f'<a href="/calendar/{next_year}/{next_month + 1:02}">&raquo;</a>',
         )
 
     handbook = (SITE / "www.larkfield.example" / "handbook" / "index.html").read_text("utf-8")

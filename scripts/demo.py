@@ -17,7 +17,7 @@ def main() -> int:
         [python, ROOT / "main.py", corpus, "--restart", "--top", "15", "--quiet"], cwd=OUTPUT
     )
     if status == 0:
-        print(report.read_text("utf-8").partition("\n\nDownloaded URLs")[0])
+        print(report.read_text("utf-8").partition("\n\nSite figures")[0])
         print(f"The whole report, with every URL, is in {report}")
         print(f'To crawl a corpus of your own: {python.relative_to(ROOT)} main.py "path/to/corpus"')
     return status
