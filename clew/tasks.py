@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,44 +24,46 @@ class Reader:
     show_bodies: bool = False  # the user's extract_next_links needs them
 
     def __call__(self, tasks: list[Any]) -> list[Outcome]:
-        return [self._outcome(*task) for task in tasks]
+        # Imported here, so that only the workers pay for the parsers.
+        from clew.parsing import parse
+        from clew.parsing.fingerprint import fingerprints
 
-    def _outcome(self, first: Any, second: Any) -> Outcome:
+        outcomes = [self._outcome(first, second, parse) for first, second in tasks]
+        texts = [(each, each.page) for each in outcomes if each.page and each.page.kind is not Kind.OTHER]
+        sources = [(page, each.response.final_url or each.response.url, each.response.body or b"") for each, page in texts]
+        for (outcome, page), fingerprint in zip(texts, fingerprints(sources), strict=True):
+            outcome.fingerprint, page.text = fingerprint, compress(page.text)
+        for outcome in outcomes:
+            response = outcome.response
+            if self.keep_bodies and outcome.page and response.body is not None:
+                outcome.body = compress(response.body)
+            if not self.show_bodies:
+                response.body = None
+        return outcomes
+
+    def _outcome(self, first: Any, second: Any, parse: Callable[[Response], Page]) -> Outcome:
         try:
-            if self.archive:
-                return self._digest(self.archive.read(first, second), Purpose.PAGE)
-            return self._digest(first, second)
+            response, purpose = (self.archive.read(first, second), Purpose.PAGE) if self.archive else (first, second)
+            if not response.ok:
+                return Outcome(response)
+            if purpose == Purpose.SITEMAP:
+                return _sitemap(response)
+            started = time.perf_counter()
+            page = parse(response) if purpose == Purpose.PAGE else _asset(response)
+            return Outcome(response, page, parse_time=time.perf_counter() - started)
         except ClewError:
             raise
         except Exception as error:  # one bad page costs one page
             url = second if self.archive else first.url
             return Outcome(Response(url, failure=Failure("crash", f"reading it raised {type(error).__name__}")))
 
-    def _digest(self, response: Response, purpose: int) -> Outcome:
-        # Imported here, so that only the workers pay for the parsers.
-        from clew.parsing import parse
-        from clew.parsing.fingerprint import fingerprint
 
-        outcome, body = Outcome(response), response.body or b""
-        if response.ok and purpose == Purpose.SITEMAP:
-            from clew.politeness.sitemaps import read_sitemap
+def _sitemap(response: Response) -> Outcome:
+    from clew.politeness.sitemaps import read_sitemap
 
-            sitemap = read_sitemap(body, response.url)
-            outcome.found = sitemap.pages, sitemap.sitemaps
-            if sitemap.problem:
-                outcome.notes = {"problem": sitemap.problem}
-        elif response.ok:
-            started = time.perf_counter()
-            page = outcome.page = parse(response) if purpose == Purpose.PAGE else _asset(response)
-            outcome.parse_time = time.perf_counter() - started
-            if page.kind is not Kind.OTHER:
-                outcome.fingerprint = fingerprint(page, response.final_url or response.url, body)
-            page.text = compress(page.text)
-            if self.keep_bodies and response.body is not None:
-                outcome.body = compress(body)
-        if not self.show_bodies:
-            response.body = None
-        return outcome
+    sitemap = read_sitemap(response.body or b"", response.url)
+    notes = {"problem": sitemap.problem} if sitemap.problem else None
+    return Outcome(response, found=(sitemap.pages, sitemap.sitemaps), notes=notes)
 
 
 def _asset(response: Response) -> Page:

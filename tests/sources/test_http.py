@@ -131,7 +131,7 @@ def test_a_compressed_body_that_is_cut_off_fails(name):
 
 @pytest.mark.parametrize("coding", ["gzip", "br"])
 def test_a_bomb_is_stopped_before_it_fills_memory(coding):
-    zeros = bytes(40_000_000)
+    zeros = b" " * 40_000_000
     bomb = gzip.compress(zeros, 1) if coding == "gzip" else brotli.compress(zeros, quality=1)
     tracemalloc.start()
     try:

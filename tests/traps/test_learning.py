@@ -109,7 +109,7 @@ def test_a_view_that_says_something_new_stays_open(crawl, tmp_path):
 
 def test_one_barren_script_does_not_condemn_another_with_the_same_parameter(crawl, tmp_path):
     junk, real = [f"junk?id={n}" for n in range(60)], [f"real?id={n}" for n in range(60)]
-    pages = {"": layout("Home", "", [link(f"/{path}") for path in ["junk", "real", *junk, *real]])}
+    pages = {"": layout("Home", "", [link("/all")]), "all": layout("Home", "", [link(f"/{path}") for path in ["junk", "real", *junk, *real]])}
     pages |= {path: layout("Junk", "") for path in ["junk", "real", *junk]} | {
         path: article(path, words=12) for path in real
     }

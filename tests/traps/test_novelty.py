@@ -3,17 +3,18 @@ import pytest
 
 from clew.model import Response
 from clew.parsing import parse
-from clew.parsing.fingerprint import fingerprint
+from clew.parsing.fingerprint import fingerprints
 from clew.store.database import writing
 from clew.store.folder import StateFolder
 from clew.traps import novelty, shapes
 from clew.traps.novelty import Novelty
+from tests.traps.zoo import WORDS, article
 
 
 def phrases(html, url="http://example.test/"):
     body = html.encode()
     page = parse(Response(url, 200, (("content-type", "text/html"),), body))
-    return set(np.frombuffer(fingerprint(page, url, body).phrases, "<u4").tolist())
+    return set(np.frombuffer(fingerprints([(page, url, body)])[0].phrases, "<u4").tolist())
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,14 @@ def test_words_that_echo_the_url_make_no_new_phrases():
     said = "<title>Results for {0}</title><p>You looked for {0} on this site today</p>".format
     assert phrases(said("otters"), "http://x.test/?q=otters") == phrases(said("newts"), "http://x.test/?q=newts")
     assert phrases(said("otters")) != phrases(said("newts"))
+
+
+def test_a_fingerprint_does_not_depend_on_the_rest_of_its_batch():
+    bodies = [b"", b"<p>otters", "<p>日本語の文章です".encode(), *(article(n).encode() for n in range(40))]
+    urls = [f"http://x.test/{WORDS[n]}/otters" for n in range(len(bodies))]
+    headers = (("content-type", "text/html"),)
+    pages = [(parse(Response(url, 200, headers, body)), url, body) for url, body in zip(urls, bodies, strict=True)]
+    assert fingerprints(pages) == [fingerprints([page])[0] for page in pages]
 
 
 def test_one_changed_word_makes_four_new_phrases():
