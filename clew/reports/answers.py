@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from clew.progress import State, saved_progress
 from clew.reports.vocabulary import stop_list, word_counts
@@ -154,28 +155,26 @@ def family(store: Store, name: str) -> Family:
 
 def _traps(store: Store) -> list[TrapGroup]:
     groups = []
-    rows = store.execute(
-        "SELECT rule, family, count(*), min(reason), count(DISTINCT reason) FROM urls WHERE trap"
-        " GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
-    )
-    for rule, name, count, reason, reasons in rows.fetchall():
+    rows = store.execute("SELECT rule, family, reason, count(*) FROM urls WHERE trap GROUP BY 1, 2, 3 ORDER BY 1, 2, 3")
+    for (rule, name), members in groupby(rows, lambda row: row[:2]):
+        _, _, reasons, counts = zip(*members, strict=True)
         if name:
             evidence = family(store, name)
-            groups.append(TrapGroup(rule, name, evidence.evidence, count, evidence.pages))
+            groups.append(TrapGroup(rule, name, evidence.evidence, sum(counts), evidence.pages))
         else:
-            if reasons > 1:
-                few = store.execute(
-                    "SELECT DISTINCT reason FROM urls WHERE trap AND rule = ? ORDER BY 1 LIMIT 4", (rule,)
-                )
-                reason = "; or ".join(text for (text,) in few) + ("; and so on" if reasons > 4 else "")
-            groups.append(TrapGroup(rule, None, reason, count, 0))
-    return groups
+            reason = "; or ".join(reasons[:4]) + ("; and so on" if reasons[4:] else "")
+            groups.append(TrapGroup(rule, None, reason, sum(counts), 0))
+    return sorted(groups, key=lambda group: -group.skipped)
 
 
-def trap_urls(store: Store, group: TrapGroup) -> Iterator[str]:
-    condition = "family = ?" if group.family else "trap AND family IS NULL AND rule = ?"
-    for (url,) in store.execute(f"SELECT url FROM urls WHERE {condition} ORDER BY id", (group.family or group.rule,)):
-        yield url
+def trap_urls(store: Store, found: Answers) -> Iterator[tuple[TrapGroup, Iterator[str]]]:
+    """Each of the answers' groups with its URLs, which must be read before the next group is."""
+    rows = store.execute(
+        "SELECT count(*) OVER (PARTITION BY rule, family), rule, family, url FROM urls WHERE trap"
+        " ORDER BY 1 DESC, 2, 3, id"
+    )
+    for group, (_, members) in zip(found.traps, groupby(rows, lambda row: row[1:3]), strict=True):
+        yield group, (row[3] for row in members)
 
 
 def downloads(store: Store) -> Iterator[tuple[str, int]]:

@@ -61,7 +61,7 @@ def report_context(store: Store, settings: Settings, found: Answers) -> dict[str
         "figures": site.figures(store, graph),
         "method": method(store, settings),
         "other_urls": other_urls(found),
-        "traps": [(group, list(islice(trap_urls(store, group), 3))) for group in found.traps[:LISTED]],
+        "traps": [(group, list(islice(urls, 3))) for group, urls in islice(trap_urls(store, found), LISTED)],
         "broken": list(islice(graph.bad_links(), LISTED)),
         "unverified": list(islice(graph.bad_links(Health.UNVERIFIED), LISTED)),
         "redirects": list(islice(site.redirect_chains(store), LISTED)),

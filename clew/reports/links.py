@@ -4,11 +4,11 @@ A page's links are packed in one blob, so questions about all of them go through
 holds one batch and a few bytes for each URL.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import groupby
+from itertools import chain, groupby
 from sqlite3 import connect
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.model import KIND_MASK, LAST_OUT_LINK, LinkKind
-from clew.store.codec import unpack_links
+from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
 
 BATCH_BYTES = 1_000_000
@@ -90,12 +90,11 @@ def health_by_id(store: Store) -> NDArray[np.uint8]:
     """The Health of every URL, indexed by its id."""
     health = np.zeros((store.one("SELECT max(id) FROM urls") or 0) + 1, np.uint8)
     leads_to = np.arange(len(health), dtype=np.uint32)
-    rows = store.execute(
+    for ids, own, targets in _columns(
+        store,
         f"SELECT id, {_HEALTH}, CASE fate WHEN 'redirected' THEN coalesce(target, id) ELSE id END FROM urls"
-        " WHERE fate IN ('downloaded', 'checked', 'failed', 'redirected')"
-    )
-    while batch := rows.fetchmany(20_000):
-        ids, own, targets = np.array(batch).T
+        " WHERE fate IN ('downloaded', 'checked', 'failed', 'redirected')",
+    ):
         health[ids], leads_to[ids] = own, targets
     for _ in range(8):  # each round doubles the hops followed, and no crawl follows over 100
         leads_to = leads_to[leads_to]
@@ -114,9 +113,7 @@ class Graph:
             images[batch.targets[batch.counted & (batch.kinds == LinkKind.IMAGE)]] = True
             out_links[batch.targets[batch.counted & (batch.kinds <= LAST_OUT_LINK)]] = True
         side = np.ones(len(self.health), np.int8)
-        rows = store.execute("SELECT id, internal FROM urls WHERE internal != 1")
-        while found := rows.fetchmany(20_000):
-            ids, sides = np.array(found).T
+        for ids, sides in _columns(store, "SELECT id, internal FROM urls WHERE internal != 1"):
             side[ids] = sides
         by_health = np.bincount(self.health[self.linked & (side >= 0)], minlength=len(Health)).tolist()
         self.counts = LinkCounts(
@@ -172,16 +169,19 @@ def hops(store: Store, id: int) -> list[Hop]:
 def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[str]]:
     """How many other pages link to a URL, directly or through redirects, and some of them, in crawl order."""
     wanted = np.zeros((store.one("SELECT max(id) FROM urls") or 0) + 1, np.bool_)
-    aliases = store.execute(
-        "WITH RECURSIVE redirects AS MATERIALIZED (SELECT id, target FROM urls WHERE fate = 'redirected'),"
-        " aliases (id) AS (VALUES (?) UNION SELECT r.id FROM redirects r JOIN aliases a ON r.target = a.id)"
-        " SELECT id FROM aliases",
-        (id,),
-    )
-    wanted[[alias for (alias,) in aliases]] = True
+    aliases = [
+        alias
+        for (alias,) in store.execute(
+            "WITH RECURSIVE redirects AS MATERIALIZED (SELECT id, target FROM urls WHERE fate = 'redirected'),"
+            " aliases (id) AS (VALUES (?) UNION SELECT r.id FROM redirects r JOIN aliases a ON r.target = a.id)"
+            " SELECT id FROM aliases",
+            (id,),
+        )
+    ]
+    wanted[aliases] = True
     itself = store.one("SELECT seq FROM pages WHERE id = ?", id) or 0
     total, shown = 0, []
-    for batch in _batches(store):
+    for batch in _batches(store, aliases if len(aliases) <= 8 else ()):
         sources = np.unique(batch.sources[wanted[batch.targets] & (batch.sources != itself)])
         shown += sources[max(offset - total, 0) : max(offset + limit - total, 0)].tolist()
         total += len(sources)
@@ -195,13 +195,25 @@ def links_out_of(store: Store, id: int) -> list[tuple[LinkKind, Hop]]:
     return [(LinkKind(kind), hops(store, target)[0]) for target, kind in pairs]
 
 
+def _columns(store: Store, query: str) -> Iterator[NDArray[np.int64]]:
+    """A query's whole numbers, a batch at a time, with an array for each column."""
+    rows = store.execute(query)
+    while batch := rows.fetchmany(20_000):
+        yield np.fromiter(chain.from_iterable(batch), np.int64).reshape(len(batch), -1).T
+
+
 def _page_url(store: Store, seq: int) -> str:
     return str(store.one("SELECT final_url FROM pages WHERE seq = ?", seq))
 
 
-def _batches(store: Store) -> Iterator[_Batch]:
+def _batches(store: Store, holding: Sequence[int] = ()) -> Iterator[_Batch]:
+    """Every page's links. With `holding`, SQLite leaves out most of the pages that hold none of those ids."""
     rows, size = [], 0
-    for row in store.execute("SELECT seq, counted, links FROM pages CROSS JOIN contents USING (seq) ORDER BY seq"):
+    for row in store.execute(
+        "SELECT seq, counted, links FROM contents CROSS JOIN pages USING (seq)"
+        f" WHERE {' OR '.join(['instr(links, ?)'] * len(holding)) or 'true'} ORDER BY seq",
+        [pack_links([id], []) for id in holding],
+    ):
         rows.append(row)
         size += len(row[2]) + 100
         if size > BATCH_BYTES:

@@ -1,5 +1,6 @@
 """The table of pages: searched, sorted and paged by SQLite."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from clew.errors import UsageError
 from clew.store.database import Store
 
 TITLE_LENGTH = 200
+
+_SORTED_BY = {"url": "final_url", "depth": "(SELECT depth FROM urls WHERE urls.id = pages.id)"}
 
 
 class PageRow(NamedTuple):
@@ -31,13 +34,17 @@ def page_rows(
     """
     if sort not in (None, *PageRow._fields):
         raise UsageError(f'Pages cannot be sorted by "{sort}": choose one of {", ".join(PageRow._fields)}.')
-    terms = search.split()[:20]
-    chosen = "NOT asset" + " AND instr(lower(final_url || ' ' || title), lower(?))" * len(terms)
-    order = str(PageRow._fields.index(sort) + 1) if sort else "seq"
+    terms = ["%" + re.sub(r"([%_!])", r"!\1", term[:200]) + "%" for term in search.split()[:20]]
+    chosen = "FROM pages WHERE NOT asset" + "".join(
+        f" AND (final_url LIKE ?{n} ESCAPE '!' OR title LIKE ?{n} ESCAPE '!')" for n in range(1, len(terms) + 1)
+    )
+    order = f"ORDER BY place {'DESC' if descending else 'ASC'} NULLS LAST, seq"
+    # Sorting bare keys, and fetching only the rows shown, is several times as quick as sorting rows.
     rows = store.execute(
         f"SELECT id, final_url, substr(title, 1, {TITLE_LENGTH}), kind, p.status, depth, words, round(load_time, 4),"
-        f" round(parse_time, 4), nodes FROM pages p CROSS JOIN urls USING (id) WHERE {chosen}"
-        f" ORDER BY {order} {'DESC' if descending else 'ASC'} NULLS LAST, seq LIMIT ? OFFSET ?",
-        (*terms, limit, offset),
+        f" round(parse_time, 4), nodes FROM (SELECT seq, {_SORTED_BY.get(sort or '', sort or 'seq')} AS place {chosen}"
+        f" {order} LIMIT {limit:d} OFFSET {offset:d}) CROSS JOIN pages p USING (seq) CROSS JOIN urls USING (id)"
+        f" {order}",
+        terms,
     )
-    return store.one(f"SELECT count(*) FROM pages WHERE {chosen}", *terms), map(PageRow._make, rows)
+    return store.one(f"SELECT count(*) {chosen}", *terms), map(PageRow._make, rows)

@@ -39,9 +39,9 @@ def _lines(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
     yield from _findings(store, graph, figures)
 
     yield from heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
-    for group in found.traps:
+    for group, urls in trap_urls(store, found):
         yield from ("", f"{group.family or group.rule} ({group.skipped}): {group.reason}")
-        yield from (f"  {url}" for url in trap_urls(store, group))
+        yield from (f"  {url}" for url in urls)
 
 
 def _answers(found: Answers, settings: Settings) -> Iterator[str]:

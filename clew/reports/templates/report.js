@@ -4,9 +4,9 @@
 (() => {
   let unfolded = [];
   addEventListener("beforeprint", () => {
-    // A long list would bury a printed report, so it stays as its reader left it.
+    // A long list of findings would bury a printed report, so it stays as its reader left it.
     unfolded = [...document.querySelectorAll("details.more:not([open]), details.finding:not([open])")]
-      .filter((list) => list.querySelectorAll("li, .trap").length <= 30);
+      .filter((list) => list.matches(".more") || list.querySelectorAll("li").length <= 30);
     unfolded.forEach((list) => (list.open = true));
   });
   addEventListener("afterprint", () => unfolded.forEach((list) => (list.open = false)));
@@ -21,9 +21,8 @@
   const all = JSON.parse(data.textContent); // url, title, and then a value for each column after the first
   let sorted = all, shown = all, start = 0;
 
-  const whole = (value) => value.toLocaleString("en");
-  const tenths = { minimumFractionDigits: 1, maximumFractionDigits: 1 };
-  const time = (value) => (value === null ? "–" : `${(value * 1000).toLocaleString("en", tenths)} ms`);
+  const whole = (value) => String(value).replace(/\B(?=(\d{3})+(?!\d))/g, ",");
+  const time = (value) => (value === null ? "–" : `${whole((value * 1000).toFixed(1))} ms`);
   const formats = [String, String, whole, whole, time, time, whole];
 
   function add(parent, tag, text = "", className = "") {
@@ -35,8 +34,8 @@
     for (const [url, title, ...values] of shown.slice(start, start + size)) {
       const row = add(body, "tr"), page = add(row, "td", "", "page");
       add(page, "bdi", title);
-      if (/^https?:\/\//.test(url)) Object.assign(add(page, "a", url, "url"), { href: url, rel: "noreferrer nofollow" });
-      else add(page, "span", url, "url");
+      if (!/^https?:\/\//.test(url)) add(page, "span", url, "url");
+      else Object.assign(add(page, "a", url, "url"), { href: url, rel: "noreferrer nofollow" });
       values.forEach((value, index) => {
         const cell = add(row, "td", formats[index](value), index ? "number" : "");
         cell.dataset.label = heads[index + 1].textContent;
@@ -44,7 +43,7 @@
       });
     }
     const end = Math.min(start + size, shown.length);
-    status.textContent = shown.length ? `${whole(start + 1)}–${whole(end)} of ${whole(shown.length)}` : "No page matches";
+    status.textContent = end ? `${whole(start + 1)}–${whole(end)} of ${whole(shown.length)}` : "No page matches";
     // Not `disabled`, which would drop the keyboard's focus on the last page.
     previous.setAttribute("aria-disabled", start === 0);
     next.setAttribute("aria-disabled", end === shown.length);

@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+import clew
+from clew.reports.compare import SECTIONS, rendered
+from tests import running
+from tests.archives import build
+from tests.server import Reply, Site, page
+
+pytestmark = pytest.mark.usefixtures("threads")
+
+KEPT = ("/same", "/title", "/text", "/gone", "/fault", "/moved", "/private", "/fixed", "/still", "/back")
+
+
+@pytest.fixture
+def site():
+    routes = {path: page(f"About {path}", title="Old") for path in KEPT if path not in ("/fixed", "/still")}
+    routes |= {"/": page("Home", *KEPT, "/dropped", "/typo"), "/dropped": page("Dropped"), "/back": Reply("", 500)}
+    with Site(routes) as site:
+        yield site
+
+
+@pytest.fixture
+def again(crawl, site):
+    crawl(site.url(), delay=0, retries=0)
+    return lambda **options: crawl(site.url(), delay=0, retries=0, restart=True, **options).state
+
+
+def listed(found, site):
+    lists = {name: [item.url.removeprefix(site.origin) for item in getattr(found, name)] for name in SECTIONS}
+    return {name: paths for name, paths in lists.items() if paths}
+
+
+def gate(state, *arguments):
+    return running.clew("compare", "--state", state, "--fail-on", "broken", *arguments, cwd=state.parent)
+
+
+def test_each_difference_is_filed_under_its_own_name(site, again):
+    site.routes |= {
+        "/robots.txt": Reply("User-agent: *\nDisallow: /private", headers={"content-type": "text/plain"}),
+        "/": page("Home", *KEPT, "/new"),
+        "/title": page("About /title", title="<b>New\u202e"),
+        "/text": page("About /text, and more", title="Old"),
+        "/gone": Reply("", 410),
+        "/fault": Reply("", 500),
+        "/moved": Reply("", 301, {"location": "/same"}),
+        "/fixed": page("Fixed"),
+        "/back": page("Back"),
+        "/new": page("New"),
+    }
+    state = again()
+    found = clew.compare(new=state)
+    assert listed(found, site) == {
+        "newly_broken": ["/fault", "/gone"],
+        "mended": ["/back", "/fixed", "/typo"],
+        "added": ["/fixed", "/new"],
+        "gone": ["/gone"],
+        "changed": ["/back", "/fault", "/moved", "/text", "/title"],
+        "unlinked": ["/dropped"],
+        "skipped": ["/private"],
+    }
+    assert [item.changes for item in found.changed] == [
+        {"status": [500, 200]}, {"status": [200, 500]}, {"status": [200, 301]},
+        {"text": [3, 5]}, {"title": ["Old", "<b>New\u202e"]},
+    ]  # fmt: skip
+    text, html = ("".join(rendered(found, format)) for format in ("text", "html"))
+    assert ["Unique", "pages", "9", "7", "-2"] in map(str.split, text.splitlines())
+    assert "&lt;b&gt;New" in html
+    assert "\u202e" not in text + html
+
+    ended = gate(state, "--format", "json")
+    assert (ended.returncode, ended.stderr) == (1, "Error: Found 2 newly broken links.\n")
+    document = json.loads(ended.stdout)
+    assert (document["version"], document["newly_broken"][1]["pages"]) == (1, [site.url()])
+    with running.start("compare", "--state", state, "--fail-on", "broken", cwd=state.parent) as unread:
+        unread.stdout.close()
+        assert unread.wait() == 1
+
+
+def test_links_that_were_already_broken_pass_the_gate(again):
+    ended = gate(again())
+    assert ended.returncode == 0
+    assert "No page has changed" in ended.stdout
+
+
+def test_an_unfinished_crawl_fails_the_gate_and_loses_and_mends_nothing(site, again):
+    state = again(max_pages=1)
+    assert list(listed(clew.compare(new=state), site)) == ["not_reached"]
+    ended = gate(state)
+    assert ended.returncode == 1
+    assert "not finished" in ended.stderr
+
+
+def test_a_first_crawl_has_nothing_to_compare_with(crawl, site):
+    with pytest.raises(clew.ClewError, match="--restart"):
+        clew.compare(new=crawl(site.url(), delay=0, max_pages=1).state)
+
+
+def test_two_editions_of_a_corpus_do_not_differ(crawl, tmp_path):
+    pages = {"http://www.ics.uci.edu/": page("Home", "/a/"), "http://www.ics.uci.edu/a/": page("A")}
+    states = [crawl(build(name, tmp_path / name, pages), state=tmp_path / f"{name}s").state for name in ("raw", "warc")]
+    ended = running.clew("compare", *states, cwd=tmp_path)
+    assert "No page has changed" in ended.stdout

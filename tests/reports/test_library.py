@@ -1,0 +1,24 @@
+import re
+
+import clew
+from clew.reports.exports import EXPORTS
+from tests.running import ROOT
+
+
+def test_the_public_names_are_these_and_each_is_documented():
+    assert sorted(clew.__all__) == [
+        "ClewError", "Comparison", "Explanation", "HtmlFetcher", "HttpFetcher", "Progress", "Result", "UsageError",
+        "compare", "crawl", "export", "export_corpus", "export_warc", "pause", "report", "run", "status", "summary",
+        "why",
+    ]  # fmt: skip
+    documented = set(re.findall(r"`(\w+)", (ROOT / "docs" / "library.md").read_text("utf-8")))
+    for name in clew.__all__:
+        assert getattr(clew, name).__name__ == name
+        assert name in documented
+
+
+def test_every_field_of_every_export_is_documented():
+    lines = (ROOT / "docs" / "reports.md").read_text("utf-8").splitlines()
+    for name, export in EXPORTS.items():
+        [row] = [line for line in lines if line.startswith(f"| `export {name}`")]
+        assert [field for field in export.fields if f"`{field}`" not in row] == []
