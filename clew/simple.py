@@ -19,7 +19,7 @@ from clew.politeness.pacing import Pace
 from clew.politeness.permissions import Permission, next_hop, permission_from
 from clew.politeness.robots import MAX_BYTES
 from clew.sources.cookies import Cookies
-from clew.sources.http import fetch
+from clew.sources.http import STALE, fetch
 from clew.urls import WEB_PREFIXES, normalise, split
 from clew.version import VERSION
 
@@ -174,6 +174,10 @@ class HttpFetcher:
         return permission_from(response, self._agent)
 
     def _fetch(self, url: str, *, is_page: bool) -> Response:
+        response = self._send(url, is_page)
+        return self._send(url, is_page) if response.failure is STALE else response
+
+    def _send(self, url: str, is_page: bool) -> Response:
         host = self._hosts.setdefault(split(url).host, _Host(Pace(self._delay)))
         with host.turn if host.pace.gap else nullcontext():
             time.sleep(max(0.0, host.pace.due - time.monotonic()))
@@ -184,7 +188,7 @@ class HttpFetcher:
             request = Request(url, headers, timeout=self._timeout, ca_bundle=self._ca_bundle)
             if not is_page:
                 request = replace(request, body="any", max_bytes=MAX_BYTES, truncate=True)
-            response = fetch(request)
+            response = fetch(request, resend=False)
             with self._lock:
                 host.pace.answered(response, time.monotonic(), typical=is_page)
                 self._cookies.keep(response)

@@ -71,7 +71,7 @@ class Courier:
 
         self.active += 1
         self._threads.grow_to(self.active)
-        self._threads.submit(http.fetch, self._request(task)).add_done_callback(arrive)
+        self._threads.submit(http.fetch, self._request(task), resend=False).add_done_callback(arrive)
 
     def arrivals(self) -> Iterator[tuple[Task, Response, float, float]]:
         """The requests that have ended, each with when it began and ended."""

@@ -37,6 +37,7 @@ class Task:
     allowed: bool = False  # so has robots.txt
     claims: list[str] = field(default_factory=list)  # the limits that it counts against until it is handed on
     tries: int = 0
+    resent: bool = False  # once, for a stale connection, which is no try
     outages: int = 0
     witnessed: bool = False  # its host has answered a probe since it met silence
     earlier: Response | None = None  # from the previous crawl

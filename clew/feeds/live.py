@@ -13,7 +13,8 @@ from clew.feeds import TICK
 from clew.feeds.lanes import Lane, Task
 from clew.feeds.traffic import Traffic
 from clew.ledger import Ledger
-from clew.model import Entry, Outcome, Purpose, Response, Verdict
+from clew.model import Entry, Outcome, Page, Purpose, Response, Verdict
+from clew.store.codec import compress
 from clew.tasks import Reader
 from clew.urls import split
 from clew.workers import BATCH, Job, Workers
@@ -91,8 +92,10 @@ class LiveFeed:
     def answered(self, task: Task, answer: Response | Verdict) -> None:
         if isinstance(answer, Verdict):
             self._finish(task, answer)
-        elif answer.ok and task.purpose != Purpose.CHECK:
-            self._backlog += len(answer.body or b"")
+        elif answer.ok and task.purpose != Purpose.CHECK and answer.body is None:  # it was seen to hold no text
+            self._finish(task, Outcome(answer, Page(text=compress(b""))))
+        elif answer.ok and answer.body is not None:
+            self._backlog += len(answer.body)
             self._workers.submit(Job(answer.url, (answer, task.purpose), task))
         else:
             cookies = bool(answer.location and self._traffic.courier.cookies.header(answer.location))

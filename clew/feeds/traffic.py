@@ -19,6 +19,7 @@ from clew.feeds.previous import Previous, revalidated
 from clew.ledger import Ledger
 from clew.model import UNLINKED, Purpose, Response, Verdict
 from clew.politeness.permissions import Permissions, next_hop
+from clew.sources.http import STALE
 from clew.urls import WEB_PREFIXES, Address, resolve, split
 
 FIRST_BACKOFF = 0.5  # seconds; doubled for each further try, and spread by up to half as much again
@@ -164,6 +165,9 @@ class Traffic:
 
     def _consider(self, task: Task, response: Response, sent: float, ended: float) -> None:
         """Suspect an outage, try again, or take an answer as final."""
+        if response.failure is STALE and not task.resent:
+            task.tries, task.resent = task.tries - 1, True
+            return self.add(task, first=True)
         silence = is_silence(response)
         if response.status and not silence:
             self.outages.heard(task.address, sent, self._is_internal(task))
@@ -202,7 +206,7 @@ class Traffic:
         for suspect in reversed(outage.suspects):
             task = suspect.task
             if outage.probes:
-                task.tries, task.outages = 0, task.outages + 1
+                task.tries, task.resent, task.outages = 0, False, task.outages + 1
                 self.add(task, first=True)
             elif suspect.ended > sent:  # the host may have gone since the probe left
                 self._hold(suspect, probe.address)

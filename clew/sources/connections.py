@@ -46,6 +46,10 @@ class FetchError(Exception):
     """A failure whose cause is known. Its two arguments are those of a Failure."""
 
 
+class StaleError(Exception):
+    """A kept-alive connection was given up by the server, which may or may not have seen the request."""
+
+
 class ProxyError(Exception):
     """The proxy at the given origin failed, by the error that caused this one."""
 
@@ -202,6 +206,10 @@ class _Idle:
                 return connection
             connection.close()
 
+    def drop(self, route: "Route") -> None:
+        while connection := self.take(route):
+            connection.close()
+
     def put(self, connection: Connection) -> None:
         with self._lock:
             connection.idle_since = monotonic()
@@ -252,6 +260,8 @@ class Route:
                 if answer.status != 408:
                     return answer
                 answer.release(reusable=False)
+            _idle.drop(self)
+            raise StaleError
         return _ask(self._open(deadline), message)
 
     def _open(self, deadline: float) -> Connection:

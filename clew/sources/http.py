@@ -17,16 +17,18 @@ from requests.adapters import HTTPAdapter
 
 from clew.model import Failure, Request, Response
 from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_readable
-from clew.sources.connections import Answer, FetchError, ProxyError, Route, close, route_to
+from clew.sources.connections import Answer, FetchError, ProxyError, Route, StaleError, close, route_to
 from clew.urls import resolve
 
-__all__ = ["close", "fetch"]
+__all__ = ["STALE", "close", "fetch"]
 
 REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})
 # An unwanted body is read, to keep its connection, only while that is cheaper than a new one.
 DRAIN_BYTES: Final = 65_536
 DRAIN_SECONDS: Final = 0.25
 MAX_CODINGS: Final = 3
+
+STALE: Final = Failure("protocol", "the server hung up on a connection that it had kept alive")
 
 _PIECE: Final = 262_144  # the most that is read or inflated at a time
 _ACCEPT_TEXT: Final = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
@@ -66,13 +68,17 @@ class _Adapter(HTTPAdapter):
 _ADAPTER: Final = _Adapter()
 
 
-def fetch(request: Request) -> Response:
-    """GET one URL. Safe in any thread, and never raises: what went wrong is the response's `failure`."""
+def fetch(request: Request, resend: bool = True) -> Response:
+    """GET one URL. Safe in any thread, and never raises: what went wrong is the response's `failure`.
+
+    A request that meets a stale connection is sent again at once. A caller that keeps a pace turns `resend` off,
+    and gets the failure STALE.
+    """
     response = Response(request.url, fetched_at=time.time())
     start = time.monotonic()
     answer = None
     try:
-        answer = cast(Answer, _ADAPTER.send(_prepare(request), stream=True, timeout=request.timeout))
+        answer = _send(_prepare(request), start + request.timeout, resend)
         response.status = answer.status
         response.sent_after = answer.sent_at - start
         try:
@@ -100,6 +106,16 @@ def fetch(request: Request) -> Response:
         # When the request left is unknown, and the latest moment is the polite one to assume.
         response.sent_after = response.load_time
     return response
+
+
+def _send(prepared: _Prepared, deadline: float, resend: bool) -> Answer:
+    while (left := deadline - time.monotonic()) > 0:
+        try:
+            return cast(Answer, _ADAPTER.send(prepared, stream=True, timeout=left))
+        except StaleError:
+            if not resend:
+                raise
+    raise TimeoutError
 
 
 def _prepare(request: Request) -> _Prepared:
@@ -131,7 +147,9 @@ def _prepare(request: Request) -> _Prepared:
 def _failure(error: BaseException, request: Request) -> Failure:
     if error.args and isinstance(error.args[0], OSError):  # wrapped by requests
         error = error.args[0]
-    if isinstance(error, TimeoutError) or request.timeout <= 0:
+    if isinstance(error, StaleError):
+        return STALE
+    if isinstance(error, TimeoutError):
         return Failure("timeout", f"no complete answer came within {request.timeout:g} s")
     return Failure(*_explain(error))
 

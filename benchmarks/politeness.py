@@ -1,0 +1,79 @@
+"""How much of the rate that politeness allows a crawl of many slow hosts reaches, by the hosts' own records.
+
+python -m benchmarks.politeness [--hosts N] [--pages N]
+"""
+
+import argparse
+import tempfile
+import threading
+import time
+from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
+from pathlib import Path
+
+from benchmarks.measuring import MAIN, timed
+
+DELAY = 0.5  # the default
+LATENCY = 0.2
+
+
+def _serve(stack: ExitStack, address: str, pages: int, arrivals: list[float]) -> str:
+    """Start a host whose pages all link to one another, and return its home page."""
+    links = "".join(f'<a href="/p{number}">page</a> ' for number in range(1, pages))
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self) -> None:
+            arrivals.append(time.monotonic())
+            time.sleep(LATENCY)
+            words = " ".join(f"w{hash((address, self.path, number)) % 100_000}" for number in range(200))
+            body = "" if self.path == "/robots.txt" else f"<p>{words}</p>{links}"
+            head = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: {len(body)}\r\n\r\n"
+            self.wfile.write((head + body).encode())
+
+    server = ThreadingHTTPServer((address, 0), Handler)
+
+    def accept() -> None:
+        with suppress(OSError):
+            while True:
+                server.process_request(*server.get_request())
+
+    stack.callback(server.server_close)
+    threading.Thread(target=accept, daemon=True).start()
+    return f"http://{address}:{server.server_address[1]}/"
+
+
+def measure(hosts: int = 50, pages: int = 40) -> dict[str, float]:
+    """The rate counts every request, from the first to arrive anywhere to the last."""
+    records: list[list[float]] = [[] for _ in range(hosts)]
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        seeds = [_serve(stack, f"127.0.0.{number}", pages, record) for number, record in enumerate(records, 1)]
+        (folder / "seeds.txt").write_text("\n".join(seeds), "utf-8")
+        run = timed([*MAIN, "--seeds", "seeds.txt", "--workers", "2", "--quiet"], folder)
+    if any(len(record) != pages + 1 for record in records):
+        raise RuntimeError("the crawl did not ask each host once for robots.txt and for every page")
+    gaps = [later - earlier for record in records for earlier, later in pairwise(record)]
+    rate = len(gaps) / (max(map(max, records)) - min(map(min, records)))
+    return {
+        "requests_a_second": rate,
+        "share_of_allowed_rate": rate / (hosts / DELAY),
+        "smallest_gap": min(gaps),
+        "cpu_seconds": run.cpu_seconds,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hosts", type=int, default=50)
+    parser.add_argument("--pages", type=int, default=40, help="on each host")
+    options = parser.parse_args()
+    found = measure(options.hosts, options.pages)
+    print(f"{found['requests_a_second']:.1f} requests a second, {found['share_of_allowed_rate']:.1%} of those allowed")
+    print(f"smallest gap {found['smallest_gap']:.3f} s, {found['smallest_gap'] / DELAY:.3f} times the delay")
+
+
+if __name__ == "__main__":
+    main()
