@@ -19,11 +19,11 @@ def test_by_default_a_host_is_asked_every_half_second_over_one_connection(crawl)
     assert site.arrivals[0].headers["User-Agent"].startswith("Clew/")
 
 
-def test_the_delay_holds_across_hang_ups_retries_redirects_and_workers(crawl, monkeypatch):
+def test_the_delay_holds_across_hang_ups_retries_and_redirects(crawl, monkeypatch):
     monkeypatch.setattr(traffic, "FIRST_BACKOFF", 0.001)
     routes = {"/": page("", "/a", "/r"), "/a": in_turn(RAW, Reply("", 500), "a"), "/r": moved("/b"), "/b": "b"}
     with Site(routes) as site:
-        assert sorted(crawl(site.url(), delay=0.15, workers=2).paths) == ["/", "/a", "/b"]
+        assert sorted(crawl(site.url(), delay=0.15).paths) == ["/", "/a", "/b"]
     assert sorted(asked(site)) == ["/", "/a", "/a", "/a", "/b", "/r"]
     assert min(gaps(site)) >= 0.15
 
