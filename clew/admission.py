@@ -31,16 +31,23 @@ from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
 from clew.urls import WEB_PREFIXES, Address, normalise, split
 
-CACHED_URLS = 100_000
+CACHED_URLS = 50_000
 MAX_SITEMAP_NESTING = 3
+_KEPT = 2 * MAX_URL_LENGTH  # characters of a URL that is too long to fetch
 
 NOT_IN_CORPUS = Verdict("not-in-corpus", "it is not in the corpus")
 EMBEDDED = Verdict("asset", "pages only embed it or name it in their heads")
 NOT_FOLLOWED = Verdict("nofollow", "the page that links to it says nofollow")
+_UNFETCHED = {
+    1: EMBEDDED,
+    0: Verdict("scope", "it is outside the scope"),
+    -1: Verdict("scheme", "it is not an http or https URL"),
+}
 ROBOTS = Verdict("robots", "robots.txt forbids it")
 
 # By link kind. Plain numbers, as this is the loop's innermost step.
-_PAGE = int(Purpose.PAGE)
+_PAGE, _IMAGE = int(Purpose.PAGE), int(LinkKind.IMAGE)
+_QUEUED, _SKIPPED = Fate.QUEUED, Fate.SKIPPED
 _WANTS = [
     int(Purpose.PAGE if kind <= LAST_FOLLOWED else Purpose.NONE if kind == LinkKind.OTHER else Purpose.ASSET)
     for kind in LinkKind
@@ -71,12 +78,7 @@ class Links(NamedTuple):
     """A page's links once admitted."""
 
     packed: bytes = b""
-    counts: tuple[int, int, int, int] = (
-        0,
-        0,
-        0,
-        0,
-    )  # out links, with repeats; links of any kind, with repeats
+    counts: tuple[int, ...] = (0, 0, 0, 0)  # out links, the same with repeats, links of any kind, with repeats
     new_pages: Sequence[str] = ()  # never seen before, and now queued
     new_images: Sequence[str] = ()
 
@@ -91,6 +93,7 @@ class Admission:
         self._settings = settings
         self._archive = archive
         self._seen: dict[str, Standing] = {}
+        self._mentioned: dict[str, int] = {}
         self._shortened: deque[tuple[int, int]] = deque()
         self._new_pages: list[str] = []
 
@@ -117,28 +120,34 @@ class Admission:
         """Admit the links of page `id`. `origin` is None if the page vouches for them."""
         seen, spellings, vouching, depth = self._seen, page.spellings, origin is None, level + 1
         wants = _WANTS_UNFOLLOWED if unfollowed else _WANTS
-        ids, codes, valid, valid_repeated, repeated = [], [], set(), 0, 0
+        mentioned, mere_mentions = self._mentioned, not (self._settings.assets or self._settings.check_links)
+        ids, valid, valid_repeated = [], set(), 0
         newest, new_images = self._frontier.newest, []
         self._new_pages = []
         for url, code, times in page.links:
             kind = code & KIND_MASK
             wanted = wants[kind]
+            if kind > LAST_FOLLOWED and mere_mentions and not code & MALFORMED:
+                target = mentioned.get(url) or self._mention(url, depth, id, wanted)
+                if target > newest and kind == _IMAGE:
+                    new_images.append(url)
+                ids.append(target)
+                continue
             known = seen.get(spellings.get(url, url) if spellings else url)
             if known is None or known.level > depth or known.wanted < wanted or (vouching and not known.vouched):
                 way = Way(depth, id, wanted, 0, code & (NEXT_PAGE | NOFOLLOW), origin)
                 why_not = NOT_A_URL if code & MALFORMED else unfollowed if kind <= LAST_FOLLOWED else None
                 known = self._admit(url, way, spellings.get(url), why_not)
-                if kind == LinkKind.IMAGE and known.id > newest:
+                if kind == _IMAGE and known.id > newest:
                     new_images.append(url)
             ids.append(known.id)
-            codes.append(code)
-            repeated += times
             if kind <= LAST_OUT_LINK and known.valid:
                 valid_repeated += times
                 valid.add(known.id)
         valid.discard(id)
         self._pass_on_levels()
-        counts = len(valid), valid_repeated, len({*ids} - {id}), repeated
+        _, codes, repeats = zip(*page.links, strict=True) if ids else ((), (), ())
+        counts = len(valid), valid_repeated, len({*ids} - {id}), sum(repeats)
         return Links(pack_links(ids, codes), counts, self._new_pages, new_images)
 
     def redirect(self, entry: Entry, url: str, purpose: int) -> int:
@@ -209,6 +218,18 @@ class Admission:
                 ):
                     self._frontier.requeue([id])
 
+    def _mention(self, url: str, level: int, parent: int, wanted: int) -> int:
+        """Half of all URLs are only ever embedded. When none of those is fetched, no rule need look at them."""
+        address = split(url)
+        internal = self._internal(address)
+        key = self._archive.identity(url) if self._archive and internal >= 0 else url
+        way, key, verdict = (level, parent, wanted, 0, 0, 0), key[:_KEPT], _UNFETCHED[internal]
+        id = self._frontier.insert(key, url[:_KEPT], address.host, internal, way, 0, _SKIPPED, verdict)
+        if len(self._mentioned) >= CACHED_URLS:
+            self._mentioned.clear()
+        id = self._mentioned[url] = id or self._store.one("SELECT id FROM urls WHERE key = ?", key)
+        return id
+
     def _admit(
         self,
         url: str,
@@ -222,31 +243,27 @@ class Admission:
         verdict = NOT_A_URL if why_not is NOT_A_URL else self._policy.verdict(address)
         valid = verdict is None
         purpose, verdict = self._grant(address, way.wanted, None if force else verdict, why_not)
-        fate = Fate.QUEUED if purpose else Fate.SKIPPED
+        fate = _QUEUED if purpose else _SKIPPED
 
-        key = url[: 2 * MAX_URL_LENGTH]
+        key = url[:_KEPT]
         clean = verdict and verdict.instead and normalise(verdict.instead)
         if self._archive and internal >= 0 and not clean:  # a corpus could give a URL and its clean form one key
-            record = self._archive.locate(url, spelling) if internal or purpose else None
-            key = record or self._archive.identity(url)
+            record = self._archive.locate(url, spelling) if purpose else None
+            key = record or self._archive.identity(key)
             if purpose and record is None:
                 fate, verdict = Fate.MISSING, NOT_IN_CORPUS
 
-        row = self._store.execute(
-            "SELECT id, level, wanted, purpose, origin, family FROM urls WHERE key = ?", (key,)
-        ).fetchone()
-        if row is None:
-            id = self._frontier.insert(
-                key, url[: 2 * MAX_URL_LENGTH], address.host, internal, way, purpose, fate, verdict
-            )
+        if id := self._frontier.insert(key, url[:_KEPT], address.host, internal, way, purpose, fate, verdict):
             standing = Standing(id, valid, way.level, way.wanted, way.origin is None)
-            if fate is Fate.QUEUED and purpose == Purpose.PAGE:
+            if fate is _QUEUED and purpose == _PAGE:
                 self._new_pages.append(url)
         else:
+            query = "SELECT id, level, wanted, purpose, origin, family FROM urls WHERE key = ?"
+            row = self._store.execute(query, (key,)).fetchone()
             standing = self._improve(row, url, way, purpose, fate, verdict, valid)
-        if clean and clean != url and way.wanted == Purpose.PAGE:
+        if clean and clean != url and way.wanted == _PAGE:
             self._admit(clean, way)
-        elif purpose < Purpose.PAGE:  # its level and its voucher matter only once it is wanted as a page
+        elif purpose < _PAGE:  # its level and its voucher matter only once it is wanted as a page
             standing = Standing(standing.id, valid, 0, way.wanted, True)
         if len(self._seen) >= CACHED_URLS:
             self._seen.clear()
@@ -318,8 +335,8 @@ class Admission:
         self, address: Address, wanted: int, verdict: Verdict | None, why_not: Verdict | None
     ) -> tuple[int, Verdict | None]:
         """What a URL will be fetched for, or else why it will not be."""
-        if wanted == Purpose.PAGE and verdict is None:
-            return Purpose.PAGE, None
+        if wanted == _PAGE and verdict is None:
+            return _PAGE, None
         if address.url.startswith(WEB_PREFIXES) and verdict is not DENIED and verdict is not TOO_LONG:
             if wanted == Purpose.ASSET and self._settings.assets:
                 return Purpose.ASSET, None

@@ -62,15 +62,21 @@ class Frontier:
         fate: Fate,
         verdict: Verdict | None,
     ) -> int:
-        """Record a new URL. `way` is how it was reached: level, parent, wanted, hops, marks and origin."""
-        turn = self._turn(way[0], purpose) if fate is Fate.QUEUED else None
-        refusal = (verdict.rule, verdict.reason, verdict.trap) if verdict else (None, None, False)
+        """Record a URL and return its id, or 0 if its key is taken.
+
+        `way` is how it was reached: level, parent, wanted, hops, marks and origin.
+        """
+        turn = self._turn(way[0], purpose) if fate == "queued" else None
+        refusal = (verdict.rule, verdict.reason, int(verdict.trap)) if verdict else (None, None, 0)
+        name = str(fate)
         cursor = self._store.execute(
-            "INSERT INTO urls (key, url, host, internal, level, parent, wanted, hops, marks, origin, purpose, fate,"
-            " turn, rule, reason, trap) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (key, url, host, internal, *way, purpose, fate.value, turn, *refusal),
+            "INSERT OR IGNORE INTO urls (key, url, host, internal, level, parent, wanted, hops, marks, origin,"
+            " purpose, fate, turn, rule, reason, trap) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (key, url, host, internal, *way, purpose, name, turn, *refusal),
         )
-        self.counts[fate.value] += 1
+        if not cursor.rowcount:
+            return 0
+        self.counts[name] += 1
         self.counts["traps"] += refusal[2]
         if turn is not None:
             self.lanes[host if self.by_host else ""] = None
@@ -105,9 +111,9 @@ class Frontier:
         self._store.execute(
             "UPDATE urls SET fate = ?, turn = NULL, rule = ?, reason = ?, trap = ?, family = ?, status = ?, target = ?"
             " WHERE id = ?",
-            (fate.value, *refusal, status, target, id),
+            (str(fate), *refusal, status, target, id),
         )
-        self.counts[fate.value] += 1
+        self.counts[str(fate)] += 1
         self.counts["traps"] += refusal[2]
 
     def requeue(self, ids: Iterable[int], probe: bool = False) -> None:
@@ -124,7 +130,7 @@ class Frontier:
                 " family = NULL, status = NULL, target = NULL WHERE id = ?",
                 (self._turn(level, purpose), probe, id),
             )
-            self.counts[Fate.QUEUED.value] += 1
+            self.counts["queued"] += 1
             self.lanes[host if self.by_host else ""] = None
 
     def requeue_where(self, condition: str, *values: Any) -> int:
@@ -229,12 +235,16 @@ class Frontier:
 
     def _load(self, lane: str) -> deque[Entry]:
         size = 1 if self._order == "random" else HOST_WINDOW if self.by_host else ORDERED_WINDOW
+        # The index alone says which rows are next, so those that are out already are never read.
         rows = self._store.execute(
-            f"SELECT {_ENTRY} FROM urls WHERE {'host = ?' if self.by_host else 'length(?) = 0'}"
+            f"SELECT id FROM urls WHERE {'host = ?' if self.by_host else 'length(?) = 0'}"
             " AND turn >= ? AND turn < ? ORDER BY turn LIMIT ?",
             (lane, self._floor * BAND, (self._band + 1) * BAND, size + self._taken[lane]),
         ).fetchall()
-        window = self._windows[lane] = deque([self._hand_out(row) for row in rows if row[0] not in self.out])
+        window = self._windows[lane] = deque()
+        if ids := [id for (id,) in rows if id not in self.out]:
+            query = f"SELECT {_ENTRY} FROM urls WHERE id IN (SELECT value FROM json_each(?)) ORDER BY turn"
+            window.extend(map(self._hand_out, self._store.execute(query, (str(ids),))))
         return window
 
     def _hand_out(self, row: tuple[Any, ...]) -> Entry:
@@ -246,7 +256,7 @@ class Frontier:
         """Take a URL out of the count of its present fate."""
         if entry := self.out.get(id):
             self.release(entry)
-            self.counts[Fate.QUEUED.value] -= 1
+            self.counts["queued"] -= 1
         else:
             fate, trap = self._store.execute("SELECT fate, trap FROM urls WHERE id = ?", (id,)).fetchone()
             self.counts[fate] -= 1

@@ -61,7 +61,8 @@ class Ledger:
     @property
     def held_back(self) -> bool:
         """Whether a limit keeps any URL queued."""
-        return self.frontier.counts[Fate.QUEUED] > 0
+        query = "SELECT 1 FROM urls WHERE fate = 'queued' AND purpose != ? LIMIT 1"  # a sitemap is no page
+        return self.frontier.counts[Fate.QUEUED] > 0 and bool(self.store.one(query, Purpose.SITEMAP))
 
     def checkpoint(self, state: State) -> None:
         self.store.set("state", state)

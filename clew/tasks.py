@@ -30,7 +30,9 @@ class Reader:
 
         outcomes = [self._outcome(first, second, parse) for first, second in tasks]
         texts = [(each, each.page) for each in outcomes if each.page and each.page.kind is not Kind.OTHER]
-        sources = [(page, each.response.final_url or each.response.url, each.response.body or b"") for each, page in texts]
+        sources = [
+            (page, each.response.final_url or each.response.url, each.response.body or b"") for each, page in texts
+        ]
         for (outcome, page), fingerprint in zip(texts, fingerprints(sources), strict=True):
             outcome.fingerprint, page.text = fingerprint, compress(page.text)
         for outcome in outcomes:

@@ -84,7 +84,7 @@ def fingerprints(pages: Sequence[tuple[Page, str, bytes]]) -> list[Fingerprint]:
         return fingerprints(pages[:MAX_BATCH]) + fingerprints(pages[MAX_BATCH:])
     if not pages:
         return []
-    pieces = []  # each page's URL, then its text
+    pieces: list[bytes] = []  # each page's URL, then its text
     for page, url, _ in pages:
         pieces += (b"0 " + unquote_to_bytes(url.partition("//")[2]), _LINK.sub(b"\n", page.text[:MAX_TEXT]))
     words, starts, first = _words(b"\n".join(pieces))

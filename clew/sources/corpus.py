@@ -1,6 +1,6 @@
 """The course's CBOR corpus: one flat folder of records, each named by the hash of its URL's key."""
 
-import struct
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -85,23 +85,29 @@ class CborCorpus(CourseArchive):
     description = "course corpus (CBOR records)"
 
     @cached_property
-    def signature(self) -> str:
-        """From the records' names and not their bytes, so that a damaged record can be mended mid-crawl."""
+    def _records(self) -> memoryview:
+        """The first eight bytes of each record's name, in order. Asking these is far quicker than asking the disk."""
+        import numpy as np
+
         try:
-            names = self.shelf.names()
+            names = [name for name in self.shelf.names() if len(name) == NAME_LENGTH]
         except OSError:
             raise gone(self.shelf.path) from None
-        names = [name for name in names if len(name) == NAME_LENGTH]
         try:
             hashes = bytes.fromhex("".join(names))  # all at once: testing each name takes thrice as long
         except ValueError:
             hashes = bytes.fromhex("".join(filter(is_record_name, names)))
-        # A sum, because file systems list a folder in different orders.
-        total = sum(part for (part,) in struct.iter_unpack("<Q20x", hashes[: len(hashes) // 28 * 28]))
-        return f"cbor:{total % 2**64:016x}{self.manifest.digest}"
+        return np.sort(np.ndarray(len(hashes) // 28, "<u8", hashes, 0, (28,)).astype(np.uint64)).data
+
+    @cached_property
+    def signature(self) -> str:
+        """From the records' names and not their bytes, so that a damaged record can be mended mid-crawl."""
+        return f"cbor:{sum(self._records) % 2**64:016x}{self.manifest.digest}"
 
     def holds(self, key: str) -> bool:
-        return self.shelf.has(file_name(key))
+        records, start = self._records, int.from_bytes(bytes.fromhex(file_name(key)[:16]), "little")
+        at = bisect_left(records, start)
+        return at < len(records) and records[at] == start
 
     def place(self, key: str) -> object:
         return self.shelf.place(file_name(key))

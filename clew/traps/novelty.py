@@ -33,7 +33,7 @@ class Novelty:
 
     def add(self, phrases: bytes, salt: int = 0) -> int:
         """Take note of a page's phrases, and say how many were new. A salt keeps a family's own account."""
-        bits = (np.frombuffer(phrases, "<u4") ^ np.uint32(salt & 0xFFFFFFFF)) % np.uint32(BITS)
+        bits = (np.frombuffer(phrases, "<u4") ^ np.uint32(salt & 0xFFFFFFFF)) & np.uint32(BITS - 1)
         new = bits[(self._table.take(bits >> 3) >> (bits & 7)) & 1 == 0]
         if len(new):
             self._mark(new)

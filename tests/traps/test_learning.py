@@ -61,7 +61,10 @@ def test_keep_overrules_a_rule_on_resuming(crawl, tmp_path):
 
 
 def test_a_fertile_probe_reopens_a_family_with_the_urls_that_it_had_skipped(crawl, tmp_path):
-    pages = {"": layout("Home", "", [link("/all")]), "all": layout("Home", "", [link(f"/story?id={n}") for n in range(120)])}
+    pages = {
+        "": layout("Home", "", [link("/all")]),
+        "all": layout("Home", "", [link(f"/story?id={n}") for n in range(120)]),
+    }
     pages |= {f"story?id={n}": layout("Story", "<p>Withdrawn.</p>") if n < 40 else article(n) for n in range(120)}
     crawled = crawl(corpus_of(tmp_path, pages))
     assert {f"/story?id={n}" for n in range(40, 120)} <= set(crawled.paths)
@@ -109,7 +112,10 @@ def test_a_view_that_says_something_new_stays_open(crawl, tmp_path):
 
 def test_one_barren_script_does_not_condemn_another_with_the_same_parameter(crawl, tmp_path):
     junk, real = [f"junk?id={n}" for n in range(60)], [f"real?id={n}" for n in range(60)]
-    pages = {"": layout("Home", "", [link("/all")]), "all": layout("Home", "", [link(f"/{path}") for path in ["junk", "real", *junk, *real]])}
+    pages = {
+        "": layout("Home", "", [link("/all")]),
+        "all": layout("Home", "", [link(f"/{path}") for path in ["junk", "real", *junk, *real]]),
+    }
     pages |= {path: layout("Junk", "") for path in ["junk", "real", *junk]} | {
         path: article(path, words=12) for path in real
     }
