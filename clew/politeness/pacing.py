@@ -10,7 +10,8 @@ from clew.model import Response
 MAX_CRAWL_DELAY = 60.0
 MAX_RETRY_AFTER = 300.0
 MAX_EXTRA = 10.0  # the most room that a struggling host gets without asking for it
-MARGIN = 0.02  # for a request that took longer to arrive than the next one will
+LEAST_ALLOWANCE = 0.1  # a shorter answer's time may be all noise
+MARGIN = 0.01  # for a request that took longer to arrive than the next one will
 BUSY = (429, 503)
 
 
@@ -24,6 +25,7 @@ class Pace:
     crawl_delay: float = 0.0
     extra: float = 0.0
     quickest: float = math.inf  # of its answers
+    latest: float = 0.0
     usual: float | None = None
 
     @property
@@ -46,9 +48,12 @@ class Pace:
         took = (response.load_time or 0.0) - response.sent_after
         allowance = 0.0
         if typical and response.status:
-            # One answer proves nothing: its time may have gone on the way there.
-            known, self.quickest = self.quickest < math.inf, min(took, self.quickest)
-            allowance = self.quickest - MARGIN if known and self.quickest > 5 * MARGIN else 0.0
+            # One answer proves nothing, as its time may have gone on the way there: the one before must bear it out.
+            borne_out = self.quickest if self.quickest < math.inf else self.latest
+            self.quickest = min(took, self.quickest)
+            if (needed := min(took, borne_out)) > LEAST_ALLOWANCE:
+                allowance = needed - MARGIN
+        self.latest = took if response.status else 0.0
         self.counted_from = max(self.counted_from, ended - allowance)
 
         if response.status in BUSY or response.status >= 500 or not response.status:
