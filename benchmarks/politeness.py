@@ -16,6 +16,7 @@ from benchmarks.measuring import MAIN, timed
 
 DELAY = 0.5  # the default
 LATENCY = 0.2
+VOCABULARY = 5000  # a checkpoint holds up the loop for longer, the more distinct words a second brings
 
 
 def _serve(stack: ExitStack, address: str, pages: int, arrivals: list[float]) -> str:
@@ -28,7 +29,7 @@ def _serve(stack: ExitStack, address: str, pages: int, arrivals: list[float]) ->
         def do_GET(self) -> None:
             arrivals.append(time.monotonic())
             time.sleep(LATENCY)
-            words = " ".join(f"w{hash((address, self.path, number)) % 100_000}" for number in range(200))
+            words = " ".join(f"w{hash((address, self.path, number)) % VOCABULARY}" for number in range(200))
             body = "" if self.path == "/robots.txt" else f"<p>{words}</p>{links}"
             head = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: {len(body)}\r\n\r\n"
             self.wfile.write((head + body).encode())
