@@ -5,14 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from clew.admission import Links
 from clew.model import Kind, Outcome, Page
 from clew.store.database import Store
 from clew.store.tables import Host, Table
 
 SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2"})
-PENDING_WORDS = 200_000  # distinct words held in memory before they go to the store
+PENDING_BYTES = 4_000_000  # of words held in memory before they are counted into the store
+PACED_PENDING_BYTES = 16_000  # a crawl that keeps delays has time to spare, but no host should miss its turn
 
+_LOW_BYTES = np.array([(1 << 8 * length) - 1 for length in range(9)], "<u8")
 _ADD_WORDS = """
     INSERT INTO words SELECT key, value * ?, value * ? FROM json_each(?) WHERE true ORDER BY key
     ON CONFLICT DO UPDATE SET prose = prose + excluded.prose, rest = rest + excluded.rest
@@ -38,12 +43,14 @@ class Download:
 
 
 class Totals:
-    def __init__(self, store: Store, hosts: Table[Host]) -> None:
+    def __init__(self, store: Store, hosts: Table[Host], paced: bool) -> None:
+        self._most_pending = PACED_PENDING_BYTES if paced else PENDING_BYTES
         self._store = store
         self._hosts = hosts
         self.pages: int = store.get("pages", 0)  # unique pages
-        self._prose: Counter[str] = Counter()
-        self._rest: Counter[str] = Counter()
+        self._prose: list[bytes] = []  # each page's words, since the last flush
+        self._rest: list[bytes] = []
+        self._pending = 0
 
     def add(self, download: Download) -> None:
         outcome = download.outcome
@@ -82,14 +89,36 @@ class Totals:
         if counted:
             self.pages += 1
             self._hosts.edit(download.host).pages += 1
-            words = self._prose if kind is Kind.PROSE else self._rest
-            words.update(page.words.decode().split())
-            if len(words) > PENDING_WORDS:
+            (self._prose if kind is Kind.PROSE else self._rest).append(page.words)
+            self._pending += len(page.words)
+            if self._pending > self._most_pending:
                 self.flush()
 
     def flush(self) -> None:
-        for weights, words in (((1, 0), self._prose), ((0, 1), self._rest)):
-            if words:  # one statement for them all is twice as quick as one each
-                self._store.execute(_ADD_WORDS, (*weights, json.dumps(words, ensure_ascii=False)))
-                words.clear()
+        for weights, pages in (((1, 0), self._prose), ((0, 1), self._rest)):
+            if pages:  # one statement for them all is twice as quick as one each
+                self._store.execute(_ADD_WORDS, (*weights, _counted(b" ".join(pages))))
+                pages.clear()
+        self._pending = 0
         self._store.set("pages", self.pages)
+
+
+def _counted(words: bytes) -> str:
+    """A JSON object of each word and how often it occurs.
+
+    Four words in five fit into eight bytes. Those are counted as numbers, by sorting, which spares making and
+    hashing a Python object for each. No word holds a character that JSON would have to escape.
+    """
+    padded = b" " + words + b" " * 8
+    inside = np.frombuffer(padded, np.uint8) != 32
+    edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
+    starts, lengths = edges[::2], edges[1::2] - edges[::2]
+    short = lengths <= 8
+    eights: NDArray[np.uint64] = np.ndarray(len(padded) - 7, "<u8", padded, 0, (1,))
+    numbers, times = np.unique(eights[starts[short]] & _LOW_BYTES.take(lengths[short]), return_counts=True)
+    counts = [*zip(numbers.astype("<u8").view("S8").tolist(), times.tolist(), strict=True)]
+
+    spans = lengths[~short] + 1  # each longer word with the space after it
+    places = (starts[~short] - spans.cumsum() + spans).repeat(spans) + np.arange(spans.sum())
+    counts += Counter(np.frombuffer(padded, np.uint8).take(places).tobytes().split()).items()
+    return (b"{%b}" % b",".join(map(b'"%b":%d'.__mod__, counts))).decode()

@@ -43,7 +43,7 @@ class Ledger:
         self.frontier = Frontier(store, settings)
         self.admission = Admission(store, self.frontier, self.policy, settings, archive)
         self.hosts = Table(store, "hosts", Host)
-        self.totals = Totals(store, self.hosts)
+        self.totals = Totals(store, self.hosts, paced=settings.live and settings.delays[""] > 0)
         self._families = Table(store, "families", Family)
         self._marks = Marks(store)
         self._novelty = Novelty(store)

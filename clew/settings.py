@@ -69,6 +69,9 @@ class Settings:
         least=1,
         most=60,
     )
+    cluster: str | None = _option(
+        None, str, "Limits", "Read, fetch and parse on the workers of this Dask scheduler. Never saved.", "ADDRESS"
+    )
 
     output: str = _option("analytics.txt", str, "Report", "Write the report here.", "FILE", path=True)
     top: int = _option(50, int, "Report", "List this many of the commonest words.", "N", least=1)
@@ -142,6 +145,21 @@ class Settings:
         "DAYS",
         least=0,
     )
+    render: str = _option(
+        "auto",
+        str,
+        "Live sites",
+        "Run pages in a browser: those that look like JavaScript apps, all, or none.",
+        choices=("auto", "always", "never"),
+    )
+    browser: str | None = _option(
+        None,
+        str,
+        "Live sites",
+        "Render with this Chromium, Chrome or Edge. Default: the first found.",
+        "FILE",
+        path=True,
+    )
 
     @property
     def live(self) -> bool:
@@ -168,9 +186,9 @@ class Settings:
         return [_header(text) for text in self.header]
 
     def saved(self) -> dict[str, Any]:
-        """What the state keeps. Of each header, that is the name alone."""
+        """What the state keeps. Of each header, that is the name alone; a cluster serves one run."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return values | {"header": [f"{name}:" for name, _ in self.headers]}
+        return values | {"cluster": None, "header": [f"{name}:" for name, _ in self.headers]}
 
     @classmethod
     def load(cls, saved: Mapping[str, Any]) -> "Settings":
@@ -294,6 +312,7 @@ def read_config(path: Path) -> dict[str, Any]:
         beside = path.parent / os.path.expanduser(value)
         if (
             name in ("state", "seeds", "output", "ca_bundle")
+            or (name == "browser" and os.path.isfile(beside))
             or (name == "source" and (os.path.lexists(beside) or is_path(value)))
             or (name == "stopwords" and os.path.isfile(beside))
         ):

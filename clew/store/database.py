@@ -75,8 +75,11 @@ def writing(folder: StateFolder) -> Iterator[Store]:
 
 
 @contextmanager
-def reading(folder: StateFolder) -> Iterator[Store]:
-    """One consistent, read-only view of a crawl, which may be running."""
+def reading(folder: StateFolder, mapped: bool = False) -> Iterator[Store]:
+    """One consistent, read-only view of a crawl, which may be running.
+
+    Scans of a `mapped` file are thrice as quick, but the pages that they touch count as the process's memory.
+    """
     if not folder.database.is_file():
         raise _no_crawl(folder)
     # Not mode=ro: after a kill, the first to open the file must be able to roll its journal back.
@@ -86,6 +89,8 @@ def reading(folder: StateFolder) -> Iterator[Store]:
         closing(sqlite3.connect(uri, uri=True, isolation_level=None, timeout=60)) as connection,
     ):
         connection.execute("PRAGMA query_only = ON")
+        if mapped:
+            connection.execute("PRAGMA mmap_size = 268435456")
         connection.execute("BEGIN")
         store = Store(connection, folder)
         if _is_blank(store) or store.get("settings") is None:

@@ -33,7 +33,7 @@ class Learning:
 
     def judge(self, entry: Entry) -> Verdict | None:
         """Decide on the entry whose turn it is."""
-        entry.kin = self._kinship.of(entry)
+        entry.kin = entry.kin or self._kinship.of(entry)
         closed = self._closed(entry, entry.kin)
         if closed is None:
             return None
@@ -55,7 +55,7 @@ class Learning:
 
     def room(self, entry: Entry) -> list[tuple[str, int]]:
         """For each unproven family that could come to refuse an entry, how many barren pages that would take."""
-        kin = self._kinship.of(entry, claim=False)
+        kin = entry.kin = self._kinship.of(entry)
         found = [(self._families[name], patience) for name, patience in self._judges(entry, kin)]
         return [
             (family.name, max((family.patience or patience) - family.debt, 1))
