@@ -1,10 +1,12 @@
 """The loop: take a result from the feed, apply it to the ledger, and checkpoint about once a second."""
 
+import gc
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
+from clew.cluster import Cluster
 from clew.errors import Stalled
 from clew.feeds import Feed
 from clew.ledger import Ledger
@@ -14,6 +16,7 @@ from clew.progress import Progress, State
 from clew.sources.archive import Archive
 from clew.starter import relink
 from clew.tasks import Reader
+from clew.workers import GC_THRESHOLDS
 
 CHECKPOINT_SECONDS = 1.0
 GLANCE_SECONDS = 0.1  # between looks for a request to pause
@@ -25,12 +28,13 @@ def crawl(
     custom: Custom,
     should_pause: Callable[[], bool],
     on_progress: Callable[[Progress], Any],
+    cluster: Cluster | None = None,
 ) -> None:
     """Crawl until the frontier is dry, a limit is reached or `should_pause` says so, and save which it was."""
     pausing = False
     last_glance = last_checkpoint = time.monotonic()
     try:
-        with closing(_feed(ledger, archive, custom)) as feed:
+        with _collecting_seldom(), closing(_feed(ledger, archive, custom, cluster)) as feed:
             for item in feed.results():
                 if item:
                     entry, result = item
@@ -44,6 +48,8 @@ def crawl(
                     if not pausing and should_pause():
                         pausing = True
                         feed.wind_down()
+                    if cluster and not pausing:
+                        cluster.check()
                 if now - last_checkpoint >= CHECKPOINT_SECONDS:
                     ledger.checkpoint(State.RUNNING)
                     last_checkpoint = time.monotonic()
@@ -53,13 +59,23 @@ def crawl(
     ledger.checkpoint(State.PAUSED if pausing else State.LIMITED if ledger.held_back else State.FINISHED)
 
 
-def _feed(ledger: Ledger, archive: Archive | None, custom: Custom) -> Feed:
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    before = gc.get_threshold()
+    gc.set_threshold(*GC_THRESHOLDS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+def _feed(ledger: Ledger, archive: Archive | None, custom: Custom, cluster: Cluster | None) -> Feed:
     settings = ledger.settings
     reader = Reader(archive, settings.live and not settings.no_bodies, bool(custom.extract_next_links))
     if archive:
         from clew.feeds.offline import OfflineFeed
 
-        return OfflineFeed(ledger, archive, reader)
+        return OfflineFeed(ledger, archive, reader, cluster)
     from clew.feeds.live import LiveFeed
 
     return LiveFeed(ledger, reader)

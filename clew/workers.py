@@ -1,9 +1,10 @@
-"""Where reading and parsing run: a pool of processes behind `concurrent.futures`.
+"""Where reading and parsing run: a pool of processes, or a cluster, behind `concurrent.futures`.
 
 Invariant: one bad page costs one page. When a worker dies or hangs the pool is rebuilt, and the pages that were
 in it are tried again one at a time. Only a page that fails alone has failed.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -13,11 +14,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from clew.cluster import Cluster, Hung, WorkerLost
 from clew.errors import ClewError
 from clew.model import Failure, Outcome, Response
 
@@ -25,6 +27,8 @@ log = logging.getLogger("clew")
 
 BATCH = 48  # pages handed to a worker at once
 HANG_SECONDS = 60.0
+GC_THRESHOLDS = (50_000, 20, 100)  # pages make no cycles, so frequent collections would only rescan the caches
+_CRASHED = "reading it crashed a worker"
 _FROM_THE_TERMINAL = [getattr(signal, name) for name in ("SIGINT", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
 
@@ -34,12 +38,13 @@ class Job:
     task: Any
     owner: Any = None
     outcome: Outcome | None = None
+    losses: int = 0  # of a cluster's workers, while they held it
 
 
 class Workers:
     def __init__(self, count: int, work: Callable[[list[Any]], list[Outcome]], wake: Callable[[], None]) -> None:
         """`wake` is called, from another thread, whenever `collect` may have something new."""
-        self.count = count
+        self._count = count
         self._work = work
         self._wake = wake
         self._pool: ProcessPoolExecutor | None = None
@@ -53,6 +58,11 @@ class Workers:
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._suspects) + sum(map(len, self._running.values()))
+
+    @property
+    def count(self) -> int:
+        """How many batches can run at once."""
+        return self._count
 
     @property
     def wants_feeding(self) -> bool:
@@ -74,14 +84,14 @@ class Workers:
                     job.outcome = outcome
                     finished.append(job)
             if self._running and time.monotonic() - self._oldest_since > HANG_SECONDS:
-                finished += self._recover(f"reading it took more than {HANG_SECONDS:g} s")
+                finished += self._recover(_too_slow())
             self._feed()
         except BrokenExecutor:
-            finished += self._recover("reading it crashed a worker")
+            finished += self._recover(_CRASHED)
             self._wake()
         return finished
 
-    def start(self) -> ProcessPoolExecutor:
+    def start(self) -> Executor:
         """Start the processes, which takes long enough to be worth doing early."""
         if self._pool is None:
             with _quiet_children(), _quiet_tracker():
@@ -146,6 +156,67 @@ class Workers:
         return []
 
 
+class ClusterWorkers(Workers):
+    """On a cluster only the lost worker's pages are tried again, and the first time in batches as before.
+
+    Workers there come and go for reasons of their own, so one loss casts no suspicion on a page.
+    """
+
+    def __init__(self, cluster: Cluster, work: Callable[[list[Any]], list[Outcome]], wake: Callable[[], None]) -> None:
+        super().__init__(0, work, wake)
+        self._cluster = cluster
+        self._executor = cluster.executor(limit=HANG_SECONDS)
+
+    @property
+    def count(self) -> int:
+        return max(self._cluster.threads, 1)
+
+    def start(self) -> Executor:
+        return self._executor
+
+    def collect(self) -> list[Job]:
+        finished: list[Job] = []
+        for future in [future for future in self._running if future.done()]:
+            jobs = self._running.pop(future)
+            try:
+                outcomes = future.result()
+            except WorkerLost as loss:
+                finished += self._take_back(jobs, hung=isinstance(loss, Hung))
+                continue
+            for job, outcome in zip(jobs, outcomes, strict=True):
+                job.outcome = outcome
+                finished.append(job)
+        if not (self._suspects and self._running):  # a suspect waits until it can run alone
+            self._feed()
+        return finished
+
+    @property
+    def wants_feeding(self) -> bool:
+        return not self._suspects and super().wants_feeding
+
+    def _take_back(self, jobs: list[Job], hung: bool) -> list[Job]:
+        if self._alone:
+            jobs[0].outcome = Outcome(
+                Response(jobs[0].url, failure=Failure("crash", _too_slow() if hung else _CRASHED))
+            )
+            return jobs
+        for job in reversed(jobs):
+            job.losses += 1
+            (self._suspects if hung or job.losses > 1 else self._waiting).appendleft(job)
+        return []
+
+
+def workers_for(
+    count: int, cluster: Cluster | None, work: Callable[[list[Any]], list[Outcome]], wake: Callable[[], None]
+) -> Workers:
+    """The cluster's workers if there is a cluster, and otherwise `count` processes."""
+    return ClusterWorkers(cluster, work, wake) if cluster else Workers(count, work, wake)
+
+
+def _too_slow() -> str:
+    return f"reading it took more than {HANG_SECONDS:g} s"
+
+
 @contextmanager
 def _quiet_children() -> Iterator[None]:
     """A process inherits blocked signals, so Ctrl-C cannot reach a worker even while it starts."""
@@ -187,3 +258,7 @@ def _die_with_parent() -> None:
 
 def _warm_up() -> None:
     import clew.parsing.fingerprint  # noqa: F401
+
+    if multiprocessing.parent_process():
+        gc.freeze()
+        gc.set_threshold(*GC_THRESHOLDS)

@@ -8,21 +8,22 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 
+from clew.cluster import Cluster
 from clew.errors import ClewError, Stalled
 from clew.feeds import TICK
 from clew.ledger import Ledger
 from clew.model import Entry, Outcome, Verdict
 from clew.sources.archive import Archive
 from clew.tasks import Reader
-from clew.workers import BATCH, Job, Workers
+from clew.workers import BATCH, Job, workers_for
 
 
 class OfflineFeed:
-    def __init__(self, ledger: Ledger, archive: Archive, reader: Reader) -> None:
+    def __init__(self, ledger: Ledger, archive: Archive, reader: Reader, cluster: Cluster | None = None) -> None:
         self._ledger = ledger
         self._archive = archive
         self._woken = threading.Event()
-        self._workers = Workers(ledger.settings.worker_count, reader, self._woken.set)
+        self._workers = workers_for(ledger.settings.worker_count, cluster, reader, self._woken.set)
         self._ahead: deque[tuple[Entry, Job | None]] = deque()
         self._stopping = False
 

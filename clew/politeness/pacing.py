@@ -27,6 +27,7 @@ class Pace:
     quickest: float = math.inf  # of its answers
     latest: float = 0.0
     usual: float | None = None
+    remote: bool = False  # its requests go by way of a cluster, so one is known to have arrived only once it has ended
 
     @property
     def gap(self) -> float:
@@ -35,6 +36,9 @@ class Pace:
     @property
     def due(self) -> float:
         return max(self.counted_from + self.gap + self.extra, self.not_before)
+
+    def most_at_once(self, per_host: int) -> int:
+        return 1 if self.remote and self.gap else per_host
 
     def sent(self, now: float) -> None:
         self.counted_from = max(self.counted_from, now + (MARGIN if self.gap else 0))
@@ -63,7 +67,7 @@ class Pace:
             self.extra = max(self.extra / 2, min(took, MAX_EXTRA))
         else:
             self.extra = self.extra / 2 if self.extra > 0.02 else 0.0
-        if self.extra:
+        if self.extra or self.remote:
             self.counted_from = max(self.counted_from, ended)
         if typical and response.status:
             self.usual = took if self.usual is None else 0.9 * self.usual + 0.1 * took

@@ -1,0 +1,73 @@
+"""Reading, fetching, rendering and parsing on the workers of a Dask cluster. Dask is imported only when one is used."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from clew.cluster.remote import Hung, Needs, WorkerLost
+from clew.cluster.roster import Cluster
+from clew.errors import ClewError, UsageError
+from clew.settings import Settings
+from clew.sources.archive import Archive
+
+__all__ = ["Cluster", "Hung", "WorkerLost", "connected"]
+
+CONNECT_SECONDS = 10.0
+CLOSE_SECONDS = 2.0
+
+
+@contextmanager
+def connected(settings: Settings, archive: Archive | None) -> Iterator[Cluster | None]:
+    """The cluster that the settings name, if any, once its workers are known to be fit. Raises ClewError."""
+    if not settings.cluster:
+        yield None
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise ClewError('--cluster needs Dask: install it with `pip install "clew[cluster]"`.') from None
+    needs = Needs(settings.source, archive.signature if archive else None, settings.ca_bundle)
+    with _silence():
+        client = _connect(distributed, settings.cluster)
+        try:
+            with closing(Cluster(client, settings.cluster, needs)) as cluster:
+                cluster.open()
+                yield cluster
+        finally:
+            with suppress(Exception):  # the scheduler may have gone, and forgets a client that has in any case
+                client.close(timeout=CLOSE_SECONDS)
+
+
+def _connect(distributed: Any, address: str) -> Any:
+    scheme, _, place = address.rpartition("://")
+    host, _, port = place.rpartition(":")
+    if scheme not in ("", "tcp", "tls") or not (host and port.isdecimal() and 0 < int(port) < 65536):
+        raise UsageError(f'"{address}" is no scheduler\'s address: give --cluster tcp://HOST:PORT or tls://HOST:PORT.')
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Dask prints a table when any library differs by a patch release
+            return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="clew")
+    except Exception as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".") or "it did not answer"
+        also = ", and Dask's TLS settings" if scheme == "tls" else ""
+        raise ClewError(
+            f"No Dask scheduler could be reached at {address} ({cause}): "
+            f"check the address{also}, or start one with `dask scheduler`."
+        ) from None
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """Importing Dask points its loggers at the terminal. What a user needs to know of it, we say in a sentence."""
+    names = {"asyncio", "distributed", "tornado"}
+    names |= {name for name in list(logging.root.manager.loggerDict) if name.partition(".")[0] in names}
+    before = {logger: logger.handlers for logger in map(logging.getLogger, names)}
+    for logger in before:
+        logger.handlers = [logging.NullHandler()]
+    try:
+        yield
+    finally:
+        for logger, handlers in before.items():
+            logger.handlers = handlers
