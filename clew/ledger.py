@@ -212,12 +212,12 @@ class Ledger:
         origin = None if fertile else entry.origin or entry.parent or entry.id
         download.links = self.admission.links(entry.id, entry.level, page, origin, unfollowed)
         if not fertile:
-            finding = evidence.by_links(entry, kin, fingerprint, download.links, bool(original), finding)
+            finding = evidence.by_links(entry, kin, download.links, bool(original), finding)
         else:
             self.hosts.edit(entry.host).fertile += 1
         if held := self.learning.count(entry, kin, finding.worth):
             download.kin = [kin.role, *held]
-        download.fertile, download.evidence = finding.worth is not Worth.BARREN, finding.words
+        download.fertile, download.evidence = not finding.worth.is_barren, finding.words
 
     def _is_growing(self, entry: Entry, download: Download) -> bool:
         """Whether this duplicate, its parent and their original are one page under three ever longer paths."""

@@ -91,7 +91,7 @@ CREATE TABLE robots (origin TEXT PRIMARY KEY, fetched_at REAL NOT NULL, body BLO
 -- Trap evidence. A version that measures differently may empty these and learn again.
 CREATE TABLE families (
     name TEXT PRIMARY KEY, patience INTEGER, pages INTEGER, barren INTEGER, debt INTEGER, refused INTEGER,
-    last_chances INTEGER
+    last_chances INTEGER, disowned INTEGER
 ) WITHOUT ROWID;
 CREATE TABLE marks (hash INTEGER PRIMARY KEY, value INTEGER NOT NULL);
 CREATE TABLE phrases (id INTEGER PRIMARY KEY, is_bitmap INTEGER NOT NULL, data BLOB NOT NULL);

@@ -33,6 +33,7 @@ class Family:
     debt: int = 0  # barren pages that no fertile one has made up for
     refused: int = 0  # how often it has turned a URL away, which times its probes
     last_chances: int = 0  # probes granted when the queue had run dry
+    disowned: int = 0  # barren pages that were soft 404s, or marked noindex, nofollow or not canonical
 
     @property
     def closed(self) -> bool:

@@ -16,6 +16,7 @@ NEW_PHRASES = 2  # make an ordinary page fertile
 VIEW_NEW_PHRASES = 100  # make a view fertile, as does this share of its text:
 VIEW_NEW_SHARE = 0.3
 OWN_PHRASES = 8  # new to its family, make a page its text's own although another page showed that text first
+_MARKED = "it is marked noindex, nofollow or not canonical"
 
 
 class Worth(Enum):
@@ -23,6 +24,11 @@ class Worth(Enum):
     PICTURE = "picture"  # it keeps its own family open
     LEAF = "leaf"  # it leads nowhere new, so it cannot be part of an endless trap, and does not count
     BARREN = "barren"
+    DISOWNED = "disowned"  # barren, and the site itself says that it is not worth having
+
+    @property
+    def is_barren(self) -> bool:
+        return self in (Worth.BARREN, Worth.DISOWNED)
 
 
 class Finding(NamedTuple):
@@ -44,18 +50,19 @@ def by_text(
     total = len(print_.phrases) // 4
     figures = f"{new:,} of its {total:,} phrases were new"
     if print_.apology:
-        return Finding(Worth.BARREN, "it says that the page was not found")
+        return Finding(Worth.DISOWNED, "it says that the page was not found")
     # A diff or a print view may come first. The page with the plainer URL is still the real one.
     if original and _parameters(original) <= _parameters(entry.url):
         return Finding(Worth.BARREN, "it is a duplicate")
+    marked = page.noindex or page.nofollow or _is_elsewhere(page.canonical, entry.url)
     if kin.role is not Role.VIEW:
         if new >= NEW_PHRASES:
             return Finding(Worth.FERTILE, figures)
-    elif page.noindex or page.nofollow or entry.marks & NOFOLLOW or _is_elsewhere(page.canonical, entry.url):
+    elif marked or entry.marks & NOFOLLOW:
         # A site may mark a whole section so, or get its canonical links wrong, so a wholly new page still counts.
         if new >= VIEW_NEW_SHARE * total > 0 and not shapes.asks_for_view(split(entry.url).parameters):
             return Finding(Worth.FERTILE, figures)
-        return Finding(Worth.BARREN, f"{figures}, and it is marked noindex, nofollow or not canonical")
+        return Finding(Worth.DISOWNED, f"{figures}, and {_MARKED}")
     elif new >= max(NEW_PHRASES, min(VIEW_NEW_PHRASES, VIEW_NEW_SHARE * total)):
         return Finding(Worth.FERTILE, figures)
 
@@ -70,12 +77,19 @@ def by_text(
         has_siblings = marks.claim(siblings, entry.id) != entry.id
         if apart >= OWN_PHRASES and has_siblings and (titled or kin.role is Role.PAGINATION):
             return Finding(Worth.FERTILE, f"{figures}, but {apart:,} were new to its family")
+    # Blogs mark their listings noindex, and those are still the way to their posts.
+    if marked and kin.role is not Role.PAGINATION:
+        return Finding(Worth.DISOWNED, f"{figures}, and {_MARKED}")
     return Finding(Worth.BARREN, figures)
 
 
-def by_links(entry: Entry, kin: Kin, print_: Fingerprint, links: Links, duplicate: bool, finding: Finding) -> Finding:
+def by_links(entry: Entry, kin: Kin, links: Links, duplicate: bool, finding: Finding) -> Finding:
     """A second look at a page with no new text, once its links are known."""
-    if kin.role not in (Role.PAGE, Role.PAGINATION) or print_.apology or (kin.only_tokens and duplicate):
+    if (
+        kin.role not in (Role.PAGE, Role.PAGINATION)
+        or finding.worth is Worth.DISOWNED
+        or (kin.only_tokens and duplicate)
+    ):
         return finding
     if any("?" not in url and url.startswith("http") for url in links.new_images):
         return Finding(Worth.PICTURE, f"{finding.words}, but it shows a new picture")

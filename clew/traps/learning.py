@@ -12,7 +12,7 @@ from clew.scope import Patterns
 from clew.store.database import Store
 from clew.store.tables import Family, Table
 from clew.traps.evidence import Worth
-from clew.traps.kinship import VIEW_PATIENCE, VOTES_A_PAGE, Kinship
+from clew.traps.kinship import UNPROVEN, VIEW_PATIENCE, VOTES_A_PAGE, Kinship
 from clew.urls import split
 
 PROVEN = 2  # fertile pages that put an open family beyond the reach of wider ones
@@ -68,7 +68,7 @@ class Learning:
         if worth is Worth.FERTILE:
             if kin.role is not Role.VIEW:
                 self._credit(entry.parent)
-        elif worth is not Worth.BARREN:
+        elif not worth.is_barren:
             self._credit(entry.parent, item=entry.url)
         if worth is Worth.LEAF:
             return []
@@ -85,12 +85,13 @@ class Learning:
             family = self._families.edit(name)
             family.patience = family.patience or patience
             family.pages += 1
-            if worth is Worth.BARREN:
+            if worth.is_barren:
                 family.barren += 1
+                family.disowned += worth is Worth.DISOWNED
                 family.debt = min(family.debt + 1, family.patience)
             else:
                 self._relieve(family, wholly=kin.role is not Role.VIEW, own=name == voters[0][0])
-        return [name for name, _ in voters] if worth is Worth.BARREN else []
+        return [name for name, _ in voters] if worth.is_barren else []
 
     def last_chances(self) -> bool:
         """When the queue is dry, probe each closed family once more. False when there is nothing left to try."""
@@ -118,8 +119,9 @@ class Learning:
             for each in kin.tokens
             if entry.origin is not None or (family := self._families[each[0]]).fertile <= family.barren
         ]
-        if entry.origin is not None or kin.suspect:
-            own = self._families[kin.own[0]]
+        own = self._families[kin.own[0]]
+        # A site's own word against a family outweighs the links that its pages make to it.
+        if entry.origin is not None or kin.suspect or (own.disowned >= VIEW_PATIENCE and own.fertile < UNPROVEN):
             if own.closed or own.fertile < max(PROVEN, own.barren if kin.role is Role.VIEW else 0):
                 judges += [*reversed(kin.wider), *filter(None, [kin.across])]
             judges.append(kin.own)

@@ -134,3 +134,13 @@ def test_the_evidence_survives_pauses_so_that_the_report_is_the_same(crawl, tmp_
         crawl(corpus, max_pages=limit)
     assert crawl(corpus, max_pages=1000).report == whole.report
     assert whole.result.progress.traps > 10
+
+
+@pytest.mark.parametrize(("head", "most"), [('<meta name="robots" content="noindex">', 30), ("", 60)])
+def test_noindex_closes_a_barren_path_family_although_articles_link_to_it(crawl, tmp_path, head, most):
+    pages = {"": article("home", [link(f"/wiki/{word}") for word in WORDS[:60]])}
+    for word in WORDS[:60]:
+        pages[f"wiki/{word}"] = article(word, [link(f"/backlinks/{word}")])
+        pages[f"backlinks/{word}"] = layout(f"Pages that link to {word}", "", head=head)
+    fetched = sum(path.startswith("/backlinks/") for path in crawl(corpus_of(tmp_path, pages)).paths)
+    assert fetched <= most if head else fetched == most
