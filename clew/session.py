@@ -3,12 +3,13 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from clew import plan as planning
+from clew.cluster import Cluster, connected
 from clew.crawler import crawl
 from clew.errors import ClewError, Stalled, UsageError
 from clew.files import check_writable
@@ -52,37 +53,40 @@ def run(
     source = planning.resolve_source(source) if source is not None else _saved_source(folder)
     archive = planning.open_source(source)
     plan = planning.fresh(source, archive, given) if restart or not folder.database.exists() else None
-    _check_report_options(plan)
 
-    with folder.locked(), _logging_to(folder.log):
+    with ExitStack() as stack:
+        # A new crawl is checked before anything is touched, and a resumed one touches nothing until it begins.
+        cluster = _prepared(plan, stack) if plan else None
+        stack.enter_context(folder.locked())
+        stack.enter_context(_logging_to(folder.log))
         if restart:
             folder.set_aside()
-        with writing(folder) as store:
-            if store.get("settings") is not None:
-                plan = planning.resumed(store, source, archive, given, custom)
-                _check_report_options(plan)
-            plan = plan or planning.fresh(source, archive, given)
-            ledger = begin(store, plan, custom, retry_failed)
-            stalled = None
-            try:
-                crawl(
-                    ledger,
-                    archive,
-                    custom,
-                    lambda: should_pause() or folder.pause_request.exists(),
-                    on_progress,
-                )
-            except Stalled as error:
-                stalled = error
-            after = ledger.progress(State(store.get("state")))
-            on_progress(after)
-            log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
-            found = answers(store, plan.settings)
-            report = write_report(store, plan.settings, found)
-            if stalled:
-                raise stalled
-            if not after.pages and after.state is not State.PAUSED:
-                raise _no_seed(store)
+        store = stack.enter_context(writing(folder))
+        if (saved := store.get("settings") is not None) or not plan:
+            plan = (
+                planning.resumed(store, source, archive, given, custom)
+                if saved
+                else planning.fresh(source, archive, given)
+            )
+            cluster = _prepared(plan, stack)
+
+        ledger = begin(store, plan, custom, retry_failed)
+        stalled = None
+        try:
+            crawl(
+                ledger, archive, custom, lambda: should_pause() or folder.pause_request.exists(), on_progress, cluster
+            )
+        except Stalled as error:
+            stalled = error
+        after = ledger.progress(State(store.get("state")))
+        on_progress(after)
+        log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
+        found = answers(store, plan.settings)
+        report = write_report(store, plan.settings, found)
+        if stalled:
+            raise stalled
+        if not after.pages and after.state is not State.PAUSED:
+            raise _no_seed(store)
     return Result(after, report, bool(plan.before) and not ledger.applied, found)
 
 
@@ -96,13 +100,13 @@ def _saved_source(folder: StateFolder) -> str:
         ) from None
 
 
-def _check_report_options(plan: Plan | None) -> None:
-    """A mistake in these should not wait for the end of the crawl to show."""
-    if plan:
-        language = stop_list(plan.settings.stopwords).language
-        if plan.settings.stem:
-            stemmer(language)
-        check_writable(Path(plan.settings.output))
+def _prepared(plan: Plan, stack: ExitStack) -> Cluster | None:
+    """Refuse now what would otherwise fail halfway, or at the very end, and join the cluster if there is one."""
+    language = stop_list(plan.settings.stopwords).language
+    if plan.settings.stem:
+        stemmer(language)
+    check_writable(Path(plan.settings.output))
+    return stack.enter_context(connected(plan.settings, plan.archive))
 
 
 def begin(store: Store, plan: Plan, custom: Custom, retry_failed: bool = False) -> Ledger:
