@@ -1,0 +1,218 @@
+"""Whether time a page and memory stay level as a crawl grows, and how fast the loop alone can go.
+
+    python -m benchmarks.scale growth [--small 50000] [--large 500000]
+    python -m benchmarks.scale frontier [--urls 10000000]
+    python -m benchmarks.scale ceiling CORPUS [--pages N]
+
+Nothing here touches the network. At full size the first two need about 5 GB each, under --folder if that is given.
+"""
+
+import argparse
+import json
+import pickle
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any
+from unittest.mock import patch
+
+import clew
+from benchmarks.generating import generate
+from benchmarks.measuring import MAIN, Run, timed
+from clew import crawler, plan, session
+from clew.ledger import Ledger
+from clew.model import Entry, LinkKind, Outcome, Page, Response
+from clew.policy import Custom
+from clew.progress import State
+from clew.store.codec import compress
+from clew.store.database import reading, writing
+from clew.store.folder import StateFolder
+from clew.workers import Workers
+
+ROOT = Path(__file__).parents[1]
+SEED = "http://frontier.invalid/"  # no request is ever made for it
+NEW_LINKS = 100  # on each page that fills the frontier
+URLS_A_HOST = 2_000
+URLS_A_CHECKPOINT = 20_000  # fixed, so that early and late checkpoints have as much to save
+
+
+def growth(small: int = 50_000, large: int = 500_000, folder: Path | None = None) -> dict[str, float]:
+    """Two generated corpora, each crawled by the whole command, report included."""
+    found = {
+        f"{name}_{key}": value
+        for name, pages in (("small", small), ("large", large))
+        for key, value in _crawl_generated(pages, folder).items()
+    }
+    return found | {"times_as_long_a_page": found["large_ms_a_page"] / found["small_ms_a_page"]}
+
+
+def _crawl_generated(pages: int, folder: Path | None) -> dict[str, float]:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        generate(Path(scratch, "corpus"), pages)
+        run = timed([*MAIN, "./corpus", "--state", "state", "--workers", "2", "--quiet"], scratch)
+        state = StateFolder(Path(scratch, "state"))
+        if (crawled := clew.status(state.path).pages) != pages:
+            raise RuntimeError(f"the crawl found {crawled} of {pages} pages")
+        with reading(state) as store:
+            words, urls = store.one("SELECT count(*) FROM words"), store.one("SELECT max(id) FROM urls")
+        return {
+            "pages": pages,
+            "urls": urls,
+            "distinct_words": words,
+            "seconds": run.seconds,
+            "ms_a_page": 1000 * run.seconds / pages,
+            "cpu_ms_a_page": 1000 * run.cpu_seconds / pages,
+            "peak_mb": run.peak_mb,
+            "state_bytes_a_page": state.database.stat().st_size / pages,
+        }
+
+
+def frontier(urls: int = 10_000_000, folder: Path | None = None) -> dict[str, float]:
+    """Each step has a process of its own, so its memory is its own and its time includes starting Python."""
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        state = StateFolder(Path(scratch, "state").resolve())
+        filling = _apart("fill", str(state.path), urls)
+        resuming = _apart("resume", str(state.path))
+        reporting = timed([*MAIN, "report", "--state", "state", "--output", "analytics.txt"], scratch)
+        checkpoints = json.loads(filling.stdout)
+        tenth = max(len(checkpoints) // 10, 1)
+        queued = clew.status(state.path).queued
+        return {
+            "queued": queued,
+            "urls_a_second": queued / filling.seconds,
+            "peak_mb": filling.peak_mb,
+            "first_checkpoints_ms": 1000 * median(checkpoints[:tenth]),
+            "last_checkpoints_ms": 1000 * median(checkpoints[-tenth:]),
+            "slowest_checkpoint_ms": 1000 * max(checkpoints),
+            "resume_seconds": resuming.seconds,
+            "resume_peak_mb": resuming.peak_mb,
+            "report_seconds": reporting.seconds,
+            "report_peak_mb": reporting.peak_mb,
+            "state_bytes_a_url": state.database.stat().st_size / queued,
+        }
+
+
+def _apart(step: str, *arguments: object) -> Run:
+    return timed([sys.executable, "-c", f"from benchmarks.scale import {step}; {step}(*{arguments!r})"], ROOT)
+
+
+def fill(state: str, urls: int) -> None:
+    """Apply pages full of new links until so many URLs are queued, and print the seconds of each checkpoint."""
+    hosts, made, checkpoints = max(urls // URLS_A_HOST, 1), 0, []
+    with _ledger(state) as ledger:
+        while ledger.frontier.counts["queued"] < urls:
+            for _ in range(min(URLS_A_CHECKPOINT, urls // 20) // NEW_LINKS or 1):
+                entry = _take(ledger)
+                links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
+                ledger.apply(entry, Outcome(Response(entry.url, 200), Page(text=compress(b""), links=links)))
+                made += NEW_LINKS
+            started = time.perf_counter()
+            ledger.checkpoint(State.PAUSED)
+            checkpoints.append(time.perf_counter() - started)
+    print(json.dumps(checkpoints))
+
+
+def _link(entry: Entry, number: int, hosts: int) -> str:
+    """Most links stay on their host. Their paths are in no order, which is the hard case for an index."""
+    scrambled = number * 2_654_435_761 % 2**32
+    host = f"site{scrambled % hosts}.frontier.invalid" if number % 10 == 0 else entry.host
+    return f"http://{host}/section-{scrambled % 97}/an-article-about-{scrambled}.html"
+
+
+def resume(state: str) -> None:
+    """All that a resumed crawl does before its first request."""
+    with _ledger(state) as ledger:
+        _take(ledger)
+        ledger.checkpoint(State.PAUSED)
+
+
+@contextmanager
+def _ledger(state: str) -> Iterator[Ledger]:
+    folder, custom = StateFolder(state), Custom()
+    with folder.locked(), writing(folder) as store:
+        planned = plan.resumed(store, SEED, None, {}, custom) if store.get("settings") else plan.fresh(SEED, None, {})
+        yield session.begin(store, planned, custom)
+
+
+def _take(ledger: Ledger) -> Entry:
+    """The next entry, from each host in turn."""
+    lanes = ledger.frontier.lanes
+    while True:
+        lanes.move_to_end(lane := next(iter(lanes)))
+        if entry := ledger.frontier.take(lane):
+            return entry
+
+
+class _Recording(Executor):
+    """Answers at once with pickled outcomes, which the loop must unpickle as it does a worker's."""
+
+    def __init__(self) -> None:
+        self.pickles: dict[str, bytes] = {}
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        (tasks,) = args
+        if new := [task for task in tasks if task[1] not in self.pickles]:
+            self.pickles.update(zip((url for _, url in new), map(pickle.dumps, fn(new)), strict=True))
+        future: Future[Any] = Future()
+        future.set_result([pickle.loads(self.pickles[url]) for _, url in tasks])
+        return future
+
+
+def ceiling(corpus: Path, pages: int | None = None, folder: Path | None = None) -> dict[str, float]:
+    """Crawl a corpus once to record its outcomes, and again with workers that take no time. The report is not timed."""
+    recording, seconds, cpu_seconds, reports = _Recording(), [], [], []
+
+    def timed_crawl(*args: Any, **kwargs: Any) -> None:
+        started, cpu = time.perf_counter(), time.process_time()
+        crawler.crawl(*args, **kwargs)
+        cpu_seconds.append(time.process_time() - cpu)
+        seconds.append(time.perf_counter() - started)
+
+    with (
+        tempfile.TemporaryDirectory(dir=folder) as scratch,
+        patch.object(Workers, "start", lambda _: recording),
+        patch.object(session, "crawl", timed_crawl),
+    ):
+        for name in ("recorded", "replayed"):
+            state = StateFolder(Path(scratch, name))
+            result = clew.run(corpus, state=state.path, output=f"{state.path}.txt", workers=2, max_pages=pages)
+            reports.append(result.report.read_bytes())
+        if reports[0] != reports[1]:
+            raise RuntimeError("the replay gave another report")
+        crawled = result.progress.pages
+        return {
+            "pages": crawled,
+            "pages_a_second": crawled / seconds[1],
+            "pages_a_cpu_second": crawled / cpu_seconds[1],
+            "pickled_bytes_a_page": sum(map(len, recording.pickles.values())) / len(recording.pickles),
+            "state_bytes_a_page": state.database.stat().st_size / crawled,
+            "reading_cpu_ms_a_page": 1000 * (cpu_seconds[0] - cpu_seconds[1]) / crawled,
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(required=True)
+    parts = {}
+    measures: list[Callable[..., dict[str, float]]] = [growth, frontier, ceiling]
+    for measure in measures:
+        part = parts[measure] = commands.add_parser(measure.__name__, argument_default=argparse.SUPPRESS)
+        part.add_argument("--folder", type=Path, help="where to put the temporary files")
+        part.set_defaults(measure=measure)
+    parts[growth].add_argument("--small", type=int)
+    parts[growth].add_argument("--large", type=int)
+    parts[frontier].add_argument("--urls", type=int)
+    parts[ceiling].add_argument("corpus", type=Path)
+    parts[ceiling].add_argument("--pages", type=int, help="stop here, for a short run")
+    options = vars(parser.parse_args())
+    for name, value in options.pop("measure")(**options).items():
+        print(f"{name:28}{value:16,.2f}")
+
+
+if __name__ == "__main__":
+    main()
