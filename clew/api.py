@@ -178,19 +178,19 @@ def why(url: str, state: StrPath = DEFAULT_STATE, *, crawler: type | None = None
 
 
 @contextmanager
-def opened(state: StrPath, options: dict[str, Any]) -> Iterator[tuple[Store, Settings]]:
+def opened(state: StrPath, options: dict[str, Any], mapped: bool = False) -> Iterator[tuple[Store, Settings]]:
     """A crawl to read, and its settings with the given report options in place of the saved ones."""
     given = _given(options)
     for name in given:
         if OPTIONS[name].metadata["group"] != "Report":
             raise UsageError(f"{flag(name)} changes a crawl, not its report: give it when you crawl.")
-    with reading(StateFolder(state)) as store:
+    with reading(StateFolder(state), mapped=mapped) as store:
         yield store, replace(Settings.load(store.get("settings")), **given)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
     given = checked(options)
-    for name in ("stopwords", "ca_bundle"):  # so that they are still found from another folder
+    for name in ("stopwords", "ca_bundle", "browser"):  # so that they are still found from another folder
         if name in given and os.path.isfile(path := os.path.expanduser(given[name])):
             given[name] = os.path.abspath(path)
     return given

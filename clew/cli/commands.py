@@ -4,7 +4,7 @@ import os
 
 import click
 
-from clew.cli import crawling, reading
+from clew.cli import crawling, reading, serving
 from clew.errors import UsageError
 from clew.version import VERSION
 
@@ -17,6 +17,7 @@ Examples:
   {0} report --top 100 --stem    a new report, with no new crawl
   {0} why "https://example.com/calendar/2031/03"
   {0} export pages --output pages.jsonl
+  {0} serve                      do all this in a browser
   {0} crawl --help               every option of a crawl
 """
 
@@ -48,7 +49,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*crawling.COMMANDS, *reading.COMMANDS],
+    commands=[*crawling.COMMANDS, *reading.COMMANDS, serving.serve],
     subcommand_metavar="SOURCE | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

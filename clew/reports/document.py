@@ -16,25 +16,14 @@ VERSION = 1
 
 def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]:
     """The report's fields. Those that can grow with the crawl are iterators, to be read while the store is open."""
-    graph, plain = Graph(store), asdict(found)
-    as_they_are = ("kinds", "most_out_links", "most_links", "longest_page", "longest_of_any_kind", "downloaded")
+    graph = Graph(store)
     return {
         "format": "clew-report",
         "version": VERSION,
         "state": found.state.value,
         "complete": found.complete,
         "queued": found.queued,
-        "answers": {
-            "unique_pages": found.unique_pages,
-            "subdomains": dict(found.subdomains),
-            **{name: plain[name] for name in as_they_are},
-            "top_words": [{"word": word, "count": count} for word, count in found.top_words],
-            "traps": plain["traps"],
-            "large_families": dict(found.large_families),
-            "other_urls": [
-                {"fate": fate, "rule": rule or None, "count": count} for fate, rule, count in found.set_aside
-            ],
-        },
+        "answers": plain_answers(found),
         "figures": asdict(site.figures(store, graph)),
         "options": {"top": settings.top, "stem": settings.stem, "count_all": settings.count_all},
         "method": dict(method(store, settings)),
@@ -44,6 +33,20 @@ def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]
         "duplicate_groups": (_group("original", group) for group in site.duplicate_groups(store)),
         "repeated_titles": (_group("title", group) for group in site.repeated_titles(store)),
         "missing_titles": site.missing_titles(store),
+    }
+
+
+def plain_answers(found: Answers) -> dict[str, Any]:
+    plain = asdict(found)
+    as_they_are = ("kinds", "most_out_links", "most_links", "longest_page", "longest_of_any_kind", "downloaded")
+    return {
+        "unique_pages": found.unique_pages,
+        "subdomains": dict(found.subdomains),
+        **{name: plain[name] for name in as_they_are},
+        "top_words": [{"word": word, "count": count} for word, count in found.top_words],
+        "traps": plain["traps"],
+        "large_families": dict(found.large_families),
+        "other_urls": [{"fate": fate, "rule": rule or None, "count": count} for fate, rule, count in found.set_aside],
     }
 
 

@@ -34,7 +34,7 @@ PAGE_SIZE = 25
 
 @cache
 def environment() -> Environment:
-    """The templates with their filters. Another front can `overlay` this with a loader that adds its own."""
+    """The templates with their filters. A served report overlays this, and sends links elsewhere by `href`."""
     jinja = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -43,7 +43,7 @@ def environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    jinja.filters |= {"number": _number, "milliseconds": _milliseconds, "moment": _moment}
+    jinja.filters |= {"number": _number, "milliseconds": _milliseconds, "moment": _moment, "href": str}
     jinja.tests["web"] = lambda url: url.startswith(WEB_PREFIXES)
     jinja.globals |= {"version": VERSION}
     return jinja

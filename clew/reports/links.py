@@ -38,7 +38,8 @@ _HEALTH = f"""CASE
         CASE WHEN internal != 1 AND status IN (401, 403, 429, 999) OR rule = 'robots-unavailable'
         THEN {Health.UNVERIFIED} ELSE {Health.BROKEN} END
     WHEN fate != 'failed' THEN {Health.WORKING}
-    WHEN rule IN ('robots-unavailable', 'proxy', 'bad-record', 'too-large', 'crash') THEN {Health.UNVERIFIED}
+    WHEN rule IN ('robots-unavailable', 'proxy', 'bad-record', 'too-large', 'crash', 'private-address')
+        THEN {Health.UNVERIFIED}
     ELSE {Health.BROKEN}
 END"""
 
@@ -188,11 +189,12 @@ def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tupl
     return total, [_page_url(store, seq) for seq in shown]
 
 
-def links_out_of(store: Store, id: int) -> list[tuple[LinkKind, Hop]]:
-    """A page's links in the order that it holds them, each with what became of its target."""
+def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[tuple[LinkKind, Hop]]]:
+    """How many links a page has, and some of them in the order that it holds them, each with its target's fate."""
     packed = store.one("SELECT links FROM pages JOIN contents USING (seq) WHERE id = ?", id) or b""
     pairs = dict.fromkeys((target, code & KIND_MASK) for target, code in zip(*unpack_links(packed), strict=True))
-    return [(LinkKind(kind), hops(store, target)[0]) for target, kind in pairs]
+    shown = list(pairs)[offset : offset + limit]
+    return len(pairs), [(LinkKind(kind), hops(store, target)[0]) for target, kind in shown]
 
 
 def _columns(store: Store, query: str) -> Iterator[NDArray[np.int64]]:

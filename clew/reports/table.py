@@ -9,6 +9,10 @@ from clew.store.database import Store
 
 TITLE_LENGTH = 200
 
+_COLUMNS = (
+    f"id, final_url, substr(title, 1, {TITLE_LENGTH}), kind, p.status, depth, words, round(load_time, 4),"
+    " round(parse_time, 4), nodes"
+)
 _SORTED_BY = {"url": "final_url", "depth": "(SELECT depth FROM urls WHERE urls.id = pages.id)"}
 
 
@@ -23,6 +27,11 @@ class PageRow(NamedTuple):
     load_time: float | None
     parse_time: float | None
     nodes: int
+
+
+def page_row(store: Store, id: int) -> PageRow | None:
+    row = store.execute(f"SELECT {_COLUMNS} FROM pages p CROSS JOIN urls USING (id) WHERE id = ?", (id,)).fetchone()
+    return PageRow._make(row) if row else None
 
 
 def page_rows(
@@ -41,8 +50,7 @@ def page_rows(
     order = f"ORDER BY place {'DESC' if descending else 'ASC'} NULLS LAST, seq"
     # Sorting bare keys, and fetching only the rows shown, is several times as quick as sorting rows.
     rows = store.execute(
-        f"SELECT id, final_url, substr(title, 1, {TITLE_LENGTH}), kind, p.status, depth, words, round(load_time, 4),"
-        f" round(parse_time, 4), nodes FROM (SELECT seq, {_SORTED_BY.get(sort or '', sort or 'seq')} AS place {chosen}"
+        f"SELECT {_COLUMNS} FROM (SELECT seq, {_SORTED_BY.get(sort or '', sort or 'seq')} AS place {chosen}"
         f" {order} LIMIT {limit:d} OFFSET {offset:d}) CROSS JOIN pages p USING (seq) CROSS JOIN urls USING (id)"
         f" {order}",
         terms,

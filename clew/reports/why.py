@@ -35,6 +35,10 @@ def explain(store: Store, settings: Settings, text: str, custom: Custom) -> Expl
     id = find(store, settings, text)
     if id is None:
         return _unseen(store, settings, _meant(text), custom)
+    return explain_seen(store, settings, id)
+
+
+def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     url, fate, rule, name, trap, level, probe, internal = store.execute(
         "SELECT url, fate, rule, family, trap, level, probe, internal FROM urls WHERE id = ?", (id,)
     ).fetchone()

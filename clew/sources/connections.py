@@ -18,13 +18,13 @@ from contextlib import suppress
 from functools import lru_cache
 from time import monotonic
 from typing import Any, Final, cast
-from urllib.request import getproxies
 
 from requests.adapters import HTTPAdapter
-from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.util import create_urllib3_context, wait_for_read
 from urllib3.util.ssltransport import SSLTransport
 
+from clew.sources import guard
 from clew.urls import Address, normalise, split
 
 MAX_HEAD_BYTES: Final = 256_000  # of a response's headers, with those of any 1xx before it
@@ -58,12 +58,10 @@ class Connection:
     """A socket on which no wait outlasts the deadline."""
 
     def __init__(self, sock: Any, route: "Route", deadline: float, under: "Connection | None" = None) -> None:
-        self.sock = sock
-        self.route = route
+        self.sock, self.route = sock, route
         self.under = under  # the connection to an HTTPS proxy, when TLS runs inside it
         self.idle_since = 0.0
-        self._deadline = deadline
-        self._timeout = -1.0
+        self._deadline, self._timeout = deadline, -1.0
 
     def allow(self, deadline: float) -> None:
         self._deadline = deadline
@@ -288,19 +286,21 @@ class Route:
     def _dial(self, address: Address, deadline: float) -> Connection:
         port = int(address.port or (443 if address.scheme == "https" else 80))
         candidates = _look_up(address.host.strip("[]"), port, deadline)
-        reason = "the host has no address"
+        reason = None
         for number, (family, target) in enumerate(candidates, 1):
             # An address that stays silent must leave time for the next.
             seconds = (deadline - monotonic()) / (1 if number == len(candidates) else 2)
             try:
                 return Connection(connect(family, target, max(seconds, 0.001)), self, deadline)
+            except guard.Forbidden:
+                continue
             except TimeoutError:
                 reason = "no connection was made in time"
             except ConnectionRefusedError:
                 reason = "the connection was refused"
             except OSError as error:
                 reason = f"no connection could be made ({(error.strerror or 'unknown error').lower()})"
-        raise FetchError("connect", reason)
+        raise FetchError("connect", reason) if reason else FetchError(*guard.REFUSAL)
 
     def _secure(self, connection: Connection, address: Address, deadline: float) -> Connection:
         if address.scheme != "https":
@@ -323,6 +323,7 @@ class Route:
 
 def connect(family: int, target: tuple[Any, ...], seconds: float) -> socket.socket:
     """Connect to one numeric address. No socket is connected anywhere else."""
+    guard.check(target[0])
     sock = socket.socket(family, socket.SOCK_STREAM)
     try:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -368,8 +369,7 @@ def _look_up(host: str, port: int, deadline: float) -> list[tuple[int, tuple[Any
 
 
 def _proxy_for(origin: str) -> Address | None:
-    chosen = select_proxy(origin, get_environ_proxies(origin)) if getproxies() else None
-    if not chosen:
+    if not (chosen := guard.proxy_for(origin)):
         return None
     url = normalise(chosen if "://" in chosen else f"http://{chosen}")
     if url is None or not url.startswith(("http://", "https://")):

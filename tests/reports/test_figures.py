@@ -140,7 +140,8 @@ def test_links_into_a_page_come_through_redirects_and_not_from_itself(crawled, s
         a, b = (find(store, settings, site.url(path)) for path in ("/a", "/b"))
         assert links.links_into(store, b) == (3, [site.url(), site.url("/a"), site.url("/twin")])
         assert links.links_into(store, a) == (2, [site.url(), site.url("/twin")])
-        assert [(kind.name, hop.url) for kind, hop in links.links_out_of(store, b)] == [("ANCHOR", site.url("/deep"))]
+        total, out = links.links_out_of(store, b)
+        assert (total, [(kind.name, hop.url) for kind, hop in out]) == (1, [("ANCHOR", site.url("/deep"))])
 
 
 def test_the_table_of_pages_is_searched_sorted_and_paged(crawled, site):

@@ -1,0 +1,54 @@
+"""The command that serves the browser's interface and the JSON API."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from clew.cli.console import say
+from clew.errors import ClewError
+
+
+@click.command()
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help="Listen here. Any but a loopback address needs an access token in CLEW_TOKEN. Default: 127.0.0.1.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8040,
+    envvar="PORT",
+    metavar="N",
+    help="0 takes any free port. Default: $PORT, or 8040.",
+)
+@click.option("--jobs", default="clew_jobs", metavar="DIR", help="Keep the crawls in this folder. Default: clew_jobs.")
+@click.option("--state", multiple=True, metavar="DIR", help="Also show this crawl from the command line. Repeatable.")
+@click.option(
+    "--max-pages",
+    type=click.IntRange(1, 10**9),
+    default=10_000,
+    metavar="N",
+    help="The most pages that a crawl may ask for. Default: 10000.",
+)
+@click.option(
+    "--allow-address",
+    multiple=True,
+    metavar="NETWORK",
+    help="With a token, let crawls reach this private address or network, such as 10.1.0.0/16. Repeatable.",
+)
+def serve(
+    host: str, port: int, jobs: str, state: tuple[str, ...], max_pages: int, allow_address: tuple[str, ...]
+) -> None:
+    """Run, watch, pause and compare crawls in a browser, or through a JSON API."""
+    if not (find_spec("flask") and find_spec("waitress")):
+        raise ClewError('Serving needs Flask and waitress: in the checkout, run python -m pip install -e ".[web]"')
+    from clew.web.access import TOKEN_VARIABLE, Access
+    from clew.web.server import serve
+
+    # Taken out of the environment, so that no crawl inherits it.
+    access = Access.of(host, os.environ.pop(TOKEN_VARIABLE, ""), allow_address)
+    serve(host, port, access, Path(jobs).expanduser(), state, max_pages, say)

@@ -1,0 +1,98 @@
+"""Who may use the server, and what its crawls may reach.
+
+With no token it serves its own machine, and must keep out other sites open in the same browser. With a token it may
+serve strangers, and must also keep their crawls out of its own network.
+"""
+
+import hmac
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from ipaddress import ip_address, ip_network
+
+from flask import Request
+from werkzeug.exceptions import Forbidden
+
+from clew.errors import UsageError
+from clew.sources.guard import Network
+
+TOKEN_VARIABLE = "CLEW_TOKEN"
+TOKEN_LENGTH = 16  # at least, since guesses are not limited
+COOKIE = "clew_access"
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # under no-referrer, our own forms would send "Origin: null"
+    "X-Content-Type-Options": "nosniff",
+}
+
+_MAKE_ONE = 'python -c "import secrets; print(secrets.token_urlsafe())" makes one'
+
+
+@dataclass(frozen=True)
+class Access:
+    token: str = field(default="", repr=False)
+    allowed: tuple[Network, ...] = ()  # the private networks that guarded crawls may reach
+
+    @classmethod
+    def of(cls, host: str, token: str, allowed: Sequence[str]) -> "Access":
+        """The access for a server that is to listen on `host`. Refuses a combination that is not safe."""
+        token = token.strip()
+        if not token and not is_loopback(host):
+            raise UsageError(
+                f'Other machines could reach "{host}", so it needs an access token: set {TOKEN_VARIABLE} ({_MAKE_ONE}).'
+            )
+        if token and not re.fullmatch(rf"[!-~]{{{TOKEN_LENGTH},}}", token):
+            raise UsageError(f"{TOKEN_VARIABLE} needs {TOKEN_LENGTH} or more ASCII characters, no spaces: {_MAKE_ONE}.")
+        if allowed and not token:
+            raise UsageError(f"Without {TOKEN_VARIABLE}, crawls may reach any address: leave out --allow-address.")
+        try:
+            return cls(token, tuple(map(ip_network, allowed)))
+        except ValueError as error:
+            raise UsageError(f"--allow-address takes an address, or a network like 10.1.0.0/16: {error}.") from None
+
+    @property
+    def guarded(self) -> bool:
+        return bool(self.token)
+
+    @property
+    def cookie(self) -> str:
+        """What a browser keeps in the token's place."""
+        return hmac.new(self.token.encode(), COOKIE.encode(), "sha256").hexdigest()
+
+    def is_token(self, text: str) -> bool:
+        return self.guarded and _same(text.strip(), self.token)
+
+    def admits(self, request: Request) -> bool:
+        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+        return (
+            not self.guarded
+            or (scheme.lower() == "bearer" and self.is_token(given))
+            or _same(request.cookies.get(COOKIE, ""), self.cookie)
+        )
+
+    def refuse_other_sites(self, request: Request) -> None:
+        host = request.headers.get("Host", "").lower()
+        # Another site can point its own name at this machine. With a token that gains it nothing: it has no cookie.
+        if not self.guarded and not is_loopback(re.sub(r":\d+$", "", host)):
+            raise Forbidden("This server answers only to localhost and loopback addresses.")
+        if request.method in ("GET", "HEAD"):
+            return
+        # The scheme is not compared, since a proxy in front may have ended the TLS.
+        origin = request.headers.get("Origin", f"://{host}").lower().partition("://")[2]
+        if origin != host or request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+            raise Forbidden("Another site may not send requests to this server.")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.removeprefix("[").removesuffix("]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

@@ -1,0 +1,98 @@
+"""What takes a pass over a whole crawl, worked out in the background and kept until the crawl moves on."""
+
+import json
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from clew import api
+from clew.reports.answers import answers, state_of
+from clew.reports.html import comparison_context, report_context
+from clew.store.database import reading
+from clew.web.job import Job
+
+KEPT = 32
+AT_ONCE = 2
+GLANCE_SECONDS = 0.1  # that a view waits for a digest, before it shows an older one or a placeholder
+REST = 4  # a running crawl's digest is used for this many times as long as it took to make
+
+Context = dict[str, Any]
+
+
+@dataclass
+class _Slot:
+    version: str | None = None  # of the crawl, when `latest` was begun
+    latest: Future[Context] = field(default_factory=Future)
+    older: Context | None = None
+    rest_until: float = 0.0
+
+
+class Digests:
+    def __init__(self) -> None:
+        self._slots: OrderedDict[tuple[Path, ...], _Slot] = OrderedDict()
+        self._lock = threading.Lock()
+        self._room = threading.Semaphore(AT_ONCE)
+
+    def report(self, job: Job, seconds: float = GLANCE_SECONDS) -> Context | None:
+        """None while there is nothing to show yet. Only that of a running job may be behind its checkpoint."""
+
+        def work() -> Context:
+            with api.opened(job.path, {}, mapped=True) as (store, settings):
+                return report_context(store, settings, answers(store, settings))
+
+        return self._get([job], work, seconds)
+
+    def comparison(self, old: Job, new: Job, seconds: float = GLANCE_SECONDS) -> Context | None:
+        return self._get([old, new], lambda: comparison_context(api.compare(old.path, new.path)), seconds)
+
+    def _get(self, jobs: list[Job], work: Callable[[], Context], seconds: float) -> Context | None:
+        key, version = tuple(job.path for job in jobs), " ".join(map(_version, jobs))
+        moving = any(job.active for job in jobs)
+        deadline = time.monotonic() + seconds
+        while True:
+            with self._lock:
+                slot = self._slots[key] = self._slots.pop(key, _Slot())
+                if len(self._slots) > KEPT:
+                    self._slots.popitem(last=False)
+                resting = moving and time.monotonic() < slot.rest_until
+                if slot.version is None or (slot.version != version and slot.latest.done() and not resting):
+                    self._begin(slot, version, work)
+                latest, usable = slot.latest, moving or slot.version == version
+            if moving and slot.older and not latest.done():
+                return slot.older
+            if not wait([latest], max(deadline - time.monotonic(), 0)).done:
+                return None
+            if usable:
+                if latest.exception():
+                    slot.version = None  # the trouble may pass, so the next request tries again
+                return latest.result()
+
+    def _begin(self, slot: _Slot, version: str, work: Callable[[], Context]) -> None:
+        if slot.latest.done() and not slot.latest.exception():
+            slot.older = slot.latest.result()
+        future: Future[Context] = Future()
+        slot.version, slot.latest = version, future
+
+        def run() -> None:
+            with self._room:
+                started = time.monotonic()
+                try:
+                    context = work()
+                except Exception as error:
+                    future.set_exception(error)
+                else:
+                    slot.rest_until = time.monotonic() + REST * (time.monotonic() - started)
+                    future.set_result(context)
+
+        # Not a pool, whose threads would hold up the server's exit.
+        threading.Thread(target=run, name="clew-digest", daemon=True).start()
+
+
+def _version(job: Job) -> str:
+    with reading(job.folder) as store:
+        return json.dumps([state_of(store), *map(store.get, ("started", "runs", "pages", "counts"))])

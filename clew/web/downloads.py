@@ -1,0 +1,89 @@
+"""Every report and export of a job, streamed. A request chooses among NAMES, and never gives a path."""
+
+import shutil
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+
+from flask import Response
+from werkzeug.exceptions import Conflict, NotFound
+
+from clew import api
+from clew.reports import compare, rendered
+from clew.reports.answers import answers
+from clew.reports.exports import EXPORTS
+from clew.reports.rows import as_csv, as_json_lines
+from clew.web.job import Job
+
+PIECE = 65_536
+
+_FORMATS = {"html": "html", "txt": "text", "json": "json"}
+_TYPES = {
+    "html": "text/html",
+    "txt": "text/plain",
+    "json": "application/json",
+    "jsonl": "application/x-ndjson",
+    "csv": "text/csv",
+    "warc.gz": "application/gzip",
+    "zip": "application/zip",
+}
+SUFFIXES = {
+    "report": tuple(_FORMATS),
+    "comparison": tuple(_FORMATS),
+    **dict.fromkeys(EXPORTS, ("csv", "jsonl")),
+    "archive": ("warc.gz",),
+    "corpus": ("zip",),
+}
+NAMES = [f"{what}.{suffix}" for what, suffixes in SUFFIXES.items() for suffix in suffixes]
+
+
+def download(job: Job, previous: Job | None, name: str) -> Response:
+    if name not in NAMES:
+        raise NotFound(f"There is no such file. Choose one of {', '.join(NAMES)}.")
+    what, _, suffix = name.partition(".")
+    pieces = _pieces(job, previous, what, suffix)
+    first = next(pieces, b"")  # so that a refusal is an error, and not a file cut short
+
+    def body() -> Iterator[bytes]:
+        yield first
+        yield from pieces
+
+    response = Response(body(), mimetype=_TYPES[suffix])
+    response.headers.set("Content-Disposition", "attachment", filename=f"{job.order.site.replace(':', '-')}-{name}")
+    response.call_on_close(pieces.close)
+    return response
+
+
+def _pieces(job: Job, previous: Job | None, what: str, suffix: str) -> Generator[bytes, None, None]:
+    if what == "report":
+        with api.opened(job.path, {}) as (store, settings):
+            yield from _gathered(rendered(store, settings, answers(store, settings), _FORMATS[suffix]))
+    elif what == "comparison":
+        if previous is None:
+            raise Conflict("There is no earlier crawl of this site to compare with.")
+        yield from _gathered(compare.rendered(api.compare(previous.path, job.path), _FORMATS[suffix]))
+    elif what in EXPORTS:
+        with api.opened(job.path, {}) as (store, settings):
+            rows = EXPORTS[what].rows(store, settings)
+            yield from _gathered(as_csv(rows, EXPORTS[what].fields) if suffix == "csv" else as_json_lines(rows))
+    else:
+        with tempfile.TemporaryDirectory(prefix="clew-") as scratch:
+            path = Path(scratch, f"{what}.{suffix}")
+            if what == "archive":
+                api.export_warc(path, job.path)
+            else:
+                api.export_corpus(path.with_suffix(""), job.path)
+                shutil.make_archive(str(path.with_suffix("")), "zip", scratch, what)
+            with path.open("rb") as file:
+                yield from iter(lambda: file.read(PIECE), b"")
+
+
+def _gathered(chunks: Iterable[str]) -> Iterator[bytes]:
+    """A write for each row would cost more than making the row."""
+    piece = bytearray()
+    for chunk in chunks:
+        piece += chunk.encode(errors="replace")
+        if len(piece) >= PIECE:
+            yield bytes(piece)
+            piece.clear()
+    yield bytes(piece)

@@ -1,0 +1,124 @@
+"""The JSON API, which openapi.py describes."""
+
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from flask import Blueprint, Response, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import BadRequest, UnsupportedMediaType
+
+from clew.reports.document import plain_answers
+from clew.web import service as asking
+from clew.web.digests import GLANCE_SECONDS
+from clew.web.downloads import download
+from clew.web.job import ACTIONS, Job
+from clew.web.openapi import MAX_WAIT, description
+from clew.web.orders import number
+from clew.web.service import service
+
+WAITERS = 16  # requests that may wait at once; the server has threads to spare beyond these
+
+api = Blueprint("api", __name__, url_prefix="/api")
+_waiters = threading.Semaphore(WAITERS)
+
+
+@api.get("/openapi.json")
+def openapi() -> ResponseReturnValue:
+    return description(service().max_pages)
+
+
+@api.get("/jobs")
+def jobs() -> ResponseReturnValue:
+    return {"jobs": [_plain(job) for job in service().jobs.all()]}
+
+
+@api.post("/jobs")
+def start() -> ResponseReturnValue:
+    if not request.is_json:
+        raise UnsupportedMediaType("Send JSON, with the header Content-Type: application/json.")
+    try:
+        given = request.get_json(silent=True)
+    except RecursionError:
+        given = None
+    if not isinstance(given, dict):
+        raise BadRequest('The body must be a JSON object, such as {"url": "https://example.com/", "pages": 6}.')
+    seconds = _wait(request.args)
+    return _created(service().jobs.add(service().order(given)), seconds)
+
+
+@api.get("/jobs/<id>")
+def job(id: str) -> ResponseReturnValue:
+    return _awaited(id, _wait(request.args))
+
+
+@api.delete("/jobs/<id>")
+def delete(id: str) -> ResponseReturnValue:
+    service().act(id, "delete")
+    return Response(status=204)
+
+
+@api.post(f"/jobs/<id>/<any({', '.join(ACTIONS)}):action>")
+def act(id: str, action: str) -> ResponseReturnValue:
+    seconds = _wait(request.args)
+    job = service().act(id, action)
+    return _created(job, seconds) if action == "again" else _awaited(id, seconds)
+
+
+@api.get("/jobs/<id>/pages")
+def pages(id: str) -> ResponseReturnValue:
+    return asking.pages(service().with_results(id), request.args)
+
+
+@api.get("/jobs/<id>/why")
+def why(id: str) -> ResponseReturnValue:
+    return asking.why(service().with_results(id), request.args)
+
+
+@api.get("/jobs/<id>/files/<name>")
+def file(id: str, name: str) -> ResponseReturnValue:
+    job = service().with_results(id)
+    return download(job, service().jobs.previous(job), name)
+
+
+def _wait(query: Mapping[str, str]) -> float:
+    return float(number(query, "wait", 0, 0, MAX_WAIT, whole=False))
+
+
+def _created(job: Job, seconds: float) -> ResponseReturnValue:
+    return _awaited(job.id, seconds), 201, {"Location": url_for(".job", id=job.id)}
+
+
+def _awaited(id: str, seconds: float) -> dict[str, Any]:
+    """A job with its results, once it has come to rest or the time is up."""
+    waiting = seconds > 0 and _waiters.acquire(blocking=False)
+    deadline = time.monotonic() + seconds * waiting
+    try:
+        while (job := service().jobs.get(id)).active and time.monotonic() < deadline:
+            time.sleep(0.05)
+        report = None
+        if job.has_results and not job.active:
+            report = service().digests.report(job, max(deadline - time.monotonic(), GLANCE_SECONDS))
+    finally:
+        if waiting:
+            _waiters.release()
+    return _plain(job) | {
+        "answers": report and plain_answers(report["answers"]),
+        "figures": report and asdict(report["figures"]),
+    }
+
+
+def _plain(job: Job) -> dict[str, Any]:
+    return {
+        "id": job.id,
+        **asdict(job.order),
+        "created": datetime.fromtimestamp(job.created, UTC).isoformat(timespec="seconds"),
+        "state": job.state,
+        "pending": job.pending,
+        "reason": job.reason,
+        "progress": asdict(job.counts),
+        "actions": job.actions,
+    }

@@ -1,0 +1,129 @@
+"""A job: an ordinary state folder, and a small file in it that says what was asked for and how it stands."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from clew.errors import ClewError
+from clew.files import write_text
+from clew.progress import State, saved_progress
+from clew.settings import Settings
+from clew.store.database import reading
+from clew.store.folder import StateFolder
+from clew.web.orders import Order
+
+RECORD = "job.json"
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIONS = ("pause", "resume", "stop", "cancel", "again")
+_POSSIBLE = {
+    Status.QUEUED: ("pause", "stop", "cancel", "delete"),
+    Status.RUNNING: ("pause", "stop", "cancel", "delete"),
+    Status.PAUSED: ("resume", "stop", "cancel", "delete"),
+    Status.COMPLETED: ("again", "delete"),
+    Status.FAILED: ("resume", "again", "delete"),
+    Status.CANCELLED: ("again", "delete"),
+}
+_SHOWN_AS = {
+    State.RUNNING: (Status.RUNNING, None),
+    State.PAUSED: (Status.PAUSED, None),
+    State.KILLED: (Status.PAUSED, "It was cut short. Run its command again to resume."),
+    State.LIMITED: (Status.COMPLETED, None),
+    State.FINISHED: (Status.COMPLETED, None),
+}
+
+
+@dataclass(frozen=True)
+class Counts:
+    pages: int = 0
+    queued: int = 0
+    traps: int = 0
+    failed: int = 0
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    id: str
+    order: Order
+    created: float
+    state: Status = Status.QUEUED
+    pending: str | None = None  # the action that a running crawl has yet to obey
+    reason: str | None = None
+    counts: Counts = field(default_factory=Counts)
+    retry: bool = False  # its next run is to try its failures again
+    own: bool = True  # false for a crawl from the command line, which is only shown
+
+    @property
+    def folder(self) -> StateFolder:
+        return StateFolder(self.path)
+
+    @property
+    def active(self) -> bool:
+        return self.state in (Status.QUEUED, Status.RUNNING)
+
+    @property
+    def has_results(self) -> bool:
+        """A crawl that could not fetch even its seed has none, though it has a state."""
+        return self.counts.pages > 0 and self.pending != "cancel"
+
+    @property
+    def actions(self) -> list[str]:
+        if not self.own:
+            return []
+        return [
+            action
+            for action in _POSSIBLE[self.state]
+            # An action may give way only to a stronger one.
+            if not (self.pending and _POSSIBLE[self.state].index(action) <= _POSSIBLE[self.state].index(self.pending))
+            and (self.has_results or (action != "stop" and (action, self.state) != ("resume", Status.FAILED)))
+        ]
+
+    def save(self) -> None:
+        record = {name: value for name, value in asdict(self).items() if name not in ("path", "id", "own")}
+        write_text(self.path / RECORD, [json.dumps(record, indent=2), "\n"])
+
+    @classmethod
+    def load(cls, path: Path) -> "Job":
+        record: dict[str, Any] = json.loads((path / RECORD).read_text("utf-8"))
+        job = cls(path, path.name, **record)
+        return replace(job, order=Order(**record["order"]), state=Status(job.state), counts=Counts(**record["counts"]))
+
+
+def checkpoint(folder: StateFolder, locked: bool) -> tuple[State | None, Counts]:
+    """What a crawl last saved. The state is None if it has saved nothing that can be read."""
+    try:
+        with reading(folder) as store:
+            progress = saved_progress(store, locked)
+    except ClewError:
+        return None, Counts()
+    return progress.state, Counts(progress.pages, progress.queued, progress.traps, progress.failed)
+
+
+def shown_id(folder: StateFolder) -> str:
+    """The same from one start of the server to the next, and telling nothing of the path."""
+    return sha256(bytes(folder.path.resolve())).hexdigest()[:12]
+
+
+def shown(folder: StateFolder) -> Job:
+    """A crawl from the command line, as a job."""
+    locked = folder.is_locked()
+    with reading(folder) as store:
+        progress = saved_progress(store, locked or folder.is_locked())
+        settings, started = Settings.load(store.get("settings")), store.get("started", 0.0)
+    order = Order(settings.seed[0], settings.max_pages, settings.max_depth, settings.render, settings.delays[""])
+    state, reason = _SHOWN_AS[progress.state]
+    counts = Counts(progress.pages, progress.queued, progress.traps, progress.failed)
+    return Job(folder.path, shown_id(folder), order, started, state, None, reason, counts, own=False)

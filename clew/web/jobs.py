@@ -1,0 +1,290 @@
+"""The jobs of one server: queueing them, starting their processes, and noticing how those end.
+
+A job's record is saved before anything is done about it, and its folder's lock says whether it is being crawled. So
+a server that was killed finds, on its return, which crawls are still going and which it must start again.
+"""
+
+import logging
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+from werkzeug.exceptions import Conflict, NotFound, TooManyRequests
+
+from clew.errors import ClewError
+from clew.files import write_error
+from clew.progress import State
+from clew.sources import guard
+from clew.store.folder import StateFolder
+from clew.web.access import Access
+from clew.web.job import RECORD, Counts, Job, Status, checkpoint, shown, shown_id
+from clew.web.orders import Order, without_flags
+
+log = logging.getLogger("clew")
+
+AT_ONCE = 2
+MAX_QUEUED = 100
+TICK_SECONDS = 0.1
+CLOSING_SECONDS = 10.0  # that a server which is stopping waits for its crawls to save
+OUTPUT = "job.log"  # what the latest run wrote to its terminal
+
+_CHECKOUT = Path(__file__).parents[2]
+
+
+def next_to_start(jobs: Sequence[Job]) -> Job | None:
+    """The oldest queued job for which there is room, and whose site no other is crawling."""
+    running = [job for job in jobs if job.state is Status.RUNNING]
+    queued = sorted((job for job in jobs if job.own and job.state is Status.QUEUED), key=lambda job: job.created)
+    if sum(job.own for job in running) >= AT_ONCE:
+        return None
+    return next((job for job in queued if not any(job.order.shares_site(other.order) for other in running)), None)
+
+
+class Jobs:
+    def __init__(self, root: Path, access: Access, states: Sequence[str] = ()) -> None:
+        self._root, self._access = root.absolute(), access
+        self._shown = {shown(folder).id: folder for folder in map(StateFolder, states)}
+        self._own: dict[str, Job] = {}
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._lock = threading.RLock()
+
+    def all(self) -> list[Job]:
+        """The newest first."""
+        jobs = [job for job in self._own.copy().values() if job.pending != "delete"]
+        for folder in self._shown.values():
+            with suppress(ClewError):  # it is being restarted, or has been removed
+                jobs.append(shown(folder))
+        return sorted(jobs, key=lambda job: -job.created)
+
+    def get(self, id: str) -> Job:
+        if id in self._shown:
+            with suppress(ClewError):
+                return shown(self._shown[id])
+        job = self._own.get(id)
+        if job is None or job.pending == "delete":
+            raise NotFound("There is no such crawl. It may have been deleted.")
+        return job
+
+    def previous(self, job: Job) -> Job | None:
+        """The crawl to compare a job with: the latest completed one from the same URL, or what --restart kept."""
+        if not job.own:
+            with suppress(ClewError):
+                return shown(job.folder.previous)
+            return None
+        earlier = (other for other in self.all() if other.created < job.created and other.order.url == job.order.url)
+        return next((other for other in earlier if other.state is Status.COMPLETED and other.has_results), None)
+
+    def add(self, order: Order) -> Job:
+        with self._lock:
+            if sum(job.state is Status.QUEUED for job in self._own.values()) >= MAX_QUEUED:
+                raise TooManyRequests(f"{MAX_QUEUED} crawls are waiting already. Try again when some have run.")
+            id = secrets.token_hex(6)
+            # Never earlier than another, whatever the clock does, since the order of jobs rests on this.
+            created = max([time.time(), *(job.created + 0.001 for job in self._own.values())])
+            (self._root / id).mkdir()
+            self._change(Job(self._root / id, id, order, created))
+            self._start_next()
+            return self._own[id]
+
+    def act(self, id: str, action: str) -> Job:
+        """Pause, resume, stop, cancel or delete. A running crawl obeys a moment later, and has it `pending`."""
+        with self._lock:
+            job = self.allowing(id, action)
+            if action == "resume":
+                self._change(job, state=Status.QUEUED, reason=None, retry=job.state is Status.FAILED)
+                self._start_next()
+            elif job.state is Status.RUNNING:
+                self._watch(self._change(job, pending=action))
+            else:
+                self._obey(self._change(job, pending=action))
+            return self._own.get(id, job)
+
+    def allowing(self, id: str, action: str) -> Job:
+        job = self.get(id)
+        if not job.own:
+            raise Conflict("This crawl was started from the command line, and is controlled from there.")
+        if action not in job.actions:
+            raise Conflict(f"This crawl is {job.state}, and takes only these: {', '.join(job.actions)}.")
+        return job
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Take the folder and run its jobs. On leaving, crawls are paused, to resume when a server returns."""
+        closing = threading.Event()
+        with ExitStack() as stack:
+            try:
+                self._root.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise write_error(self._root, error, "--jobs") from error
+            try:
+                stack.enter_context(StateFolder(self._root / "server").locked())
+            except ClewError:
+                raise ClewError(
+                    f'Another server is using "{self._root}", or it is read-only: choose another folder with --jobs.'
+                ) from None
+            self._load()
+            thread = threading.Thread(target=self._supervise, args=(closing,), name="clew-jobs", daemon=True)
+            thread.start()
+            try:
+                yield
+            finally:
+                closing.set()
+                thread.join()
+                self._wind_down()
+
+    def _load(self) -> None:
+        for record in self._root.glob(f"*/{RECORD}"):
+            try:
+                job = Job.load(record.parent)
+            except (OSError, ValueError, TypeError, KeyError):
+                log.warning('"%s" cannot be read, so that job is left out.', record)
+                continue
+            self._own[job.id] = job
+            self._shown.pop(shown_id(job.folder), None)
+
+    def _supervise(self, closing: threading.Event) -> None:
+        complaint = ""
+        while True:
+            try:
+                with self._lock:
+                    for job in list(self._own.values()):
+                        if job.state is Status.RUNNING or job.pending:
+                            self._watch(job)
+                    self._start_next()
+            except Exception as error:  # a full disk, say: the jobs must go on once it is mended
+                if complaint != (complaint := str(error)):
+                    log.warning("The jobs are held up: %s", error)
+            if closing.wait(TICK_SECONDS):
+                return
+
+    def _wind_down(self) -> None:
+        """The records still say "running", which is what makes the next server resume them."""
+        deadline = time.monotonic() + CLOSING_SECONDS
+        with self._lock:
+            while (alive := [job for job in self._own.values() if self._alive(job)]) and time.monotonic() < deadline:
+                for job in alive:
+                    with suppress(OSError):
+                        job.folder.pause_request.touch()
+                time.sleep(0.05)
+            for job in alive:
+                self._kill(job)
+
+    def _alive(self, job: Job) -> bool:
+        if job.state is not Status.RUNNING:
+            return False
+        process = self._processes.get(job.id)
+        if process and process.poll() is None:
+            return True
+        if job.folder.is_locked():  # by a crawl that an earlier server started, and that ours gave way to
+            self._processes.pop(job.id, None)
+            return True
+        return False
+
+    def _watch(self, job: Job) -> None:
+        alive = self._alive(job)
+        state, counts = checkpoint(job.folder, alive)
+        if state:
+            self._own[job.id] = job = replace(job, counts=counts)
+        if alive:
+            if job.pending in ("cancel", "delete"):  # nothing is to be kept, so requests in flight need not end
+                self._kill(job)
+            if job.pending:
+                job.folder.pause_request.touch()  # again and again: a crawl clears it as it starts
+            return
+        process = self._processes.pop(job.id, None)
+        ended = state in (State.FINISHED, State.LIMITED) and counts.pages
+        if job.pending and not (ended and job.pending in ("pause", "stop")):
+            self._obey(job)
+        elif error := self._error(job):
+            self._change(job, state=Status.FAILED, pending=None, reason=error)
+        elif ended:
+            self._change(job, state=Status.COMPLETED, pending=None, retry=False)
+        elif process is None:  # it went down with an earlier server
+            self._change(job, state=Status.QUEUED)
+        elif state is State.PAUSED and process.returncode in (1, 130):  # by `clew pause`, or a signal
+            self._change(job, state=Status.PAUSED)
+        else:
+            reason = f"Its process ended unexpectedly, with status {process.returncode}."
+            self._change(job, state=Status.FAILED, reason=reason)
+
+    def _obey(self, job: Job) -> None:
+        """Carry out the pending action of a job that has no process."""
+        if job.pending in ("pause", "stop"):
+            paused = job.pending == "pause"
+            reason = None if paused else "It was stopped early, so its figures are partial."
+            self._change(job, state=Status.PAUSED if paused else Status.COMPLETED, pending=None, reason=reason)
+            return
+        # Windows refuses while a download has a file open. The action then stays pending, and is tried again.
+        with suppress(OSError):
+            for path in job.path.iterdir():
+                if path.name != RECORD:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if job.pending == "cancel":
+                self._change(job, state=Status.CANCELLED, pending=None, reason=None, counts=Counts())
+            else:
+                shutil.rmtree(job.path)
+        if not job.path.exists():
+            del self._own[job.id]
+
+    def _start_next(self) -> None:
+        while any(job.state is Status.QUEUED for job in self._own.values()) and (job := next_to_start(self._rivals())):
+            (job.path / OUTPUT).unlink(missing_ok=True)  # or a kill just now would leave an old error to be found
+            job = self._change(job, state=Status.RUNNING)
+            try:
+                self._processes[job.id] = self._launch(job)
+            except OSError as error:
+                self._change(job, state=Status.FAILED, reason=f"Its process could not start: {error.strerror}.")
+
+    def _rivals(self) -> list[Job]:
+        """Every job that holds a place or wants one. One that is being deleted holds its place until it ends."""
+        own = [job for job in self._own.values() if job.state is Status.RUNNING or not job.pending]
+        return own + [job for job in self.all() if not job.own]
+
+    def _launch(self, job: Job) -> "subprocess.Popen[bytes]":
+        environment, order = {**os.environ, "PYTHONIOENCODING": "utf-8"}, job.order
+        if (_CHECKOUT / "main.py").exists():  # the package may not be installed
+            environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_CHECKOUT), os.getenv("PYTHONPATH")]))
+        if self._access.guarded:
+            environment[guard.VARIABLE] = guard.setting(self._access.allowed)
+            order = replace(order, render="never")  # it may have been ordered from a server with no token
+        command = [sys.executable, "-m", "clew", "crawl", "--state=.", "--quiet", "--workers=1"]
+        with (job.path / OUTPUT).open("wb") as output:
+            # In a group of its own, so that Ctrl-C reaches the server alone and the server decides.
+            return subprocess.Popen(
+                [*command, *["--retry-failed"] * job.retry, *order.arguments()],
+                cwd=job.path, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                start_new_session=True, creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )  # fmt: skip
+
+    def _kill(self, job: Job) -> None:
+        process = self._processes.get(job.id)
+        if process and process.poll() is None:
+            with suppress(psutil.Error):
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        child.kill()
+            process.kill()
+            process.wait()
+
+    def _error(self, job: Job) -> str | None:
+        with suppress(OSError):
+            for line in reversed((job.path / OUTPUT).read_text("utf-8", "replace").splitlines()):
+                if line.startswith("Error: ") and not line.startswith("Error: Another crawl is already running"):
+                    return without_flags(line.removeprefix("Error: "))
+        return None
+
+    def _change(self, job: Job, **changes: Any) -> Job:
+        job = replace(job, **changes)
+        job.save()
+        self._own[job.id] = job
+        return job

@@ -1,0 +1,216 @@
+"""The OpenAPI description of the JSON API."""
+
+from typing import Any
+
+from clew.model import Fate, Kind, LinkKind
+from clew.reports.table import PageRow
+from clew.version import VERSION
+from clew.web.downloads import NAMES
+from clew.web.job import ACTIONS, Status
+from clew.web.orders import DEFAULT_PAGES, MAX_DELAY, MAX_DEPTH, MAX_URL, RENDERING, Order
+from clew.web.service import MAX_ROWS, ROWS
+
+MAX_WAIT = 120  # seconds
+
+Schema = dict[str, Any]
+
+_TEXT: Schema = {"type": "string"}
+_COUNT: Schema = {"type": "integer", "minimum": 0}
+_NUMBER: Schema = {"type": "number", "minimum": 0}
+_TALLY: Schema = {"type": "object", "additionalProperties": _COUNT}
+
+
+def _object(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _counts(names: str) -> dict[str, Schema]:
+    return dict.fromkeys(names.split(), _COUNT)
+
+
+def _list(item: Schema) -> Schema:
+    return {"type": "array", "items": item}
+
+
+def _or_null(schema: Schema, description: str = "") -> Schema:
+    return {"anyOf": [schema, {"type": "null"}]} | ({"description": description} if description else {})
+
+
+def _one_of(*values: str) -> Schema:
+    return _TEXT | {"enum": list(values)}
+
+
+def _named(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+_BEST = _or_null(_object(url=_TEXT, count=_COUNT))
+_ACTION = _one_of(*ACTIONS, "delete")
+_JOB = {
+    "id": _TEXT,
+    "url": _TEXT,
+    "pages": _or_null(_COUNT, "The most pages asked for."),
+    "depth": _or_null(_COUNT),
+    "render": _one_of(*RENDERING),
+    "delay": _NUMBER,
+    "created": _TEXT | {"format": "date-time"},
+    "state": _one_of(*Status),
+    "pending": _or_null(_ACTION, "The action that the crawl has yet to obey."),
+    "reason": _or_null(_TEXT, "Why it failed or ended early, for people."),
+    "progress": _object(**_counts("pages queued traps failed")),
+    "actions": _list(_ACTION) | {"description": "What can be done to it now."},
+}
+_WHEN = "As in the JSON report. Null while the job is queued or running, has no pages, or is still being summed up."
+_SCHEMAS = {
+    "Error": _object(
+        error=_object(status=_COUNT, message=_TEXT, fields={"type": "object", "additionalProperties": _TEXT})
+    ),
+    "Job": _object(**_JOB),
+    "JobWithResults": _object(
+        **_JOB, answers=_or_null(_named("Answers"), _WHEN), figures=_or_null(_named("Figures"), _WHEN)
+    ),
+    "Answers": _object(
+        **_counts("unique_pages downloaded"),
+        **dict.fromkeys(("subdomains", "kinds", "large_families"), _TALLY),
+        **dict.fromkeys(("most_out_links", "most_links", "longest_page", "longest_of_any_kind"), _BEST),
+        top_words=_list(_object(word=_TEXT, count=_COUNT)),
+        traps=_list(_object(rule=_TEXT, family=_or_null(_TEXT), reason=_TEXT, **_counts("skipped downloaded"))),
+        other_urls=_list(_object(fate=_one_of(*Fate), rule=_or_null(_TEXT), count=_COUNT)),
+    ),
+    "Figures": _object(
+        **_counts("pages html_pages redirect_chains duplicate_groups missing_titles repeated_titles"),
+        **dict.fromkeys(("average_words", "average_title_length", "average_load_time"), _or_null(_NUMBER)),
+        **dict.fromkeys(("statuses", "content_types", "sizes", "depths"), _TALLY),
+        links=_object(**_counts("images internal external working broken unverified unchecked")),
+        fetches=_object(**_counts("attempted succeeded redirected failed")),
+    ),
+    "Page": _object(
+        url=_TEXT,
+        title=_TEXT,
+        kind=_one_of(*Kind),
+        load_time=_or_null(_NUMBER, "Seconds."),
+        parse_time=_or_null(_NUMBER, "Seconds."),
+        **_counts("id status depth words nodes"),
+    ),
+    "Explanation": _object(
+        url=_TEXT,
+        fate=_or_null(_one_of(*Fate), "Null for a URL that the crawl never saw."),
+        rule=_or_null(_TEXT),
+        family=_or_null(_TEXT),
+        details=_list(_TEXT),
+        chain=_list(_TEXT) | {"description": "From a seed to the URL itself."},
+        page=_or_null(_named("Page")),
+        links_in=_object(total=_COUNT, urls=_list(_TEXT)),
+        links_out=_object(
+            total=_COUNT,
+            links=_list(
+                _object(
+                    kind=_one_of(*(kind.name.lower() for kind in LinkKind)),
+                    url=_TEXT,
+                    fate=_one_of(*Fate),
+                    status=_or_null(_COUNT),
+                    reason=_or_null(_TEXT),
+                )
+            ),
+        ),
+        **_counts("limit offset"),
+    ),
+}
+
+
+def _query(name: str, schema: Schema, description: str) -> Schema:
+    return {"name": name, "in": "query", "schema": schema, "description": description}
+
+
+def _in_path(name: str, schema: Schema) -> Schema:
+    return {"name": name, "in": "path", "required": True, "schema": schema}
+
+
+def _json(description: str, schema: Schema) -> Schema:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+def _operation(name: str, summary: str, parameters: list[Schema], answers: dict[int, Schema]) -> Schema:
+    responses = {str(status): answer for status, answer in answers.items()}
+    responses["default"] = _json("An error. `fields` has a message for each input that is wrong.", _named("Error"))
+    return {"operationId": name, "summary": summary, "parameters": parameters, "responses": responses}
+
+
+def description(max_pages: int) -> Schema:
+    id = _in_path("id", _TEXT)
+    wait = _query(
+        "wait",
+        _NUMBER | {"maximum": MAX_WAIT},
+        "Wait up to this many seconds for the job to rest, and for its figures.",
+    )
+    stretch = [
+        _query("limit", _COUNT | {"minimum": 1, "maximum": MAX_ROWS, "default": ROWS}, "The most items of a list."),
+        _query("offset", _COUNT, "The items to leave out first."),
+    ]
+    order = {
+        "type": "object",
+        "required": ["url"],
+        "additionalProperties": False,
+        "properties": {
+            "url": _TEXT | {"maxLength": MAX_URL},
+            "pages": _COUNT | {"minimum": 1, "maximum": max_pages, "default": min(DEFAULT_PAGES, max_pages)},
+            "depth": _or_null(_COUNT | {"maximum": MAX_DEPTH}),
+            "render": _one_of(*RENDERING) | {"default": Order.render},
+            "delay": _NUMBER | {"maximum": MAX_DELAY, "default": Order.delay},
+        },
+    }
+    job, new = (_json(text, _named("JobWithResults")) for text in ("The job.", "The new job."))
+    search = [
+        _query("q", _TEXT, "Words that must all be in the URL or the title."),
+        _query("sort", _one_of(*(sign + name for name in PageRow._fields for sign in ("", "-"))), '"-" descends.'),
+    ]
+    table = _json("A stretch of the table.", _object(**_counts("total limit offset"), pages=_list(_named("Page"))))
+    subject = [_query("url", _TEXT, "Any URL."), _query("id", _COUNT, "In place of `url`, the id of a page.")]
+    paths = {
+        "/openapi.json": {
+            "get": _operation("describe", "This description", [], {200: _json("It.", {"type": "object"})})
+        },
+        "/jobs": {
+            "get": _operation(
+                "listJobs", "List the jobs", [], {200: _json("The newest first.", _object(jobs=_list(_named("Job"))))}
+            ),
+            "post": _operation("startJob", "Start a crawl", [wait], {201: new})
+            | {"requestBody": {"required": True, **_json("What to crawl.", order)}},
+        },
+        "/jobs/{id}": {
+            "get": _operation("getJob", "Get a job's progress and figures", [id, wait], {200: job}),
+            "delete": _operation("deleteJob", "Delete a job and its results", [id], {204: {"description": "Gone."}}),
+        },
+        "/jobs/{id}/{action}": {
+            "post": _operation(
+                "actOnJob",
+                "Pause, resume, stop (keep the results), cancel (discard them), or crawl again as a new job",
+                [id, _in_path("action", _one_of(*ACTIONS)), wait],
+                {200: job, 201: new},
+            )
+        },
+        "/jobs/{id}/pages": {"get": _operation("listPages", "Search the pages", [id, *search, *stretch], {200: table})},
+        "/jobs/{id}/why": {
+            "get": _operation(
+                "explain",
+                "Explain a URL's fate, with its links in and out",
+                [id, *subject, *stretch],
+                {200: _json("What is known of it.", _named("Explanation"))},
+            )
+        },
+        "/jobs/{id}/files/{name}": {
+            "get": _operation(
+                "download",
+                "Download a report, an export, or the comparison with the previous crawl",
+                [id, _in_path("name", _one_of(*NAMES))],
+                {200: {"description": "The file, as the command line writes it.", "content": {"*/*": {}}}},
+            )
+        },
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Clew", "version": VERSION, "description": "Fields may be added; none changes its meaning."},
+        "paths": {f"/api{path}": operations for path, operations in paths.items()},
+        "security": [{}, {"token": []}],
+        "components": {"schemas": _SCHEMAS, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    }

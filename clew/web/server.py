@@ -1,0 +1,114 @@
+"""The application, with the checks that every request passes and the one shape of its errors, and its server."""
+
+import logging
+import mimetypes
+import signal
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from flask import Flask, Response, make_response, request
+from flask.typing import ResponseReturnValue
+from waitress.server import create_server
+from werkzeug.exceptions import Conflict, HTTPException, InternalServerError, MethodNotAllowed, Unauthorized
+
+from clew.errors import ClewError, UsageError
+from clew.web.access import HEADERS, Access
+from clew.web.endpoints import WAITERS, api
+from clew.web.jobs import Jobs
+from clew.web.orders import Invalid, without_flags
+from clew.web.service import Service
+from clew.web.views import environment, render, views
+
+MAX_BODY = 65_536
+THREADS = WAITERS + 16
+
+_OPEN_TO_ALL = ("static", "views.report_style", "views.login")
+
+
+def application(service: Service) -> Flask:
+    mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say otherwise
+    app = Flask(__name__)
+    app.extensions["clew"] = service
+    app.config |= {"MAX_CONTENT_LENGTH": MAX_BODY}
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.register_blueprint(views)
+    app.register_blueprint(api)
+
+    @app.before_request
+    def admit() -> None:
+        service.access.refuse_other_sites(request)
+        if request.endpoint not in _OPEN_TO_ALL and not service.access.admits(request):
+            raise Unauthorized("Send the access token, in the header Authorization: Bearer TOKEN.")
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        response.headers.update(HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response
+
+    app.register_error_handler(HTTPException, _error)
+    app.register_error_handler(ClewError, _error)
+    return app
+
+
+def _error(error: Exception) -> ResponseReturnValue:
+    if isinstance(error, UsageError):
+        status, message = 400, without_flags(str(error))
+    elif isinstance(error, ClewError):
+        # The library's messages name paths, which are for the operator alone.
+        logging.getLogger("clew").warning("%s", error)
+        told = without_flags(str(error))
+        status = Conflict.code
+        message = "The crawl's files cannot give this now. The server's log says why." if '"' in told else told
+    elif isinstance(error, HTTPException) and not isinstance(error, InternalServerError):
+        status, message = error.code or 500, str(error.description)
+    else:
+        status, message = 500, "Something went wrong in the server. Its log says what."
+    if request.path.startswith("/api/"):
+        fields = error.problems if isinstance(error, Invalid) else {}
+        response = make_response({"error": {"status": status, "message": message, "fields": fields}}, status)
+    elif status == 401:
+        target = request.full_path.removesuffix("?") if request.method == "GET" else "/"
+        response = make_response(render("login", next=target, problem=None), status)
+    else:
+        response = make_response(render("error", status=status, message=message), status)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, MethodNotAllowed):
+        response.allow.update(error.valid_methods or ())
+    return response
+
+
+def serve(
+    host: str, port: int, access: Access, root: Path, states: Sequence[str], max_pages: int, say: Callable[[str], None]
+) -> None:
+    """Serve until Ctrl-C or SIGTERM."""
+    service = Service(Jobs(root, access, states), access, max_pages)
+    host = host.strip("[]")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = (error.strerror or str(error)).partition(" (")[0].lower()
+        raise ClewError(f"Cannot listen on {host}, port {port} ({reason}): choose another --port or --host.") from None
+    for name in environment().list_templates(["html"]):  # so that no visitor waits for them to compile
+        environment().get_template(name)
+    # A request gives up the interpreter at each row that it reads, and waits this long for a digest to hand it back.
+    sys.setswitchinterval(0.0002)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with listener, service.jobs.running():
+        server = create_server(
+            application(service), sockets=[listener], threads=THREADS, ident="Clew", max_request_body_size=16 * MAX_BODY
+        )
+        with suppress(KeyboardInterrupt):
+            for job in service.jobs.all():
+                if not job.own and job.has_results:
+                    service.digests.report(job, 0)
+            say(f"Clew is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+            if access.guarded:
+                say("It asks for the access token, renders no pages, and keeps crawls from private addresses.")
+            say("Press Ctrl-C to stop. Crawls go on from where they were when it starts again.")
+            server.run()

@@ -1,0 +1,93 @@
+"""What the pages and the API share: the server's parts, and the questions that both ask of a crawl."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, cast
+
+from flask import current_app
+from werkzeug.exceptions import Conflict, NotFound
+
+from clew import api
+from clew.errors import UsageError
+from clew.policy import Custom
+from clew.reports.links import links_into, links_out_of
+from clew.reports.table import PageRow, page_row, page_rows
+from clew.reports.why import explain, explain_seen, find
+from clew.web.access import Access
+from clew.web.digests import Digests
+from clew.web.job import Job
+from clew.web.jobs import Jobs
+from clew.web.orders import MAX_URL, Invalid, Order, number, read_order, without_flags
+
+ROWS = 50
+MAX_ROWS = 1000
+MAX_OFFSET = 10**12
+
+
+@dataclass(frozen=True)
+class Service:
+    jobs: Jobs
+    access: Access
+    max_pages: int
+    digests: Digests = field(default_factory=Digests)
+
+    def order(self, given: Mapping[str, Any]) -> Order:
+        return read_order(given, self.max_pages, not self.access.guarded)
+
+    def act(self, id: str, action: str) -> Job:
+        if action != "again":
+            return self.jobs.act(id, action)
+        order = self.jobs.allowing(id, action).order
+        # The server's limits may have changed since.
+        allowed = {"pages": min(order.pages or self.max_pages, self.max_pages)}
+        return self.jobs.add(self.order(asdict(order) | allowed | ({"render": "never"} if self.access.guarded else {})))
+
+    def with_results(self, id: str) -> Job:
+        job = self.jobs.get(id)
+        if not job.has_results:
+            raise Conflict(f"This crawl is {job.state}, and has no pages{' yet' * job.active}.")
+        return job
+
+
+def service() -> Service:
+    return cast(Service, current_app.extensions["clew"])
+
+
+def pages(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
+    """A stretch of the table of pages. A `sort` that starts with "-" is descending."""
+    sort, (limit, offset) = query.get("sort", ""), _stretch(query)
+    if sort and sort.removeprefix("-") not in PageRow._fields:
+        raise Invalid({"sort": f"Sort must be one of {', '.join(PageRow._fields)}."})
+    with api.opened(job.path, {}, mapped=True) as (store, _):
+        total, rows = page_rows(store, query.get("q", ""), sort.lstrip("-") or None, sort[:1] == "-", limit, offset)
+        return {"total": total, "limit": limit, "offset": offset, "pages": [row._asdict() for row in rows]}
+
+
+def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
+    """All that is known of one URL, named by `url` or by the `id` of a row of pages."""
+    text, (limit, offset) = query.get("url", "").strip(), _stretch(query)
+    id = number(query, "id", None, 1, MAX_OFFSET)
+    if id is None and not 0 < len(text) <= 10 * MAX_URL:
+        raise Invalid({"url": "Give the URL to explain."})
+    with api.opened(job.path, {}, mapped=True) as (store, settings):
+        if id and not store.one("SELECT 1 FROM urls WHERE id = ?", id):
+            raise NotFound("This crawl has no such page.")
+        try:
+            id = id or find(store, settings, text)
+            found = explain_seen(store, settings, id) if id else explain(store, settings, text, Custom())
+        except UsageError as error:
+            raise Invalid({"url": without_flags(str(error)).replace("a seed", "one")}) from None
+        row = page_row(store, id) if id else None
+        count_in, sources = links_into(store, id, limit, offset) if id else (0, [])
+        count_out, targets = links_out_of(store, id, limit, offset) if id else (0, [])
+    return asdict(found) | {
+        "page": row and row._asdict(),
+        "limit": limit,
+        "offset": offset,
+        "links_in": {"total": count_in, "urls": sources},
+        "links_out": {"total": count_out, "links": [{"kind": k.name.lower(), **to._asdict()} for k, to in targets]},
+    }
+
+
+def _stretch(query: Mapping[str, str]) -> tuple[int, int]:
+    return number(query, "limit", ROWS, 1, MAX_ROWS), number(query, "offset", 0, 0, MAX_OFFSET)
