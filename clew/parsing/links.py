@@ -8,7 +8,7 @@ from lxml import etree
 
 from clew.model import LAST_FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
 from clew.parsing.html import Element, Tree
-from clew.parsing.paging import MAX_CLASS, MAX_LABEL, is_next_class, is_next_label, says_next
+from clew.parsing.paging import MAX_CLASS, MAX_LABEL, is_next_class, is_next_label, is_next_text, opens_with_next
 from clew.parsing.resolving import Resolver
 from clew.urls import WEB_PREFIXES
 
@@ -26,8 +26,8 @@ _SOURCES = {  # elements that name a URL in one attribute
     "object": ("data", LinkKind.MEDIA),
 }
 _TAGS = ("a", "area", "img", "source", "input", "link", "meta", "svg", *_SOURCES)
-_ANCHOR, _IMAGE = int(LinkKind.ANCHOR), int(LinkKind.IMAGE)  # plain numbers are quicker in the busiest paths
-_BARE = ["href"]
+_IMAGE = int(LinkKind.IMAGE)  # a plain number is quicker in the busiest paths
+_TELLING = frozenset({"rel", "class", "aria-label"})  # attributes that may flag an anchor
 
 _TURNS = frozenset({"next", "prev", "previous"})
 _HINTS = frozenset({"dns-prefetch", "preconnect"})  # these name a host, not a resource
@@ -55,26 +55,36 @@ class LinkReader:
         self.canonical: str | None = None
         self.cut = False
         self.placeholders: list[Element] = []  # `a` elements that are no links
-        self._target = resolver.target
+        self._resolver = resolver
         self._routes = routes
-        self._found: dict[tuple[str, int], Link] = {}
+        self._found: dict[str | tuple[str, int], Link] = {}  # an anchor by its URL, any other with its kind
         self._inner_drawings: set[Element] = set()
 
     def links(self) -> list[Link]:
         return list(self._found.values())
 
     def read(self, tree: Tree) -> None:
+        found, routes, target = self._found, self._routes, self._resolver.target
+        on_site, in_folder = self._resolver.known(routes)
         for root in tree.roots:
             for element in root.iter(*_TAGS):
                 tag = element.tag
-                if tag == "a" or tag == "area":
-                    names = element.keys()  # items() would take time by the square of their number
-                    if names == _BARE:
-                        self._add(element.get("href", ""), _ANCHOR, NEXT_PAGE if says_next(element) else 0)
-                    elif "href" in names:
-                        self._add(element.get("href", ""), _ANCHOR, _anchor_flags(element, names))
-                    else:
+                if tag == "a" or tag == "area":  # most links are these, so the usual case makes no call of ours
+                    href = element.get("href")
+                    if href is None:
                         self.placeholders.append(element)
+                        continue
+                    url, code, spelling = on_site.get(href) or in_folder.get(href) or target(href, routes)
+                    text = element.text
+                    if is_next_text(text) if text and not text.isspace() else opens_with_next(element):
+                        code |= NEXT_PAGE
+                    names = element.keys()  # items() would take time by the square of their number
+                    if not _TELLING.isdisjoint(names):
+                        code |= _anchor_flags(element, names)
+                    if spelling or url in found or len(found) >= MAX_LINKS:
+                        self._merge(url, url, code, spelling)
+                    else:
+                        found[url] = url, code, 1
                 elif tag == "img":
                     self._image(element)
                 elif tag == "link":
@@ -98,7 +108,7 @@ class LinkReader:
         else:
             self._add(href, kind)
         if self.canonical is None and "canonical" in relations.split():
-            url, malformed, _ = self._target(href)
+            url, malformed, _ = self._resolver.target(href)
             if not malformed and url.startswith(WEB_PREFIXES):
                 self.canonical = url
 
@@ -143,27 +153,27 @@ class LinkReader:
             self._add(written, kind)
 
     def _add(self, written: str, kind: int, flags: int = 0) -> None:
-        url, malformed, spelling = self._target(written, self._routes and kind <= LAST_FOLLOWED)
-        key, found = (url, kind), self._found
-        if key in found:
-            _, earlier, count = found[key]
-            nofollow = earlier & flags & NOFOLLOW  # one plain link is leave enough to follow it
-            found[key] = url, (earlier | flags) & ~NOFOLLOW | nofollow, count + 1
-        elif len(found) < MAX_LINKS:
-            found[key] = url, kind | flags | malformed, 1
+        followed = kind <= LAST_FOLLOWED
+        url, malformed, spelling = self._resolver.target(written, self._routes and followed)
+        self._merge((url, kind), url, int(kind) | flags | malformed, spelling if followed else None)
+
+    def _merge(self, key: str | tuple[str, int], url: str, code: int, spelling: str | None) -> None:
+        if earlier := self._found.get(key):
+            nofollow = earlier[1] & code & NOFOLLOW  # one plain link is leave enough to follow it
+            self._found[key] = url, (earlier[1] | code) & ~NOFOLLOW | nofollow, earlier[2] + 1
+        elif len(self._found) < MAX_LINKS:
+            self._found[key] = url, code, 1
         else:
             self.cut = True
             return
-        if spelling and kind <= LAST_FOLLOWED:
+        if spelling:
             self.spellings.setdefault(url, spelling)
 
 
 def _anchor_flags(element: Element, names: Sequence[object]) -> int:
     flags = _flags_of(element.get("rel", "")[:MAX_RELATIONS]) if "rel" in names else 0
-    if (
-        says_next(element)
-        or ("class" in names and is_next_class(element.get("class", "")[:MAX_CLASS]))
-        or ("aria-label" in names and is_next_label(element.get("aria-label", "")[: MAX_LABEL + 1]))
+    if ("class" in names and is_next_class(element.get("class", "")[:MAX_CLASS])) or (
+        "aria-label" in names and is_next_label(element.get("aria-label", "")[: MAX_LABEL + 1])
     ):
         flags |= NEXT_PAGE
     return flags

@@ -18,19 +18,30 @@ _LABEL = re.compile(
 _CLASS = re.compile(r"(?<![a-z])(?:next|prev|previous|older|newer)(?:page|link|posts?|postslink)?(?![a-z])")
 
 
-def says_next(anchor: Element) -> bool:
-    """Whether a link's text is "Next", "Older posts", an arrow or the like."""
-    text = anchor.text
-    if text is None or text.isspace():
-        if not len(anchor):
-            return False
-        child = anchor[0]  # an arrow or an icon often comes first
-        text = (child.text or "") + (child.tail or "")
-    text = text.strip()
-    return len(text) <= MAX_LABEL and is_next_label(text)
+class _Texts(dict[str, bool]):
+    """Whether a link's text is "Next", "Older posts", an arrow or the like. A dict is the quickest of caches."""
+
+    def __missing__(self, text: str) -> bool:
+        label = text.strip()
+        answer = len(label) <= MAX_LABEL and is_next_label(label)
+        if len(text) <= MAX_CLASS:
+            if len(self) >= 8_192:
+                self.clear()
+            self[text] = answer
+        return answer
 
 
-@lru_cache(maxsize=8_192)
+is_next_text = _Texts().__getitem__
+
+
+def opens_with_next(anchor: Element) -> bool:
+    """The same, for a link in which an arrow or an icon comes first."""
+    if not len(anchor):
+        return False
+    child = anchor[0]
+    return is_next_text((child.text or "") + (child.tail or ""))
+
+
 def is_next_label(text: str) -> bool:
     text = " ".join(text.lower().split())
     words = text.strip(_ARROWS + " -[]|.")

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from functools import lru_cache
 from typing import TypeAlias
 from urllib.parse import quote_from_bytes
 
@@ -16,13 +15,14 @@ from clew.urls import WEB_PREFIXES, normalise, resolve
 
 MAX_UNFETCHABLE = 200  # characters kept of a link that is malformed, or not http(s)
 MAX_BASE = 2_048  # a longer <base> is ignored, because every link on the page would repeat it
-MAX_CACHED = 400  # characters of base and link together; with the cache's size, this bounds its memory
+MAX_CACHED = 400  # characters of base and link together
+MAX_KNOWN = 20_000  # links; with the above, this bounds the cache's memory
 
 Target: TypeAlias = tuple[str, int, str | None]
 """A URL; MALFORMED or 0; and the link as written, when it is absolute and that differs."""
 
 _PADDING = "".join(map(chr, range(0x21)))
-_ANY_BASE = "http://host/"
+_ABSOLUTE = (*WEB_PREFIXES, "mailto:", "javascript:")
 # Most links have nothing to escape, fold or shorten, and joining strings is far quicker than parsing.
 _PLAIN = re.compile(
     r"(?:(?P<origin>https?://(?:(?!xn--)[a-z][a-z0-9-]*+\.)++[a-z]++/)|/(?!/)|(?=[\w~-]))"
@@ -33,6 +33,9 @@ _ROUTE = re.compile(r"#(?:/.|!/)", re.DOTALL)
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,40}", re.ASCII)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UTF8_QUERIES = frozenset({"utf-8", "utf-16le", "utf-16be", "replacement"})
+
+_known: dict[tuple[object, ...], dict[str, Target]] = {}
+_known_links = [0]
 
 
 def base_of(tree: Tree, url: str) -> str:
@@ -60,26 +63,41 @@ class Resolver:
         if base.startswith(WEB_PREFIXES) and (path := base.find("/", len("https://"))) > 0:
             self._origin = base[: path + 1]
             self._directory = base[: base.partition("?")[0].rfind("/") + 1]
+        if len(_known) + _known_links[0] > MAX_KNOWN:
+            _known.clear()
+            _known_links[0] = 0
+        self._encoding = encoding
+        self._plain = self.known(False)
+
+    def known(self, route: bool) -> tuple[dict[str, Target], dict[str, Target]]:
+        """Links as written that have been resolved before: those good for the whole site, and for this folder."""
+        site, folder = (self._origin, self._encoding, route), (self._directory, self._encoding, route, "folder")
+        return _known.setdefault(site, {}), _known.setdefault(folder, {})
 
     def target(self, written: str, route: bool = False) -> Target:
         """Where a link leads. With `route`, a fragment that names a view of a rendered app is kept."""
+        on_site, in_folder = self.known(True) if route else self._plain
+        if target := on_site.get(written) or in_folder.get(written):
+            return target
         reference = written.strip(_PADDING)
         first = reference[:1]
-        if first == "/":
-            base = self._origin
-        elif reference.startswith(WEB_PREFIXES):
-            base = _ANY_BASE
+        known: dict[str, Target] | None
+        if first == "/" or reference.startswith(_ABSOLUTE):
+            base, known = self._origin, on_site
         elif first == "#" and not route and self._base.startswith(WEB_PREFIXES):
             return self._base, 0, None
         elif first in "?#" or ":" in reference:
-            base = self._base
+            base, known = self._base, None
         else:
-            base = self._directory
+            base, known = self._directory, in_folder
         if self._codec is not None and not reference.isascii():
-            return _legacy_target(base, reference, route, self._codec)
-        if len(base) + len(reference) > MAX_CACHED:
-            return _target(base, reference, route)
-        return _cached_target(base, reference, route)
+            target = _legacy_target(base, reference, route, self._codec)
+        else:
+            target = _target(base, reference, route)
+        if known is not None and len(base) + len(written) <= MAX_CACHED:
+            known[written] = target
+            _known_links[0] += 1
+        return target
 
 
 def _legacy_target(base: str, reference: str, route: bool, codec: codecs.CodecInfo) -> Target:
@@ -135,6 +153,3 @@ def _digest_url(url: str) -> str:
 def _with_root_slash(url: str) -> str:
     address, question, query = url.partition("?")
     return f"{address}/{question}{query}" if address.count("/") == 2 else url
-
-
-_cached_target = lru_cache(maxsize=16_384)(_target)
