@@ -149,6 +149,7 @@ _REMEDIES = {
     "dns": "its name could not be looked up in DNS ({}): check the spelling and your connection",
     "tls": "TLS failed ({}): if you trust its certificate, give that with --ca-bundle",
     "robots": "{}: if the site is your own, add --ignore-robots",
+    "private-address": "{}",
     "robots-unavailable": "{}: try again later",
     "timeout": "{}: try again later, or raise --timeout",
     "scope": "it redirects outside the scope: widen --allow and add --restart",

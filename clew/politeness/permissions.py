@@ -33,7 +33,7 @@ def permission_from(response: Response, agent: str) -> Permission:
     failure = None
     if response.status >= 500 or response.status == 429:
         failure = Failure("robots-unavailable", f"robots.txt answered {response.status}, so nothing may be fetched yet")
-    elif response.failure and response.failure.cause in ("dns", "connect", "tls", "proxy"):
+    elif response.failure and response.failure.cause in ("dns", "connect", "tls", "proxy", "private-address"):
         failure = response.failure  # the page itself would have met the same
     elif response.failure and response.status < 300:
         failure = Failure(
