@@ -26,7 +26,7 @@ from benchmarks.generating import generate
 from benchmarks.measuring import MAIN, Run, timed
 from clew import crawler, plan, session
 from clew.ledger import Ledger
-from clew.model import Entry, LinkKind, Outcome, Page, Response
+from clew.model import Entry, Failure, LinkKind, Outcome, Page, Response
 from clew.policy import Custom
 from clew.progress import State
 from clew.store.codec import compress
@@ -111,6 +111,8 @@ def fill(state: str, urls: int) -> None:
                 links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
                 ledger.apply(entry, Outcome(Response(entry.url, 200), Page(text=compress(b""), links=links)))
                 made += NEW_LINKS
+            entry = _take(ledger)  # every real crawl has failures, and a resume looks through them
+            ledger.apply(entry, Outcome(Response(entry.url, failure=Failure("timeout", "it took too long"))))
             started = time.perf_counter()
             ledger.checkpoint(State.PAUSED)
             checkpoints.append(time.perf_counter() - started)

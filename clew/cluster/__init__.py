@@ -27,31 +27,43 @@ def connected(settings: Settings, archive: Archive | None) -> Iterator[Cluster |
     try:
         import distributed
     except ImportError:
-        raise ClewError('--cluster needs Dask: install it with `pip install "clew[cluster]"`.') from None
+        raise ClewError('--cluster needs Dask: in the checkout, run python -m pip install -e ".[cluster]"') from None
     needs = Needs(settings.source, archive.signature if archive else None, settings.ca_bundle)
-    with _silence():
-        client = _connect(distributed, settings.cluster)
-        try:
-            with closing(Cluster(client, settings.cluster, needs)) as cluster:
-                cluster.open()
-                yield cluster
-        finally:
-            with suppress(Exception):  # the scheduler may have gone, and forgets a client that has in any case
-                client.close(timeout=CLOSE_SECONDS)
+    with (
+        _silence(),
+        _client(distributed, settings.cluster) as client,
+        closing(Cluster(client, settings.cluster, needs)) as cluster,
+    ):
+        cluster.open()
+        yield cluster
 
 
-def _connect(distributed: Any, address: str) -> Any:
+@contextmanager
+def _client(distributed: Any, address: str) -> Iterator[Any]:
     scheme, _, place = address.rpartition("://")
     host, _, port = place.rpartition(":")
     if scheme not in ("", "tcp", "tls") or not (host and port.isdecimal() and 0 < int(port) < 65536):
         raise UsageError(f'"{address}" is no scheduler\'s address: give --cluster tcp://HOST:PORT or tls://HOST:PORT.')
+    # Made in two steps, so that one which fails to connect can be closed too. Left to the garbage collector, it
+    # would hold up the exit and then print a traceback.
+    client = object.__new__(distributed.Client)
+    try:
+        _connect(client, address)
+        yield client
+    finally:
+        with suppress(Exception):  # the scheduler may have gone, and forgets a client that has in any case
+            client.close(timeout=CLOSE_SECONDS)
+        client.status = "closed"
+
+
+def _connect(client: Any, address: str) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Dask prints a table when any library differs by a patch release
-            return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="clew")
+            client.__init__(address, timeout=CONNECT_SECONDS, set_as_default=False, name="clew")
     except Exception as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".") or "it did not answer"
-        also = ", and Dask's TLS settings" if scheme == "tls" else ""
+        also = ", and Dask's TLS settings" if address.startswith("tls://") else ""
         raise ClewError(
             f"No Dask scheduler could be reached at {address} ({cause}): "
             f"check the address{also}, or start one with `dask scheduler`."
