@@ -8,6 +8,7 @@ and then assets and link checks.
 """
 
 import random
+from array import array
 from collections import Counter, OrderedDict, deque
 from collections.abc import Iterable
 from typing import Any
@@ -133,10 +134,8 @@ class Frontier:
             self.counts["queued"] += 1
             self.lanes[host if self.by_host else ""] = None
 
-    def requeue_where(self, condition: str, *values: Any) -> int:
-        ids = [id for (id,) in self._store.execute(f"SELECT id FROM urls WHERE {condition} ORDER BY id", values)]
-        self.requeue(ids)
-        return len(ids)
+    def requeue_where(self, condition: str, *values: Any) -> None:
+        self.requeue(self._ids(condition, *values))
 
     def amend(self, id: int, **values: Any) -> None:
         """Change columns of a URL, and its entry too if that is out."""
@@ -162,9 +161,13 @@ class Frontier:
 
     def apply_limits(self) -> None:
         """After the depth limit has changed, park the URLs now past it and queue those within it."""
-        rows = self._store.execute("SELECT id FROM urls WHERE fate IN ('queued', 'checked') ORDER BY id")
-        for (id,) in rows.fetchall():
+        for id in self._ids("fate IN ('queued', 'checked')"):
             self.reconsider(id)
+
+    def _ids(self, condition: str, *values: Any) -> "array[int]":
+        """Gathered before any row changes, at eight bytes each."""
+        rows = self._store.execute(f"SELECT id FROM urls WHERE {condition} ORDER BY +id", values)
+        return array("q", (id for (id,) in rows))
 
     def park(self, entry: Entry) -> None:
         """Leave an entry queued, but out of turn until the limits change."""

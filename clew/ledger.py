@@ -61,8 +61,9 @@ class Ledger:
     @property
     def held_back(self) -> bool:
         """Whether a limit keeps any URL queued."""
-        query = "SELECT 1 FROM urls WHERE fate = 'queued' AND purpose != ? LIMIT 1"  # a sitemap is no page
-        return self.frontier.counts[Fate.QUEUED] > 0 and bool(self.store.one(query, Purpose.SITEMAP))
+        query = "SELECT count(*) FROM urls WHERE key >= 'sitemap ' AND key < 'sitemap!' AND fate = 'queued'"
+        sitemaps: int = self.store.one(query)  # which are no pages
+        return self.frontier.counts[Fate.QUEUED] > sitemaps
 
     def checkpoint(self, state: State) -> None:
         self.store.set("state", state)

@@ -140,7 +140,7 @@ def begin(store: Store, plan: Plan, custom: Custom, retry_failed: bool = False) 
     elif retry_failed:
         ledger.frontier.requeue_where("fate = 'failed' OR status >= 500 OR status IN (408, 429)")
     elif plan.before and settings.live and ledger.frontier.counts["failed"]:
-        ledger.frontier.requeue_where("rule = 'robots-unavailable' AND internal = 1")
+        ledger.frontier.requeue_where("fate = 'failed' AND rule = 'robots-unavailable' AND internal = 1")
     ledger.checkpoint(State.RUNNING)
     return ledger
 

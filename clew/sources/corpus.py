@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from xxhash import xxh3_64
@@ -89,15 +90,18 @@ class CborCorpus(CourseArchive):
         """The first eight bytes of each record's name, in order. Asking these is far quicker than asking the disk."""
         import numpy as np
 
+        parts = [np.empty(0, np.uint64)]
         try:
-            names = [name for name in self.shelf.names() if len(name) == NAME_LENGTH]
+            names = (name for name, _ in self.shelf.entries() if len(name) == NAME_LENGTH)
+            while some := list(islice(names, 50_000)):
+                try:
+                    hashes = bytes.fromhex("".join(some))  # all at once: testing each name takes thrice as long
+                except ValueError:
+                    hashes = bytes.fromhex("".join(filter(is_record_name, some)))
+                parts.append(np.ndarray(len(hashes) // 28, "<u8", hashes, 0, (28,)).astype(np.uint64))
         except OSError:
             raise gone(self.shelf.path) from None
-        try:
-            hashes = bytes.fromhex("".join(names))  # all at once: testing each name takes thrice as long
-        except ValueError:
-            hashes = bytes.fromhex("".join(filter(is_record_name, names)))
-        return np.sort(np.ndarray(len(hashes) // 28, "<u8", hashes, 0, (28,)).astype(np.uint64)).data
+        return np.sort(np.concatenate(parts)).data
 
     @cached_property
     def signature(self) -> str:

@@ -59,8 +59,8 @@ def writing(folder: StateFolder) -> Iterator[Store]:
         connection.execute(f"PRAGMA journal_mode = {'TRUNCATE' if on_network(folder.path) else 'WAL'}")
         in_wal = store.one("PRAGMA journal_mode") == "wal"
         connection.execute(f"PRAGMA synchronous = {'NORMAL' if in_wal else 'FULL'}")
-        connection.execute("PRAGMA cache_size = -32000")
-        connection.execute("PRAGMA wal_autocheckpoint = 8000")
+        connection.execute("PRAGMA cache_size = -48000")
+        connection.execute("PRAGMA wal_autocheckpoint = 30000")
         if is_new:
             connection.executescript(SCHEMA)
         connection.execute("BEGIN")

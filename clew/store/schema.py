@@ -36,6 +36,7 @@ CREATE TABLE urls (
     target INTEGER                 -- where it redirects
 );
 CREATE INDEX urls_by_family ON urls (family) WHERE family IS NOT NULL;
+CREATE INDEX urls_failed ON urls (rule) WHERE fate = 'failed';
 
 -- Every download in crawl order, error pages and assets included.
 CREATE TABLE pages (
