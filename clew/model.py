@@ -83,7 +83,7 @@ class Failure:
     """Why there is no answer, or no usable one.
 
     `cause` is a stable name: dns, connect, tls, proxy, timeout, protocol, too-large, bad-record,
-    bad-redirect, too-many-redirects, robots-unavailable or crash.
+    bad-redirect, too-many-redirects, robots-unavailable, render or crash.
     """
 
     cause: str
@@ -101,6 +101,30 @@ class Request:
     max_bytes: int = 20_000_000  # of the decoded body
     truncate: bool = False  # cut a longer body at max_bytes instead of failing
     ca_bundle: str | None = None
+    method: str = "GET"  # any other is a rendered page's own request
+    payload: bytes | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What a page's static HTML says about whether it is an app."""
+
+    score: float = 0.0  # from 0 to 1
+    signs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    """How a body that came out of a browser came about, and what the page held before."""
+
+    look: Look = Look()
+    words: int = 0  # of the static HTML, as are the links
+    links: int = 0
+    data_requests: int = 0
+    app: bool = False  # it is known to be one, whatever the scores
+    base: str | None = None  # where the page's scripts left the address bar
+    visited: tuple[str, ...] = ()  # URLs that they went to, or tried to
+    problem: str | None = None  # why it may be incomplete
 
 
 @dataclass(slots=True)
@@ -119,6 +143,7 @@ class Response:
     fetched_at: float | None = None  # seconds since the epoch
     load_time: float | None = None  # seconds
     sent_after: float = 0.0  # how much of load_time passed before the request had left
+    rendered: Rendered | None = None  # set when `body` is what a browser made of the page
 
     def header(self, name: str) -> str | None:
         """The last value of a header, named in lower case."""
@@ -232,4 +257,5 @@ class Outcome:
     found: tuple[list[str], list[str]] | None = None  # the pages and sitemaps that a sitemap lists
     with_cookies: bool = False  # a redirect's target would now be sent cookies
     reused: bool = False  # copied from the previous crawl
+    look: Look | None = None  # of a live page that shows any sign of being an app
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON

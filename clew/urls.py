@@ -1,18 +1,25 @@
 """Resolving and taking apart URLs, by the WHATWG URL Standard."""
 
+import re
 from typing import NamedTuple
 
 from ada_url import join_url, normalize_url
 
 WEB_PREFIXES = ("http://", "https://")
+_ROUTE = re.compile(r"!?/.")  # "#/" alone is the page itself
 
 
-def normalise(url: str) -> str | None:
-    """An absolute URL as a browser would write it, without its fragment; None if it is no URL."""
+def normalise(url: str, *, route: bool = False) -> str | None:
+    """An absolute URL as a browser would write it, without its fragment; None if it is no URL.
+
+    With `route`, a fragment that names a view of an app ("#/a" or "#!/a") stays.
+    """
     try:
-        return normalize_url(url).partition("#")[0]
+        url = normalize_url(url)
     except ValueError:
         return None
+    document, _, fragment = url.partition("#")
+    return url if route and _ROUTE.match(fragment) else document
 
 
 def resolve(base: str, reference: str) -> str | None:
@@ -24,7 +31,10 @@ def resolve(base: str, reference: str) -> str | None:
 
 
 class Address(NamedTuple):
-    """The parts of a normalised URL."""
+    """The parts of a normalised URL.
+
+    A hash route is read as more path and query, so that rules and families see /#/a/b?c=1 much as /a/b?c=1.
+    """
 
     url: str
     scheme: str
@@ -36,6 +46,11 @@ class Address(NamedTuple):
     @property
     def origin(self) -> str:
         return f"{self.scheme}://{self.host}:{self.port}" if self.port else f"{self.scheme}://{self.host}"
+
+    @property
+    def document(self) -> str:
+        """The URL that a server is asked for: without a hash route."""
+        return self.url.partition("#")[0]
 
     @property
     def target(self) -> str:
@@ -57,7 +72,9 @@ class Address(NamedTuple):
 def split(url: str) -> Address:
     """Take a normalised URL apart. Several times as quick as urlsplit, which must expect anything."""
     scheme, _, rest = url.partition(":")
-    rest, _, query = rest.partition("#")[0].partition("?")
+    if "#" in rest and not _ROUTE.match(rest, rest.index("#") + 1):
+        rest = rest.partition("#")[0]
+    rest, _, query = rest.partition("?")
     if not rest.startswith("//"):
         return Address(url, scheme, "", "", rest, query)
     authority, slash, path = rest[2:].partition("/")

@@ -9,17 +9,20 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
+from clew.cluster import Cluster, WorkerLost
 from clew.feeds.lanes import Errand, Task
 from clew.feeds.previous import conditions
-from clew.model import Purpose, Request, Response
+from clew.model import Failure, Purpose, Request, Response
 from clew.politeness import robots, sitemaps
 from clew.settings import Settings
 from clew.sources import http
 from clew.sources.cookies import Cookies
 from clew.urls import split
 
+LOST = Failure("protocol", "the worker that was fetching it was lost")
 
-class _Threads(Executor):
+
+class Threads(Executor):
     """Threads that can be left behind. Python waits at exit for a ThreadPoolExecutor's, however slow their servers."""
 
     def __init__(self) -> None:
@@ -50,7 +53,7 @@ class _Threads(Executor):
 
 
 class Courier:
-    def __init__(self, settings: Settings, wake: Callable[[], None]) -> None:
+    def __init__(self, settings: Settings, wake: Callable[[], None], cluster: Cluster | None = None) -> None:
         self.cookies = Cookies()
         self.active = 0
         self._settings = settings
@@ -58,8 +61,9 @@ class Courier:
         self._secrets = settings.headers
         seeds = [split(seed) for seed in settings.seed]
         # A seed typed without a scheme is http, and its https twin is no stranger.
-        self._trusted = {seed.origin for seed in seeds} | {f"https://{seed.host}" for seed in seeds if not seed.port}
-        self._threads = _Threads()
+        self.trusted = {seed.origin for seed in seeds} | {f"https://{seed.host}" for seed in seeds if not seed.port}
+        self._threads = Threads()
+        self._remote = cluster and cluster.executor(waits=True)
         self._arrived: deque[tuple[Task, Future[Response], float, float]] = deque()
 
     def send(self, task: Task) -> None:
@@ -70,15 +74,19 @@ class Courier:
             self._wake()
 
         self.active += 1
-        self._threads.grow_to(self.active)
-        self._threads.submit(http.fetch, self._request(task), resend=False).add_done_callback(arrive)
+        if not self._remote:
+            self._threads.grow_to(self.active)
+        (self._remote or self._threads).submit(http.fetch, self._request(task), resend=False).add_done_callback(arrive)
 
     def arrivals(self) -> Iterator[tuple[Task, Response, float, float]]:
         """The requests that have ended, each with when it began and ended."""
         while self._arrived:
             task, future, sent, ended = self._arrived.popleft()
             self.active -= 1
-            response = future.result()
+            try:
+                response = future.result()
+            except WorkerLost:
+                response = Response(task.address.url, failure=LOST)
             self.cookies.keep(response)
             yield task, response, sent, ended
 
@@ -88,9 +96,9 @@ class Courier:
 
     def headers(self, task: Task) -> tuple[tuple[str, str], ...]:
         headers = {"user-agent": ("User-Agent", self._settings.user_agent)}
-        if task.address.origin in self._trusted:
+        if task.address.origin in self.trusted:
             headers |= {name.lower(): (name, value) for name, value in self._secrets}
-        if cookies := self.cookies.header(task.address.url):
+        if cookies := self.cookies.header(task.address.document):
             given = headers.get("cookie")
             headers["cookie"] = "Cookie", f"{given[1]}; {cookies}" if given else cookies
         return (*headers.values(), *(conditions(task.earlier) if task.earlier else ()))

@@ -63,6 +63,7 @@ class Lanes:
         self._delay = delays.pop("")
         self._delays = [(Patterns([pattern]), seconds) for pattern, seconds in reversed(delays.items())]
         self._hosts = hosts
+        self._remote = bool(settings.cluster)
         # An earlier run may have sent a request the moment before it was killed.
         self._last_possible = time.monotonic() if resumed else float("-inf")
         self._open: dict[str, Lane] = {}
@@ -108,4 +109,5 @@ class Lanes:
     def _new(self, host: str) -> Lane:
         delay = next((seconds for pattern, seconds in self._delays if pattern.match_host(host)), self._delay)
         wait = self._hosts[host].not_before - time.time()
-        return Lane(host, Pace(delay, self._last_possible, time.monotonic() + min(wait, MAX_RETRY_AFTER)))
+        not_before = time.monotonic() + min(wait, MAX_RETRY_AFTER)
+        return Lane(host, Pace(delay, self._last_possible, not_before, remote=self._remote))

@@ -9,6 +9,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator
 
+from clew.cluster import Cluster
 from clew.feeds import TICK
 from clew.feeds.lanes import Lane, Task
 from clew.feeds.traffic import Traffic
@@ -17,7 +18,7 @@ from clew.model import Entry, Outcome, Page, Purpose, Response, Verdict
 from clew.store.codec import compress
 from clew.tasks import Reader
 from clew.urls import split
-from clew.workers import BATCH, Job, Workers
+from clew.workers import BATCH, Job, workers_for
 
 ORDERED_AHEAD = 1024  # how far past the head of the queue a breadth-first crawl may fetch
 MAX_BACKLOG_BYTES = 64_000_000  # of bodies waiting to be parsed
@@ -25,13 +26,13 @@ GRACE = 5.0  # seconds that a pause waits for requests in flight
 
 
 class LiveFeed:
-    def __init__(self, ledger: Ledger, reader: Reader) -> None:
+    def __init__(self, ledger: Ledger, reader: Reader, cluster: Cluster | None = None) -> None:
         self._ledger = ledger
         self._frontier = ledger.frontier
         self._ordered = not ledger.frontier.by_host
         self._woken = threading.Event()
-        self._traffic = Traffic(ledger, self, self._wake)
-        self._workers = Workers(ledger.settings.worker_count, reader, self._wake)
+        self._traffic = Traffic(ledger, self, self._wake, cluster)
+        self._workers = workers_for(ledger.settings.worker_count, cluster, reader, self._wake)
         self._backlog = 0  # bytes
         self._tasks: dict[int, Task] = {}  # taken from the frontier and not yet handed on, by their entries' ids
         self._pages = 0  # how many of those are for pages

@@ -12,7 +12,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from clew.admission import ROBOTS, Way
-from clew.feeds.courier import Courier
+from clew.cluster import Cluster
+from clew.feeds.courier import LOST, Courier
 from clew.feeds.lanes import Errand, Lane, Lanes, Task
 from clew.feeds.outages import Outages, Suspect, is_silence
 from clew.feeds.previous import Previous, revalidated
@@ -36,9 +37,9 @@ class Client(Protocol):
 
 
 class Traffic:
-    def __init__(self, ledger: Ledger, client: Client, wake: Callable[[], None]) -> None:
+    def __init__(self, ledger: Ledger, client: Client, wake: Callable[[], None], cluster: Cluster | None) -> None:
         settings, store = ledger.settings, ledger.store
-        self.courier = Courier(settings, wake)
+        self.courier = Courier(settings, wake, cluster)
         self.lanes = Lanes(settings, ledger.hosts, store.get("runs") > 1 or store.folder.previous.database.exists())
         known = store.execute("SELECT witness FROM hosts WHERE witness IS NOT NULL LIMIT 1000").fetchall()
         witness = next((url for (url,) in known if not ledger.policy.deny.match(split(url))), None)
@@ -105,7 +106,7 @@ class Traffic:
     def _serve(self, lane: Lane) -> None:
         """Settle or send a lane's tasks until one must wait. Whatever it waits for will book the lane again."""
         for _ in range(STEPS):
-            if lane.active >= self._settings.per_host:
+            if lane.active >= lane.pace.most_at_once(self._settings.per_host):
                 return
             if self.courier.active >= self._settings.concurrency:
                 break
@@ -143,7 +144,7 @@ class Traffic:
                 self._client.answered(task, Response(address.url, failure=permission.failure))
                 return True
             lane.pace.crawl_delay = permission.robots.delay or 0.0
-            if not permission.robots.allows(address.url):
+            if not permission.robots.allows(address.document):
                 self._client.answered(task, ROBOTS)
                 return True
         if task.purpose in (Purpose.PAGE, Purpose.ASSET):
@@ -165,7 +166,7 @@ class Traffic:
 
     def _consider(self, task: Task, response: Response, sent: float, ended: float) -> None:
         """Suspect an outage, try again, or take an answer as final."""
-        if response.failure is STALE and not task.resent:
+        if response.failure in (STALE, LOST) and not task.resent:
             task.tries, task.resent = task.tries - 1, True
             return self.add(task, first=True)
         silence = is_silence(response)

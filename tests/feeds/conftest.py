@@ -2,7 +2,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from clew.feeds import live
 from clew.workers import Workers
 
 
@@ -15,5 +14,5 @@ def parsing_in_a_thread(monkeypatch):
             def start(self):
                 return pool
 
-        monkeypatch.setattr(live, "Workers", Threaded)
+        monkeypatch.setattr("clew.workers.Workers", Threaded)
         yield
