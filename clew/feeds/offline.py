@@ -12,7 +12,7 @@ from clew.cluster import Cluster
 from clew.errors import ClewError, Stalled
 from clew.feeds import TICK
 from clew.ledger import Ledger
-from clew.model import Entry, Outcome, Verdict
+from clew.model import Entry, Fate, Outcome, Verdict
 from clew.sources.archive import Archive
 from clew.tasks import Reader
 from clew.workers import BATCH, Job, workers_for
@@ -29,6 +29,8 @@ class OfflineFeed:
 
     def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
         ledger, frontier = self._ledger, self._ledger.frontier
+        if frontier.counts[Fate.QUEUED] and ledger.pages_left > 0:
+            self._workers.start()
         while ledger.pages_left > 0 and not self._stopping:
             self._read_ahead()
             if not self._ahead:
@@ -70,7 +72,8 @@ class OfflineFeed:
 
     def _read_ahead(self) -> None:
         ledger = self._ledger
-        wanted = min(BATCH * (2 * self._workers.count + 3), ledger.pages_left + BATCH)
+        # Enough that the workers are still busy when a checkpoint ends.
+        wanted = min(BATCH * (4 * self._workers.count + 6), ledger.pages_left + BATCH)
         if len(self._ahead) > wanted - BATCH:
             return
         while len(self._ahead) < wanted and (entry := ledger.frontier.take()):
