@@ -6,6 +6,7 @@ python benchmarks/web.py STATE [--clients 20] [--seconds 10]
 import argparse
 import http.client
 import json
+import random
 import re
 import subprocess
 import sys
@@ -32,7 +33,8 @@ class _Endless(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         number = int(re.sub(r"\D", "", self.path) or 1)
-        words = " ".join(f"w{number}x{each}" for each in range(200))
+        choose = random.Random(number).choices
+        words = " ".join("".join(choose("aeioulmnrst", k=6)) for _ in range(200))
         body = f'<title>{number}</title><p>{words}</p><a href="/p{2 * number}"></a><a href="/p{2 * number + 1}"></a>'
         head = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: {len(body)}\r\n\r\n"
         self.wfile.write((head + body).encode())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from clew.web import service as asking
 from clew.web.access import COOKIE
 from clew.web.downloads import SUFFIXES
 from clew.web.job import ACTIONS, Job, Status
-from clew.web.orders import DEFAULT_PAGES, FIELDS, MAX_DELAY, MAX_DEPTH, Invalid, number
+from clew.web.orders import DEFAULT_PAGES, FIELDS, MAX_DELAY, MAX_DEPTH, Invalid, Order, number
 from clew.web.service import MAX_OFFSET, service
 
 LISTED = 20  # jobs on a page
@@ -99,7 +100,8 @@ def _to(job: Job) -> ResponseReturnValue:
 
 
 def _of_job(template: str, job: Job, working: bool = False, **context: Any) -> str:
-    share = urlencode({"url": job.order.url, "pages": job.order.pages or ""}) if job.own else ""
+    usual = asdict(Order("", None, render="never" if service().access.guarded else Order.render))
+    share = urlencode({name: value for name, value in asdict(job.order).items() if job.own and value != usual[name]})
     return render(template, job=job, share=share, live=job.active or bool(job.pending) or working, **context)
 
 

@@ -1,0 +1,224 @@
+"""Every answer here is also checked against the OpenAPI description."""
+
+import io
+import json
+import re
+import zipfile
+from contextlib import contextmanager
+
+import pytest
+from flask.testing import FlaskClient
+from jsonschema import Draft202012Validator
+
+import clew
+from clew.web.downloads import NAMES
+from tests import running
+from tests.archives import build
+from tests.server import Reply, Site, page
+from tests.web.serving import client, start
+
+ROUTES = {
+    "/": page("Harbour office", "/tides", "/fees", "/old", "/gone", "/?action=edit", title="Home"),
+    "/tides": page("High water at noon and low water at dusk", "/fees", title="Tide tables"),
+    "/fees": page("Mooring costs", title="Fees"),
+    "/old": Reply(b"", 301, {"Location": "/tides"}),
+}
+
+
+def closed(schema):
+    """The same description, but one that a field it does not name would break."""
+    if not isinstance(schema, dict):
+        return [closed(each) for each in schema] if isinstance(schema, list) else schema
+    inner = {name: closed(value) for name, value in schema.items()}
+    return inner | {"additionalProperties": False} if "properties" in schema else inner
+
+
+@contextmanager
+def checked_client(*args, **options):
+    with client(*args, **options) as web:
+        described = closed(web.get("/api/openapi.json").json)
+
+        def open(*args, **options):
+            answer = FlaskClient.open(web, *args, **options | {"buffered": True})
+            request, responses = answer.request, None
+            for path, operations in described["paths"].items():
+                if re.fullmatch(re.sub(r"{\w+}", "[^/]+", path), request.path) and request.method.lower() in operations:
+                    operation = operations[request.method.lower()]
+                    responses = operation["responses"]
+                    assert set(request.args) <= {each["name"] for each in operation["parameters"]}
+            if request.path.startswith("/api/"):
+                if answer.status_code >= 400:
+                    schema = {"$ref": "#/components/schemas/Error"}
+                else:
+                    content = responses[str(answer.status_code)].get("content", {})
+                    schema = content.get("application/json", {}).get("schema")
+                if schema:
+                    Draft202012Validator(schema | {"components": described["components"]}).validate(answer.json)
+            return answer
+
+        web.open = open
+        yield web
+
+
+@pytest.fixture(scope="module")
+def crawled(tmp_path_factory):
+    root = tmp_path_factory.mktemp("jobs")
+    with Site(dict(ROUTES)) as site, checked_client(root) as web:
+        job = start(web, site.url(), wait=120, pages=6)
+        yield web, site, job, root / job["id"]
+
+
+@pytest.fixture
+def web(crawled):
+    return crawled[0]
+
+
+def test_the_description_has_exactly_the_routes(web):
+    described = web.get("/api/openapi.json").json
+    routes = {
+        (re.sub(r"<(?:.*?\):)?(\w+)>", r"{\1}", rule.rule.replace("<id>", "{id}")), method.lower())
+        for rule in web.application.url_map.iter_rules()
+        for method in rule.methods - {"HEAD", "OPTIONS"}
+        if rule.rule.startswith("/api/")
+    }
+    assert {(path, method) for path, operations in described["paths"].items() for method in operations} == routes
+    for schema in described["components"]["schemas"].values():
+        Draft202012Validator.check_schema(schema)
+
+
+def test_one_request_crawls_and_gives_the_figures_of_the_report(crawled):
+    web, _, job, state = crawled
+    report = clew.summary(state)
+    assert (job["state"], job["progress"]) == ("completed", {"pages": 3, "queued": 0, "traps": 1, "failed": 0})
+    assert (job["answers"], job["figures"]) == (report["answers"], report["figures"])
+    assert job["figures"]["fetches"] == {"attempted": 5, "succeeded": 3, "redirected": 1, "failed": 1}
+    assert web.get("/api/jobs").json["jobs"][-1]["id"] == job["id"]
+
+
+def test_pages_are_searched_sorted_and_paged(crawled):
+    web, _, job, _ = crawled
+
+    def titles(query):
+        table = web.get(f"/api/jobs/{job['id']}/pages?{query}").json
+        return table["total"], [row["title"] for row in table["pages"]]
+
+    assert titles("") == (4, ["Home", "Tide tables", "Fees", ""])
+    assert titles("q=TABLES+tide") == (1, ["Tide tables"])
+    assert titles("sort=-title&limit=2&offset=1") == (4, ["Home", "Fees"])
+    assert titles("q=%25") == (0, [])
+
+
+def test_why_gives_a_fate_with_the_links_in_and_out(crawled):
+    web, site, job, _ = crawled
+
+    def why(**query):
+        return web.get(f"/api/jobs/{job['id']}/why", query_string=query).json
+
+    tides = why(url=site.url("/tides"))
+    assert (tides["fate"], tides["chain"]) == ("downloaded", [site.url(), site.url("/tides")])
+    assert tides["links_in"] == {"total": 1, "urls": [site.url()]}
+    assert [(link["url"], link["status"]) for link in tides["links_out"]["links"]] == [(site.url("/fees"), 200)]
+    assert why(id=tides["page"]["id"]) == tides
+    assert why(url=site.url("/fees"), limit=1, offset=1)["links_in"] == {"total": 2, "urls": [site.url("/tides")]}
+    assert (why(url=site.url("/?action=edit"))["rule"], why(url=site.url("/never"))["fate"]) == ("action", None)
+
+
+def test_crawling_again_makes_a_new_job_that_is_compared_with_the_old_and_has_every_file(crawled):
+    web, site, job, state = crawled
+    assert web.get(f"/api/jobs/{job['id']}/files/comparison.json").status_code == 409
+    del site.routes["/fees"]
+    answer = web.post(f"/api/jobs/{job['id']}/again?wait=120")
+    again = state.parent / answer.json["id"]
+    files = {name: web.get(f"{answer.location}/files/{name}") for name in NAMES}
+    assert {(each.status_code, each.headers["Content-Disposition"][:11]) for each in files.values()} == {
+        (200, "attachment;")
+    }
+    assert [item["url"] for item in files["comparison.json"].json["gone"]] == [site.url("/fees")]
+    assert files["report.txt"].data == (again / "analytics.txt").read_bytes()
+    assert [json.loads(line) for line in files["links.jsonl"].text.splitlines()] == list(clew.export("links", again))
+    assert files["words.csv"].text.splitlines()[:2] == ["\ufeffword,count", "water,2"]
+    assert files["archive.warc.gz"].data[:2] == b"\x1f\x8b"
+    with zipfile.ZipFile(io.BytesIO(files["corpus.zip"].data)) as corpus:
+        assert any(b"High water" in corpus.read(name) for name in corpus.namelist())
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [
+        ("url", [None, "", 7, "not a url", "/etc/passwd", "../corpus", "file:///etc/passwd", "--restart", "\ud800"]),
+        ("url", ["C:\\corpus", "http://user:secret@127.0.0.1/", "http://127.0.0.1/" + "x" * 2000, ["a"]]),
+        ("pages", [0, -1, 501, 1.5, True, "six", "²", 10**30, [1]]),
+        ("depth", [-1, 101, "--restart"]),
+        ("delay", [-1, 61, "nan", float("nan"), float("inf"), "host=1"]),
+        ("render", ["yes", ["auto"], {}]),
+        ("state", ["/tmp"]),
+    ],
+)
+def test_a_bad_field_is_named_and_starts_nothing(crawled, field, values):
+    web, site, _, _ = crawled
+    before = web.get("/api/jobs").json
+    for value in values:
+        error = web.post("/api/jobs", json={"url": site.url(), field: value}).json["error"]
+        assert (error["status"], list(error["fields"])) == (400, [field]), value
+        assert "--header" not in error["message"] and "secret" not in error["message"]
+    assert web.get("/api/jobs").json == before
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status"),
+    [
+        ("POST", "/api/jobs", "[]", 400),
+        ("POST", "/api/jobs", "{", 400),
+        pytest.param("POST", "/api/jobs", "[" * 50_000, 400, id="nested"),
+        pytest.param("POST", "/api/jobs", " " * 100_000, 413, id="long"),
+        ("POST", "/api/jobs", None, 415),
+        ("PUT", "/api/jobs", None, 405),
+        ("GET", "/api/nowhere", None, 404),
+        ("GET", "/api/jobs/..", None, 404),
+        ("GET", "/api/jobs/ID?wait=121", None, 400),
+        ("POST", "/api/jobs/ID/pause", None, 409),
+        ("GET", "/api/jobs/ID/pages?sort=--url", None, 400),
+        ("GET", "/api/jobs/ID/pages?offset=99999999999999999999", None, 400),
+        ("GET", "/api/jobs/ID/why", None, 400),
+        ("GET", "/api/jobs/ID/why?url=%00+%ff", None, 400),
+        ("GET", "/api/jobs/ID/why?id=999", None, 404),
+        ("GET", "/api/jobs/ID/files/crawl.sqlite3", None, 404),
+        ("GET", "/api/jobs/ID/files/..%2Fjob.json", None, 404),
+    ],
+)
+def test_errors_have_one_shape(crawled, method, path, body, status):
+    web, _, job, _ = crawled
+    answer = web.open(path.replace("ID", job["id"]), method=method, data=body, content_type=body and "application/json")
+    assert answer.status_code == answer.json["error"]["status"] == status
+
+
+def test_a_shared_link_shows_the_latest_such_crawl_and_starts_none(crawled):
+    web, site, _, _ = crawled
+    jobs = web.get("/api/jobs").json["jobs"]
+    text = web.get("/", query_string={"url": site.origin.removeprefix("http://"), "pages": 6}).text
+    assert re.search(r'id="latest".*?/jobs/(\w+)/', text, re.S)[1] == jobs[0]["id"]
+    assert 'id="latest"' not in web.get("/", query_string={"url": site.url(), "pages": 7}).text
+    assert web.get("/api/jobs").json["jobs"] == jobs
+
+
+def test_a_corpus_crawl_from_the_command_line_is_followed_but_never_changed(tmp_path, crawl, threads):
+    home = "http://www.ics.uci.edu/"
+    corpus = build("cbor", tmp_path, {home: page("Home", "/a"), f"{home}a": page("More")})
+    state = crawl(corpus, max_pages=1).state
+    with checked_client(tmp_path / "jobs", states=[state]) as web:
+        (job,) = web.get("/api/jobs").json["jobs"]
+        at = f"/jobs/{job['id']}"
+        assert (job["url"], job["state"], job["actions"]) == (home, "completed", [])
+        assert web.get(f"/api{at}?wait=120").json["figures"]["pages"] == 1
+        assert [web.delete(f"/api{at}").status_code, web.post(f"/api{at}/again").status_code] == [409, 409]
+
+        crawl(corpus, restart=True)
+        assert web.get(f"/api{at}?wait=120").json["figures"]["pages"] == 2
+        assert [item["url"] for item in web.get(f"/api{at}/files/comparison.json").json["added"]] == [f"{home}a"]
+        running.wait_for(lambda: "Pages added" in web.get(f"{at}/compare").text)
+
+        corpus.rename(tmp_path / "moved")
+        views = ("", "pages", "traps", "findings", "why?id=1", "why?url=a.example", "compare", "downloads")
+        answers = [web.get(f"{at}/{view}") for view in views] + [web.get(f"/api{at}/files/archive.warc.gz")]
+        assert [answer.status_code for answer in answers] == [200] * len(views) + [409]
+        assert not any(str(tmp_path) in answer.text for answer in answers)

@@ -1,0 +1,118 @@
+import os
+from pathlib import Path
+
+import psutil
+import pytest
+
+import clew
+from clew.web.job import Job, Status
+from clew.web.jobs import next_to_start
+from clew.web.orders import Order
+from tests.running import wait_for
+from tests.server import Site
+from tests.web.serving import Server, Trail, client, rested, start, with_pages
+
+
+def chosen(running, queued):
+    """The host of the job that starts next."""
+    states = [(host, Status.RUNNING) for host in running] + [(host, Status.QUEUED) for host in queued]
+    jobs = [Job(Path(), host, Order(f"http://{host}/", 1), age, state) for age, (host, state) in enumerate(states)]
+    job = next_to_start(jobs[::-1])
+    return job and job.id
+
+
+def test_the_oldest_job_starts_if_there_is_room_and_its_site_is_free():
+    assert chosen([], ["a.example", "b.example"]) == "a.example"
+    assert chosen(["a.example", "b.example"], ["c.example"]) is None
+    assert chosen(["www.a.example"], ["a.example:81", "docs.a.example", "ba.example"]) == "ba.example"
+    assert chosen(["docs.a.example"], ["a.example", "blog.a.example"]) == "blog.a.example"
+
+
+def act(web, job, action):
+    return web.post(f"/api/jobs/{job['id']}/{action}?wait=120").json
+
+
+def test_jobs_on_one_site_take_turns_and_stop_keeps_the_pages_that_cancel_discards(tmp_path):
+    with Site(Trail()) as site, client(tmp_path) as web:
+        first, second, third = (start(web, site.url(), pages=500) for _ in range(3))
+        assert [job["state"] for job in (first, second, third)] == ["running", "queued", "queued"]
+        assert act(web, third, "pause")["actions"] == ["resume", "cancel", "delete"]
+
+        with_pages(web, first)
+        first = act(web, first, "stop")
+        assert (first["state"], first["actions"]) == ("completed", ["again", "delete"])
+        assert first["figures"]["pages"] == first["progress"]["pages"] == clew.status(tmp_path / first["id"]).pages > 0
+
+        with_pages(web, second)
+        second = act(web, second, "cancel")
+        assert (second["state"], second["progress"]["pages"], second["figures"]) == ("cancelled", 0, None)
+        assert os.listdir(tmp_path / second["id"]) == ["job.json"]
+        assert act(web, second, "resume")["error"]["status"] == 409
+
+        assert web.post(f"/api/jobs/{third['id']}/resume").json["state"] == "running"
+        for job in (third, first):
+            assert web.delete(f"/api/jobs/{job['id']}").status_code == 204
+            assert web.get(f"/api/jobs/{job['id']}").status_code == 404
+        wait_for(lambda: {path.name for path in tmp_path.iterdir()} == {second["id"], "server"})
+
+
+def test_a_job_whose_process_dies_has_failed_and_can_be_resumed(tmp_path):
+    trail = Trail()
+    with Site(trail) as site, client(tmp_path) as web:
+        job = start(web, site.url(), pages=500)
+        with_pages(web, job)
+        next(
+            child
+            for child in psutil.Process().children()
+            if child.status() != "zombie" and site.url() in child.cmdline()
+        ).kill()
+        job = rested(web, job)
+        assert (job["state"], job["actions"]) == ("failed", ["resume", "again", "delete"])
+        assert job["reason"].startswith("Its process ended unexpectedly")
+        trail.end()
+        job = act(web, job, "resume")
+        assert (job["state"], job["reason"], job["figures"]["pages"]) == ("completed", None, trail.last + 1)
+
+
+def test_a_reason_for_failing_names_no_flag(tmp_path):
+    with Site({"/robots.txt": b"User-agent: *\nDisallow: /"}) as site, client(tmp_path) as web:
+        job = start(web, site.url(), wait=120)
+        assert (job["state"], job["actions"]) == ("failed", ["again", "delete"])
+        assert job["reason"] == f"No seed could be fetched. For {site.url()}, robots.txt forbids it."
+        assert web.get(f"/api/jobs/{job['id']}/pages").status_code == 409
+
+
+@pytest.mark.parametrize("ending", ["terminated", "killed", "killed with its crawl"])
+def test_a_running_job_outlives_its_server(tmp_path, ending):
+    trail = Trail()
+    with Site(trail) as site, Server(tmp_path) as server:
+        order = {"url": site.url(), "pages": 10_000, "delay": 0, "render": "never"}
+        path = server.ask("POST", "/api/jobs", json=order).headers["Location"]
+        state = tmp_path / "clew_jobs" / path.rpartition("/")[2]
+        wait_for(lambda: server.ask("GET", path).json()["progress"]["pages"])
+        if ending == "terminated" and os.name != "nt":
+            assert server.stop().returncode == 0
+            assert clew.status(state).state in ("paused", "killed")  # the latter if it was too slow to save
+        else:
+            server.kill()
+        if ending == "killed with its crawl":
+            for process in server.orphans:
+                process.kill()
+            wait_for(lambda: clew.status(state).state == "killed")
+        server.start()
+        trail.end()
+        job = server.ask("GET", f"{path}?wait=120").json()
+        assert (job["state"], job["figures"]["pages"]) == ("completed", trail.last + 1)
+        assert site.paths.count("/") == 1
+        assert ("resumes" in (state / "crawl.log").read_text()) == (ending != "killed")
+
+
+def test_a_second_server_is_refused_the_folder_and_a_damaged_record_costs_one_job(tmp_path):
+    for name in ("good", "bad"):
+        (tmp_path / name).mkdir()
+        Job(tmp_path / name, name, Order("http://127.0.0.1/", 1), 0.0, Status.CANCELLED).save()
+    (tmp_path / "bad" / "job.json").write_text('{"order": ')
+    with client(tmp_path) as web:
+        assert [job["id"] for job in web.get("/api/jobs").json["jobs"]] == ["good"]
+        with pytest.raises(clew.ClewError, match="Another server is using"), client(tmp_path):
+            pass
