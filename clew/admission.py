@@ -246,7 +246,7 @@ class Admission:
         fate = _QUEUED if purpose else _SKIPPED
 
         key = url[:_KEPT]
-        clean = verdict and verdict.instead and normalise(verdict.instead)
+        clean = verdict and verdict.instead and normalise(verdict.instead, route=True)
         if self._archive and internal >= 0 and not clean:  # a corpus could give a URL and its clean form one key
             record = self._archive.locate(url, spelling) if purpose else None
             key = record or self._archive.identity(key)

@@ -8,6 +8,7 @@ from clew.errors import UsageError
 from clew.urls import Address, normalise, split
 
 _PATTERN = re.compile(r"(?:(?:https?|\*)://)?(\[[0-9a-f:.]+\]|[\w.*-]*)(?::(\d{1,5}|\*))?([/?].*)?", re.I)
+_FRAGMENT = re.compile(r"#(?!!?/.).*")  # but not the hash route of an app
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
 
 
@@ -64,7 +65,7 @@ class Patterns:
 
 
 def _parse(pattern: str) -> tuple[str, str, str]:
-    match = _PATTERN.fullmatch(pattern.strip().strip("'\"").partition("#")[0])
+    match = _PATTERN.fullmatch(_FRAGMENT.sub("", pattern.strip().strip("'\"")))
     if not match or not (match[1] or match[3]):
         raise UsageError(
             f'"{pattern}" is not a pattern: write one host with an optional path, '
@@ -75,7 +76,7 @@ def _parse(pattern: str) -> tuple[str, str, str]:
         host = "*" + host
     if not host.isascii():
         host = split(normalise(f"http://{host}/") or "").host or host
-    path = split(normalise(f"http://host{match[3]}") or "").target if match[3] else ""
+    path = split(normalise(f"http://host{match[3]}", route=True) or "").target if match[3] else ""
     return host, (match[2] or "").strip("*"), "" if path == "/" else path
 
 

@@ -29,7 +29,7 @@ _PLAIN = re.compile(
     r"(?:[\w~-][\w.~+,=-]*+/?+)*+(?:\?[\w.~+,;=&%/-]++)?",
     re.ASCII,
 )
-_ROUTE = re.compile(r"#(?:/.|!/)", re.DOTALL)
+_ROUTE = re.compile(r"#!?/.", re.DOTALL)
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,40}", re.ASCII)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UTF8_QUERIES = frozenset({"utf-8", "utf-16le", "utf-16be", "replacement"})

@@ -56,6 +56,12 @@ class Cookies:
                 room -= len(pair) + 2
         return "; ".join(pairs) or None
 
+    def held(self, host: str) -> list[Cookie]:
+        """The live cookies that a host may be sent, on any path."""
+        now = int(time.time())
+        domains = (self._domains.get(domain, {}) for domain in _domains_of(host))
+        return [cookie for held in domains for cookie in held.values() if not cookie.is_expired(now)]
+
     def keep(self, response: Response) -> None:
         """Take in the cookies that a response sets or removes."""
         lines = [value for name, value in response.headers if name == "set-cookie"]
