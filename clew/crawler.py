@@ -78,4 +78,4 @@ def _feed(ledger: Ledger, archive: Archive | None, custom: Custom, cluster: Clus
         return OfflineFeed(ledger, archive, reader, cluster)
     from clew.feeds.live import LiveFeed
 
-    return LiveFeed(ledger, reader)
+    return LiveFeed(ledger, reader, cluster)
