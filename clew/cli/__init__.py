@@ -11,6 +11,7 @@ from clew.errors import ClewError, UsageError
 
 def main(arguments: Sequence[str] | None = None, load_crawler: Callable[[], type] | None = None) -> NoReturn:
     """Run a command and exit. `load_crawler` gives the Crawler class of the user's crawler.py."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core in every process, unused
     from clew.cli import console
 
     console.prepare()

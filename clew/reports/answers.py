@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from clew.progress import State, saved_progress
+from clew.rendering.notes import unrendered_hosts, unrendered_notice
 from clew.reports.vocabulary import stop_list, word_counts
 from clew.settings import Settings
 from clew.store.database import Store
@@ -58,6 +59,7 @@ class Answers:
     traps: list[TrapGroup]
     large_families: list[tuple[str, int]]
     set_aside: list[tuple[str, str, int]]  # URLs that are neither downloads nor traps: fate, rule, count
+    unrendered_hosts: list[str]  # apps that were read without a browser
 
 
 def answers(store: Store, settings: Settings) -> Answers:
@@ -87,11 +89,20 @@ def answers(store: Store, settings: Settings) -> Answers:
             " AND name NOT LIKE 'barren trails %' ORDER BY pages DESC, name LIMIT 20",
             (smallest,),
         ).fetchall(),
-        set_aside=store.execute(
-            "SELECT fate, coalesce(rule, ''), count(*) FROM urls WHERE fate != 'downloaded' AND NOT trap"
-            " GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
-        ).fetchall(),
+        set_aside=_set_aside(store),
+        unrendered_hosts=unrendered_hosts(store),
     )
+
+
+def _set_aside(store: Store) -> list[tuple[str, str, int]]:
+    """The queue may hold millions, so its size is taken from the checkpoint, and it is not sorted."""
+    rows = store.execute(
+        "SELECT fate, coalesce(rule, ''), count(*) FROM urls WHERE fate NOT IN ('downloaded', 'queued') AND NOT trap"
+        " GROUP BY 1, 2"
+    ).fetchall()
+    if queued := store.get("counts", {}).get("queued"):
+        rows.append(("queued", "", queued))
+    return sorted(rows, key=lambda row: (-row[2], row[0], row[1]))
 
 
 def state_of(store: Store) -> State:
@@ -100,7 +111,15 @@ def state_of(store: Store) -> State:
 
 
 def caveat(found: Answers) -> list[str]:
-    """What a reader must know before trusting the figures of a crawl that has not finished, in sentences."""
+    """What a reader must know before trusting the figures, in sentences."""
+    return _unfinished(found) + rendering_caveat(found)
+
+
+def rendering_caveat(found: Answers) -> list[str]:
+    return [unrendered_notice(found.unrendered_hosts)] if found.unrendered_hosts else []
+
+
+def _unfinished(found: Answers) -> list[str]:
     queued = f"with {plural(found.queued, 'URL')} still queued"
     if found.complete:
         return []

@@ -23,6 +23,7 @@ def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]
         "state": found.state.value,
         "complete": found.complete,
         "queued": found.queued,
+        "unrendered_hosts": found.unrendered_hosts,
         "answers": plain_answers(found),
         "figures": asdict(site.figures(store, graph)),
         "options": {"top": settings.top, "stem": settings.stem, "count_all": settings.count_all},

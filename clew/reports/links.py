@@ -4,7 +4,8 @@ A page's links are packed in one blob, so questions about all of them go through
 holds one batch and a few bytes for each URL.
 """
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from enum import IntEnum
@@ -97,9 +98,11 @@ def health_by_id(store: Store) -> NDArray[np.uint8]:
         " WHERE fate IN ('downloaded', 'checked', 'failed', 'redirected')",
     ):
         health[ids], leads_to[ids] = own, targets
+    moved = np.flatnonzero(leads_to != np.arange(len(health), dtype=np.uint32))
     for _ in range(8):  # each round doubles the hops followed, and no crawl follows over 100
-        leads_to = leads_to[leads_to]
-    return health[leads_to]
+        leads_to[moved] = leads_to[leads_to[moved]]
+    health[moved] = health[leads_to[moved]]
+    return health
 
 
 class Graph:
@@ -116,12 +119,12 @@ class Graph:
         side = np.ones(len(self.health), np.int8)
         for ids, sides in _columns(store, "SELECT id, internal FROM urls WHERE internal != 1"):
             side[ids] = sides
-        by_health = np.bincount(self.health[self.linked & (side >= 0)], minlength=len(Health)).tolist()
+        known = self.health[self.linked & (side >= 0)]
         self.counts = LinkCounts(
             images=int(images.sum()),
             internal=int((out_links & (side == 1)).sum()),
             external=int((out_links & (side == 0)).sum()),
-            **{health.name.lower(): by_health[health] for health in Health},
+            **{health.name.lower(): int(np.count_nonzero(known == health)) for health in Health},
         )
 
     def bad_links(self, health: Health = Health.BROKEN) -> Iterator[BadLink]:
@@ -169,24 +172,39 @@ def hops(store: Store, id: int) -> list[Hop]:
 
 def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[str]]:
     """How many other pages link to a URL, directly or through redirects, and some of them, in crawl order."""
-    wanted = np.zeros((store.one("SELECT max(id) FROM urls") or 0) + 1, np.bool_)
-    aliases = [
-        alias
-        for (alias,) in store.execute(
+    aliases = [id]
+    if store.get("counts", {}).get("redirected"):
+        rows = store.execute(
             "WITH RECURSIVE redirects AS MATERIALIZED (SELECT id, target FROM urls WHERE fate = 'redirected'),"
             " aliases (id) AS (VALUES (?) UNION SELECT r.id FROM redirects r JOIN aliases a ON r.target = a.id)"
             " SELECT id FROM aliases",
             (id,),
         )
-    ]
-    wanted[aliases] = True
-    itself = store.one("SELECT seq FROM pages WHERE id = ?", id) or 0
-    total, shown = 0, []
-    for batch in _batches(store, aliases if len(aliases) <= 8 else ()):
-        sources = np.unique(batch.sources[wanted[batch.targets] & (batch.sources != itself)])
-        shown += sources[max(offset - total, 0) : max(offset + limit - total, 0)].tolist()
-        total += len(sources)
-    return total, [_page_url(store, seq) for seq in shown]
+        aliases = [alias for (alias,) in rows]
+    holds = np.zeros((store.one("SELECT max(seq) FROM pages") or 0) + 1, np.bool_)
+    if len(aliases) <= 3:  # beyond that, one pass that unpacks everything is quicker
+        for alias in aliases:
+            holds[_holding(store, alias)] = True
+    else:
+        for batch in _batches(store):
+            holds[batch.sources[np.isin(batch.targets, aliases)]] = True
+    holds[[seq for (seq,) in store.execute("SELECT seq FROM pages WHERE id = ?", (id,))]] = False
+    sources = np.flatnonzero(holds)
+    return len(sources), [_page_url(store, seq) for seq in sources[offset : offset + limit].tolist()]
+
+
+def _holding(store: Store, id: int) -> list[int]:
+    """The seq of each page that links to an id. SQLite finds its four bytes, so most blobs are never unpacked."""
+    # A first match among the kinds, after the ids, is none. One that straddles two ids calls for a second look.
+    lists = store.execute(
+        "SELECT json_group_array(seq) FILTER (WHERE at % 4 = 1), json_group_array(seq) FILTER (WHERE at % 4 != 1) FROM"
+        " (SELECT seq, instr(links, ?1) AS at FROM contents"
+        " WHERE instr(links, ?1) BETWEEN 1 AND length(links) / 5 * 4)",
+        (pack_links([id], []),),
+    )
+    sure, doubtful = map(json.loads, lists.fetchone())
+    query = "SELECT links FROM contents WHERE seq = ?"
+    return [*sure, *(seq for seq in doubtful if id in unpack_links(store.one(query, seq))[0])]
 
 
 def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[tuple[LinkKind, Hop]]]:
@@ -208,14 +226,10 @@ def _page_url(store: Store, seq: int) -> str:
     return str(store.one("SELECT final_url FROM pages WHERE seq = ?", seq))
 
 
-def _batches(store: Store, holding: Sequence[int] = ()) -> Iterator[_Batch]:
-    """Every page's links. With `holding`, SQLite leaves out most of the pages that hold none of those ids."""
+def _batches(store: Store) -> Iterator[_Batch]:
+    """Every page's links."""
     rows, size = [], 0
-    for row in store.execute(
-        "SELECT seq, counted, links FROM contents CROSS JOIN pages USING (seq)"
-        f" WHERE {' OR '.join(['instr(links, ?)'] * len(holding)) or 'true'} ORDER BY seq",
-        [pack_links([id], []) for id in holding],
-    ):
+    for row in store.execute("SELECT seq, counted, links FROM contents CROSS JOIN pages USING (seq) ORDER BY seq"):
         rows.append(row)
         size += len(row[2]) + 100
         if size > BATCH_BYTES:

@@ -11,6 +11,7 @@ from clew.errors import ClewError, UsageError
 from clew.model import UNLINKED, Fate, Purpose
 from clew.policy import Custom, Policy
 from clew.progress import State
+from clew.rendering.notes import explain_scores
 from clew.reports.answers import family
 from clew.seeds import seed_url
 from clew.settings import Settings
@@ -70,6 +71,11 @@ def _keys(settings: Settings, text: str) -> Iterator[str]:
     if ":" in text:
         yield text  # a malformed link is kept as it was written
     url = _meant(text)
+    routed = normalise(f"{url}#{text.partition('#')[2]}", route=True) if "#" in text else None
+    if routed and routed != url:  # a page of a rendered app
+        yield routed
+        if "://" not in text:
+            yield "https" + routed.removeprefix("http")
     yield url
     if not url.startswith(WEB_PREFIXES):
         return
@@ -144,6 +150,7 @@ def _page(store: Store, id: int) -> list[str]:
         "other": "not text, so it has no words",
     }[kind]
     details = [f"It answered {status}, and is {what}."]
+    details += explain_scores(store.one("SELECT notes FROM contents JOIN pages USING (seq) WHERE id = ?", id))
     if reused:
         details.append("It was reused from the previous crawl, with no request.")
     if evidence:

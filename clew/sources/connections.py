@@ -243,13 +243,13 @@ class Route:
         credentials = HTTPAdapter().proxy_headers(self.proxy.url) if self.proxy else {}
         self._credentials = "".join(f"{name}: {value}\r\n" for name, value in credentials.items())
 
-    def urlopen(self, *, url: str, headers: dict[str, str], timeout: Any, **unused: Any) -> Answer:
-        """Send a GET and read as far as the status. The caller releases the answer."""
+    def urlopen(self, *, method: str, url: str, body: Any, headers: dict[str, str], timeout: Any, **_: Any) -> Answer:
+        """Send a request and read as far as the status. The caller releases the answer."""
         deadline = monotonic() + timeout.read_timeout
         lines = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
         if self.forwarded:
             url, lines = self.address.url + url, lines + self._credentials
-        message = f"GET {url} HTTP/1.1\r\n{lines}\r\n".encode("utf-8", "surrogateescape")
+        message = f"{method} {url} HTTP/1.1\r\n{lines}\r\n".encode("utf-8", "surrogateescape") + (body or b"")
         if connection := _idle.take(self):
             connection.allow(deadline)
             # The server may have given the connection up just as the request left.

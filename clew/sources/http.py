@@ -43,8 +43,8 @@ atexit.register(close)
 class _Prepared(PreparedRequest):
     """A request made by hand, since preparing one re-quotes its URL."""
 
-    def __init__(self, route: Route, target: str, headers: dict[str, str]) -> None:
-        self.method, self.url, self.body = "GET", target, None
+    def __init__(self, route: Route, target: str, headers: dict[str, str], request: Request) -> None:
+        self.method, self.url, self.body = request.method, target, request.payload
         self.headers = cast(Any, headers)
         self.route = route
 
@@ -69,7 +69,7 @@ _ADAPTER: Final = _Adapter()
 
 
 def fetch(request: Request, resend: bool = True) -> Response:
-    """GET one URL. Safe in any thread, and never raises: what went wrong is the response's `failure`.
+    """Fetch one URL. Safe in any thread, and never raises: what went wrong is the response's `failure`.
 
     A request that meets a stale connection is sent again at once. A caller that keeps a pace turns `resend` off,
     and gets the failure STALE.
@@ -139,9 +139,13 @@ def _prepare(request: Request) -> _Prepared:
             value = f"{headers[name]}{'; ' if name == 'Cookie' else ', '}{value}"
         headers[name] = value
         given.add(name)
+    if not _NAME.fullmatch(request.method):
+        raise FetchError("protocol", "the request's method holds a character that HTTP forbids")
+    if request.payload is not None or request.method == "POST":
+        headers["Content-Length"] = str(len(request.payload or b""))
     # A normalised URL is left exactly as it is; any other must not break the request line.
     target = quote_from_bytes(target.encode("utf-8", "surrogateescape"), _VISIBLE)
-    return _Prepared(route_to(scheme + authority, request.ca_bundle), target, headers)
+    return _Prepared(route_to(scheme + authority, request.ca_bundle), target, headers, request)
 
 
 def _failure(error: BaseException, request: Request) -> Failure:

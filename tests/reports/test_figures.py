@@ -9,6 +9,7 @@ from clew import api
 from clew.reports import links
 from clew.reports.table import page_rows
 from clew.reports.why import find
+from tests.archives import build
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("threads")
@@ -157,3 +158,13 @@ def test_the_table_of_pages_is_searched_sorted_and_paged(crawled, site):
         assert paths(sort="depth", descending=True, limit=1) == (8, ["/deep"])
         with pytest.raises(clew.UsageError):
             paths(sort="1; DROP TABLE pages")
+
+
+def test_links_into_a_url_are_not_confused_by_bytes_that_straddle_two_ids(tmp_path, crawl, threads):
+    """Ids 256 to 511 end in 01 00 00, so one followed by id 256 holds the four bytes of id 1."""
+    home = "http://www.ics.uci.edu/"
+    pages = {home: page("Home", "/decoy", "/both", *(f"/n{n}" for n in range(4, 300)))}
+    pages |= {f"{home}decoy": page("Decoy", "/n257", "/n256"), f"{home}both": page("Both", "/n257", "/n256", "/")}
+    with clew.api.opened(crawl(build("cbor", tmp_path, pages), traps="off").state, {}) as (store, _):
+        assert store.one("SELECT count(*) FROM contents WHERE instr(links, x'01000000')") == 3
+        assert links.links_into(store, 1) == (1, [f"{home}both"])

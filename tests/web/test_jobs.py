@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -82,7 +83,7 @@ def test_a_reason_for_failing_names_no_flag(tmp_path):
         assert web.get(f"/api/jobs/{job['id']}/pages").status_code == 409
 
 
-@pytest.mark.parametrize("ending", ["terminated", "killed", "killed with its crawl"])
+@pytest.mark.parametrize("ending", ["terminated", "killed with its crawl"])
 def test_a_running_job_outlives_its_server(tmp_path, ending):
     trail = Trail()
     with Site(trail) as site, Server(tmp_path) as server:
@@ -95,16 +96,16 @@ def test_a_running_job_outlives_its_server(tmp_path, ending):
             assert clew.status(state).state in ("paused", "killed")  # the latter if it was too slow to save
         else:
             server.kill()
-        if ending == "killed with its crawl":
             for process in server.orphans:
-                process.kill()
+                with suppress(psutil.NoSuchProcess):  # a worker leaves when its crawl does
+                    process.kill()
             wait_for(lambda: clew.status(state).state == "killed")
         server.start()
         trail.end()
         job = server.ask("GET", f"{path}?wait=120").json()
         assert (job["state"], job["figures"]["pages"]) == ("completed", trail.last + 1)
         assert site.paths.count("/") == 1
-        assert ("resumes" in (state / "crawl.log").read_text()) == (ending != "killed")
+        assert (state / "crawl.log").read_text().count("resumes") == 1
 
 
 def test_a_second_server_is_refused_the_folder_and_a_damaged_record_costs_one_job(tmp_path):

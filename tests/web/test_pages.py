@@ -77,6 +77,8 @@ def test_start_watch_pause_kill_the_server_resume_read_change_the_site_and_compa
         tab.wait_for_selector(".badge.completed")
         assert texts(tab, "#answers .big")[0] == f"{3 + trail.last} on 1 host"
         assert len(site.paths) == len(set(site.paths))
+        (log,) = tmp_path.glob("clew_jobs/*/job.json")
+        assert log.with_name("crawl.log").read_text().count("resumes") == 1  # the first kill did not stop it
 
         press(tab, "Pages", "link")
         tab.get_by_label("Search the pages").fill("tides")
