@@ -195,11 +195,11 @@ def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tupl
 
 def _holding(store: Store, id: int) -> list[int]:
     """The seq of each page that links to an id. SQLite finds its four bytes, so most blobs are never unpacked."""
-    # A first match among the kinds, after the ids, is none. One that straddles two ids calls for a second look.
+    # A first match that runs into the kinds, after the ids, is none. One that straddles two ids needs a second look.
     lists = store.execute(
         "SELECT json_group_array(seq) FILTER (WHERE at % 4 = 1), json_group_array(seq) FILTER (WHERE at % 4 != 1) FROM"
         " (SELECT seq, instr(links, ?1) AS at FROM contents"
-        " WHERE instr(links, ?1) BETWEEN 1 AND length(links) / 5 * 4)",
+        " WHERE instr(links, ?1) BETWEEN 1 AND length(links) / 5 * 4 - 3)",
         (pack_links([id], []),),
     )
     sure, doubtful = map(json.loads, lists.fetchone())

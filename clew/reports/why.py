@@ -34,9 +34,7 @@ class Explanation:
 
 def explain(store: Store, settings: Settings, text: str, custom: Custom) -> Explanation:
     id = find(store, settings, text)
-    if id is None:
-        return _unseen(store, settings, _meant(text), custom)
-    return explain_seen(store, settings, id)
+    return explain_seen(store, settings, id) if id else explain_unseen(store, settings, text, custom)
 
 
 def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
@@ -83,10 +81,11 @@ def _keys(settings: Settings, text: str) -> Iterator[str]:
     if "://" not in text:
         yield "https" + url.removeprefix("http")
     if not settings.live:
-        from clew.sources.detect import open_archive
         from clew.sources.record import course_key
 
         yield course_key(url)
+        from clew.sources.detect import open_archive
+
         with suppress(ClewError):  # the corpus need not be here any more
             yield open_archive(Path(settings.source)).locate(url, text) or url
 
@@ -101,7 +100,8 @@ def _meant(text: str) -> str:
         raise
 
 
-def _unseen(store: Store, settings: Settings, url: str, custom: Custom) -> Explanation:
+def explain_unseen(store: Store, settings: Settings, text: str, custom: Custom) -> Explanation:
+    url = _meant(text)
     verdict = Policy(settings, store.get("scope"), custom).verdict(split(url))
     details = ["No page that was crawled links to it."]
     if verdict:

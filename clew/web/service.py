@@ -12,7 +12,7 @@ from clew.errors import UsageError
 from clew.policy import Custom
 from clew.reports.links import links_into, links_out_of
 from clew.reports.table import PageRow, page_row, page_rows
-from clew.reports.why import explain, explain_seen, find
+from clew.reports.why import explain_seen, explain_unseen, find
 from clew.web.access import Access
 from clew.web.digests import Digests
 from clew.web.job import Job
@@ -74,7 +74,7 @@ def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
             raise NotFound("This crawl has no such page.")
         try:
             id = id or find(store, settings, text)
-            found = explain_seen(store, settings, id) if id else explain(store, settings, text, Custom())
+            found = explain_seen(store, settings, id) if id else explain_unseen(store, settings, text, Custom())
         except UsageError as error:
             raise Invalid({"url": without_flags(str(error)).replace("a seed", "one")}) from None
         row = page_row(store, id) if id else None
