@@ -83,7 +83,7 @@ class Failure:
     """Why there is no answer, or no usable one.
 
     `cause` is a stable name: dns, connect, tls, proxy, timeout, protocol, too-large, bad-record,
-    bad-redirect, too-many-redirects, robots-unavailable, render or crash.
+    bad-redirect, too-many-redirects, robots-unavailable, private-address, render or crash.
     """
 
     cause: str
@@ -125,6 +125,7 @@ class Rendered:
     base: str | None = None  # where the page's scripts left the address bar
     visited: tuple[str, ...] = ()  # URLs that they went to, or tried to
     problem: str | None = None  # why it may be incomplete
+    kept: dict[str, Any] | None = None  # its scores, when it comes from the previous crawl
 
 
 @dataclass(slots=True)

@@ -3,14 +3,16 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 from clew.errors import ClewError
-from clew.model import Failure, Kind, LinkKind, Outcome, Page, Purpose, Response
+from clew.model import Failure, Kind, LinkKind, Outcome, Page, Purpose, Rendered, Response
+from clew.rendering.detection import look_at, scores
 from clew.sources.archive import Archive
 from clew.store.codec import compress
-from clew.urls import resolve
+from clew.urls import WEB_PREFIXES, normalise, resolve
 
 _CSS_REFERENCE = re.compile(rb"""@import\s*["']([^"'\n]{1,2000})|url\(\s{0,9}["']?([^"'()\s]{1,2000})""")
 
@@ -40,10 +42,12 @@ class Reader:
             if self.keep_bodies and outcome.page and response.body is not None:
                 outcome.body = compress(response.body)
             if not self.show_bodies:
+                if not self.archive:  # the loop may share this response, and want to render it
+                    response = outcome.response = copy(response)
                 response.body = None
         return outcomes
 
-    def _outcome(self, first: Any, second: Any, parse: Callable[[Response], Page]) -> Outcome:
+    def _outcome(self, first: Any, second: Any, parse: Callable[..., Page]) -> Outcome:
         try:
             response, purpose = (self.archive.read(first, second), Purpose.PAGE) if self.archive else (first, second)
             if not response.ok:
@@ -51,13 +55,36 @@ class Reader:
             if purpose == Purpose.SITEMAP:
                 return _sitemap(response)
             started = time.perf_counter()
-            page = parse(response) if purpose == Purpose.PAGE else _asset(response)
-            return Outcome(response, page, parse_time=time.perf_counter() - started)
+            if purpose != Purpose.PAGE:
+                outcome = Outcome(response, _asset(response))
+            elif response.rendered:
+                outcome = _rendered(response, response.rendered, parse)
+            else:
+                page = parse(response)
+                outcome = Outcome(response, page, look=None if self.archive else look_at(page, response.body or b""))
+            outcome.parse_time = time.perf_counter() - started
+            return outcome
         except ClewError:
             raise
         except Exception as error:  # one bad page costs one page
             url = second if self.archive else first.url
             return Outcome(Response(url, failure=Failure("crash", f"reading it raised {type(error).__name__}")))
+
+
+def _rendered(response: Response, before: Rendered, parse: Callable[..., Page]) -> Outcome:
+    """Parse what a browser made of a page. Only an app's hash routes are pages."""
+    shown = replace(response, final_url=before.base)  # which its links are relative to
+    page = parse(shown, routes=True)
+    found = before.kept or scores(before, page)
+    if not found["app"]:
+        page = parse(shown)
+    known = {response.url, *(url for url, _, _ in page.links)}
+    for written in filter(None, (*before.visited, before.base)):
+        url = normalise(written, route=found["app"])
+        if url and url.startswith(WEB_PREFIXES) and url not in known:
+            known.add(url)
+            page.links.append((url, int(LinkKind.REFRESH), 1))
+    return Outcome(response, page, notes={"render": found})
 
 
 def _sitemap(response: Response) -> Outcome:

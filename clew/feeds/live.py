@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from clew.cluster import Cluster
 from clew.feeds import TICK
+from clew.feeds.apps import Apps
 from clew.feeds.lanes import Lane, Task
 from clew.feeds.traffic import Traffic
 from clew.ledger import Ledger
@@ -33,6 +34,7 @@ class LiveFeed:
         self._woken = threading.Event()
         self._traffic = Traffic(ledger, self, self._wake, cluster)
         self._workers = workers_for(ledger.settings.worker_count, cluster, reader, self._wake)
+        self._apps = Apps(ledger, self._traffic, self._wake, cluster)
         self._backlog = 0  # bytes
         self._tasks: dict[int, Task] = {}  # taken from the frontier and not yet handed on, by their entries' ids
         self._pages = 0  # how many of those are for pages
@@ -49,9 +51,7 @@ class LiveFeed:
         while True:
             self._woken.clear()
             traffic.receive()
-            for job in self._workers.collect():
-                self._backlog -= len(job.task[0].body or b"")
-                self._finish(job.owner, job.outcome)
+            self._collect()
             for _ in range(BATCH):  # then the network gets a turn
                 if not self._has_result():
                     break
@@ -79,10 +79,13 @@ class LiveFeed:
         self._stop_at = self._stop_at or time.monotonic() + GRACE
 
     def close(self) -> None:
+        self._apps.close()
         self._traffic.close()
         self._workers.close()
 
     def next_task(self, lane: Lane) -> bool:
+        if self._apps.is_crowded(lane.host):
+            return False
         if not lane.tasks and not self._ordered:
             if not self._has_page_room():
                 self._hungry[lane.host] = None
@@ -96,18 +99,40 @@ class LiveFeed:
         elif answer.ok and task.purpose != Purpose.CHECK and answer.body is None:  # it was seen to hold no text
             self._finish(task, Outcome(answer, Page(text=compress(b""))))
         elif answer.ok and answer.body is not None:
-            self._backlog += len(answer.body)
-            self._workers.submit(Job(answer.url, (answer, task.purpose), task))
+            self._parse(task, answer)
+        elif answer.status == 404 and not answer.failure:
+            if outcome := self._apps.not_found(task, Outcome(answer)):
+                self._finish(task, outcome)
         else:
             cookies = bool(answer.location and self._traffic.courier.cookies.header(answer.location))
             self._finish(task, Outcome(answer, with_cookies=cookies))
+
+    def _parse(self, task: Task, response: Response) -> None:
+        self._backlog += len(response.body or b"")
+        self._workers.submit(Job(response.url, (response, task.purpose), task))
+
+    def _collect(self) -> None:
+        """Move pages on between the parsers and the browser."""
+        for task, result in self._apps.arrivals():
+            if isinstance(result, Response):
+                self._parse(task, result)
+            else:
+                self._finish(task, result)
+        for job in self._workers.collect():
+            assert job.outcome
+            self._backlog -= len(job.task[0].body or b"")
+            if outcome := self._apps.parsed(job.owner, job.task[0], job.outcome):
+                self._finish(job.owner, outcome)
+        if self._stop_at is None:
+            for task, outcome in self._apps.dispatch():
+                self._finish(task, outcome)
 
     def _wake(self) -> None:
         if not self._woken.is_set():
             self._woken.set()
 
     def _is_idle(self) -> bool:
-        return not (self._traffic.courier.active or len(self._workers) or self._has_result())
+        return not (self._traffic.courier.active or len(self._workers) or self._apps.active or self._has_result())
 
     def _is_dry(self) -> bool:
         waiting = self._tasks or self._frontier.lanes or self._traffic.courier.active
@@ -116,7 +141,7 @@ class LiveFeed:
     def _is_backed_up(self) -> bool:
         """Whether parsing or the ledger has fallen so far behind that more answers would only fill memory."""
         waiting = len(self._workers) + (0 if self._ordered else len(self._line))
-        return self._backlog > MAX_BACKLOG_BYTES or waiting > 4 * BATCH * self._workers.count
+        return self._backlog + self._apps.bytes > MAX_BACKLOG_BYTES or waiting > 4 * BATCH * self._workers.count
 
     def _has_page_room(self) -> bool:
         return self._pages_closed or self._pages < self._ledger.pages_left

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from clew.errors import ClewError
-from clew.model import Response
+from clew.model import Look, Rendered, Response
 from clew.politeness.permissions import LIFETIME
 from clew.store.codec import decompress
 from clew.store.database import Store, reading
@@ -29,14 +29,17 @@ class Previous:
     def response(self, url: str) -> Response | None:
         """The earlier 200 for a URL, if its body was kept."""
         row = self._row(
-            "SELECT headers, body, size, fetched_at, load_time FROM urls JOIN pages USING (id)"
+            "SELECT headers, body, size, fetched_at, load_time, notes FROM urls JOIN pages USING (id)"
             " JOIN contents USING (seq) WHERE key = ? AND pages.status = 200 AND body IS NOT NULL",
             url,
         )
         if not row:
             return None
         headers = tuple((name, value) for name, value in json.loads(row[0]))
-        return Response(url, 200, headers, decompress(row[1]), row[2], fetched_at=row[3], load_time=row[4])
+        response = Response(url, 200, headers, decompress(row[1]), row[2], fetched_at=row[3], load_time=row[4])
+        if (scores := json.loads(row[5] or "{}").get("render", {})).get("rendered"):
+            response.rendered = Rendered(Look(scores["static"], tuple(scores["signs"])), app=scores["app"], kept=scores)
+        return response
 
     def robots(self, origin: str) -> Response | None:
         """The earlier robots.txt, if that is young enough to reuse."""

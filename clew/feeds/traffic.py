@@ -92,16 +92,23 @@ class Traffic:
         for task, response, sent, ended in self.courier.arrivals():
             lane = self.lanes[task.address.host]
             lane.active -= 1
-            asked_before = lane.pace.not_before
-            lane.pace.answered(response, ended, typical=task.errand is None)
-            if lane.pace.not_before > asked_before:
-                self._ledger.hosts.edit(lane.host).not_before = time.time() + lane.pace.not_before - time.monotonic()
-            self.lanes.book(lane)
+            self._learn(lane, response, ended, typical=task.errand is None)
             self._consider(task, response, sent, ended)
+
+    def heed(self, host: str, response: Response) -> None:
+        """Slow down for a host that has told a rendered page that it is busy."""
+        self._learn(self.lanes[host], response, time.monotonic(), typical=False)
 
     def close(self) -> None:
         self.courier.close()
         self._previous.close()
+
+    def _learn(self, lane: Lane, response: Response, ended: float, typical: bool) -> None:
+        asked_before = lane.pace.not_before
+        lane.pace.answered(response, ended, typical)
+        if lane.pace.not_before > asked_before:
+            self._ledger.hosts.edit(lane.host).not_before = time.time() + lane.pace.not_before - time.monotonic()
+        self.lanes.book(lane)
 
     def _serve(self, lane: Lane) -> None:
         """Settle or send a lane's tasks until one must wait. Whatever it waits for will book the lane again."""

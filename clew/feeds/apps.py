@@ -1,0 +1,305 @@
+"""Which pages go to a browser, and what becomes of them there.
+
+A page is fetched and parsed like any other. If it may be an app it waits here for a tab, and what the browser made of
+it is parsed in its turn. The browser loads no document by itself: wherever a script would take it comes back as a
+redirect or a link, and so meets scope, robots.txt and the host's pace.
+"""
+
+import logging
+import uuid
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from http.cookiejar import Cookie
+from typing import Any
+
+from clew.cluster import Cluster, WorkerLost
+from clew.errors import Stalled
+from clew.feeds.courier import Threads
+from clew.feeds.lanes import Task
+from clew.feeds.traffic import Traffic
+from clew.ledger import Ledger
+from clew.model import Failure, Look, Outcome, Purpose, Rendered, Response
+from clew.rendering.detection import APP, CERTAIN, DOUBTFUL, LITTLE_TEXT, count_links, static_scores
+from clew.rendering.finding import NoBrowser
+from clew.rendering.notes import HostVerdict
+from clew.rendering.visit import TABS, Terms, View, Visit
+from clew.urls import normalise, split
+
+log = logging.getLogger("clew")
+
+PROBES = 3  # doubtful pages of one kind that prove static, after which a host's others are taken to be
+MAX_SHELL = 200_000  # bytes
+WAITING_A_HOST = 4  # pages, beyond which a host's requests wait for the browser
+_STALE_HEADERS = frozenset({"content-type", "content-length", "content-encoding", "etag", "last-modified"})
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    task: Task
+    document: Response  # with its body
+    static: Outcome  # what the page is without a browser
+    via: str | None = None  # the app's page that links to it, when its server does not know it
+    lost: bool = False  # once, with a cluster's worker
+    leaving_for: str | None = None
+    new_cookies: bool = False
+
+    @property
+    def look(self) -> Look:
+        return self.static.look or Look()
+
+    @property
+    def kind(self) -> str:
+        return ", ".join(self.look.signs)
+
+
+class Apps:
+    def __init__(self, ledger: Ledger, traffic: Traffic, wake: Callable[[], None], cluster: Cluster | None) -> None:
+        self.bytes = 0  # of the documents held here
+        self._ledger, self._traffic, self._wake, self._cluster = ledger, traffic, wake, cluster
+        self._settings = settings = ledger.settings
+        self._terms = Terms(
+            uuid.uuid4().hex,
+            settings.browser,
+            settings.user_agent,
+            settings.timeout,
+            settings.max_bytes,
+            settings.ca_bundle,
+            settings.deny,
+        )
+        self._threads = Threads()
+        self._remote = cluster and cluster.executor(waits=True)
+        self._waiting: dict[str, deque[Candidate]] = {}  # by host
+        self._showing: Counter[str] = Counter()  # by host
+        self._shown: deque[tuple[Candidate, Future[View]]] = deque()
+        self._parsing: dict[Task, Candidate] = {}
+        self._started = False
+        self._missing: NoBrowser | None = None
+        self._warned = False
+
+    @property
+    def active(self) -> bool:
+        return bool(self._showing)
+
+    def is_crowded(self, host: str) -> bool:
+        return len(self._waiting.get(host, ())) >= WAITING_A_HOST
+
+    def parsed(self, task: Task, response: Response, outcome: Outcome) -> Outcome | None:
+        """A page's final outcome, or None if it is to be rendered first."""
+        if candidate := self._parsing.pop(task, None):
+            return self._conclude(candidate, outcome)
+        if response.rendered or task.purpose != Purpose.PAGE or not (outcome.page and outcome.page.is_html):
+            return outcome
+        if outcome.look or self._settings.render == "always" or "#" in response.url:
+            candidate = Candidate(task, response, outcome)
+            return self._queue(candidate) if self._is_wanted(candidate) else self._left_static(candidate)
+        return outcome
+
+    def not_found(self, task: Task, outcome: Outcome) -> Outcome | None:
+        """Some servers know an app's front door alone. Its other routes are reached by a click on their links."""
+        if self._settings.render == "never" or self._missing or task.purpose != Purpose.PAGE or not task.entry:
+            return outcome
+        store = self._ledger.store
+        row = store.execute(
+            "SELECT final_url FROM pages JOIN contents USING (seq)"
+            " WHERE id = ? AND json_extract(notes, '$.render.app')",
+            (task.entry.parent,),
+        ).fetchone()
+        if not (row and split(row[0]).origin == task.address.origin):
+            return outcome
+        if not (shell := store.get(f"shell {task.address.origin}")):
+            return outcome
+        headers = (("content-type", shell[0]),)
+        document = replace(outcome.response, status=200, headers=headers, body=shell[1].encode("latin-1"))
+        return self._queue(Candidate(task, document, outcome, via=row[0]))
+
+    def dispatch(self) -> Iterator[tuple[Task, Outcome]]:
+        """Fill the free tabs. Gives the pages that, by now, need none."""
+        room = max(self._cluster.threads, 1) if self._cluster else TABS
+        for host in list(self._waiting):
+            if self._showing.total() >= room:
+                return
+            queue, lane = self._waiting.pop(host), self._traffic.lanes[host]
+            # A page's own requests come in a burst, so a host that is owed a delay has one page open at a time.
+            most = 1 if lane.pace.gap else max(self._settings.per_host, 2)
+            while queue and self._showing[host] < most and self._showing.total() < room:
+                candidate = queue.popleft()
+                self._traffic.lanes.book(lane)
+                if self._is_wanted(candidate):
+                    self._send(candidate)
+                else:
+                    self.bytes -= len(candidate.document.body or b"")
+                    yield candidate.task, self._left_static(candidate)
+            if queue:
+                self._waiting[host] = queue  # at the back, so that hosts take turns
+
+    def arrivals(self) -> Iterator[tuple[Task, Outcome | Response]]:
+        """Final outcomes, and rendered pages to be parsed."""
+        while self._shown:
+            candidate, future = self._shown.popleft()
+            self._showing -= Counter([candidate.task.address.host])
+            self.bytes -= len(candidate.document.body or b"")
+            try:
+                view = future.result()
+            except NoBrowser as error:
+                if self._settings.render == "always":
+                    raise Stalled(f"Pages cannot be rendered, as {error}.") from None
+                self._missing = error
+                yield candidate.task, self._left_static(candidate)
+                continue
+            except WorkerLost:
+                if not candidate.lost:
+                    candidate.lost = True
+                    self._queue(candidate)
+                    continue
+                view = View(failure=Failure("render", "two workers were lost while they rendered it"))
+            yield candidate.task, self._result(candidate, view)
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        if self._started:
+            from clew.rendering.source import close
+
+            close(self._terms.crawl)
+
+    def _verdict(self, candidate: Candidate) -> HostVerdict:
+        return HostVerdict.of(self._ledger.hosts[candidate.task.address.host])
+
+    def _is_app(self, candidate: Candidate) -> bool:
+        if candidate.via or "#" in candidate.task.address.url or candidate.look.score >= CERTAIN:
+            return True
+        return candidate.kind in self._verdict(candidate).proven
+
+    def _is_wanted(self, candidate: Candidate) -> bool:
+        if self._missing or self._settings.render != "auto":
+            return self._settings.render == "always"
+        if self._is_app(candidate):
+            return True
+        return candidate.look.score >= DOUBTFUL and self._verdict(candidate).unchanged.get(candidate.kind, 0) < PROBES
+
+    def _queue(self, candidate: Candidate) -> Outcome | None:
+        self._waiting.setdefault(candidate.task.address.host, deque()).append(candidate)
+        self.bytes += len(candidate.document.body or b"")
+        return None
+
+    def _send(self, candidate: Candidate) -> None:
+        from clew.rendering.source import render  # with asyncio, which a static crawl need not import
+
+        def arrive(future: Future[View]) -> None:
+            self._shown.append((candidate, future))
+            self._wake()
+
+        address, courier, document = candidate.task.address, self._traffic.courier, candidate.document
+        encoding = candidate.static.page and candidate.static.page.encoding
+        # The jar has had its cookies already, and the browser is to read it as the parser did.
+        headers = [pair for pair in document.headers if pair[0] not in ("set-cookie", "content-type")]
+        media_type = "application/xhtml+xml" if "xhtml" in document.media_type else "text/html"
+        headers.append(("content-type", f"{media_type}; charset={encoding}" if encoding else _type_of(document)))
+        visit = Visit(
+            self._terms,
+            candidate.via or address.url,
+            replace(document, status=200, headers=tuple(headers)),
+            tuple(self._ledger.policy.scope.patterns),
+            tuple(_for_browser(cookie, address.host) for cookie in courier.cookies.held(address.host)),
+            tuple(self._settings.headers) if address.origin in courier.trusted else (),
+            frozenset(courier.trusted),
+            address.url if candidate.via else None,
+        )
+        self._started = True
+        self._showing[address.host] += 1
+        if not self._remote:
+            self._threads.grow_to(self._showing.total())
+        (self._remote or self._threads).submit(render, visit).add_done_callback(arrive)
+
+    def _result(self, candidate: Candidate, view: View) -> Outcome | Response:
+        task, document, page = candidate.task, candidate.document, candidate.static.page
+        for setting in view.cookies:
+            self._traffic.courier.cookies.keep(setting)
+        if view.busy:
+            self._traffic.heed(task.address.host, view.busy)
+        if view.html is None:
+            if candidate.via or not view.failure:
+                return candidate.static
+            if self._is_app(candidate):
+                return Outcome(Response(document.url, document.status, failure=view.failure))
+            self._record(candidate, app=False)
+            return self._left_static(candidate, {"problem": view.failure.reason})
+        before = Rendered(
+            candidate.look,
+            page.word_count if page else 0,
+            count_links(page) if page else 0,
+            view.data_requests,
+            self._is_app(candidate),
+            view.url,
+            tuple(view.visited),
+            view.problem,
+        )
+        candidate.leaving_for, candidate.new_cookies = view.leaving_for, bool(view.cookies)
+        self._parsing[task] = candidate
+        # The validators are the shell's, and say nothing of the data behind it.
+        headers = [pair for pair in document.headers if pair[0] not in _STALE_HEADERS]
+        headers.append(("content-type", "text/html; charset=utf-8"))
+        return replace(document, headers=tuple(headers), body=view.html, size=len(view.html), rendered=before)
+
+    def _conclude(self, candidate: Candidate, outcome: Outcome) -> Outcome:
+        task, document = candidate.task, candidate.document
+        if not (outcome.page and outcome.notes):
+            return outcome
+        if candidate.via:
+            return candidate.static if outcome.fingerprint and outcome.fingerprint.apology else outcome
+        scores = outcome.notes["render"]
+        target = candidate.leaving_for and normalise(candidate.leaving_for, route=scores["app"])
+        if target and outcome.page.word_count < LITTLE_TEXT:
+            # A page that has nothing to say and leaves is a redirect. One that reloads needs a reason: a new cookie.
+            moved = target != task.address.url or candidate.new_cookies
+            if moved and self._ledger.policy.scope.match(split(target)):
+                return Outcome(
+                    Response(document.url, document.status, location=target), with_cookies=candidate.new_cookies
+                )
+        self._record(candidate, scores["app"])
+        if scores["app"] or target or self._settings.render == "always":
+            return outcome
+        return self._left_static(candidate, scores | {"rendered": False})
+
+    def _record(self, candidate: Candidate, app: bool) -> None:
+        address, verdict, body = candidate.task.address, self._verdict(candidate), candidate.document.body or b""
+        if app and not verdict.app:
+            log.info("%s holds a JavaScript app", address.host)
+        verdict.app |= app
+        if DOUBTFUL <= candidate.look.score < CERTAIN and candidate.kind not in verdict.proven:
+            if app:
+                verdict.proven.append(candidate.kind)
+            else:
+                verdict.unchanged[candidate.kind] = verdict.unchanged.get(candidate.kind, 0) + 1
+        verdict.save(self._ledger.hosts.edit(address.host))
+        if app and len(body) <= MAX_SHELL and not self._ledger.store.get(name := f"shell {address.origin}"):
+            self._ledger.store.set(name, [_type_of(candidate.document), body.decode("latin-1")])
+
+    def _left_static(self, candidate: Candidate, notes: dict[str, Any] | None = None) -> Outcome:
+        outcome, host = candidate.static, candidate.task.address.host
+        if candidate.via:
+            return outcome
+        if self._missing and (candidate.look.score >= APP or self._is_app(candidate)):
+            notes = {"problem": "there was no browser to render it"}
+            replace(self._verdict(candidate), unrendered=True).save(self._ledger.hosts.edit(host))
+            if not self._warned:
+                self._warned = True
+                log.warning("%s looks like a JavaScript app, but is read as it is, since %s.", host, self._missing)
+        outcome.notes = {"render": static_scores(candidate.look) | (notes or {})}
+        return outcome
+
+
+def _type_of(document: Response) -> str:
+    return document.header("content-type") or "text/html"
+
+
+def _for_browser(cookie: Cookie, host: str) -> dict[str, Any]:
+    return {
+        "name": cookie.name,
+        "value": cookie.value or "",
+        "domain": cookie.domain if cookie.domain.startswith(".") else host,
+        "path": cookie.path,
+        "secure": cookie.secure,
+        "httpOnly": any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly"))),
+    }

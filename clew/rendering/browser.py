@@ -1,0 +1,175 @@
+"""A crawl's browser in this process: started when first needed, shared by its pages, replaced when worn or dead.
+
+Invariant: one bad page costs one page. Each tab has a context, and so a process, of its own. When the whole browser
+dies, the pages that were in it are tried again one at a time, and only one that fails alone has failed.
+
+The browser is driven through pipes, by way of Playwright's driver. When this process ends in any way, they close,
+and both exit.
+"""
+
+import asyncio
+import os
+from contextlib import AsyncExitStack, suppress
+
+import psutil
+from playwright.async_api import Browser, Playwright, async_playwright
+
+from clew.model import Failure
+from clew.rendering.finding import NoBrowser, find_browser
+from clew.rendering.network import Files
+from clew.rendering.tab import Tab
+from clew.rendering.visit import READ_SECONDS, SETTLE_SECONDS, TABS, Terms, View, Visit
+
+PAGES_A_TAB = 100  # pages leak, so tabs and browsers are replaced
+PAGES_A_BROWSER = 1000
+START_SECONDS = 60.0
+CLOSE_SECONDS = 3.0
+ARGUMENTS = (
+    # No name or address resolves, so whatever is not intercepted (a WebSocket, a prefetch, an update) goes nowhere.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+    "--blink-settings=imagesEnabled=false",
+    "--disable-gpu",
+    "--js-flags=--max-old-space-size=1024",
+)
+CRASHED = Failure("render", "it crashed the browser")
+
+
+def is_sandboxed() -> bool:
+    """Chromium refuses to start its sandbox as root."""
+    return not hasattr(os, "geteuid") or os.geteuid() != 0
+
+
+class Studio:
+    """For one event loop."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+        self._files = Files()
+        self._playwright: Playwright | None = None
+        self._browser: Browser | None = None
+        self._processes: list[psutil.Process] = []
+        self._pages = 0
+        self._idle: list[Tab] = []
+        self._tabs = asyncio.Semaphore(TABS)
+        self._door = asyncio.Lock()
+        self._starting = asyncio.Lock()
+
+    async def render(self, visit: Visit) -> View:
+        """Raises NoBrowser, and nothing else."""
+        async with AsyncExitStack() as stack:
+            await self._enter(stack)
+            view = await self._try(visit)
+        if view is None:
+            async with AsyncExitStack() as stack:
+                await self._enter(stack, alone=True)
+                view = await self._try(visit)
+        return view or View(failure=CRASHED)
+
+    async def close(self) -> None:
+        async with self._starting:
+            await self._stop()
+
+    async def _enter(self, stack: AsyncExitStack, alone: bool = False) -> None:
+        async with self._door:
+            worn = self._pages >= PAGES_A_BROWSER
+            for _ in range(TABS if alone or worn else 1):
+                await stack.enter_async_context(self._tabs)
+            if worn:
+                await self.close()
+
+    async def _try(self, visit: Visit) -> View | None:
+        """None when the browser died."""
+        browser = await self._started()
+        self._pages += 1
+        view, tab = View(), None
+        limit = min(SETTLE_SECONDS, visit.terms.timeout) * (2 if visit.click else 1)
+        limit += min(READ_SECONDS, visit.terms.timeout)
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                tab = self._idle.pop() if self._idle else await Tab.open(browser, self._terms, self._files)
+            await _show(tab, visit, view, limit)
+        except TimeoutError:
+            view = View(failure=Failure("render", f"its scripts kept the browser busy for {limit:g} s"))
+        except Exception:  # a page can break what reads it in any way
+            crashed = not tab or tab.broken.is_set()
+            view = View(failure=CRASHED if crashed else Failure("render", "the browser could not read it"))
+        else:
+            with suppress(Exception):
+                if tab.uses < PAGES_A_TAB:
+                    await asyncio.wait_for(tab.clear(), CLOSE_SECONDS)
+                    if browser is self._browser:
+                        self._idle.append(tab)
+                    return view
+        try:
+            await asyncio.wait_for(tab.context.close() if tab else browser.close(), START_SECONDS / 4)
+        except Exception:
+            async with self._starting:
+                if browser is self._browser:
+                    await self._stop()
+        died = browser is not self._browser or not browser.is_connected()
+        return None if view.failure and (died or view.failure is CRASHED) else view
+
+    async def _started(self) -> Browser:
+        async with self._starting:
+            if self._browser and self._browser.is_connected():
+                return self._browser
+            await self._stop()
+            program = find_browser(self._terms.browser)
+            try:
+                self._playwright = await async_playwright().start()
+                browser = self._browser = await self._playwright.chromium.launch(
+                    executable_path=program,
+                    args=ARGUMENTS,
+                    chromium_sandbox=is_sandboxed(),
+                    handle_sigint=False,  # Ctrl-C lets the pages in flight finish
+                    handle_sighup=False,
+                    timeout=START_SECONDS * 1000,
+                )
+                session = await browser.new_browser_cdp_session()
+                processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+            except Exception as error:
+                await self._stop()
+                raise NoBrowser(_why_not(program, error)) from None
+            with suppress(psutil.Error):  # in a container of its own, a browser's numbers are not ours
+                ours = {child.pid: child for child in psutil.Process().children(recursive=True)}
+                self._processes = [ours[each["id"]] for each in processes if each["id"] in ours]
+            return browser
+
+    async def _stop(self) -> None:
+        """A browser holds nothing worth saving, and may be past asking, so it is killed."""
+        playwright, processes = self._playwright, self._processes
+        self._playwright, self._browser, self._processes, self._idle, self._pages = None, None, [], [], 0
+        for process in processes:
+            with suppress(psutil.Error):
+                for each in (*process.children(recursive=True), process):
+                    with suppress(psutil.Error):
+                        each.kill()
+        if playwright:
+            with suppress(Exception):
+                await asyncio.wait_for(playwright.stop(), START_SECONDS / 4)
+
+
+async def _show(tab: Tab, visit: Visit, view: View, limit: float) -> None:
+    """Calls to a tab that has crashed are never answered, so that is watched for too."""
+    showing, broken = asyncio.create_task(tab.show(visit, view)), asyncio.create_task(tab.broken.wait())
+    try:
+        done, _ = await asyncio.wait((showing, broken), timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+        if showing not in done:
+            raise ConnectionError if done else TimeoutError
+        showing.result()
+    finally:
+        showing.cancel()
+        broken.cancel()
+
+
+def _why_not(program: str, error: Exception) -> str:
+    if is_sandboxed() and "sandbox" in str(error).lower().replace("gpu-sandbox", ""):
+        return f'"{program}" could not start its sandbox: allow user namespaces, or name another browser with --browser'
+    return f'"{program}" would not start: name a working Chromium, Chrome or Edge with --browser'

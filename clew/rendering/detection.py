@@ -1,0 +1,126 @@
+"""Scoring how much a page looks like an app: first by its HTML, and in doubt by what a browser changes."""
+
+import re
+from typing import Any
+
+from clew.model import KIND_MASK, LAST_FOLLOWED, LinkKind, Look, Page, Rendered
+
+DOUBTFUL = 0.3  # below this static score a page is static
+CERTAIN = 0.7  # from this one it is an app; between the two, a browser decides
+STATIC_SHARE = 0.4  # of the mixed score
+APP = 0.6  # the mixed score of an app
+
+REAL_TEXT = 200  # words. Such a page was written out by its server, whatever it was built with
+LITTLE_TEXT = 25  # words
+FEW_LINKS = 3
+MUCH_SCRIPT = 100  # bytes of inline script; a script in a file of its own may be of any size
+MAX_READ = 2_000_000  # bytes
+
+_MOUNT, _BARE, _FRAMEWORK, _ROUTING, _PLEA = _SIGNS = (
+    "an empty mount point",
+    "little text under much script",
+    "a framework's marks",
+    "client-side routing",
+    "a plea for JavaScript",
+)
+_WEIGHTS = dict(zip(_SIGNS, (0.4, 0.3, 0.2, 0.2, 0.1), strict=True))
+
+# These see lower-case HTML. Marks are sought in tags and scripts only, so prose about a framework shows none.
+_OPENING = re.compile(rb"<(?:!--|script\b([^<>]{0,2000})>)")
+_INERT = re.compile(rb"""type\s{0,9}=\s{0,9}["']?(?:application/(?:ld\+)?json|text/(?!javascript|babel))""")
+_PLACEHOLDER = rb"(?:[^<]{0,40}+\s*+<(?:div|span|p|img|svg|i|noscript)\b[^<>]{0,300}+>){0,4}+\s*+[^<]{0,60}+\s*+</"
+_EMPTY_MOUNT = re.compile(
+    rb"<(?:(?:div|main|section|body)\b[^<>]{0,300}?\s(?:id=[\"']?(?:app|root|__next|__nuxt|___gatsby|svelte|q-app"
+    rb"|(?:react|vue|ember)-?(?:app|root)|app-?(?:root|mount|container))|(?:data-)?(?:ng|ui)-view)(?=[\"'\s>=])"
+    rb"|(?:app-root|router-view|router-outlet|ng-view|ui-view)\b)[^<>]{0,300}+>"
+    + _PLACEHOLDER
+    + rb"(?:[^<]{0,40}+\s*+</\w{1,9}>)*+(?!>\s*+<(?:h\d|p|ul|ol|table|article|a)\b)"
+)
+_MARKED_TAG = re.compile(
+    rb"<[a-z][^<>]{0,300}?\s(?:data-reactroot|(?:data-)?ng-(?:app|version|controller)|v-(?:cloak|for|if)|data-v-app"
+    rb"|data-sveltekit|name=\"[\w-]{1,60}/config/environment)|<app-root|<script[^<>]{0,300}text/x-handlebars"
+)
+_MARKED_SOURCE = re.compile(
+    rb"\b(?:react|preact|vue|angular|svelte|ember|backbone)\b|/_(?:next|nuxt|app)/|/static/js/main\.|polyfills[.-]"
+)
+_MARKED_CODE = re.compile(
+    rb"reactdom\.|createroot\(|createapp\(|new vue\(|angular\.module\(|__sveltekit|ember\.application|backbone\."
+)
+_ROUTED_TAG = re.compile(rb"""href=["']?[^\s"'<>#]{0,200}+#!?/\w|<router-(?:link|view|outlet)|\s(?:ng|ui)-view\b""")
+_ROUTED_CODE = re.compile(rb"pushstate\(|hashchange|popstate|router\b")
+_PLEADING = re.compile(
+    rb"<noscript[^<>]{0,99}>.{0,400}?(?:enable|requires?|turn on|without)[^<>]{0,20}javascript", re.S
+)
+
+
+def look_at(page: Page, body: bytes) -> Look | None:
+    """Score static HTML. None when it shows no sign, which for most pages takes one comparison."""
+    if page.word_count >= REAL_TEXT or not page.is_html:
+        return None
+    html = body[:MAX_READ].lower()
+    if b"<script" not in html:
+        return None
+    markup, sources, code = _apart(html)
+    if not (sources or code):
+        return None
+    # A picture with a caption is short too, but it is all there.
+    has_content = _ways_on(page) > FEW_LINKS or any(flags & KIND_MASK == LinkKind.FRAME for _, flags, _ in page.links)
+    shown = {
+        _MOUNT: _EMPTY_MOUNT.search(markup),
+        _BARE: page.word_count < LITTLE_TEXT and not has_content and (sources or len(code) >= MUCH_SCRIPT),
+        _FRAMEWORK: _MARKED_SOURCE.search(sources) or _MARKED_CODE.search(code) or _MARKED_TAG.search(markup),
+        _ROUTING: _ROUTED_CODE.search(code) or _ROUTED_CODE.search(sources) or _ROUTED_TAG.search(markup),
+        _PLEA: _PLEADING.search(markup),
+    }
+    signs = tuple(sign for sign in _SIGNS if shown[sign])
+    return Look(min(round(sum(_WEIGHTS[sign] for sign in signs), 2), 1.0), signs) if signs else None
+
+
+def _apart(html: bytes) -> tuple[bytes, bytes, bytes]:
+    """The markup without comments and scripts' contents, the tags of scripts in files, and the inline code."""
+    markup, sources, code = [], [], []
+    at = 0
+    while opening := _OPENING.search(html, at):
+        attributes = opening[1]
+        closer = b"-->" if attributes is None else b"</script"
+        end = html.find(closer, opening.end())
+        end = len(html) if end < 0 else end
+        markup.append(html[at : opening.start() if attributes is None else opening.end()])
+        if attributes is not None and not _INERT.search(attributes):
+            if b"src" in attributes:
+                sources.append(attributes)
+            else:
+                code.append(html[opening.end() : end])
+        at = end + len(closer) if attributes is None else end
+    return b"".join([*markup, html[at:]]), b" ".join(sources), b"".join(code)
+
+
+def _ways_on(page: Page) -> int:
+    """The page's links to pages, less hash routes, which lead nowhere without a script."""
+    return len({url.partition("#")[0] for url, flags, _ in page.links if flags & KIND_MASK <= LAST_FOLLOWED})
+
+
+def count_links(page: Page) -> int:
+    return sum(flags & KIND_MASK <= LAST_FOLLOWED for _, flags, _ in page.links)
+
+
+def dynamic_score(before: Rendered, after: Page) -> float:
+    """How much of a page its scripts made. Text alone can prove an app; links and data requests only help."""
+    words, links = after.word_count - before.words, count_links(after) - before.links
+    text = min(words / max(before.words, 10), 1.0)
+    ways = min(links / max(before.links, 2), 1.0)
+    return round(min(0.8 * max(text, 0) + 0.4 * max(ways, 0) + 0.2 * bool(before.data_requests), 1.0), 2)
+
+
+def static_scores(look: Look) -> dict[str, Any]:
+    """The notes kept with a page that was not rendered."""
+    return {"static": look.score, "signs": list(look.signs)}
+
+
+def scores(before: Rendered, after: Page) -> dict[str, Any]:
+    """The notes kept with a page that was."""
+    dynamic = dynamic_score(before, after)
+    mixed = round(STATIC_SHARE * before.look.score + (1 - STATIC_SHARE) * dynamic, 2)
+    app = before.app or before.look.score >= CERTAIN or mixed >= APP
+    notes = static_scores(before.look) | {"dynamic": dynamic, "score": mixed, "app": app, "rendered": True}
+    return notes | {"problem": before.problem} if before.problem else notes

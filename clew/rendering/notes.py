@@ -1,0 +1,58 @@
+"""What the store keeps about rendering: a verdict with each host, and scores with each page."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from clew.store.database import Store
+from clew.store.tables import Host
+
+INSTALL = 'install Playwright with `pip install "clew[browser]"`, and Chromium with `playwright install chromium`'
+NAMED_HOSTS = 10
+
+
+@dataclass(slots=True)
+class HostVerdict:
+    app: bool = False  # it holds one, perhaps beside static pages
+    unrendered: bool = False  # it looked like one when there was no browser
+    # Doubtful pages are told apart by the signs that they show, so that one host can hold both kinds.
+    proven: list[str] = field(default_factory=list)
+    unchanged: dict[str, int] = field(default_factory=dict)  # how many such pages a browser found to be static
+
+    @classmethod
+    def of(cls, host: Host) -> "HostVerdict":
+        return cls(**json.loads(host.notes or "{}").get("render", {}))
+
+    def save(self, host: Host) -> None:
+        host.notes = json.dumps(json.loads(host.notes or "{}") | {"render": asdict(self)})
+
+
+def unrendered_hosts(store: Store) -> list[str]:
+    """The hosts that looked like apps when there was no browser to run them."""
+    query = "SELECT name FROM hosts WHERE json_extract(notes, '$.render.unrendered') ORDER BY name"
+    return [name for (name,) in store.execute(query)]
+
+
+def unrendered_notice(hosts: list[str]) -> str:
+    more = f" and {len(hosts) - NAMED_HOSTS:,} more" if len(hosts) > NAMED_HOSTS else ""
+    return (
+        f"Pages on {', '.join(hosts[:NAMED_HOSTS])}{more} look like JavaScript apps, and were read without a browser. "
+        f"To crawl them whole, {INSTALL}, then run again with --restart."
+    )
+
+
+def explain_scores(notes: str | None) -> list[str]:
+    """Sentences on the scores in a page's notes."""
+    found = json.loads(notes or "{}").get("render")
+    if not found:
+        return []
+    signs = f" ({', '.join(found['signs'])})" if found.get("signs") else ""
+    sentences = [f"As a JavaScript app, its HTML scores {found['static']:.2f}{signs}."]
+    if "dynamic" in found:
+        sentences.append(
+            f"What a browser changed scores {found['dynamic']:.2f}, and the two together {found['score']:.2f}; "
+            f"it is taken for {'an app' if found['app'] else 'a static page'}."
+        )
+    sentences.append(f"Its text and links are {'as rendered' if found.get('rendered') else 'those of its HTML'}.")
+    if problem := found.get("problem"):
+        sentences.append(f"{problem[0].upper()}{problem[1:]}.")
+    return sentences

@@ -1,0 +1,189 @@
+"""One tab, which shows one page after another. Every request that it makes stops here first."""
+
+import asyncio
+import base64
+import time
+from contextlib import suppress
+from email.utils import formatdate
+from importlib.resources import files
+from typing import Any
+
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page
+
+from clew.model import Failure, Response
+from clew.rendering.network import Files, Network
+from clew.rendering.visit import SETTLE_SECONDS, Terms, View, Visit
+from clew.urls import normalise
+
+_SCRIPT = files("clew.rendering").joinpath("page.js").read_text("utf-8")
+# These describe the bytes on the wire, or would have the browser save the page or reach out by itself.
+_DROPPED = frozenset(
+    {"content-encoding", "content-length", "transfer-encoding", "content-disposition", "link", "alt-svc"}
+)
+_Cookies = dict[tuple[str, str, str], dict[str, Any]]  # by domain, path and name
+
+
+class Tab:
+    def __init__(self, context: BrowserContext, page: Page, session: CDPSession, frame: str, cache: Files) -> None:
+        self.context, self.page = context, page
+        self.broken = asyncio.Event()
+        self.uses = 0
+        self._session, self._frame, self._files = session, frame, cache
+        self._cookies: _Cookies = {}
+        self._current: tuple[Visit, View, Network] | None = None
+        self._served = False
+        self._requests: set[asyncio.Task[None]] = set()
+        self._answered = 0
+
+    @classmethod
+    async def open(cls, browser: Browser, terms: Terms, cache: Files) -> "Tab":
+        context = await browser.new_context(
+            user_agent=terms.user_agent, accept_downloads=False, service_workers="block", reduced_motion="reduce"
+        )
+        await context.add_init_script(_SCRIPT)
+        page = await context.new_page()
+        # Unlike Playwright's routes, the protocol's own stop at each hop of a redirect.
+        session = await context.new_cdp_session(page)
+        frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        tab = cls(context, page, session, frame, cache)
+        session.on("Fetch.requestPaused", tab._intercept)
+        await session.send("Fetch.enable")
+        context.on("page", _close)
+        page.on("crash", lambda _: tab.broken.set())
+        page.on("close", lambda _: tab.broken.set())
+        return tab
+
+    async def show(self, visit: Visit, view: View) -> None:
+        """Fill in `view`. A page can keep this waiting for ever, so the caller sets the limit."""
+        self.uses += 1
+        await self._set_cookies(visit)
+        network = Network(visit, view, self._files)
+        self._current, self._served = (visit, view, network), False
+        try:
+            deadline = time.monotonic() + min(SETTLE_SECONDS, visit.terms.timeout)
+            await self._session.send("Page.navigate", {"url": visit.url})
+            shown = await self._read(visit, deadline)
+            if visit.click:
+                view.leaving_for = None
+                if not await self._evaluate(f"__clew.click({visit.click!a})"):
+                    return
+                shown = await self._read(visit, time.monotonic() + min(SETTLE_SECONDS, visit.terms.timeout))
+                if view.leaving_for or normalise(shown["url"]) != visit.click:
+                    return
+        finally:
+            network.closed, self._current = True, None
+        view.url = shown["url"]
+        if not visit.click:
+            view.visited += [url for url in shown["visited"] if isinstance(url, str)]
+        if not shown["settled"]:
+            view.problem = "it had not settled by the deadline"
+        if shown["html"] is None or len(html := shown["html"].encode(errors="replace")) > visit.terms.max_bytes:
+            view.failure = Failure("too-large", f"rendered, it is larger than {visit.terms.max_bytes:,} bytes")
+        else:
+            view.html = html
+        view.cookies = await self._new_cookies()
+
+    async def clear(self) -> None:
+        """Stop the page, so that it can neither run on nor take the next one's hash route for its own."""
+        for request in self._requests:
+            request.cancel()
+        await self._session.send("Page.navigate", {"url": "about:blank"})
+        await self._evaluate("0")
+
+    async def _read(self, visit: Visit, deadline: float) -> dict[str, Any]:
+        while True:
+            answered, left = self._answered, max(deadline - time.monotonic(), 0)
+            shown: dict[str, Any] = await self._evaluate(f"__clew.read({left * 1000:.0f}, {visit.terms.max_bytes})")
+            # The page cannot see all that it waits for: a module that it imports, for one.
+            if not shown["settled"] or (answered == self._answered and not self._requests):
+                return shown
+            if self._requests:
+                await asyncio.wait(self._requests, timeout=max(deadline - time.monotonic(), 0))
+
+    async def _evaluate(self, expression: str) -> Any:
+        options = {"expression": expression, "awaitPromise": True, "returnByValue": True}
+        answer = await self._session.send("Runtime.evaluate", options)
+        if "exceptionDetails" in answer:
+            raise Error("the page could not be read")
+        return answer["result"].get("value")
+
+    def _intercept(self, event: dict[str, Any]) -> None:
+        task = asyncio.create_task(self._answer(event))
+        self._requests.add(task)
+        task.add_done_callback(self._requests.discard)
+
+    async def _answer(self, event: dict[str, Any]) -> None:
+        response, request, kind = None, event["request"], event["resourceType"]
+        if self._current and kind != "Document":
+            payload = b"".join(base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
+            url = normalise(request["url"]) or ""
+            response = await self._current[2].answer(kind, request["method"], url, request["headers"], payload or None)
+            self._answered += kind == "Script" and response is not None
+        elif self._current and event["frameId"] == self._frame:
+            response = self._navigation(request, *self._current[:2])
+        with suppress(Error):  # the page may have gone meanwhile
+            if response:
+                await self._session.send("Fetch.fulfillRequest", {"requestId": event["requestId"], **_reply(response)})
+            else:
+                await self._session.send(
+                    "Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"}
+                )
+
+    def _navigation(self, request: dict[str, Any], visit: Visit, view: View) -> Response | None:
+        """The document, once. An aborted navigation leaves the page where it is, and its target to the crawl."""
+        if not self._served:
+            self._served = True
+            return visit.document
+        if request["method"] == "GET" and not view.leaving_for:
+            view.leaving_for = request["url"] + request.get("urlFragment", "")
+            view.visited.append(view.leaving_for)
+        return None
+
+    async def _set_cookies(self, visit: Visit) -> None:
+        """The crawl's jar is the only memory of cookies, so a page finds the same ones in any tab."""
+        if self._cookies:
+            await self.context.clear_cookies()
+        self._cookies = {}
+        if visit.cookies:
+            try:
+                await self.context.add_cookies(list(visit.cookies))  # type: ignore[arg-type]
+            except Error:  # one that the browser dislikes must not cost the rest
+                for cookie in visit.cookies:
+                    with suppress(Error):
+                        await self.context.add_cookies([cookie])  # type: ignore[list-item]
+            self._cookies = await self._held_cookies()
+
+    async def _held_cookies(self) -> _Cookies:
+        return {(each["domain"], each["path"], each["name"]): dict(each) for each in await self.context.cookies()}
+
+    async def _new_cookies(self) -> list[Response]:
+        before, after = self._cookies, await self._held_cookies()
+        self._cookies = after
+        changed = [each for key, each in after.items() if before.get(key, {}).get("value") != each["value"]]
+        return [_setting(each) for each in changed + [before[key] | {"expires": 1} for key in before.keys() - after]]
+
+
+def _setting(cookie: dict[str, Any]) -> Response:
+    """An answer that would set a browser's cookie."""
+    parts = [f"{cookie['name']}={cookie['value']}", f"Path={cookie['path']}"]
+    if cookie["domain"].startswith("."):
+        parts.append(f"Domain={cookie['domain']}")
+    if cookie["expires"] > 0:
+        parts.append(f"Expires={formatdate(cookie['expires'], usegmt=True)}")
+    parts += [flag for flag, name in (("Secure", "secure"), ("HttpOnly", "httpOnly")) if cookie[name]]
+    return Response(f"https://{cookie['domain'].lstrip('.')}/", headers=(("set-cookie", "; ".join(parts)),))
+
+
+def _reply(response: Response) -> dict[str, Any]:
+    lines = [f"{name}: {value}" for name, value in response.headers if name not in _DROPPED and "\0" not in value]
+    return {
+        "responseCode": response.status,
+        "responsePhrase": "OK",  # the browser refuses a status that it has no phrase for
+        "binaryResponseHeaders": base64.b64encode("\0".join(lines or ["x-empty: 1"]).encode()).decode(),
+        "body": base64.b64encode(response.body or b"").decode(),
+    }
+
+
+async def _close(popup: Page) -> None:
+    with suppress(Error):
+        await popup.close()
