@@ -2,10 +2,15 @@
 
 import os
 import shutil
-from contextlib import contextmanager
+import subprocess
+from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
+
+from clew.rendering.finding import NoBrowser, find_browser
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 # No name resolves and no proxy is used, so nothing that a test opens can reach past loopback.
@@ -18,6 +23,29 @@ ARGUMENTS = [
 
 def _missing(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def require_browser():
+    """For tests of crawls that render."""
+    try:
+        return find_browser(None)
+    except NoBrowser:
+        _missing("Playwright or Chromium")
+
+
+def npm_packages(packages, cache):
+    """The node_modules folder for these pinned packages, which are fetched once into `cache`."""
+    folder = cache / sha256(" ".join(packages).encode()).hexdigest()[:12]
+    if not folder.exists():
+        if not (npm := shutil.which("npm")):
+            _missing("npm")
+        with TemporaryDirectory(dir=cache) as draft:
+            command = [npm, "install", "--prefix", "new", "--ignore-scripts", "--no-audit", "--no-fund", "--omit=peer"]
+            done = subprocess.run([*command, *packages], cwd=draft, capture_output=True, text=True, check=False)
+            assert done.returncode == 0, done.stderr
+            with suppress(OSError):  # another test process was quicker
+                Path(draft, "new").rename(folder)
+    return folder / "node_modules"
 
 
 @contextmanager

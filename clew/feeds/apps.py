@@ -124,6 +124,8 @@ class Apps:
             # A page's own requests come in a burst, so a host that is owed a delay has one page open at a time.
             most = 1 if lane.pace.gap else max(self._settings.per_host, 2)
             while queue and self._showing[host] < most and self._showing.total() < room:
+                if self._awaits_verdict(queue[0]):
+                    break
                 candidate = queue.popleft()
                 self._traffic.lanes.book(lane)
                 if self._is_wanted(candidate):
@@ -177,6 +179,12 @@ class Apps:
         if self._is_app(candidate):
             return True
         return candidate.look.score >= DOUBTFUL and self._verdict(candidate).unchanged.get(candidate.kind, 0) < PROBES
+
+    def _awaits_verdict(self, candidate: Candidate) -> bool:
+        """Whether a page that has just been rendered may yet show that this one need not be."""
+        host = candidate.task.address.host
+        alike = any(other.kind == candidate.kind and task.address.host == host for task, other in self._parsing.items())
+        return alike and self._settings.render == "auto" and not self._is_app(candidate)
 
     def _queue(self, candidate: Candidate) -> Outcome | None:
         self._waiting.setdefault(candidate.task.address.host, deque()).append(candidate)

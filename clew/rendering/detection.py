@@ -1,6 +1,7 @@
 """Scoring how much a page looks like an app: first by its HTML, and in doubt by what a browser changes."""
 
 import re
+from itertools import islice
 from typing import Any
 
 from clew.model import KIND_MASK, LAST_FOLLOWED, LinkKind, Look, Page, Rendered
@@ -14,6 +15,7 @@ REAL_TEXT = 200  # words. Such a page was written out by its server, whatever it
 LITTLE_TEXT = 25  # words
 FEW_LINKS = 3
 MUCH_SCRIPT = 100  # bytes of inline script; a script in a file of its own may be of any size
+PLACEHOLDER = 60  # bytes of text, such as "Loading", in a mount point that is still empty
 MAX_READ = 2_000_000  # bytes
 
 _MOUNT, _BARE, _FRAMEWORK, _ROUTING, _PLEA = _SIGNS = (
@@ -28,13 +30,11 @@ _WEIGHTS = dict(zip(_SIGNS, (0.4, 0.3, 0.2, 0.2, 0.1), strict=True))
 # These see lower-case HTML. Marks are sought in tags and scripts only, so prose about a framework shows none.
 _OPENING = re.compile(rb"<(?:!--|script\b([^<>]{0,2000})>)")
 _INERT = re.compile(rb"""type\s{0,9}=\s{0,9}["']?(?:application/(?:ld\+)?json|text/(?!javascript|babel))""")
-_PLACEHOLDER = rb"(?:[^<]{0,40}+\s*+<(?:div|span|p|img|svg|i|noscript)\b[^<>]{0,300}+>){0,4}+\s*+[^<]{0,60}+\s*+</"
-_EMPTY_MOUNT = re.compile(
+_TEXT_AND_TAG = re.compile(rb"([^<]*+)<(/?)([a-z][\w-]*+)[^<>]*+>")
+_MOUNT_TAG = re.compile(
     rb"<(?:(?:div|main|section|body)\b[^<>]{0,300}?\s(?:id=[\"']?(?:app|root|__next|__nuxt|___gatsby|svelte|q-app"
     rb"|(?:react|vue|ember)-?(?:app|root)|app-?(?:root|mount|container))|(?:data-)?(?:ng|ui)-view)(?=[\"'\s>=])"
     rb"|(?:app-root|router-view|router-outlet|ng-view|ui-view)\b)[^<>]{0,300}+>"
-    + _PLACEHOLDER
-    + rb"(?:[^<]{0,40}+\s*+</\w{1,9}>)*+(?!>\s*+<(?:h\d|p|ul|ol|table|article|a)\b)"
 )
 _MARKED_TAG = re.compile(
     rb"<[a-z][^<>]{0,300}?\s(?:data-reactroot|(?:data-)?ng-(?:app|version|controller)|v-(?:cloak|for|if)|data-v-app"
@@ -66,7 +66,7 @@ def look_at(page: Page, body: bytes) -> Look | None:
     # A picture with a caption is short too, but it is all there.
     has_content = _ways_on(page) > FEW_LINKS or any(flags & KIND_MASK == LinkKind.FRAME for _, flags, _ in page.links)
     shown = {
-        _MOUNT: _EMPTY_MOUNT.search(markup),
+        _MOUNT: any(_is_empty(markup, tag) for tag in islice(_MOUNT_TAG.finditer(markup), 5)),
         _BARE: page.word_count < LITTLE_TEXT and not has_content and (sources or len(code) >= MUCH_SCRIPT),
         _FRAMEWORK: _MARKED_SOURCE.search(sources) or _MARKED_CODE.search(code) or _MARKED_TAG.search(markup),
         _ROUTING: _ROUTED_CODE.search(code) or _ROUTED_CODE.search(sources) or _ROUTED_TAG.search(markup),
@@ -93,6 +93,22 @@ def _apart(html: bytes) -> tuple[bytes, bytes, bytes]:
                 code.append(html[opening.end() : end])
         at = end + len(closer) if attributes is None else end
     return b"".join([*markup, html[at:]]), b" ".join(sources), b"".join(code)
+
+
+def _is_empty(markup: bytes, mount: re.Match[bytes]) -> bool:
+    """Whether an element holds no more than a spinner."""
+    name, depth, text, at = mount[0][1:-1].split()[0], 1, 0, mount.end()
+    for _ in range(40):
+        if not (step := _TEXT_AND_TAG.match(markup, at)):
+            return text + len(markup[at:].strip()) <= PLACEHOLDER
+        at, text = step.end(), text + len(step[1].strip())
+        if step[3] == b"noscript" and not step[2]:
+            at = max(markup.find(b"</noscript", at), at)
+        elif step[3] == name:
+            depth += -1 if step[2] else 1
+        if text > PLACEHOLDER or not depth:
+            return text <= PLACEHOLDER
+    return False
 
 
 def _ways_on(page: Page) -> int:

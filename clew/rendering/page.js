@@ -84,7 +84,10 @@
     note(args[2]);
     return original.apply(this, args);
   });
-  window.navigation?.addEventListener("navigate", (event) => (left ||= !event.destination.sameDocument));
+  window.navigation?.addEventListener("navigate", (event) => {
+    if (event.downloadRequest !== null) event.preventDefault();
+    else left ||= !event.destination.sameDocument;
+  });
   window.open = (url) => (note(url), null);
   window.print = () => {};
   // These would find a way round the crawl's HTTP client.

@@ -33,7 +33,8 @@ class Tab:
         self._current: tuple[Visit, View, Network] | None = None
         self._served = False
         self._requests: set[asyncio.Task[None]] = set()
-        self._answered = 0
+        self._scripts: set[str] = set()  # that the page is loading
+        self._loaded = 0
 
     @classmethod
     async def open(cls, browser: Browser, terms: Terms, cache: Files) -> "Tab":
@@ -47,6 +48,10 @@ class Tab:
         frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         tab = cls(context, page, session, frame, cache)
         session.on("Fetch.requestPaused", tab._intercept)
+        session.on("Network.requestWillBeSent", tab._began)
+        session.on("Network.loadingFinished", tab._ended)
+        session.on("Network.loadingFailed", tab._ended)
+        await session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
         await session.send("Fetch.enable")
         context.on("page", _close)
         page.on("crash", lambda _: tab.broken.set())
@@ -56,6 +61,7 @@ class Tab:
     async def show(self, visit: Visit, view: View) -> None:
         """Fill in `view`. A page can keep this waiting for ever, so the caller sets the limit."""
         self.uses += 1
+        self._scripts.clear()
         await self._set_cookies(visit)
         network = Network(visit, view, self._files)
         self._current, self._served = (visit, view, network), False
@@ -92,11 +98,13 @@ class Tab:
 
     async def _read(self, visit: Visit, deadline: float) -> dict[str, Any]:
         while True:
-            answered, left = self._answered, max(deadline - time.monotonic(), 0)
+            loaded, left = self._loaded, max(deadline - time.monotonic(), 0)
             shown: dict[str, Any] = await self._evaluate(f"__clew.read({left * 1000:.0f}, {visit.terms.max_bytes})")
             # The page cannot see all that it waits for: a module that it imports, for one.
-            if not shown["settled"] or (answered == self._answered and not self._requests):
+            if not shown["settled"] or not (self._loaded > loaded or self._scripts or self._requests):
                 return shown
+            if not left:
+                return shown | {"settled": False}
             if self._requests:
                 await asyncio.wait(self._requests, timeout=max(deadline - time.monotonic(), 0))
 
@@ -106,6 +114,16 @@ class Tab:
         if "exceptionDetails" in answer:
             raise Error("the page could not be read")
         return answer["result"].get("value")
+
+    def _began(self, event: dict[str, Any]) -> None:
+        """These events come in order with the page's answers, where an intercepted request may come later."""
+        # A worker's script has no loader, and its end is reported elsewhere.
+        if event.get("type") == "Script" and event["loaderId"]:
+            self._scripts.add(event["requestId"])
+
+    def _ended(self, event: dict[str, Any]) -> None:
+        self._loaded += event["requestId"] in self._scripts
+        self._scripts.discard(event["requestId"])
 
     def _intercept(self, event: dict[str, Any]) -> None:
         task = asyncio.create_task(self._answer(event))
@@ -118,7 +136,6 @@ class Tab:
             payload = b"".join(base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
             url = normalise(request["url"]) or ""
             response = await self._current[2].answer(kind, request["method"], url, request["headers"], payload or None)
-            self._answered += kind == "Script" and response is not None
         elif self._current and event["frameId"] == self._frame:
             response = self._navigation(request, *self._current[:2])
         with suppress(Error):  # the page may have gone meanwhile
