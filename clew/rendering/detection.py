@@ -31,6 +31,7 @@ _WEIGHTS = dict(zip(_SIGNS, (0.4, 0.3, 0.2, 0.2, 0.1), strict=True))
 _OPENING = re.compile(rb"<(?:!--|script\b([^<>]{0,2000})>)")
 _INERT = re.compile(rb"""type\s{0,9}=\s{0,9}["']?(?:application/(?:ld\+)?json|text/(?!javascript|babel))""")
 _TEXT_AND_TAG = re.compile(rb"([^<]*+)<(/?)([a-z][\w-]*+)[^<>]*+>")
+_MOUNT_ID = re.compile(rb"id=[\"']?(?:app|root|__|svelte|q-app|react|vue|ember)")  # a quick first look
 _MOUNT_TAG = re.compile(
     rb"<(?:(?:div|main|section|body)\b[^<>]{0,300}?\s(?:id=[\"']?(?:app|root|__next|__nuxt|___gatsby|svelte|q-app"
     rb"|(?:react|vue|ember)-?(?:app|root)|app-?(?:root|mount|container))|(?:data-)?(?:ng|ui)-view)(?=[\"'\s>=])"
@@ -43,11 +44,9 @@ _MARKED_TAG = re.compile(
 _MARKED_SOURCE = re.compile(
     rb"\b(?:react|preact|vue|angular|svelte|ember|backbone)\b|/_(?:next|nuxt|app)/|/static/js/main\.|polyfills[.-]"
 )
-_MARKED_CODE = re.compile(
-    rb"reactdom\.|createroot\(|createapp\(|new vue\(|angular\.module\(|__sveltekit|ember\.application|backbone\."
-)
+_MARKED_CODE = b"reactdom. createroot( createapp( vue({ angular.module( __sveltekit ember.application backbone."
 _ROUTED_TAG = re.compile(rb"""href=["']?[^\s"'<>#]{0,200}+#!?/\w|<router-(?:link|view|outlet)|\s(?:ng|ui)-view\b""")
-_ROUTED_CODE = re.compile(rb"pushstate\(|hashchange|popstate|router\b")
+_ROUTED_CODE = b"pushstate( hashchange popstate router"
 _PLEADING = re.compile(
     rb"<noscript[^<>]{0,99}>.{0,400}?(?:enable|requires?|turn on|without)[^<>]{0,20}javascript", re.S
 )
@@ -63,17 +62,21 @@ def look_at(page: Page, body: bytes) -> Look | None:
     markup, sources, code = _apart(html)
     if not (sources or code):
         return None
-    # A picture with a caption is short too, but it is all there.
-    has_content = _ways_on(page) > FEW_LINKS or any(flags & KIND_MASK == LinkKind.FRAME for _, flags, _ in page.links)
+    mounts = (
+        _MOUNT_TAG.finditer(markup) if _MOUNT_ID.search(markup) or _holds(markup, b"app-root -view -outlet") else ()
+    )
     shown = {
-        _MOUNT: any(_is_empty(markup, tag) for tag in islice(_MOUNT_TAG.finditer(markup), 5)),
-        _BARE: page.word_count < LITTLE_TEXT and not has_content and (sources or len(code) >= MUCH_SCRIPT),
-        _FRAMEWORK: _MARKED_SOURCE.search(sources) or _MARKED_CODE.search(code) or _MARKED_TAG.search(markup),
-        _ROUTING: _ROUTED_CODE.search(code) or _ROUTED_CODE.search(sources) or _ROUTED_TAG.search(markup),
-        _PLEA: _PLEADING.search(markup),
+        _MOUNT: any(_is_empty(markup, tag) for tag in islice(mounts, 5)),
+        _BARE: page.word_count < LITTLE_TEXT and (sources or len(code) >= MUCH_SCRIPT) and not _leads_on(page),
+        _ROUTING: _holds(sources + code, _ROUTED_CODE)
+        or (_holds(markup, b"#/ #!/ <router- -view") and _ROUTED_TAG.search(markup)),
+        _PLEA: b"<noscript" in markup and _PLEADING.search(markup),
     }
+    if not any(shown.values()):  # a framework's marks alone decide nothing, and are the slowest to seek
+        return None
+    shown[_FRAMEWORK] = _MARKED_SOURCE.search(sources) or _holds(code, _MARKED_CODE) or _MARKED_TAG.search(markup)
     signs = tuple(sign for sign in _SIGNS if shown[sign])
-    return Look(min(round(sum(_WEIGHTS[sign] for sign in signs), 2), 1.0), signs) if signs else None
+    return Look(min(round(sum(_WEIGHTS[sign] for sign in signs), 2), 1.0), signs)
 
 
 def _apart(html: bytes) -> tuple[bytes, bytes, bytes]:
@@ -111,9 +114,15 @@ def _is_empty(markup: bytes, mount: re.Match[bytes]) -> bool:
     return False
 
 
-def _ways_on(page: Page) -> int:
-    """The page's links to pages, less hash routes, which lead nowhere without a script."""
-    return len({url.partition("#")[0] for url, flags, _ in page.links if flags & KIND_MASK <= LAST_FOLLOWED})
+def _holds(text: bytes, marks: bytes) -> bool:
+    """Seeking each of a few strings is many times as quick as one pattern of alternatives."""
+    return any(mark in text for mark in marks.split())
+
+
+def _leads_on(page: Page) -> bool:
+    """A frameset, or a picture under a menu, is short too, but it is all there."""
+    kinds = [flags & KIND_MASK for _, flags, _ in page.links]
+    return LinkKind.FRAME in kinds or count_links(page) > FEW_LINKS
 
 
 def count_links(page: Page) -> int:

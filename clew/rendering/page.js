@@ -21,7 +21,7 @@
   let chain = 0;
   let hasShadows = false;
   let watchesView = false;
-  let left = false;
+  let leaving = null;
 
   const observer = new MutationObserver(() => changes++);
   const watch = (root) => observer.observe(root, { childList: true, characterData: true, subtree: true });
@@ -86,7 +86,7 @@
   });
   window.navigation?.addEventListener("navigate", (event) => {
     if (event.downloadRequest !== null) event.preventDefault();
-    else left ||= !event.destination.sameDocument;
+    else if (!event.destination.sameDocument && !event.formData) leaving ??= event.destination.url;
   });
   window.open = (url) => (note(url), null);
   window.print = () => {};
@@ -98,7 +98,7 @@
   async function quiet(deadline) {
     for (let seen = -1; now() < deadline; await sleep(QUIET)) {
       const busy = pending || timers.size || document.readyState !== "complete";
-      if (!busy && seen === changes && (left || now() > PATIENCE || !isBlank())) return true;
+      if (!busy && seen === changes && (leaving || now() > PATIENCE || !isBlank())) return true;
       if (!busy && watchesView && seen !== changes) await frame(); // observers are told only when one is drawn
       seen = busy ? -1 : changes;
     }
@@ -167,7 +167,8 @@
       async read(ms, limit) {
         const settled = await settle(now() + ms);
         const html = serialise();
-        return { settled, html: html.length > limit ? null : html, url: location.href, visited: [...visited] };
+        const url = location.href;
+        return { settled, html: html.length > limit ? null : html, url, leaving, visited: [...visited] };
       },
       click(url) {
         for (const link of elements(document)) {

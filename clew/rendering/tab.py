@@ -80,7 +80,9 @@ class Tab:
             network.closed, self._current = True, None
         view.url = shown["url"]
         if not visit.click:
-            view.visited += [url for url in shown["visited"] if isinstance(url, str)]
+            # The page knows of a navigation at once; its request may not have come this far yet.
+            view.leaving_for = view.leaving_for or (shown["leaving"] and str(shown["leaving"]))
+            view.visited += [url for url in (view.leaving_for, *shown["visited"]) if isinstance(url, str)]
         if not shown["settled"]:
             view.problem = "it had not settled by the deadline"
         if shown["html"] is None or len(html := shown["html"].encode(errors="replace")) > visit.terms.max_bytes:
@@ -153,7 +155,6 @@ class Tab:
             return visit.document
         if request["method"] == "GET" and not view.leaving_for:
             view.leaving_for = request["url"] + request.get("urlFragment", "")
-            view.visited.append(view.leaving_for)
         return None
 
     async def _set_cookies(self, visit: Visit) -> None:
