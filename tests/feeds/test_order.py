@@ -74,7 +74,7 @@ def test_one_page_comes_with_all_that_it_needs(crawl):
         home = f"""<link rel=stylesheet href=/s.css><script src={other.url("/lib.js")}></script><a href=/next>next</a>
             <img srcset="/f(1,2)/a.jpg 1x,/b.jpg 2x"><video src=/v.mp4></video>"""
         with Site({"/": home, "/s.css": style, "/b.jpg": moved("/c.jpg"), "/c.jpg": b"\xff\xd8\xff"}) as site:
-            crawled = crawl(site.url(), max_depth=0, assets=True, **QUICK)
+            crawled = crawl(site.url(), max_depth=0, assets=True, render="never", **QUICK)
     needed = ["/b.jpg", "/back.png", "/c.jpg", "/f(1,2)/a.jpg", "/more.css", "/s.css", "/v.mp4"]
     assert (sorted(asked(site)), asked(other), crawled.paths) == (["/", *needed], ["/lib.js"], ["/"])
 

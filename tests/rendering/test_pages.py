@@ -10,6 +10,7 @@ from clew.model import Response
 from clew.rendering import network
 from clew.rendering.visit import Terms, View, Visit
 from clew.urls import split
+from tests.browsers import browsers_under, is_gone
 from tests.rendering.apps import QUICK, data, found, prose, script, shell, showing, words
 from tests.running import finish, start, wait_for
 from tests.server import Reply, Site, page
@@ -19,22 +20,6 @@ pytestmark = pytest.mark.usefixtures("browser")
 
 def site_of(pages, others=None):
     return Site({"/": page(prose("home"), *pages), **pages, **(others or {})})
-
-
-def browsers_under(pid):
-    processes = []
-    for process in psutil.Process(pid).children(recursive=True):
-        with suppress(psutil.Error):
-            if process.name().startswith(("chrom", "msedge")) and process.status() != psutil.STATUS_ZOMBIE:
-                processes.append(process)
-    return processes
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_content_is_waited_for_however_it_comes(crawl):

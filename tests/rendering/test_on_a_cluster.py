@@ -1,0 +1,27 @@
+import os
+
+import pytest
+
+from tests.browsers import browsers_under, is_gone
+from tests.clusters import Dask
+from tests.rendering.apps import QUICK, found, shell, words
+from tests.running import wait_for
+from tests.server import Site
+
+pytest.importorskip("distributed")
+
+
+def test_a_worker_renders_and_its_browser_goes_with_it(browser, crawl, tmp_path, monkeypatch):
+    monkeypatch.setattr("clew.rendering.source._Stage", None)  # this process can start no browser
+    dask = Dask(tmp_path)
+    try:
+        dask.add_worker()
+        dask.workers(1)
+        with Site({"/": shell("""show(location.hash ? "inner" : '<a href="#/a">outer</a>')""")}) as site:
+            crawled = crawl(site.url(), cluster=dask.address, **QUICK)
+        browsers = browsers_under(os.getpid())
+    finally:
+        dask.stop()
+    assert found(crawled, site) == ["/", "/#/a"]
+    assert {"outer", "inner"} <= words(crawled).keys()
+    wait_for(lambda: all(map(is_gone, browsers)))
