@@ -61,7 +61,9 @@
     if (depth <= MAX_CHAIN && !(delay > PATIENCE)) timers.add(id);
     return id;
   });
-  for (const name of ["clearTimeout", "clearInterval"]) wrap(window, name, (_, [id]) => (timers.delete(id), cancel(id)));
+  for (const name of ["clearTimeout", "clearInterval"]) {
+    wrap(window, name, (_, [id]) => (timers.delete(id), cancel(id)));
+  }
   wrap(window, "fetch", awaited);
   for (const name of ["json", "text", "arrayBuffer", "blob"]) wrap(Response.prototype, name, awaited);
   wrap(XMLHttpRequest.prototype, "send", function (original, args) {
