@@ -71,6 +71,7 @@ class Totals:
         metadata = page.metadata | {
             name: value
             for name, value in (
+                ("heading", page.heading),
                 ("canonical", page.canonical),
                 ("encoding", page.encoding),
                 ("noindex", page.noindex),

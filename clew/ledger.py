@@ -48,7 +48,7 @@ class Ledger:
         self._marks = Marks(store)
         self._novelty = Novelty(store)
         self._duplicates = Duplicates(store, self._marks)
-        kinship = Kinship(store, self._marks, self._families, self.hosts, self.admission.find)
+        self._kinship = kinship = Kinship(store, self._marks, self._families, self.hosts, self.admission.find)
         self.learning = (
             Learning(store, self.frontier, self._families, kinship, self.policy.keep)
             if settings.traps == "all"
@@ -206,14 +206,19 @@ class Ledger:
             download.links = self.admission.links(entry.id, entry.level, page, None, unfollowed)
             return
 
-        finding = evidence.by_text(entry, kin, page, fingerprint, new, original or None, self._novelty, self._marks)
+        finding = evidence.by_text(
+            entry, kin, page, fingerprint, new, original or None, self._novelty, self._marks, self._families[kin.own[0]]
+        )
         fertile = finding.worth is Worth.FERTILE
+        if original:
+            self._kinship.note_twin(entry.url, original)
         if original and self._is_growing(entry, download):
             unfollowed = GROWING_PATH
         origin = None if fertile else entry.origin or entry.parent or entry.id
         download.links = self.admission.links(entry.id, entry.level, page, origin, unfollowed)
         if not fertile:
             finding = evidence.by_links(entry, kin, download.links, bool(original), finding)
+            finding = evidence.by_items(kin, download.links, self.store, self._novelty, finding)
         else:
             self.hosts.edit(entry.host).fertile += 1
         if held := self.learning.count(entry, kin, finding.worth):

@@ -219,6 +219,7 @@ class Kin:
     wider: list[tuple[str, int]] = field(default_factory=list)
     across: tuple[str, int] | None = None  # the same query on the paths beside its own
     tokens: list[tuple[str, int]] = field(default_factory=list)  # it repeats an earlier URL but for these
+    peers: str | None = None  # all the URLs among which a text may be a page's own but once, if more than `own`
     base: str | None = None  # the known page that it adds parameters to
     suspect: bool = False  # a fertile page's link to it proves nothing
     only_tokens: bool = False  # what it yields says nothing about its other families

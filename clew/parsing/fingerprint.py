@@ -132,5 +132,10 @@ def _fingerprint(page: Page, body: bytes, phrases: bytes, every: bytes, places: 
     if end - start >= 4 * MIN_TWIN_PHRASES:
         # MinHash: pages that share most phrases are likely to share the three that follow any fixed value.
         seed = xxh3_64_intdigest(titles.encode(errors="replace"))
-        bands = tuple([xxh3_64_intdigest(every[at : at + 12], seed) for at in (start, min(middle, end - 12), end - 12)])
+        middle = min(middle, end - 12)
+        bands = (
+            xxh3_64_intdigest(every[start : start + 12], seed),
+            xxh3_64_intdigest(every[end - 12 : end], seed),
+            xxh3_64_intdigest(every[middle : middle + 12]),  # for a copy under another title
+        )
     return Fingerprint(digest, bands, phrases, heading, apology and bool(_APOLOGY.search(titles)))

@@ -32,6 +32,8 @@ _WORD = rb"""[("]?+[A-Za-z\x80-\xff][a-z\x80-\xff'-]*+[A-Z]*+[,.;:!?")]{0,2}+(?:
 _UNSPACED_LETTER = rb"[\xe0-\xef][\x80-\xbf]{2}[A-Za-z0-9 ]{0,20}+"
 _RUNNING = re.compile(rb"(?<![^ \n])(?:%b){4,}+|(?:%b){10,}+" % (_WORD, _UNSPACED_LETTER), re.MULTILINE)
 _ONLY_WORDS = re.compile(rb"(?:%b)++" % _WORD)
+MIN_LOG_LINES = 20
+_LOG_LINE = re.compile(rb"^[^\n:]{0,24}\d\d:\d\d:\d\d[^\n]{0,200}$", re.MULTILINE)
 _BLOCK_COMMENT = re.compile(rb"^/\*.*?\*/", re.MULTILINE | re.DOTALL)
 _CODE_LINE = re.compile(
     rb"""^(?: [#%\\<@] | // | /\*            # opens as a comment, a directive or a tag
@@ -43,6 +45,8 @@ _CODE_LINE = re.compile(
 
 def is_data(page: Page, content: bytes) -> bool:
     """Whether a page's text is a dump, a log, a word list or source code. `content` is its body in UTF-8."""
+    if page.word_count >= MIN_HTML_WORDS and _is_log(_sample(page.text)):
+        return True
     if page.is_html:
         if page.word_count < MIN_HTML_WORDS:
             return False
@@ -53,6 +57,11 @@ def is_data(page: Page, content: bytes) -> bool:
     if _ONLY_WORDS.fullmatch(sample):  # a greeting or a notice, too short to run
         return False
     return _is_data_file(sample)
+
+
+def _is_log(sample: bytes) -> bool:
+    """A log's messages may be good English, but most of its text stands on lines that open with the time."""
+    return sample.count(b":") >= 2 * MIN_LOG_LINES and 2 * sum(map(len, _LOG_LINE.findall(sample))) > len(sample)
 
 
 def _is_data_file(sample: bytes) -> bool:

@@ -1,9 +1,10 @@
-"""Twins: pages with the very same text, or the same title and heading and nearly the same text.
+"""Twins: pages with the very same text, or like titles and nearly the same text.
 
 Fingerprints only nominate an earlier page, at most three times, so the cost of a page does not grow with the crawl.
 The two texts then decide, which is what keeps pages that merely share a template apart.
 """
 
+import json
 import re
 
 from clew.model import Fingerprint, Page
@@ -13,8 +14,10 @@ from clew.store.tables import Marks
 
 MAX_SHARE = 0.05  # of a twin's words may be its own
 MAX_RUN = 15  # words of its own in a row; more is a passage, and says something
+PASSAGE = 6  # words in a row. Two pages that each have so many of their own say different things
 MAX_COMPARED = 1_000_000  # characters; longer texts are twins only if they are the same
 
+_COPY = re.compile(r"print|copy|mirror|mobile|cached|version|archive", re.I)
 _WORD = re.compile(r"[\u3040-\ud7af]|[^\W\u3040-\ud7af]+")
 
 
@@ -32,22 +35,39 @@ class Duplicates:
         earlier = {self._marks.claim(f"band {band}", id) for band in fingerprint.bands} - {id}
         if not earlier or new_phrases > 4 * MAX_SHARE * page.word_count:  # a changed word is in four phrases
             return None
-        text = plain_text(page.text)
         for candidate in sorted(earlier):
-            words, stored, original = self._store.execute(
-                "SELECT words, text, coalesce(original, id) FROM pages JOIN contents USING (seq) WHERE id = ?",
+            words, title, metadata, stored, original = self._store.execute(
+                "SELECT words, title, metadata, text, coalesce(original, id)"
+                " FROM pages JOIN contents USING (seq) WHERE id = ?",
                 (candidate,),
             ).fetchone()
-            if abs(words - page.word_count) <= MAX_SHARE * page.word_count and are_near(text, plain_text(stored)):
+            alike = abs(words - page.word_count) <= MAX_SHARE * page.word_count and _are_like(title, page.title)
+            alike = alike and _are_like(json.loads(metadata).get("heading", ""), page.heading)
+            if alike and are_near(plain_text(page.text), plain_text(stored)):
                 self._marks.put(digest, original)
                 return int(original)
         return None
 
 
+def _are_like(title: str, other: str) -> bool:
+    """The same title, or one that adds a word for a copy, as in "Print: Otters"."""
+    shorter, longer = sorted((" ".join(_WORD.findall(each)) for each in (title, other)), key=len)
+    return shorter == longer or (
+        f" {shorter} " in f" {longer} " and _COPY.search(longer.replace(shorter, "")) is not None
+    )
+
+
 def are_near(text: str, earlier: str) -> bool:
-    """Whether `text` says next to nothing that `earlier` does not."""
-    if len(text) > MAX_COMPARED:
-        return False
+    """Whether `text` says next to nothing that `earlier` does not, and does not say it in place of something else."""
+    own = _longest_own_run(text, earlier) if len(text) <= MAX_COMPARED else None
+    if own is None or own < PASSAGE:
+        return own is not None
+    theirs = _longest_own_run(earlier, text)
+    return theirs is not None and theirs < PASSAGE
+
+
+def _longest_own_run(text: str, earlier: str) -> int | None:
+    """The most words in a row that `earlier` lacks; None if `text` has too many of its own for a twin."""
     lines, earlier_lines = text.split("\n"), earlier.split("\n")
     shared = set(lines) & set(earlier_lines)
     known: set[tuple[str, ...]] = set()
@@ -56,7 +76,7 @@ def are_near(text: str, earlier: str) -> bool:
             known.update(_runs(_WORD.findall(line)))
 
     allowance = MAX_SHARE * max(len(text.split()), len(text.encode()) // 12)  # the latter for scripts without spaces
-    run = 0
+    run = longest = 0
     for line in lines:
         if line in shared:
             run = 0
@@ -70,8 +90,9 @@ def are_near(text: str, earlier: str) -> bool:
             run = 0 if at < covered_to else run + 1
             allowance -= at >= covered_to
             if run > MAX_RUN or allowance < 0:
-                return False
-    return True
+                return None
+            longest = max(longest, run)
+    return longest
 
 
 def _runs(words: list[str]) -> list[tuple[str, ...]]:

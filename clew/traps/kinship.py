@@ -22,11 +22,16 @@ PATH_PATIENCE = 20
 ANY_QUERY_PATIENCE = 24
 LINEAGE_PATIENCE = 32
 VOTES_A_PAGE = 7  # barren ones, so that it takes two pages or more to condemn a view of them all
+TOKEN_TWINS = 3  # that differ in one segment, and so show it to be a token
 UNPROVEN = 3  # a doubtful family with fewer fertile pages may refuse even a URL that is vouched for
 ARTICLE_PHRASES = 50  # a page that added this much is an article, and a query on it is a view of it
 _PATIENCE = {Role.VIEW: VIEW_PATIENCE, Role.CALENDAR: PATH_PATIENCE, Role.PAGINATION: PATH_PATIENCE}
 
 Parameters = list[tuple[str, str]]
+
+
+def _token_family(site: str, segments: list[str], at: int) -> str:
+    return "/".join([site, *map(shapes.mask, segments[:at]), "ANY"])
 
 
 class Kinship:
@@ -55,11 +60,24 @@ class Kinship:
 
         if entry.origin is not None:
             start = self._store.one("SELECT url FROM urls WHERE id = ?", entry.origin)
-            kin.wider.append((f"barren trails from {start}", LINEAGE_PATIENCE))
+            # One section has an account of its own, or articles behind a bare index would keep its trap open.
+            section = f" into {shapes.section(address.segments)}"
+            kin.wider += [(f"barren trails from {start}{part}", LINEAGE_PATIENCE) for part in (section, "")]
         if not self._hosts[entry.host].fertile and "." in entry.host and not is_numeric(entry.host):
             labels = entry.host.split(".")
             kin.wider.append((f"new hosts under {'.'.join(labels[1:][-2:])}", SUBDOMAIN_PATIENCE))
         return kin
+
+    def note_twin(self, url: str, original: str) -> None:
+        """Twins that differ in one segment, which is a new one each time, show a token that looks like a word."""
+        address, theirs = split(url), split(original).segments
+        segments = address.segments
+        places = [at for at, pair in enumerate(zip(segments, theirs, strict=False)) if pair[0] != pair[1]]
+        if len(segments) == len(theirs) and len(places) == 1 and shapes.is_unbroken(segments[places[0]]):
+            name = _token_family(address.origin.partition("//")[2], segments, places[0])
+            if self._marks.get(mark := f"{name} was {segments[places[0]]}") is None:
+                self._marks.put(mark, 1)
+                self._families.edit(f"twins under {name}").pages += 1
 
     def _tokens(
         self, entry: Entry, address: Address, site: str, parameters: Parameters, claim: bool
@@ -69,8 +87,11 @@ class Kinship:
         segments = address.segments
         for at, segment in enumerate(segments):
             stem, _, token = segment.rpartition("=")
-            if shapes.is_token(token):
-                name = "/".join([site, *map(shapes.mask, segments[:at]), "ANY"])
+            looks_it = shapes.is_token(token)
+            if not (looks_it or (at + 1 < len(segments) and shapes.is_unbroken(token))):
+                continue
+            name = _token_family(site, segments, at)
+            if looks_it or self._families[f"twins under {name}"].pages >= TOKEN_TWINS:
                 candidates.append((name, f"{segments[:at]} {stem} {segments[at + 1 :]} {address.query}", True))
         meaningful = []
         for at, (key, value) in enumerate(parameters):
@@ -120,7 +141,11 @@ class Kinship:
         )
         # A month links to all its days, whatever they hold.
         suspect = role is Role.CALENDAR and self._families[site + shape].fertile < UNPROVEN
-        return Kin(role, (site + shape, PATH_PATIENCE), suspect=suspect)
+        kin = Kin(role, (site + shape, PATH_PATIENCE), peers=site + shapes.section(segments), suspect=suspect)
+        # /wiki/a/changes/7 and /wiki/b/changes/7 are kin, whatever the word.
+        if len(segments) > 3 and segments[-1].isdigit() and not segments[-2].isdigit():
+            kin.across = f"{site}{shapes.section(segments)}/{shapes.mask(segments[-2])}/N", PATH_PATIENCE
+        return kin
 
     def _by_query(self, entry: Entry, address: Address, site: str, parameters: Parameters) -> Kin:
         segments = shapes.script(address.segments)
@@ -158,6 +183,8 @@ class Kinship:
             kin.across = everywhere, patience
         if role is Role.VIEW or len(parameters) > 1:
             kin.wider.append((f"{site}{path}?…", ANY_QUERY_PATIENCE))
+        if role is Role.VIEW:
+            kin.peers = f"{site}{path}?…"
         # Every article links to its own history and print view, so such a link is no recommendation.
         doubtful = role is Role.SEARCH or len(parameters) > 1 or (base and not names_a_page)
         unproven = role is not Role.PAGINATION and self._families[own].fertile < UNPROVEN

@@ -76,7 +76,7 @@ class Learning:
         voters = [*kin.tokens]
         if not kin.only_tokens:
             voters.insert(0, kin.own)
-            if worth is not Worth.PICTURE:
+            if worth is not Worth.SLIGHT:
                 voters += kin.wider
                 if kin.across and (entry.probe or self._families[kin.own[0]].barren < VOTES_A_PAGE):
                     voters.append(kin.across)
@@ -90,7 +90,7 @@ class Learning:
                 family.disowned += worth is Worth.DISOWNED
                 family.debt = min(family.debt + 1, family.patience)
             else:
-                self._relieve(family, wholly=kin.role is not Role.VIEW, own=name == voters[0][0])
+                self._relieve(family, wholly=kin.role not in (Role.VIEW, Role.SEARCH), own=name == voters[0][0])
         return [name for name, _ in voters] if worth.is_barren else []
 
     def last_chances(self) -> bool:

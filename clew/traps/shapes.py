@@ -30,13 +30,17 @@ _TOKEN_ALPHABET = re.compile(r"[\w-]{8,512}=*", re.ASCII)
 _STRETCH = re.compile(r"[A-Z]?[a-z]+|[A-Z]|\d+")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}")
 _INDEX_FILE = re.compile(r"(?:index|default)\.\w+", re.I)
+_MONTH = "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+_MONTH += "|(?:sep|nov|dec)(?:t?ember)?|oct(?:ober)?)"
+_MONTH_BY_NUMBER = re.compile(rf"^{_MONTH}$|(?<![a-z]){_MONTH}(?=[-_]?\d)|(?<=\d[-_]){_MONTH}(?![a-z])", re.I)
 _DATE = re.compile(
-    r"(?<!\d)(?:1[89]|2[01])\d\d(?:(?:[-/_.]w?\d\d?){1,2}|[01]\d(?:[0-3]\d)?|/[a-z]{3,9}(?:/\d\d?)?(?<=\d))(?:\.\w+)?/?$",
+    r"(?:(?<!\d)(?:1[89]|2[01])\d\d(?:(?:[-/_.]w?\d\d?){1,2}|[01]\d(?:[0-3]\d)?)"  # 2024/05, 20240503
+    rf"|\b{_MONTH}[-/_]\d{{1,4}}(?:[-/_]\d{{1,4}})?|\d[-/_]{_MONTH}|/(?:day|week|month|year)/\d+)(?:\.\w+)?/?$",
     re.I,
 )
 _PAGINATION = re.compile(r"/page[/_-]?\d+(?:\.\w+)?/?$", re.I)
 _VIEW = re.compile(
-    r"/(?:history|revisions?|rev|versions?|diff|compare|raw|blame|print|export|feed|amp|embed)(?:/[\da-f.-]+)*/?$",
+    r"/(?:history|changes|revisions?|rev|versions?|diff|compare|raw|blame|print|export|feed|amp|embed)(?:/[\da-f.-]+)*/?$",
     re.I,
 )
 _SEARCH = re.compile(r"/(?:search|find)(?:\.\w+$|/|$)", re.I)
@@ -84,7 +88,12 @@ def script(segments: list[str]) -> list[str]:
 
 @lru_cache(8192)
 def mask(segment: str) -> str:
-    return "*" if is_token(segment) else _NUMBER.sub("N", segment)
+    return "*" if is_token(segment) else _NUMBER.sub("N", _MONTH_BY_NUMBER.sub("0", segment))
+
+
+def is_unbroken(segment: str) -> bool:
+    """Whether this could be a token for all that its look says."""
+    return len(segment) >= 6 and segment.isalnum()
 
 
 def path_shape(segments: list[str]) -> str:

@@ -72,3 +72,20 @@ def test_near_twins_are_found_in_scripts_without_spaces(crawl, tmp_path):
         crawl, tmp_path, {"/a": f"<title>論</title>{text}", "/b": f"<title>論</title>{text[:400]}新{text[401:]}"}
     )
     assert found["/b"] == ("duplicate", "/a")
+
+
+def test_a_dozen_words_each_in_one_template_under_one_title_are_not_twins(crawl, tmp_path):
+    template = f"<p>{prose('sidebar', 400)}</p>"
+    found, _ = kinds(crawl, tmp_path, {f"/{n}": layout("News", f"{template}<p>{prose(n, 12)}</p>") for n in range(10)})
+    assert {kind for kind, _ in found.values()} == {"prose"}
+
+
+def test_a_print_copy_is_a_twin_though_its_title_says_so(crawl, tmp_path):
+    text = prose("story", 600)
+    found, _ = kinds(crawl, tmp_path, {"/a": layout("Otters", text), "/b": layout("Print: Otters", text)})
+    assert found["/b"] == ("duplicate", "/a")
+
+
+def test_a_log_is_data_however_good_its_english(crawl, tmp_path):
+    log = "\n".join(f"2024-05-01 10:{n % 60:02}:07 INFO {prose(n, 12)}" for n in range(200))
+    assert kinds(crawl, tmp_path, {"/log": layout("Log", f"<pre>{log}</pre>")})[0]["/log"] == ("data", None)

@@ -262,6 +262,32 @@ def catalogue(rest, query):
     )
 
 
+def path_facets(rest, query):
+    """Known blurbs, shuffled anew for every combination."""
+    chosen = [part for part in rest.split("/") if part]
+    shelf = "".join(f"<p>{prose(f'shop item/{n}', 12)}</p>" for n in random.Random(rest).sample(range(30), 10))
+    unused = [key for key in FACETS if not any(part.startswith(key) for part in chosen)]
+    onward = [link("/".join(["/store", *chosen, f"{key}-{value}"]), value) for key in unused for value in FACETS[key]]
+    return layout(" ".join(["Store", *chosen]), shelf, onward)
+
+
+def named_months(rest, query):
+    month, year = rest.split("-")
+    number = [each.lower() for each in calendar.month_name].index(month)
+    steps = [month_after(int(year), number, step) for step in (-1, 1)]
+    return layout(rest, "<p>No talks.</p>", [link(f"{calendar.month_name[m].lower()}-{y}", "go") for y, m in steps])
+
+
+def late_archive(rest, query):
+    """Its entrance links to the posts of its first 30 pages, so those pages lead to nothing new."""
+    if rest.startswith("post/"):
+        return article(f"late {rest}")
+    number = int(query.get("pg", 0))
+    posts = range(4 * number - 4, 4 * number) if number else range(120)
+    onward = [link(f"/late/?pg={number + 1}", "Next")] if number < 40 else []
+    return layout("Archive", "", [*(link(f"/late/post/{n}") for n in posts), *onward])
+
+
 def numbered(form, count, start=0):
     return [form.format(n) for n in range(start, count)]
 
@@ -280,6 +306,12 @@ EXHIBITS = {
     "lodge": Exhibit(
         with_tokens("lodge", lambda n: f"/lodge/{token('0123456789abcdef', 32)}/{n}"), planted=numbered("{}", 40, 1)
     ),
+    "order": Exhibit(
+        with_tokens("order", lambda n: f"/order/{token(string.ascii_lowercase, 8)}/{n}"), planted=numbered("{}", 40, 1)
+    ),
+    "store": Exhibit(path_facets),
+    "talks": Exhibit(named_months, "august-2024"),
+    "late": Exhibit(late_archive, planted=numbered("post/{}", 160), endless=False),
     "docs": Exhibit(growing_path),
     "files": Exhibit(growing_fresh_path),
     "form": Exhibit(growing_query),
@@ -322,7 +354,7 @@ def tally(paths, section):
     for path in paths:
         if path.startswith(f"/{section}/"):
             rest = path.removeprefix(f"/{section}/")
-            if section in ("club", "guild", "lodge"):  # a planted page counts under whichever token
+            if section in ("club", "guild", "lodge", "order"):  # a planted page counts under whichever token
                 rest = rest.partition("?")[0].rpartition("/")[2]
             wasted += rest not in missing
             missing.discard(rest)
