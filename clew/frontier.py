@@ -40,6 +40,7 @@ class Frontier:
         self._turns: int = store.get("turns", 0)
         self._windows: dict[str, deque[Entry]] = {}
         self._taken: Counter[str] = Counter()  # entries out, by lane
+        self._loaded: dict[str, int] = {}  # the last turn loaded, in each lane that has entries out
         self._floor, self._band = LINKED, LINKED
 
         mine, other = ("host", "turn") if self.by_host else ("turn", "host")
@@ -194,6 +195,7 @@ class Frontier:
             self._taken[lane] -= 1
             if not self._taken[lane]:
                 del self._taken[lane]
+                self._loaded.pop(lane, None)
 
     def advance(self) -> bool:
         """Open the next band, once the open ones are dry. False when there is none."""
@@ -238,16 +240,17 @@ class Frontier:
 
     def _load(self, lane: str) -> deque[Entry]:
         size = 1 if self._order == "random" else HOST_WINDOW if self.by_host else ORDERED_WINDOW
-        # The index alone says which rows are next, so those that are out already are never read.
+        # While turns only grow, a lane goes on from the last one loaded. Otherwise it passes over those that are out.
+        after = self._loaded.get(lane) if self._band == LINKED and self._order != "random" else None
+        start, count = (self._floor * BAND, size + self._taken[lane]) if after is None else (after + 1, size)
         rows = self._store.execute(
-            f"SELECT id FROM urls WHERE {'host = ?' if self.by_host else 'length(?) = 0'}"
+            f"SELECT {_ENTRY} FROM urls WHERE {'host = ?' if self.by_host else 'length(?) = 0'}"
             " AND turn >= ? AND turn < ? ORDER BY turn LIMIT ?",
-            (lane, self._floor * BAND, (self._band + 1) * BAND, size + self._taken[lane]),
+            (lane, start, (self._band + 1) * BAND, count),
         ).fetchall()
-        window = self._windows[lane] = deque()
-        if ids := [id for (id,) in rows if id not in self.out]:
-            query = f"SELECT {_ENTRY} FROM urls WHERE id IN (SELECT value FROM json_each(?)) ORDER BY turn"
-            window.extend(map(self._hand_out, self._store.execute(query, (str(ids),))))
+        window = self._windows[lane] = deque([self._hand_out(row) for row in rows if row[0] not in self.out])
+        if window:
+            self._loaded[lane] = window[-1].turn
         return window
 
     def _hand_out(self, row: tuple[Any, ...]) -> Entry:

@@ -27,6 +27,7 @@ log = logging.getLogger("clew")
 
 BATCH = 48  # pages handed to a worker at once
 HANG_SECONDS = 60.0
+NICENESS = 10
 GC_THRESHOLDS = (50_000, 20, 100)  # pages make no cycles, so frequent collections would only rescan the caches
 _CRASHED = "reading it crashed a worker"
 _FROM_THE_TERMINAL = [getattr(signal, name) for name in ("SIGINT", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
@@ -42,6 +43,8 @@ class Job:
 
 
 class Workers:
+    _reserve = 8  # batches for each worker, so that none runs dry while the loop writes a checkpoint
+
     def __init__(self, count: int, work: Callable[[list[Any]], list[Outcome]], wake: Callable[[], None]) -> None:
         """`wake` is called, from another thread, whenever `collect` may have something new."""
         self._count = count
@@ -122,11 +125,12 @@ class Workers:
             if self._alone:
                 self._send(self._suspects, 1)
         while self._waiting and not self._alone:
-            # Each worker gets whatever is waiting at once, and a second batch in reserve only if that is full.
+            # Idle workers share whatever is waiting at once. Only full batches are held in reserve.
             busy = len(self._running)
-            if busy >= 2 * self.count or (busy >= self.count and len(self._waiting) < BATCH):
+            if busy >= self._reserve * self.count or (busy >= self.count and len(self._waiting) < BATCH):
                 break
-            self._send(self._waiting, min(BATCH, len(self._waiting)))
+            share = -(-len(self._waiting) // max(self.count - busy, 1))
+            self._send(self._waiting, min(BATCH, share))
 
     def _send(self, source: deque[Job], size: int) -> None:
         jobs = [source[at] for at in range(size)]
@@ -161,6 +165,8 @@ class ClusterWorkers(Workers):
 
     Workers there come and go for reasons of their own, so one loss casts no suspicion on a page.
     """
+
+    _reserve = 2
 
     def __init__(self, cluster: Cluster, work: Callable[[list[Any]], list[Outcome]], wake: Callable[[], None]) -> None:
         super().__init__(0, work, wake)
@@ -247,6 +253,8 @@ def _quiet_tracker() -> Iterator[None]:
 def _settle_in() -> None:
     for number in _FROM_THE_TERMINAL:
         signal.signal(number, signal.SIG_IGN)
+    if hasattr(os, "nice"):  # the loop is the one part that cannot be shared out, so it goes first
+        os.nice(NICENESS)
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
 

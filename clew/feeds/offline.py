@@ -73,8 +73,8 @@ class OfflineFeed:
     def _read_ahead(self) -> None:
         ledger = self._ledger
         # Enough that the workers are still busy when a checkpoint ends.
-        wanted = min(BATCH * (4 * self._workers.count + 6), ledger.pages_left + BATCH)
-        if len(self._ahead) > wanted - BATCH:
+        wanted = min(BATCH * (8 * self._workers.count + 24), ledger.pages_left + BATCH)
+        if len(self._ahead) > wanted - BATCH or not ledger.frontier.lanes:
             return
         while len(self._ahead) < wanted and (entry := ledger.frontier.take()):
             # Most refusals are of queries, and only those are worth the cost of foreseeing.
