@@ -119,7 +119,6 @@ def _counted(words: bytes) -> str:
     numbers, times = np.unique(eights[starts[short]] & _LOW_BYTES.take(lengths[short]), return_counts=True)
     counts = [*zip(numbers.astype("<u8").view("S8").tolist(), times.tolist(), strict=True)]
 
-    spans = lengths[~short] + 1  # each longer word with the space after it
-    places = (starts[~short] - spans.cumsum() + spans).repeat(spans) + np.arange(spans.sum())
-    counts += Counter(np.frombuffer(padded, np.uint8).take(places).tobytes().split()).items()
+    longer = (~short).repeat(np.diff(starts, append=len(padded)))  # each with the spaces after it
+    counts += Counter(np.frombuffer(padded, np.uint8)[len(padded) - len(longer) :][longer].tobytes().split()).items()
     return (b"{%b}" % b",".join(map(b'"%b":%d'.__mod__, counts))).decode()

@@ -269,8 +269,8 @@ _ACTIONS = {
 _ACTION_VERB = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _ACTIONS.items()))
 _ACTION_NAME = re.compile(r"(?P<reply>replytocom|replyto)|(?P<share>share)|(?P<edit>add[_-]to[_-]cart)")
 _ACTION_PATH = re.compile(
-    r"(?P<login>/(?:wp-|special:user)?(?:log[_-]?(?:in|out)|sign[_-]?(?:in|out))(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
-    r"|(?P<reply>/comment/reply/)|(?P<edit>/\d+/(?:edit|delete)/?$)"
+    r"/(?:(?P<login>(?:wp-|special:user)?(?:log[_-]?(?:in|out)|sign[_-]?(?:in|out))(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
+    r"|(?P<reply>comment/reply/)|(?P<edit>\d+/(?:edit|delete)/?$))"
 )
 _SORTED_LISTING = re.compile(r"(?P<sort>[CNMSD]=[NMSDA](?:[;&]O=[AD])?)")  # the column heads of a folder listing
 
@@ -293,7 +293,7 @@ class Action(Rule):
         return f"it is an action ({match.lastgroup}), not a page" if match else None
 
 
-_CMS_API = re.compile(r"/(?:wp-json|wp-admin)(?:/|$)|/xmlrpc\.php|/trackback/?$|[?&]rest_route=|/api\.php\?")
+_CMS_API = re.compile(r"/(?:(?:wp-json|wp-admin)(?:/|$)|xmlrpc\.php|trackback/?$|api\.php\?)")
 
 
 @dataclass(frozen=True)
@@ -301,7 +301,8 @@ class CmsApi(Rule):
     name = "cms-api"
 
     def check(self, url: Address) -> str | None:
-        return "it is a content management system's API" if _CMS_API.search(url.target) else None
+        is_api = _CMS_API.search(url.target) or "&rest_route=" in f"&{url.query}"
+        return "it is a content management system's API" if is_api else None
 
 
 DEFAULT_RULES: tuple[Rule, ...] = (

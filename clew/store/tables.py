@@ -1,7 +1,8 @@
 """Bounded windows on the store's small-row tables, for the loop. Checkpoints write back what changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -101,6 +102,19 @@ class Marks:
         if self._store.execute("INSERT OR IGNORE INTO marks VALUES (?, ?)", (_hash(claim), value)).rowcount:
             return value
         return self.get(claim) or value
+
+    def rivals(self, claims: Sequence[str], value: int) -> set[int]:
+        """Make several claims at once, and return the values of those who made any of them first."""
+        hashes = [*map(_hash, claims)]
+        if not hashes or self._store.execute(_claiming(len(hashes)), (value, *hashes)).rowcount == len(hashes):
+            return set()
+        query = f"SELECT value FROM marks WHERE hash IN ({', '.join('?' * len(hashes))})"
+        return {first for (first,) in self._store.execute(query, hashes)} - {value}
+
+
+@cache
+def _claiming(count: int) -> str:
+    return "INSERT OR IGNORE INTO marks VALUES " + ", ".join(f"(?{at + 2}, ?1)" for at in range(count))
 
 
 def _hash(claim: str) -> int:

@@ -32,7 +32,7 @@ class Duplicates:
         first = self._marks.claim(digest, id)
         if first != id:
             return first
-        earlier = {self._marks.claim(f"band {band}", id) for band in fingerprint.bands} - {id}
+        earlier = self._marks.rivals([f"band {band}" for band in fingerprint.bands], id)
         if not earlier or new_phrases > 4 * MAX_SHARE * page.word_count:  # a changed word is in four phrases
             return None
         for candidate in sorted(earlier):

@@ -38,6 +38,7 @@ _DATE = re.compile(
     rf"|\b{_MONTH}[-/_]\d{{1,4}}(?:[-/_]\d{{1,4}})?|\d[-/_]{_MONTH}|/(?:day|week|month|year)/\d+)(?:\.\w+)?/?$",
     re.I,
 )
+_LONGEST_DATE = len("/september/2024/30.html")
 _PAGINATION = re.compile(r"/page[/_-]?\d+(?:\.\w+)?/?$", re.I)
 _VIEW = re.compile(
     r"/(?:history|changes|revisions?|rev|versions?|diff|compare|raw|blame|print|export|feed|amp|embed)(?:/[\da-f.-]+)*/?$",
@@ -125,7 +126,7 @@ def query_shape(parameters: list[tuple[str, str]]) -> str:
 
 
 def is_dated(path: str, parameters: list[tuple[str, str]]) -> bool:
-    return bool(_DATE.search(path)) or any(
+    return bool(_DATE.search(path, len(path) - _LONGEST_DATE)) or any(
         name.lower() in DATE_NAMES or _DATE.fullmatch(value) or (name == "y" and _YEAR.fullmatch(value))
         for name, value in parameters
     )
