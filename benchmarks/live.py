@@ -52,7 +52,10 @@ def measure(site: Path, scrapy_baseline: Path, pages: int | None = None) -> dict
         options += ["--max-pages", str(pages), "--order", "fast"]
     with _nginx(site), tempfile.TemporaryDirectory() as folder:
         scrapy = timed([sys.executable, scrapy_baseline.resolve(), str(pages or 0)], folder)
-        ours = timed([*MAIN, f"http://{HOME[0]}:{HOME[1]}/", "--state", "state", *options], folder)
+        command = [*MAIN, f"http://{HOME[0]}:{HOME[1]}/", *options]
+        ours = timed([*command, "--state", "state", "--render", "never"], folder)
+        auto = timed([*command, "--state", "auto"], folder)  # the site holds a few real apps, which Scrapy passes by
+        auto_pages = clew.status(Path(folder, "auto")).pages
         our_pages = clew.status(Path(folder, "state")).pages
     scrapy_pages = int(re.findall(r"(\d+) pages", scrapy.stdout)[-1])
     our_rate, scrapy_rate = our_pages / ours.seconds, scrapy_pages / scrapy.seconds
@@ -61,6 +64,10 @@ def measure(site: Path, scrapy_baseline: Path, pages: int | None = None) -> dict
         "pages_a_second": our_rate,
         "cpu_seconds": ours.cpu_seconds,
         "peak_mb": ours.peak_mb,
+        "auto_pages": auto_pages,
+        "auto_pages_a_second": auto_pages / auto.seconds,
+        "auto_cpu_seconds": auto.cpu_seconds,
+        "auto_peak_mb": auto.peak_mb,
         "scrapy_pages": scrapy_pages,
         "scrapy_pages_a_second": scrapy_rate,
         "scrapy_cpu_seconds": scrapy.cpu_seconds,
@@ -79,7 +86,7 @@ def main() -> None:
     if options.build and not (options.site / "nginx.conf").exists():
         subprocess.run([sys.executable, *options.build, options.site], check=True)
     found = measure(options.site, options.scrapy_baseline, options.pages)
-    for name, prefix in (("Clew", ""), ("Scrapy", "scrapy_")):
+    for name, prefix in (("Clew", ""), ("auto", "auto_"), ("Scrapy", "scrapy_")):
         pages, rate, cpu, peak = (found[prefix + key] for key in ("pages", "pages_a_second", "cpu_seconds", "peak_mb"))
         print(f"{name:7}{pages:7,.0f} pages, {rate:,.0f} a second, {cpu:.1f} s of CPU, {peak:.0f} MB at the peak")
     print(f"Clew makes {found['times_scrapy']:.2f} times as many pages a second")

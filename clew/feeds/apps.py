@@ -30,6 +30,7 @@ from clew.urls import normalise, split
 log = logging.getLogger("clew")
 
 PROBES = 3  # doubtful pages of one kind that prove static, after which a host's others are taken to be
+STATIC_HOST = 100  # pages with no app among them, after which the faintest doubt is not worth a browser
 MAX_SHELL = 200_000  # bytes
 WAITING_A_HOST = 4  # pages, beyond which a host's requests wait for the browser
 _STALE_HEADERS = frozenset({"content-type", "content-length", "content-encoding", "etag", "last-modified"})
@@ -178,7 +179,10 @@ class Apps:
             return self._settings.render == "always"
         if self._is_app(candidate):
             return True
-        return candidate.look.score >= DOUBTFUL and self._verdict(candidate).unchanged.get(candidate.kind, 0) < PROBES
+        verdict, pages = self._verdict(candidate), self._ledger.hosts[candidate.task.address.host].pages
+        if candidate.look.score <= DOUBTFUL and pages >= STATIC_HOST and not verdict.app:
+            return False
+        return candidate.look.score >= DOUBTFUL and verdict.unchanged.get(candidate.kind, 0) < PROBES
 
     def _awaits_verdict(self, candidate: Candidate) -> bool:
         """Whether a page that has just been rendered may yet show that this one need not be."""
