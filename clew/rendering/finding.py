@@ -39,7 +39,7 @@ def find_browser(named: str | None) -> str:
     if guard.is_on():
         raise NoBrowser("a crawl that the web app starts runs no browser: crawl from the command line")
     if "playwright" not in sys.modules and not find_spec("playwright"):
-        raise NoBrowser('Playwright is not installed: run `pip install "clew[browser]"`')
+        raise NoBrowser("Playwright is not installed: run `pip install playwright` (the [browser] extra)")
     if program := next(filter(None, map(shutil.which, [named] if named else _candidates())), None):
         return program
     if named:

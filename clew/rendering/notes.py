@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from clew.store.database import Store
 from clew.store.tables import Host
 
-INSTALL = 'install Playwright with `pip install "clew[browser]"`, and Chromium with `playwright install chromium`'
+INSTALL = "install the [browser] extra with `pip install playwright`, and Chromium with `playwright install chromium`"
 NAMED_HOSTS = 10
 
 

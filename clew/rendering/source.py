@@ -41,7 +41,9 @@ class _Stage:
         try:
             from clew.rendering.browser import Studio
         except ImportError as error:
-            raise NoBrowser(f'Playwright lacks {error.name}: run `pip install "clew[browser]"`') from None
+            raise NoBrowser(
+                f"Playwright lacks {error.name}: run `pip install playwright` (the [browser] extra)"
+            ) from None
         self._crawl = terms.crawl
         self._studio = Studio(terms)
         self._loop = asyncio.new_event_loop()
