@@ -30,6 +30,7 @@ _OPENS_AS_HTML = re.compile(
     rb"|h[1-6]|div|font|table|center|pre|ul|img|br|a|b|p)[\s/>]",
     re.IGNORECASE | re.DOTALL,
 )
+_HOLDS_HTML = re.compile(rb"<(?:html|head|body|pre|table|br|p|a\s+href)[\s=>]", re.IGNORECASE)  # after an odd first tag
 _OPENS_AS_XHTML = re.compile(_PROLOGUE + rb"<(?:!DOCTYPE\s+html|html)[\s>]", re.DOTALL)
 
 
@@ -58,7 +59,9 @@ def format_of(body: bytes, media_type: str, label: str | None = None) -> Format:
         return Format.HTML
     if start.lstrip().startswith(b"<?xml"):
         return Format.XML
-    return Format.HTML if start.lstrip().startswith(b"<!--") else Format.PLAIN
+    opening = start.lstrip()
+    is_html = opening.startswith(b"<!--") or (opening.startswith(b"<") and _HOLDS_HTML.search(opening))
+    return Format.HTML if is_html else Format.PLAIN
 
 
 def _declared_format(media_type: str) -> Format | None:
