@@ -109,7 +109,9 @@ def fill(state: str, urls: int) -> None:
             for _ in range(min(URLS_A_CHECKPOINT, urls // 20) // NEW_LINKS or 1):
                 entry = _take(ledger)
                 links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
-                ledger.apply(entry, Outcome(Response(entry.url, 200), Page(text=compress(b""), links=links)))
+                outcome = Outcome(Response(entry.url, 200), Page(text=compress(b""), links=links))
+                ledger.foresee([(entry, outcome)])
+                ledger.apply(entry, outcome)
                 made += NEW_LINKS
             entry = _take(ledger)  # every real crawl has failures, and a resume looks through them
             ledger.apply(entry, Outcome(Response(entry.url, failure=Failure("timeout", "it took too long"))))

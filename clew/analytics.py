@@ -1,25 +1,24 @@
 """The running totals: a row for each download, and how often each word has occurred."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from clew.admission import Links
+from clew.counting import counted
 from clew.model import Kind, Outcome, Page
+from clew.store.codec import pack_facts
 from clew.store.database import Store
 from clew.store.tables import Host, Table
 
-SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2"})
 PENDING_BYTES = 4_000_000  # of words held in memory before they are counted into the store
 PACED_PENDING_BYTES = 16_000  # a crawl that keeps delays has time to spare, but no host should miss its turn
 
-_LOW_BYTES = np.array([(1 << 8 * length) - 1 for length in range(9)], "<u8")
+# An asset that turns out to be linked as a page is fetched again, and its row gives way.
+_ADD_PAGE = f"INSERT OR REPLACE INTO pages VALUES ({'?, ' * 19}nullif(?, 0), ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)"
+_ADD_CONTENTS = "INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?)"
 _ADD_WORDS = """
-    INSERT INTO words SELECT key, value * ?, value * ? FROM json_each(?) WHERE true ORDER BY key
+    INSERT INTO words SELECT key, value * ?, value * ? FROM json_each(?) WHERE true
     ON CONFLICT DO UPDATE SET prose = prose + excluded.prose, rest = rest + excluded.rest
 """
 
@@ -48,6 +47,7 @@ class Totals:
         self._store = store
         self._hosts = hosts
         self.pages: int = store.get("pages", 0)  # unique pages
+        self._seq: int = store.one("SELECT max(seq) FROM pages") or 0
         self._prose: list[bytes] = []  # each page's words, since the last flush
         self._rest: list[bytes] = []
         self._pending = 0
@@ -55,39 +55,25 @@ class Totals:
     def add(self, download: Download) -> None:
         outcome = download.outcome
         response, page = outcome.response, outcome.page or Page()
-        counted = response.ok and not download.asset
+        is_page = response.ok and not download.asset
         kind = page.kind if download.original is None else Kind.DUPLICATE
-        # An asset that turns out to be linked as a page is fetched again, and its row gives way.
-        seq = self._store.execute(
-            f"INSERT OR REPLACE INTO pages VALUES (NULL{', ?' * 27})",
+        media_type, headers, metadata = outcome.facts or pack_facts(response, page)
+        self._seq += 1
+        self._store.defer(
+            _ADD_PAGE,
             (
-                download.id, download.url, download.final_url, download.host, response.status, download.asset, counted,
-                kind.value, page.is_html, response.media_type, response.size, page.title, page.word_count, page.nodes,
-                *download.links.counts, download.original, download.new_phrases, download.fertile, download.evidence,
-                json.dumps(download.kin) if download.kin else None,
-                response.load_time, outcome.parse_time, response.fetched_at, outcome.reused,
-            ),
-        ).lastrowid  # fmt: skip
-        metadata = page.metadata | {
-            name: value
-            for name, value in (
-                ("heading", page.heading),
-                ("canonical", page.canonical),
-                ("encoding", page.encoding),
-                ("noindex", page.noindex),
-                ("nofollow", page.nofollow),
-            )
-            if value
-        }
-        headers = [pair for pair in response.headers if pair[0] not in SECRET_HEADERS]
-        self._store.execute(
-            "INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (
-                seq, download.links.packed, json.dumps(headers), json.dumps(metadata),
-                outcome.notes and json.dumps(outcome.notes), page.text, outcome.body,
+                self._seq, download.id, download.url, download.final_url, download.host, response.status,
+                +download.asset, +is_page, str(kind), +page.is_html, media_type, response.size, page.title,
+                page.word_count, page.nodes, *download.links.counts, download.original or 0, download.new_phrases,
+                download.fertile, download.evidence, json.dumps(download.kin) if download.kin else "",
+                response.load_time, outcome.parse_time, response.fetched_at, +outcome.reused,
             ),
         )  # fmt: skip
-        if counted:
+        notes = outcome.notes and json.dumps(outcome.notes)
+        self._store.defer(
+            _ADD_CONTENTS, (self._seq, download.links.packed, headers, metadata, notes or "", page.text, outcome.body)
+        )
+        if is_page:
             self.pages += 1
             self._hosts.edit(download.host).pages += 1
             (self._prose if kind is Kind.PROSE else self._rest).append(page.words)
@@ -98,27 +84,7 @@ class Totals:
     def flush(self) -> None:
         for weights, pages in (((1, 0), self._prose), ((0, 1), self._rest)):
             if pages:  # one statement for them all is twice as quick as one each
-                self._store.execute(_ADD_WORDS, (*weights, _counted(b" ".join(pages))))
+                self._store.execute(_ADD_WORDS, (*weights, counted(b" ".join(pages))))
                 pages.clear()
         self._pending = 0
         self._store.set("pages", self.pages)
-
-
-def _counted(words: bytes) -> str:
-    """A JSON object of each word and how often it occurs.
-
-    Four words in five fit into eight bytes. Those are counted as numbers, by sorting, which spares making and
-    hashing a Python object for each. No word holds a character that JSON would have to escape.
-    """
-    padded = b" " + words + b" " * 8
-    inside = np.frombuffer(padded, np.uint8) != 32
-    edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
-    starts, lengths = edges[::2], edges[1::2] - edges[::2]
-    short = lengths <= 8
-    eights: NDArray[np.uint64] = np.ndarray(len(padded) - 7, "<u8", padded, 0, (1,))
-    numbers, times = np.unique(eights[starts[short]] & _LOW_BYTES.take(lengths[short]), return_counts=True)
-    counts = [*zip(numbers.astype("<u8").view("S8").tolist(), times.tolist(), strict=True)]
-
-    longer = (~short).repeat(np.diff(starts, append=len(padded)))  # each with the spaces after it
-    counts += Counter(np.frombuffer(padded, np.uint8)[len(padded) - len(longer) :][longer].tobytes().split()).items()
-    return (b"{%b}" % b",".join(map(b'"%b":%d'.__mod__, counts))).decode()

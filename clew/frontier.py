@@ -11,8 +11,9 @@ import random
 from array import array
 from collections import Counter, OrderedDict, deque
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
+from clew.appraisal import Appraisal
 from clew.model import UNLINKED, Entry, Fate, Purpose, Verdict
 from clew.settings import Settings
 from clew.store.database import Store
@@ -23,6 +24,34 @@ ORDERED_WINDOW = 2048
 HOST_WINDOW = 64
 
 _ENTRY = "id, url, key, host, level, turn, parent, purpose, hops, marks, origin, probe"
+# Python's sqlite3 binds None several times as slowly as a number or a string, hence the stand-ins for it.
+_INSERT = """
+    INSERT INTO urls (
+        id, key, url, host, internal, level, parent, wanted, hops, marks, origin,
+        purpose, fate, turn, rule, reason, trap
+    ) VALUES (
+        ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, nullif(?, 0),
+        ?, ?, nullif(?, -1), nullif(?, ''), nullif(?, ''), ?
+    )
+""".strip()
+_SETTLE = """
+    UPDATE urls SET fate = ?, turn = NULL, rule = nullif(?, ''), reason = nullif(?, ''), trap = ?,
+    family = nullif(?, ''), status = nullif(?, 0), target = nullif(?, 0) WHERE id = ?
+""".strip()
+
+Claim: TypeAlias = tuple[int, int, int, int | None]
+"""The best that links have made of a URL so far: its level, wanted, purpose and origin."""
+
+
+class Way(NamedTuple):
+    """How a URL was reached. The fields are columns of the urls table."""
+
+    level: int
+    parent: int | None
+    wanted: int = int(Purpose.PAGE)
+    hops: int = 0
+    marks: int = 0
+    origin: int | None = None  # None when the parent vouches for it
 
 
 class Frontier:
@@ -42,6 +71,8 @@ class Frontier:
         self._taken: Counter[str] = Counter()  # entries out, by lane
         self._loaded: dict[str, int] = {}  # the last turn loaded, in each lane that has entries out
         self._floor, self._band = LINKED, LINKED
+        self._by_key: dict[str, int] = {}  # the keys last foreseen, with 0 for those that no URL has
+        self._claims: dict[int, Claim] = {}  # of the same URLs
 
         mine, other = ("host", "turn") if self.by_host else ("turn", "host")
         store.execute(f"DROP INDEX IF EXISTS queue_by_{other}")
@@ -53,37 +84,48 @@ class Frontier:
         self._store.set("counts", self.counts)
         self._store.set("turns", self._turns)
 
-    def insert(
-        self,
-        key: str,
-        url: str,
-        host: str,
-        internal: int,
-        way: tuple[Any, ...],
-        purpose: int,
-        fate: Fate,
-        verdict: Verdict | None,
-    ) -> int:
-        """Record a URL and return its id, or 0 if its key is taken.
+    def foresee(self, keys: Iterable[str]) -> None:
+        """Look many keys up at once, for `find`."""
+        self._by_key, self._claims = dict.fromkeys(keys, 0), {}
+        query = "SELECT key, id, level, wanted, purpose, origin FROM {} CROSS JOIN urls ON key = column1"
+        for key, id, *claim in self._store.each_of(query, self._by_key):
+            self._by_key[key], self._claims[id] = id, tuple(claim)
 
-        `way` is how it was reached: level, parent, wanted, hops, marks and origin.
-        """
-        turn = self._turn(way[0], purpose) if fate == "queued" else None
-        refusal = (verdict.rule, verdict.reason, int(verdict.trap)) if verdict else (None, None, 0)
-        name = str(fate)
-        cursor = self._store.execute(
-            "INSERT OR IGNORE INTO urls (key, url, host, internal, level, parent, wanted, hops, marks, origin,"
-            " purpose, fate, turn, rule, reason, trap) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (key, url, host, internal, *way, purpose, name, turn, *refusal),
-        )
-        if not cursor.rowcount:
-            return 0
-        self.counts[name] += 1
-        self.counts["traps"] += refusal[2]
+    def find(self, key: str) -> int:
+        """The id of the URL with this key, or 0."""
+        id = self._by_key.get(key)
+        return (self._store.one("SELECT id FROM urls WHERE key = ?", key) or 0) if id is None else id
+
+    def claim_of(self, id: int) -> Claim:
+        query = "SELECT level, wanted, purpose, origin FROM urls WHERE id = ?"
+        return self._claims.get(id) or self._store.execute(query, (id,)).fetchone()
+
+    def insert(self, new: Appraisal, way: Way) -> int:
+        """Record a URL whose key `find` does not know, and return its id."""
+        level, parent, wanted, hops, marks, origin = way
+        id = self.newest = self.newest + 1
+        turn = self._turn(level, new.purpose) if new.fate == "queued" else None
         if turn is not None:
-            self.lanes[host if self.by_host else ""] = None
-        self.newest = cursor.lastrowid or 0
-        return self.newest
+            self.lanes[new.host if self.by_host else ""] = None
+        rule, reason, trap = (new.verdict.rule, new.verdict.reason, +new.verdict.trap) if new.verdict else ("", "", 0)
+        self._store.defer(
+            _INSERT,
+            (
+                id, new.key, new.url, new.host, new.internal, level, parent or 0, wanted, hops, marks, origin or 0,
+                new.purpose, new.fate, -1 if turn is None else turn, rule, reason, trap,
+            ),
+        )  # fmt: skip
+        self.counts[new.fate] += 1
+        if trap:
+            self.counts["traps"] += 1
+        if new.key in self._by_key:
+            self._by_key[new.key], self._claims[id] = id, (level, wanted, new.purpose, origin)
+        return id
+
+    def rekey(self, id: int, key: str) -> bool:
+        """Give a URL another key, unless that is taken."""
+        self._by_key.clear()
+        return bool(self._store.execute("UPDATE OR IGNORE urls SET key = ? WHERE id = ?", (key, id)).rowcount)
 
     def take(self, lane: str = "") -> Entry | None:
         """The next entry of a lane, which the caller must settle, or else leave queued by ending the run."""
@@ -102,20 +144,17 @@ class Frontier:
     def settle(
         self,
         id: int,
-        fate: Fate,
+        fate: str,
         verdict: Verdict | None = None,
         status: int | None = None,
         target: int | None = None,
     ) -> None:
         """Give a URL its outcome."""
         self._leave(id)
-        refusal = (verdict.rule, verdict.reason, verdict.trap, verdict.family) if verdict else (None, None, False, None)
-        self._store.execute(
-            "UPDATE urls SET fate = ?, turn = NULL, rule = ?, reason = ?, trap = ?, family = ?, status = ?, target = ?"
-            " WHERE id = ?",
-            (str(fate), *refusal, status, target, id),
-        )
-        self.counts[str(fate)] += 1
+        refusal = (verdict.rule, verdict.reason, +verdict.trap, verdict.family or "") if verdict else ("", "", 0, "")
+        name = str(fate)
+        self._store.defer(_SETTLE, (name, *refusal, status or 0, target or 0, id))
+        self.counts[name] += 1
         self.counts["traps"] += refusal[2]
 
     def requeue(self, ids: Iterable[int], probe: bool = False) -> None:
@@ -144,9 +183,19 @@ class Frontier:
             f"UPDATE urls SET {', '.join(f'{name} = ?' for name in values)} WHERE id = ?",
             (*values.values(), id),
         )
+        self._claims.pop(id, None)
         if entry := self.out.get(id):
             for name in values.keys() & Entry.__slots__:
                 setattr(entry, name, values[name])
+
+    def vouch(self, id: int) -> None:
+        """A page that added text links to this URL, which therefore waits on no closed family."""
+        self._claims.pop(id, None)
+        if entry := self.out.get(id):
+            entry.origin = None
+        elif self._store.one("SELECT family IS NOT NULL AND origin IS NOT NULL FROM urls WHERE id = ?", id):
+            self.requeue([id])
+        self._store.defer("UPDATE urls SET origin = NULL WHERE id = ?", (id,))
 
     def reconsider(self, id: int) -> None:
         """Move a URL whose level or purpose has changed into the band where it now belongs."""

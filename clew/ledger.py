@@ -5,12 +5,13 @@ evidence and the page rows are then in step, and they commit in one transaction.
 """
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from clew.admission import NOT_FOLLOWED, Admission
 from clew.analytics import Download, Totals
 from clew.frontier import Frontier
-from clew.model import Entry, Failure, Fate, Fingerprint, Kind, Outcome, Page, Purpose, Verdict
+from clew.model import Entry, Failure, Fate, Fingerprint, Outcome, Page, Purpose, Verdict
 from clew.policy import Custom, Policy
 from clew.progress import Progress, State
 from clew.scope import Patterns, scope_of
@@ -61,14 +62,12 @@ class Ledger:
     @property
     def held_back(self) -> bool:
         """Whether a limit keeps any URL queued."""
-        query = "SELECT count(*) FROM urls WHERE key >= 'sitemap ' AND key < 'sitemap!' AND fate = 'queued'"
-        sitemaps: int = self.store.one(query)  # which are no pages
-        return self.frontier.counts[Fate.QUEUED] > sitemaps
+        return self.frontier.counts[Fate.QUEUED] > self.admission.queued_sitemaps()  # which are no pages
 
     def checkpoint(self, state: State) -> None:
         self.store.set("state", state)
         self.frontier.save()
-        for part in (self.totals, self.hosts, self._families, self._novelty):
+        for part in (self.totals, self.hosts, self._families, self._marks, self._novelty):
             part.flush()
         self.store.commit()
 
@@ -85,6 +84,19 @@ class Ledger:
         if self.pages_left > 0 and self.learning and self.learning.last_chances():
             return True
         return self.frontier.advance()
+
+    def foresee(self, results: Sequence[tuple[Entry, Outcome]]) -> None:
+        """Do the pure work and the look-ups for the outcomes that are likely to be applied next, a step at a time.
+
+        A step that runs for many pages in a row stays in the processor's caches, and takes a fraction of the time.
+        It only fills caches: whether and how it was called never changes a result.
+        """
+        fingerprints = [outcome.fingerprint for _, outcome in results if outcome.fingerprint]
+        self.admission.foresee(outcome.page for _, outcome in results if outcome.page)
+        self._novelty.foresee([fingerprint.phrases for fingerprint in fingerprints])
+        self._duplicates.foresee(fingerprints)
+        if self.learning:
+            self.learning.foresee(entry for entry, _ in results)
 
     def apply(self, entry: Entry, result: Outcome | Verdict) -> None:
         self.applied += 1
@@ -196,8 +208,7 @@ class Ledger:
     def _weigh(self, download: Download, entry: Entry, page: Page, fingerprint: Fingerprint) -> None:
         """Find out what a page adds, admit its links on the strength of that, and tell its families."""
         new = download.new_phrases = self._novelty.add(fingerprint.phrases)
-        if page.kind is not Kind.OTHER:
-            download.original = self._duplicates.original(entry.id, page, fingerprint, new)
+        download.original = self._duplicates.original(entry.id, page, fingerprint, new)
         original = download.original and self.store.one("SELECT final_url FROM pages WHERE id = ?", download.original)
         obeyed = page.nofollow and self.settings.live and not self.settings.ignore_robots
         unfollowed = NOT_FOLLOWED if obeyed else None

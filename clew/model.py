@@ -3,9 +3,19 @@
 All of them cross process boundaries, so they hold plain data only.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import IntEnum, StrEnum
-from typing import Any, Final, TypeAlias
+from operator import attrgetter
+from typing import Any, Final, TypeAlias, TypeVar
+
+_Record = TypeVar("_Record", bound=type)
+
+
+def _sent_often(record: _Record) -> _Record:
+    """Pickle a dataclass as the arguments that make it, which is thrice as quick as slot by slot."""
+    values = attrgetter(*(each.name for each in fields(record)))
+    setattr(record, "__reduce__", lambda self: (record, values(self)))  # noqa: B010 (type checkers forbid assigning)
+    return record
 
 
 class Fate(StrEnum):
@@ -128,6 +138,7 @@ class Rendered:
     kept: dict[str, Any] | None = None  # its scores, when it comes from the previous crawl
 
 
+@_sent_often
 @dataclass(slots=True)
 class Response:
     """What a source gave for a URL."""
@@ -168,6 +179,7 @@ LINK_OPEN: Final = b"\x02"
 LINK_CLOSE: Final = b"\x03"
 
 
+@_sent_often
 @dataclass(slots=True)
 class Page:
     """What parsing found in a 2xx response."""
@@ -189,6 +201,7 @@ class Page:
     encoding: str | None = None
 
 
+@_sent_often
 @dataclass(slots=True)
 class Fingerprint:
     """A page's text in the forms that traps and duplicates are told by. Private, and never stored."""
@@ -247,6 +260,7 @@ class Entry:
 UNLINKED: Final = 1_000_000
 
 
+@_sent_often
 @dataclass(slots=True)
 class Outcome:
     """All that a worker learned about one URL."""
@@ -261,3 +275,4 @@ class Outcome:
     reused: bool = False  # copied from the previous crawl
     look: Look | None = None  # of a live page that shows any sign of being an app
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
+    facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them

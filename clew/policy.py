@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from clew.model import Verdict
@@ -36,23 +37,25 @@ class Policy:
         self.deny = Patterns(settings.deny)
         self.keep = Patterns(settings.keep)
         self._is_valid = custom.is_valid
-        self._rules = [rule for rule in custom.rules if settings.traps != "off" or not rule.trap]
-        self._rules_inside = [rule for rule in self._rules if not isinstance(rule, Scope)]
+        self.is_pure = not custom.is_valid  # the user's own function may count its calls, so it gets no spare ones
+        rules = [rule for rule in custom.rules if settings.traps != "off" or not rule.trap]
+        self._checks = [(rule.check, rule) for rule in rules]
+        self._checks_inside = [(rule.check, rule) for rule in rules if not isinstance(rule, Scope)]
         if custom.bind:
             custom.bind(self)
 
-    def verdict(self, address: Address) -> Verdict | None:
-        """Why this normalised URL is not to be crawled as a page, if it is not."""
+    def verdict(self, address: Address, inside: bool = False) -> Verdict | None:
+        """Why this normalised URL is not to be crawled as a page, if it is not. `inside` spares testing the scope."""
         if len(address.url) > MAX_URL_LENGTH:
             return TOO_LONG
-        if self.deny and self.deny.match(address):
+        if self.deny.patterns and self.deny.match(address):
             return DENIED
-        verdict = self.by_rules(address)
+        verdict = self.by_rules(address, inside)
         if self._is_valid:
             verdict = None if self._is_valid(address.url) else verdict or CUSTOM
         if (
             verdict
-            and self.keep
+            and self.keep.patterns
             and address.scheme in ("http", "https")
             and self.keep.match(address)
             and self.scope.match(address)
@@ -60,8 +63,11 @@ class Policy:
             return None
         return verdict
 
-    def by_rules(self, address: Address) -> Verdict | None:
-        for rule in self._rules_inside if self.scope.match(address) else self._rules:
-            if reason := rule.check(address):
-                return Verdict(rule.name, str(reason), rule.trap, rule.clean(address))
+    def by_rules(self, address: Address, inside: bool = False) -> Verdict | None:
+        for check, rule in self._checks_inside if inside or self.scope.match(address) else self._checks:
+            if reason := check(address):
+                return _verdict(rule.name, str(reason), rule.trap, rule.clean(address))
         return None
+
+
+_verdict = lru_cache(512)(Verdict)

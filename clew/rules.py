@@ -33,6 +33,10 @@ __all__ = [
 ]
 
 
+NOT_WEB = "it is not an http or https URL"
+OUTSIDE = "it is outside the scope"
+
+
 class Rule:
     name: ClassVar[str] = "custom"  # recorded with every URL that the rule refuses
     trap: ClassVar[bool] = True  # False for URLs that are merely not ours to crawl
@@ -53,7 +57,7 @@ class Scheme(Rule):
     allowed: tuple[str, ...] = ("http", "https")
 
     def check(self, url: Address) -> str | None:
-        return None if url.scheme in self.allowed else "it is not an http or https URL"
+        return None if url.scheme in self.allowed else NOT_WEB
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Scope(Rule):
     trap = False
 
     def check(self, url: Address) -> str | None:
-        return "it is outside the scope"
+        return OUTSIDE
 
 
 _ASSET_EXTENSIONS = """
@@ -143,7 +147,7 @@ class SessionId(_Dispensable):
     def check(self, url: Address) -> str | None:
         if (";" in url.path or "(" in url.path) and _SESSION_IN_PATH.search(url.path):
             return self.reason
-        return super().check(url)
+        return super().check(url) if url.query else None
 
     def clean(self, url: Address) -> str:
         address, mark, query = super().clean(url).partition("?")
@@ -170,7 +174,7 @@ class Length(Rule):
     limit: int = 512
 
     def check(self, url: Address) -> str | None:
-        return f"it is longer than {self.limit} characters" if _length(url.url) > self.limit else None
+        return f"it is longer than {self.limit} characters" if len(url.url) > self.limit < _length(url.url) else None
 
 
 def _length(text: str) -> int:
@@ -187,6 +191,12 @@ class PathDepth(Rule):
         return f"its path is more than {self.limit} segments deep" if depth > self.limit else None
 
 
+def _repeats(path: str) -> int:
+    """No more segments than this repeat an earlier one."""
+    segments = path.split("/")
+    return len(segments) - len(set(segments))
+
+
 @dataclass(frozen=True)
 class RepeatedRuns(Rule):
     """/a/b/a/b/ is what a relative link makes of a server that ignores the end of the path."""
@@ -195,9 +205,9 @@ class RepeatedRuns(Rule):
     limit: int = 1
 
     def check(self, url: Address) -> str | None:
-        segments = url.segments
-        if len(segments) - len(set(segments)) < 2:
+        if _repeats(url.path) < 2:
             return None
+        segments = url.segments
         for size in range(2, min(len(segments) // 2, 16) + 1):
             for start in range(len(segments) - size * (self.limit + 1) + 1):
                 run = segments[start : start + size]
@@ -217,9 +227,8 @@ class RepeatedSegments(Rule):
     limit: int = 2
 
     def check(self, url: Address) -> str | None:
-        segments = url.segments
-        if len(segments) - len(set(segments)) >= self.limit:
-            for segment, times in Counter(segments).items():
+        if _repeats(url.path) >= self.limit:
+            for segment, times in Counter(url.segments).items():
                 if times > self.limit and not segment.isdigit():
                     return f"a segment occurs more than {self.limit} times in its path"
         return None
@@ -256,7 +265,11 @@ class QueryLength(Rule):
     limit: int = 256
 
     def check(self, url: Address) -> str | None:
-        return f"its query is longer than {self.limit} characters" if _length(url.query) > self.limit else None
+        return (
+            f"its query is longer than {self.limit} characters"
+            if url.query and _length(url.query) > self.limit
+            else None
+        )
 
 
 VERB_NAMES = frozenset({"action", "do", "act", "op", "cmd", "task", "mode", "veaction"})

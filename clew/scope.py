@@ -46,7 +46,7 @@ class Patterns:
                 continue
             if not path or _glob(path + "*", address.target) or path == address.path + "/":
                 return True
-        return any(_glob(pattern, address.url) for pattern in self._anywhere)
+        return bool(self._anywhere) and any(_glob(pattern, address.url) for pattern in self._anywhere)
 
     def match_host(self, host: str) -> bool:
         """Whether any pattern names this host, whatever its port or path."""

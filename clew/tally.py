@@ -55,8 +55,7 @@ class Tally:
                 ledger.apply(entry, Reader()([(response, Purpose.PAGE)])[0])
             ledger.checkpoint(State.RUNNING)
         except BaseException:  # Ctrl-C too: half a page must not reach the next checkpoint
-            self._store.connection.rollback()
-            self._store.execute("BEGIN")
+            self._store.rollback()
             self._ledger = Ledger(self._store, self._plan.settings, self._custom, self._plan.archive)
             raise
 

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,8 +10,10 @@ from clew.errors import ClewError
 from clew.model import Failure, Kind, LinkKind, Outcome, Page, Purpose, Rendered, Response
 from clew.rendering.detection import look_at, scores
 from clew.sources.archive import Archive
-from clew.store.codec import compress
+from clew.store.codec import compress, pack_facts
 from clew.urls import WEB_PREFIXES, normalise, resolve
+
+GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
 
 _CSS_REFERENCE = re.compile(rb"""@import\s*["']([^"'\n]{1,2000})|url\(\s{0,9}["']?([^"'()\s]{1,2000})""")
 
@@ -26,11 +27,56 @@ class Reader:
     show_bodies: bool = False  # the user's extract_next_links needs them
 
     def __call__(self, tasks: list[Any]) -> list[Outcome]:
-        # Imported here, so that only the workers pay for the parsers.
-        from clew.parsing import parse
+        outcomes: list[Outcome] = []
+        group: list[tuple[Response, int]] = []
+        size = 0
+        for task in tasks:
+            group.append(self._read(*task))
+            size += len(group[-1][0].body or b"")
+            if size > GROUP_BYTES or len(outcomes) + len(group) == len(tasks):
+                outcomes += self._outcomes(group)
+                group, size = [], 0
+        return outcomes
+
+    def _read(self, first: Any, second: Any) -> tuple[Response, int]:
+        if not self.archive:
+            return first, second
+        try:
+            return self.archive.read(first, second), Purpose.PAGE
+        except ClewError:
+            raise
+        except Exception as error:
+            return _crashed(second, error), Purpose.PAGE
+
+    def _outcomes(self, group: list[tuple[Response, int]]) -> list[Outcome]:
+        try:
+            return self._packed(self._parsed(group))
+        except Exception as error:  # one bad page costs one page
+            if len(group) == 1:
+                return [Outcome(_crashed(group[0][0].url, error))]
+        return [self._outcomes([each])[0] for each in group]
+
+    def _parsed(self, group: list[tuple[Response, int]]) -> list[Outcome]:
+        from clew.parsing.page import parse_all  # imported here, so that only the workers pay for the parsers
+
+        outcomes, plain = [], []
+        for response, purpose in group:
+            if not response.ok:
+                outcomes.append(Outcome(response))
+            elif purpose == Purpose.PAGE and not response.rendered:
+                outcomes.append(Outcome(response))
+                plain.append(outcomes[-1])
+            else:
+                outcomes.append(_special(response, purpose))
+        for outcome, (page, seconds) in zip(plain, parse_all([each.response for each in plain]), strict=True):
+            outcome.page, outcome.parse_time = page, seconds
+            if not self.archive:
+                outcome.look = look_at(page, outcome.response.body or b"")
+        return outcomes
+
+    def _packed(self, outcomes: list[Outcome]) -> list[Outcome]:
         from clew.parsing.fingerprint import fingerprints
 
-        outcomes = [self._outcome(first, second, parse) for first, second in tasks]
         texts = [(each, each.page) for each in outcomes if each.page and each.page.kind is not Kind.OTHER]
         sources = [
             (page, each.response.final_url or each.response.url, each.response.body or b"") for each, page in texts
@@ -38,41 +84,38 @@ class Reader:
         for (outcome, page), fingerprint in zip(texts, fingerprints(sources), strict=True):
             outcome.fingerprint, page.text = fingerprint, compress(page.text)
         for outcome in outcomes:
-            response = outcome.response
-            if self.keep_bodies and outcome.page and response.body is not None:
-                outcome.body = compress(response.body)
-            if not self.show_bodies:
-                if not self.archive:  # the loop may share this response, and want to render it
-                    response = outcome.response = copy(response)
-                response.body = None
+            outcome.facts = pack_facts(outcome.response, outcome.page or Page())
+            if self.keep_bodies and outcome.page and outcome.response.body is not None:
+                outcome.body = compress(outcome.response.body)
+        for outcome in outcomes if not self.show_bodies else ():
+            if self.archive:
+                outcome.response.headers = ()
+            else:  # the loop may share this response, and want to render it
+                outcome.response = copy(outcome.response)
+            outcome.response.body = None
         return outcomes
 
-    def _outcome(self, first: Any, second: Any, parse: Callable[..., Page]) -> Outcome:
-        try:
-            response, purpose = (self.archive.read(first, second), Purpose.PAGE) if self.archive else (first, second)
-            if not response.ok:
-                return Outcome(response)
-            if purpose == Purpose.SITEMAP:
-                return _sitemap(response)
-            started = time.perf_counter()
-            if purpose != Purpose.PAGE:
-                outcome = Outcome(response, _asset(response))
-            elif response.rendered:
-                outcome = _rendered(response, response.rendered, parse)
-            else:
-                page = parse(response)
-                outcome = Outcome(response, page, look=None if self.archive else look_at(page, response.body or b""))
-            outcome.parse_time = time.perf_counter() - started
-            return outcome
-        except ClewError:
-            raise
-        except Exception as error:  # one bad page costs one page
-            url = second if self.archive else first.url
-            return Outcome(Response(url, failure=Failure("crash", f"reading it raised {type(error).__name__}")))
+
+def _crashed(url: str, error: Exception) -> Response:
+    return Response(url, failure=Failure("crash", f"reading it raised {type(error).__name__}"))
 
 
-def _rendered(response: Response, before: Rendered, parse: Callable[..., Page]) -> Outcome:
+def _special(response: Response, purpose: int) -> Outcome:
+    if purpose == Purpose.SITEMAP:
+        return _sitemap(response)
+    started = time.perf_counter()
+    if purpose == Purpose.PAGE and response.rendered:
+        outcome = _rendered(response, response.rendered)
+    else:
+        outcome = Outcome(response, _asset(response))
+    outcome.parse_time = time.perf_counter() - started
+    return outcome
+
+
+def _rendered(response: Response, before: Rendered) -> Outcome:
     """Parse what a browser made of a page. Only an app's hash routes are pages."""
+    from clew.parsing.page import parse
+
     shown = replace(response, final_url=before.base)  # which its links are relative to
     page = parse(shown, routes=True)
     found = before.kept or scores(before, page)

@@ -59,7 +59,7 @@ class Address(NamedTuple):
 
     @property
     def segments(self) -> list[str]:
-        return [segment for segment in self.path.split("/") if segment]
+        return [*filter(None, self.path.split("/"))]
 
     @property
     def parameters(self) -> list[tuple[str, str]]:
@@ -82,4 +82,4 @@ def split(url: str) -> Address:
     port = ""
     if ":" in host and not host.endswith("]"):
         host, _, port = host.rpartition(":")
-    return Address(url, scheme, host, port, slash + path, query)
+    return tuple.__new__(Address, (url, scheme, host, port, slash + path, query))  # a third of the time of Address()

@@ -15,7 +15,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,7 @@ log = logging.getLogger("clew")
 BATCH = 48  # pages handed to a worker at once
 HANG_SECONDS = 60.0
 NICENESS = 10
+PIPE_BYTES = 1 << 20
 GC_THRESHOLDS = (50_000, 20, 100)  # pages make no cycles, so frequent collections would only rescan the caches
 _CRASHED = "reading it crashed a worker"
 _FROM_THE_TERMINAL = [getattr(signal, name) for name in ("SIGINT", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
@@ -99,6 +100,7 @@ class Workers:
         if self._pool is None:
             with _quiet_children(), _quiet_tracker():
                 self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _settle_in)
+            _widen_pipes(self._pool)
             with _quiet_children():
                 for _ in range(self.count):
                     self._started = self._pool.submit(_warm_up)
@@ -221,6 +223,16 @@ def workers_for(
 
 def _too_slow() -> str:
     return f"reading it took more than {HANG_SECONDS:g} s"
+
+
+def _widen_pipes(pool: Any) -> None:
+    """A batch crosses a pipe a bufferful at a time, and each waits for the loop to let go of the interpreter's lock."""
+    if sys.platform == "linux":
+        import fcntl
+
+        for queue in (pool._call_queue, pool._result_queue):
+            with suppress(OSError):  # the system may allow less
+                fcntl.fcntl(queue._writer.fileno(), fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
 
 @contextmanager

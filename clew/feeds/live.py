@@ -8,6 +8,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
+from itertools import islice, takewhile
 
 from clew.cluster import Cluster
 from clew.feeds import TICK
@@ -52,6 +53,7 @@ class LiveFeed:
             self._woken.clear()
             traffic.receive()
             self._collect()
+            self._foresee()
             for _ in range(BATCH):  # then the network gets a turn
                 if not self._has_result():
                     break
@@ -126,6 +128,11 @@ class LiveFeed:
         if self._stop_at is None:
             for task, outcome in self._apps.dispatch():
                 self._finish(task, outcome)
+
+    def _foresee(self) -> None:
+        done = takewhile(lambda task: task.done, islice(self._line, BATCH))
+        if results := [(task.entry, task.result) for task in done if task.entry and isinstance(task.result, Outcome)]:
+            self._ledger.foresee(results)
 
     def _wake(self) -> None:
         if not self._woken.is_set():

@@ -7,6 +7,7 @@ only a cache: it changes nothing in the ledger, so workers, batches and kills ca
 import threading
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice, takewhile
 
 from clew.cluster import Cluster
 from clew.errors import ClewError, Stalled
@@ -17,6 +18,9 @@ from clew.sources.archive import Archive
 from clew.tasks import Reader
 from clew.workers import BATCH, Job, workers_for
 
+FORESIGHT = 2 * BATCH  # pages
+TOP_UP = 16  # pages between looks for more to read ahead, each of which makes the store write what it has deferred
+
 
 class OfflineFeed:
     def __init__(self, ledger: Ledger, archive: Archive, reader: Reader, cluster: Cluster | None = None) -> None:
@@ -25,6 +29,7 @@ class OfflineFeed:
         self._woken = threading.Event()
         self._workers = workers_for(ledger.settings.worker_count, cluster, reader, self._woken.set)
         self._ahead: deque[tuple[Entry, Job | None]] = deque()
+        self._foreseen = 0  # entries, from the one in hand on
         self._stopping = False
 
     def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
@@ -32,12 +37,14 @@ class OfflineFeed:
         if frontier.counts[Fate.QUEUED] and ledger.pages_left > 0:
             self._workers.start()
         while ledger.pages_left > 0 and not self._stopping:
-            self._read_ahead()
+            if self._foreseen % TOP_UP == 0 or not self._ahead:
+                self._read_ahead()
             if not self._ahead:
                 if ledger.refill():
                     continue
                 return
             entry, job = self._ahead.popleft()
+            self._foreseen = max(self._foreseen - 1, 0)
             if frontier.out.get(entry.id) is not entry:  # a redirect brought its page meanwhile
                 continue
             if ledger.pages_left_on(entry.host) <= 0:
@@ -51,6 +58,8 @@ class OfflineFeed:
                         self._woken.clear()
                         self._collect()
                     if job.outcome:
+                        if not self._foreseen:
+                            self._foresee(entry, job.outcome)
                         yield entry, job.outcome
                         break
                     if not self._woken.wait(TICK):
@@ -69,6 +78,12 @@ class OfflineFeed:
             self._workers.collect()
         except ClewError as error:  # the archive has gone, between two results
             raise Stalled(str(error)) from error
+
+    def _foresee(self, entry: Entry, outcome: Outcome) -> None:
+        """Show the ledger this outcome with those that have arrived behind it."""
+        behind = [*takewhile(lambda each: not each[1] or each[1].outcome, islice(self._ahead, FORESIGHT))]
+        self._foreseen = len(behind) + 1
+        self._ledger.foresee([(entry, outcome), *((each, job.outcome) for each, job in behind if job and job.outcome)])
 
     def _read_ahead(self) -> None:
         ledger = self._ledger

@@ -11,12 +11,13 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-from clew.admission import ROBOTS, Way
+from clew.admission import ROBOTS
 from clew.cluster import Cluster
 from clew.feeds.courier import LOST, Courier
 from clew.feeds.lanes import Errand, Lane, Lanes, Task
 from clew.feeds.outages import Outages, Suspect, is_silence
 from clew.feeds.previous import Previous, revalidated
+from clew.frontier import Way
 from clew.ledger import Ledger
 from clew.model import UNLINKED, Purpose, Response, Verdict
 from clew.politeness.permissions import Permissions, next_hop

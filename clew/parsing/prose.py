@@ -7,7 +7,7 @@ lines look like code. No dictionary or stop list is used, so the test is the sam
 import re
 
 from clew.model import LINK_CLOSE, LINK_OPEN, Page
-from clew.parsing.text import plain_text
+from clew.parsing.spacing import collapse_lines
 
 MIN_RUNNING = 0.25  # a text file with a smaller share of running text is data
 MIN_RUNNING_HTML = 0.05  # tables, lists and menus are at home on a web page, so it needs less
@@ -51,7 +51,7 @@ def is_data(page: Page, content: bytes) -> bool:
         if page.word_count < MIN_HTML_WORDS:
             return False
         if page.nodes <= _IMPLIED_ELEMENTS and b"<" not in content[:WINDOW_BYTES]:
-            return _is_data_file(plain_text(_sample(content)))  # reading it as HTML joined its lines
+            return _is_data_file(collapse_lines(_sample(content)))  # reading it as HTML joined its lines
         return _is_html_data(page)
     sample = _sample(page.text)
     if _ONLY_WORDS.fullmatch(sample):  # a greeting or a notice, too short to run

@@ -34,8 +34,19 @@ _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,40}", re.ASCII)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UTF8_QUERIES = frozenset({"utf-8", "utf-16le", "utf-16be", "replacement"})
 
-_known: dict[tuple[object, ...], dict[str, Target]] = {}
-_known_links = [0]
+
+class _Known(dict[tuple[object, ...], dict[str, Target]]):
+    """Links that have been resolved, by what they were resolved against."""
+
+    links = 0
+
+    def make_room(self) -> None:
+        if len(self) + self.links > MAX_KNOWN:
+            self.clear()
+            self.links = 0
+
+
+_known = _Known()
 
 
 def base_of(tree: Tree, url: str) -> str:
@@ -63,9 +74,7 @@ class Resolver:
         if base.startswith(WEB_PREFIXES) and (path := base.find("/", len("https://"))) > 0:
             self._origin = base[: path + 1]
             self._directory = base[: base.partition("?")[0].rfind("/") + 1]
-        if len(_known) + _known_links[0] > MAX_KNOWN:
-            _known.clear()
-            _known_links[0] = 0
+        _known.make_room()
         self._encoding = encoding
         self._plain = self.known(False)
 
@@ -96,7 +105,7 @@ class Resolver:
             target = _target(base, reference, route)
         if known is not None and len(base) + len(written) <= MAX_CACHED:
             known[written] = target
-            _known_links[0] += 1
+            _known.links += 1
         return target
 
 

@@ -10,6 +10,7 @@ import re
 from functools import lru_cache
 from unicodedata import normalize
 
+import numpy as np
 import regex
 
 from clew.model import LINK_CLOSE, LINK_OPEN
@@ -18,7 +19,6 @@ _FOLD_ASCII = bytes(
     byte if byte >= 0x80 or chr(byte) == "'" else ord(chr(byte).lower() if chr(byte).isalnum() else " ")
     for byte in range(256)
 )
-_SHAPE = bytes(byte if chr(byte) == " " else ord("x") for byte in range(256))
 _WIDE = bytes(byte >= 0x80 for byte in range(256))
 _LOOSE_APOSTROPHE = re.compile(rb"'(?:(?<![a-z\x80-\xff]')|(?![a-z\x80-\xff]))")
 # The rest of a token, and the tokens after it for as long as each holds a byte outside ASCII.
@@ -50,8 +50,8 @@ def words_of(text: bytes) -> bytes:
 
 def count_words(words: bytes) -> int:
     """How many words `words_of` gave, without making a list of them."""
-    shape = words.translate(_SHAPE)
-    return shape.count(b" x") + shape.startswith(b"x")
+    inside = np.frombuffer(b" " + words, np.uint8) != ord(" ")
+    return int(np.count_nonzero(inside[1:] > inside[:-1]))
 
 
 def _unicode_words(stretch: bytes) -> bytes:

@@ -27,6 +27,7 @@ from clew.sources.record import (
     encode,
     file_name,
     is_record_name,
+    key_digest,
     other_spellings,
 )
 from clew.sources.shelf import Shelf, gone
@@ -109,7 +110,7 @@ class CborCorpus(CourseArchive):
         return f"cbor:{sum(self._records) % 2**64:016x}{self.manifest.digest}"
 
     def holds(self, key: str) -> bool:
-        records, start = self._records, int.from_bytes(bytes.fromhex(file_name(key)[:16]), "little")
+        records, start = self._records, int.from_bytes(key_digest(key)[:8], "little")
         at = bisect_left(records, start)
         return at < len(records) and records[at] == start
 

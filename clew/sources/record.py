@@ -29,8 +29,12 @@ def course_key(url: str) -> str:
     return f"{rest}?{query}" if query else rest
 
 
+def key_digest(key: str) -> bytes:
+    return hashlib.sha224(key.encode("utf-8", "surrogatepass")).digest()
+
+
 def file_name(key: str) -> str:
-    return hashlib.sha224(key.encode("utf-8", "surrogatepass")).hexdigest()
+    return key_digest(key).hex()
 
 
 def other_spellings(key: str, spelling: str | None) -> Iterator[str]:

@@ -1,13 +1,17 @@
-"""How a page's text, body and links are packed in the store."""
+"""How a page's text, body, facts and links are packed in the store."""
 
+import json
 import struct
 import threading
 from collections.abc import Sequence
 
 import zstandard
 
-from clew.model import LINK_CLOSE, LINK_OPEN
+from clew.model import LINK_CLOSE, LINK_OPEN, Page, Response
 
+SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2"})
+
+_to_json = json.JSONEncoder(check_circular=False).encode
 _local = threading.local()  # zstandard's contexts are worth keeping, and are not thread-safe
 
 
@@ -28,6 +32,16 @@ def decompress(data: bytes) -> bytes:
 def plain_text(stored: bytes) -> str:
     """A page's visible text, one block a line, the title first."""
     return decompress(stored).translate(None, LINK_OPEN + LINK_CLOSE).decode(errors="replace")
+
+
+def pack_facts(response: Response, page: Page) -> tuple[str, str, str]:
+    """A download's media type, and as JSON its headers and what it says about itself."""
+    metadata: dict[str, str | bool] = {**page.metadata}
+    for name in ("heading", "canonical", "encoding", "noindex", "nofollow"):
+        if value := getattr(page, name):
+            metadata[name] = value
+    headers = [pair for pair in response.headers if pair[0] not in SECRET_HEADERS]
+    return response.media_type, _to_json(headers), _to_json(metadata)
 
 
 def pack_links(ids: Sequence[int], codes: Sequence[int]) -> bytes:

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +19,45 @@ _NETWORK_FILE_SYSTEMS = (
     "nfs", "cifs", "smb", "afs", "afp", "fuse", "9p", "lustre", "gpfs", "beegfs", "ceph", "webdav", "vboxsf",
     "virtiofs", "drvfs", "macfuse", "osxfuse", "panfs",
 )  # fmt: skip
+_TABLES = frozenset(re.findall(r"CREATE TABLE (\w+)", SCHEMA))
+_AT_ONCE = 128
 _AFRESH = "give the source with --restart, which sets it aside and starts afresh"
 
 
 class Store:
-    """A connection to one crawl. Its tables are described in schema.py."""
+    """A connection to one crawl. Its tables are described in schema.py.
+
+    SQLite is several times as quick at many rows in a run as at one now and then. So the loop defers its commonest
+    writes, and they are made before any statement that names their table, which thus cannot tell.
+    """
 
     def __init__(self, connection: sqlite3.Connection, folder: StateFolder) -> None:
         self.connection = connection
         self.folder = folder
-        self.execute = connection.execute
+        self._deferred: dict[str, list[Sequence[Any]]] = {}
+
+    def execute(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
+        if self._deferred:
+            tables = _tables_in(query)
+            self._write([statement for statement in self._deferred if not tables.isdisjoint(_tables_in(statement))])
+        return self.connection.execute(query, values)
+
+    def defer(self, statement: str, row: Sequence[Any]) -> None:
+        """Rows of one statement keep their order. All that is inserted is there before anything is updated."""
+        if statement in self._deferred:
+            self._deferred[statement].append(row)
+        else:
+            self._deferred[statement] = [row]
+
+    def each_of(self, query: str, wanted: Iterable[Any]) -> list[Any]:
+        """The rows of a query that reads the wanted values as `column1` of the table `{}`."""
+        values = list(wanted)
+        rows: list[Any] = []
+        for start in range(0, len(values), _AT_ONCE):
+            some = values[start : start + _AT_ONCE]
+            size = 1 << (len(some) - 1).bit_length()  # few sizes make few statements to prepare
+            rows += self.execute(_with_values(query, size), some + [0.5] * (size - len(some)))  # which matches nothing
+        return rows
 
     def one(self, query: str, *values: Any) -> Any:
         """The first column of the first row, or None."""
@@ -42,8 +73,28 @@ class Store:
 
     def commit(self) -> None:
         """End the writer's transaction and begin the next, so that nothing is ever written outside one."""
+        self._write(self._deferred)
         self.execute("COMMIT")
         self.execute("BEGIN")
+
+    def rollback(self) -> None:
+        self._deferred.clear()
+        self.connection.rollback()
+        self.execute("BEGIN")
+
+    def _write(self, statements: Iterable[str]) -> None:
+        for statement in sorted(statements):  # INSERT before UPDATE
+            self.connection.executemany(statement, self._deferred.pop(statement))
+
+
+@lru_cache(1024)
+def _tables_in(statement: str) -> frozenset[str]:
+    return _TABLES.intersection(re.findall(r"\w+", statement))
+
+
+@cache
+def _with_values(query: str, count: int) -> str:
+    return query.format(f"(VALUES {', '.join(['(?)'] * count)})")
 
 
 @contextmanager
@@ -52,7 +103,9 @@ def writing(folder: StateFolder) -> Iterator[Store]:
     # Without a write-ahead log a commit waits for readers, hence the long timeout.
     with (
         _translated(folder),
-        closing(sqlite3.connect(folder.database, isolation_level=None, timeout=3600)) as connection,
+        closing(
+            sqlite3.connect(folder.database, isolation_level=None, timeout=3600, cached_statements=256)
+        ) as connection,
     ):
         store = Store(connection, folder)
         is_new = _is_blank(store)

@@ -1,8 +1,7 @@
 """Bounded windows on the store's small-row tables, for the loop. Checkpoints write back what changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from functools import cache
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -89,32 +88,39 @@ class Marks:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._saved: dict[int, int | None] = {}  # what the store has said since the last checkpoint
+        self._new: dict[int, int] = {}
+
+    def foresee(self, claims: Iterable[str]) -> None:
+        self._saved = dict.fromkeys(map(_hash, claims))
+        self._saved.update(
+            self._store.each_of("SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1", self._saved)
+        )
 
     def get(self, claim: str) -> int | None:
-        holder: int | None = self._store.one("SELECT value FROM marks WHERE hash = ?", _hash(claim))
-        return holder
+        return self._holder(_hash(claim))
 
     def put(self, claim: str, value: int) -> None:
-        self._store.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (_hash(claim), value))
+        self._new[_hash(claim)] = value
 
     def claim(self, claim: str, value: int) -> int:
         """Make a claim, and return the value of whoever made it first."""
-        if self._store.execute("INSERT OR IGNORE INTO marks VALUES (?, ?)", (_hash(claim), value)).rowcount:
-            return value
-        return self.get(claim) or value
+        key = _hash(claim)
+        return self._holder(key) or self._new.setdefault(key, value)
 
-    def rivals(self, claims: Sequence[str], value: int) -> set[int]:
-        """Make several claims at once, and return the values of those who made any of them first."""
-        hashes = [*map(_hash, claims)]
-        if not hashes or self._store.execute(_claiming(len(hashes)), (value, *hashes)).rowcount == len(hashes):
-            return set()
-        query = f"SELECT value FROM marks WHERE hash IN ({', '.join('?' * len(hashes))})"
-        return {first for (first,) in self._store.execute(query, hashes)} - {value}
+    def flush(self) -> None:
+        self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", sorted(self._new.items()))
+        self._saved.update(self._new)
+        self._new.clear()
+        if len(self._saved) > WINDOW:
+            self._saved.clear()
 
-
-@cache
-def _claiming(count: int) -> str:
-    return "INSERT OR IGNORE INTO marks VALUES " + ", ".join(f"(?{at + 2}, ?1)" for at in range(count))
+    def _holder(self, key: int) -> int | None:
+        if key in self._new:
+            return self._new[key]
+        if key not in self._saved:
+            self._saved[key] = self._store.one("SELECT value FROM marks WHERE hash = ?", key)
+        return self._saved[key]
 
 
 def _hash(claim: str) -> int:

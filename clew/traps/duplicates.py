@@ -6,6 +6,8 @@ The two texts then decide, which is what keeps pages that merely share a templat
 
 import json
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 from clew.model import Fingerprint, Page
 from clew.store.codec import plain_text
@@ -25,32 +27,47 @@ class Duplicates:
     def __init__(self, store: Store, marks: Marks) -> None:
         self._store = store
         self._marks = marks
+        self._outline = lru_cache(2048)(self._read_outline)  # a template's first page is nominated again and again
+
+    def foresee(self, fingerprints: Iterable[Fingerprint]) -> None:
+        self._marks.foresee([claim for each in fingerprints for claim in _claims(each)])
 
     def original(self, id: int, page: Page, fingerprint: Fingerprint, new_phrases: int) -> int | None:
         """The earlier page that this one duplicates, if any."""
-        digest = f"text {fingerprint.digest}"
+        digest, *bands = _claims(fingerprint)
         first = self._marks.claim(digest, id)
         if first != id:
             return first
-        earlier = self._marks.rivals([f"band {band}" for band in fingerprint.bands], id)
+        earlier = {self._marks.claim(band, id) for band in bands} - {id}
         if not earlier or new_phrases > 4 * MAX_SHARE * page.word_count:  # a changed word is in four phrases
             return None
         for candidate in sorted(earlier):
-            words, title, metadata, stored, original = self._store.execute(
-                "SELECT words, title, metadata, text, coalesce(original, id)"
-                " FROM pages JOIN contents USING (seq) WHERE id = ?",
-                (candidate,),
-            ).fetchone()
+            words, title, heading, original = self._outline(candidate)
             alike = abs(words - page.word_count) <= MAX_SHARE * page.word_count and _are_like(title, page.title)
-            alike = alike and _are_like(json.loads(metadata).get("heading", ""), page.heading)
-            if alike and are_near(plain_text(page.text), plain_text(stored)):
+            if alike and _are_like(heading, page.heading) and are_near(plain_text(page.text), self._text(candidate)):
                 self._marks.put(digest, original)
-                return int(original)
+                return original
         return None
+
+    def _read_outline(self, id: int) -> tuple[int, str, str, int]:
+        query = (
+            "SELECT words, title, metadata, coalesce(original, id) FROM pages JOIN contents USING (seq) WHERE id = ?"
+        )
+        words, title, metadata, original = self._store.execute(query, (id,)).fetchone()
+        return words, title, json.loads(metadata).get("heading", ""), original
+
+    def _text(self, id: int) -> str:
+        return plain_text(self._store.one("SELECT text FROM pages JOIN contents USING (seq) WHERE id = ?", id))
+
+
+def _claims(fingerprint: Fingerprint) -> list[str]:
+    return [f"text {fingerprint.digest}", *map("band {}".format, fingerprint.bands)]
 
 
 def _are_like(title: str, other: str) -> bool:
     """The same title, or one that adds a word for a copy, as in "Print: Otters"."""
+    if title == other:
+        return True
     shorter, longer = sorted((" ".join(_WORD.findall(each)) for each in (title, other)), key=len)
     return shorter == longer or (
         f" {shorter} " in f" {longer} " and _COPY.search(longer.replace(shorter, "")) is not None

@@ -5,6 +5,7 @@ view of many pages, all the queries on one path, all the new subdomains, all tha
 """
 
 from collections.abc import Callable
+from functools import lru_cache, partial
 
 from clew.model import NEXT_PAGE, NOFOLLOW, Entry, Kin, Role
 from clew.scope import is_numeric
@@ -48,6 +49,7 @@ class Kinship:
         self._families = families
         self._hosts = hosts
         self._find = find
+        self._url_of = lru_cache(1024)(partial(store.one, "SELECT url FROM urls WHERE id = ?"))
 
     def of(self, entry: Entry, claim: bool = True) -> Kin:
         """Asking again gives the same answer. Without `claim`, asking leaves no trace."""
@@ -59,7 +61,7 @@ class Kinship:
         kin.tokens, kin.only_tokens = tokens, only_tokens
 
         if entry.origin is not None:
-            start = self._store.one("SELECT url FROM urls WHERE id = ?", entry.origin)
+            start = self._url_of(entry.origin)
             # One section has an account of its own, or articles behind a bare index would keep its trap open.
             section = f" into {shapes.section(address.segments)}"
             kin.wider += [(f"barren trails from {start}{part}", LINEAGE_PATIENCE) for part in (section, "")]

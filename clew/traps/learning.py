@@ -5,6 +5,7 @@ time, as happens after a kill, changes nothing.
 """
 
 import json
+from collections.abc import Iterable
 
 from clew.frontier import Frontier
 from clew.model import Entry, Fate, Kin, Role, Verdict
@@ -30,6 +31,14 @@ class Learning:
         self._families = families
         self._kinship = kinship
         self._keep = keep
+        self._blameless: set[int | None] = set()  # some pages that no family holds anything against
+
+    def foresee(self, entries: Iterable[Entry]) -> None:
+        rows = self._store.each_of(
+            "SELECT pages.id FROM {} CROSS JOIN pages ON pages.id = column1 WHERE kin IS NULL",
+            {entry.parent for entry in entries},
+        )
+        self._blameless = {id for (id,) in rows}
 
     def judge(self, entry: Entry) -> Verdict | None:
         """Decide on the entry whose turn it is."""
@@ -65,6 +74,7 @@ class Learning:
 
     def count(self, entry: Entry, kin: Kin, worth: Worth) -> list[str]:
         """Take a page's worth as evidence. Returns the families that hold it against the page, to credit later."""
+        self._blameless.discard(entry.id)
         if worth is Worth.FERTILE:
             if kin.role is not Role.VIEW:
                 self._credit(entry.parent)
@@ -128,13 +138,18 @@ class Learning:
         return judges
 
     def _closed(self, entry: Entry, kin: Kin) -> Family | None:
-        return next((family for name, _ in self._judges(entry, kin) if (family := self._families[name]).closed), None)
+        for name, _ in self._judges(entry, kin):
+            if (family := self._families[name]).closed:
+                return family
+        return None
 
     def _credit(self, id: int | None, item: str | None = None) -> None:
         """A barren page that leads to a fertile one was worth fetching after all.
 
         So was a page of a listing that leads to an `item`, however little the item says.
         """
+        if id in self._blameless:
+            return
         row = self._store.execute("SELECT id, fate, parent FROM urls WHERE id = ?", (id,)).fetchone()
         for _ in range(20):
             if not row or row[1] != Fate.REDIRECTED:

@@ -1,0 +1,91 @@
+"""What would become of a URL if it were new: its key, its purpose, its fate. Nothing here reads or writes the state."""
+
+from dataclasses import dataclass
+
+from clew.model import Fate, Purpose, Verdict
+from clew.policy import DENIED, MAX_URL_LENGTH, NOT_A_URL, TOO_LONG, Policy
+from clew.rules import NOT_WEB, OUTSIDE, Scheme, Scope
+from clew.settings import Settings
+from clew.sources.archive import Archive
+from clew.urls import WEB_PREFIXES, Address, normalise, split
+
+KEPT = 2 * MAX_URL_LENGTH  # characters of a URL that is too long to fetch
+
+NOT_IN_CORPUS = Verdict("not-in-corpus", "it is not in the corpus")
+EMBEDDED = Verdict("asset", "pages only embed it or name it in their heads")
+_UNFETCHED = {1: EMBEDDED, 0: Verdict(Scope.name, OUTSIDE), -1: Verdict(Scheme.name, NOT_WEB)}
+
+# Plain numbers and strings, which SQLite takes several times as quickly as members of an enum.
+_NONE, _CHECK, _ASSET, _PAGE = map(int, (Purpose.NONE, Purpose.CHECK, Purpose.ASSET, Purpose.PAGE))
+_QUEUED, _SKIPPED, _MISSING = map(str, (Fate.QUEUED, Fate.SKIPPED, Fate.MISSING))
+
+
+@dataclass(slots=True)
+class Appraisal:
+    key: str  # its identity in the source
+    url: str
+    host: str
+    internal: int  # 1 in scope, 0 outside, -1 not a web URL
+    purpose: int
+    fate: str
+    verdict: Verdict | None  # why it is not queued
+    valid: bool = False  # it passes scope and the URL rules
+    clean: str | None = None  # its form without a session ID or tracking
+
+
+class Appraiser:
+    def __init__(self, policy: Policy, settings: Settings, archive: Archive | None) -> None:
+        self._policy = policy
+        self._settings = settings
+        self._archive = archive
+
+    def link(
+        self,
+        url: str,
+        spelling: str | None = None,
+        wanted: int = _PAGE,
+        why_not: Verdict | None = None,
+        force: bool = False,
+    ) -> Appraisal:
+        """`why_not` is the reason, if any, that the link itself is not followed. `force` overrules the rules."""
+        address = split("" if why_not is NOT_A_URL else url)
+        internal = self.internal(address)
+        verdict = NOT_A_URL if why_not is NOT_A_URL else self._policy.verdict(address, internal > 0)
+        valid = verdict is None
+        purpose, verdict = self.grant(address, wanted, None if force else verdict, why_not)
+        fate = _QUEUED if purpose else _SKIPPED
+
+        key = kept = url[:KEPT]
+        clean = normalise(verdict.instead, route=True) if verdict and verdict.instead else None
+        if self._archive and internal >= 0 and not clean:  # a corpus could give a URL and its clean form one key
+            record = self._archive.locate(url, spelling) if purpose else None
+            key = record or self._archive.identity(key)
+            if purpose and record is None:
+                fate, verdict = _MISSING, NOT_IN_CORPUS
+        return Appraisal(key, kept, address.host, internal, purpose, fate, verdict, valid, clean)
+
+    def mention(self, url: str) -> Appraisal:
+        """A third of all URLs are only ever embedded. When none of those is fetched, no rule need look at them."""
+        address = split(url)
+        internal = self.internal(address)
+        key = self._archive.identity(url) if self._archive and internal >= 0 else url
+        return Appraisal(key[:KEPT], url[:KEPT], address.host, internal, _NONE, _SKIPPED, _UNFETCHED[internal])
+
+    def grant(
+        self, address: Address, wanted: int, verdict: Verdict | None, why_not: Verdict | None
+    ) -> tuple[int, Verdict | None]:
+        """What a URL will be fetched for, or else why it will not be."""
+        if wanted == _PAGE and verdict is None:
+            return _PAGE, None
+        if address.url.startswith(WEB_PREFIXES) and verdict is not DENIED and verdict is not TOO_LONG:
+            if wanted == _ASSET and self._settings.assets:
+                return _ASSET, None
+            # Asking a trap for its status could log someone out, and would cost what skipping it saved.
+            if self._settings.check_links and not why_not and not (verdict and verdict.trap):
+                return _CHECK, None
+        if verdict and verdict.trap and wanted != _PAGE:
+            verdict = None  # nothing was going to follow it, so no trap was avoided
+        return _NONE, verdict or why_not or EMBEDDED
+
+    def internal(self, address: Address) -> int:
+        return int(self._policy.scope.match(address)) if address.url.startswith(WEB_PREFIXES) else -1
