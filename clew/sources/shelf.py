@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import FileIO
 from typing import Protocol
 
 from clew.errors import ClewError
@@ -79,7 +80,7 @@ class Folder:
 
     def read(self, place: object, limit: int = MAX_RECORD_BYTES) -> bytes:
         try:
-            with open(f"{self.path}/{place}", "rb", buffering=0, opener=_open_at_once) as file:
+            with FileIO(f"{self.path}/{place}", opener=_open_at_once) as file:
                 if os.fstat(file.fileno()).st_size > limit:
                     raise too_large()
                 return file.readall() or b""
@@ -88,7 +89,7 @@ class Folder:
 
     def head(self, place: object, size: int) -> bytes:
         try:
-            with open(f"{self.path}/{place}", "rb", buffering=0, opener=_open_at_once) as file:
+            with FileIO(f"{self.path}/{place}", opener=_open_at_once) as file:
                 return file.read(size) or b""
         except OSError as error:
             raise self._unreadable(error) from None

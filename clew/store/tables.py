@@ -68,7 +68,7 @@ class Table(Generic[Row]):
     def __getitem__(self, name: str) -> Row:
         row = self._rows.get(name)
         if row is None:
-            values = self._store.execute(self._select, (name,)).fetchone()
+            values = self._store.connection.execute(self._select, (name,)).fetchone()
             row = self._rows[name] = self._row(*values) if values else self._row(name)
         return row
 

@@ -61,7 +61,7 @@ class Duplicates:
 
 
 def _claims(fingerprint: Fingerprint) -> list[str]:
-    return [f"text {fingerprint.digest}", *map("band {}".format, fingerprint.bands)]
+    return [f"text {fingerprint.digest}", *[f"band {band}" for band in fingerprint.bands]]
 
 
 def _are_like(title: str, other: str) -> bool:

@@ -101,10 +101,8 @@ def path_shape(segments: list[str]) -> str:
     """/2019/09/a-post is /N/N/*, and /slides/s12.html is /slides/sN.html."""
     if not segments:
         return "/"
-    last = mask(segments[-1])
-    if not _NUMBER.search(segments[-1]) or len(last) > 16:
-        last = "*"
-    return "/".join(["", *map(mask, segments[:-1]), last])
+    last = mask(segments[-1]) if _NUMBER.search(segments[-1]) else "*"
+    return "/".join(["", *map(mask, segments[:-1]), last if len(last) <= 16 else "*"])
 
 
 def section(segments: list[str]) -> str:
@@ -126,7 +124,8 @@ def query_shape(parameters: list[tuple[str, str]]) -> str:
 
 
 def is_dated(path: str, parameters: list[tuple[str, str]]) -> bool:
-    return bool(_DATE.search(path, len(path) - _LONGEST_DATE)) or any(
+    start = len(path) - _LONGEST_DATE
+    return bool(_NUMBER.search(path, start) and _DATE.search(path, start)) or any(
         name.lower() in DATE_NAMES or _DATE.fullmatch(value) or (name == "y" and _YEAR.fullmatch(value))
         for name, value in parameters
     )
