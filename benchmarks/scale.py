@@ -1,6 +1,6 @@
 """Whether time a page and memory stay level as a crawl grows, and how fast the loop alone can go.
 
-    python -m benchmarks.scale growth [--small 50000] [--large 500000]
+    python -m benchmarks.scale growth [--small 50000] [--large 500000] [--corpora FOLDER]
     python -m benchmarks.scale frontier [--urls 10000000]
     python -m benchmarks.scale ceiling CORPUS [--pages N]
 
@@ -29,6 +29,7 @@ from clew.ledger import Ledger
 from clew.model import Entry, Failure, LinkKind, Outcome, Page, Response
 from clew.policy import Custom
 from clew.progress import State
+from clew.sources.corpus import MANIFEST
 from clew.store.codec import compress
 from clew.store.database import reading, writing
 from clew.store.folder import StateFolder
@@ -41,20 +42,24 @@ URLS_A_HOST = 2_000
 URLS_A_CHECKPOINT = 20_000  # fixed, so that early and late checkpoints have as much to save
 
 
-def growth(small: int = 50_000, large: int = 500_000, folder: Path | None = None) -> dict[str, float]:
+def growth(
+    small: int = 50_000, large: int = 500_000, folder: Path | None = None, corpora: Path | None = None
+) -> dict[str, float]:
     """Two generated corpora, each crawled by the whole command, report included."""
     found = {
         f"{name}_{key}": value
         for name, pages in (("small", small), ("large", large))
-        for key, value in _crawl_generated(pages, folder).items()
+        for key, value in _crawl_generated(pages, folder, corpora).items()
     }
     return found | {"times_as_long_a_page": found["large_ms_a_page"] / found["small_ms_a_page"]}
 
 
-def _crawl_generated(pages: int, folder: Path | None) -> dict[str, float]:
+def _crawl_generated(pages: int, folder: Path | None, corpora: Path | None) -> dict[str, float]:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        generate(Path(scratch, "corpus"), pages)
-        run = timed([*MAIN, "./corpus", "--state", "state", "--workers", "2", "--quiet"], scratch)
+        corpus = Path(corpora or scratch, f"generated-{pages}").resolve()
+        if not (corpus / MANIFEST).exists():  # which is written last
+            generate(corpus, pages)
+        run = timed([*MAIN, corpus, "--state", "state", "--workers", "2", "--quiet"], scratch)
         state = StateFolder(Path(scratch, "state"))
         if (crawled := clew.status(state.path).pages) != pages:
             raise RuntimeError(f"the crawl found {crawled} of {pages} pages")
@@ -210,6 +215,7 @@ def main() -> None:
         part.set_defaults(measure=measure)
     parts[growth].add_argument("--small", type=int)
     parts[growth].add_argument("--large", type=int)
+    parts[growth].add_argument("--corpora", type=Path, help="where to keep the generated corpora for another run")
     parts[frontier].add_argument("--urls", type=int)
     parts[ceiling].add_argument("corpus", type=Path)
     parts[ceiling].add_argument("--pages", type=int, help="stop here, for a short run")
