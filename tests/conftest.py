@@ -88,3 +88,4 @@ def threads(monkeypatch):
             self._processes, self._result_queue, self._call_queue = {}, Mock(), Mock()
 
     monkeypatch.setattr("clew.workers.ProcessPoolExecutor", Pool)
+    monkeypatch.setattr("clew.workers._widen_pipes", Mock())

@@ -1,7 +1,9 @@
 """What must hold on any site. Each seed gives the same case every time."""
 
 import random
+import sqlite3
 from collections import deque
+from contextlib import closing
 
 import pytest
 
@@ -56,6 +58,26 @@ def test_any_pattern_of_pauses_workers_and_batches_gives_one_report(tmp_path, mo
     assert len(reports) > 1
     assert reports[-1] == expected.report
     assert crawled.rows("skipped") == expected.rows("skipped")
+
+
+def everything_stored(state):
+    with closing(sqlite3.connect(state / "crawl.sqlite3")) as connection:
+        connection.execute("UPDATE pages SET parse_time = NULL")
+        tables = ("urls", "pages", "contents", "words", "hosts", "families", "marks")
+        return {table: connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_foresight_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatch, crawl, seed):
+    source = corpus(tmp_path, tangle(seed))
+    quick = crawl(source, state=tmp_path / "quick")
+    monkeypatch.setattr("clew.ledger.Ledger.foresee", lambda *_: None)
+    monkeypatch.setattr("clew.store.database.Store.defer", lambda store, *write: store.connection.execute(*write))
+    monkeypatch.setattr("clew.admission.CACHED_URLS", 0)
+    monkeypatch.setattr("clew.store.tables.WINDOW", 0)
+    monkeypatch.setattr("clew.crawler.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("clew.tasks.GROUP_BYTES", 0)
+    assert everything_stored(crawl(source, state=tmp_path / "plain").state) == everything_stored(quick.state)
 
 
 def test_normalising_twice_changes_nothing():

@@ -1,7 +1,11 @@
+import json
 import random
 from collections import Counter
 
+import pytest
+
 from clew import analytics
+from clew.counting import counted
 from tests.archives import build
 
 HOME = "http://www.ics.uci.edu/"
@@ -15,3 +19,16 @@ def test_word_totals_equal_a_plain_count_for_words_of_every_length(crawl, tmp_pa
     pages = {f"{HOME}{n or ''}": f'<p>{"  ".join(text)}</p><a href="/{n + 1}"></a>' for n, text in enumerate(texts)}
     crawled = crawl(build("cbor", tmp_path / "corpus", pages), stopwords="none", count_all=True, traps="off")
     assert {row["word"]: row["count"] for row in crawled.rows("words")} == Counter(sum(texts, []))  # noqa: RUF017
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 1000, 120_000])
+def test_counting_by_sorting_agrees_with_a_counter(count):
+    chooser = random.Random(count)
+    vocabulary = ["".join(chooser.choices("ab", k=length)) for length in range(1, 20) for _ in range(30)]
+    words = chooser.choices(vocabulary, [1 / rank**2 for rank in range(1, len(vocabulary) + 1)], k=count) + (
+        chooser.choices(vocabulary, k=count // 2)
+    )
+    totals = Counter()
+    for word, times in json.loads(counted(" ".join(words).encode()), object_pairs_hook=list):
+        totals[word] += times
+    assert totals == Counter(words)

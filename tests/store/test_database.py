@@ -78,3 +78,17 @@ def test_a_crawl_on_a_network_folder_can_be_watched_and_resumed(tmp_path, monkey
     crawl(source, max_pages=2, on_progress=lambda _: seen.append(clew.status(tmp_path / "state").state))
     assert (seen[0], seen[-1]) == ("running", "limited")
     assert crawl(source, max_pages=9).paths == ["/", "/1", "/2", "/3"]
+
+
+def test_a_statement_sees_the_deferred_writes_to_its_tables_and_a_rollback_drops_them(tmp_path):
+    with writing(StateFolder(tmp_path)) as store:
+        for key in range(300):
+            store.defer("UPDATE marks SET value = value + 1 WHERE hash = ?", (key - 1,))
+            store.defer("INSERT INTO marks VALUES (?, 1)", (key,))
+        query = "SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1"
+        assert store.each_of(query, range(100, 401)) == [(key, 1 + (key < 299)) for key in range(100, 300)]
+        store.defer("INSERT INTO marks VALUES (?, 1)", (1000,))
+        store.commit()
+        store.defer("INSERT INTO marks VALUES (?, 1)", (1001,))
+        store.rollback()
+        assert store.one("SELECT max(hash) FROM marks") == 1000

@@ -57,8 +57,9 @@ def test_the_table_agrees_with_a_set_across_checkpoints(tmp_path, monkeypatch, l
     for _ in range(4):
         with writing(StateFolder(tmp_path)) as store:
             table = Novelty(store)
-            for _ in range(5):
-                page = np.unique(generator.integers(0, 20_000, 400)).astype("<u4")
+            pages = [np.unique(generator.integers(0, 20_000, 400)).astype("<u4") for _ in range(7)]
+            table.foresee([page.tobytes() for page in pages[:5]])
+            for page in pages[2:]:  # two that were foreseen never come, and two come unforeseen
                 assert table.add(page.tobytes()) == len(set(page.tolist()) - seen)
                 seen.update(page.tolist())
             table.flush()
