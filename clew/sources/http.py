@@ -17,7 +17,8 @@ from requests.adapters import HTTPAdapter
 
 from clew.model import Failure, Request, Response
 from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_readable
-from clew.sources.connections import Answer, FetchError, ProxyError, Route, StaleError, close, route_to
+from clew.sources.connections import ProxyError, Route, StaleError, close, release, route_to
+from clew.sources.wire import Answer, FetchError
 from clew.urls import resolve
 
 __all__ = ["STALE", "close", "fetch"]
@@ -100,7 +101,7 @@ def fetch(request: Request, resend: bool = True) -> Response:
         response.failure = _failure(error, request)
     finally:
         if answer is not None:
-            answer.release(reusable=response.failure is None)
+            release(answer, reusable=response.failure is None)
     response.load_time = time.monotonic() - start
     if answer is None:
         # When the request left is unknown, and the latest moment is the polite one to assume.
