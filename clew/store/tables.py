@@ -119,7 +119,8 @@ class Marks:
         if key in self._new:
             return self._new[key]
         if key not in self._saved:
-            self._saved[key] = self._store.one("SELECT value FROM marks WHERE hash = ?", key)
+            row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
+            self._saved[key] = row and row[0]
         return self._saved[key]
 
 

@@ -6,7 +6,6 @@ table is emptied, so that error stays bounded, and forgetting errs toward crawli
 
 from collections.abc import Sequence
 from itertools import accumulate
-from struct import iter_unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +17,19 @@ FULL = BITS // 4
 LOG_LIMIT = BITS // 32  # phrases in the saved log, which then is as large as the table that replaces it
 CHUNK = 1 << 20
 
+Bits = NDArray[np.uint32]
+Places = NDArray[np.intp]
+Masks = NDArray[np.uint8]
+
+_MASKS = np.array([1 << bit for bit in range(8)], np.uint8)
+
 
 class Novelty:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._table = np.zeros(BITS // 8, np.uint8)
-        self._recent: set[int] = set()  # bits that are still to be set in the table
-        self._foreseen: dict[bytes, list[int]] = {}  # the bits of a page's phrases that the table lacks
-        self._pending: list[NDArray[np.uint32]] = []  # for the log
+        self._foreseen: dict[bytes, tuple[Bits, Places, Masks]] = {}  # those of a page's phrases that may be new
+        self._pending: list[Bits] = []  # for the log
         self._set: int = store.get("phrases", 0)
         self._logged = 0
         filled = 0
@@ -38,33 +42,35 @@ class Novelty:
                 self._logged += len(data) // 4
 
     def foresee(self, pages: Sequence[bytes]) -> None:
-        """Look many pages' phrases up in the table at once, which costs little more than one page's."""
-        self._settle()
+        """Sift out the phrases that are known already, for many pages at once."""
         bits = np.frombuffer(b"".join(pages), "<u4") & np.uint32(BITS - 1)
-        places = np.flatnonzero((self._table.take(bits >> 3) >> (bits & 7).astype(np.uint8)) & 1 == 0)
-        found = bits.take(places).tolist()
+        places = self._unset(*_spots(bits))
+        bits = bits.take(places)
+        where, masks = _spots(bits)
         ends = places.searchsorted([*accumulate(len(page) // 4 for page in pages)]).tolist()
-        self._foreseen = {page: found[start:end] for page, start, end in zip(pages, [0, *ends], ends, strict=False)}
+        parts = map(slice, [0, *ends], ends)
+        self._foreseen = {page: (bits[at], where[at], masks[at]) for page, at in zip(pages, parts, strict=True)}
 
     def add(self, phrases: bytes, salt: int = 0) -> int:
         """Take note of a page's phrases, and say how many were new. A salt keeps a family's own account."""
-        found = None if salt else self._foreseen.get(phrases)
-        if found is None:  # most such pages are short, and not worth calling NumPy for
-            table, bits = self._table.data, [(each ^ salt) % BITS for (each,) in iter_unpack("<I", phrases)]
-            found = [bit for bit in bits if not table[bit >> 3] >> (bit & 7) & 1]
-        before = len(self._recent)
-        self._recent.update(found)
-        new = len(self._recent) - before
-        self._set += new
+        if not salt and phrases in self._foreseen:
+            bits, where, masks = self._foreseen[phrases]
+        else:
+            bits = (np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1)
+            where, masks = _spots(bits)
+        if not len(bits) or not len(new := self._unset(where, masks)):
+            return 0
+        np.bitwise_or.at(self._table, where, masks)
+        self._pending.append(bits.take(new))
+        self._set += len(new)
         if self._set >= FULL:
-            self._settle()
             self._table[:] = 0
             self._set = 0
+            self._foreseen.clear()
             self._forget_log()
-        return new
+        return len(new)
 
     def flush(self) -> None:
-        self._settle()
         if self._pending:
             data = np.concatenate(self._pending).astype("<u4").tobytes()
             self._pending.clear()
@@ -79,20 +85,22 @@ class Novelty:
                     )
         self._store.set("phrases", self._set)
 
-    def _settle(self) -> None:
-        self._foreseen.clear()
-        if self._recent:
-            self._pending.append(np.fromiter(self._recent, np.uint32, len(self._recent)))
-            self._mark(self._pending[-1])
-            self._recent = set()
+    def _unset(self, where: Places, masks: Masks) -> Places:
+        unset: Places = np.logical_not(self._table.take(where) & masks).nonzero()[0]
+        return unset
 
-    def _mark(self, bits: NDArray[np.uint32]) -> None:
+    def _mark(self, bits: Bits) -> None:
+        """As `bitwise_or.at` would, but several times as quickly for the millions in a log."""
         while len(bits):  # of two bits in one byte, a pass may set only one
-            where, masks = (bits >> 3).astype(np.intp), (1 << (bits & 7)).astype(np.uint8)
+            where, masks = _spots(bits)
             self._table.put(where, self._table.take(where) | masks)
-            bits = bits[self._table.take(where) & masks == 0]
+            bits = bits.take(self._unset(where, masks))
 
     def _forget_log(self) -> None:
         self._store.execute("DELETE FROM phrases")
         self._pending.clear()
         self._logged = 0
+
+
+def _spots(bits: Bits) -> tuple[Places, Masks]:
+    return (bits >> 3).astype(np.intp), _MASKS.take(bits & 7)
