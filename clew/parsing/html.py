@@ -1,4 +1,4 @@
-"""HTML -> a tree that holds the whole page."""
+"""HTML -> a tree that holds the whole page, however it is nested."""
 
 import threading
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ Element: TypeAlias = etree._Element
 
 # lxml builds trees four times as deep, but XSLT recurses, and on those it can overflow a thread's stack.
 MAX_DEPTH = 512
+MAX_FLATTENED_TAGS = 200_000  # each costs BeautifulSoup a kilobyte
 
 # One walk gathers all of these, since a search for one that is absent costs as much.
 _LANDMARKS = ("base", "h1", "meta", "template", "title")
@@ -24,6 +25,7 @@ class Tree:
     roots: tuple[Element, ...]  # lxml puts what follows </html> under further roots
     size: int  # elements
     landmarks: dict[str, list[Element]]  # the base, h1, meta and title elements, in document order
+    cut: bool  # it was nested too deeply, and had too many tags to flatten them all
 
 
 class _Tools(threading.local):
@@ -47,11 +49,13 @@ def tree_of(content: bytes) -> Tree | None:
     if _may_have_dropped_br() and b"</br>" in content:
         content = content.replace(b"</br>", b"<br>")
         root, whole = _parse(content)
-    size = _size_of(root)
+    size, cut = _size_of(root), False
     if not whole or (root is not None and size > MAX_DEPTH and _tools.too_deep(root)):
         from clew.parsing.flattening import flatten  # BeautifulSoup is slow to import and seldom needed
 
-        root, _ = _parse(flatten(content))
+        rest = content.split(b"<", MAX_FLATTENED_TAGS + 1)[MAX_FLATTENED_TAGS + 1 :]
+        cut = bool(rest)
+        root, _ = _parse(flatten(content[: -len(rest[0]) - 1] if cut else content))
         size = _size_of(root)
     if root is None:
         return None
@@ -61,7 +65,7 @@ def tree_of(content: bytes) -> Tree | None:
         for each in roots:
             etree.strip_elements(each, "template", with_tail=False)  # inert until a script copies it
         landmarks = _landmarks(roots)
-    return Tree(roots, size, landmarks)
+    return Tree(roots, size, landmarks, cut)
 
 
 def _size_of(root: Element | None) -> int:

@@ -11,7 +11,7 @@ from time import perf_counter
 from clew.model import Kind, Page, Response
 from clew.parsing.encoding import choose_encoding, to_utf8
 from clew.parsing.head import read_headers, read_metadata
-from clew.parsing.html import Element, Tree, tree_of
+from clew.parsing.html import MAX_FLATTENED_TAGS, Element, Tree, tree_of
 from clew.parsing.links import MAX_LINKS, LinkReader
 from clew.parsing.prose import is_data
 from clew.parsing.resolving import Resolver, base_of
@@ -98,6 +98,8 @@ def _read_head(draft: _Draft) -> None:
     assert tree
     page.nodes = tree.size
     read_metadata(page, tree)
+    if tree.cut:
+        page.metadata["cut"] = f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read"
     draft.title = take_title(tree)
     page.title = draft.title[:MAX_TITLE].rstrip()
     page.heading = heading_of(tree)[:MAX_TITLE].rstrip()

@@ -109,7 +109,7 @@ def explain_unseen(store: Store, settings: Settings, text: str, custom: Custom) 
         if verdict.instead:
             details.append(f"{verdict.instead} would be queued in its place.")
     else:
-        learned = ", unless its family had been closed" if settings.traps == "all" else ""
+        learned = ", unless it belongs to a closed family" if settings.traps == "all" else ""
         details.append(f"It passes the scope and every URL rule, so it would be queued{learned}.")
     return Explanation(url, None, verdict.rule if verdict else None, details=details)
 

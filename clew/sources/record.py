@@ -74,12 +74,20 @@ class Record:
         return next((value for key, value in reversed(self.headers) if key.lower() == name), None)
 
 
+def _refuse(*_: object) -> None:
+    raise ValueError
+
+
+# CBOR's references to earlier values. No corpus uses them, and with them a small file can stand for a vast record.
+_REFERENCES = {25: _refuse, 29: _refuse}
+
+
 def decode(data: bytes) -> Record:
     """Raises BadRecord."""
     import cbor2
 
     try:
-        fields = cbor2.loads(data, str_errors="replace")
+        fields = cbor2.loads(data, str_errors="replace", semantic_decoders=_REFERENCES)
     except cbor2.CBORDecodeEOF:
         raise BadRecord("the record is cut short" if data else "the record is empty") from None
     except Exception:  # CBOR's tags run other decoders, for dates and patterns, with errors of their own

@@ -55,12 +55,15 @@ class StateFolder:
                         'stop it with "pause", or give this one its own folder with --state.'
                     ) from None
                 raise ClewError(f'Cannot lock "{self._lock}" ({error}): choose another folder with --state.') from error
-            self.pause_request.unlink(missing_ok=True)
+            self._forget_pause()
             try:
                 yield
             finally:
-                with suppress(OSError):
-                    self.pause_request.unlink(missing_ok=True)
+                self._forget_pause()
+
+    def _forget_pause(self) -> None:
+        with suppress(OSError):  # Windows refuses while another process is touching the file
+            self.pause_request.unlink()
 
     def is_locked(self) -> bool:
         try:

@@ -124,3 +124,10 @@ def test_any_soup_of_tags_gives_well_formed_text():
         assert not re.search(r"\s\s|^\s|\s$|\x02[\s\x03]|\s\x03|[\x00\x01\x04-\x09\x0b-\x1f]", text), body
         assert re.fullmatch("(\x02\x03)*", re.sub("[^\x02\x03]", "", text)), body
         assert page.words == words_of(page.text)
+
+
+@pytest.mark.parametrize(("depth", "kept"), [(MAX_DEPTH + 87, b"first\nlast"), (MAX_DEPTH + 88, b"first")])
+def test_a_page_that_must_be_flattened_is_cut_at_a_limit_and_says_so(monkeypatch, depth, kept):
+    monkeypatch.setattr("clew.parsing.html.MAX_FLATTENED_TAGS", MAX_DEPTH + 88)
+    page = read("<p>first" + "<div>" * depth + "last")
+    assert (page.text, "cut" in page.metadata) == (kept, kept == b"first")

@@ -7,10 +7,10 @@ import pytest
 
 from clew.errors import ClewError
 from clew.model import Failure, Response
-from clew.sources.archive import MAX_RECORD_BYTES
+from clew.sources.archive import MAX_RECORD_BYTES, BadRecord
 from clew.sources.corpus import write_corpus
 from clew.sources.detect import open_archive
-from clew.sources.record import course_key, file_name
+from clew.sources.record import course_key, decode, file_name
 from clew.urls import normalise
 from tests.archives import HTML
 
@@ -242,3 +242,13 @@ def test_a_folder_that_holds_anything_is_refused(tmp_path):
     with pytest.raises(ClewError, match="not an empty folder"):
         write_corpus(tmp_path, [Response(URL, 200)], [URL])
     assert os.listdir(tmp_path) == ["thesis.tex"]
+
+
+def test_a_record_that_multiplies_a_value_by_referring_to_it_is_refused():
+    value = [b"a"]
+    for _ in range(60):
+        value = [value, value]
+    header = {b"k": {b"value": b"Server"}, b"v": {b"value": {b"": value}}}
+    fields = {b"http_code": {b"value": 200}, b"http_headers": {b"value": [header]}}
+    with pytest.raises(BadRecord, match="not a corpus record"):
+        decode(cbor2.dumps(fields, value_sharing=True))
