@@ -72,3 +72,19 @@ def test_a_hash_route_reads_as_a_path_and_a_query():
     assert address.document == "http://site.test/app"
     kept = [normalise(f"http://site.test/{end}", route=True)[17:] for end in ("#/a", "#!/a", "#/", "#!/", "#top")]
     assert kept == ["#/a", "#!/a", "", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<router-outlet></router-outlet>", 0.6),
+        ("<router-view></router-view>", 0.6),
+        ("<ui-view></ui-view>", 0.4),
+        ("<div data-ng-view></div>", 0.4),
+        ('<router-link to="/a">a</router-link>', 0.2),
+        ('<a href="/app#!/a">a</a>', 0.2),
+        ('<div class="list-view"></div><a href="#/">top</a>', 0),
+    ],
+)
+def test_views_and_routes_are_told_from_names_like_theirs(markup, expected):
+    assert score(f"{MENU}{markup}{BUNDLE}") == expected
