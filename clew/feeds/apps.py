@@ -217,6 +217,7 @@ class Apps:
             tuple(self._settings.headers) if address.origin in courier.trusted else (),
             frozenset(courier.trusted),
             address.url if candidate.via else None,
+            self._settings.render == "always",
         )
         self._started = True
         self._showing[address.host] += 1
@@ -231,8 +232,8 @@ class Apps:
         if view.busy:
             self._traffic.heed(task.address.host, view.busy)
         if view.html is None:
-            if candidate.via or not view.failure:
-                return candidate.static
+            if candidate.via or not view.failure:  # which says nothing of the host's other pages
+                return self._left_static(candidate, {"problem": view.problem})
             if self._is_app(candidate):
                 return Outcome(Response(document.url, document.status, failure=view.failure))
             self._record(candidate, app=False)

@@ -105,6 +105,12 @@ class Network:
             self._view.busy = response
         return None if response.failure else response
 
+    async def is_absent(self, address: Address) -> bool:
+        """Whether a file's server says that it has no such thing. The file itself is not downloaded."""
+        referer = self._home.document if address.origin == self._home.origin else f"{self._home.origin}/"
+        response = await _fetch(replace(self._request(address, "GET", {"referer": referer}, None), body="none"))
+        return response.status in (404, 410)
+
     def _spend(self, kind: str) -> bool:
         is_file = kind in FILES
         room = MAX_FILE_REQUESTS - self._file_requests if is_file else MAX_DATA_REQUESTS - self._view.data_requests

@@ -7,9 +7,14 @@ import asyncio
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from clew.rendering.finding import NoBrowser, find_browser
+from clew.rendering.scripts import Scripts
 from clew.rendering.visit import Terms, View, Visit
+
+if TYPE_CHECKING:
+    from clew.rendering.browser import Studio
 
 IDLE_SECONDS = 15.0  # then a browser closes by itself: a cluster's worker is not told that a crawl has ended
 CLOSE_SECONDS = 30.0
@@ -36,16 +41,19 @@ def close(crawl: str) -> None:
         stage.close()
 
 
+def _studio(terms: Terms) -> "Studio":
+    try:
+        from clew.rendering.browser import Studio
+    except ImportError as error:
+        raise NoBrowser(f"Playwright lacks {error.name}: run `pip install playwright` (the [browser] extra)") from None
+    return Studio(terms)
+
+
 class _Stage:
     def __init__(self, terms: Terms) -> None:
-        try:
-            from clew.rendering.browser import Studio
-        except ImportError as error:
-            raise NoBrowser(
-                f"Playwright lacks {error.name}: run `pip install playwright` (the [browser] extra)"
-            ) from None
         self._crawl = terms.crawl
-        self._studio = Studio(terms)
+        self._scripts = Scripts()
+        self._studio: Studio | None = None
         self._loop = asyncio.new_event_loop()
         # Calls to a browser that has died fail with no one waiting, which is no news for the terminal.
         self._loop.set_exception_handler(lambda *_: None)
@@ -56,7 +64,7 @@ class _Stage:
         self._thread.start()
 
     def submit(self, visit: Visit) -> Future[View]:
-        future = asyncio.run_coroutine_threadsafe(self._studio.render(visit), self._loop)
+        future = asyncio.run_coroutine_threadsafe(self._render(visit), self._loop)
         self._views.add(future)
         future.add_done_callback(self._done)
         return future
@@ -64,6 +72,12 @@ class _Stage:
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
         self._thread.join(CLOSE_SECONDS)
+
+    async def _render(self, visit: Visit) -> View:
+        if not visit.forced and await self._scripts.are_missing(visit):
+            return View(problem="none of its script files could be loaded, so it was not rendered")
+        self._studio = self._studio or _studio(visit.terms)
+        return await self._studio.render(visit)
 
     def _done(self, future: Future[View]) -> None:
         self._used = True
@@ -79,7 +93,8 @@ class _Stage:
                 await asyncio.wait_for(self._closing.wait(), IDLE_SECONDS / 2)
         for future in list(self._views):
             future.cancel()
-        await self._studio.close()
+        if self._studio:
+            await self._studio.close()
 
     def _retired(self) -> bool:
         with _lock:

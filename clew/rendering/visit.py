@@ -33,13 +33,14 @@ class Visit:
     headers: tuple[tuple[str, str], ...] = ()  # the user's
     trusted: frozenset[str] = frozenset()  # the origins that get those
     click: str | None = None  # the link to follow once the page has settled; the view behind it is what is wanted
+    forced: bool = False  # it goes to the browser even if it has no script to run
 
 
 @dataclass
 class View:
     """What the browser showed."""
 
-    html: bytes | None = None  # UTF-8. None after a failure, or when `click` led to no view
+    html: bytes | None = None  # UTF-8. None after a failure, with no script to run, or if `click` led nowhere
     url: str = ""  # in the address bar
     leaving_for: str | None = None  # the first other document that the page tried to load
     visited: list[str] = field(default_factory=list)  # that, and the pop-ups and history entries that it made
