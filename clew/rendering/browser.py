@@ -10,34 +10,24 @@ and both exit.
 import asyncio
 import os
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 
 import psutil
 from playwright.async_api import Browser, Playwright, async_playwright
 
 from clew.model import Failure
 from clew.rendering.finding import NoBrowser, find_browser
+from clew.rendering.flags import ARGUMENTS
 from clew.rendering.network import Files
 from clew.rendering.tab import Tab
 from clew.rendering.visit import READ_SECONDS, SETTLE_SECONDS, TABS, Terms, View, Visit
 
 PAGES_A_TAB = 100  # pages leak, so tabs and browsers are replaced
 PAGES_A_BROWSER = 1000
+FEW_PAGES = 10  # for so few, a second tab costs more than it saves
+TAB_SECONDS = 2.0  # that one of those waits for a tab to come free, before it opens another
 START_SECONDS = 60.0
 CLOSE_SECONDS = 3.0
-ARGUMENTS = (
-    # No name or address resolves, so whatever is not intercepted (a WebSocket, a prefetch, an update) goes nowhere.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    "--no-proxy-server",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-domain-reliability",
-    "--disable-sync",
-    "--no-pings",
-    "--blink-settings=imagesEnabled=false",
-    "--disable-gpu",
-    "--js-flags=--max-old-space-size=1024",
-)
 CRASHED = Failure("render", "it crashed the browser")
 
 
@@ -55,9 +45,13 @@ class Studio:
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._processes: list[psutil.Process] = []
+        self._sockets: list[Path] = []
         self._pages = 0
         self._idle: list[Tab] = []
         self._tabs = asyncio.Semaphore(TABS)
+        self._showing = 0
+        self._freed = asyncio.Event()
+        self._opening = asyncio.Lock()
         self._door = asyncio.Lock()
         self._starting = asyncio.Lock()
 
@@ -86,35 +80,53 @@ class Studio:
 
     async def _try(self, visit: Visit) -> View | None:
         """None when the browser died."""
-        browser = await self._started()
-        self._pages += 1
-        view, tab = View(), None
+        async with self._opening:
+            if self._showing and not self._idle and self._pages < FEW_PAGES:
+                self._freed.clear()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._freed.wait(), TAB_SECONDS)
+            browser, tab = await self._started(), None
+            self._pages += 1
+            with suppress(Exception):
+                async with asyncio.timeout(START_SECONDS):
+                    tab = self._idle.pop() if self._idle else await Tab.open(browser, self._terms, self._files)
+        self._showing += 1
+        try:
+            view = await self._use(browser, tab, visit) if tab else View(failure=CRASHED)
+            if tab not in self._idle:
+                await self._discard(browser, tab)
+        finally:
+            self._showing -= 1
+            self._freed.set()
+        died = browser is not self._browser or not browser.is_connected()
+        return None if view.failure and (died or view.failure is CRASHED) else view
+
+    async def _use(self, browser: Browser, tab: Tab, visit: Visit) -> View:
+        view = View()
         limit = min(SETTLE_SECONDS, visit.terms.timeout) * (2 if visit.click else 1)
         limit += min(READ_SECONDS, visit.terms.timeout)
         try:
-            async with asyncio.timeout(START_SECONDS):
-                tab = self._idle.pop() if self._idle else await Tab.open(browser, self._terms, self._files)
             await _show(tab, visit, view, limit)
         except TimeoutError:
             view = View(failure=Failure("render", f"its scripts kept the browser busy for {limit:g} s"))
         except Exception:  # a page can break what reads it in any way
-            crashed = not tab or tab.broken.is_set()
-            view = View(failure=CRASHED if crashed else Failure("render", "the browser could not read it"))
+            view = View(failure=CRASHED if tab.broken.is_set() else Failure("render", "the browser could not read it"))
         else:
             with suppress(Exception):
                 if tab.uses < PAGES_A_TAB:
                     await asyncio.wait_for(tab.clear(), CLOSE_SECONDS)
                     if browser is self._browser:
                         self._idle.append(tab)
-                    return view
+        return view
+
+    async def _discard(self, browser: Browser, tab: Tab | None) -> None:
+        """A browser that cannot open a tab, or close one, goes too."""
         try:
             await asyncio.wait_for(tab.context.close() if tab else browser.close(), START_SECONDS / 4)
         except Exception:
             async with self._starting:
                 if browser is self._browser:
                     await self._stop()
-        died = browser is not self._browser or not browser.is_connected()
-        return None if view.failure and (died or view.failure is CRASHED) else view
 
     async def _started(self) -> Browser:
         async with self._starting:
@@ -140,6 +152,7 @@ class Studio:
             with suppress(psutil.Error):  # in a container of its own, a browser's numbers are not ours
                 ours = {child.pid: child for child in psutil.Process().children(recursive=True)}
                 self._processes = [ours[each["id"]] for each in processes if each["id"] in ours]
+                self._sockets = _singleton_sockets(self._processes)
             return browser
 
     async def _stop(self) -> None:
@@ -151,6 +164,12 @@ class Studio:
                 for each in (*process.children(recursive=True), process):
                     with suppress(psutil.Error):
                         each.kill()
+        while self._sockets:
+            socket = self._sockets.pop()
+            with suppress(OSError):
+                socket.unlink()
+                socket.with_name("SingletonCookie").unlink()
+                socket.parent.rmdir()
         if playwright:
             with suppress(Exception):
                 await asyncio.wait_for(playwright.stop(), START_SECONDS / 4)
@@ -167,6 +186,15 @@ async def _show(tab: Tab, visit: Visit, view: View, limit: float) -> None:
     finally:
         showing.cancel()
         broken.cancel()
+
+
+def _singleton_sockets(processes: list[psutil.Process]) -> list[Path]:
+    """Chromium keeps one in a temporary folder of its own, which it leaves behind when it is killed."""
+    if not (psutil.POSIX and processes):
+        return []
+    first = min(processes, key=lambda process: len(process.parents()))
+    paths = {Path(str(each.laddr)) for each in first.net_connections("unix")}
+    return [path for path in paths if path.name == "SingletonSocket"]
 
 
 def _why_not(program: str, error: Exception) -> str:

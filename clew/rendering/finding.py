@@ -12,6 +12,8 @@ from clew.settings import Settings
 from clew.sources import guard
 
 PROGRAMS = (
+    "chromium-headless-shell",  # the same engine with no windows, and so the lightest
+    "chrome-headless-shell",
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -27,7 +29,13 @@ _WINDOWS_PROGRAMS = (
     "Google/Chrome/Application/chrome.exe",
     "Microsoft/Edge/Application/msedge.exe",
 )
-_DOWNLOADED = ("chrome-linux*/chrome", "chrome-win*/chrome.exe", "chrome-mac*/*.app/Contents/MacOS/*")
+_DOWNLOADED = (
+    "chromium_headless_shell-*/chrome-*/*headless?shell",
+    "chromium_headless_shell-*/chrome-*/*headless?shell.exe",
+    "chromium-*/chrome-linux*/chrome",
+    "chromium-*/chrome-win*/chrome.exe",
+    "chromium-*/chrome-mac*/*.app/Contents/MacOS/*",
+)
 
 
 class NoBrowser(ClewError):
@@ -76,4 +84,4 @@ def _candidates() -> Iterator[str]:
     chosen = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
     for folder in [Path(chosen)] if chosen else [Path(cache, "ms-playwright") for cache in caches if cache]:
         for pattern in _DOWNLOADED:
-            yield from map(str, sorted(folder.glob(f"chromium-*/{pattern}"), reverse=True))
+            yield from map(str, sorted(folder.glob(pattern), reverse=True))
