@@ -25,7 +25,7 @@ from clew.rendering.visit import READ_SECONDS, SETTLE_SECONDS, TABS, Terms, View
 PAGES_A_TAB = 100  # pages leak, so tabs and browsers are replaced
 PAGES_A_BROWSER = 1000
 FEW_PAGES = 10  # for so few, a second tab costs more than it saves
-TAB_SECONDS = 2.0  # that one of those waits for a tab to come free, before it opens another
+TAB_SECONDS = 3.0  # that one of those waits for a tab to come free, before it opens another
 START_SECONDS = 60.0
 CLOSE_SECONDS = 3.0
 CRASHED = Failure("render", "it crashed the browser")

@@ -33,6 +33,8 @@ _UNUSED = (
     "WebUIOmniboxPopup",
     "WebUIReloadButton",
 )
+# These build a new frame, and its compositor, for each page of a site. Other sites still get other processes.
+_FRESH_FRAMES = ("ProactivelySwapBrowsingInstance", "RenderDocument")
 ARGUMENTS = (
     # No name or address resolves, so whatever is not intercepted (a WebSocket, a prefetch, an update) goes nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -46,7 +48,7 @@ ARGUMENTS = (
     "--blink-settings=imagesEnabled=false",
     "--disable-gpu",
     "--js-flags=--max-old-space-size=1024",
-    f"--disable-features={','.join(_OFF_IN_PLAYWRIGHT + _UNUSED)}",
-    # On Linux the network service has no sandbox to lose. The zygotes and the GPU process have, so they stay.
+    f"--disable-features={','.join(_OFF_IN_PLAYWRIGHT + _UNUSED + _FRESH_FRAMES)}",
+    # On Linux the network service has no sandbox to lose. The zygotes stay, as the renderers' sandbox needs them.
     *(["--enable-features=NetworkServiceInProcess2"] if sys.platform == "linux" else []),
 )
