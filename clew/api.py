@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clew.errors import ClewError, UsageError
-from clew.files import write_error, write_text
+from clew.files import expanded, write_error, write_text
 from clew.progress import Progress, saved_progress
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings, checked, flag
 from clew.store.database import Store, reading
@@ -51,7 +51,7 @@ def run(
     from clew.seeds import read_seeds, seed_url
 
     given, folder = _given(options), StateFolder(state)
-    urls = [*map(seed_url, given.get("seed", ())), *(read_seeds(Path(seeds).expanduser()) if seeds else ())]
+    urls = [*map(seed_url, given.get("seed", ())), *(read_seeds(expanded(seeds)) if seeds else ())]
     if urls:
         given["seed"] = tuple(urls)
         if seeds and source is None and not folder.database.exists():
@@ -137,7 +137,7 @@ def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple
 
     with opened(state, {}) as (store, settings):
         fetched = responses(store, settings)
-        return write_corpus(Path(folder).expanduser(), fetched, seeds(store, settings), store.get("scope"))
+        return write_corpus(expanded(folder), fetched, seeds(store, settings), store.get("scope"))
 
 
 def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
@@ -145,7 +145,7 @@ def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
     from clew.reports.freezing import responses, seeds
     from clew.sources.warc import write_warc
 
-    path = Path(file).expanduser()
+    path = expanded(file)
     if path.exists() and not path.is_file():
         raise UsageError(f'"{path}" is not a file: name one, such as site.warc.gz.')
     with opened(state, {}) as (store, settings):

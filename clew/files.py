@@ -10,6 +10,11 @@ from typing import TextIO
 from clew.errors import ClewError, UsageError
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """A path as a user wrote it. Path.expanduser would raise for a "~name" that is no user's."""
+    return Path(os.path.expanduser(path))
+
+
 def write_text(path: Path, chunks: Iterable[str], *, beside: bool = False) -> Path:
     """Write UTF-8 atomically, and return where it went.
 

@@ -24,7 +24,7 @@ _WRITTEN_OUT = re.compile(r"\W?[a-z][a-z0-9+.-]*://|\W?https?[:/]", re.I)
 _SECOND_URL = re.compile(r"\s\W?(https?://|www\.)", re.I)
 _PASSWORD = re.compile(r"[^\s/@,;]*:[^\s/@]*@")
 _URL_HEADING = re.compile(r"(?<![a-z])(url|uri|seed|link|address|website|site|domain|homepage)s?(?![a-z])")
-_COMMENT = re.compile(r"\s+#(\s.*|\w.*)?$")
+_COMMENT = re.compile(r"(?<!\s)\s++#(\s.*|\w.*)?$")
 _DELIMITERS = "\t;,|"
 
 
@@ -84,9 +84,14 @@ def read_seeds(path: Path) -> list[str]:
 
 def _unwrap(text: str) -> str:
     text = text.translate(_INVISIBLE).strip()
-    while len(text) > 1 and text[0] + text[-1] in _PAIRS:
-        text = text[1:-1].strip()
-    return text
+    first, last = 0, len(text) - 1
+    while first < last and text[first] + text[last] in _PAIRS:
+        first, last = first + 1, last - 1
+        while first <= last and text[first].isspace():
+            first += 1
+        while first <= last and text[last].isspace():
+            last -= 1
+    return text[first : last + 1]
 
 
 def _shown(text: str) -> str:
@@ -107,7 +112,7 @@ def _rows(lines: list[str], path: Path) -> list[_Row]:
     """The lines that hold something, as cells. A plain list has one cell a row."""
     lines = ["" if _is_comment(line) else line for line in lines]
     declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.I)
-    if declared:
+    if declared and declared[1] != '"':
         return _table(["", *lines[1:]], declared[1], path)
     spread = {delimiter: sum(delimiter in line for line in lines) for delimiter in _DELIMITERS}
     for delimiter in sorted(spread, key=lambda delimiter: -spread[delimiter]):
@@ -131,7 +136,7 @@ def _table(lines: list[str], delimiter: str, path: Path) -> list[_Row]:
     try:
         for record in reader:
             cells = [_unwrap(cell) for cell in record]
-            if any(re.search(r"\n[^\n]*https?://[^\n]*\n", cell) for cell in record):
+            if any(re.search("https?://", line) for cell in record for line in cell.split("\n")[1:-1]):
                 raise csv.Error
             if any(cells):
                 rows.append(_Row(number, cells))

@@ -18,6 +18,7 @@ from clew.version import VERSION
 DEFAULT_STATE = "frontier_state"
 _PATH_SUFFIX = re.compile(r"\.(zip|w?arc|wacz|t?gz|tar|xz|bz2|zst|7z|rar|json|txt|csv)/*$", re.I)
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
+_DOTTED_KEY = r"""(?m)(?:^|[{,])[ \t\[]{0,99}+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){200}"""
 
 
 def _option(default: Any, kind: type, group: str, help: str, metavar: str = "", **more: Any) -> Any:
@@ -291,8 +292,14 @@ def read_config(path: Path) -> dict[str, Any]:
 
     from clew.textfiles import read_text
 
+    text = read_text(path, "settings file")
+    # No option is named so, and tomllib takes memory by the square of the number of parts in a key.
+    if dotted := re.search(_DOTTED_KEY, text):
+        line = text.count("\n", 0, dotted.end()) + 1
+        raise UsageError(f'In "{path}", line {line}: no option has dots in its name. Write each line as name = value.')
     try:
-        table = tomllib.loads(read_text(path, "settings file"))
+        table = tomllib.loads(text)
+        repr(table)  # raises for a number too long for any message to show
     except (ValueError, RecursionError) as error:
         raise UsageError(
             f'The settings file "{path}" is not valid TOML: {error}. '

@@ -10,6 +10,7 @@ from clew import api
 from clew.cli.console import say
 from clew.cli.options import Sectioned, setting_options, state_option
 from clew.errors import ClewError, UsageError
+from clew.files import expanded
 from clew.progress import Progress, State
 from clew.settings import DEFAULT_STATE, OPTIONS, checked, flag, read_config
 from clew.store.folder import StateFolder
@@ -50,7 +51,7 @@ def crawl(
     from clew.cli.display import Display
 
     signal.signal(signal.SIGINT, interrupts.stop_once)
-    options = _from_file(Path(config).expanduser()) if config else {}
+    options = _from_file(expanded(config)) if config else {}
     options |= {name: value for name, value in flags.items() if value is not None}
     quiet = options.pop("quiet", False) or quiet
     state = options.pop("state", DEFAULT_STATE)

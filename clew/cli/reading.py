@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -11,7 +10,7 @@ from clew import api
 from clew.cli.console import discard, say, warn
 from clew.cli.options import setting_options, state_option
 from clew.errors import ClewError, UsageError
-from clew.files import write_text
+from clew.files import expanded, write_text
 from clew.progress import State
 
 _ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")
@@ -146,7 +145,7 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
 
 def _emit(chunks: Iterable[str], output: str | None) -> None:
     if output and output != "-":
-        write_text(Path(output).expanduser(), chunks)
+        write_text(expanded(output), chunks)
     else:
         sys.stdout.buffer.writelines(chunk.encode(errors="replace") for chunk in chunks)
         sys.stdout.buffer.flush()

@@ -2,12 +2,12 @@
 
 import os
 from importlib.util import find_spec
-from pathlib import Path
 
 import click
 
 from clew.cli.console import say
 from clew.errors import ClewError
+from clew.files import expanded
 
 
 @click.command()
@@ -51,4 +51,4 @@ def serve(
 
     # Taken out of the environment, so that no crawl inherits it.
     access = Access.of(host, os.environ.pop(TOKEN_VARIABLE, ""), allow_address)
-    serve(host, port, access, Path(jobs).expanduser(), state, max_pages, say)
+    serve(host, port, access, expanded(jobs), state, max_pages, say)

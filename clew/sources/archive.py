@@ -127,4 +127,6 @@ class Manifest:
                     raise ValueError("seeds and scope are lists of text")
         except (AttributeError, TypeError, RecursionError) as error:
             raise ValueError("not a manifest") from error
-        return cls([normalise(seed) or seed for seed in seeds], scope, str(fields.get("digest", "")))
+        digest = str(fields.get("digest", ""))
+        "".join([*seeds, *scope, digest]).encode()  # JSON can spell half a surrogate pair, which cannot be stored
+        return cls([normalise(seed) or seed for seed in seeds], scope, digest)

@@ -21,16 +21,25 @@ from clew.errors import ClewError
 from clew.sources.archive import MAX_RECORD_BYTES, BadRecord, too_large
 
 MAX_LINE_BYTES = 1 << 16
+MAX_HEAD_BYTES = 1_000_000  # of a record's own headers and its response's
+MAX_CODINGS = 3
 
 _GZIP = b"\x1f\x8b\x08"
+_LONGEST_MARK = len(b"\nWARC/1.")
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=True)
 
 logging.getLogger("warcio").addHandler(logging.NullHandler())  # it warns of quirks that it then mends
 
 
 class _Stream(io.BufferedReader):
+    head = 0  # bytes of the record that were read as lines, as only headers are
+
     def readline(self, size: int | None = -1, /) -> bytes:
-        return super().readline(size if size is not None and 0 <= size < MAX_LINE_BYTES else MAX_LINE_BYTES)
+        line = super().readline(size if size is not None and 0 <= size < MAX_LINE_BYTES else MAX_LINE_BYTES)
+        self.head += len(line)
+        if self.head > MAX_HEAD_BYTES:
+            raise BadRecord("the record is damaged")
+        return line
 
 
 class _Member(io.RawIOBase):
@@ -73,6 +82,7 @@ class WarcFile:
 
     def _open(self, offset: int) -> tuple[_Stream, _Member | None]:
         self.file.seek(offset)
+        self.file.head = 0
         if not self.gzipped:
             return self.file, None
         member = _Member(self.file)
@@ -80,7 +90,7 @@ class WarcFile:
 
     def records(self) -> Iterator[tuple[int, Any] | Damage]:
         """Each record with its offset. After damage, goes on from the next thing that looks like a record."""
-        offset, is_arc = 0, False
+        offset, is_arc, wasted = 0, False, 0
         while offset < self.size:
             stream, member = self._open(offset)
             try:
@@ -97,7 +107,10 @@ class WarcFile:
                 offset = self.file.tell() - (len(member.inflater.unused_data) if member else 0)
             except (BadRecord, EOFError, zlib.error):
                 yield Damage(offset)
-                offset = self._next_start(offset, is_arc)
+                # A record may start inside the damaged one's headers, but to look there every time is quadratic.
+                wasted += self.file.head
+                passed = max(self.file.head - _LONGEST_MARK, 0) if wasted > self.size else 0
+                offset = self._next_start(offset + passed, is_arc)
 
     def _refuse_more(self, line: bytes, is_arc: bool) -> None:
         if line.startswith(b"http" if is_arc else b"WARC/"):
@@ -176,6 +189,8 @@ def _decode(body: bytes, headers: Any, truncated: bool) -> bytes:
     if "chunked" in transfer:
         body = ChunkedDataReader(io.BytesIO(body)).read()
     codings = f"{headers.get_header('Content-Encoding') or ''},{transfer}".lower().split(",")
+    if sum(coding.strip() in _DECODERS for coding in codings) > MAX_CODINGS:
+        raise BadRecord(f"the body has more than {MAX_CODINGS} codings")
     for coding in reversed(codings):
         if decoder := _DECODERS.get(coding.strip()):
             try:

@@ -29,6 +29,7 @@ _NAMING = struct.Struct("<4s4xHH16xHHH12x")  # the part of an entry that the ind
 _LOCAL = struct.Struct("<4s22xHH")
 _STORED, _DEFLATED, _ENCRYPTED = 0, 8, 1
 _SEE_ZIP64 = 0xFFFFFFFF
+_MAX_DEPTH = 32  # no corpus lies so deep, and the index names every folder above a file
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Zip:
         hashes, offsets = array("Q"), array("Q")
         files: dict[bytes, bytearray] = defaultdict(bytearray)
         for name, offset in self._directory():
+            if name.count(b"/") > _MAX_DEPTH:
+                continue
             folder, _, last = name.rpartition(b"/")
             files[folder] += last + b"\0"
             hashes.append(xxh3_64_intdigest(name))

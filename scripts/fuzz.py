@@ -1,0 +1,182 @@
+"""Feed damaged files to Clew's own readers: python scripts/fuzz.py [SECONDS [SEED [READER...]]]
+
+A reader may refuse a file with a ClewError. Any other exception, text that cannot be stored, or a read that takes
+seconds is a finding, and its input is kept in a temporary folder. Needs Clew installed, and Linux or macOS.
+"""
+
+import gzip
+import io
+import json
+import random
+import re
+import resource
+import signal
+import sys
+import tempfile
+import time
+import traceback
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from clew.cli.crawling import _from_file
+from clew.errors import ClewError
+from clew.politeness.robots import Robots
+from clew.politeness.sitemaps import read_sitemap
+from clew.reports.vocabulary import stop_list
+from clew.scope import Patterns
+from clew.seeds import read_seeds
+from clew.settings import OPTIONS, checked
+from clew.sources.corpus import MANIFEST
+from clew.sources.detect import open_archive
+from clew.sources.record import Record, course_key, encode, file_name
+
+SLOW_SECONDS = 2.0  # of processor time, for some 300 kB at most
+MAX_MEMORY = 2**31
+URL, PAGE = "http://www.ics.uci.edu/", b"<title>A page</title><a href=/a>Some words</a>"
+NAME = file_name(course_key(URL))
+TOKENS = [
+    *(bytes([byte]) for byte in b"\0\t\n\r \"#%&'*,-./:;<=>?@[\\]{|}~\x80\xff"),
+    *rb"\ud800 \u0000 -1 0x 1e999 nan null true [] {} 99999999999999999999 http:// xn-- &#xD800; <![CDATA[".split(),
+    *(b"\xff" * 4, b"\0" * 4, b"\xff\xfe", b"\xef\xbb\xbf", b"\xed\xa0\x80", b"\r\n\r\n", "²İ\u2028".encode()),
+]
+
+
+def mutate(data: bytes, chance: random.Random) -> bytes:
+    for _ in range(chance.choice((1, 1, 2, 3, 6))):
+        at = chance.randrange(len(data) + 1)
+        end, other = at + chance.choice((0, 1, 1, 2, 4, 8, 40)), chance.randrange(len(data) + 1)
+        piece = chance.choice((chance.choice(TOKENS), chance.randbytes(end - at), data[other : other + 12], b""))
+        if chance.random() < 0.02:  # a long run shows a cost that grows faster than the input
+            piece = chance.choice((piece, data[at:end]))
+            piece *= 50_000 // max(len(piece), 1)
+        data = data[:at] + piece + (b"" if chance.random() < 0.02 else data[end:])
+    return data
+
+
+def storable(*values: object) -> None:
+    json.dumps(values, ensure_ascii=False, default=str).encode()
+
+
+def archive(path: Path) -> None:
+    source = open_archive(path)
+    storable(source.signature, source.warnings(), source.scope(), seeds := source.seeds()[0])
+    for url in (URL, f"{URL}a", f"{URL}b", *seeds):
+        if key := source.locate(url):
+            read = source.read(source.place(key), url)
+            storable(key, read.headers, read.location, read.final_url, read.media_type, read.failure)
+
+
+def folder(path: Path) -> None:
+    (path.parent / "1").write_bytes(PAGE)
+    if path.name == MANIFEST:
+        (path.parent / NAME).write_bytes(RECORD)
+    archive(path.parent)
+
+
+def gzipped_warc(path: Path) -> None:
+    """Packed after the damage, which a checksum would otherwise turn away at the door."""
+    path.write_bytes(b"".join(gzip.compress(part, 1) for part in re.split(rb"(?<=\n)(?=WARC/)", path.read_bytes())))
+    archive(path)
+
+
+def robots(path: Path) -> None:
+    rules = Robots(path.read_bytes(), "Clew/1")
+    storable(rules.sitemaps, rules.allows(f"{URL}a/{'a' * 400}?b=%7e"))
+
+
+def sitemap(path: Path) -> None:
+    found = read_sitemap(path.read_bytes(), URL)
+    storable(found.pages, found.sitemaps, found.problem)
+
+
+def settings(path: Path) -> None:
+    options = checked({name: value for name, value in _from_file(path).items() if name in OPTIONS})
+    Patterns([*options.get("allow", ()), *options.get("deny", ())])
+    stop_list(options.get("stopwords", "none"))
+
+
+def zipped(method: int) -> bytes:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as packed:
+        packed.writestr(zipfile.ZipInfo(f"top/{NAME}"), RECORD, method)
+        packed.writestr(zipfile.ZipInfo(f"top/{MANIFEST}"), SAVED, method)
+    return buffer.getvalue()
+
+
+def warc_record(kind: str, path: str, block: bytes) -> bytes:
+    head = f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Target-URI: {URL}{path}\r\nWARC-Payload-Digest: sha1:A\r\n"
+    return b"%bContent-Length: %d\r\n\r\n%b\r\n\r\n" % (head.encode(), len(block), block)
+
+
+RECORD = encode(Record(301, [("Content-Type", "text/html"), ("Location", "/a")], PAGE, True, f"{URL}b", "no", URL))
+SAVED = json.dumps({"seeds": [URL], "scope": ["*.uci.edu"], "digest": "0f"}).encode()
+OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+CODED = b"Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n"
+PACKED = gzip.compress(PAGE, mtime=0)
+WARC = [
+    warc_record("warcinfo", "", b"clew-crawl: " + SAVED),
+    warc_record("response", "", OK + CODED % (len(PACKED), PACKED)),
+    warc_record("revisit", "a", OK + b"\r\n"),
+    warc_record("response", "b", b"HTTP/1.1 301 Moved\r\nLocation: /a\r\n\r\n"),
+]
+ARC = b"filedesc://a 0 20200101000000 text/plain 9\n1 0 x\nU\n\n\n%b 0 20200101000000 text/html %d\n%b\r\n%b\n"
+WARCS = [b"".join(WARC), ARC % (URL.encode(), len(OK + PAGE) + 2, OK, PAGE)]
+URLSET = b'<?xml version="1.0" encoding="utf-8"?><urlset xmlns="s"><url><loc>http://h/?a&amp;b</loc></url></urlset>'
+FEED = b'<feed><entry><link rel="alternate" href="/a"/></entry><item><guid><![CDATA[http://h/]]></guid></item></feed>'
+ROBOTS = b"User-agent: *\nCrawl-delay: 1.5\nDisallow: /a*b$ # c\nAllow: /%7Ea?b=\nSitemap: http://h/s.xml\n"
+SEEDS = [b"# mine\nhttp://h.org/a # b\n<h.org:80>\n", b'sep=;\nname;url\n"A";"https://h.org/"\n', b"a\th.org\n1,h.org"]
+TOML = b'source = "h.org"\nallow = ["*.h.org/a"]\ndelay = ["h=2", 1]\ntop = 0x5\ntimeout = 1.5\nstopwords = "none"\n'
+
+# What reads it, the file's name, and sound files to start from.
+READERS: dict[str, tuple[Callable[[Path], object], str, list[bytes]]] = {
+    "record": (folder, NAME, [RECORD]),
+    "manifest": (folder, MANIFEST, [SAVED]),
+    "raw": (folder, "bookkeeping.json", [b'{"1": "www.ics.uci.edu", "0/2": "www.ics.uci.edu/a/#b"}']),
+    "json": (folder, "a.json", [json.dumps({"url": URL, "content": PAGE.decode(), "encoding": "ascii"}).encode()]),
+    "zip": (archive, "a.zip", [zipped(zipfile.ZIP_STORED), zipped(zipfile.ZIP_DEFLATED)]),
+    "warc": (archive, "a.warc", [*WARCS, b"".join(gzip.compress(record, mtime=0) for record in WARC)]),
+    "warc-gz": (gzipped_warc, "a.warc.gz", WARCS[:1]),
+    "sitemap": (sitemap, "a.xml", [URLSET, FEED, gzip.compress(URLSET, mtime=0), b"http://h/a\r\nhttp://h/b\n"]),
+    "robots": (robots, "robots.txt", [ROBOTS, ROBOTS.decode().encode("utf-16")]),
+    "seeds": (read_seeds, "seeds.csv", SEEDS),
+    "stopwords": (lambda path: stop_list(str(path)), "words.txt", ["# mine\nthe, Don’t | a\n'café'\n".encode()]),
+    "settings": (settings, "clew.toml", [TOML]),
+}
+
+
+def fuzz(reader: str, seconds: float, seed: int) -> int:
+    """Print each finding once for the line of Clew that it came from, and return how many there were."""
+    read, name, samples = READERS[reader]
+    chance, found, tried, deadline = random.Random(seed), set(), 0, time.monotonic() + seconds
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, name)
+        while time.monotonic() < deadline:
+            tried += 1
+            path.write_bytes(data := mutate(chance.choice(samples), chance))
+            signal.setitimer(signal.ITIMER_PROF, SLOW_SECONDS)
+            try:
+                with suppress(ClewError):
+                    read(path)
+            except (Exception, KeyboardInterrupt) as error:
+                is_slow = not signal.setitimer(signal.ITIMER_PROF, 0)[0]
+                if isinstance(error, KeyboardInterrupt) and not is_slow:
+                    raise
+                frames = traceback.extract_tb(error.__traceback__)
+                last = [frames[-1], *(frame for frame in frames if "/clew/" in frame.filename)][-1]
+                finding = f"{'slow' if is_slow else type(error).__name__} at {Path(last.filename).name}:{last.lineno}"
+                if finding not in found:
+                    found.add(finding)
+                    (kept := Path(tempfile.mkdtemp(prefix="clew-fuzz-"), name)).write_bytes(data)
+                    print(f"  {finding}: {str(error)[:100]!a} {kept}")
+            signal.setitimer(signal.ITIMER_PROF, 0)
+    print(f"{reader}: {tried:,} inputs, {len(found)} findings", flush=True)
+    return len(found)
+
+
+if __name__ == "__main__":
+    seconds, seed = (*sys.argv[1:3], *("60", "1")[len(sys.argv) - 1 :])
+    signal.signal(signal.SIGPROF, signal.default_int_handler)  # no reader catches a KeyboardInterrupt
+    with suppress(ValueError):  # macOS has no such cap
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+    sys.exit(any([fuzz(reader, float(seconds), int(seed)) for reader in sys.argv[3:] or READERS]))  # noqa: C419
