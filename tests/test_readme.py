@@ -49,6 +49,7 @@ def test_the_readmes_clew_commands_do_what_it_says(tmp_path):
                 assert result.returncode == 0, (line, result.stderr)
                 said += result.stdout
     assert site.paths == ["/robots.txt", "/"]
-    for sign in ("Unique pages    1 on 1 host", "robots.txt", "analytics.html", "<form"):
+    assert said.count("Unique pages    1 on 1 host") == 2, "the site, and then its frozen copy"
+    for sign in ("robots.txt", "analytics.html", "<form"):
         assert sign in said
     assert "Front page" in (tmp_path / "analytics.html").read_text("utf-8")
