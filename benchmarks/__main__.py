@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import corpus, dokuwiki, kills, live, politeness, rendering, startup, web
+from benchmarks import corpus, dokuwiki, kills, limits, live, politeness, rendering, startup, web
 from benchmarks.measuring import MAIN, timed
 
 
@@ -22,6 +22,7 @@ def main(records: Path, tools: Path, site: Path) -> None:
             "corpus": lambda: corpus.measure(records, tools / "parse_floor.py", []),
             "kills": lambda: kills.measure(records),
             "live": lambda: live.measure(site, tools / "scrapy_baseline.py"),
+            "limits": limits.measure,
             "politeness": politeness.measure,
             "dokuwiki": dokuwiki.measure,
             "rendering": lambda: rendering.measure(site=site),
