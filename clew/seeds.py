@@ -22,7 +22,7 @@ _BARE = re.compile(
 )
 _WRITTEN_OUT = re.compile(r"\W?[a-z][a-z0-9+.-]*://|\W?https?[:/]", re.I)
 _SECOND_URL = re.compile(r"\s\W?(https?://|www\.)", re.I)
-_PASSWORD = re.compile(r"[^\s/@,;]*:[^\s/@]*@")
+_PASSWORD = re.compile(r"(?<![^\s/@,;])[^\s/@,;:]*+:[^\s/@]*+@")
 _URL_HEADING = re.compile(r"(?<![a-z])(url|uri|seed|link|address|website|site|domain|homepage)s?(?![a-z])")
 _COMMENT = re.compile(r"(?<!\s)\s++#(\s.*|\w.*)?$")
 _DELIMITERS = "\t;,|"

@@ -45,6 +45,11 @@ def test_a_long_run_in_a_seeds_file_is_read_once(file, text):
     assert read_seeds(file("seeds.txt", text)) == [URL]
 
 
+def test_a_long_run_of_colons_is_searched_once_for_a_password(file):
+    with pytest.raises(UsageError, match="line 1"):
+        read_seeds(file("seeds.txt", "http" + ":" * 500_000))
+
+
 def test_a_quotation_mark_is_no_delimiter(file):
     assert read_seeds(file("seeds.csv", f'sep="\n{URL}\n')) == [URL]
 
