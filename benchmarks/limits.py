@@ -141,7 +141,7 @@ LIMITS = {
     "page size": Limit(200_000, prose, read_page, "/big", "too-large"),
     "links a page": Limit(500, links, read_page, "/big", "only the first 50,000 links"),
     "nesting": Limit(30, nests, read_page, "/big", "innermost"),
-    "flattening": Limit(600, partial(nests, count=1), read_page, "/big", "innermost"),
+    "flattening": Limit(600, partial(nests, count=1), read_page, "/big", "only its first 200,000 tags"),
     "URL length": Limit(80, long_urls, read_page, "/big", "'length'"),
     "robots.txt": Limit(5_000, robots, lambda body: Robots(body, "Clew").allows(HOME), "/robots.txt", "'robots'"),
     "sitemap URLs": Limit(500, sitemap, partial(read_sitemap, url=HOME), "/map", "more than 50,000 URLs"),

@@ -19,6 +19,7 @@ from clew.policy import Custom
 from clew.progress import Progress, State
 from clew.reports import write_report
 from clew.reports.answers import Answers, answers
+from clew.reports.links import Graph
 from clew.reports.vocabulary import stemmer, stop_list
 from clew.store.database import NoCrawl, Store, reading, writing
 from clew.store.folder import PICKLES_NOTICE, StateFolder
@@ -36,6 +37,7 @@ class Result:
     report: Path
     idle: bool  # there was nothing left to fetch
     _answers: Answers = field(repr=False)
+    _broken_links: int | None = field(default=None, repr=False)  # when every link was checked
 
 
 def run(
@@ -83,11 +85,12 @@ def run(
         log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
         found = answers(store, plan.settings)
         report = write_report(store, plan.settings, found)
+        broken = Graph(store).counts.broken if plan.settings.check_links else None
         if stalled:
             raise stalled
         if not after.pages and after.state is not State.PAUSED:
             raise _no_seed(store)
-    return Result(after, report, bool(plan.before) and not ledger.applied, found)
+    return Result(after, report, bool(plan.before) and not ledger.applied, found, broken)
 
 
 def _saved_source(folder: StateFolder) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 import clew
 from clew.errors import ClewError, UsageError
+from clew.reports.vocabulary import stop_list
 from clew.seeds import read_seeds
 from clew.settings import checked, read_config
 from clew.sources.detect import open_archive
@@ -98,3 +99,14 @@ def test_a_run_of_false_starts_in_a_warc_is_not_read_again_for_each(file, start)
 def test_a_body_under_endless_codings_is_a_bad_record(file):
     archive = open_archive(file("a.warc", record(http(TEXT, "Content-Encoding: " + "deflate," * 5000))))
     assert fetch(archive).failure.cause == "bad-record"
+
+
+@pytest.mark.parametrize("name", ["~$words.txt", "n" * 5000], ids=["a tilde that names no user", "too long a name"])
+def test_a_stop_list_that_cannot_be_a_file_is_a_usage_error(name):
+    with pytest.raises(UsageError, match="neither a file nor a language"):
+        stop_list(name)
+
+
+def test_a_state_folder_may_start_with_a_tilde_that_names_no_user():
+    with pytest.raises(ClewError, match="no crawl"):
+        clew.status("~no-such-user")

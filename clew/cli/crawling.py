@@ -104,6 +104,8 @@ def _summarise(result: "Result", seconds: float) -> None:
             say(f"  {label:<16}{best.url} ({best.count:,} {unit})")
     if found.top_words:
         say(f"  Top words       {', '.join(word for word, _ in found.top_words[:8])}")
+    if result._broken_links is not None:
+        say(f"  Broken links    {result._broken_links:,}")
     _counts(progress)
     say()
     say(f"The {'partial ' if progress.state is State.PAUSED else ''}report is in {result.report}")

@@ -1,5 +1,6 @@
 """From the store's raw word totals to the list that a report shows: stop words, stems, and what counts as a word."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -10,6 +11,7 @@ from pathlib import Path
 from sqlite3 import connect
 
 from clew.errors import UsageError
+from clew.files import expanded
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.textfiles import read_lines
@@ -37,8 +39,8 @@ def stop_list(choice: str) -> StopList:
     if language == "none":
         return StopList("none", frozenset())
     is_language = language in languages()
-    path = LISTS / language if is_language else Path(choice).expanduser()
-    if not path.exists():
+    path = LISTS / language if is_language else expanded(choice)
+    if not os.path.exists(path):
         raise UsageError(
             f'"{choice}" is neither a file nor a language: give --stopwords a file of words, '
             f"or one of {', '.join(languages())}."

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from clew.errors import ClewError
-from clew.files import write_error
+from clew.files import expanded, write_error
 
 STARTER_PICKLES = ("url_queue.pkl", "url_set.pkl", "fetched.pkl")
 PICKLES_NOTICE = (
@@ -18,7 +18,7 @@ PICKLES_NOTICE = (
 
 class StateFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = expanded(path)
         self.database = self.path / "crawl.sqlite3"
         self.log = self.path / "crawl.log"
         self.pause_request = self.path / "crawl.pause"

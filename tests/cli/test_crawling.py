@@ -9,6 +9,7 @@ import pytest
 
 from tests.corpora import chain, corpus, page
 from tests.running import ROOT, clew, finish, start
+from tests.server import Site
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals and permissions")
 
@@ -128,3 +129,10 @@ def test_quick_commands_import_nothing_heavy(source, tmp_path, crawl, threads, c
     heavy = {"ada_url", "crawler", "jinja2", "lxml", "multiprocessing", "nltk", "numpy", "psutil", "requests", "rich"}
     assert "click" in imported
     assert not imported & heavy
+
+
+@pytest.mark.parametrize(("flags", "shown"), [(["--check-links"], ["2"]), ([], [])])
+def test_the_summary_counts_broken_links_when_all_were_checked(tmp_path, flags, shown):
+    with Site({"/": '<a href="/gone">gone</a> <img src="/gone.png"> <a href="/">here</a>'}) as site:
+        result = clew(site.url(), "--delay", 0, *flags, cwd=tmp_path)
+    assert re.findall(r"Broken links +(\d+)", result.stdout) == shown
