@@ -23,9 +23,11 @@ Target: TypeAlias = tuple[str, int, str | None]
 
 _PADDING = "".join(map(chr, range(0x21)))
 _ABSOLUTE = (*WEB_PREFIXES, "mailto:", "javascript:")
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_HOST = rf"(?:(?:(?!xn--)[a-z][a-z0-9-]*+\.)++[a-z]++|(?:{_OCTET}\.){{3}}{_OCTET})"
 # Most links have nothing to escape, fold or shorten, and joining strings is far quicker than parsing.
 _PLAIN = re.compile(
-    r"(?:(?P<origin>https?://(?:(?!xn--)[a-z][a-z0-9-]*+\.)++[a-z]++/)|/(?!/)|(?=[\w~-]))"
+    rf"(?:(?P<origin>https?://{_HOST}(?::[1-9]\d{{3}})?+/)|/(?!/)|(?=[\w~-]))"
     r"(?:[\w~-][\w.~+,=-]*+/?+)*+(?:\?[\w.~+,;=&%/-]++)?",
     re.ASCII,
 )

@@ -14,6 +14,9 @@ from clew.errors import ClewError
 from clew.store.folder import StateFolder
 from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
+PAGE_BYTES = 8192  # larger pages take fewer system calls, but more bytes for each key added to a large index
+LOG_BYTES = 120_000_000  # written ahead before they are copied into the file
+
 # A write-ahead log needs memory shared between processes, which these cannot give.
 _NETWORK_FILE_SYSTEMS = (
     "nfs", "cifs", "smb", "afs", "afp", "fuse", "9p", "lustre", "gpfs", "beegfs", "ceph", "webdav", "vboxsf",
@@ -109,11 +112,12 @@ def writing(folder: StateFolder) -> Iterator[Store]:
     ):
         store = Store(connection, folder)
         is_new = _is_blank(store)
+        connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")  # of a new file
         connection.execute(f"PRAGMA journal_mode = {'TRUNCATE' if on_network(folder.path) else 'WAL'}")
         in_wal = store.one("PRAGMA journal_mode") == "wal"
         connection.execute(f"PRAGMA synchronous = {'NORMAL' if in_wal else 'FULL'}")
         connection.execute("PRAGMA cache_size = -48000")
-        connection.execute("PRAGMA wal_autocheckpoint = 30000")
+        connection.execute(f"PRAGMA wal_autocheckpoint = {LOG_BYTES // store.one('PRAGMA page_size')}")
         if is_new:
             connection.executescript(SCHEMA)
         connection.execute("BEGIN")

@@ -174,3 +174,13 @@ def test_the_shortcuts_agree_with_resolving_each_link_in_full():
         base, written = chance.choice(bases), "".join(chance.choices(pieces, k=chance.randrange(7)))
         url, malformed, _ = Resolver(base, "utf-8").target(written)
         assert (None if malformed else url) == resolve(base, written), (base, written)
+
+
+@pytest.mark.parametrize("port", ["", ":", ":80", ":443", ":0080", ":8080", ":65536"])
+@pytest.mark.parametrize(
+    "host", ["a.test", "10.0.0.255", "10.0.0.256", "10.0.010.1", "10.1", "1.2.3.4.5", "0x7f.0.0.1"]
+)
+def test_numeric_hosts_and_ports_resolve_as_the_standard_says(host, port):
+    for written in (f"http://{host}{port}/a", f"https://{host}{port}/a"):
+        url, malformed, _ = Resolver(URL, "utf-8").target(written)
+        assert (None if malformed else url) == resolve(URL, written)
