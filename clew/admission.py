@@ -32,7 +32,8 @@ from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
 from clew.urls import WEB_PREFIXES, split
 
-CACHED_URLS = 50_000
+CACHED_LINKS, CACHED_MENTIONS = 600_000, 200_000
+CACHED_LENGTH = 400  # characters of a URL; with the above, this bounds the caches
 MAX_SITEMAP_NESTING = 3
 MAX_FORESEEN = 20_000  # URLs
 SITEMAP_KEY = "sitemap "  # before its URL, to keep it apart from any link to the same
@@ -230,9 +231,11 @@ class Admission:
 
     def _mention(self, url: str, way: Way) -> int:
         new = self._foreseen_mentions.get(url) or self._appraiser.mention(url)
-        if len(self._mentioned) >= CACHED_URLS:
+        if len(self._mentioned) >= CACHED_MENTIONS:
             self._mentioned.clear()
-        id = self._mentioned[url] = self._frontier.find(new.key) or self._frontier.insert(new, way)
+        id = self._frontier.find(new.key) or self._frontier.insert(new, way)
+        if len(url) <= CACHED_LENGTH:
+            self._mentioned[url] = id
         return id
 
     def _admit(
@@ -257,9 +260,9 @@ class Admission:
         elif new.purpose < _PAGE:  # its level and its voucher matter only once it is wanted as a page
             level, origin = 0, None
         standing = id, new.valid, level, wanted, origin is None
-        if len(self._seen) >= CACHED_URLS:
+        if len(self._seen) >= CACHED_LINKS:
             self._seen.clear()
-        if not force:
+        if not force and len(spelling or url) <= CACHED_LENGTH:
             self._seen[spelling or url] = standing
         return standing
 

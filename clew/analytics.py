@@ -9,6 +9,7 @@ from clew.counting import counted
 from clew.model import Kind, Outcome, Page
 from clew.store.codec import pack_facts
 from clew.store.database import Store
+from clew.store.schema import LOGGED_WORDS
 from clew.store.tables import Host, Table
 
 PENDING_BYTES = 4_000_000  # of words held in memory before they are counted into the store
@@ -17,8 +18,8 @@ PACED_PENDING_BYTES = 16_000  # a crawl that keeps delays has time to spare, but
 # An asset that turns out to be linked as a page is fetched again, and its row gives way.
 _ADD_PAGE = f"INSERT OR REPLACE INTO pages VALUES ({'?, ' * 19}nullif(?, 0), ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)"
 _ADD_CONTENTS = "INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?)"
-_ADD_WORDS = """
-    INSERT INTO words SELECT key, value * ?, value * ? FROM json_each(?) WHERE true
+_ADD_WORDS = f"""
+    INSERT INTO words {LOGGED_WORDS} WHERE true
     ON CONFLICT DO UPDATE SET prose = prose + excluded.prose, rest = rest + excluded.rest
 """
 
@@ -82,9 +83,13 @@ class Totals:
                 self.flush()
 
     def flush(self) -> None:
-        for weights, pages in (((1, 0), self._prose), ((0, 1), self._rest)):
-            if pages:  # one statement for them all is twice as quick as one each
-                self._store.execute(_ADD_WORDS, (*weights, counted(b" ".join(pages))))
+        for is_prose, pages in ((1, self._prose), (0, self._rest)):
+            if pages:
+                self._store.execute("INSERT INTO word_log VALUES (?, ?)", (is_prose, counted(b" ".join(pages))))
                 pages.clear()
         self._pending = 0
         self._store.set("pages", self.pages)
+
+    def fold_log(self) -> None:
+        self._store.execute(_ADD_WORDS)
+        self._store.execute("DELETE FROM word_log")

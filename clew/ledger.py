@@ -30,6 +30,7 @@ from clew.urls import split
 log = logging.getLogger("clew")
 
 COOKIE_HOPS = 4
+LOGGED_PAGES, LOGGED_MARKS = 16_000, 100_000  # at the most, whose words and marks wait in the logs
 GROWING_PATH = Verdict(
     "growing-path", "the page that links to it is one page again under an ever longer path", trap=True
 )
@@ -69,6 +70,14 @@ class Ledger:
         self.frontier.save()
         for part in (self.totals, self.hosts, self._families, self._marks, self._novelty):
             part.flush()
+        # A small crawl folds its logs in at once, and a large one seldom enough that a page's share stays small.
+        pages, marks = self.totals.pages, len(self._marks.logged)
+        waiting = pages - self.store.get("folded", 0)
+        if state is not State.RUNNING or waiting >= min(pages // 8, LOGGED_PAGES) or marks > LOGGED_MARKS:
+            self.totals.fold_log()
+            self._marks.fold_log()
+            self.store.set("folded", pages)
+        self.store.fit_cache(self.frontier.newest)
         self.store.commit()
 
     @property

@@ -73,7 +73,7 @@ def test_foresight_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatc
     quick = crawl(source, state=tmp_path / "quick")
     monkeypatch.setattr("clew.ledger.Ledger.foresee", lambda *_: None)
     monkeypatch.setattr("clew.store.database.Store.defer", lambda store, *write: store.connection.execute(*write))
-    monkeypatch.setattr("clew.admission.CACHED_URLS", 0)
+    monkeypatch.setattr("clew.admission.CACHED_LENGTH", 0)
     monkeypatch.setattr("clew.store.tables.WINDOW", 0)
     monkeypatch.setattr("clew.crawler.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("clew.tasks.GROUP_BYTES", 0)

@@ -6,7 +6,12 @@ import pytest
 
 from clew import analytics
 from clew.counting import counted
+from clew.ledger import Ledger
+from clew.progress import State
+from clew.store.database import reading
+from clew.store.folder import StateFolder
 from tests.archives import build
+from tests.corpora import corpus, tangle
 
 HOME = "http://www.ics.uci.edu/"
 
@@ -32,3 +37,22 @@ def test_counting_by_sorting_agrees_with_a_counter(count):
     for word, times in json.loads(counted(" ".join(words).encode()), object_pairs_hook=list):
         totals[word] += times
     assert totals == Counter(words)
+
+
+def test_a_killed_crawl_reports_and_resumes_with_the_words_and_marks_in_its_logs(crawl, threads, tmp_path, monkeypatch):
+    source = corpus(tmp_path, tangle(1))
+    whole = crawl(source, state=tmp_path / "whole")
+    paused = crawl(source, state=tmp_path / "paused", max_pages=59)
+
+    checkpoint = Ledger.checkpoint
+    with monkeypatch.context() as patch:
+        patch.setattr("clew.crawler.CHECKPOINT_SECONDS", 0)
+        patch.setattr(Ledger, "checkpoint", lambda ledger, _: checkpoint(ledger, State.RUNNING))  # never the last one
+        killed = crawl(source, max_pages=59)
+    with reading(StateFolder(killed.state)) as store:
+        assert store.one("SELECT count(*) FROM word_log") > 1 < store.one("SELECT count(*) FROM mark_log")
+    for export in ("words", "phrases"):
+        assert killed.rows(export, count_all=True) == paused.rows(export, count_all=True) != []
+    resumed = crawl(source, max_pages=10_000)
+    assert resumed.rows("words") == whole.rows("words")
+    assert [row["kind"] for row in resumed.rows("pages")] == [row["kind"] for row in whole.rows("pages")]

@@ -98,6 +98,7 @@ def fingerprints(pages: Sequence[tuple[Page, str, bytes]]) -> list[Fingerprint]:
     echo[_places(keys, keys[(piece & 1 == 0).nonzero()[0]])] = True
     echo &= words != _NUMBER
 
+    words ^= words >> 13  # into the low byte too, or there would be only 16 million phrases
     phrases, echoing, together = words.copy(), echo.copy(), np.ones(len(words), np.bool_)
     for ahead, weight in enumerate(_WEIGHTS, 1):
         together = together[:-1] > first[ahead:]

@@ -14,6 +14,7 @@ from clew.reports.vocabulary import word_filter
 from clew.settings import Settings
 from clew.store.codec import decompress
 from clew.store.database import Store
+from clew.store.schema import LOGGED_WORDS
 
 LEAST_COUNT = 2
 LEAST_SCORE = 3.84  # the log-likelihood ratio that chance passes one time in twenty
@@ -30,8 +31,13 @@ def collocations(store: Store, settings: Settings) -> Iterator[tuple[str, int, f
     from nltk.metrics import BigramAssocMeasures
 
     total = "prose + rest" if settings.count_all else "prose"
-    all_words = store.one(f"SELECT sum({total}) FROM words")
-    count_of = lru_cache(50_000)(lambda word: store.one(f"SELECT {total} FROM words WHERE word = ?", word) or 0)
+    logged = dict(store.execute(f"SELECT word, sum({total}) FROM ({LOGGED_WORDS}) GROUP BY word"))
+    all_words = (store.one(f"SELECT sum({total}) FROM words") or 0) + sum(logged.values())
+
+    @lru_cache(50_000)
+    def count_of(word: str) -> int:
+        return int((store.one(f"SELECT {total} FROM words WHERE word = ?", word) or 0) + logged.get(word, 0))
+
     with closing(connect("")) as scratch:
         scratch.execute("CREATE TABLE pairs (phrase TEXT, times INTEGER)")
         for pairs in _pairs(store, settings):

@@ -14,6 +14,7 @@ from clew.errors import UsageError
 from clew.files import expanded
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.store.schema import LOGGED_WORDS
 from clew.textfiles import read_lines
 
 _PACKAGE = Path(__file__).parents[1]
@@ -71,6 +72,9 @@ def word_counts(store: Store, settings: Settings, limit: int | None = None) -> I
     counts = word_filter(settings)
     total = "prose + rest" if settings.count_all else "prose"
     query = f"SELECT word, {total} AS total FROM words WHERE total > 0"
+    if store.one("SELECT 1 FROM word_log"):
+        every = f"SELECT * FROM words UNION ALL {LOGGED_WORDS}"
+        query = f"SELECT word, sum({total}) AS total FROM ({every}) GROUP BY word HAVING total > 0"
     if not settings.stem:
         # A limit lets SQLite keep a few rows instead of sorting all; the words that do not count may need more.
         asked = limit * 2 + 2000 if limit else -1

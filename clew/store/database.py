@@ -15,6 +15,7 @@ from clew.store.folder import StateFolder
 from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
 PAGE_BYTES = 8192  # larger pages take fewer system calls, but more bytes for each key added to a large index
+CACHE_KILOBYTES = 48_000, 200_000
 LOG_BYTES = 120_000_000  # written ahead before they are copied into the file
 
 # A write-ahead log needs memory shared between processes, which these cannot give.
@@ -74,6 +75,11 @@ class Store:
     def set(self, name: str, value: Any) -> None:
         self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
 
+    def fit_cache(self, urls: int) -> None:
+        """Keep about as much of the file in memory as its indexes take, within bounds."""
+        least, most = CACHE_KILOBYTES
+        self.connection.execute(f"PRAGMA cache_size = -{min(max(urls // 40_000 * 10_000, least), most)}")
+
     def commit(self) -> None:
         """End the writer's transaction and begin the next, so that nothing is ever written outside one."""
         self._write(self._deferred)
@@ -116,7 +122,7 @@ def writing(folder: StateFolder) -> Iterator[Store]:
         connection.execute(f"PRAGMA journal_mode = {'TRUNCATE' if on_network(folder.path) else 'WAL'}")
         in_wal = store.one("PRAGMA journal_mode") == "wal"
         connection.execute(f"PRAGMA synchronous = {'NORMAL' if in_wal else 'FULL'}")
-        connection.execute("PRAGMA cache_size = -48000")
+        store.fit_cache(0)
         connection.execute(f"PRAGMA wal_autocheckpoint = {LOG_BYTES // store.one('PRAGMA page_size')}")
         if is_new:
             connection.executescript(SCHEMA)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
+from itertools import starmap
 from operator import attrgetter
+from struct import Struct
 from typing import Any, Generic, TypeVar
 
 from xxhash import xxh3_64_intdigest
@@ -10,6 +12,8 @@ from xxhash import xxh3_64_intdigest
 from clew.store.database import Store
 
 WINDOW = 20_000  # rows
+
+_PAIR = Struct("<qq")
 
 
 @dataclass(slots=True)
@@ -88,8 +92,11 @@ class Marks:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._saved: dict[int, int | None] = {}  # what the store has said since the last checkpoint
-        self._new: dict[int, int] = {}
+        self._saved: dict[int, int | None] = {}  # what the table has lately said
+        self._new: dict[int, int] = {}  # since the last checkpoint
+        self.logged: dict[int, int] = {}  # before that, and not yet in the table
+        for (pairs,) in store.execute("SELECT pairs FROM mark_log ORDER BY rowid"):
+            self.logged.update(_PAIR.iter_unpack(pairs))
 
     def foresee(self, claims: Iterable[str]) -> None:
         self._saved = dict.fromkeys(map(_hash, claims))
@@ -109,15 +116,22 @@ class Marks:
         return self._holder(key) or self._new.setdefault(key, value)
 
     def flush(self) -> None:
-        self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", sorted(self._new.items()))
-        self._saved.update(self._new)
-        self._new.clear()
+        if self._new:
+            self._store.execute("INSERT INTO mark_log VALUES (?)", (b"".join(starmap(_PAIR.pack, self._new.items())),))
+            self.logged.update(self._new)
+            self._new.clear()
         if len(self._saved) > WINDOW:
             self._saved.clear()
 
+    def fold_log(self) -> None:
+        self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", sorted(self.logged.items()))
+        self._store.execute("DELETE FROM mark_log")
+        self.logged.clear()
+        self._saved.clear()
+
     def _holder(self, key: int) -> int | None:
-        if key in self._new:
-            return self._new[key]
+        if holder := self._new.get(key) or self.logged.get(key):
+            return holder
         if key not in self._saved:
             row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
             self._saved[key] = row and row[0]

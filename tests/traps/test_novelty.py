@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clew.model import Response
+from clew.model import Page, Response
 from clew.parsing import parse
 from clew.parsing.fingerprint import fingerprints
 from clew.store.database import writing
@@ -43,6 +43,15 @@ def test_a_fingerprint_does_not_depend_on_the_rest_of_its_batch():
     headers = (("content-type", "text/html"),)
     pages = [(parse(Response(url, 200, headers, body)), url, body) for url, body in zip(urls, bodies, strict=True)]
     assert fingerprints(pages) == [fingerprints([page])[0] for page in pages]
+
+
+def test_a_million_different_phrases_spread_over_the_whole_table():
+    generator = np.random.default_rng(0)
+    letters = generator.integers(ord("a"), ord("z") + 1, (125, 8000, 6), np.uint8)
+    letters[:, :, -1] = ord(" ")
+    pages = [(Page(text=text.tobytes(), word_count=8000), "http://x.test/", b"") for text in letters]
+    bits = np.frombuffer(b"".join(each.phrases for each in fingerprints(pages)), "<u4") % novelty.BITS
+    assert len(np.unique(bits)) > 995_000  # chance alone makes 1,900 of them share a bit
 
 
 def test_one_changed_word_makes_four_new_phrases():
