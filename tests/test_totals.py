@@ -11,7 +11,7 @@ from clew.progress import State
 from clew.store.database import reading
 from clew.store.folder import StateFolder
 from tests.archives import build
-from tests.corpora import corpus, tangle
+from tests.corpora import corpus
 
 HOME = "http://www.ics.uci.edu/"
 
@@ -40,19 +40,21 @@ def test_counting_by_sorting_agrees_with_a_counter(count):
 
 
 def test_a_killed_crawl_reports_and_resumes_with_the_words_and_marks_in_its_logs(crawl, threads, tmp_path, monkeypatch):
-    source = corpus(tmp_path, tangle(1))
-    whole = crawl(source, state=tmp_path / "whole")
-    paused = crawl(source, state=tmp_path / "paused", max_pages=59)
+    said = "<p>Sea otters hold hands, says note {0}.</p><a href=/{1}></a>".format
+    source = corpus(tmp_path, {f"/{n or ''}": said(n if n < 59 else n - 21, n + 1) for n in range(80)})
+    whole = crawl(source, state=tmp_path / "whole", traps="rules")
+    paused = crawl(source, state=tmp_path / "paused", traps="rules", max_pages=59)
 
     checkpoint = Ledger.checkpoint
     with monkeypatch.context() as patch:
         patch.setattr("clew.crawler.CHECKPOINT_SECONDS", 0)
         patch.setattr(Ledger, "checkpoint", lambda ledger, _: checkpoint(ledger, State.RUNNING))  # never the last one
-        killed = crawl(source, max_pages=59)
+        killed = crawl(source, traps="rules", max_pages=59)
     with reading(StateFolder(killed.state)) as store:
         assert store.one("SELECT count(*) FROM word_log") > 1 < store.one("SELECT count(*) FROM mark_log")
     for export in ("words", "phrases"):
-        assert killed.rows(export, count_all=True) == paused.rows(export, count_all=True) != []
+        assert killed.rows(export) == paused.rows(export) != []
     resumed = crawl(source, max_pages=10_000)
     assert resumed.rows("words") == whole.rows("words")
     assert [row["kind"] for row in resumed.rows("pages")] == [row["kind"] for row in whole.rows("pages")]
+    assert [row["kind"] for row in whole.rows("pages")][59:] == ["duplicate"] * 21
