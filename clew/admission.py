@@ -32,7 +32,8 @@ from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
 from clew.urls import WEB_PREFIXES, split
 
-CACHED_LINKS, CACHED_MENTIONS = 600_000, 200_000
+CACHED_LINKS = 600_000
+CACHED_MENTIONS = 200_000
 CACHED_LENGTH = 400  # characters of a URL; with the above, this bounds the caches
 MAX_SITEMAP_NESTING = 3
 MAX_FORESEEN = 20_000  # URLs
@@ -52,7 +53,6 @@ _WANTS_UNFOLLOWED = [int(Purpose.NONE) if wanted == Purpose.PAGE else wanted for
 
 Standing: TypeAlias = tuple[int, bool, int, int, bool]
 """A URL's id, whether it passes scope and the URL rules, its level, its `wanted`, and whether it is vouched for."""
-
 
 _UNKNOWN: Standing = 0, False, 0, -1, False
 
@@ -79,7 +79,7 @@ class Admission:
         self._mere_mentions = not (settings.assets or settings.check_links)  # nothing that is embedded is fetched
         self._seen: dict[str, Standing] = {}  # by URL, or by spelling where that differs
         self._mentioned: dict[str, int] = {}
-        self._foreseen_links: dict[str, Appraisal] = {}
+        self._foreseen_links: dict[tuple[str, str | None], Appraisal] = {}
         self._foreseen_mentions: dict[str, Appraisal] = {}
         self._shortened: deque[tuple[int, int]] = deque()
         self._new_pages: list[str] = []
@@ -99,9 +99,7 @@ class Admission:
                     links.add((url, spellings.get(url)))
             if len(links) + len(mentions) > MAX_FORESEEN:
                 break
-        self._foreseen_links = {
-            spelling or url: appraiser.link(url, spelling) for url, spelling in (links if self._policy.is_pure else ())
-        }
+        self._foreseen_links = {link: appraiser.link(*link) for link in (links if self._policy.is_pure else ())}
         self._foreseen_mentions = {url: appraiser.mention(url) for url in (mentions if self._mere_mentions else ())}
         self._frontier.foresee(
             [each.key for each in (*self._foreseen_links.values(), *self._foreseen_mentions.values())]
@@ -247,7 +245,7 @@ class Admission:
         force: bool = False,
     ) -> Standing:
         level, _, wanted, _, _, origin = way
-        new = self._foreseen_links.get(spelling or url) if wanted == _PAGE and not (why_not or force) else None
+        new = self._foreseen_links.get((url, spelling)) if wanted == _PAGE and not (why_not or force) else None
         new = new or self._appraiser.link(url, spelling, wanted, why_not, force)
         if id := self._frontier.find(new.key):
             level, wanted, origin = self._improve(id, new, way)
