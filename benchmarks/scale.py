@@ -84,7 +84,7 @@ def frontier(urls: int = 10_000_000, folder: Path | None = None) -> dict[str, fl
         filling = _apart("fill", str(state.path), urls)
         resuming = _apart("resume", str(state.path))
         reporting = timed([*MAIN, "report", "--state", "state", "--output", "analytics.txt"], scratch)
-        checkpoints = json.loads(filling.stdout)
+        rounds, checkpoints = zip(*json.loads(filling.stdout), strict=True)
         tenth = max(len(checkpoints) // 10, 1)
         queued = clew.status(state.path).queued
         return {
@@ -94,6 +94,8 @@ def frontier(urls: int = 10_000_000, folder: Path | None = None) -> dict[str, fl
             "first_checkpoints_ms": 1000 * median(checkpoints[:tenth]),
             "last_checkpoints_ms": 1000 * median(checkpoints[-tenth:]),
             "slowest_checkpoint_ms": 1000 * max(checkpoints),
+            "first_us_a_url": 1e6 * sum(rounds[:tenth]) / tenth * len(rounds) / queued,
+            "last_us_a_url": 1e6 * sum(rounds[-tenth:]) / tenth * len(rounds) / queued,
             "resume_seconds": resuming.seconds,
             "resume_peak_mb": resuming.peak_mb,
             "report_seconds": reporting.seconds,
@@ -107,10 +109,15 @@ def _apart(step: str, *arguments: object) -> Run:
 
 
 def fill(state: str, urls: int) -> None:
-    """Apply pages full of new links until so many URLs are queued, and print the seconds of each checkpoint."""
+    """Apply pages full of new links until so many URLs are queued.
+
+    It prints the seconds of each round, and of the checkpoint that ends it. It ends as a kill would, which leaves the
+    most for a resume to do.
+    """
     hosts, made, checkpoints = max(urls // URLS_A_HOST, 1), 0, []
     with _ledger(state) as ledger:
         while ledger.frontier.counts["queued"] < urls:
+            begun = time.perf_counter()
             for _ in range(min(URLS_A_CHECKPOINT, urls // 20) // NEW_LINKS or 1):
                 entry = _take(ledger)
                 links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
@@ -121,8 +128,8 @@ def fill(state: str, urls: int) -> None:
             entry = _take(ledger)  # every real crawl has failures, and a resume looks through them
             ledger.apply(entry, Outcome(Response(entry.url, failure=Failure("timeout", "it took too long"))))
             started = time.perf_counter()
-            ledger.checkpoint(State.PAUSED)
-            checkpoints.append(time.perf_counter() - started)
+            ledger.checkpoint(State.RUNNING)
+            checkpoints.append((time.perf_counter() - begun, time.perf_counter() - started))
     print(json.dumps(checkpoints))
 
 
@@ -137,7 +144,6 @@ def resume(state: str) -> None:
     """All that a resumed crawl does before its first request."""
     with _ledger(state) as ledger:
         _take(ledger)
-        ledger.checkpoint(State.PAUSED)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from clew.model import (
     MALFORMED,
     NEXT_PAGE,
     NOFOLLOW,
+    SITEMAP_KEY,
     UNLINKED,
     Entry,
     Fate,
@@ -37,7 +38,6 @@ CACHED_MENTIONS = 200_000
 CACHED_LENGTH = 400  # characters of a URL; with the above, this bounds the caches
 MAX_SITEMAP_NESTING = 3
 MAX_FORESEEN = 20_000  # URLs
-SITEMAP_KEY = "sitemap "  # before its URL, to keep it apart from any link to the same
 
 NOT_FOLLOWED = Verdict("nofollow", "the page that links to it says nofollow")
 ROBOTS = Verdict("robots", "robots.txt forbids it")
@@ -108,12 +108,8 @@ class Admission:
     def find(self, url: str) -> int | None:
         """A URL's id, if anything has linked to it as a page."""
         key = self._archive.identity(url) if self._archive else url
-        id: int | None = self._store.one("SELECT id FROM urls WHERE key = ? AND purpose = ?", key, _PAGE)
-        return id
-
-    def queued_sitemaps(self) -> int:
-        query = "SELECT count(*) FROM urls WHERE key >= ?1 AND key < ?1 || x'ff' AND fate = 'queued'"
-        return int(self._store.one(query, SITEMAP_KEY))
+        id = self._frontier.find(key)
+        return id if id and self._frontier.claim_of(id)[2] == _PAGE else None
 
     def same_page(self, entry: Entry, url: str) -> bool:
         return url.startswith(WEB_PREFIXES) and bool(self._archive and self._archive.identity(url) == entry.key)

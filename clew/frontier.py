@@ -17,6 +17,7 @@ from clew.appraisal import Appraisal
 from clew.model import UNLINKED, Entry, Fate, Purpose, Verdict
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.store.keys import Keys
 
 BAND = 1 << 60
 LINKED, SITEMAPPED, EXTRAS = range(3)
@@ -71,6 +72,7 @@ class Frontier:
         self._taken: Counter[str] = Counter()  # entries out, by lane
         self._loaded: dict[str, int] = {}  # the last turn loaded, in each lane that has entries out
         self._floor, self._band = LINKED, LINKED
+        self._keys = Keys(store)
         self._by_key: dict[str, int] = {}  # the keys last foreseen, with 0 for those that no URL has
         self._claims: dict[int, Claim] = {}  # of the same URLs
 
@@ -80,21 +82,22 @@ class Frontier:
         store.execute(f"CREATE INDEX IF NOT EXISTS queue_by_{mine} ON urls ({columns}) WHERE turn IS NOT NULL")
         self.wake_all()
 
-    def save(self) -> None:
+    def save(self, resting: bool) -> None:
+        """`resting` says that the run is over."""
         self._store.set("counts", self.counts)
         self._store.set("turns", self._turns)
+        self._keys.file(everything=resting)
 
     def foresee(self, keys: Iterable[str]) -> None:
-        """Look many keys up at once, for `find`."""
-        self._by_key, self._claims = dict.fromkeys(keys, 0), {}
-        query = "SELECT key, id, level, wanted, purpose, origin FROM {} CROSS JOIN urls ON key = column1"
-        for key, id, *claim in self._store.each_of(query, self._by_key):
-            self._by_key[key], self._claims[id] = id, tuple(claim)
+        """Look many keys up at once, for `find` and `claim_of`."""
+        self._by_key = self._keys.find_all(keys)
+        query = "SELECT id, level, wanted, purpose, origin FROM {} CROSS JOIN urls ON id = column1"
+        self._claims = {row[0]: row[1:] for row in self._store.each_of(query, filter(None, self._by_key.values()))}
 
     def find(self, key: str) -> int:
         """The id of the URL with this key, or 0."""
         id = self._by_key.get(key)
-        return (self._store.one("SELECT id FROM urls WHERE key = ?", key) or 0) if id is None else id
+        return self._keys.find(key) if id is None else id
 
     def claim_of(self, id: int) -> Claim:
         query = "SELECT level, wanted, purpose, origin FROM urls WHERE id = ?"
@@ -115,6 +118,7 @@ class Frontier:
                 new.purpose, new.fate, -1 if turn is None else turn, rule, reason, trap,
             ),
         )  # fmt: skip
+        self._keys.add(new.key, id)
         self.counts[new.fate] += 1
         if trap:
             self.counts["traps"] += 1
@@ -124,8 +128,11 @@ class Frontier:
 
     def rekey(self, id: int, key: str) -> bool:
         """Give a URL another key, unless that is taken."""
+        if self.find(key):
+            return False
         self._by_key.clear()
-        return bool(self._store.execute("UPDATE OR IGNORE urls SET key = ? WHERE id = ?", (key, id)).rowcount)
+        self._keys.change(id, key)
+        return True
 
     def take(self, lane: str = "") -> Entry | None:
         """The next entry of a lane, which the caller must settle, or else leave queued by ending the run."""

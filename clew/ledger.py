@@ -62,12 +62,13 @@ class Ledger:
 
     @property
     def held_back(self) -> bool:
-        """Whether a limit keeps any URL queued."""
-        return self.frontier.counts[Fate.QUEUED] > self.admission.queued_sitemaps()  # which are no pages
+        """Whether a limit keeps any URL queued, sitemaps aside."""
+        query = "SELECT 1 FROM urls WHERE fate = 'queued' AND purpose != ? ORDER BY id DESC LIMIT 1"
+        return bool(self.frontier.counts[Fate.QUEUED] and self.store.one(query, Purpose.SITEMAP))
 
     def checkpoint(self, state: State) -> None:
         self.store.set("state", state)
-        self.frontier.save()
+        self.frontier.save(resting=state is not State.RUNNING)
         for part in (self.totals, self.hosts, self._families, self._marks, self._novelty):
             part.flush()
         # A small crawl folds its logs in at once, and a large one seldom enough that a page's share stays small.

@@ -74,7 +74,10 @@ class Purpose(IntEnum):
     CHECK = 1  # only its status
     ASSET = 2  # its body, but it is no page
     PAGE = 3
-    SITEMAP = 4  # under a key of its own, apart from any link to the same URL
+    SITEMAP = 4
+
+
+SITEMAP_KEY: Final = "sitemap "  # before its URL, to keep a sitemap apart from any link to the same
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,9 +38,8 @@ class Policy:
         self.keep = Patterns(settings.keep)
         self._is_valid = custom.is_valid
         self.is_pure = not custom.is_valid  # the user's own function may count its calls, so it gets no spare ones
-        rules = [rule for rule in custom.rules if settings.traps != "off" or not rule.trap]
-        self._checks = [(rule.check, rule) for rule in rules]
-        self._checks_inside = [(rule.check, rule) for rule in rules if not isinstance(rule, Scope)]
+        self._rules = [rule for rule in custom.rules if settings.traps != "off" or not rule.trap]
+        self._rules_inside = [rule for rule in self._rules if not isinstance(rule, Scope)]
         if custom.bind:
             custom.bind(self)
 
@@ -48,14 +47,14 @@ class Policy:
         """Why this normalised URL is not to be crawled as a page, if it is not. `inside` spares testing the scope."""
         if len(address.url) > MAX_URL_LENGTH:
             return TOO_LONG
-        if self.deny.patterns and self.deny.match(address):
+        if self.deny and self.deny.match(address):
             return DENIED
         verdict = self.by_rules(address, inside)
         if self._is_valid:
             verdict = None if self._is_valid(address.url) else verdict or CUSTOM
         if (
             verdict
-            and self.keep.patterns
+            and self.keep
             and address.scheme in ("http", "https")
             and self.keep.match(address)
             and self.scope.match(address)
@@ -64,8 +63,8 @@ class Policy:
         return verdict
 
     def by_rules(self, address: Address, inside: bool = False) -> Verdict | None:
-        for check, rule in self._checks_inside if inside or self.scope.match(address) else self._checks:
-            if reason := check(address):
+        for rule in self._rules_inside if inside or self.scope.match(address) else self._rules:
+            if reason := rule.check(address):
                 return _verdict(rule.name, str(reason), rule.trap, rule.clean(address))
         return None
 

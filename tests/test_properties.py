@@ -75,6 +75,7 @@ def test_foresight_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatc
     monkeypatch.setattr("clew.store.database.Store.defer", lambda store, *write: store.connection.execute(*write))
     monkeypatch.setattr("clew.admission.CACHED_LENGTH", 0)
     monkeypatch.setattr("clew.store.tables.WINDOW", 0)
+    monkeypatch.setattr("clew.store.keys.MAX_WAITING", 2000)
     monkeypatch.setattr("clew.crawler.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("clew.tasks.GROUP_BYTES", 0)
     assert everything_stored(crawl(source, state=tmp_path / "plain").state) == everything_stored(quick.state)

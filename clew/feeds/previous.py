@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
@@ -13,26 +14,30 @@ from clew.politeness.permissions import LIFETIME
 from clew.store.codec import decompress
 from clew.store.database import Store, reading
 from clew.store.folder import StateFolder
+from clew.store.keys import Keys
 
 
 class Previous:
+    """With no such crawl, or a damaged one, everything is fetched afresh."""
+
     def __init__(self, folder: StateFolder, max_age_days: float | None) -> None:
         self._max_age = (max_age_days or 0) * 86_400
         self._open = ExitStack()
-        self._store: Store | None = None
-        with suppress(ClewError):  # with none, or a damaged one, everything is fetched afresh
-            self._store = self._open.enter_context(reading(folder))
+        self._crawl: tuple[Store, Keys] | None = None
+        with suppress(ClewError, sqlite3.DatabaseError):
+            store = self._open.enter_context(reading(folder))
+            self._crawl = store, Keys(store)
 
     def close(self) -> None:
         self._open.close()
 
     def response(self, url: str) -> Response | None:
         """The earlier 200 for a URL, if its body was kept."""
-        row = self._row(
-            "SELECT headers, body, size, fetched_at, load_time, notes FROM urls JOIN pages USING (id)"
-            " JOIN contents USING (seq) WHERE key = ? AND pages.status = 200 AND body IS NOT NULL",
-            url,
+        query = (
+            "SELECT headers, body, size, fetched_at, load_time, notes FROM pages JOIN contents USING (seq)"
+            " WHERE id = ? AND status = 200 AND body IS NOT NULL"
         )
+        row = self._row(lambda store, keys: store.execute(query, (keys.find(url),)))
         if not row:
             return None
         headers = tuple((name, value) for name, value in json.loads(row[0]))
@@ -44,17 +49,18 @@ class Previous:
     def robots(self, origin: str) -> Response | None:
         """The earlier robots.txt, if that is young enough to reuse."""
         since = time.time() - min(self._max_age, LIFETIME)
-        row = self._row("SELECT body, fetched_at FROM robots WHERE origin = ? AND fetched_at > ?", origin, since)
+        query = "SELECT body, fetched_at FROM robots WHERE origin = ? AND fetched_at > ?"
+        row = self._row(lambda store, _: store.execute(query, (origin, since)))
         return Response(f"{origin}/robots.txt", 200, body=row[0], fetched_at=row[1]) if row else None
 
     def is_young(self, earlier: Response) -> bool:
         return 0 <= time.time() - (earlier.fetched_at or 0) < self._max_age
 
-    def _row(self, query: str, *values: object) -> Any:
+    def _row(self, ask: Callable[[Store, Keys], sqlite3.Cursor]) -> Any:
         try:
-            return self._store and self._store.execute(query, values).fetchone()
+            return self._crawl and ask(*self._crawl).fetchone()
         except sqlite3.DatabaseError:
-            self._store = None
+            self._crawl = None
             return None
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clew.errors import ClewError, UsageError
-from clew.model import UNLINKED, Fate, Purpose
+from clew.model import SITEMAP_KEY, UNLINKED, Fate, Purpose
 from clew.policy import Custom, Policy
 from clew.progress import State
 from clew.rendering.notes import explain_scores
@@ -16,6 +16,7 @@ from clew.reports.answers import family
 from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.store.keys import Keys
 from clew.terminal import printable
 from clew.urls import WEB_PREFIXES, normalise, split
 
@@ -60,8 +61,7 @@ def _quoted(pattern: str) -> str:
 
 def find(store: Store, settings: Settings, text: str) -> int | None:
     """The id of a URL as typed: with or without its scheme, in any spelling that the source takes for the same."""
-    ids = (store.one("SELECT id FROM urls WHERE key = ?", key) for key in _keys(settings, printable(text)))
-    return next(filter(None, ids), None)
+    return next(filter(None, map(Keys(store).find, _keys(settings, printable(text)))), None)
 
 
 def _keys(settings: Settings, text: str) -> Iterator[str]:
@@ -77,7 +77,7 @@ def _keys(settings: Settings, text: str) -> Iterator[str]:
     yield url
     if not url.startswith(WEB_PREFIXES):
         return
-    yield f"sitemap {url}"
+    yield SITEMAP_KEY + url
     if "://" not in text:
         yield "https" + url.removeprefix("http")
     if not settings.live:

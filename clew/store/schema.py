@@ -13,7 +13,7 @@ CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -
 -- Every URL seen, with its one current fate. The queued rows are the frontier.
 CREATE TABLE urls (
     id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL UNIQUE,      -- its identity in the source
+    key TEXT NOT NULL,             -- its identity in the source, which no other has
     url TEXT NOT NULL,
     host TEXT NOT NULL,
     internal INTEGER NOT NULL,     -- 1 in scope, 0 outside, -1 not a web URL
@@ -37,6 +37,7 @@ CREATE TABLE urls (
 );
 CREATE INDEX urls_by_family ON urls (family) WHERE family IS NOT NULL;
 CREATE INDEX urls_failed ON urls (rule) WHERE fate = 'failed';
+CREATE TABLE keys (slot INTEGER PRIMARY KEY);  -- finds URLs by key. See keys.py
 
 -- Every download in crawl order, error pages and assets included.
 CREATE TABLE pages (

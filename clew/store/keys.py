@@ -1,0 +1,81 @@
+"""Which URL has a key: an exact index whose checkpoints stay quick as the crawl grows.
+
+In an ordinary index each new key changes a page of its own, and a checkpoint must write them all. Here new keys wait in
+memory, parted by hash into slices, and the slice that has waited longest is filed whole, into a few adjoining pages.
+Waiting keys need no log: they are read back from the newest rows of the urls table.
+"""
+
+from collections.abc import Iterable
+
+from xxhash import xxh32_intdigest
+
+from clew.store.database import Store
+
+MAX_WAITING = 60_000_000  # bytes
+SLICES = 256
+
+_OVERHEAD = 130  # bytes that a waiting key takes beyond its characters
+# A slot is 31 bits of a key's hash, and then its URL's id. Keys may share a hash, so the URL's row has the last word.
+_ID = (1 << 32) - 1
+_SLOTS_A_SLICE = (1 << 63) // SLICES
+_LOOK_UP = f"""
+    SELECT key, id FROM {{}} CROSS JOIN keys ON slot BETWEEN column1 AND column1 + {_ID}
+    CROSS JOIN urls ON id = slot & {_ID}
+"""
+
+
+class Keys:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._filed: list[int] = store.get("filed", [0] * SLICES)  # in each slice, the URLs up to this id
+        self._waiting: list[dict[str, int]] = [{} for _ in range(SLICES)]  # slots by key
+        self._bytes = 0
+        for id, key in store.execute("SELECT id, key FROM urls WHERE id > ?", (min(self._filed),)):
+            if id > self._filed[_first_slot(key) // _SLOTS_A_SLICE]:
+                self.add(key, id)
+
+    def find(self, key: str) -> int:
+        """The id of the URL with this key, or 0."""
+        return self.find_all([key])[key]
+
+    def find_all(self, keys: Iterable[str]) -> dict[str, int]:
+        found, unsure = {}, []
+        for key in keys:
+            slot = _first_slot(key)
+            part = slot // _SLOTS_A_SLICE
+            id = found[key] = self._waiting[part].get(key, 0) & _ID
+            if not id and self._filed[part]:
+                unsure.append(slot)
+        if unsure:
+            found.update(row for row in self._store.each_of(_LOOK_UP, unsure) if row[0] in found)
+        return found
+
+    def add(self, key: str, id: int) -> None:
+        slot = _first_slot(key)
+        self._waiting[slot // _SLOTS_A_SLICE][key] = slot | id
+        self._bytes += len(key) + _OVERHEAD
+
+    def change(self, id: int, key: str) -> None:
+        """Give a URL a key that no other has. Its old slot does no harm, but must not be left waiting."""
+        self.add(key, id)
+        self.file(everything=True)
+        self._store.execute("UPDATE urls SET key = ? WHERE id = ?", (key, id))
+
+    def file(self, everything: bool = False) -> None:
+        """Move slices into the store until the rest fit in memory."""
+        if self._bytes <= (most := 0 if everything else MAX_WAITING):
+            return
+        newest = self._store.one("SELECT max(id) FROM urls")
+        for part in sorted(range(SLICES), key=self._filed.__getitem__):
+            if not everything and self._bytes <= most:
+                break
+            waiting, self._waiting[part], self._filed[part] = self._waiting[part], {}, newest
+            if waiting:
+                self._bytes -= sum(map(len, waiting)) + _OVERHEAD * len(waiting)
+                slots = str(sorted(waiting.values()))
+                self._store.execute("INSERT OR IGNORE INTO keys SELECT value FROM json_each(?)", (slots,))
+        self._store.set("filed", self._filed)
+
+
+def _first_slot(key: str) -> int:
+    return xxh32_intdigest(key.encode()) >> 1 << 32

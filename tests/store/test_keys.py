@@ -1,0 +1,71 @@
+import random
+
+import pytest
+
+from clew.store import keys
+from clew.store.database import writing
+from clew.store.folder import StateFolder
+from clew.store.keys import Keys
+
+ROW = "INSERT INTO urls (id, key, url, host, internal, level, wanted, purpose, hops, marks, fate) VALUES (?, ?, {})"
+
+
+@pytest.fixture
+def store(tmp_path):
+    folder = StateFolder(tmp_path / "state")
+    with folder.locked(), writing(folder) as store:
+        yield store
+
+
+def add(store, index, key, id):
+    store.defer(ROW.format("'', '', 1, 0, 3, 3, 0, 0, 'queued'"), (id, key))
+    index.add(key, id)
+
+
+@pytest.mark.parametrize("hashes", [2**32, 700], ids=["real hashes", "keys that share hashes"])
+def test_every_key_is_found_through_filing_changes_and_kills(store, monkeypatch, hashes):
+    real = keys.xxh32_intdigest
+    monkeypatch.setattr(keys, "xxh32_intdigest", lambda key: real(key) % hashes * (2**32 // hashes))
+    monkeypatch.setattr(keys, "MAX_WAITING", 40_000)
+    chance, index, known, gone = random.Random(1), Keys(store), {}, ["never"]
+    for turn in range(30):
+        for _ in range(100):
+            key = f"é/{chance.random()}"
+            known[key] = len(known) + 1
+            add(store, index, key, known[key])
+        if turn % 10 == 5:
+            for old in ([*known][-1], [*known][turn]):  # one that waits, and one that is filed
+                known[f"{old}/"] = known.pop(old)
+                index.change(known[f"{old}/"], f"{old}/")
+                gone.append(old)
+        index.file()
+        store.commit()
+        if turn % 3 == 0:
+            add(store, index, "lost", len(known) + 1)
+            index.file(everything=True)
+            store.rollback()
+            index = Keys(store)
+        assert index.find_all([*known, *gone, "lost"]) == known | dict.fromkeys([*gone, "lost"], 0)
+
+
+def test_a_checkpoint_files_about_as_many_keys_as_it_brings_and_they_lie_together(store, monkeypatch):
+    monkeypatch.setattr(keys, "MAX_WAITING", 2_000_000)
+    index, filed = Keys(store), set()
+    for start in range(1, 60_000, 1000):
+        for id in range(start, start + 1000):
+            add(store, index, f"http://example.org/{id}", id)
+        index.file()
+        new = {slot for (slot,) in store.execute("SELECT slot FROM keys")} - filed
+        filed |= new
+        assert len(new) < 1200
+        assert len({slot * keys.SLICES >> 63 for slot in new}) < keys.SLICES / 10
+    assert 0 < 60_000 - len(filed) < keys.MAX_WAITING / 150
+
+
+def test_a_crawl_at_rest_has_no_key_waiting(store):
+    index = Keys(store)
+    for id in range(1, 500):
+        add(store, index, str(id), id)
+    index.file(everything=True)
+    assert store.one("SELECT count(*) FROM keys") == 499
+    assert set(store.get("filed")) == {499}
