@@ -17,6 +17,7 @@ from clew.ledger import Ledger
 from clew.plan import Plan
 from clew.policy import Custom
 from clew.progress import Progress, State
+from clew.rendering.finding import check_browser
 from clew.reports import write_report
 from clew.reports.answers import Answers, answers
 from clew.reports.links import Graph
@@ -109,10 +110,7 @@ def _prepared(plan: Plan, stack: ExitStack) -> Cluster | None:
     if plan.settings.stem:
         stemmer(language)
     check_writable(Path(plan.settings.output))
-    if plan.settings.live:
-        from clew.rendering.finding import check_browser  # which brings in requests
-
-        check_browser(plan.settings)
+    check_browser(plan.settings)
     return stack.enter_context(connected(plan.settings, plan.archive))
 
 

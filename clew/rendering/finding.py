@@ -9,7 +9,6 @@ from pathlib import Path
 
 from clew.errors import ClewError, UsageError
 from clew.settings import Settings
-from clew.sources import guard
 
 PROGRAMS = (
     "chromium-headless-shell",  # the same engine with no windows, and so the lightest
@@ -44,8 +43,10 @@ class NoBrowser(ClewError):
 
 def find_browser(named: str | None) -> str:
     """The program to render with. Raises NoBrowser."""
+    from clew.sources import guard  # with requests, which a crawl of a corpus need not import
+
     if guard.is_on():
-        raise NoBrowser("a crawl that the web app starts runs no browser: crawl from the command line")
+        raise NoBrowser("a crawl that a shared server starts runs no browser: crawl from the command line")
     if "playwright" not in sys.modules and not find_spec("playwright"):
         raise NoBrowser("Playwright is not installed: run `pip install playwright` (the [browser] extra)")
     if program := next(filter(None, map(shutil.which, [named] if named else _candidates())), None):

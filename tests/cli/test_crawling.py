@@ -131,6 +131,14 @@ def test_quick_commands_import_nothing_heavy(source, tmp_path, crawl, threads, c
     assert not imported & heavy
 
 
+def test_a_crawl_of_a_corpus_never_imports_the_http_client(source, tmp_path):
+    done = clew(source, "--workers=1", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0
+    assert "clew.rendering.finding" in imported
+    assert "requests" not in imported
+
+
 @pytest.mark.parametrize(("flags", "shown"), [(["--check-links"], ["2"]), ([], [])])
 def test_the_summary_counts_broken_links_when_all_were_checked(tmp_path, flags, shown):
     with Site({"/": '<a href="/gone">gone</a> <img src="/gone.png"> <a href="/">here</a>'}) as site:
