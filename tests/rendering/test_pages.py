@@ -12,7 +12,7 @@ from clew.rendering.visit import Terms, View, Visit
 from clew.urls import split
 from tests.browsers import browsers_under, is_gone
 from tests.rendering.apps import QUICK, data, found, prose, script, shell, showing, words
-from tests.running import finish, start, wait_for
+from tests.running import PATIENCE, finish, start, wait_for
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("browser")
@@ -78,7 +78,11 @@ def test_a_scripts_navigations_meet_scope_robots_and_the_pace(crawl):
     assert (skipped[site.url("/private")], skipped[other.url()]) == ("robots", "scope")
 
 
-def test_a_pages_own_requests_are_bounded(crawl, tmp_path):
+def test_a_pages_own_requests_are_bounded(crawl, tmp_path, monkeypatch):
+    # Each page must settle by itself: a deadline would cut its requests short on a loaded machine.
+    monkeypatch.setattr("clew.rendering.tab.SETTLE_SECONDS", PATIENCE)
+    monkeypatch.setattr("clew.rendering.browser.SETTLE_SECONDS", PATIENCE)
+    monkeypatch.setattr("clew.rendering.browser.READ_SECONDS", PATIENCE)
     (secret := tmp_path / "secret.txt").write_text("classified")
     pages = {
         "/greedy": showing("greedy", 'for (let n = 0; n < 200; n++) fetch("/api/" + n).catch(() => {})'),
@@ -94,7 +98,7 @@ def test_a_pages_own_requests_are_bounded(crawl, tmp_path):
     }
     others = {"/large": "x" * 200_000, "/detour": Reply("", 302, {"location": "/denied"})}
     with site_of(pages, others) as site:
-        crawled = crawl(site.url(), deny=["/denied", "/no/file"], max_bytes=100_000, **QUICK)
+        crawled = crawl(site.url(), deny=["/denied", "/no/file"], max_bytes=100_000, timeout=PATIENCE, **QUICK)
     assert sum(path.startswith("/api/") for path in site.paths) == network.MAX_DATA_REQUESTS
     assert [path for path in site.paths if path.startswith(("/no/", "/denied"))] == []
     assert "/detour" in site.paths
