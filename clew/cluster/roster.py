@@ -19,7 +19,7 @@ from functools import partial
 from typing import Any
 
 from clew.cluster.remote import Call, Hung, Needs, WorkerLost, examine
-from clew.errors import ClewError, Stalled
+from clew.errors import ClewError, Stalled, UsageError
 from clew.version import VERSION
 
 log = logging.getLogger("clew")
@@ -37,9 +37,9 @@ class _Worker:
     threads: int
     executor: Executor
     question: Future[Any] | None  # the step of its examination that is under way
-    has_version: bool = False
+    has_version: bool = False  # it has passed the first of the two steps: its Clew is the same as ours
     id: str | None = None  # set while it is fit for work
-    lack: str | None = None
+    lack: str | None = None  # why it is unfit, as a clause that follows "The worker"
     calls: dict[Future[Any], Future[bytes]] = field(default_factory=dict)  # the caller's future, and Dask's
 
 
@@ -206,7 +206,7 @@ class Cluster:
             ).start()
         if error is None:
             future.set_result(result)
-        elif isinstance(error, ClewError):
+        elif type(error) in (ClewError, UsageError):  # a narrower kind, such as NoBrowser, is the caller's to catch
             future.set_exception(ClewError(f"On the worker {worker.address}: {error}"))
         else:
             future.set_exception(error)

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+import clew
 from tests.browsers import browsers_under, is_gone
 from tests.clusters import Dask
 from tests.rendering.apps import QUICK, found, shell, words
@@ -25,3 +26,20 @@ def test_a_worker_renders_and_its_browser_goes_with_it(browser, crawl, tmp_path,
     assert found(crawled, site) == ["/", "/#/a"]
     assert {"outer", "inner"} <= words(crawled).keys()
     wait_for(lambda: all(map(is_gone, browsers)))
+
+
+def test_a_worker_with_no_browser_leaves_auto_static_and_pauses_always(crawl, tmp_path):
+    dask = Dask(tmp_path)
+    try:
+        dask.add_worker()
+        dask.workers(1)
+        options = {"cluster": dask.address, "browser": str(tmp_path / "no-browser"), **QUICK}
+        with Site({"/": shell('show("unseen")')}) as site:
+            crawled = crawl(site.url(), **options)
+            with pytest.raises(clew.ClewError, match="Pages cannot be rendered"):
+                crawl(site.url(), state=tmp_path / "always", render="always", **options)
+    finally:
+        dask.stop()
+    assert found(crawled, site) == ["/"]
+    assert "There was no browser to render it." in clew.why(site.url(), crawled.state).details
+    assert clew.status(tmp_path / "always").state == "paused"
