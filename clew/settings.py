@@ -16,13 +16,14 @@ from clew.errors import UsageError
 from clew.version import VERSION
 
 DEFAULT_STATE = "frontier_state"
+_HUGE = 10**12  # the most for a number that has no bound of its own
 _PATH_SUFFIX = re.compile(r"\.(zip|w?arc|wacz|t?gz|tar|xz|bz2|zst|7z|rar|json|txt|csv)/*$", re.I)
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
 _DOTTED_KEY = r"""(?m)(?:^|[{,])[ \t\[]{0,99}+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){200}"""
 
 
 def _option(default: Any, kind: type, group: str, help: str, metavar: str = "", **more: Any) -> Any:
-    """`more` may hold `least` and `most`, `choices`, and `fixed` for what a resumed crawl cannot change."""
+    """`more` may hold `least`, `most`, `choices`, `path` to expand "~", and `fixed` if resuming cannot change it."""
     return field(default=default, metadata={"kind": kind, "group": group, "help": help, "metavar": metavar, **more})
 
 
@@ -234,7 +235,7 @@ def _checked(name: str, value: Any) -> Any:
         value = os.fspath(value)
     if kind is float and type(value) is int and abs(value) < 2**53:
         value = float(value)
-    if type(value) is not kind or value == "":
+    if kind is tuple or type(value) is not kind or value == "":  # every good list has returned by now
         wanted = {
             int: "a whole number",
             float: "a number",
@@ -245,8 +246,9 @@ def _checked(name: str, value: Any) -> Any:
         raise UsageError(f"{flag(name)} takes {wanted}" + ("." if name == "header" else f", not {value!r}."))
     if "choices" in about and value not in about["choices"]:
         raise UsageError(f"{flag(name)} takes one of {', '.join(about['choices'])}, not {value!r}.")
-    if "least" in about and not about["least"] <= value <= about.get("most", 10**12):
-        limits = f"from {about['least']} to {about['most']:,}" if "most" in about else f"at least {about['least']}"
+    least, most = about.get("least"), about.get("most", _HUGE)
+    if least is not None and not least <= value <= most:
+        limits = f"from {least} to {most:,}" if "most" in about or value > most else f"at least {least}"
         raise UsageError(f"{flag(name)} must be {limits}, not {value}.")
     return os.path.expanduser(value) if about.get("path") else value
 
