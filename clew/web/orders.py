@@ -86,10 +86,11 @@ def read_order(given: Mapping[str, Any], max_pages: int, may_render: bool) -> Or
 
 
 def number(values: Mapping[str, Any], name: str, default: Any, least: int, most: int, whole: bool = True) -> Any:
+    """A field of a form, a query or a JSON object, as a number in its range. Raises Invalid."""
     value = values.get(name)
     if value in (None, ""):
         return default
-    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,15}" if whole else r"[0-9]*\.?[0-9]+", value):
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,15}" if whole else r"[0-9]+|[0-9]*\.[0-9]+", value):
         value = int(value) if whole else float(value)
     if type(value) not in ((int,) if whole else (int, float)) or not least <= value <= most:
         raise Invalid({name: f"{name.capitalize()} must be a {'whole ' * whole}number from {least} to {most:,}."})

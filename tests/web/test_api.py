@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator
 
 import clew
 from clew.web.downloads import NAMES
+from clew.web.orders import Invalid, number
 from tests import running
 from tests.archives import build
 from tests.server import Reply, Site, page
@@ -162,6 +163,16 @@ def test_a_bad_field_is_named_and_starts_nothing(crawled, field, values):
         assert (error["status"], list(error["fields"])) == (400, [field]), value
         assert "--header" not in error["message"] and "secret" not in error["message"]
     assert web.get("/api/jobs").json == before
+
+
+def test_a_decimal_is_read_in_one_pass():
+    def delay(text):
+        return number({"delay": text}, "delay", None, 0, 60, whole=False)
+
+    assert [delay(text) for text in ("2", "2.5", ".5", "")] == [2, 2.5, 0.5, None]
+    for text in ("2.", "1.2.3", "1" * 1_000_000 + "x"):  # the last stalls a reader that is not linear
+        with pytest.raises(Invalid, match="Delay must be a number from 0 to 60"):
+            delay(text)
 
 
 @pytest.mark.parametrize(
