@@ -12,7 +12,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from clew.reports.document import plain_answers
-from clew.web import service as asking
+from clew.web import questions
 from clew.web.digests import GLANCE_SECONDS
 from clew.web.downloads import download
 from clew.web.job import ACTIONS, Job
@@ -70,12 +70,12 @@ def act(id: str, action: str) -> ResponseReturnValue:
 
 @api.get("/jobs/<id>/pages")
 def pages(id: str) -> ResponseReturnValue:
-    return asking.pages(service().with_results(id), request.args)
+    return questions.pages(service().with_results(id), request.args)
 
 
 @api.get("/jobs/<id>/why")
 def why(id: str) -> ResponseReturnValue:
-    return asking.why(service().with_results(id), request.args)
+    return questions.why(service().with_results(id), request.args)
 
 
 @api.get("/jobs/<id>/files/<name>")
@@ -95,7 +95,7 @@ def _created(job: Job, seconds: float) -> ResponseReturnValue:
 def _awaited(id: str, seconds: float) -> dict[str, Any]:
     """A job with its results, once it has come to rest or the time is up."""
     waiting = seconds > 0 and _waiters.acquire(blocking=False)
-    deadline = time.monotonic() + seconds * waiting
+    deadline = time.monotonic() + (seconds if waiting else 0)
     try:
         while (job := service().jobs.get(id)).active and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -8,7 +8,7 @@ from clew.version import VERSION
 from clew.web.downloads import NAMES
 from clew.web.job import ACTIONS, Status
 from clew.web.orders import DEFAULT_PAGES, MAX_DELAY, MAX_DEPTH, MAX_URL, RENDERING, Order
-from clew.web.service import MAX_ROWS, ROWS
+from clew.web.questions import MAX_ROWS, ROWS
 
 MAX_WAIT = 120  # seconds
 

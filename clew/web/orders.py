@@ -71,7 +71,7 @@ def read_order(given: Mapping[str, Any], max_pages: int, may_render: bool) -> Or
         try:
             url = seed_url(url)
         except UsageError as error:
-            problems["url"] = without_flags(str(error)).replace("a seed", "one").replace("A seed", "One")
+            problems["url"] = url_problem(error)
     pages = read("pages", min(DEFAULT_PAGES, max_pages), 1, max_pages)
     depth = read("depth", None, 0, MAX_DEPTH)
     delay = read("delay", Order.delay, 0, MAX_DELAY, whole=False)
@@ -95,6 +95,11 @@ def number(values: Mapping[str, Any], name: str, default: Any, least: int, most:
     if type(value) not in ((int,) if whole else (int, float)) or not least <= value <= most:
         raise Invalid({name: f"{name.capitalize()} must be a {'whole ' * whole}number from {least} to {most:,}."})
     return value
+
+
+def url_problem(error: UsageError) -> str:
+    """What is wrong with a typed URL, for a page that never speaks of seeds."""
+    return without_flags(str(error)).replace("a seed", "one").replace("A seed", "One")
 
 
 def without_flags(message: str) -> str:

@@ -15,12 +15,12 @@ from jinja2 import Environment, FileSystemLoader
 from werkzeug.exceptions import Conflict
 
 from clew.reports import html
-from clew.web import service as asking
+from clew.web import questions
 from clew.web.access import COOKIE
 from clew.web.downloads import SUFFIXES
 from clew.web.job import ACTIONS, Job, Status
 from clew.web.orders import DEFAULT_PAGES, FIELDS, MAX_DELAY, MAX_DEPTH, Invalid, Order, number
-from clew.web.service import MAX_OFFSET, service
+from clew.web.service import service
 
 LISTED = 20  # jobs on a page
 
@@ -75,7 +75,7 @@ def start() -> ResponseReturnValue:
 
 
 def _home(typed: Mapping[str, str], problems: Mapping[str, str], latest: Job | None) -> str:
-    jobs, offset = service().jobs.all(), number(request.args, "offset", 0, 0, MAX_OFFSET)
+    jobs, offset = service().jobs.all(), number(request.args, "offset", 0, 0, questions.MAX_OFFSET)
     most = {"pages": service().max_pages, "depth": MAX_DEPTH, "delay": MAX_DELAY}
     summed_up = latest is not None and latest.has_results and not latest.active
     report = service().digests.report(latest) if latest and summed_up else None
@@ -100,6 +100,7 @@ def _to(job: Job) -> ResponseReturnValue:
 
 
 def _of_job(template: str, job: Job, working: bool = False, **context: Any) -> str:
+    """One of a job's views. `working` keeps it live while a digest is being made."""
     usual = asdict(Order("", None, render="never" if service().access.guarded else Order.render))
     share = urlencode({name: value for name, value in asdict(job.order).items() if job.own and value != usual[name]})
     return render(template, job=job, share=share, live=job.active or bool(job.pending) or working, **context)
@@ -116,7 +117,7 @@ def report(id: str, part: str) -> ResponseReturnValue:
 @views.get("/jobs/<id>/pages")
 def pages(id: str) -> ResponseReturnValue:
     job = service().jobs.get(id)
-    return _of_job("pages", job, table=asking.pages(job, request.args) if job.has_results else None)
+    return _of_job("pages", job, table=questions.pages(job, request.args) if job.has_results else None)
 
 
 @views.get("/jobs/<id>/why")
@@ -124,7 +125,7 @@ def why(id: str) -> ResponseReturnValue:
     job, found = service().jobs.get(id), None
     if job.has_results and (request.args.get("url") or request.args.get("id")):
         try:
-            found = asking.why(job, request.args)
+            found = questions.why(job, request.args)
         except Invalid as error:
             return _of_job("why", job, found=None, problem=str(error)), 400
     return _of_job("why", job, found=found, problem=None)
