@@ -5,11 +5,9 @@ a server that was killed finds, on its return, which crawls are still going and 
 """
 
 import logging
-import os
 import secrets
 import shutil
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -18,17 +16,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import psutil
 from werkzeug.exceptions import Conflict, NotFound, TooManyRequests
 
 from clew.errors import ClewError
 from clew.files import write_error
 from clew.progress import State
-from clew.sources import guard
 from clew.store.folder import StateFolder
 from clew.web.access import Access
 from clew.web.job import RECORD, Counts, Job, Status, checkpoint, shown, shown_id
-from clew.web.orders import Order, without_flags
+from clew.web.orders import Order
+from clew.web.processes import OUTPUT, kill, last_error, launch
 
 log = logging.getLogger("clew")
 
@@ -36,9 +33,6 @@ AT_ONCE = 2
 MAX_QUEUED = 100
 TICK_SECONDS = 0.1
 CLOSING_SECONDS = 10.0  # that a server which is stopping waits for its crawls to save
-OUTPUT = "job.log"  # what the latest run wrote to its terminal
-
-_CHECKOUT = Path(__file__).parents[2]
 
 
 def next_to_start(jobs: Sequence[Job]) -> Job | None:
@@ -110,6 +104,7 @@ class Jobs:
             return self._own.get(id, job)
 
     def allowing(self, id: str, action: str) -> Job:
+        """A job that takes this action now. Raises Conflict."""
         job = self.get(id)
         if not job.own:
             raise Conflict("This crawl was started from the command line, and is controlled from there.")
@@ -162,7 +157,8 @@ class Jobs:
                             self._watch(job)
                     self._start_next()
             except Exception as error:  # a full disk, say: the jobs must go on once it is mended
-                if complaint != (complaint := str(error)):
+                if str(error) != complaint:
+                    complaint = str(error)
                     log.warning("The jobs are held up: %s", error)
             if closing.wait(TICK_SECONDS):
                 return
@@ -177,7 +173,7 @@ class Jobs:
                         job.folder.pause_request.touch()
                 time.sleep(0.05)
             for job in alive:
-                self._kill(job)
+                kill(self._processes.get(job.id))
 
     def _alive(self, job: Job) -> bool:
         if job.state is not Status.RUNNING:
@@ -191,13 +187,14 @@ class Jobs:
         return False
 
     def _watch(self, job: Job) -> None:
+        """Follow a job's progress and pass on its pending action. Once its process has gone, settle its state."""
         alive = self._alive(job)
         state, counts = checkpoint(job.folder, alive)
         if state:
             self._own[job.id] = job = replace(job, counts=counts)
         if alive:
             if job.pending in ("cancel", "delete"):  # nothing is to be kept, so requests in flight need not end
-                self._kill(job)
+                kill(self._processes.get(job.id))
             if job.pending:
                 job.folder.pause_request.touch()  # again and again: a crawl clears it as it starts
             return
@@ -205,7 +202,7 @@ class Jobs:
         ended = state in (State.FINISHED, State.LIMITED) and counts.pages
         if job.pending and not (ended and job.pending in ("pause", "stop")):
             self._obey(job)
-        elif error := self._error(job):
+        elif error := last_error(job):
             self._change(job, state=Status.FAILED, pending=None, reason=error)
         elif ended:
             self._change(job, state=Status.COMPLETED, pending=None, retry=False)
@@ -241,7 +238,7 @@ class Jobs:
             (job.path / OUTPUT).unlink(missing_ok=True)  # or a kill just now would leave an old error to be found
             job = self._change(job, state=Status.RUNNING)
             try:
-                self._processes[job.id] = self._launch(job)
+                self._processes[job.id] = launch(job, self._access)
             except OSError as error:
                 self._change(job, state=Status.FAILED, reason=f"Its process could not start: {error.strerror}.")
 
@@ -249,39 +246,6 @@ class Jobs:
         """Every job that holds a place or wants one. One that is being deleted holds its place until it ends."""
         own = [job for job in self._own.values() if job.state is Status.RUNNING or not job.pending]
         return own + [job for job in self.all() if not job.own]
-
-    def _launch(self, job: Job) -> "subprocess.Popen[bytes]":
-        environment, order = {**os.environ, "PYTHONIOENCODING": "utf-8"}, job.order
-        if (_CHECKOUT / "main.py").exists():  # the package may not be installed
-            environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_CHECKOUT), os.getenv("PYTHONPATH")]))
-        if self._access.guarded:
-            environment[guard.VARIABLE] = guard.setting(self._access.allowed)
-            order = replace(order, render="never")  # it may have been ordered from a server with no token
-        command = [sys.executable, "-m", "clew", "crawl", "--state=.", "--quiet", "--workers=1"]
-        with (job.path / OUTPUT).open("wb") as output:
-            # In a group of its own, so that Ctrl-C reaches the server alone and the server decides.
-            return subprocess.Popen(
-                [*command, *["--retry-failed"] * job.retry, *order.arguments()],
-                cwd=job.path, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
-                start_new_session=True, creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )  # fmt: skip
-
-    def _kill(self, job: Job) -> None:
-        process = self._processes.get(job.id)
-        if process and process.poll() is None:
-            with suppress(psutil.Error):
-                for child in psutil.Process(process.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        child.kill()
-            process.kill()
-            process.wait()
-
-    def _error(self, job: Job) -> str | None:
-        with suppress(OSError):
-            for line in reversed((job.path / OUTPUT).read_text("utf-8", "replace").splitlines()):
-                if line.startswith("Error: ") and not line.startswith("Error: Another crawl is already running"):
-                    return without_flags(line.removeprefix("Error: "))
-        return None
 
     def _change(self, job: Job, **changes: Any) -> Job:
         job = replace(job, **changes)
