@@ -66,6 +66,7 @@ def run(
 def status(state: StrPath = DEFAULT_STATE) -> Progress:
     """How far a crawl has come, as of its last checkpoint."""
     folder = StateFolder(state)
+    # Asked before and after the read, so that a crawl which ends or starts meanwhile is not taken for a killed one.
     locked = folder.is_locked()
     with reading(folder) as store:
         return saved_progress(store, locked or folder.is_locked())

@@ -51,6 +51,7 @@ class Digests:
         return self._get([old, new], lambda: comparison_context(api.compare(old.path, new.path)), seconds)
 
     def _get(self, jobs: list[Job], work: Callable[[], Context], seconds: float) -> Context | None:
+        """Jobs at rest get a digest of their present version or none. While one moves, the last made will do."""
         key, version = tuple(job.path for job in jobs), " ".join(map(_version, jobs))
         moving = any(job.active for job in jobs)
         deadline = time.monotonic() + seconds

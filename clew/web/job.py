@@ -7,9 +7,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from clew import api
 from clew.errors import ClewError
 from clew.files import write_text
-from clew.progress import State, saved_progress
+from clew.progress import Progress, State, saved_progress
 from clew.settings import Settings
 from clew.store.database import reading
 from clew.store.folder import StateFolder
@@ -28,6 +29,7 @@ class Status(StrEnum):
 
 
 ACTIONS = ("pause", "resume", "stop", "cancel", "again")
+# Those of a state come in order of strength.
 _POSSIBLE = {
     Status.QUEUED: ("pause", "stop", "cancel", "delete"),
     Status.RUNNING: ("pause", "stop", "cancel", "delete"),
@@ -51,6 +53,10 @@ class Counts:
     queued: int = 0
     traps: int = 0
     failed: int = 0
+
+    @classmethod
+    def of(cls, progress: Progress) -> "Counts":
+        return cls(progress.pages, progress.queued, progress.traps, progress.failed)
 
 
 @dataclass(frozen=True)
@@ -83,13 +89,11 @@ class Job:
     def actions(self) -> list[str]:
         if not self.own:
             return []
-        return [
-            action
-            for action in _POSSIBLE[self.state]
-            # An action may give way only to a stronger one.
-            if not (self.pending and _POSSIBLE[self.state].index(action) <= _POSSIBLE[self.state].index(self.pending))
-            and (self.has_results or (action != "stop" and (action, self.state) != ("resume", Status.FAILED)))
-        ]
+        actions = list(_POSSIBLE[self.state])
+        if self.pending:  # it may give way only to a stronger one
+            actions = actions[actions.index(self.pending) + 1 :]
+        needs_pages = "resume" if self.state is Status.FAILED else "stop"
+        return [action for action in actions if self.has_results or action != needs_pages]
 
     def save(self) -> None:
         record = {name: value for name, value in asdict(self).items() if name not in ("path", "id", "own")}
@@ -109,7 +113,7 @@ def checkpoint(folder: StateFolder, locked: bool) -> tuple[State | None, Counts]
             progress = saved_progress(store, locked)
     except ClewError:
         return None, Counts()
-    return progress.state, Counts(progress.pages, progress.queued, progress.traps, progress.failed)
+    return progress.state, Counts.of(progress)
 
 
 def shown_id(folder: StateFolder) -> str:
@@ -119,11 +123,9 @@ def shown_id(folder: StateFolder) -> str:
 
 def shown(folder: StateFolder) -> Job:
     """A crawl from the command line, as a job."""
-    locked = folder.is_locked()
+    progress = api.status(folder.path)
     with reading(folder) as store:
-        progress = saved_progress(store, locked or folder.is_locked())
         settings, started = Settings.load(store.get("settings")), store.get("started", 0.0)
     order = Order(settings.seed[0], settings.max_pages, settings.max_depth, settings.render, settings.delays[""])
     state, reason = _SHOWN_AS[progress.state]
-    counts = Counts(progress.pages, progress.queued, progress.traps, progress.failed)
-    return Job(folder.path, shown_id(folder), order, started, state, None, reason, counts, own=False)
+    return Job(folder.path, shown_id(folder), order, started, state, None, reason, Counts.of(progress), own=False)
