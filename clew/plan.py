@@ -16,7 +16,7 @@ from clew.sources.archive import Archive
 from clew.store.database import Store
 from clew.urls import split
 
-_ADDED_TO = ("seed", "delay")
+_ADDED_TO = ("seed", "delay")  # on resuming, these join their saved values where other options replace them
 
 
 @dataclass
@@ -114,7 +114,7 @@ def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
     """Refuse now what would fail later, while nothing has been touched."""
     settings, archive = plan.settings, plan.archive
     scope, deny = Patterns(plan.scope), Patterns(settings.deny)
-    Patterns([*settings.keep, *filter(None, settings.delays)])
+    Patterns([*settings.keep, *filter(None, settings.delays)])  # only to raise for a bad one
     plan.notices += [
         f'The pattern "{pattern}" names hosts, not pages: to match text anywhere in a URL, write "*{word[1]}*".'
         for pattern in (*settings.deny, *settings.keep)

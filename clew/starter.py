@@ -150,6 +150,8 @@ def _guarded(function: Callable[[Any], Any], name: str) -> Callable[[Any], Any]:
 
 
 class _Guarded(Rule):
+    """Stands in for a rule that the user wrote or retuned, with its methods `_guarded`."""
+
     @classmethod
     def around(cls, rule: Rule) -> Rule:
         guard = cls()

@@ -13,7 +13,7 @@ from clew.errors import ClewError, UsageError
 from clew.files import expanded, write_text
 from clew.progress import State
 
-_ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")
+_ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")  # EXPORTS, which is too heavy for --help
 _ARCHIVES = ("corpus", "warc")
 
 _format_option = click.option(

@@ -37,7 +37,7 @@ def is_sandboxed() -> bool:
 
 
 class Studio:
-    """For one event loop."""
+    """A browser and its tabs. Every call must come from one event loop."""
 
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
@@ -46,14 +46,14 @@ class Studio:
         self._browser: Browser | None = None
         self._processes: list[psutil.Process] = []
         self._sockets: list[Path] = []
-        self._pages = 0
+        self._pages = 0  # that this browser has been given
         self._idle: list[Tab] = []
         self._tabs = asyncio.Semaphore(TABS)
         self._showing = 0
-        self._freed = asyncio.Event()
-        self._opening = asyncio.Lock()
-        self._door = asyncio.Lock()
-        self._starting = asyncio.Lock()
+        self._freed = asyncio.Event()  # a page has just left its tab
+        self._opening = asyncio.Lock()  # held while a page gets its tab
+        self._door = asyncio.Lock()  # held while a page takes places, so that two never each hold some and wait
+        self._starting = asyncio.Lock()  # held while the browser starts or stops
 
     async def render(self, visit: Visit) -> View:
         """Raises NoBrowser, and nothing else."""
@@ -71,6 +71,7 @@ class Studio:
             await self._stop()
 
     async def _enter(self, stack: AsyncExitStack, alone: bool = False) -> None:
+        """Take one of the TABS places until `stack` closes; or all, to be alone or to replace a worn browser."""
         async with self._door:
             worn = self._pages >= PAGES_A_BROWSER
             for _ in range(TABS if alone or worn else 1):

@@ -50,6 +50,8 @@ def _studio(terms: Terms) -> "Studio":
 
 
 class _Stage:
+    """The thread and event loop on which one crawl's pages are rendered. It ends when closed, or when idle."""
+
     def __init__(self, terms: Terms) -> None:
         self._crawl = terms.crawl
         self._scripts = Scripts()

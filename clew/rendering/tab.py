@@ -31,10 +31,10 @@ class Tab:
         self._session, self._frame, self._files = session, frame, cache
         self._cookies: _Cookies = {}
         self._current: tuple[Visit, View, Network] | None = None
-        self._served = False
+        self._served = False  # the current page has had its document
         self._requests: set[asyncio.Task[None]] = set()
         self._scripts: set[str] = set()  # that the page is loading
-        self._loaded = 0
+        self._loaded = 0  # how many of those have ended
 
     @classmethod
     async def open(cls, browser: Browser, terms: Terms, cache: Files) -> "Tab":
