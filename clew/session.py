@@ -84,8 +84,9 @@ def run(
         on_progress(after)
         log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
         found = answers(store, plan.settings)
-        report = write_report(store, plan.settings, found)
-        broken = Graph(store).counts.broken if plan.settings.check_links else None
+        graph = Graph(store)
+        report = write_report(store, plan.settings, found, graph)
+        broken = graph.counts.broken if plan.settings.check_links else None
         if stalled:
             raise stalled
         if not after.pages and after.state is not State.PAUSED:

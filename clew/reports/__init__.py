@@ -5,11 +5,15 @@ Each format is imported when it is wanted, so that a crawl does not pay for Jinj
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clew.files import write_text
 from clew.reports.answers import Answers
 from clew.settings import Settings
 from clew.store.database import Store
+
+if TYPE_CHECKING:
+    from clew.reports.links import Graph
 
 
 def rendered(store: Store, settings: Settings, found: Answers, format: str = "text") -> Iterator[str]:
@@ -26,5 +30,8 @@ def rendered(store: Store, settings: Settings, found: Answers, format: str = "te
     return text_report(store, settings, found)
 
 
-def write_report(store: Store, settings: Settings, found: Answers) -> Path:
-    return write_text(Path(settings.output), rendered(store, settings, found), beside=True)
+def write_report(store: Store, settings: Settings, found: Answers, graph: "Graph | None" = None) -> Path:
+    """Write the text report. A graph takes a pass over every link, so a caller that has one hands it in."""
+    from clew.reports.text import text_report
+
+    return write_text(Path(settings.output), text_report(store, settings, found, graph), beside=True)

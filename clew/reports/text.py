@@ -13,17 +13,16 @@ from clew.terminal import printable
 WIDTH = 100
 
 
-def text_report(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
-    return (printable(line) + "\n" for line in _lines(store, settings, found))
+def text_report(store: Store, settings: Settings, found: Answers, graph: Graph | None = None) -> Iterator[str]:
+    return (printable(line) + "\n" for line in _lines(store, settings, found, graph or Graph(store)))
 
 
-def _lines(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
+def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> Iterator[str]:
     yield from ("CRAWL ANALYTICS", "===============")
     if warning := caveat(found):
         yield from ("", *warning)
     yield from _answers(found, settings)
 
-    graph = Graph(store)
     figures = site.figures(store, graph)
     yield from _figures(figures)
 
