@@ -1,5 +1,6 @@
 """Sitemaps: URL sets, indexes, plain lists, RSS and Atom, each with or without gzip."""
 
+import codecs
 import re
 import zlib
 from dataclasses import dataclass, field
@@ -90,15 +91,15 @@ def _as_utf8(body: bytes) -> bytes:
     if wide_encoding(body):
         body = decode(body).encode()
     body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
-    encoding = "cp1252"
+    codec = codecs.lookup("cp1252")
     if declaration := _DECLARATION.match(body):
         body = body[declaration.end() :].lstrip()
         if (label := _ENCODING.search(declaration[0])) and (known := webencodings.lookup(label[1].decode())):
-            encoding = known.codec_info.name
+            codec = known.codec_info  # not by name: Python does not know all of the web's
     try:
         body.decode()
     except UnicodeDecodeError:
-        return body.decode(encoding, "replace").encode()
+        return codec.decode(body, "replace")[0].encode()
     return body
 
 

@@ -56,6 +56,18 @@ def test_a_declared_encoding_is_used():
     assert read(body.encode("cp1251")).pages == [f"{SITE}/%D1%8F"]
 
 
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("x-user-defined", Sitemap([f"{SITE}/%EF%9F%A9"])),  # the Encoding Standard maps E9 to U+F7E9
+        ("iso-2022-kr", Sitemap(problem="it is not a sitemap")),  # and makes all of this one unreadable
+    ],
+)
+def test_an_encoding_that_only_the_web_names_is_read_as_the_web_reads_it(label, expected):
+    body = f'<?xml version="1.0" encoding="{label}"?>' + urlset("/é")
+    assert read(body.encode("latin-1")) == expected
+
+
 def test_a_sitemap_cut_short_gives_its_whole_records():
     body = urlset(A, B + "cdef")
     assert read(body[: body.index("cdef")]) == Sitemap([A], [], "its XML is damaged or cut short")
