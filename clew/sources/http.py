@@ -17,6 +17,7 @@ from requests.adapters import HTTPAdapter
 
 from clew.model import Failure, Request, Response
 from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_readable
+from clew.sources.codings import MAX_CODINGS
 from clew.sources.connections import ProxyError, Route, StaleError, close, release, route_to
 from clew.sources.wire import Answer, FetchError
 from clew.urls import resolve
@@ -27,7 +28,6 @@ REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})
 # An unwanted body is read, to keep its connection, only while that is cheaper than a new one.
 DRAIN_BYTES: Final = 65_536
 DRAIN_SECONDS: Final = 0.25
-MAX_CODINGS: Final = 3
 
 STALE: Final = Failure("protocol", "the server hung up on a connection that it had kept alive")
 

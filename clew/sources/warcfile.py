@@ -19,10 +19,10 @@ from warcio.recordloader import ArcWarcRecordLoader
 
 from clew.errors import ClewError
 from clew.sources.archive import MAX_RECORD_BYTES, BadRecord, too_large
+from clew.sources.codings import uncoded
 
 MAX_LINE_BYTES = 1 << 16
 MAX_HEAD_BYTES = 1_000_000  # of a record's own headers and its response's
-MAX_CODINGS = 3
 
 _GZIP = b"\x1f\x8b\x08"
 _LONGEST_MARK = len(b"\nWARC/1.")
@@ -188,64 +188,4 @@ def _decode(body: bytes, headers: Any, truncated: bool) -> bytes:
     transfer = (headers.get_header("Transfer-Encoding") or "").lower()
     if "chunked" in transfer:
         body = ChunkedDataReader(io.BytesIO(body)).read()
-    codings = f"{headers.get_header('Content-Encoding') or ''},{transfer}".lower().split(",")
-    if sum(coding.strip() in _DECODERS for coding in codings) > MAX_CODINGS:
-        raise BadRecord(f"the body has more than {MAX_CODINGS} codings")
-    for coding in reversed(codings):
-        if decoder := _DECODERS.get(coding.strip()):
-            try:
-                decoded, complete = decoder(body)
-            except ValueError:
-                decoded, complete = b"", False
-            if len(decoded) > MAX_RECORD_BYTES:
-                raise too_large()
-            if complete or (truncated and decoded):
-                body = decoded
-            elif not _was_decoded(body, coding.strip()):
-                raise BadRecord(f"the body's {coding.strip()} coding is damaged")
-    return body
-
-
-def _was_decoded(body: bytes, coding: str) -> bool:
-    """Many writers store the decoded body under the headers that came with the coded one."""
-    if coding.endswith("gzip"):
-        return not body.startswith(_GZIP[:2])
-    return body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<") or body.isascii()
-
-
-def _inflate(body: bytes) -> tuple[bytes, bool]:
-    for window in (32 + zlib.MAX_WBITS, -zlib.MAX_WBITS):  # gzip or zlib; then bare, as some servers send it
-        inflater = zlib.decompressobj(window)
-        try:
-            return inflater.decompress(body, MAX_RECORD_BYTES + 1), inflater.eof
-        except zlib.error:
-            continue
-    raise ValueError("not deflate")
-
-
-def _unbrotli(body: bytes) -> tuple[bytes, bool]:
-    import brotli
-
-    decoder = brotli.Decompressor()
-    try:
-        return decoder.process(body, output_buffer_limit=MAX_RECORD_BYTES + 1), decoder.is_finished()
-    except brotli.error:
-        raise ValueError("not brotli") from None
-
-
-def _unzstd(body: bytes) -> tuple[bytes, bool]:
-    import zstandard
-
-    decoder, decoded = zstandard.ZstdDecompressor().decompressobj(), bytearray()
-    try:
-        # This decoder takes no limit, but 256 bytes cannot hold more than 8 MiB.
-        for start in range(0, len(body), 256):
-            decoded += decoder.decompress(body[start : start + 256])
-            if decoder.eof or len(decoded) > MAX_RECORD_BYTES:
-                break
-    except zstandard.ZstdError:
-        raise ValueError("not zstd") from None
-    return bytes(decoded), decoder.eof
-
-
-_DECODERS = {"gzip": _inflate, "x-gzip": _inflate, "deflate": _inflate, "br": _unbrotli, "zstd": _unzstd}
+    return uncoded(body, f"{headers.get_header('Content-Encoding') or ''},{transfer}", truncated)

@@ -11,7 +11,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from clew.errors import ClewError
 from clew.model import Failure, Response
-from clew.sources import warcfile
+from clew.sources import codings, warcfile
 from clew.sources.detect import open_archive
 from clew.sources.warc import write_warc
 from tests.archives import HTML
@@ -156,6 +156,7 @@ def test_a_coded_body_cut_short_is_a_bad_record(warc, coding):
 
 @pytest.mark.parametrize("coding", [*CODERS, "identity"])
 def test_a_body_is_inflated_no_further_than_the_limit(warc, coding, monkeypatch):
+    monkeypatch.setattr(codings, "MAX_RECORD_BYTES", 10_000)
     monkeypatch.setattr(warcfile, "MAX_RECORD_BYTES", 10_000)
     block = http(CODERS.get(coding, bytes)(bytes(1_000_000)), f"Content-Encoding: {coding}")
     assert fetch(warc(record(block))).failure.cause == "too-large"
