@@ -39,10 +39,27 @@ def _inflate(body: bytes) -> tuple[bytes, bool]:
     for window in (32 + zlib.MAX_WBITS, -zlib.MAX_WBITS):  # gzip or zlib; then bare, as some servers send it
         inflater = zlib.decompressobj(window)
         try:
-            return inflater.decompress(body, MAX_RECORD_BYTES + 1), inflater.eof
+            decoded = inflater.decompress(body, MAX_RECORD_BYTES + 1)
+            if body.startswith(_GZIP) and inflater.unused_data.startswith(_GZIP):
+                return _gunzip_members(body)
+            return decoded, inflater.eof
         except zlib.error:
             continue
     raise ValueError("not deflate")
+
+
+def _gunzip_members(body: bytes) -> tuple[bytes, bool]:
+    """Gzip members laid end to end are one body. Whatever else follows them is ignored, as in a live fetch."""
+    decoded, at = bytearray(), 0
+    while body.startswith(_GZIP, at):
+        inflater = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        while not inflater.eof:
+            piece = body[at : at + 4096]  # zlib copies what it leaves unused, once for each member
+            if not piece or len(decoded) > MAX_RECORD_BYTES:
+                return bytes(decoded), False
+            decoded += inflater.decompress(piece)
+            at += len(piece) - len(inflater.unused_data)
+    return bytes(decoded), True
 
 
 def _unbrotli(body: bytes) -> tuple[bytes, bool]:

@@ -162,6 +162,18 @@ def test_a_body_is_inflated_no_further_than_the_limit(warc, coding, monkeypatch)
     assert fetch(warc(record(block))).failure.cause == "too-large"
 
 
+def test_a_body_of_several_gzip_members_is_read_whole_and_within_the_limit(warc, monkeypatch):
+    def read(coded):
+        return fetch(warc(record(http(coded, "Content-Encoding: gzip"))))
+
+    noise = os.urandom(9000)
+    members = b"".join(map(gzip.compress, (TEXT, noise, b"", TEXT)))
+    assert read(members).body == read(members + b"\0\n").body == TEXT + noise + TEXT
+    assert read(members[:-5]).failure.cause == "bad-record"
+    monkeypatch.setattr(codings, "MAX_RECORD_BYTES", 10_000)
+    assert read(members * 2).failure.cause == "too-large"
+
+
 def test_a_file_gzipped_whole_is_to_be_unpacked(warc):
     with pytest.raises(ClewError, match="gunzip"):
         warc(gzip.compress(record(http()) + record(http(), url=URL + "b"))).seeds()
