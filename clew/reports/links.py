@@ -39,7 +39,7 @@ _HEALTH = f"""CASE
         CASE WHEN internal != 1 AND status IN (401, 403, 429, 999) OR rule = 'robots-unavailable'
         THEN {Health.UNVERIFIED} ELSE {Health.BROKEN} END
     WHEN fate != 'failed' THEN {Health.WORKING}
-    WHEN rule IN ('robots-unavailable', 'proxy', 'bad-record', 'too-large', 'crash', 'private-address')
+    WHEN rule IN ('robots-unavailable', 'proxy', 'bad-record', 'too-large', 'crash', 'render', 'private-address')
         THEN {Health.UNVERIFIED}
     ELSE {Health.BROKEN}
 END"""

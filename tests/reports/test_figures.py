@@ -1,6 +1,8 @@
 """Site figures and link health, on a live site small enough to count by hand."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -118,6 +120,13 @@ def test_another_sites_refusal_is_unverified_and_not_broken(crawl):
         shy.url("/x"): "unverified",
         site.url("/403"): "broken",
     }
+
+
+@pytest.mark.parametrize(("cause", "health"), [("render", "unverified"), ("crash", "unverified"), ("timeout", "broken")])
+def test_a_page_that_answered_is_not_broken_by_the_crawlers_own_trouble(crawled, site, cause, health):
+    with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
+        connection.execute("UPDATE urls SET fate = 'failed', rule = ? WHERE url = ?", (cause, site.url("/deep")))
+    assert [row["health"] for row in crawled.rows("links") if row["target"] == site.url("/deep")] == [health]
 
 
 @pytest.mark.parametrize("batch", [1, links.BATCH_BYTES])
