@@ -10,11 +10,10 @@ from itertools import pairwise
 from sqlite3 import connect
 
 from clew.parsing.words import words_of
-from clew.reports.vocabulary import word_filter
+from clew.reports.vocabulary import word_filter, word_totals_query
 from clew.settings import Settings
 from clew.store.codec import decompress
 from clew.store.database import Store
-from clew.store.schema import LOGGED_WORDS
 
 LEAST_COUNT = 2
 LEAST_SCORE = 3.84  # the log-likelihood ratio that chance passes one time in twenty
@@ -30,15 +29,17 @@ def collocations(store: Store, settings: Settings) -> Iterator[tuple[str, int, f
     """
     from nltk.metrics import BigramAssocMeasures
 
-    total = "prose + rest" if settings.count_all else "prose"
-    logged = dict(store.execute(f"SELECT word, sum({total}) FROM ({LOGGED_WORDS}) GROUP BY word"))
-    all_words = (store.one(f"SELECT sum({total}) FROM words") or 0) + sum(logged.values())
+    with closing(connect("")) as scratch:  # a temporary file
+        # The totals are copied, since those that wait in the store's log cannot be looked up by word.
+        scratch.execute("CREATE TABLE totals (word TEXT PRIMARY KEY, total INTEGER) WITHOUT ROWID")
+        scratch.executemany("INSERT INTO totals VALUES (?, ?)", store.execute(word_totals_query(store, settings)))
+        (all_words,) = scratch.execute("SELECT coalesce(sum(total), 0) FROM totals").fetchone()
 
-    @lru_cache(50_000)
-    def count_of(word: str) -> int:
-        return int((store.one(f"SELECT {total} FROM words WHERE word = ?", word) or 0) + logged.get(word, 0))
+        @lru_cache(50_000)
+        def count_of(word: str) -> int:
+            row = scratch.execute("SELECT total FROM totals WHERE word = ?", (word,)).fetchone()
+            return int(row[0]) if row else 0
 
-    with closing(connect("")) as scratch:
         scratch.execute("CREATE TABLE pairs (phrase TEXT, times INTEGER)")
         for pairs in _pairs(store, settings):
             scratch.execute(

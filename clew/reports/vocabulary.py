@@ -67,14 +67,19 @@ def word_filter(settings: Settings) -> Callable[[str], bool]:
     return lambda word: len(word) > 1 and word not in stops and (settings.count_all or not word.isdigit())
 
 
+def word_totals_query(store: Store, settings: Settings) -> str:
+    """SQL for each `word` and its `total`, stop words included, with the counts that still wait in the log."""
+    total = "prose + rest" if settings.count_all else "prose"
+    if not store.one("SELECT 1 FROM word_log"):
+        return f"SELECT word, {total} AS total FROM words WHERE total > 0"
+    every = f"SELECT * FROM words UNION ALL {LOGGED_WORDS}"
+    return f"SELECT word, sum({total}) AS total FROM ({every}) GROUP BY word HAVING total > 0"
+
+
 def word_counts(store: Store, settings: Settings, limit: int | None = None) -> Iterator[tuple[str, int]]:
     """The commonest words first, and ties in code-point order. SQLite sorts, so memory stays small."""
     counts = word_filter(settings)
-    total = "prose + rest" if settings.count_all else "prose"
-    query = f"SELECT word, {total} AS total FROM words WHERE total > 0"
-    if store.one("SELECT 1 FROM word_log"):
-        every = f"SELECT * FROM words UNION ALL {LOGGED_WORDS}"
-        query = f"SELECT word, sum({total}) AS total FROM ({every}) GROUP BY word HAVING total > 0"
+    query = word_totals_query(store, settings)
     if not settings.stem:
         # A limit lets SQLite keep a few rows instead of sorting all; the words that do not count may need more.
         asked = limit * 2 + 2000 if limit else -1
