@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, islice
 
 from clew.progress import State, saved_progress
 from clew.rendering.notes import unrendered_hosts, unrendered_notice
@@ -14,6 +14,7 @@ from clew.version import VERSION
 
 LARGE_FAMILY = 1000  # pages of one shape that earn a second look
 LARGE_SHARE = 0.25  # or, from a tenth of that size, this share of a crawl that a limit had to stop
+REASONS = 4  # how many of a rule's reasons are given
 
 _SET_ASIDE = {
     "scope": "outside the scope",
@@ -67,13 +68,15 @@ def answers(store: Store, settings: Settings) -> Answers:
     kinds = dict(store.execute("SELECT kind, count(*) FROM pages WHERE counted GROUP BY kind"))
     repeated = "_repeated" if settings.count_all else ""
     pages = store.get("pages", 0)
+    queued = store.get("counts", {}).get("queued", 0)
+    traps, set_aside = _not_downloaded(store, queued)
     smallest = (
         LARGE_FAMILY if state is State.FINISHED else max(min(LARGE_FAMILY, LARGE_SHARE * pages), LARGE_FAMILY / 10)
     )
     return Answers(
         complete=state is State.FINISHED,
         state=state,
-        queued=store.get("counts", {}).get("queued", 0),
+        queued=queued,
         unique_pages=pages,
         kinds={kind: kinds[kind] for kind in ("prose", "data", "duplicate", "other") if kind in kinds},
         subdomains=store.execute("SELECT name, pages FROM hosts WHERE pages ORDER BY name").fetchall(),
@@ -83,26 +86,43 @@ def answers(store: Store, settings: Settings) -> Answers:
         longest_of_any_kind=_best(store, "words"),
         top_words=list(word_counts(store, settings, settings.top)),
         downloaded=store.one("SELECT count(*) FROM pages"),
-        traps=_traps(store),
+        traps=traps,
         large_families=store.execute(
             "SELECT name, pages FROM families WHERE pages >= ? AND debt < patience AND name LIKE '%/%'"
             " AND name NOT LIKE 'barren trails %' ORDER BY pages DESC, name LIMIT 20",
             (smallest,),
         ).fetchall(),
-        set_aside=_set_aside(store),
+        set_aside=set_aside,
         unrendered_hosts=unrendered_hosts(store),
     )
 
 
-def _set_aside(store: Store) -> list[tuple[str, str, int]]:
-    """The queue may hold millions, so its size is taken from the checkpoint, and it is not sorted."""
+def _not_downloaded(store: Store, queued: int) -> tuple[list[TrapGroup], list[tuple[str, str, int]]]:
+    """The traps and the URLs set aside, from one pass. The queue may hold millions, so it is kept out of the sort."""
     rows = store.execute(
-        "SELECT fate, coalesce(rule, ''), count(*) FROM urls WHERE fate NOT IN ('downloaded', 'queued') AND NOT trap"
-        " GROUP BY 1, 2"
-    ).fetchall()
-    if queued := store.get("counts", {}).get("queued"):
-        rows.append(("queued", "", queued))
-    return sorted(rows, key=lambda row: (-row[2], row[0], row[1]))
+        "SELECT trap, coalesce(rule, ''), CASE WHEN trap THEN family ELSE fate END,"
+        " CASE WHEN trap AND family IS NULL THEN reason END, count(*)"
+        " FROM urls WHERE fate NOT IN ('queued', 'downloaded') GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"
+    )
+    traps, set_aside = [], [("queued", "", queued)] if queued else []
+    for (is_trap, rule, family_or_fate), members in groupby(rows, lambda row: row[:3]):
+        counts = (row[3:] for row in members)
+        if is_trap:
+            traps.append(_trap_group(store, rule, family_or_fate, counts))
+        else:
+            set_aside.append((family_or_fate, rule, sum(count for _, count in counts)))
+    return sorted(traps, key=lambda group: -group.skipped), sorted(set_aside, key=lambda row: (-row[2], row[:2]))
+
+
+def _trap_group(store: Store, rule: str, name: str | None, counts: Iterator[tuple[str, int]]) -> TrapGroup:
+    """`counts` gives the URLs skipped for each reason. A user's rule may have a reason for every URL."""
+    first = list(islice(counts, REASONS + 1))
+    skipped = sum(count for _, count in chain(first, counts))
+    if name:
+        learned = family(store, name)
+        return TrapGroup(rule, name, learned.evidence, skipped, learned.pages)
+    reasons = "; or ".join(reason for reason, _ in first[:REASONS]) + ("; and so on" if first[REASONS:] else "")
+    return TrapGroup(rule, None, reasons, skipped, 0)
 
 
 def state_of(store: Store) -> State:
@@ -172,22 +192,10 @@ def family(store: Store, name: str) -> Family:
     return Family(*row) if row else Family(name)
 
 
-def _traps(store: Store) -> list[TrapGroup]:
-    groups = []
-    rows = store.execute("SELECT rule, family, reason, count(*) FROM urls WHERE trap GROUP BY 1, 2, 3 ORDER BY 1, 2, 3")
-    for (rule, name), members in groupby(rows, lambda row: row[:2]):
-        _, _, reasons, counts = zip(*members, strict=True)
-        if name:
-            evidence = family(store, name)
-            groups.append(TrapGroup(rule, name, evidence.evidence, sum(counts), evidence.pages))
-        else:
-            reason = "; or ".join(reasons[:4]) + ("; and so on" if reasons[4:] else "")
-            groups.append(TrapGroup(rule, None, reason, sum(counts), 0))
-    return sorted(groups, key=lambda group: -group.skipped)
-
-
 def trap_urls(store: Store, found: Answers) -> Iterator[tuple[TrapGroup, Iterator[str]]]:
     """Each of the answers' groups with its URLs, which must be read before the next group is."""
+    if not found.traps:
+        return
     rows = store.execute(
         "SELECT count(*) OVER (PARTITION BY rule, family), rule, family, url FROM urls WHERE trap"
         " ORDER BY 1 DESC, 2, 3, id"

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from clew.model import Purpose
-from clew.reports.links import Graph, Hop, LinkCounts, hops
+from clew.reports.links import ASKED_FOR, Graph, Hop, LinkCounts, hops
 from clew.store.database import Store
 
 NAMED = 10  # how many of a group's pages are named
@@ -21,8 +21,11 @@ SIZE_BANDS = {
 }
 
 _HTML_PAGES = "FROM pages WHERE counted AND html"
-_CHAIN_HEADS = f"""FROM urls WHERE fate = 'redirected' AND purpose != {Purpose.SITEMAP}
-    AND id NOT IN (SELECT target FROM urls WHERE fate = 'redirected' AND target IS NOT NULL)"""
+_CHAIN_HEADS = f"""
+    WITH redirects AS MATERIALIZED (SELECT id, url, purpose, target FROM urls WHERE fate = 'redirected')
+    SELECT id, url FROM redirects
+    WHERE purpose != {Purpose.SITEMAP} AND id NOT IN (SELECT target FROM redirects WHERE target IS NOT NULL)
+"""
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def figures(store: Store, graph: Graph) -> Figures:
         content_types=dict(sorted(types.items(), key=lambda pair: (-pair[1], pair[0]))),
         sizes=sizes,
         depths={f"{depth}{'+' * (depth == DEEP)}": count for depth, count in depths},
-        redirect_chains=store.one(f"SELECT count(*) {_CHAIN_HEADS}") if fetches.redirected else 0,
+        redirect_chains=store.one(f"SELECT count(*) FROM ({_CHAIN_HEADS})") if fetches.redirected else 0,
         duplicate_groups=store.one("SELECT count(DISTINCT original) FROM pages"),
         missing_titles=int(untitled),
         repeated_titles=store.one(
@@ -104,7 +107,7 @@ def _fetches(store: Store) -> tuple[Fetches, dict[str, int]]:
     outcomes: Counter[str] = Counter()
     statuses: Counter[str] = Counter()
     for fate, status, count in store.execute(
-        "SELECT fate, status, count(*) FROM urls WHERE fate IN ('downloaded', 'checked', 'failed', 'redirected')"
+        f"SELECT fate, status, count(*) FROM urls WHERE {ASKED_FOR}"
         f" AND purpose != {Purpose.SITEMAP} AND rule IS NOT 'robots-unavailable' GROUP BY 1, 2"
     ):
         answered_well = fate != "failed" and 200 <= (status or 0) < 300
@@ -117,7 +120,7 @@ def _fetches(store: Store) -> tuple[Fetches, dict[str, int]]:
 
 def redirect_chains(store: Store) -> Iterator[list[Hop]]:
     """Each chain from a URL that nothing redirects to, in the order of those URLs."""
-    return (hops(store, id) for (id,) in store.execute(f"SELECT id {_CHAIN_HEADS} ORDER BY url, id"))
+    return (hops(store, id) for (id,) in store.execute(f"SELECT id FROM ({_CHAIN_HEADS}) ORDER BY url, id"))
 
 
 def duplicate_groups(store: Store) -> Iterator[Group]:

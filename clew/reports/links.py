@@ -22,6 +22,8 @@ from clew.store.database import Store
 
 BATCH_BYTES = 1_000_000
 HOLDERS = 10  # how many of the pages that hold a broken link are named
+# A condition on urls. Its first test is the quicker, and most rows of a large crawl end there.
+ASKED_FOR = "fate != 'queued' AND fate IN ('downloaded', 'checked', 'failed', 'redirected')"
 
 
 class Health(IntEnum):
@@ -91,16 +93,14 @@ class _Batch(NamedTuple):
 def health_by_id(store: Store) -> NDArray[np.uint8]:
     """The Health of every URL, indexed by its id."""
     health = np.zeros((store.one("SELECT max(id) FROM urls") or 0) + 1, np.uint8)
-    leads_to = np.arange(len(health), dtype=np.uint32)
-    for ids, own, targets in _columns(
-        store,
-        f"SELECT id, {_HEALTH}, CASE fate WHEN 'redirected' THEN coalesce(target, id) ELSE id END FROM urls"
-        " WHERE fate IN ('downloaded', 'checked', 'failed', 'redirected')",
-    ):
+    leads_to = np.zeros(len(health), np.uint32)  # 0 for a URL that does not redirect
+    target = "CASE fate WHEN 'redirected' THEN coalesce(target, 0) ELSE 0 END"
+    for ids, own, targets in _columns(store, f"SELECT id, {_HEALTH}, {target} FROM urls WHERE {ASKED_FOR}"):
         health[ids], leads_to[ids] = own, targets
-    moved = np.flatnonzero(leads_to != np.arange(len(health), dtype=np.uint32))
+    moved = np.flatnonzero(leads_to)
     for _ in range(8):  # each round doubles the hops followed, and no crawl follows over 100
-        leads_to[moved] = leads_to[leads_to[moved]]
+        onward = leads_to[leads_to[moved]]
+        leads_to[moved] = np.where(onward, onward, leads_to[moved])
     health[moved] = health[leads_to[moved]]
     return health
 
@@ -116,7 +116,7 @@ class Graph:
             self.linked[batch.targets] = True
             images[batch.targets[batch.counted & (batch.kinds == LinkKind.IMAGE)]] = True
             out_links[batch.targets[batch.counted & (batch.kinds <= LAST_OUT_LINK)]] = True
-        side = np.ones(len(self.health), np.int8)
+        side = np.ones(len(self.health), np.int8)  # as urls.internal: 1 in scope, 0 outside, -1 not a web URL
         for ids, sides in _columns(store, "SELECT id, internal FROM urls WHERE internal != 1"):
             side[ids] = sides
         known = self.health[self.linked & (side >= 0)]
