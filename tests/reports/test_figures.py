@@ -122,7 +122,9 @@ def test_another_sites_refusal_is_unverified_and_not_broken(crawl):
     }
 
 
-@pytest.mark.parametrize(("cause", "health"), [("render", "unverified"), ("crash", "unverified"), ("timeout", "broken")])
+@pytest.mark.parametrize(
+    ("cause", "health"), [("render", "unverified"), ("crash", "unverified"), ("timeout", "broken")]
+)
 def test_a_page_that_answered_is_not_broken_by_the_crawlers_own_trouble(crawled, site, cause, health):
     with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
         connection.execute("UPDATE urls SET fate = 'failed', rule = ? WHERE url = ?", (cause, site.url("/deep")))
@@ -177,3 +179,11 @@ def test_links_into_a_url_are_not_confused_by_bytes_that_straddle_two_ids(tmp_pa
     with clew.api.opened(crawl(build("cbor", tmp_path, pages), traps="off").state, {}) as (store, _):
         assert store.one("SELECT count(*) FROM contents WHERE instr(links, x'01000000')") == 3
         assert links.links_into(store, 1) == (1, [f"{home}both"])
+
+
+def test_a_rule_with_many_reasons_gives_the_first_four_and_counts_all(crawled):
+    with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
+        connection.execute("UPDATE urls SET fate = 'skipped', trap = 1, rule = 'own', reason = 'r' || id WHERE id <= 7")
+    assert clew.summary(crawled.state)["answers"]["traps"] == [
+        {"rule": "own", "family": None, "reason": "r1; or r2; or r3; or r4; and so on", "skipped": 7, "downloaded": 0}
+    ]
