@@ -40,10 +40,13 @@ def permission_from(response: Response, agent: str) -> Permission:
             "robots-unavailable",
             f"robots.txt could not be read ({response.failure.reason}), so nothing may be fetched yet",
         )
-    body = response.body if response.ok else None
-    return Permission(
-        time.time() + (UNAVAILABLE_LIFETIME if failure else LIFETIME), Robots(body or b"", agent), failure
-    )
+    expires = time.time() + (UNAVAILABLE_LIFETIME if failure else LIFETIME)
+    return Permission(expires, Robots(_rules_in(response), agent), failure)
+
+
+def _rules_in(response: Response) -> bytes:
+    """An error page is no robots.txt, whatever it says."""
+    return (response.body or b"") if response.ok else b""
 
 
 class Permissions:
@@ -65,10 +68,9 @@ class Permissions:
     def put(self, origin: str, response: Response) -> Permission:
         permission = self._remember(origin, permission_from(response, self._agent))
         if not permission.failure:
-            body = response.body if response.ok else None
             self._store.execute(
                 "INSERT OR REPLACE INTO robots VALUES (?, ?, ?)",
-                (origin, response.fetched_at or time.time(), body or b""),
+                (origin, response.fetched_at or time.time(), _rules_in(response)),
             )
         return permission
 

@@ -65,7 +65,7 @@ def _pairs(store: Store, settings: Settings) -> Iterator[Counter[str]]:
         # A single letter is in no phrase, so one in the place of each break keeps phrases from spanning it.
         words = words_of(_BREAK.sub(b" x ", decompress(text))).decode().split()
         kept = set(filter(counts, set(words)))
-        pending.update(f"{a} {b}" for a, b in pairwise(words) if a in kept and b in kept and a != b)
+        pending.update([f"{a} {b}" for a, b in pairwise(words) if a in kept and b in kept and a != b])
         if len(pending) > PENDING_PAIRS:
             yield pending
             pending.clear()

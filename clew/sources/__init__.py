@@ -1,1 +1,1 @@
-"""Sources turn a URL into a Response: archives on disk, HTTP, a browser."""
+"""Sources turn a URL into a Response: archives on disk, and HTTP."""

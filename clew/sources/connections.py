@@ -23,7 +23,7 @@ from urllib3.util.ssltransport import SSLTransport
 
 from clew.sources import guard
 from clew.sources.wire import Answer, Connection, FetchError
-from clew.urls import Address, normalise, split
+from clew.urls import WEB_PREFIXES, Address, normalise, split
 
 IDLE_SECONDS: Final = 30.0
 MAX_IDLE = 512
@@ -241,7 +241,7 @@ def _proxy_for(origin: str) -> Address | None:
     if not (chosen := guard.proxy_for(origin)):
         return None
     url = normalise(chosen if "://" in chosen else f"http://{chosen}")
-    if url is None or not url.startswith(("http://", "https://")):
+    if url is None or not url.startswith(WEB_PREFIXES):
         raise FetchError("proxy", "the proxy set in the environment is not an http:// or https:// URL")
     return split(url)
 

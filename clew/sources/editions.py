@@ -52,6 +52,7 @@ class _Edition(CourseArchive):
 
     @cached_property
     def _index(self) -> tuple[dict[str, tuple[bool, str, str]], list[str]]:
+        """By key, whether the stored URL has a fragment, that URL, and the file; then the files with no usable URL."""
         pages: dict[str, tuple[bool, str, str]] = {}
         unusable = []
         for name, stored in self.listing():
@@ -103,7 +104,7 @@ class RawPages(_Edition):
 
     @cached_property
     def signature(self) -> str:
-        return "raw:" + _digest(f"{name} {page[1]}" for name, page in self._index[0].items())
+        return "raw:" + _digest(f"{key} {stored}" for key, (_, stored, _) in self._index[0].items())
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
         try:

@@ -279,7 +279,8 @@ def _inflated(pieces: Iterator[bytes], deadline: float, *, gzip: bool) -> Iterat
                     return
                 # Servers send "deflate" both with zlib's header, as they should, and without.
                 is_zlib = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
-                stream = zlib.decompressobj(47 if gzip or is_gzip or is_zlib else -15)
+                has_header = gzip or is_gzip or is_zlib
+                stream = zlib.decompressobj(32 + zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
             while True:
                 _check(deadline)
                 inflated = stream.decompress(data, _PIECE)

@@ -240,6 +240,7 @@ class _Indexer:
                 body = next((self.bodies[name] for name in capture.original if name in self.bodies), None)
             shown = body if body and capture.status in (0, 304) else capture
             status = shown.status
+            # A capture's flaws, the worst first. The earliest with the least of them is chosen.
             rank = (capture.id in self.not_got, body is None, status != 200, not 200 <= status < 400)
             if capture.url not in ranks or rank < ranks[capture.url]:
                 ranks[capture.url] = rank
