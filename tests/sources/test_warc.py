@@ -11,7 +11,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from clew.errors import ClewError
 from clew.model import Failure, Response
-from clew.sources import warcfile
+from clew.sources import codings, warcfile
 from clew.sources.detect import open_archive
 from clew.sources.warc import write_warc
 from tests.archives import HTML
@@ -156,9 +156,22 @@ def test_a_coded_body_cut_short_is_a_bad_record(warc, coding):
 
 @pytest.mark.parametrize("coding", [*CODERS, "identity"])
 def test_a_body_is_inflated_no_further_than_the_limit(warc, coding, monkeypatch):
+    monkeypatch.setattr(codings, "MAX_RECORD_BYTES", 10_000)
     monkeypatch.setattr(warcfile, "MAX_RECORD_BYTES", 10_000)
     block = http(CODERS.get(coding, bytes)(bytes(1_000_000)), f"Content-Encoding: {coding}")
     assert fetch(warc(record(block))).failure.cause == "too-large"
+
+
+def test_a_body_of_several_gzip_members_is_read_whole_and_within_the_limit(warc, monkeypatch):
+    def read(coded):
+        return fetch(warc(record(http(coded, "Content-Encoding: gzip"))))
+
+    noise = os.urandom(9000)
+    members = b"".join(map(gzip.compress, (TEXT, noise, b"", TEXT)))
+    assert read(members).body == read(members + b"\0\n").body == TEXT + noise + TEXT
+    assert read(members[:-5]).failure.cause == "bad-record"
+    monkeypatch.setattr(codings, "MAX_RECORD_BYTES", 10_000)
+    assert read(members * 2).failure.cause == "too-large"
 
 
 def test_a_file_gzipped_whole_is_to_be_unpacked(warc):
