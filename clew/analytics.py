@@ -61,6 +61,7 @@ class Totals:
         media_type, headers, metadata = outcome.facts or pack_facts(response, page)
         self._seq += 1
         self._store.defer(
+            download.id,
             _ADD_PAGE,
             (
                 self._seq, download.id, download.url, download.final_url, download.host, response.status,
@@ -70,10 +71,9 @@ class Totals:
                 response.load_time, outcome.parse_time, response.fetched_at, +outcome.reused,
             ),
         )  # fmt: skip
-        notes = outcome.notes and json.dumps(outcome.notes)
-        self._store.defer(
-            _ADD_CONTENTS, (self._seq, download.links.packed, headers, metadata, notes or "", page.text, outcome.body)
-        )
+        notes = json.dumps(outcome.notes) if outcome.notes else ""
+        contents = self._seq, download.links.packed, headers, metadata, notes, page.text, outcome.body
+        self._store.defer(download.id, _ADD_CONTENTS, contents)
         if is_page:
             self.pages += 1
             self._hosts.edit(download.host).pages += 1

@@ -101,7 +101,7 @@ class Frontier:
 
     def claim_of(self, id: int) -> Claim:
         query = "SELECT level, wanted, purpose, origin FROM urls WHERE id = ?"
-        return self._claims.get(id) or self._store.execute(query, (id,)).fetchone()
+        return self._claims.get(id) or self._store.row(query, id)
 
     def insert(self, new: Appraisal, way: Way) -> int:
         """Record a URL whose key `find` does not know, and return its id."""
@@ -112,6 +112,7 @@ class Frontier:
             self.lanes[new.host if self.by_host else ""] = None
         rule, reason, trap = (new.verdict.rule, new.verdict.reason, +new.verdict.trap) if new.verdict else ("", "", 0)
         self._store.defer(
+            id,
             _INSERT,
             (
                 id, new.key, new.url, new.host, new.internal, level, parent or 0, wanted, hops, marks, origin or 0,
@@ -160,7 +161,7 @@ class Frontier:
         self._leave(id)
         refusal = (verdict.rule, verdict.reason, +verdict.trap, verdict.family or "") if verdict else ("", "", 0, "")
         name = str(fate)
-        self._store.defer(_SETTLE, (name, *refusal, status or 0, target or 0, id))
+        self._store.defer(id, _SETTLE, (name, *refusal, status or 0, target or 0, id))
         self.counts[name] += 1
         self.counts["traps"] += refusal[2]
 
@@ -170,9 +171,7 @@ class Frontier:
             if id in self.out:
                 continue
             self._leave(id)
-            host, level, purpose = self._store.execute(
-                "SELECT host, level, purpose FROM urls WHERE id = ?", (id,)
-            ).fetchone()
+            host, level, purpose = self._store.row("SELECT host, level, purpose FROM urls WHERE id = ?", id)
             self._store.execute(
                 "UPDATE urls SET fate = 'queued', turn = ?, probe = ?, rule = NULL, reason = NULL, trap = 0,"
                 " family = NULL, status = NULL, target = NULL WHERE id = ?",
@@ -200,15 +199,13 @@ class Frontier:
         self._claims.pop(id, None)
         if entry := self.out.get(id):
             entry.origin = None
-        elif self._store.one("SELECT family IS NOT NULL AND origin IS NOT NULL FROM urls WHERE id = ?", id):
+        elif self._store.row("SELECT 1 FROM urls WHERE id = ? AND family IS NOT NULL AND origin IS NOT NULL", id):
             self.requeue([id])
-        self._store.defer("UPDATE urls SET origin = NULL WHERE id = ?", (id,))
+        self._store.defer(id, "UPDATE urls SET origin = NULL WHERE id = ?", (id,))
 
     def reconsider(self, id: int) -> None:
         """Move a URL whose level or purpose has changed into the band where it now belongs."""
-        fate, turn, level, purpose = self._store.execute(
-            "SELECT fate, turn, level, purpose FROM urls WHERE id = ?", (id,)
-        ).fetchone()
+        fate, turn, level, purpose = self._store.row("SELECT fate, turn, level, purpose FROM urls WHERE id = ?", id)
         band = self._band_of(level, purpose)
         if fate == Fate.QUEUED:
             if band != (None if turn is None else turn // BAND):
@@ -320,6 +317,6 @@ class Frontier:
             self.release(entry)
             self.counts["queued"] -= 1
         else:
-            fate, trap = self._store.execute("SELECT fate, trap FROM urls WHERE id = ?", (id,)).fetchone()
+            fate, trap = self._store.row("SELECT fate, trap FROM urls WHERE id = ?", id)
             self.counts[fate] -= 1
             self.counts["traps"] -= trap

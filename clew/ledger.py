@@ -68,16 +68,17 @@ class Ledger:
 
     def checkpoint(self, state: State) -> None:
         self.store.set("state", state)
-        self.frontier.save(resting=state is not State.RUNNING)
+        resting = state is not State.RUNNING
+        self.frontier.save(resting)
         for part in (self.totals, self.hosts, self._families, self._marks, self._novelty):
             part.flush()
-        # A small crawl folds its logs in at once, and a large one seldom enough that a page's share stays small.
-        pages, marks = self.totals.pages, len(self._marks.logged)
-        waiting = pages - self.store.get("folded", 0)
-        if state is not State.RUNNING or waiting >= min(pages // 8, LOGGED_PAGES) or marks > LOGGED_MARKS:
+        # A small crawl folds its words in at once, and a large one seldom enough that a page's share stays small.
+        pages = self.totals.pages
+        if resting or pages - self.store.get("folded", 0) >= min(pages // 8, LOGGED_PAGES):
             self.totals.fold_log()
-            self._marks.fold_log()
             self.store.set("folded", pages)
+        if resting or len(self._marks.logged) > LOGGED_MARKS:
+            self._marks.fold_log()
         self.store.fit_cache(self.frontier.newest)
         self.store.commit()
 
@@ -173,7 +174,7 @@ class Ledger:
 
     def _end_of_redirects(self, id: int, stop: int) -> int:
         for _ in range(self.settings.max_redirects + 1):
-            if id == stop or not (target := self.store.one("SELECT target FROM urls WHERE id = ?", id)):
+            if id == stop or not (target := self.store.row("SELECT target FROM urls WHERE id = ?", id)[0]):
                 break
             id = target
         return id
@@ -188,7 +189,7 @@ class Ledger:
         if target == entry.id:
             return self._download(entry, outcome, final_url)
         self.frontier.settle(entry.id, Fate.REDIRECTED, target=target)
-        fate, purpose = self.store.execute("SELECT fate, purpose FROM urls WHERE id = ?", (target,)).fetchone()
+        fate, purpose = self.store.row("SELECT fate, purpose FROM urls WHERE id = ?", target)
         wanted = purpose == Purpose.PAGE and fate not in (Fate.DOWNLOADED, Fate.SKIPPED)
         if wanted and (outcome.response.ok or fate != Fate.QUEUED):
             self._download(replace(entry, id=target, host=split(final_url).host), outcome, final_url)
@@ -208,10 +209,7 @@ class Ledger:
     def _first_asked(self, entry: Entry) -> str:
         url, parent = entry.url, entry.parent
         for _ in range(entry.hops):
-            row = self.store.execute(
-                "SELECT url, parent FROM urls WHERE id = ? AND fate = 'redirected'", (parent,)
-            ).fetchone()
-            if row:
+            if row := self.store.row("SELECT url, parent FROM urls WHERE id = ? AND fate = 'redirected'", parent):
                 url, parent = row
         return url
 
@@ -219,7 +217,7 @@ class Ledger:
         """Find out what a page adds, admit its links on the strength of that, and tell its families."""
         new = download.new_phrases = self._novelty.add(fingerprint.phrases)
         download.original = self._duplicates.original(entry.id, page, fingerprint, new)
-        original = download.original and self.store.one("SELECT final_url FROM pages WHERE id = ?", download.original)
+        original = self._page(download.original)[0]
         obeyed = page.nofollow and self.settings.live and not self.settings.ignore_robots
         unfollowed = NOT_FOLLOWED if obeyed else None
         kin = entry.kin
@@ -228,12 +226,12 @@ class Ledger:
             return
 
         finding = evidence.by_text(
-            entry, kin, page, fingerprint, new, original or None, self._novelty, self._marks, self._families[kin.own[0]]
+            entry, kin, page, fingerprint, new, original, self._novelty, self._marks, self._families[kin.own[0]]
         )
         fertile = finding.worth is Worth.FERTILE
         if original:
             self._kinship.note_twin(entry.url, original)
-        if original and self._is_growing(entry, download):
+        if original and self._is_growing(entry, download, original):
             unfollowed = GROWING_PATH
         origin = None if fertile else entry.origin or entry.parent or entry.id
         download.links = self.admission.links(entry.id, entry.level, page, origin, unfollowed)
@@ -246,14 +244,14 @@ class Ledger:
             download.kin = [kin.role, *held]
         download.fertile, download.evidence = not finding.worth.is_barren, finding.words
 
-    def _is_growing(self, entry: Entry, download: Download) -> bool:
+    def _is_growing(self, entry: Entry, download: Download, original: str) -> bool:
         """Whether this duplicate, its parent and their original are one page under three ever longer paths."""
-        row = self.store.execute(
-            "SELECT parent.final_url, first.final_url FROM pages parent, pages first"
-            " WHERE parent.id = ? AND parent.original = first.id AND first.id = ?",
-            (entry.parent, download.original),
-        ).fetchone()
-        if not row:
+        parent, its_original = self._page(entry.parent)
+        if not parent or its_original != download.original:
             return False
-        here, parent, first = (len(split(url).segments) for url in (download.final_url, *row))
-        return here > parent > first
+        here, above, first = (len(split(url).segments) for url in (download.final_url, parent, original))
+        return here > above > first
+
+    def _page(self, id: int | None) -> tuple[str | None, int | None]:
+        """A download's final URL, and the page that it duplicates."""
+        return (id and self.store.row("SELECT final_url, original FROM pages WHERE id = ?", id)) or (None, None)

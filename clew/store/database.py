@@ -39,6 +39,7 @@ class Store:
         self.connection = connection
         self.folder = folder
         self._deferred: dict[str, list[Sequence[Any]]] = {}
+        self._touched: set[int] = set()  # the URLs that those may be about
 
     def execute(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
         if self._deferred:
@@ -46,12 +47,19 @@ class Store:
             self._write([statement for statement in self._deferred if not tables.isdisjoint(_tables_in(statement))])
         return self.connection.execute(query, values)
 
-    def defer(self, statement: str, row: Sequence[Any]) -> None:
-        """Rows of one statement keep their order. All that is inserted is there before anything is updated."""
+    def defer(self, id: int, statement: str, row: Sequence[Any]) -> None:
+        """Put off a write about one URL. Rows of one statement keep their order, and inserts go before updates."""
+        self._touched.add(id)
         if statement in self._deferred:
             self._deferred[statement].append(row)
         else:
             self._deferred[statement] = [row]
+
+    def row(self, query: str, id: int | None) -> Any:
+        """The first row, or None, of a query about one URL alone. It need not wait for the writes about others."""
+        if id in self._touched:
+            self._write_all()
+        return self.connection.execute(query, (id,)).fetchone()
 
     def each_of(self, query: str, wanted: Iterable[Any]) -> list[Any]:
         """The rows of a query that reads the wanted values as `column1` of the table `{}`."""
@@ -82,7 +90,7 @@ class Store:
 
     def commit(self) -> None:
         """End the writer's transaction and begin the next, so that nothing is ever written outside one."""
-        self._write(self._deferred)
+        self._write_all()
         self.execute("COMMIT")
         self.execute("BEGIN")
 
@@ -90,6 +98,10 @@ class Store:
         self._deferred.clear()
         self.connection.rollback()
         self.execute("BEGIN")
+
+    def _write_all(self) -> None:
+        self._write(self._deferred)
+        self._touched.clear()
 
     def _write(self, statements: Iterable[str]) -> None:
         for statement in sorted(statements):  # INSERT before UPDATE

@@ -88,29 +88,30 @@ class Table(Generic[Row]):
 
 
 class Marks:
-    """Remembers who was first to make a claim, such as "my text has this digest"."""
+    """Remembers who was first to make a claim, such as "I have this heading". A claim is text, or a 64-bit hash."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._saved: dict[int, int | None] = {}  # what the table has lately said
         self._new: dict[int, int] = {}  # since the last checkpoint
         self.logged: dict[int, int] = {}  # before that, and not yet in the table
+        self._is_empty = store.one("SELECT 1 FROM marks") is None  # as it is for most of a small crawl
         for (pairs,) in store.execute("SELECT pairs FROM mark_log ORDER BY rowid"):
             self.logged.update(_PAIR.iter_unpack(pairs))
 
-    def foresee(self, claims: Iterable[str]) -> None:
-        self._saved = dict.fromkeys(map(_hash, claims))
+    def foresee(self, claims: Iterable[int]) -> None:
+        self._saved = {} if self._is_empty else dict.fromkeys(map(_hash, claims))
         self._saved.update(
             self._store.each_of("SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1", self._saved)
         )
 
-    def get(self, claim: str) -> int | None:
+    def get(self, claim: str | int) -> int | None:
         return self._holder(_hash(claim))
 
-    def put(self, claim: str, value: int) -> None:
+    def put(self, claim: str | int, value: int) -> None:
         self._new[_hash(claim)] = value
 
-    def claim(self, claim: str, value: int) -> int:
+    def claim(self, claim: str | int, value: int) -> int:
         """Make a claim, and return the value of whoever made it first."""
         key = _hash(claim)
         return self._holder(key) or self._new.setdefault(key, value)
@@ -126,11 +127,12 @@ class Marks:
     def fold_log(self) -> None:
         self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", sorted(self.logged.items()))
         self._store.execute("DELETE FROM mark_log")
+        self._is_empty &= not self.logged
         self.logged.clear()
         self._saved.clear()
 
     def _holder(self, key: int) -> int | None:
-        if holder := self._new.get(key) or self.logged.get(key):
+        if (holder := self._new.get(key) or self.logged.get(key)) or self._is_empty:
             return holder
         if key not in self._saved:
             row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
@@ -138,5 +140,6 @@ class Marks:
         return self._saved[key]
 
 
-def _hash(claim: str) -> int:
-    return xxh3_64_intdigest(claim.encode()) - 2**63  # SQLite's integers are signed
+def _hash(claim: str | int) -> int:
+    number = xxh3_64_intdigest(claim.encode()) if isinstance(claim, str) else claim
+    return number - 2**63  # SQLite's integers are signed

@@ -30,11 +30,11 @@ class Duplicates:
         self._outline = lru_cache(2048)(self._read_outline)  # a template's first page is nominated again and again
 
     def foresee(self, fingerprints: Iterable[Fingerprint]) -> None:
-        self._marks.foresee([claim for each in fingerprints for claim in _claims(each)])
+        self._marks.foresee([claim for each in fingerprints for claim in (each.digest, *each.bands)])
 
     def original(self, id: int, page: Page, fingerprint: Fingerprint, new_phrases: int) -> int | None:
         """The earlier page that this one duplicates, if any."""
-        digest, *bands = _claims(fingerprint)
+        digest, bands = fingerprint.digest, fingerprint.bands
         first = self._marks.claim(digest, id)
         if first != id:
             return first
@@ -53,15 +53,11 @@ class Duplicates:
         query = (
             "SELECT words, title, metadata, coalesce(original, id) FROM pages JOIN contents USING (seq) WHERE id = ?"
         )
-        words, title, metadata, original = self._store.execute(query, (id,)).fetchone()
+        words, title, metadata, original = self._store.row(query, id)
         return words, title, json.loads(metadata).get("heading", ""), original
 
     def _text(self, id: int) -> str:
-        return plain_text(self._store.one("SELECT text FROM pages JOIN contents USING (seq) WHERE id = ?", id))
-
-
-def _claims(fingerprint: Fingerprint) -> list[str]:
-    return [f"text {fingerprint.digest}", *[f"band {band}" for band in fingerprint.bands]]
+        return plain_text(self._store.row("SELECT text FROM pages JOIN contents USING (seq) WHERE id = ?", id)[0])
 
 
 def _are_like(title: str, other: str) -> bool:

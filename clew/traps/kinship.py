@@ -49,7 +49,7 @@ class Kinship:
         self._families = families
         self._hosts = hosts
         self._find = find
-        self._url_of = lru_cache(1024)(partial(store.one, "SELECT url FROM urls WHERE id = ?"))
+        self._url_of = lru_cache(1024)(partial(store.row, "SELECT url FROM urls WHERE id = ?"))
 
     def of(self, entry: Entry, claim: bool = True) -> Kin:
         """Asking again gives the same answer. Without `claim`, asking leaves no trace."""
@@ -61,7 +61,7 @@ class Kinship:
         kin.tokens, kin.only_tokens = tokens, only_tokens
 
         if entry.origin is not None:
-            start = self._url_of(entry.origin)
+            (start,) = self._url_of(entry.origin)
             # One section has an account of its own, or articles behind a bare index would keep its trap open.
             section = f" into {shapes.section(address.segments)}"
             kin.wider += [(f"barren trails from {start}{part}", LINEAGE_PATIENCE) for part in (section, "")]
@@ -203,5 +203,6 @@ class Kinship:
         ]
         for url, added in [*shorter, (bare, parameters)]:
             if id := self._find(url):
-                return url, added, self._store.one("SELECT new_phrases FROM pages WHERE id = ?", id) or 0
+                page = self._store.row("SELECT new_phrases FROM pages WHERE id = ?", id)
+                return url, added, page[0] if page else 0
         return None, parameters, 0

@@ -150,17 +150,13 @@ class Learning:
         """
         if id in self._blameless:
             return
-        row = self._store.execute("SELECT id, fate, parent FROM urls WHERE id = ?", (id,)).fetchone()
+        query = "SELECT id, fate, parent FROM urls WHERE id = ?"
+        row = self._store.row(query, id)
         for _ in range(20):
             if not row or row[1] != Fate.REDIRECTED:
                 break
-            row = self._store.execute("SELECT id, fate, parent FROM urls WHERE id = ?", (row[2],)).fetchone()
-        page = (
-            row
-            and self._store.execute(
-                "SELECT final_url, kin FROM pages WHERE id = ? AND kin IS NOT NULL", (row[0],)
-            ).fetchone()
-        )
+            row = self._store.row(query, row[2])
+        page = row and self._store.row("SELECT final_url, kin FROM pages WHERE id = ? AND kin IS NOT NULL", row[0])
         if not page:
             return
         role, *names = json.loads(page[1])

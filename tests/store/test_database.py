@@ -83,12 +83,20 @@ def test_a_crawl_on_a_network_folder_can_be_watched_and_resumed(tmp_path, monkey
 def test_a_statement_sees_the_deferred_writes_to_its_tables_and_a_rollback_drops_them(tmp_path):
     with writing(StateFolder(tmp_path)) as store:
         for key in range(300):
-            store.defer("UPDATE marks SET value = value + 1 WHERE hash = ?", (key - 1,))
-            store.defer("INSERT INTO marks VALUES (?, 1)", (key,))
+            store.defer(key - 1, "UPDATE marks SET value = value + 1 WHERE hash = ?", (key - 1,))
+            store.defer(key, "INSERT INTO marks VALUES (?, 1)", (key,))
         query = "SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1"
         assert store.each_of(query, range(100, 401)) == [(key, 1 + (key < 299)) for key in range(100, 300)]
-        store.defer("INSERT INTO marks VALUES (?, 1)", (1000,))
+        store.defer(1000, "INSERT INTO marks VALUES (?, 1)", (1000,))
         store.commit()
-        store.defer("INSERT INTO marks VALUES (?, 1)", (1001,))
+        store.defer(1001, "INSERT INTO marks VALUES (?, 1)", (1001,))
         store.rollback()
         assert store.one("SELECT max(hash) FROM marks") == 1000
+
+
+def test_a_question_about_one_url_waits_for_the_writes_about_it_alone(tmp_path):
+    with writing(StateFolder(tmp_path)) as store:
+        store.defer(1, "INSERT INTO marks VALUES (?, 7)", (1,))
+        assert store.row("SELECT value FROM marks WHERE hash = ?", 2) is None
+        assert store.connection.total_changes == 0
+        assert store.row("SELECT value FROM marks WHERE hash = ?", 1) == (7,)

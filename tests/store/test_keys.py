@@ -18,7 +18,7 @@ def store(tmp_path):
 
 
 def add(store, index, key, id):
-    store.defer(ROW.format("'', '', 1, 0, 3, 3, 0, 0, 'queued'"), (id, key))
+    store.defer(id, ROW.format("'', '', 1, 0, 3, 3, 0, 0, 'queued'"), (id, key))
     index.add(key, id)
 
 
