@@ -92,20 +92,22 @@ def report(state: StrPath = DEFAULT_STATE, *, format: str | None = None, **optio
 
     It goes to `output`, whose suffix chooses the format if none is given, or else beside the crawl's own report.
     """
-    from clew.reports import rendered
+    from clew.reports import format_named_by, rendered
     from clew.reports.answers import answers
 
-    format = report_format(format, options.get("output"))
     with opened(state, options) as (store, settings):
         path = Path(settings.output)
-        if format != "text" and options.get("output") is None:
-            path = path.with_suffix(f".{format}")
+        format = report_format(format, path)
+        if format != format_named_by(path) and options.get("output") is None:
+            path = path.with_suffix(".txt" if format == "text" else f".{format}")
         return write_text(path, rendered(store, settings, answers(store, settings), format), beside=True)
 
 
 def report_format(format: str | None, output: StrPath | None) -> str:
+    from clew.reports import format_named_by
+
     if format is None:
-        return {".html": "html", ".htm": "html", ".json": "json"}.get(Path(output or "").suffix.lower(), "text")
+        return format_named_by(output or "")
     if format not in REPORT_FORMATS:
         raise UsageError(f'There is no format "{format}": choose one of {", ".join(REPORT_FORMATS)}.')
     return format

@@ -2,8 +2,8 @@
 
 import errno
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -52,9 +52,7 @@ def _open(path: Path) -> TextIO:
 def _replace(path: Path, chunks: Iterable[str], beside: bool) -> Path:
     real = path.resolve()  # a symbolic link stays one
     real.parent.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned_drafts(real)
-    draft = real.with_name(f".{real.name}.{os.getpid()}.draft")
-    try:
+    with draft_of(real) as draft:
         with _open(draft) as file:
             file.writelines(chunks)
             file.flush()
@@ -68,7 +66,16 @@ def _replace(path: Path, chunks: Iterable[str], beside: bool) -> Path:
                 raise
             path = path.with_name(f"{path.stem}.new{path.suffix}")
             os.replace(draft, path)
-        return path
+    return path
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Where to write a file's next contents. The draft is removed unless it has been put in the file's place."""
+    _remove_abandoned_drafts(path)
+    draft = path.parent.joinpath(f".{path.name}.{os.getpid()}.draft")
+    try:
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 

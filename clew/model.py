@@ -141,6 +141,9 @@ class Rendered:
     kept: dict[str, Any] | None = None  # its scores, when it comes from the previous crawl
 
 
+REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})  # statuses
+
+
 @_sent_often
 @dataclass(slots=True)
 class Response:
@@ -202,6 +205,10 @@ class Page:
     metadata: dict[str, str] = field(default_factory=dict)  # description, keywords, author, language
     nodes: int = 0  # elements
     encoding: str | None = None
+
+    def leads_to(self) -> list[str]:
+        """The URLs of the links that a crawl follows."""
+        return [url for url, code, _ in self.links if code & KIND_MASK <= LAST_FOLLOWED and not code & MALFORMED]
 
 
 @_sent_often

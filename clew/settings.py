@@ -9,7 +9,6 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
-from pathlib import Path
 from typing import Any
 
 from clew.errors import UsageError
@@ -19,7 +18,6 @@ DEFAULT_STATE = "frontier_state"
 _HUGE = 10**12  # the most for a number that has no bound of its own
 _PATH_SUFFIX = re.compile(r"\.(zip|w?arc|wacz|t?gz|tar|xz|bz2|zst|7z|rar|json|txt|csv)/*$", re.I)
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
-_DOTTED_KEY = r"""(?m)(?:^|[{,])[ \t\[]{0,99}+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){200}"""
 
 
 def _option(default: Any, kind: type, group: str, help: str, metavar: str = "", **more: Any) -> Any:
@@ -286,44 +284,3 @@ def is_path(source: str) -> bool:
         return False
     # "corpus_v1.2" and "my data.old" have a dot, but no host is named so.
     return not re.fullmatch(r"(\S+@)?((?!_)[\w-])+(\.[\w-]+)*\.([^\W\d_]{2,}|xn--[\w-]+)\.?(:\d+)?([?#].*)?", head)
-
-
-def read_config(path: Path) -> dict[str, Any]:
-    """The options in a TOML file, named as their flags are. Paths in it start from the file's own folder."""
-    import tomllib
-
-    from clew.textfiles import read_text
-
-    text = read_text(path, "settings file")
-    # No option is named so, and tomllib takes memory by the square of the number of parts in a key.
-    if dotted := re.search(_DOTTED_KEY, text):
-        line = text.count("\n", 0, dotted.end()) + 1
-        raise UsageError(f'In "{path}", line {line}: no option has dots in its name. Write each line as name = value.')
-    try:
-        table = tomllib.loads(text)
-        repr(table)  # raises for a number too long for any message to show
-    except (ValueError, RecursionError) as error:
-        raise UsageError(
-            f'The settings file "{path}" is not valid TOML: {error}. '
-            "Write each line as name = value, with text in straight quotes and Windows paths in single ones."
-        ) from error
-    options = {name.lstrip("-").replace("-", "_").lower(): value for name, value in table.items()}
-    if len(options) < len(table):
-        raise UsageError(f'The settings file "{path}" gives one option twice, in two spellings: remove one.')
-    for name, value in options.items():
-        if not isinstance(value, str) or not value:
-            continue
-        if re.search(r"[\x00-\x1f]", value):  # "C:\temp\new" is valid TOML, for a tab and a line break
-            raise UsageError(
-                f'In "{path}": {name} holds a control character, as a backslash in double quotes makes: '
-                "write Windows paths in single quotes."
-            )
-        beside = path.parent / os.path.expanduser(value)
-        if (
-            name in ("state", "seeds", "output", "ca_bundle")
-            or (name == "browser" and os.path.isfile(beside))
-            or (name == "source" and (os.path.lexists(beside) or is_path(value)))
-            or (name == "stopwords" and os.path.isfile(beside))
-        ):
-            options[name] = str(beside)
-    return options

@@ -13,7 +13,7 @@ from urllib.parse import urljoin, urlsplit
 
 from clew.errors import ClewError
 from clew.fifo import Fifo
-from clew.model import KIND_MASK, LAST_FOLLOWED, MALFORMED, Request, Response
+from clew.model import Request, Response
 from clew.parsing import parse
 from clew.politeness.pacing import Pace
 from clew.politeness.permissions import Permission, next_hop, permission_from
@@ -137,8 +137,7 @@ class HttpFetcher:
         if response.body is None:
             return []
         page = parse(response)
-        links = (link for link, kind, _ in page.links if kind & KIND_MASK <= LAST_FOLLOWED and not kind & MALFORMED)
-        return [] if page.nofollow else list(dict.fromkeys(links))
+        return [] if page.nofollow else list(dict.fromkeys(page.leads_to()))
 
     def _follow(self, url: str) -> Response:
         target = normalise(url)

@@ -43,8 +43,7 @@ class BaseCrawler:
 
     def extract_next_links(self, url_data: dict[str, Any]) -> list[str]:
         """The absolute URLs that a page leads to. `url_data` is what Corpus.fetch_url gives."""
-        links = page_of(url_data).links
-        return [url for url, code, _ in links if code & KIND_MASK <= LAST_FOLLOWED and not code & MALFORMED]
+        return page_of(url_data).leads_to()
 
 
 def response_of(url_data: dict[str, Any]) -> Response:

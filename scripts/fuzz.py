@@ -20,7 +20,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from clew.cli.crawling import _from_file
+from clew.cli.config import read_config
 from clew.errors import ClewError
 from clew.politeness.robots import Robots
 from clew.politeness.sitemaps import read_sitemap
@@ -92,7 +92,7 @@ def sitemap(path: Path) -> None:
 
 
 def settings(path: Path) -> None:
-    options = checked({name: value for name, value in _from_file(path).items() if name in OPTIONS})
+    options = checked({name: value for name, value in read_config(path).items() if name in OPTIONS})
     Patterns([*options.get("allow", ()), *options.get("deny", ())])
     stop_list(options.get("stopwords", "none"))
 

@@ -6,10 +6,11 @@ import zipfile
 import pytest
 
 import clew
+from clew.cli.config import read_config
 from clew.errors import ClewError, UsageError
 from clew.reports.vocabulary import stop_list
 from clew.seeds import read_seeds
-from clew.settings import checked, read_config
+from clew.settings import checked
 from clew.sources.detect import open_archive
 from clew.sources.zipped import open_zip
 from tests.corpora import corpus

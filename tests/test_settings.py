@@ -3,7 +3,8 @@ import json
 import pytest
 
 from clew import UsageError
-from clew.settings import Settings, checked, is_path, read_config
+from clew.cli.config import read_config
+from clew.settings import Settings, checked, is_path
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,9 @@ Examples:
 class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
-            if args[0] == "--state" and len(args) > 2 and args[2] in self.commands:
-                args = [args[2], *args[:2], *args[3:]]
+            at = 2 if args[0] == "--state" else 1 if args[0].startswith("--state=") else 0
+            if 0 < at < len(args) and args[at] in self.commands:
+                args = [args[at], *args[:at], *args[at + 1 :]]
             else:
                 self._refuse_a_slip(args[0])
                 args = ["crawl", *args]

@@ -1,7 +1,6 @@
 """The commands that start, watch and stop a crawl."""
 
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,10 +8,10 @@ import click
 from clew import api
 from clew.cli.console import say
 from clew.cli.options import Sectioned, setting_options, state_option
-from clew.errors import ClewError, UsageError
+from clew.errors import ClewError
 from clew.files import expanded
 from clew.progress import Progress, State
-from clew.settings import DEFAULT_STATE, OPTIONS, checked, flag, read_config
+from clew.settings import DEFAULT_STATE, OPTIONS
 from clew.store.folder import StateFolder
 
 if TYPE_CHECKING:
@@ -51,7 +50,11 @@ def crawl(
     from clew.cli.display import Display
 
     signal.signal(signal.SIGINT, interrupts.stop_once)
-    options = _from_file(expanded(config)) if config else {}
+    options = {}
+    if config:
+        from clew.cli.config import read_config
+
+        options = read_config(expanded(config))
     options |= {name: value for name, value in flags.items() if value is not None}
     quiet = options.pop("quiet", False) or quiet
     state = options.pop("state", DEFAULT_STATE)
@@ -70,21 +73,6 @@ def crawl(
     if result.progress.state is not State.PAUSED:
         return 0
     return 130 if signal.SIGINT in interrupts.received else 1
-
-
-def _from_file(path: Path) -> dict[str, Any]:
-    options = read_config(path)
-    others = {"source": str, "state": str, "seeds": str, "quiet": bool}
-    try:
-        for name in options.keys() & {"restart", "retry_failed", "config"}:
-            raise UsageError(f"{flag(name)} would then apply to every run: give it on the command line.")
-        for name, kind in others.items():
-            if not isinstance(options.get(name, kind()), kind):
-                raise UsageError(f"{name} takes {'true or false' if kind is bool else 'text in quotes'}.")
-        checked({name: value for name, value in options.items() if name not in others})
-    except UsageError as error:
-        raise UsageError(f'In "{path}": {error}') from error
-    return options
 
 
 def _summarise(result: "Result", seconds: float) -> None:

@@ -4,6 +4,7 @@ Each format is imported when it is wanted, so that a crawl does not pay for Jinj
 """
 
 from collections.abc import Iterator
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,13 @@ if TYPE_CHECKING:
     from clew.reports.links import Graph
 
 
-def rendered(store: Store, settings: Settings, found: Answers, format: str = "text") -> Iterator[str]:
+def format_named_by(output: str | PathLike[str]) -> str:
+    return {".html": "html", ".htm": "html", ".json": "json"}.get(Path(output).suffix.lower(), "text")
+
+
+def rendered(
+    store: Store, settings: Settings, found: Answers, format: str = "text", graph: "Graph | None" = None
+) -> Iterator[str]:
     if format == "html":
         from clew.reports.html import html_report
 
@@ -27,11 +34,10 @@ def rendered(store: Store, settings: Settings, found: Answers, format: str = "te
         return as_json(document(store, settings, found))
     from clew.reports.text import text_report
 
-    return text_report(store, settings, found)
+    return text_report(store, settings, found, graph)
 
 
 def write_report(store: Store, settings: Settings, found: Answers, graph: "Graph | None" = None) -> Path:
-    """Write the text report. A graph takes a pass over every link, so a caller that has one hands it in."""
-    from clew.reports.text import text_report
-
-    return write_text(Path(settings.output), text_report(store, settings, found, graph), beside=True)
+    """Write the crawl's own report. A graph takes a pass over every link, so a caller that has one hands it in."""
+    chunks = rendered(store, settings, found, format_named_by(settings.output), graph)
+    return write_text(Path(settings.output), chunks, beside=True)

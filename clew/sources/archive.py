@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from clew.model import Failure, Response
+from clew.model import REDIRECTS, Failure, Response
 from clew.urls import WEB_PREFIXES, normalise, resolve
 
 MAX_RECORD_BYTES = 50_000_000  # of one record, after any decompression
@@ -13,7 +13,6 @@ COURSE_SEED = "http://www.ics.uci.edu/"
 
 _CODING_HEADERS = frozenset({"content-encoding", "content-length", "transfer-encoding"})
 _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization"})
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
 class Archive(Protocol):
@@ -97,7 +96,7 @@ def stored_headers(response: Response) -> list[tuple[str, str]]:
 
 def redirect_target(response: Response) -> str | None:
     """Where a stored redirect leads; None if the response is not one. Raises BadRecord."""
-    if response.status not in _REDIRECTS or not (location := response.header("location")):
+    if response.status not in REDIRECTS or not (location := response.header("location")):
         return None
     target = resolve(response.final_url or response.url, location)
     if target is None:

@@ -15,7 +15,7 @@ import brotli
 from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
 
-from clew.model import Failure, Request, Response
+from clew.model import REDIRECTS, Failure, Request, Response
 from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_readable
 from clew.sources.codings import MAX_CODINGS
 from clew.sources.connections import ProxyError, Route, StaleError, close, release, route_to
@@ -24,7 +24,6 @@ from clew.urls import resolve
 
 __all__ = ["STALE", "close", "fetch"]
 
-REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})
 # An unwanted body is read, to keep its connection, only while that is cheaper than a new one.
 DRAIN_BYTES: Final = 65_536
 DRAIN_SECONDS: Final = 0.25

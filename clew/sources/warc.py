@@ -17,6 +17,7 @@ from warcio.warcwriter import WARCWriter
 from xxhash import xxh3_64
 
 from clew.errors import ClewError
+from clew.files import draft_of
 from clew.model import Response
 from clew.sources.archive import (
     COURSE_SEED,
@@ -261,27 +262,24 @@ def _manifest(record: Any) -> Manifest:
 
 def write_warc(path: Path, responses: Iterable[Response], seeds: Sequence[str], scope: Sequence[str] = ()) -> None:
     """Write a WARC, gzipped if its name ends in .gz. It appears whole or not at all."""
-    partial = path.parent / f".{path.name}.{os.getpid()}.part"
     info = {
         "software": f"Clew/{VERSION}",
         "format": "WARC File Format 1.0",
         MANIFEST_FIELD: Manifest(seeds, scope).dump(),
     }
     try:
-        with open(partial, "wb") as file:
-            writer = WARCWriter(file, gzip=path.name.lower().endswith(".gz"))
-            writer.write_record(writer.create_warcinfo_record(_one_line(path.name), info))
-            for response in responses:
-                for hop in _hops(response):
-                    writer.write_record(_record(writer, hop))
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, path)
+        with draft_of(path) as draft:
+            with draft.open("wb") as file:
+                writer = WARCWriter(file, gzip=path.name.lower().endswith(".gz"))
+                writer.write_record(writer.create_warcinfo_record(_one_line(path.name), info))
+                for response in responses:
+                    for hop in _hops(response):
+                        writer.write_record(_record(writer, hop))
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, path)
     except OSError as error:
         raise ClewError(f"{path} cannot be written ({error.strerror}); name another file, or make room.") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def _hops(response: Response) -> Iterator[Response]:

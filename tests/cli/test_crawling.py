@@ -1,4 +1,5 @@
 import ctypes
+import json
 import os
 import re
 import subprocess
@@ -27,6 +28,21 @@ def test_the_bare_command_crawls_and_then_says_that_nothing_is_left(source, tmp_
     assert "Unique pages: 3" in (tmp_path / "analytics.txt").read_text("utf-8")
     assert "nothing was fetched" in again.stdout
     assert "--restart" in again.stdout
+
+
+@pytest.mark.parametrize("state", [["--state", "here"], ["--state=here"]])
+def test_the_state_may_come_before_the_command(source, tmp_path, state):
+    clew(*state, source, cwd=tmp_path)
+    assert clew(*state, "status", cwd=tmp_path).stdout.startswith("Finished")
+
+
+def test_the_name_of_a_crawls_report_chooses_its_format(source, tmp_path):
+    clew(source, "--output", "out.json", cwd=tmp_path)
+    written = json.loads((tmp_path / "out.json").read_text("utf-8"))
+    clew("report", cwd=tmp_path)
+    clew("report", "--format", "text", cwd=tmp_path)
+    assert json.loads((tmp_path / "out.json").read_text("utf-8")) == written
+    assert "Unique pages: 3" in (tmp_path / "out.txt").read_text("utf-8")
 
 
 def test_flags_overrule_a_settings_file_whose_paths_start_from_its_folder(source, tmp_path):

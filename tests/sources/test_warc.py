@@ -225,6 +225,12 @@ def test_an_interrupted_export_leaves_the_old_file_alone(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+def test_an_export_clears_what_a_killed_one_left(tmp_path):
+    (tmp_path / f".site.warc.{2**22 + 1}.draft").write_text("half")
+    write_warc(tmp_path / "site.warc", [], [URL])
+    assert [file.name for file in tmp_path.iterdir()] == ["site.warc"]
+
+
 def test_an_export_to_a_missing_folder_says_so(tmp_path):
     with pytest.raises(ClewError, match="cannot be written"):
         write_warc(tmp_path / "typo" / "site.warc", [], [URL])
