@@ -86,7 +86,8 @@ class Frontier:
         """`resting` says that the run is over."""
         self._store.set("counts", self.counts)
         self._store.set("turns", self._turns)
-        self._keys.file(everything=resting)
+        if resting:
+            self._keys.file_all()
 
     def foresee(self, keys: Iterable[str]) -> None:
         """Look many keys up at once, for `find` and `claim_of`."""

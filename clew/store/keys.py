@@ -31,8 +31,9 @@ class Keys:
         self._waiting: list[dict[str, int]] = [{} for _ in range(SLICES)]  # slots by key
         self._bytes = 0
         for id, key in store.execute("SELECT id, key FROM urls WHERE id > ?", (min(self._filed),)):
-            if id > self._filed[_first_slot(key) // _SLOTS_A_SLICE]:
-                self.add(key, id)
+            slot = _first_slot(key)
+            if id > self._filed[slot // _SLOTS_A_SLICE]:
+                self._hold(key, slot | id)
 
     def find(self, key: str) -> int:
         """The id of the URL with this key, or 0."""
@@ -51,24 +52,27 @@ class Keys:
         return found
 
     def add(self, key: str, id: int) -> None:
-        slot = _first_slot(key)
-        self._waiting[slot // _SLOTS_A_SLICE][key] = slot | id
-        self._bytes += len(key) + _OVERHEAD
+        """Take note of the newest URL."""
+        self._hold(key, _first_slot(key) | id)
+        while self._bytes > MAX_WAITING:
+            self._file([self._filed.index(min(self._filed))], id)
 
     def change(self, id: int, key: str) -> None:
         """Give a URL a key that no other has. Its old slot does no harm, but must not be left waiting."""
-        self.add(key, id)
-        self.file(everything=True)
+        self._hold(key, _first_slot(key) | id)
+        self.file_all()
         self._store.execute("UPDATE urls SET key = ? WHERE id = ?", (key, id))
 
-    def file(self, everything: bool = False) -> None:
-        """Move slices into the store until the rest fit in memory."""
-        if self._bytes <= (most := 0 if everything else MAX_WAITING):
-            return
-        newest = self._store.one("SELECT max(id) FROM urls")
-        for part in sorted(range(SLICES), key=self._filed.__getitem__):
-            if not everything and self._bytes <= most:
-                break
+    def file_all(self) -> None:
+        if self._bytes:
+            self._file(range(SLICES), self._store.one("SELECT max(id) FROM urls"))
+
+    def _hold(self, key: str, slot: int) -> None:
+        self._waiting[slot // _SLOTS_A_SLICE][key] = slot
+        self._bytes += len(key) + _OVERHEAD
+
+    def _file(self, parts: Iterable[int], newest: int) -> None:
+        for part in parts:
             waiting, self._waiting[part], self._filed[part] = self._waiting[part], {}, newest
             if waiting:
                 self._bytes -= sum(map(len, waiting)) + _OVERHEAD * len(waiting)

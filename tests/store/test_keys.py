@@ -38,23 +38,21 @@ def test_every_key_is_found_through_filing_changes_and_kills(store, monkeypatch,
                 known[f"{old}/"] = known.pop(old)
                 index.change(known[f"{old}/"], f"{old}/")
                 gone.append(old)
-        index.file()
         store.commit()
         if turn % 3 == 0:
             add(store, index, "lost", len(known) + 1)
-            index.file(everything=True)
+            index.file_all()
             store.rollback()
             index = Keys(store)
         assert index.find_all([*known, *gone, "lost"]) == known | dict.fromkeys([*gone, "lost"], 0)
 
 
-def test_a_checkpoint_files_about_as_many_keys_as_it_brings_and_they_lie_together(store, monkeypatch):
+def test_about_as_many_keys_are_filed_as_arrive_and_they_lie_together(store, monkeypatch):
     monkeypatch.setattr(keys, "MAX_WAITING", 2_000_000)
     index, filed = Keys(store), set()
     for start in range(1, 60_000, 1000):
         for id in range(start, start + 1000):
             add(store, index, f"http://example.org/{id}", id)
-        index.file()
         new = {slot for (slot,) in store.execute("SELECT slot FROM keys")} - filed
         filed |= new
         assert len(new) < 1200
@@ -66,6 +64,6 @@ def test_a_crawl_at_rest_has_no_key_waiting(store):
     index = Keys(store)
     for id in range(1, 500):
         add(store, index, str(id), id)
-    index.file(everything=True)
+    index.file_all()
     assert store.one("SELECT count(*) FROM keys") == 499
     assert set(store.get("filed")) == {499}
