@@ -64,19 +64,26 @@ class Courier:
         self.trusted = {seed.origin for seed in seeds} | {f"https://{seed.host}" for seed in seeds if not seed.port}
         self._threads = Threads()
         self._remote = cluster and cluster.executor(waits=True)
+        self._posted: deque[tuple[Task, Request]] = deque()
         self._arrived: deque[tuple[Task, Future[Response], float, float]] = deque()
 
-    def send(self, task: Task) -> None:
-        sent = time.monotonic()
-
-        def arrive(future: Future[Response]) -> None:
-            self._arrived.append((task, future, sent, time.monotonic()))
-            self._wake()
-
+    def post(self, task: Task) -> None:
+        """Count a request as under way. It leaves with the next `send`."""
         self.active += 1
+        self._posted.append((task, self._request(task)))
+
+    def send(self) -> None:
+        """Start the posted requests together: a woken thread takes the interpreter from the loop at every chance."""
         if not self._remote:
             self._threads.grow_to(self.active)
-        (self._remote or self._threads).submit(http.fetch, self._request(task), resend=False).add_done_callback(arrive)
+        while self._posted:
+            task, request = self._posted.popleft()
+            arrive = partial(self._arrive, task, time.monotonic())
+            (self._remote or self._threads).submit(http.fetch, request, resend=False).add_done_callback(arrive)
+
+    def _arrive(self, task: Task, sent: float, future: Future[Response]) -> None:
+        self._arrived.append((task, future, sent, time.monotonic()))
+        self._wake()
 
     def arrivals(self) -> Iterator[tuple[Task, Response, float, float]]:
         """The requests that have ended, each with when it began and ended."""

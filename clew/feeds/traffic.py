@@ -88,6 +88,7 @@ class Traffic:
             self.add(heapq.heappop(self._later)[2], first=True)
         while self.courier.active < self._settings.concurrency and (lane := self.lanes.due(now)):
             self._serve(lane)
+        self.courier.send()
 
     def receive(self) -> None:
         for task, response, sent, ended in self.courier.arrivals():
@@ -136,7 +137,9 @@ class Traffic:
             task.tries += 1
             lane.active += 1
             lane.pace.sent(now)
-            self.courier.send(task)
+            self.courier.post(task)
+            if lane.pace.gap:  # which is counted from now
+                self.courier.send()
         self.lanes.book(lane)
 
     def _clear(self, lane: Lane, task: Task) -> bool:
