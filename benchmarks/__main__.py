@@ -1,6 +1,6 @@
 """Every benchmark but those of scale, one after another. Let nothing else run meanwhile.
 
-    python -m benchmarks CORPUS TOOLS SITE
+    python -m benchmarks CORPUS TOOLS SITE [OTHER_EDITION ...]
 
 TOOLS is the folder that holds the yardsticks, parse_floor.py and scrapy_baseline.py. SITE is as for benchmarks.live.
 """
@@ -14,12 +14,12 @@ from benchmarks import corpus, dokuwiki, kills, limits, live, politeness, render
 from benchmarks.measuring import MAIN, timed
 
 
-def main(records: Path, tools: Path, site: Path) -> None:
+def main(records: Path, tools: Path, site: Path, *editions: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         timed([*MAIN, records, "--quiet"], folder)
         state = Path(folder, "frontier_state")
         benchmarks: dict[str, Callable[[], dict[str, float]]] = {
-            "corpus": lambda: corpus.measure(records, tools / "parse_floor.py", []),
+            "corpus": lambda: corpus.measure(records, tools / "parse_floor.py", list(editions)),
             "kills": lambda: kills.measure(records),
             "live": lambda: live.measure(site, tools / "scrapy_baseline.py"),
             "limits": limits.measure,
@@ -36,6 +36,6 @@ def main(records: Path, tools: Path, site: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) < 4:
         sys.exit(__doc__)
     main(*(Path(argument).resolve() for argument in sys.argv[1:]))

@@ -73,6 +73,7 @@ def measure(site: Path, scrapy_baseline: Path, pages: int | None = None) -> dict
         "scrapy_cpu_seconds": scrapy.cpu_seconds,
         "scrapy_peak_mb": scrapy.peak_mb,
         "times_scrapy": our_rate / scrapy_rate,
+        "auto_times_scrapy": auto_pages / auto.seconds / scrapy_rate,
     }
 
 
@@ -89,7 +90,8 @@ def main() -> None:
     for name, prefix in (("Clew", ""), ("auto", "auto_"), ("Scrapy", "scrapy_")):
         pages, rate, cpu, peak = (found[prefix + key] for key in ("pages", "pages_a_second", "cpu_seconds", "peak_mb"))
         print(f"{name:7}{pages:7,.0f} pages, {rate:,.0f} a second, {cpu:.1f} s of CPU, {peak:.0f} MB at the peak")
-    print(f"Clew makes {found['times_scrapy']:.2f} times as many pages a second")
+    never, auto = found["times_scrapy"], found["auto_times_scrapy"]
+    print(f"Clew makes {never:.2f} times as many pages a second, and {auto:.2f} on auto")
 
 
 if __name__ == "__main__":

@@ -45,12 +45,13 @@ URLS_A_CHECKPOINT = 20_000  # fixed, so that early and late checkpoints have as 
 def growth(
     small: int = 50_000, large: int = 500_000, folder: Path | None = None, corpora: Path | None = None
 ) -> dict[str, float]:
-    """Two generated corpora, each crawled by the whole command, report included."""
-    found = {
-        f"{name}_{key}": value
-        for name, pages in (("small", small), ("large", large))
-        for key, value in _crawl_generated(pages, folder, corpora).items()
-    }
+    """Two generated corpora, each crawled by the whole command, report included.
+
+    The small one is crawled before and after the large one, and its figures averaged, as a machine's speed may drift.
+    """
+    before, big, after = (_crawl_generated(pages, folder, corpora) for pages in (small, large, small))
+    found = {f"small_{key}": (before[key] + after[key]) / 2 for key in before}
+    found |= {f"large_{key}": value for key, value in big.items()}
     return found | {"times_as_long_a_page": found["large_ms_a_page"] / found["small_ms_a_page"]}
 
 
@@ -85,6 +86,7 @@ def frontier(urls: int = 10_000_000, folder: Path | None = None) -> dict[str, fl
         resuming = _apart("resume", str(state.path))
         reporting = timed([*MAIN, "report", "--state", "state", "--output", "analytics.txt"], scratch)
         rounds, checkpoints = zip(*json.loads(filling.stdout), strict=True)
+        shares = [part / whole for part, whole in zip(checkpoints, rounds, strict=True)]
         tenth = max(len(checkpoints) // 10, 1)
         queued = clew.status(state.path).queued
         return {
@@ -93,6 +95,8 @@ def frontier(urls: int = 10_000_000, folder: Path | None = None) -> dict[str, fl
             "peak_mb": filling.peak_mb,
             "first_checkpoints_ms": 1000 * median(checkpoints[:tenth]),
             "last_checkpoints_ms": 1000 * median(checkpoints[-tenth:]),
+            "first_checkpoints_percent": 100 * median(shares[:tenth]),  # of a round, which a machine's drift leaves be
+            "last_checkpoints_percent": 100 * median(shares[-tenth:]),
             "slowest_checkpoint_ms": 1000 * max(checkpoints),
             "first_us_a_url": 1e6 * sum(rounds[:tenth]) / tenth * len(rounds) / queued,
             "last_us_a_url": 1e6 * sum(rounds[-tenth:]) / tenth * len(rounds) / queued,
@@ -197,6 +201,8 @@ def ceiling(corpus: Path, pages: int | None = None, folder: Path | None = None) 
             state = StateFolder(Path(scratch, name))
             result = clew.run(corpus, state=state.path, output=f"{state.path}.txt", workers=2, max_pages=pages)
             reports.append(result.report.read_bytes())
+            if result.progress.state is State.PAUSED:
+                raise RuntimeError("the crawl was interrupted")
         if reports[0] != reports[1]:
             raise RuntimeError("the replay gave another report")
         crawled = result.progress.pages
