@@ -32,7 +32,7 @@ class Store:
     """A connection to one crawl. Its tables are described in schema.py.
 
     SQLite is several times as quick at many rows in a run as at one now and then. So the loop defers its commonest
-    writes, and they are made before any statement that names their table, which thus cannot tell.
+    writes, and they are made before any statement that could tell.
     """
 
     def __init__(self, connection: sqlite3.Connection, folder: StateFolder) -> None:
@@ -58,7 +58,7 @@ class Store:
     def row(self, query: str, id: int | None) -> Any:
         """The first row, or None, of a query about one URL alone. It need not wait for the writes about others."""
         if id in self._touched:
-            self._write_all()
+            self._write(self._deferred)
         return self.connection.execute(query, (id,)).fetchone()
 
     def each_of(self, query: str, wanted: Iterable[Any]) -> list[Any]:
@@ -90,7 +90,7 @@ class Store:
 
     def commit(self) -> None:
         """End the writer's transaction and begin the next, so that nothing is ever written outside one."""
-        self._write_all()
+        self._write(self._deferred)
         self.execute("COMMIT")
         self.execute("BEGIN")
 
@@ -99,13 +99,11 @@ class Store:
         self.connection.rollback()
         self.execute("BEGIN")
 
-    def _write_all(self) -> None:
-        self._write(self._deferred)
-        self._touched.clear()
-
     def _write(self, statements: Iterable[str]) -> None:
         for statement in sorted(statements):  # INSERT before UPDATE
             self.connection.executemany(statement, self._deferred.pop(statement))
+        if not self._deferred:
+            self._touched.clear()
 
 
 @lru_cache(1024)
