@@ -18,11 +18,14 @@ def measure(corpus: Path, parse_floor: Path, editions: list[Path]) -> dict[str, 
     for path in corpus.iterdir():  # so that neither side waits for the disk
         path.read_bytes()
     with tempfile.TemporaryDirectory() as folder:
-        floor = float(timed([sys.executable, parse_floor, corpus], folder).stdout)
+        before = float(timed([sys.executable, parse_floor, corpus], folder).stdout)
         crawl = timed([*MAIN, corpus, "--workers", "2", "--quiet"], folder)
+        after = float(timed([sys.executable, parse_floor, corpus], folder).stdout)
+        floor = (before + after) / 2  # as a machine's speed may drift
         pages = clew.status(Path(folder, "frontier_state")).pages
         figures = {
-            "floor, s": floor,
+            "floor before, s": before,
+            "floor after, s": after,
             "crawl, s": crawl.seconds,
             "crawl / floor": crawl.seconds / floor,
             "crawl, CPU s": crawl.cpu_seconds,

@@ -72,13 +72,13 @@ class Ledger:
         self.frontier.save(resting)
         for part in (self.totals, self.hosts, self._families, self._marks, self._novelty):
             part.flush()
-        # A small crawl folds its words in at once, and a large one seldom enough that a page's share stays small.
-        pages = self.totals.pages
-        if resting or pages - self.store.get("folded", 0) >= min(pages // 8, LOGGED_PAGES):
+        # A small crawl folds its logs in at once, and a large one seldom enough that a page's share stays small.
+        pages, marks = self.totals.pages, len(self._marks.logged)
+        waiting = pages - self.store.get("folded", 0)
+        if resting or waiting >= min(pages // 8, LOGGED_PAGES) or marks > LOGGED_MARKS:
             self.totals.fold_log()
-            self.store.set("folded", pages)
-        if resting or len(self._marks.logged) > LOGGED_MARKS:
             self._marks.fold_log()
+            self.store.set("folded", pages)
         self.store.fit_cache(self.frontier.newest)
         self.store.commit()
 

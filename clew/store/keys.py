@@ -11,7 +11,8 @@ from xxhash import xxh32_intdigest
 
 from clew.store.database import Store
 
-MAX_WAITING = 60_000_000  # bytes
+# The bytes that may wait grow with the table, so that a key's share of the pages written stays the same.
+MIN_WAITING, WAITING_A_URL, MAX_WAITING = 3_000_000, 6, 60_000_000
 SLICES = 256
 
 _OVERHEAD = 130  # bytes that a waiting key takes beyond its characters
@@ -54,7 +55,7 @@ class Keys:
     def add(self, key: str, id: int) -> None:
         """Take note of the newest URL."""
         self._hold(key, _first_slot(key) | id)
-        while self._bytes > MAX_WAITING:
+        while self._bytes > MIN_WAITING and self._bytes > min(WAITING_A_URL * id, MAX_WAITING):
             self._file([self._filed.index(min(self._filed))], id)
 
     def change(self, id: int, key: str) -> None:

@@ -95,12 +95,11 @@ class Marks:
         self._saved: dict[int, int | None] = {}  # what the table has lately said
         self._new: dict[int, int] = {}  # since the last checkpoint
         self.logged: dict[int, int] = {}  # before that, and not yet in the table
-        self._is_empty = store.one("SELECT 1 FROM marks") is None  # as it is for most of a small crawl
         for (pairs,) in store.execute("SELECT pairs FROM mark_log ORDER BY rowid"):
             self.logged.update(_PAIR.iter_unpack(pairs))
 
     def foresee(self, claims: Iterable[int]) -> None:
-        self._saved = {} if self._is_empty else dict.fromkeys(map(_hash, claims))
+        self._saved = dict.fromkeys(map(_hash, claims))
         self._saved.update(
             self._store.each_of("SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1", self._saved)
         )
@@ -127,12 +126,11 @@ class Marks:
     def fold_log(self) -> None:
         self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", sorted(self.logged.items()))
         self._store.execute("DELETE FROM mark_log")
-        self._is_empty &= not self.logged
         self.logged.clear()
         self._saved.clear()
 
     def _holder(self, key: int) -> int | None:
-        if (holder := self._new.get(key) or self.logged.get(key)) or self._is_empty:
+        if holder := self._new.get(key) or self.logged.get(key):
             return holder
         if key not in self._saved:
             row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
