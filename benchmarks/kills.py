@@ -40,7 +40,7 @@ def measure(corpus: Path) -> dict[str, float]:
             orphans += _outlasting(children)
         subprocess.run(command, cwd=folder, check=True)
         reports.add(hashlib.sha256(Path(folder, "analytics.txt").read_bytes()).digest())
-    return {"different reports": len(reports), "kills": kills, "workers that outlived their parent": orphans}
+    return {"distinct reports": len(reports), "kills": kills, "workers that outlived their parent": orphans}
 
 
 def _outlasting(processes: list[psutil.Process]) -> int:
