@@ -84,7 +84,7 @@ class Store:
         self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
 
     def fit_cache(self, urls: int) -> None:
-        """Keep about as much of the file in memory as its indexes take, within bounds."""
+        """Keep more of the file in memory as the crawl grows, within bounds."""
         least, most = CACHE_KILOBYTES
         self.connection.execute(f"PRAGMA cache_size = -{min(max(urls // 40_000 * 10_000, least), most)}")
 
