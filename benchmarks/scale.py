@@ -17,14 +17,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any
 from unittest.mock import patch
 
 import clew
 from benchmarks.generating import generate
 from benchmarks.measuring import MAIN, Run, timed
-from clew import crawler, plan, session
+from clew import crawler, plan, scouting, session
 from clew.ledger import Ledger
 from clew.model import Entry, Failure, LinkKind, Outcome, Page, Response
 from clew.policy import Custom
@@ -95,6 +95,8 @@ def frontier(urls: int = 10_000_000, folder: Path | None = None) -> dict[str, fl
             "peak_mb": filling.peak_mb,
             "first_checkpoints_ms": 1000 * median(checkpoints[:tenth]),
             "last_checkpoints_ms": 1000 * median(checkpoints[-tenth:]),
+            "first_checkpoints_mean_ms": 1000 * mean(checkpoints[:tenth]),  # with those that empty SQLite's log
+            "last_checkpoints_mean_ms": 1000 * mean(checkpoints[-tenth:]),
             "first_checkpoints_percent": 100 * median(shares[:tenth]),  # of a round, which a machine's drift leaves be
             "last_checkpoints_percent": 100 * median(shares[-tenth:]),
             "slowest_checkpoint_ms": 1000 * max(checkpoints),
@@ -168,28 +170,32 @@ def _take(ledger: Ledger) -> Entry:
 
 
 class _Recording(Executor):
-    """Answers at once with pickled outcomes, which the loop must unpickle as it does a worker's."""
+    """Answers at once with a pickled batch, which the loop must unpickle as it does a worker's."""
 
     def __init__(self) -> None:
-        self.pickles: dict[str, bytes] = {}
+        self.pickles: dict[tuple[str, ...], bytes] = {}
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         (tasks,) = args
-        if new := [task for task in tasks if task[1] not in self.pickles]:
-            self.pickles.update(zip((url for _, url in new), map(pickle.dumps, fn(new)), strict=True))
+        batch = tuple(url for _, url in tasks)
+        if batch not in self.pickles:
+            # As on the largest of clusters, no batch goes to a worker that remembers the links of another.
+            with patch.object(scouting, "_briefed", scouting._briefed.__wrapped__):
+                self.pickles[batch] = pickle.dumps(fn(tasks))
         future: Future[Any] = Future()
-        future.set_result([pickle.loads(self.pickles[url]) for _, url in tasks])
+        future.set_result(pickle.loads(self.pickles[batch]))
         return future
 
 
 def ceiling(corpus: Path, pages: int | None = None, folder: Path | None = None) -> dict[str, float]:
     """Crawl a corpus once to record its outcomes, and again with workers that take no time. The report is not timed."""
-    recording, seconds, cpu_seconds, reports = _Recording(), [], [], []
+    recording, seconds, cpu_seconds, own_seconds, reports = _Recording(), [], [], [], []
 
     def timed_crawl(*args: Any, **kwargs: Any) -> None:
-        started, cpu = time.perf_counter(), time.process_time()
+        started, cpu, own = time.perf_counter(), time.process_time(), time.thread_time()
         crawler.crawl(*args, **kwargs)
         cpu_seconds.append(time.process_time() - cpu)
+        own_seconds.append(time.thread_time() - own)
         seconds.append(time.perf_counter() - started)
 
     with (
@@ -210,7 +216,8 @@ def ceiling(corpus: Path, pages: int | None = None, folder: Path | None = None) 
             "pages": crawled,
             "pages_a_second": crawled / seconds[1],
             "pages_a_cpu_second": crawled / cpu_seconds[1],
-            "pickled_bytes_a_page": sum(map(len, recording.pickles.values())) / len(recording.pickles),
+            "other_threads_percent": 100 * (1 - own_seconds[1] / cpu_seconds[1]),
+            "pickled_bytes_a_page": sum(map(len, recording.pickles.values())) / sum(map(len, recording.pickles)),
             "state_bytes_a_page": state.database.stat().st_size / crawled,
             "reading_cpu_ms_a_page": 1000 * (cpu_seconds[0] - cpu_seconds[1]) / crawled,
         }

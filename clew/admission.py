@@ -5,10 +5,10 @@ URLs in memory is a bounded cache of standings. It spares the store a question, 
 """
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from clew.appraisal import NOT_IN_CORPUS, Appraisal, Appraiser
+from clew.appraisal import NOT_IN_CORPUS, Appraiser, locate
 from clew.frontier import Frontier, Way
 from clew.model import (
     KIND_MASK,
@@ -19,14 +19,18 @@ from clew.model import (
     NOFOLLOW,
     SITEMAP_KEY,
     UNLINKED,
+    Appraisal,
     Entry,
     Fate,
     LinkKind,
+    Outcome,
     Page,
     Purpose,
     Verdict,
 )
 from clew.policy import DENIED, NOT_A_URL, Policy
+from clew.scope import Patterns
+from clew.scouting import Scout, brief
 from clew.settings import Settings
 from clew.sources.archive import Archive
 from clew.store.codec import pack_links, unpack_links
@@ -37,7 +41,6 @@ CACHED_LINKS = 600_000
 CACHED_MENTIONS = 200_000
 CACHED_LENGTH = 400  # characters of a URL; with the above, this bounds the caches
 MAX_SITEMAP_NESTING = 3
-MAX_FORESEEN = 20_000  # URLs
 
 NOT_FOLLOWED = Verdict("nofollow", "the page that links to it says nofollow")
 ROBOTS = Verdict("robots", "robots.txt forbids it")
@@ -75,32 +78,35 @@ class Admission:
         self._policy = policy
         self._settings = settings
         self._archive = archive
-        self._appraiser = Appraiser(policy, settings, archive)
-        self._mere_mentions = not (settings.assets or settings.check_links)  # nothing that is embedded is fetched
+        self._appraiser = Appraiser(policy, settings, archive.identity if archive else None)
+        self._scout = Scout(self._appraiser)  # for the pages that no worker has scouted
+        self._briefed: Patterns | None = None  # the scope that the workers go by
         self._seen: dict[str, Standing] = {}  # by URL, or by spelling where that differs
         self._mentioned: dict[str, int] = {}
-        self._foreseen_links: dict[tuple[str, str | None], Appraisal] = {}
+        self._foreseen_links: dict[str, Appraisal] = {}
         self._foreseen_mentions: dict[str, Appraisal] = {}
         self._shortened: deque[tuple[int, int]] = deque()
         self._new_pages: list[str] = []
 
-    def foresee(self, pages: Iterable[Page]) -> None:
-        """Appraise and look up the unknown links of many pages in one go. That is quicker, and changes nothing."""
-        seen, mentioned, appraiser = self._seen, self._mentioned, self._appraiser
-        links: set[tuple[str, str | None]] = set()
-        mentions: set[str] = set()
-        for page in pages:
-            spellings = page.spellings
-            for url, code, _ in page.links:
-                if code & KIND_MASK > LAST_FOLLOWED:
-                    if url not in mentioned:
-                        mentions.add(url)
-                elif (spellings.get(url, url) if spellings else url) not in seen and not code & MALFORMED:
-                    links.add((url, spellings.get(url)))
-            if len(links) + len(mentions) > MAX_FORESEEN:
-                break
-        self._foreseen_links = {link: appraiser.link(*link) for link in (links if self._policy.is_pure else ())}
-        self._foreseen_mentions = {url: appraiser.mention(url) for url in (mentions if self._mere_mentions else ())}
+    def brief(self) -> bytes | None:
+        """What lets workers scout their pages. The loop takes over again if the scope should change."""
+        packed = brief(self._policy, self._settings)
+        self._briefed = self._policy.scope if packed else None
+        return packed
+
+    def foresee(self, outcomes: Sequence[Outcome]) -> None:
+        """Look up the unknown links of many pages in one go. That is quicker, and changes nothing."""
+        trusted = self._briefed is self._policy.scope
+        scouted = [each.scouted for each in outcomes if trusted and each.scouted]
+        scouted += self._scout.look_at(each.page for each in outcomes if each.page and not (trusted and each.scouted))
+        seen, mentioned = self._seen, self._mentioned
+        self._foreseen_links = {name: new for each in scouted for name, new in each.links.items() if name not in seen}
+        self._foreseen_mentions = {
+            url: new for each in scouted for url, new in each.mentions.items() if url not in mentioned
+        }
+        if archive := self._archive:
+            for name, new in self._foreseen_links.items():
+                locate(new, archive, None if name == new.url else name)
         self._frontier.foresee(
             [each.key for each in (*self._foreseen_links.values(), *self._foreseen_mentions.values())]
         )
@@ -128,7 +134,7 @@ class Admission:
         """Admit the links of page `id`. `origin` is None if the page vouches for them."""
         seen, spellings, vouching, depth = self._seen, page.spellings, origin is None, level + 1
         wants = _WANTS_UNFOLLOWED if unfollowed else _WANTS
-        mentioned, mere_mentions = self._mentioned, self._mere_mentions
+        mentioned, mere_mentions = self._mentioned, self._appraiser.mere_mentions
         ids, codes, valid, valid_repeated, repeated = [], [], set(), 0, 0
         newest, new_images = self._frontier.newest, []
         self._new_pages = []
@@ -241,8 +247,11 @@ class Admission:
         force: bool = False,
     ) -> Standing:
         level, _, wanted, _, _, origin = way
-        new = self._foreseen_links.get((url, spelling)) if wanted == _PAGE and not (why_not or force) else None
-        new = new or self._appraiser.link(url, spelling, wanted, why_not, force)
+        new = self._foreseen_links.get(spelling or url) if wanted == _PAGE and not (why_not or force) else None
+        if new is None or new.url != url:
+            new = self._appraiser.link(url, wanted, why_not, force)
+            if self._archive:
+                locate(new, self._archive, spelling)
         if id := self._frontier.find(new.key):
             level, wanted, origin = self._improve(id, new, way)
         else:
@@ -291,11 +300,11 @@ class Admission:
         while self._shortened:
             id, level = self._shortened.popleft()
             self._frontier.reconsider(id)
-            onward = [(self._store.one("SELECT target FROM urls WHERE id = ?", id), level)]
-            if packed := self._store.one("SELECT links FROM contents JOIN pages USING (seq) WHERE id = ?", id):
+            onward = [(self._store.row("SELECT target FROM urls WHERE id = ?", id)[0], level)]
+            if page := self._store.row("SELECT links FROM contents JOIN pages USING (seq) WHERE id = ?", id):
                 onward += [
                     (to, level + 1)
-                    for to, code in zip(*unpack_links(packed), strict=True)
+                    for to, code in zip(*unpack_links(page[0]), strict=True)
                     if code & KIND_MASK <= LAST_FOLLOWED
                 ]
             for target, depth in onward:

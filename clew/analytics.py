@@ -5,23 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clew.admission import Links
-from clew.counting import counted
 from clew.model import Kind, Outcome, Page
 from clew.store.codec import pack_facts
 from clew.store.database import Store
-from clew.store.schema import LOGGED_WORDS
 from clew.store.tables import Host, Table
-
-PENDING_BYTES = 4_000_000  # of words held in memory before they are counted into the store
-PACED_PENDING_BYTES = 16_000  # a crawl that keeps delays has time to spare, but no host should miss its turn
+from clew.store.words import Words
 
 # An asset that turns out to be linked as a page is fetched again, and its row gives way.
 _ADD_PAGE = f"INSERT OR REPLACE INTO pages VALUES ({'?, ' * 19}nullif(?, 0), ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)"
 _ADD_CONTENTS = "INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?)"
-_ADD_WORDS = f"""
-    INSERT INTO words {LOGGED_WORDS} WHERE true
-    ON CONFLICT DO UPDATE SET prose = prose + excluded.prose, rest = rest + excluded.rest
-"""
 
 
 @dataclass(slots=True)
@@ -43,15 +35,12 @@ class Download:
 
 
 class Totals:
-    def __init__(self, store: Store, hosts: Table[Host], paced: bool) -> None:
-        self._most_pending = PACED_PENDING_BYTES if paced else PENDING_BYTES
+    def __init__(self, store: Store, hosts: Table[Host]) -> None:
         self._store = store
         self._hosts = hosts
         self.pages: int = store.get("pages", 0)  # unique pages
         self._seq: int = store.one("SELECT max(seq) FROM pages") or 0
-        self._prose: list[bytes] = []  # each page's words, since the last flush
-        self._rest: list[bytes] = []
-        self._pending = 0
+        self._words = Words(store)
 
     def add(self, download: Download) -> None:
         outcome = download.outcome
@@ -77,19 +66,8 @@ class Totals:
         if is_page:
             self.pages += 1
             self._hosts.edit(download.host).pages += 1
-            (self._prose if kind is Kind.PROSE else self._rest).append(page.words)
-            self._pending += len(page.words)
-            if self._pending > self._most_pending:
-                self.flush()
+            self._words.add(page.words, kind is Kind.PROSE)
 
-    def flush(self) -> None:
-        for is_prose, pages in ((1, self._prose), (0, self._rest)):
-            if pages:
-                self._store.execute("INSERT INTO word_log VALUES (?, ?)", (is_prose, counted(b" ".join(pages))))
-                pages.clear()
-        self._pending = 0
+    def save(self, resting: bool) -> None:
+        self._words.save(resting)
         self._store.set("pages", self.pages)
-
-    def fold_log(self) -> None:
-        self._store.execute(_ADD_WORDS)
-        self._store.execute("DELETE FROM word_log")

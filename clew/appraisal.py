@@ -1,13 +1,17 @@
 """What would become of a URL if it were new: its key, its purpose, its fate. Nothing here reads or writes the state."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import TypeAlias
 
-from clew.model import Fate, Purpose, Verdict
+from clew.model import Appraisal, Fate, Purpose, Verdict
 from clew.policy import DENIED, MAX_URL_LENGTH, NOT_A_URL, TOO_LONG, Policy
 from clew.rules import NOT_WEB, OUTSIDE, Scheme, Scope
 from clew.settings import Settings
 from clew.sources.archive import Archive
 from clew.urls import WEB_PREFIXES, Address, normalise, split
+
+Identity: TypeAlias = Callable[[str], str]
+"""An archive's `identity`."""
 
 KEPT = 2 * MAX_URL_LENGTH  # characters of a URL that is too long to fetch
 
@@ -20,34 +24,19 @@ _NONE, _CHECK, _ASSET, _PAGE = map(int, (Purpose.NONE, Purpose.CHECK, Purpose.AS
 _QUEUED, _SKIPPED, _MISSING = map(str, (Fate.QUEUED, Fate.SKIPPED, Fate.MISSING))
 
 
-@dataclass(slots=True)
-class Appraisal:
-    key: str  # its identity in the source
-    url: str
-    host: str
-    internal: int  # 1 in scope, 0 outside, -1 not a web URL
-    purpose: int
-    fate: str
-    verdict: Verdict | None  # why it is not queued
-    valid: bool = False  # it passes scope and the URL rules
-    clean: str | None = None  # its form without a session ID or tracking
-
-
 class Appraiser:
-    def __init__(self, policy: Policy, settings: Settings, archive: Archive | None) -> None:
+    def __init__(self, policy: Policy, settings: Settings, identity: Identity | None) -> None:
+        self.is_pure = policy.is_pure
+        self.mere_mentions = not (settings.assets or settings.check_links)  # nothing that is embedded is fetched
         self._policy = policy
         self._settings = settings
-        self._archive = archive
+        self._identity = identity
 
-    def link(
-        self,
-        url: str,
-        spelling: str | None = None,
-        wanted: int = _PAGE,
-        why_not: Verdict | None = None,
-        force: bool = False,
-    ) -> Appraisal:
-        """`why_not` is the reason, if any, that the link itself is not followed. `force` overrules the rules."""
+    def link(self, url: str, wanted: int = _PAGE, why_not: Verdict | None = None, force: bool = False) -> Appraisal:
+        """`why_not` is the reason, if any, that the link itself is not followed. `force` overrules the rules.
+
+        In an archive, the result is still to be given to `locate`.
+        """
         address = split("" if why_not is NOT_A_URL else url)
         internal = self.internal(address)
         verdict = NOT_A_URL if why_not is NOT_A_URL else self._policy.verdict(address, internal > 0)
@@ -57,18 +46,15 @@ class Appraiser:
 
         key = kept = url[:KEPT]
         clean = normalise(verdict.instead, route=True) if verdict and verdict.instead else None
-        if self._archive and internal >= 0 and not clean:  # a corpus could give a URL and its clean form one key
-            record = self._archive.locate(url, spelling) if purpose else None
-            key = record or self._archive.identity(key)
-            if purpose and record is None:
-                fate, verdict = _MISSING, NOT_IN_CORPUS
+        if self._identity and internal >= 0 and not clean:  # a corpus could give a URL and its clean form one key
+            key = self._identity(key)
         return Appraisal(key, kept, address.host, internal, purpose, fate, verdict, valid, clean)
 
     def mention(self, url: str) -> Appraisal:
         """A third of all URLs are only ever embedded. When none of those is fetched, no rule need look at them."""
         address = split(url)
         internal = self.internal(address)
-        key = self._archive.identity(url) if self._archive and internal >= 0 else url
+        key = self._identity(url) if self._identity and internal >= 0 else url
         return Appraisal(key[:KEPT], url[:KEPT], address.host, internal, _NONE, _SKIPPED, _UNFETCHED[internal])
 
     def grant(
@@ -89,3 +75,12 @@ class Appraiser:
 
     def internal(self, address: Address) -> int:
         return int(self._policy.scope.match(address)) if address.url.startswith(WEB_PREFIXES) else -1
+
+
+def locate(new: Appraisal, archive: Archive, spelling: str | None) -> None:
+    """Give a URL that is to be read the key of its record, or else mark it missing. Only the loop has the index."""
+    if new.purpose and new.internal >= 0 and not new.clean:
+        if record := archive.locate(new.url, spelling):
+            new.key = record
+        else:
+            new.fate, new.verdict = _MISSING, NOT_IN_CORPUS

@@ -71,7 +71,8 @@ def _collecting_seldom() -> Iterator[None]:
 
 def _feed(ledger: Ledger, archive: Archive | None, custom: Custom, cluster: Cluster | None) -> Feed:
     settings = ledger.settings
-    reader = Reader(archive, settings.live and not settings.no_bodies, bool(custom.extract_next_links))
+    keep_bodies = settings.live and not settings.no_bodies
+    reader = Reader(archive, keep_bodies, bool(custom.extract_next_links), ledger.admission.brief())
     if archive:
         from clew.feeds.offline import OfflineFeed
 

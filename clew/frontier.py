@@ -10,11 +10,10 @@ and then assets and link checks.
 import random
 from array import array
 from collections import Counter, OrderedDict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from clew.appraisal import Appraisal
-from clew.model import UNLINKED, Entry, Fate, Purpose, Verdict
+from clew.model import UNLINKED, Appraisal, Entry, Fate, Purpose, Verdict
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.keys import Keys
@@ -39,6 +38,7 @@ _SETTLE = """
     UPDATE urls SET fate = ?, turn = NULL, rule = nullif(?, ''), reason = nullif(?, ''), trap = ?,
     family = nullif(?, ''), status = nullif(?, 0), target = nullif(?, 0) WHERE id = ?
 """.strip()
+_IS_HELD = "SELECT 1 FROM urls WHERE id = ? AND family IS NOT NULL AND origin IS NOT NULL"
 
 Claim: TypeAlias = tuple[int, int, int, int | None]
 """The best that links have made of a URL so far: its level, wanted, purpose and origin."""
@@ -67,6 +67,7 @@ class Frontier:
         self.urgent: deque[Entry] = deque()  # redirect targets, which take the turn of their source
         self.lanes: OrderedDict[str, None] = OrderedDict()  # those that may have gained entries since `take` found none
         self.newest: int = store.one("SELECT max(id) FROM urls") or 0
+        self._last_refused = self.newest  # no later URL waits on a family
         self._turns: int = store.get("turns", 0)
         self._windows: dict[str, deque[Entry]] = {}
         self._taken: Counter[str] = Counter()  # entries out, by lane
@@ -89,7 +90,7 @@ class Frontier:
         if resting:
             self._keys.file_all()
 
-    def foresee(self, keys: Iterable[str]) -> None:
+    def foresee(self, keys: Sequence[str]) -> None:
         """Look many keys up at once, for `find` and `claim_of`."""
         self._by_key = self._keys.find_all(keys)
         query = "SELECT id, level, wanted, purpose, origin FROM {} CROSS JOIN urls ON id = column1"
@@ -161,6 +162,8 @@ class Frontier:
         """Give a URL its outcome."""
         self._leave(id)
         refusal = (verdict.rule, verdict.reason, +verdict.trap, verdict.family or "") if verdict else ("", "", 0, "")
+        if refusal[3]:
+            self._last_refused = max(self._last_refused, id)
         name = str(fate)
         self._store.defer(id, _SETTLE, (name, *refusal, status or 0, target or 0, id))
         self.counts[name] += 1
@@ -200,7 +203,7 @@ class Frontier:
         self._claims.pop(id, None)
         if entry := self.out.get(id):
             entry.origin = None
-        elif self._store.row("SELECT 1 FROM urls WHERE id = ? AND family IS NOT NULL AND origin IS NOT NULL", id):
+        elif id <= self._last_refused and self._store.row(_IS_HELD, id):
             self.requeue([id])
         self._store.defer(id, "UPDATE urls SET origin = NULL WHERE id = ?", (id,))
 

@@ -30,7 +30,6 @@ from clew.urls import split
 log = logging.getLogger("clew")
 
 COOKIE_HOPS = 4
-LOGGED_PAGES, LOGGED_MARKS = 16_000, 100_000  # at the most, whose words and marks wait in the logs
 GROWING_PATH = Verdict(
     "growing-path", "the page that links to it is one page again under an ever longer path", trap=True
 )
@@ -45,7 +44,7 @@ class Ledger:
         self.frontier = Frontier(store, settings)
         self.admission = Admission(store, self.frontier, self.policy, settings, archive)
         self.hosts = Table(store, "hosts", Host)
-        self.totals = Totals(store, self.hosts, paced=settings.live and settings.delays[""] > 0)
+        self.totals = Totals(store, self.hosts)
         self._families = Table(store, "families", Family)
         self._marks = Marks(store)
         self._novelty = Novelty(store)
@@ -70,15 +69,10 @@ class Ledger:
         self.store.set("state", state)
         resting = state is not State.RUNNING
         self.frontier.save(resting)
-        for part in (self.totals, self.hosts, self._families, self._marks, self._novelty):
+        self.totals.save(resting)
+        self._marks.save(resting)
+        for part in (self.hosts, self._families, self._novelty):
             part.flush()
-        # A small crawl folds its logs in at once, and a large one seldom enough that a page's share stays small.
-        pages, marks = self.totals.pages, len(self._marks.logged)
-        waiting = pages - self.store.get("folded", 0)
-        if resting or waiting >= min(pages // 8, LOGGED_PAGES) or marks > LOGGED_MARKS:
-            self.totals.fold_log()
-            self._marks.fold_log()
-            self.store.set("folded", pages)
         self.store.fit_cache(self.frontier.newest)
         self.store.commit()
 
@@ -103,10 +97,11 @@ class Ledger:
         It only fills caches: whether and how it was called never changes a result.
         """
         fingerprints = [outcome.fingerprint for _, outcome in results if outcome.fingerprint]
-        self.admission.foresee(outcome.page for _, outcome in results if outcome.page)
+        self.admission.foresee([outcome for _, outcome in results])
         self._novelty.foresee([fingerprint.phrases for fingerprint in fingerprints])
         self._duplicates.foresee(fingerprints)
         if self.learning:
+            self._kinship.foresee(outcome for _, outcome in results)
             self.learning.foresee(entry for entry, _ in results)
 
     def apply(self, entry: Entry, result: Outcome | Verdict) -> None:

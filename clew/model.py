@@ -223,6 +223,31 @@ class Fingerprint:
     apology: bool  # it says that the page was not found
 
 
+@_sent_often
+@dataclass(slots=True)
+class Appraisal:
+    """What would become of a URL if it were new."""
+
+    key: str  # its identity in the source
+    url: str
+    host: str
+    internal: int  # 1 in scope, 0 outside, -1 not a web URL
+    purpose: int
+    fate: str
+    verdict: Verdict | None  # why it is not queued
+    valid: bool = False  # it passes scope and the URL rules
+    clean: str | None = None  # its form without a session ID or tracking
+
+
+@_sent_often
+@dataclass(slots=True)
+class Scouted:
+    """Appraisals of those of a page's links that the loop may not know yet."""
+
+    links: dict[str, Appraisal]  # by spelling where that differs, and otherwise by URL
+    mentions: dict[str, Appraisal]
+
+
 class Role(IntEnum):
     """What a URL's shape suggests that it is, which sets how much its page must add to count as fertile."""
 
@@ -233,6 +258,7 @@ class Role(IntEnum):
     VIEW = 4  # another look at a known page: a revision, a sort order, a filter
 
 
+@_sent_often
 @dataclass(slots=True)
 class Kin:
     """The families that a URL belongs to, each as a name and the patience that it starts with."""
@@ -246,6 +272,16 @@ class Kin:
     base: str | None = None  # the known page that it adds parameters to
     suspect: bool = False  # a fertile page's link to it proves nothing
     only_tokens: bool = False  # what it yields says nothing about its other families
+
+
+@_sent_often
+@dataclass(slots=True)
+class Outline:
+    """What a URL's path says of its families, before any evidence is asked."""
+
+    tokens: list[tuple[int, str, bool]]  # for each segment that could be one: its place, its family, if it looks it
+    by_path: Kin  # if no parameter matters, and it is no view of a known page
+    view: str | None  # the end of the path, if that could make it such a view
 
 
 @dataclass(slots=True)
@@ -286,3 +322,5 @@ class Outcome:
     look: Look | None = None  # of a live page that shows any sign of being an app
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
     facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them
+    scouted: Scouted | None = None
+    outline: Outline | None = None  # of its URL, where that is judged after it is read

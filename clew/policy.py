@@ -38,6 +38,7 @@ class Policy:
         self.keep = Patterns(settings.keep)
         self._is_valid = custom.is_valid
         self.is_pure = not custom.is_valid  # the user's own function may count its calls, so it gets no spare ones
+        self.is_stock = self.is_pure and tuple(custom.rules) == DEFAULT_RULES
         self._rules = [rule for rule in custom.rules if settings.traps != "off" or not rule.trap]
         self._rules_inside = [rule for rule in self._rules if not isinstance(rule, Scope)]
         if custom.bind:

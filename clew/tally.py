@@ -1,6 +1,7 @@
 """A ledger for a student's own loop, which chooses the pages itself and only wants them counted."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -49,20 +50,27 @@ class Tally:
         response, ledger = response_of(url_data), self._ledger
         if url_data.get("content") is None:  # there was no record
             return
-        try:
+        with self._wholly():
             entry = ledger.frontier.pick(ledger.admission.chosen(response.url))
             if entry:
                 ledger.apply(entry, Reader()([(response, Purpose.PAGE)])[0])
             ledger.checkpoint(State.RUNNING)
-        except BaseException:  # Ctrl-C too: half a page must not reach the next checkpoint
-            self._store.rollback()
-            self._ledger = Ledger(self._store, self._plan.settings, self._custom, self._plan.archive)
-            raise
 
     def report(self, queued: int) -> Path:
         """`queued` is the length of the loop's own frontier, which is the one that says whether the crawl is over."""
-        self._ledger.checkpoint(State.PAUSED if queued else State.FINISHED)
+        with self._wholly():
+            self._ledger.checkpoint(State.PAUSED if queued else State.FINISHED)
         return write_report(self._store, self._plan.settings, answers(self._store, self._plan.settings))
 
     def close(self) -> None:
         self._open.close()
+
+    @contextmanager
+    def _wholly(self) -> Iterator[None]:
+        """Half a page, or half a checkpoint, must not reach the next checkpoint."""
+        try:
+            yield
+        except BaseException:  # Ctrl-C too
+            self._store.rollback()
+            self._ledger = Ledger(self._store, self._plan.settings, self._custom, self._plan.archive)
+            raise

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from clew.errors import ClewError
-from clew.model import Failure, Kind, LinkKind, Outcome, Page, Purpose, Rendered, Response
+from clew.model import Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
 from clew.rendering.detection import look_at, scores
+from clew.scouting import scout
 from clew.sources.archive import Archive
 from clew.store.codec import compress, pack_facts
-from clew.urls import WEB_PREFIXES, normalise, resolve
+from clew.traps.outline import outline
+from clew.urls import WEB_PREFIXES, normalise, resolve, split
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
 
@@ -25,6 +27,7 @@ class Reader:
     archive: Archive | None = None
     keep_bodies: bool = False
     show_bodies: bool = False  # the user's extract_next_links needs them
+    brief: bytes | None = None  # for scouting the pages' links
 
     def __call__(self, tasks: list[Any]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -36,7 +39,19 @@ class Reader:
             if size > GROUP_BYTES or len(outcomes) + len(group) == len(tasks):
                 outcomes += self._outcomes(group)
                 group, size = [], 0
+        self._spare_the_loop(outcomes)
         return outcomes
+
+    def _spare_the_loop(self, outcomes: list[Outcome]) -> None:
+        """Do the part of its work that needs no state."""
+        links: dict[Link, Link] = {}  # a link that is one object is pickled and hashed once for the batch
+        for outcome in outcomes:
+            if outcome.page:
+                outcome.page.links = [*map(links.setdefault, outcome.page.links, outcome.page.links)]
+            if self.archive:  # a live URL was judged before it was fetched
+                outcome.outline = outline(split(outcome.response.url))
+        if self.brief:
+            scout(outcomes, self.brief, self.archive.identity if self.archive else None)
 
     def _read(self, first: Any, second: Any) -> tuple[Response, int]:
         if not self.archive:

@@ -1,14 +1,13 @@
 """What must hold on any site. Each seed gives the same case every time."""
 
 import random
-import sqlite3
 from collections import deque
-from contextlib import closing
 
 import pytest
 
 from clew.urls import normalise, resolve
 from tests.corpora import HOME, corpus, page, tangle
+from tests.states import everything_stored
 
 pytestmark = pytest.mark.usefixtures("threads")
 
@@ -60,13 +59,6 @@ def test_any_pattern_of_pauses_workers_and_batches_gives_one_report(tmp_path, mo
     assert crawled.rows("skipped") == expected.rows("skipped")
 
 
-def everything_stored(state):
-    with closing(sqlite3.connect(state / "crawl.sqlite3")) as connection:
-        connection.execute("UPDATE pages SET parse_time = NULL")
-        tables = ("urls", "pages", "contents", "words", "hosts", "families", "marks")
-        return {table: connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_foresight_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatch, crawl, seed):
     source = corpus(tmp_path, tangle(seed))
@@ -76,6 +68,7 @@ def test_foresight_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatc
     monkeypatch.setattr("clew.admission.CACHED_LENGTH", 0)
     monkeypatch.setattr("clew.store.tables.WINDOW", 0)
     monkeypatch.setattr("clew.store.keys.MIN_WAITING", 2000)
+    monkeypatch.setattr("clew.store.tables.LOGGED_MARKS", 20)
     monkeypatch.setattr("clew.crawler.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("clew.tasks.GROUP_BYTES", 0)
     assert everything_stored(crawl(source, state=tmp_path / "plain").state) == everything_stored(quick.state)

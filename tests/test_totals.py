@@ -1,23 +1,29 @@
 import json
 import random
 from collections import Counter
+from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
-from clew import analytics
-from clew.counting import counted
+from clew.counting import added, counted
 from clew.ledger import Ledger
 from clew.progress import State
-from clew.store.database import reading
+from clew.store.database import Store, reading, writing
 from clew.store.folder import StateFolder
+from clew.store.words import Words
+from clew.tally import Tally
 from tests.archives import build
 from tests.corpora import corpus
 
 HOME = "http://www.ics.uci.edu/"
 
 
-def test_word_totals_equal_a_plain_count_for_words_of_every_length(crawl, tmp_path, monkeypatch):
-    monkeypatch.setattr(analytics, "PENDING_BYTES", 3000)
+@pytest.mark.parametrize("logged", [0, 9000, 10**9])
+def test_word_totals_equal_a_plain_count_for_words_of_every_length(crawl, tmp_path, monkeypatch, logged):
+    monkeypatch.setattr("clew.store.words.PENDING_BYTES", 3000)
+    monkeypatch.setattr("clew.store.words.LOGGED_BYTES", logged)
+    monkeypatch.setattr("clew.crawler.CHECKPOINT_SECONDS", 1 if logged > 9000 else 0)
     chooser = random.Random(5)
     vocabulary = ["".join(chooser.choices("abé語", k=length)) for length in range(2, 20) for _ in range(8)]
     texts = [chooser.choices(vocabulary, k=n * 20) for n in range(12)]
@@ -33,10 +39,29 @@ def test_counting_by_sorting_agrees_with_a_counter(count):
     words = chooser.choices(vocabulary, [1 / rank**2 for rank in range(1, len(vocabulary) + 1)], k=count) + (
         chooser.choices(vocabulary, k=count // 2)
     )
-    totals = Counter()
-    for word, times in json.loads(counted(" ".join(words).encode()), object_pairs_hook=list):
-        totals[word] += times
-    assert totals == Counter(words)
+    parts = [counted(" ".join(words[start::3]).encode()) for start in range(3)]
+    for counts in (counted(" ".join(words).encode()), added(parts)):
+        totals = Counter()
+        for word, times in json.loads(counts.as_json(), object_pairs_hook=list):
+            totals[word] += times
+        assert totals == Counter(words)
+
+
+def test_the_log_of_words_stays_within_its_bound_through_kills(tmp_path, monkeypatch):
+    monkeypatch.setattr("clew.store.words.LOGGED_BYTES", 5000)
+    folder, rows, expected = StateFolder(tmp_path / "state"), [], Counter()
+    with folder.locked(), writing(folder) as store:
+        for page in range(100):
+            if page in (0, 3, 7, 45, 72):
+                words = Words(store)
+            text = f"otter note{page} note{page // 2}"
+            words.add(text.encode(), is_prose=page % 3 > 0)
+            expected.update((word, page % 3 > 0) for word in text.split())
+            words.save(resting=page == 99)
+            rows.append(store.one("SELECT count(*) FROM word_log"))
+        found = store.execute("SELECT word, 1, prose FROM words UNION ALL SELECT word, 0, rest FROM words")
+        assert {(word, prose): times for word, prose, times in found if times} == expected
+    assert (max(rows), rows[-1]) == (9, 0)
 
 
 def test_a_killed_crawl_reports_and_resumes_with_the_words_and_marks_in_its_logs(crawl, threads, tmp_path, monkeypatch):
@@ -58,3 +83,38 @@ def test_a_killed_crawl_reports_and_resumes_with_the_words_and_marks_in_its_logs
     assert resumed.rows("words") == whole.rows("words")
     assert [row["kind"] for row in resumed.rows("pages")] == [row["kind"] for row in whole.rows("pages")]
     assert [row["kind"] for row in whole.rows("pages")][59:] == ["duplicate"] * 21
+
+
+def test_words_are_counted_when_no_thread_can_be_started(tmp_path, monkeypatch):
+    monkeypatch.setattr("clew.store.words.PENDING_BYTES", 0)
+    monkeypatch.setattr("threading.Thread.start", Mock(side_effect=RuntimeError("can't create new thread")))
+    folder = StateFolder(tmp_path / "state")
+    with folder.locked(), writing(folder) as store:
+        words = Words(store)
+        for is_prose in (True, True, False):
+            words.add(b"otter", is_prose)
+        words.save(resting=True)
+        assert store.execute("SELECT * FROM words").fetchall() == [("otter", 2, 1)]
+
+
+@pytest.mark.parametrize("statement", ["DELETE FROM word_log WHERE", "INSERT INTO words", "DELETE FROM mark_log"])
+def test_ctrl_c_in_an_own_loops_report_loses_no_word_and_doubles_none(tmp_path, monkeypatch, statement):
+    source, execute, pressed = corpus(tmp_path, {"/": "<p>Otters hold hands."}), Store.execute, []
+
+    def interrupted(store, query, *values):
+        rows = execute(store, query, *values)
+        if statement in query and not pressed:
+            pressed.append(query)
+            raise KeyboardInterrupt
+        return rows
+
+    crawler = Mock(corpus=Mock(corpus_base_dir=source), frontier=Mock(urls_queue=[HOME]))
+    monkeypatch.chdir(tmp_path)
+    with closing(Tally(folder := StateFolder(tmp_path / "state"), crawler)) as tally:
+        tally.add({"url": HOME, "content": b"<p>Otters hold hands.", "content_type": "text/html"})
+        monkeypatch.setattr(Store, "execute", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            tally.report(0)
+        tally.report(0)
+    with reading(folder) as store:
+        assert dict(store.execute("SELECT word, prose + rest FROM words")) == {"otters": 1, "hold": 1, "hands": 1}

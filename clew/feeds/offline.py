@@ -95,7 +95,7 @@ class OfflineFeed:
             # Most refusals are of queries, and only those are worth the cost of foreseeing.
             doomed = "?" in entry.url and ledger.learning and ledger.learning.would_refuse(entry)
             self._ahead.append((entry, None if doomed or ledger.pages_left_on(entry.host) <= 0 else self._read(entry)))
-            self._woken.set()
+        self._woken.set()
 
     def _read(self, entry: Entry, first: bool = False) -> Job:
         job = Job(entry.url, (self._archive.place(entry.key), entry.url))

@@ -18,7 +18,7 @@ _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "cookie", "authorizati
 class Archive(Protocol):
     """Pages that lie on disk: a corpus in any edition, or WARC files.
 
-    Only `read` runs in a worker, and it needs no index. So an archive's pickle, which goes to the workers
+    Only `read` and `identity` run in a worker, and need no index. So an archive's pickle, which goes to the workers
     with every batch, is small: whatever index the other methods build stays in the loop's process.
     """
 
@@ -39,8 +39,9 @@ class Archive(Protocol):
     def warnings(self) -> list[str]:
         """Sentences to show about damage that hides pages, and so fails no URL. May build the index."""
 
-    def identity(self, url: str) -> str:
-        """The key that a normalised http(s) URL would have here, found without touching the disk."""
+    @staticmethod
+    def identity(url: str) -> str:
+        """The key that a normalised http(s) URL would have here. Runs in workers too."""
 
     def locate(self, url: str, spelling: str | None = None) -> str | None:
         """The key of a normalised http(s) URL's record, or None if there is none.

@@ -66,7 +66,8 @@ class CourseArchive:
     def warnings(self) -> list[str]:
         return []
 
-    def identity(self, url: str) -> str:
+    @staticmethod
+    def identity(url: str) -> str:
         return course_key(url)
 
     def holds(self, key: str) -> bool:

@@ -115,7 +115,8 @@ class WarcFiles:
     def warnings(self) -> list[str]:
         return list(self._index.warnings)
 
-    def identity(self, url: str) -> str:
+    @staticmethod
+    def identity(url: str) -> str:
         return url
 
     def locate(self, url: str, spelling: str | None = None) -> str | None:

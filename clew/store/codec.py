@@ -4,6 +4,7 @@ import json
 import struct
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 
 import zstandard
 
@@ -46,9 +47,14 @@ def pack_facts(response: Response, page: Page) -> tuple[str, str, str]:
 
 def pack_links(ids: Sequence[int], codes: Sequence[int]) -> bytes:
     """Each target's id in four bytes, little end first, and then each link's kind and flags in one."""
-    return struct.pack(f"<{len(ids)}I", *ids) + bytes(codes)
+    return _ids(len(ids)).pack(*ids) + bytes(codes)
 
 
 def unpack_links(data: bytes) -> tuple[tuple[int, ...], bytes]:
     count = len(data) // 5
-    return struct.unpack_from(f"<{count}I", data), data[4 * count :]
+    return _ids(count).unpack_from(data), data[4 * count :]
+
+
+@lru_cache(2048)  # struct's own cache holds only a hundred
+def _ids(count: int) -> struct.Struct:
+    return struct.Struct(f"<{count}I")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from clew.errors import ClewError
+from clew.store.copier import Copier
 from clew.store.folder import StateFolder
 from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
@@ -38,6 +39,7 @@ class Store:
     def __init__(self, connection: sqlite3.Connection, folder: StateFolder) -> None:
         self.connection = connection
         self.folder = folder
+        self.copier: Copier | None = None  # the writer's, if it has a write-ahead log
         self._deferred: dict[str, list[Sequence[Any]]] = {}
         self._touched: set[int] = set()  # the URLs that those may be about
 
@@ -58,18 +60,25 @@ class Store:
     def row(self, query: str, id: int | None) -> Any:
         """The first row, or None, of a query about one URL alone. It need not wait for the writes about others."""
         if id in self._touched:
-            self._write(self._deferred)
+            self.catch_up()
         return self.connection.execute(query, (id,)).fetchone()
 
-    def each_of(self, query: str, wanted: Iterable[Any]) -> list[Any]:
-        """The rows of a query that reads the wanted values as `column1` of the table `{}`."""
-        values = list(wanted)
+    def each_of(self, query: str, wanted: Iterable[Any], fresh: bool = True) -> list[Any]:
+        """The rows of a query that reads the wanted values as `column1` of the table `{}`.
+
+        Unless they must be `fresh`, it does not wait for deferred writes.
+        """
+        values, execute = list(wanted), self.execute if fresh else self.connection.execute
         rows: list[Any] = []
         for start in range(0, len(values), _AT_ONCE):
             some = values[start : start + _AT_ONCE]
             size = 1 << (len(some) - 1).bit_length()  # few sizes make few statements to prepare
-            rows += self.execute(_with_values(query, size), some + [0.5] * (size - len(some)))  # which matches nothing
+            rows += execute(_with_values(query, size), some + [0.5] * (size - len(some)))  # which matches nothing
         return rows
+
+    def catch_up(self) -> None:
+        """Make every deferred write."""
+        self._write(self._deferred)
 
     def one(self, query: str, *values: Any) -> Any:
         """The first column of the first row, or None."""
@@ -90,9 +99,13 @@ class Store:
 
     def commit(self) -> None:
         """End the writer's transaction and begin the next, so that nothing is ever written outside one."""
-        self._write(self._deferred)
+        self.catch_up()
+        if self.copier:
+            self.copier.wait()  # so that the commit may empty a full log, and never races another connection's copy
         self.execute("COMMIT")
         self.execute("BEGIN")
+        if self.copier:
+            self.copier.start(self.connection.total_changes)
 
     def rollback(self) -> None:
         self._deferred.clear()
@@ -132,14 +145,18 @@ def writing(folder: StateFolder) -> Iterator[Store]:
         connection.execute(f"PRAGMA journal_mode = {'TRUNCATE' if on_network(folder.path) else 'WAL'}")
         in_wal = store.one("PRAGMA journal_mode") == "wal"
         connection.execute(f"PRAGMA synchronous = {'NORMAL' if in_wal else 'FULL'}")
+        connection.execute("PRAGMA secure_delete = FAST")  # some builds would overwrite each log that is folded in
         store.fit_cache(0)
         connection.execute(f"PRAGMA wal_autocheckpoint = {LOG_BYTES // store.one('PRAGMA page_size')}")
         if is_new:
             connection.executescript(SCHEMA)
         connection.execute("BEGIN")
+        copier = store.copier = Copier(folder.database) if in_wal else None
         try:
             yield store
         finally:
+            if copier:
+                copier.wait()
             # At rest the crawl is one file, which can be copied anywhere and read from a read-only folder.
             with suppress(sqlite3.Error):
                 connection.rollback()

@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from clew.store.database import Store
 
 WINDOW = 20_000  # rows
+LOGGED_MARKS = 100_000
 
 _PAIR = Struct("<qq")
 
@@ -92,17 +93,19 @@ class Marks:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._any_folded = bool(store.one("SELECT 1 FROM marks"))  # until the first fold, every mark is in memory
         self._saved: dict[int, int | None] = {}  # what the table has lately said
         self._new: dict[int, int] = {}  # since the last checkpoint
-        self.logged: dict[int, int] = {}  # before that, and not yet in the table
+        self._logged: dict[int, int] = {}  # before that, and not yet in the table
         for (pairs,) in store.execute("SELECT pairs FROM mark_log ORDER BY rowid"):
-            self.logged.update(_PAIR.iter_unpack(pairs))
+            self._logged.update(_PAIR.iter_unpack(pairs))
 
     def foresee(self, claims: Iterable[int]) -> None:
-        self._saved = dict.fromkeys(map(_hash, claims))
-        self._saved.update(
-            self._store.each_of("SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1", self._saved)
-        )
+        if self._any_folded:
+            self._saved = dict.fromkeys(map(_hash, claims))
+            self._saved.update(
+                self._store.each_of("SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1", self._saved)
+            )
 
     def get(self, claim: str | int) -> int | None:
         return self._holder(_hash(claim))
@@ -115,22 +118,26 @@ class Marks:
         key = _hash(claim)
         return self._holder(key) or self._new.setdefault(key, value)
 
-    def flush(self) -> None:
+    def save(self, resting: bool) -> None:
+        """`resting` says that the run is over."""
         if self._new:
             self._store.execute("INSERT INTO mark_log VALUES (?)", (b"".join(starmap(_PAIR.pack, self._new.items())),))
-            self.logged.update(self._new)
+            self._logged.update(self._new)
             self._new.clear()
+        if self._logged and (resting or len(self._logged) > LOGGED_MARKS):
+            keys = sorted(self._logged)
+            rows = zip(keys, map(self._logged.get, keys), strict=True)
+            self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", rows)
+            self._store.execute("DELETE FROM mark_log")
+            self._logged.clear()
+            self._saved.clear()
+            self._any_folded = True
         if len(self._saved) > WINDOW:
             self._saved.clear()
 
-    def fold_log(self) -> None:
-        self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", sorted(self.logged.items()))
-        self._store.execute("DELETE FROM mark_log")
-        self.logged.clear()
-        self._saved.clear()
-
     def _holder(self, key: int) -> int | None:
-        if holder := self._new.get(key) or self.logged.get(key):
+        holder = self._new.get(key) or self._logged.get(key)
+        if holder or not self._any_folded:
             return holder
         if key not in self._saved:
             row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()

@@ -21,6 +21,7 @@ MAX_COMPARED = 1_000_000  # characters; longer texts are twins only if they are 
 
 _COPY = re.compile(r"print|copy|mirror|mobile|cached|version|archive", re.I)
 _WORD = re.compile(r"[\u3040-\ud7af]|[^\W\u3040-\ud7af]+")
+_ASCII_WORDS = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(256))
 
 
 class Duplicates:
@@ -83,10 +84,10 @@ def _longest_own_run(text: str, earlier: str) -> int | None:
     """The most words in a row that `earlier` lacks; None if `text` has too many of its own for a twin."""
     lines, earlier_lines = text.split("\n"), earlier.split("\n")
     shared = set(lines) & set(earlier_lines)
-    known: set[tuple[str, ...]] = set()
+    known: set[tuple[bytes, ...]] = set()
     for line in earlier_lines:
         if line not in shared:
-            known.update(_runs(_WORD.findall(line)))
+            known.update(_runs(_words(line)))
 
     allowance = MAX_SHARE * max(len(text.split()), len(text.encode()) // 12)  # the latter for scripts without spaces
     run = longest = 0
@@ -94,7 +95,7 @@ def _longest_own_run(text: str, earlier: str) -> int | None:
         if line in shared:
             run = 0
             continue
-        words = _WORD.findall(line)
+        words = _words(line)
         covered_to = 0
         phrases = _runs(words)
         for at in range(len(words)):
@@ -108,5 +109,11 @@ def _longest_own_run(text: str, earlier: str) -> int | None:
     return longest
 
 
-def _runs(words: list[str]) -> list[tuple[str, ...]]:
+def _words(line: str) -> list[bytes]:
+    if line.isascii():  # a table is several times as quick as the pattern
+        return line.encode().translate(_ASCII_WORDS).split()
+    return [*map(str.encode, _WORD.findall(line))]
+
+
+def _runs(words: list[bytes]) -> list[tuple[bytes, ...]]:
     return list(zip(words, words[1:], words[2:], words[3:], strict=False)) or [tuple(words)]

@@ -4,14 +4,15 @@ Its own family is the URLs of its very shape. Wider ones catch traps that never 
 view of many pages, all the queries on one path, all the new subdomains, all that a barren page leads to.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 
-from clew.model import NEXT_PAGE, NOFOLLOW, Entry, Kin, Role
+from clew.model import NEXT_PAGE, NOFOLLOW, Entry, Kin, Outcome, Outline, Role
 from clew.scope import is_numeric
 from clew.store.database import Store
 from clew.store.tables import Family, Host, Marks, Table
 from clew.traps import shapes
+from clew.traps.outline import PATH_PATIENCE, outline, site_of, token_family
 from clew.urls import Address, split
 
 # How many barren pages a family may yield before it closes. The more a wrong verdict could lose, the more patience.
@@ -19,7 +20,6 @@ VIEW_PATIENCE = 8
 TOKEN_PATIENCE = 8
 QUERY_PATIENCE = 12
 SUBDOMAIN_PATIENCE = 16
-PATH_PATIENCE = 20
 ANY_QUERY_PATIENCE = 24
 LINEAGE_PATIENCE = 32
 VOTES_A_PAGE = 7  # barren ones, so that it takes two pages or more to condemn a view of them all
@@ -29,10 +29,6 @@ ARTICLE_PHRASES = 50  # a page that added this much is an article, and a query o
 _PATIENCE = {Role.VIEW: VIEW_PATIENCE, Role.CALENDAR: PATH_PATIENCE, Role.PAGINATION: PATH_PATIENCE}
 
 Parameters = list[tuple[str, str]]
-
-
-def _token_family(site: str, segments: list[str], at: int) -> str:
-    return "/".join([site, *map(shapes.mask, segments[:at]), "ANY"])
 
 
 class Kinship:
@@ -50,14 +46,19 @@ class Kinship:
         self._hosts = hosts
         self._find = find
         self._url_of = lru_cache(1024)(partial(store.row, "SELECT url FROM urls WHERE id = ?"))
+        self._foreseen: dict[str, Outline] = {}
+
+    def foresee(self, outcomes: Iterable[Outcome]) -> None:
+        self._foreseen = {outcome.response.url: outcome.outline for outcome in outcomes if outcome.outline}
 
     def of(self, entry: Entry, claim: bool = True) -> Kin:
         """Asking again gives the same answer. Without `claim`, asking leaves no trace."""
-        address = split(entry.url)
-        site = address.origin.partition("//")[2]
-        parameters = address.parameters
-        tokens, only_tokens, parameters = self._tokens(entry, address, site, parameters, claim)
-        kin = self._by_query(entry, address, site, parameters) if parameters else self._by_path(entry, address, site)
+        address, next_page = split(entry.url), bool(entry.marks & NEXT_PAGE)
+        look = self._foreseen.pop(entry.url, None)  # it serves once, as its Kin is filled in
+        if look is None or next_page:
+            look = outline(address, next_page)
+        tokens, only_tokens, parameters = self._tokens(entry, address, look, claim)
+        kin = self._by_query(entry, address, parameters) if parameters else self._by_path(address, look)
         kin.tokens, kin.only_tokens = tokens, only_tokens
 
         if entry.origin is not None:
@@ -76,28 +77,25 @@ class Kinship:
         segments = address.segments
         places = [at for at, pair in enumerate(zip(segments, theirs, strict=False)) if pair[0] != pair[1]]
         if len(segments) == len(theirs) and len(places) == 1 and shapes.is_unbroken(segments[places[0]]):
-            name = _token_family(address.origin.partition("//")[2], segments, places[0])
+            name = token_family(site_of(address), segments, places[0])
             if self._marks.get(mark := f"{name} was {segments[places[0]]}") is None:
                 self._marks.put(mark, 1)
                 self._families.edit(f"twins under {name}").pages += 1
 
     def _tokens(
-        self, entry: Entry, address: Address, site: str, parameters: Parameters, claim: bool
+        self, entry: Entry, address: Address, look: Outline, claim: bool
     ) -> tuple[list[tuple[str, int]], bool, Parameters]:
         """The token families in which this URL is a repeat, and its parameters less those that proved to be tokens."""
+        parameters = address.parameters
         candidates = []  # a family's name, the URL without the token, and whether it looks like one
-        segments = address.segments
-        for at, segment in enumerate(segments):
-            stem, _, token = segment.rpartition("=")
-            looks_it = shapes.is_token(token)
-            if not (looks_it or (at + 1 < len(segments) and shapes.is_unbroken(token))):
-                continue
-            name = _token_family(site, segments, at)
+        for at, name, looks_it in look.tokens:
             if looks_it or self._families[f"twins under {name}"].pages >= TOKEN_TWINS:
+                segments = address.segments
+                stem = segments[at].rpartition("=")[0]
                 candidates.append((name, f"{segments[:at]} {stem} {segments[at + 1 :]} {address.query}", True))
         meaningful = []
         for at, (key, value) in enumerate(parameters):
-            name = f"{site}/*?{shapes.mask(key)}=ANY"
+            name = f"{site_of(address)}/*?{shapes.mask(key)}=ANY"
             looks_it = shapes.is_token(value)
             if looks_it or shapes.may_be_token(key, value):
                 candidates.append((name, f"{address.path} {parameters[:at]} {parameters[at + 1 :]}", looks_it))
@@ -115,42 +113,21 @@ class Kinship:
                 only_tokens |= looks_it or len(meaningful) < len(parameters)
         return tokens, only_tokens, meaningful
 
-    def _by_path(self, entry: Entry, address: Address, site: str) -> Kin:
-        path, segments = address.path, address.segments
-        if suffix := shapes.pagination_suffix(path):
-            listing = [segment for segment in path.removesuffix(suffix).split("/") if segment]
-            turn = shapes.mask(suffix).rstrip("/")
-            kin = Kin(Role.PAGINATION, ("/".join([site, *map(shapes.mask, listing)]) + turn, PATH_PATIENCE))
-            if len(listing) > 1:
-                kin.across = f"{site}{shapes.section(listing)}{turn}", PATH_PATIENCE
-            return kin
-        if suffix := shapes.view_suffix(path):
-            stem = path.removesuffix(suffix)
+    def _by_path(self, address: Address, look: Outline) -> Kin:
+        kin = look.by_path
+        if look.view:
+            stem = address.path.removesuffix(look.view)
             if self._find(address.origin + stem) or self._find(f"{address.origin}{stem}/"):
-                verb, *which = suffix.strip("/").split("/")
+                verb, *which = look.view.strip("/").split("/")
                 view = f"/{verb}" + "/*" * len(which)
-                name = f"{site}{shapes.section(stem.strip('/').split('/'))}{view}"
+                name = f"{site_of(address)}{shapes.section(stem.strip('/').split('/'))}{view}"
                 return Kin(Role.VIEW, (name, VIEW_PATIENCE), base=stem, suspect=True)
-        shape = shapes.path_shape(segments)
-        role = (
-            Role.SEARCH
-            if shapes.is_search(path, [])
-            else Role.CALENDAR
-            if shapes.is_dated(path, [])
-            else Role.PAGINATION
-            if entry.marks & NEXT_PAGE and "N" in shape.rpartition("/")[2]
-            else Role.PAGE
-        )
         # A month links to all its days, whatever they hold.
-        suspect = role is Role.CALENDAR and self._families[site + shape].fertile < UNPROVEN
-        kin = Kin(role, (site + shape, PATH_PATIENCE), peers=site + shapes.section(segments), suspect=suspect)
-        # /wiki/a/changes/7 and /wiki/b/changes/7 are kin, whatever the word.
-        if len(segments) > 3 and segments[-1].isdigit() and not segments[-2].isdigit():
-            kin.across = f"{site}{shapes.section(segments)}/{shapes.mask(segments[-2])}/N", PATH_PATIENCE
+        kin.suspect = kin.role is Role.CALENDAR and self._families[kin.own[0]].fertile < UNPROVEN
         return kin
 
-    def _by_query(self, entry: Entry, address: Address, site: str, parameters: Parameters) -> Kin:
-        segments = shapes.script(address.segments)
+    def _by_query(self, entry: Entry, address: Address, parameters: Parameters) -> Kin:
+        site, segments = site_of(address), shapes.script(address.segments)
         path = "/" + "/".join(map(shapes.mask, segments))
         query = shapes.query_shape(parameters)
         own, everywhere = f"{site}{path}?{query}", f"{site}{shapes.section(segments)}?{query}"

@@ -67,3 +67,11 @@ def test_a_crawl_at_rest_has_no_key_waiting(store):
     index.file_all()
     assert store.one("SELECT count(*) FROM keys") == 499
     assert set(store.get("filed")) == {499}
+
+
+def test_a_key_is_found_although_the_rows_of_others_are_deferred(store, monkeypatch):
+    monkeypatch.setattr(keys, "MIN_WAITING", 0)
+    index, ids = Keys(store), range(1, 3 * keys.MAX_NEW - 10)
+    for id in ids:
+        add(store, index, str(id), id)
+    assert [index.find(str(id)) for id in ids] == [*ids]
