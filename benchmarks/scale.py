@@ -21,6 +21,8 @@ from statistics import mean, median
 from typing import Any
 from unittest.mock import patch
 
+import psutil
+
 import clew
 from benchmarks.generating import generate
 from benchmarks.measuring import MAIN, Run, timed
@@ -40,6 +42,7 @@ SEED = "http://frontier.invalid/"  # no request is ever made for it
 NEW_LINKS = 100  # on each page that fills the frontier
 URLS_A_HOST = 2_000
 URLS_A_CHECKPOINT = 20_000  # fixed, so that early and late checkpoints have as much to save
+REPLAYS = 5  # as one is short enough to fall within a machine's slow or quick spell
 
 
 def growth(
@@ -85,29 +88,37 @@ def frontier(urls: int = 10_000_000, folder: Path | None = None) -> dict[str, fl
         filling = _apart("fill", str(state.path), urls)
         resuming = _apart("resume", str(state.path))
         reporting = timed([*MAIN, "report", "--state", "state", "--output", "analytics.txt"], scratch)
-        rounds, checkpoints = zip(*json.loads(filling.stdout), strict=True)
-        shares = [part / whole for part, whole in zip(checkpoints, rounds, strict=True)]
-        tenth = max(len(checkpoints) // 10, 1)
-        queued = clew.status(state.path).queued
+        rounds, queued = json.loads(filling.stdout), clew.status(state.path).queued
+        tenth = max(len(rounds) // 10, 1)
+        tenths = {"first": rounds[:tenth], "second": rounds[tenth : 2 * tenth], "last": rounds[-tenth:]}
         return {
             "queued": queued,
             "urls_a_second": queued / filling.seconds,
             "peak_mb": filling.peak_mb,
-            "first_checkpoints_ms": 1000 * median(checkpoints[:tenth]),
-            "last_checkpoints_ms": 1000 * median(checkpoints[-tenth:]),
-            "first_checkpoints_mean_ms": 1000 * mean(checkpoints[:tenth]),  # with those that empty SQLite's log
-            "last_checkpoints_mean_ms": 1000 * mean(checkpoints[-tenth:]),
-            "first_checkpoints_percent": 100 * median(shares[:tenth]),  # of a round, which a machine's drift leaves be
-            "last_checkpoints_percent": 100 * median(shares[-tenth:]),
-            "slowest_checkpoint_ms": 1000 * max(checkpoints),
-            "first_us_a_url": 1e6 * sum(rounds[:tenth]) / tenth * len(rounds) / queued,
-            "last_us_a_url": 1e6 * sum(rounds[-tenth:]) / tenth * len(rounds) / queued,
+            **{
+                f"{which}_{name}": figure
+                for which, some in tenths.items()
+                for name, figure in _cost_of(some, queued / len(rounds)).items()
+            },
+            "slowest_checkpoint_ms": 1000 * max(checkpoint for _, checkpoint, _ in rounds),
             "resume_seconds": resuming.seconds,
             "resume_peak_mb": resuming.peak_mb,
             "report_seconds": reporting.seconds,
             "report_peak_mb": reporting.peak_mb,
             "state_bytes_a_url": state.database.stat().st_size / queued,
         }
+
+
+def _cost_of(rounds: list[list[float]], urls_a_round: float) -> dict[str, float]:
+    """The share and the bytes are the figures that a machine's drift leaves be."""
+    seconds, checkpoints, written = zip(*rounds, strict=True)
+    return {
+        "checkpoints_ms": 1000 * median(checkpoints),
+        "checkpoints_mean_ms": 1000 * mean(checkpoints),  # with those that empty SQLite's log
+        "checkpoints_percent": 100 * sum(checkpoints) / sum(seconds),
+        "written_mb_a_round": mean(written) / 1e6,
+        "us_a_url": 1e6 * mean(seconds) / urls_a_round,
+    }
 
 
 def _apart(step: str, *arguments: object) -> Run:
@@ -117,13 +128,13 @@ def _apart(step: str, *arguments: object) -> Run:
 def fill(state: str, urls: int) -> None:
     """Apply pages full of new links until so many URLs are queued.
 
-    It prints the seconds of each round, and of the checkpoint that ends it. It ends as a kill would, which leaves the
-    most for a resume to do.
+    It prints the seconds of each round and of the checkpoint that ends it, and the bytes that Linux saw it write. It
+    ends as a kill would, which leaves the most for a resume to do.
     """
-    hosts, made, checkpoints = max(urls // URLS_A_HOST, 1), 0, []
+    hosts, made, rounds, process = max(urls // URLS_A_HOST, 1), 0, [], psutil.Process()
     with _ledger(state) as ledger:
         while ledger.frontier.counts["queued"] < urls:
-            begun = time.perf_counter()
+            begun, written = time.perf_counter(), process.io_counters().write_chars
             for _ in range(min(URLS_A_CHECKPOINT, urls // 20) // NEW_LINKS or 1):
                 entry = _take(ledger)
                 links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
@@ -135,8 +146,9 @@ def fill(state: str, urls: int) -> None:
             ledger.apply(entry, Outcome(Response(entry.url, failure=Failure("timeout", "it took too long"))))
             started = time.perf_counter()
             ledger.checkpoint(State.RUNNING)
-            checkpoints.append((time.perf_counter() - begun, time.perf_counter() - started))
-    print(json.dumps(checkpoints))
+            ended = time.perf_counter()
+            rounds.append((ended - begun, ended - started, process.io_counters().write_chars - written))
+    print(json.dumps(rounds))
 
 
 def _link(entry: Entry, number: int, hosts: int) -> str:
@@ -188,8 +200,8 @@ class _Recording(Executor):
 
 
 def ceiling(corpus: Path, pages: int | None = None, folder: Path | None = None) -> dict[str, float]:
-    """Crawl a corpus once to record its outcomes, and again with workers that take no time. The report is not timed."""
-    recording, seconds, cpu_seconds, own_seconds, reports = _Recording(), [], [], [], []
+    """Crawl a corpus once to record its outcomes, and then with workers that take no time. The report is not timed."""
+    recording, seconds, cpu_seconds, own_seconds, reports = _Recording(), [], [], [], set()
 
     def timed_crawl(*args: Any, **kwargs: Any) -> None:
         started, cpu, own = time.perf_counter(), time.process_time(), time.thread_time()
@@ -203,23 +215,25 @@ def ceiling(corpus: Path, pages: int | None = None, folder: Path | None = None) 
         patch.object(Workers, "start", lambda _: recording),
         patch.object(session, "crawl", timed_crawl),
     ):
-        for name in ("recorded", "replayed"):
-            state = StateFolder(Path(scratch, name))
+        for turn in range(1 + REPLAYS):
+            state = StateFolder(Path(scratch, str(turn)))
             result = clew.run(corpus, state=state.path, output=f"{state.path}.txt", workers=2, max_pages=pages)
-            reports.append(result.report.read_bytes())
+            reports.add(result.report.read_bytes())
             if result.progress.state is State.PAUSED:
                 raise RuntimeError("the crawl was interrupted")
-        if reports[0] != reports[1]:
-            raise RuntimeError("the replay gave another report")
-        crawled = result.progress.pages
+        if len(reports) > 1:
+            raise RuntimeError("a replay gave another report")
+        crawled, replay_cpu = result.progress.pages, median(cpu_seconds[1:])
         return {
             "pages": crawled,
-            "pages_a_second": crawled / seconds[1],
-            "pages_a_cpu_second": crawled / cpu_seconds[1],
-            "other_threads_percent": 100 * (1 - own_seconds[1] / cpu_seconds[1]),
+            "pages_a_second": crawled / median(seconds[1:]),
+            "slowest_pages_a_second": crawled / max(seconds[1:]),
+            "quickest_pages_a_second": crawled / min(seconds[1:]),
+            "pages_a_cpu_second": crawled / replay_cpu,
+            "other_threads_percent": 100 * (1 - sum(own_seconds[1:]) / sum(cpu_seconds[1:])),
             "pickled_bytes_a_page": sum(map(len, recording.pickles.values())) / sum(map(len, recording.pickles)),
             "state_bytes_a_page": state.database.stat().st_size / crawled,
-            "reading_cpu_ms_a_page": 1000 * (cpu_seconds[0] - cpu_seconds[1]) / crawled,
+            "reading_cpu_ms_a_page": 1000 * (cpu_seconds[0] - replay_cpu) / crawled,
         }
 
 
