@@ -2,6 +2,7 @@ import json
 import random
 from collections import Counter
 from contextlib import closing
+from threading import current_thread
 from unittest.mock import Mock
 
 import pytest
@@ -83,6 +84,20 @@ def test_a_killed_crawl_reports_and_resumes_with_the_words_and_marks_in_its_logs
     assert resumed.rows("words") == whole.rows("words")
     assert [row["kind"] for row in resumed.rows("pages")] == [row["kind"] for row in whole.rows("pages")]
     assert [row["kind"] for row in whole.rows("pages")][59:] == ["duplicate"] * 21
+
+
+def test_one_thread_counts_all_of_a_runs_words_and_ends_with_it(tmp_path, monkeypatch):
+    folder, used = StateFolder(tmp_path / "state"), set()
+    monkeypatch.setattr("clew.store.words.PENDING_BYTES", 0)
+    monkeypatch.setattr("clew.store.words.counted", lambda words: used.add(current_thread()) or counted(words))
+    with folder.locked(), writing(folder) as store:
+        words = Words(store)
+        for run in (1, 2):  # a student's loop may go on after a report
+            for page in range(12):
+                words.add(b"otter", is_prose=page % 3 > 0)
+                words.save(resting=page == 11)
+            assert [thread.is_alive() for thread in used] == [False] * run
+        assert store.execute("SELECT * FROM words").fetchall() == [("otter", 16, 8)]
 
 
 def test_words_are_counted_when_no_thread_can_be_started(tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 """The totals of words. Pages' words are counted on another thread, logged at checkpoints, and folded in seldom."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 
 from clew.counting import Counts, added, counted
 from clew.store.database import Store
@@ -20,7 +19,8 @@ _FOLD = f"""
 class Words:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._prose, self._rest = _Account(store, 1), _Account(store, 0)
+        self._counter = _Counter()
+        self._prose, self._rest = _Account(store, self._counter, 1), _Account(store, self._counter, 0)
         # The rows that a killed run left, which are folded as they stand: the last one, and their bytes.
         query = f"SELECT coalesce(max(rowid), 0), total(length(counts) + {ROW_BYTES}) FROM word_log"
         self._last_left, self._bytes_left = store.execute(query).fetchone()
@@ -33,6 +33,8 @@ class Words:
         accounts = self._prose, self._rest
         for account in accounts:
             account.flush()
+        if resting:
+            self._counter.stop()
         if resting or self._bytes_left + self._prose.logged + self._rest.logged > LOGGED_BYTES:
             self._store.execute("DELETE FROM word_log WHERE rowid > ?", (self._last_left,))
             for account in accounts:
@@ -42,12 +44,34 @@ class Words:
             self._last_left = self._bytes_left = 0
 
 
+class _Counter:
+    """One thread for a whole run. glibc gives new threads different heaps, and each would keep megabytes."""
+
+    def __init__(self) -> None:
+        self._thread: ThreadPoolExecutor | None = None
+
+    def start(self, pages: list[bytes]) -> Future[tuple[Counts, str]] | None:
+        """None if there can be no thread, as when Python is exiting."""
+        self._thread = self._thread or ThreadPoolExecutor(1, "clew-counting")
+        try:
+            return self._thread.submit(_count, pages)
+        except RuntimeError:
+            self.stop()
+            return None
+
+    def stop(self) -> None:
+        if self._thread:
+            self._thread.shutdown()
+            self._thread = None
+
+
 class _Account:
     """The words of prose pages, or of the rest."""
 
-    def __init__(self, store: Store, is_prose: int) -> None:
+    def __init__(self, store: Store, counter: _Counter, is_prose: int) -> None:
         self.logged = 0  # bytes
         self._store = store
+        self._counter = counter
         self._is_prose = is_prose
         self._pages: list[bytes] = []
         self._pending = 0
@@ -59,11 +83,9 @@ class _Account:
         self._pending += len(words)
         if self._pending > PENDING_BYTES:
             self._collect()
-            thread = ThreadPoolExecutor(1, "clew-counting")
-            with suppress(RuntimeError):  # without a thread, as when Python is exiting, `flush` counts them
-                self._counting = thread.submit(_count, self._pages)
+            self._counting = self._counter.start(self._pages)
+            if self._counting:  # or else `flush` counts them
                 self._pages, self._pending = [], 0
-            thread.shutdown(wait=False)
 
     def flush(self) -> None:
         if self._pages:
