@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from clew.errors import ClewError
 from clew.store.copier import Copier
 from clew.store.folder import StateFolder
+from clew.store.migrations import migrate
 from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
 PAGE_BYTES = 8192  # larger pages take fewer system calls, but more bytes for each key added to a large index
@@ -150,6 +151,7 @@ def writing(folder: StateFolder) -> Iterator[Store]:
         connection.execute(f"PRAGMA wal_autocheckpoint = {LOG_BYTES // store.one('PRAGMA page_size')}")
         if is_new:
             connection.executescript(SCHEMA)
+        migrate(connection)
         connection.execute("BEGIN")
         copier = store.copier = Copier(folder.database) if in_wal else None
         try:
@@ -174,16 +176,22 @@ def reading(folder: StateFolder, mapped: bool = False) -> Iterator[Store]:
         raise _no_crawl(folder)
     # Not mode=ro: after a kill, the first to open the file must be able to roll its journal back.
     uri = f"{folder.database.resolve().as_uri()}?mode=rw"
-    with (
-        _translated(folder),
-        closing(sqlite3.connect(uri, uri=True, isolation_level=None, timeout=60)) as connection,
-    ):
+    with _translated(folder), ExitStack() as stack:
+        connection = stack.enter_context(closing(sqlite3.connect(uri, uri=True, isolation_level=None, timeout=60)))
+        if _is_blank(Store(connection, folder)):
+            raise _no_crawl(folder)
+        if connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
+            # Only the writer may change the file, so a reader migrates a temporary copy.
+            saved, connection = connection, stack.enter_context(closing(sqlite3.connect("", isolation_level=None)))
+            saved.backup(connection)
+            saved.close()
+            migrate(connection)
         connection.execute("PRAGMA query_only = ON")
         if mapped:
             connection.execute("PRAGMA mmap_size = 268435456")
         connection.execute("BEGIN")
         store = Store(connection, folder)
-        if _is_blank(store) or store.get("settings") is None:
+        if store.get("settings") is None:
             raise _no_crawl(folder)
         yield store
 
