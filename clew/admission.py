@@ -11,8 +11,9 @@ from typing import NamedTuple, TypeAlias
 from clew.appraisal import NOT_IN_CORPUS, Appraiser, locate
 from clew.frontier import Frontier, Way
 from clew.model import (
+    FOLLOWED,
+    GUESSED,
     KIND_MASK,
-    LAST_FOLLOWED,
     LAST_OUT_LINK,
     MALFORMED,
     NEXT_PAGE,
@@ -40,7 +41,6 @@ from clew.urls import WEB_PREFIXES, split
 CACHED_LINKS = 600_000
 CACHED_MENTIONS = 200_000
 CACHED_LENGTH = 400  # characters of a URL; with the above, this bounds the caches
-MAX_SITEMAP_NESTING = 3
 
 NOT_FOLLOWED = Verdict("nofollow", "the page that links to it says nofollow")
 ROBOTS = Verdict("robots", "robots.txt forbids it")
@@ -48,7 +48,7 @@ ROBOTS = Verdict("robots", "robots.txt forbids it")
 # By link kind. Plain numbers, as this is the loop's innermost step.
 _PAGE, _IMAGE = int(Purpose.PAGE), int(LinkKind.IMAGE)
 _WANTS = [
-    int(Purpose.PAGE if kind <= LAST_FOLLOWED else Purpose.NONE if kind == LinkKind.OTHER else Purpose.ASSET)
+    int(Purpose.PAGE if kind in FOLLOWED else Purpose.NONE if kind == LinkKind.OTHER else Purpose.ASSET)
     for kind in LinkKind
 ]
 _WANTS_UNFOLLOWED = [int(Purpose.NONE) if wanted == Purpose.PAGE else wanted for wanted in _WANTS]
@@ -141,7 +141,7 @@ class Admission:
         for url, code, times in page.links:
             kind = code & KIND_MASK
             wanted = wants[kind]
-            if kind > LAST_FOLLOWED and mere_mentions and not code & MALFORMED:
+            if kind not in FOLLOWED and mere_mentions and not code & MALFORMED:
                 target = mentioned.get(url) or self._mention(url, Way(depth, id, wanted, 0, 0, None))
             else:
                 target, is_valid, its_level, its_want, vouched = (
@@ -149,7 +149,7 @@ class Admission:
                 )
                 if its_want < wanted or its_level > depth or (vouching and not (vouched or is_valid)):
                     way = Way(depth, id, wanted, 0, code & (NEXT_PAGE | NOFOLLOW), origin)
-                    why_not = NOT_A_URL if code & MALFORMED else unfollowed if kind <= LAST_FOLLOWED else None
+                    why_not = NOT_A_URL if code & MALFORMED else unfollowed if kind in FOLLOWED else None
                     target, is_valid, _, _, _ = self._admit(url, way, spellings.get(url), why_not)
                 elif vouching and not vouched and wanted == _PAGE:
                     self._frontier.vouch(target)
@@ -178,21 +178,26 @@ class Admission:
         self._pass_on_levels()
         return id
 
-    def sitemap(self, url: str, way: Way) -> int:
-        address, key = split(url), SITEMAP_KEY + url
-        verdict = DENIED if self._policy.deny.match(address) else None
-        if way.level > UNLINKED + MAX_SITEMAP_NESTING:
-            verdict = Verdict("sitemap-nesting", f"sitemaps may nest {MAX_SITEMAP_NESTING} deep")
-        fate = Fate.SKIPPED if verdict else Fate.QUEUED
+    def sitemap(self, url: str, way: Way, refusal: Verdict | None = None) -> int:
+        address, key, frontier = split(url), SITEMAP_KEY + url, self._frontier
+        if (seed := frontier.find(url)) and frontier.claim_of(seed)[2] == Purpose.SITEMAP:
+            return seed
+        verdict = DENIED if self._policy.deny.match(address) else refusal
+        fate = Fate.QUEUED if not verdict else Fate.CHECKED if way.marks & GUESSED else Fate.SKIPPED
         new = Appraisal(key, url, address.host, self._appraiser.internal(address), Purpose.SITEMAP, fate, verdict)
-        return self._frontier.find(key) or self._frontier.insert(new, way._replace(wanted=Purpose.SITEMAP))
+        if not (id := frontier.find(key)):
+            return frontier.insert(new, way._replace(wanted=Purpose.SITEMAP))
+        if way.level < UNLINKED <= frontier.claim_of(id)[0]:  # a seed leads to one that robots.txt names
+            frontier.amend(id, level=way.level, parent=way.parent)
+            frontier.reconsider(id)
+        return id
 
-    def listed(self, sitemap: Entry, pages: list[str], sitemaps: list[str]) -> None:
+    def listed(self, pages: list[str], way: Way) -> int:
+        """Admit a sitemap's pages, and count those that pass scope and the URL rules."""
         self._new_pages = []
-        for url in pages:
-            self._admit(url, Way(UNLINKED + 1, sitemap.id))
-        for url in sitemaps:
-            self.sitemap(url, Way(sitemap.level + 1, sitemap.id))
+        valid = sum(self._admit(url, way)[1] for url in pages)
+        self._pass_on_levels()
+        return valid
 
     def reconsider_all(self) -> None:
         """Judge the queued and the skipped again, after a change of --keep, --deny, scope or what to fetch."""
@@ -305,7 +310,7 @@ class Admission:
                 onward += [
                     (to, level + 1)
                     for to, code in zip(*unpack_links(page[0]), strict=True)
-                    if code & KIND_MASK <= LAST_FOLLOWED
+                    if code & KIND_MASK in FOLLOWED
                 ]
             for target, depth in onward:
                 row = self._store.execute(

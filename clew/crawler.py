@@ -12,6 +12,7 @@ from clew.feeds import Feed
 from clew.ledger import Ledger
 from clew.model import Outcome
 from clew.policy import Custom
+from clew.politeness.robots import product_token
 from clew.progress import Progress, State
 from clew.sources.archive import Archive
 from clew.starter import relink
@@ -72,7 +73,8 @@ def _collecting_seldom() -> Iterator[None]:
 def _feed(ledger: Ledger, archive: Archive | None, custom: Custom, cluster: Cluster | None) -> Feed:
     settings = ledger.settings
     keep_bodies = settings.live and not settings.no_bodies
-    reader = Reader(archive, keep_bodies, bool(custom.extract_next_links), ledger.admission.brief())
+    agent = product_token(settings.user_agent)
+    reader = Reader(archive, keep_bodies, bool(custom.extract_next_links), ledger.admission.brief(), agent)
     if archive:
         from clew.feeds.offline import OfflineFeed
 

@@ -10,8 +10,9 @@ from dataclasses import replace
 
 from clew.admission import NOT_FOLLOWED, Admission
 from clew.analytics import Download, Totals
+from clew.discovery import Discovery
 from clew.frontier import Frontier
-from clew.model import Entry, Failure, Fate, Fingerprint, Outcome, Page, Purpose, Verdict
+from clew.model import GUESSED, Entry, Failure, Fate, Fingerprint, Outcome, Page, Purpose, Verdict
 from clew.policy import Custom, Policy
 from clew.progress import Progress, State
 from clew.scope import Patterns, scope_of
@@ -43,6 +44,7 @@ class Ledger:
         self.policy = Policy(settings, store.get("scope"), custom)
         self.frontier = Frontier(store, settings)
         self.admission = Admission(store, self.frontier, self.policy, settings, archive)
+        self._discovery = Discovery(store, self.frontier, self.admission, settings)
         self.hosts = Table(store, "hosts", Host)
         self.totals = Totals(store, self.hosts)
         self._families = Table(store, "families", Family)
@@ -88,7 +90,8 @@ class Ledger:
         """Find more to do when the queue has run dry. False when the crawl is over."""
         if self.pages_left > 0 and self.learning and self.learning.last_chances():
             return True
-        return self.frontier.advance()
+        self.hosts.flush()
+        return (self.pages_left > 0 and self._discovery.guess()) or self.frontier.advance()
 
     def foresee(self, results: Sequence[tuple[Entry, Outcome]]) -> None:
         """Do the pure work and the look-ups for the outcomes that are likely to be applied next, a step at a time.
@@ -107,25 +110,29 @@ class Ledger:
     def apply(self, entry: Entry, result: Outcome | Verdict) -> None:
         self.applied += 1
         if isinstance(result, Verdict):
-            self.frontier.settle(entry.id, Fate.SKIPPED, result)
+            if entry.marks & GUESSED:
+                self._discovery.drop(entry)
+            else:
+                self.frontier.settle(entry.id, Fate.SKIPPED, result)
             return
         response, purpose = result.response, self.frontier.purpose(entry)
         if response.failure:
             self._fail(entry, response.failure, response.status)
         elif response.location:
             self._follow(entry, result, response.location, purpose)
-        elif purpose in (Purpose.CHECK, Purpose.SITEMAP):
+        elif purpose == Purpose.SITEMAP or result.found:
+            self._discovery.read(entry, result)
+        elif purpose == Purpose.CHECK:
             self.frontier.settle(entry.id, Fate.CHECKED, status=response.status)
-            if result.notes:
-                log.info("sitemap %s: %s", entry.url, result.notes["problem"])
-            if result.found:
-                self.admission.listed(entry, *result.found)
         elif response.final_url:
             self._arrive(entry, result, response.final_url)
         else:
             self._download(entry, result, entry.url)
 
     def _fail(self, entry: Entry, failure: Failure, status: int) -> None:
+        if entry.marks & GUESSED:
+            self._discovery.drop(entry)
+            return
         log.info("failed: %s: %s", entry.url, failure.reason)
         self.frontier.settle(entry.id, Fate.FAILED, Verdict(failure.cause, failure.reason), status or None)
 

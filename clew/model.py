@@ -8,6 +8,8 @@ from enum import IntEnum, StrEnum
 from operator import attrgetter
 from typing import Any, Final, TypeAlias, TypeVar
 
+from clew.mediatypes import content_type_of
+
 _Record = TypeVar("_Record", bound=type)
 
 
@@ -44,18 +46,20 @@ class LinkKind(IntEnum):
 
     ANCHOR = 0  # a, area
     FRAME = 1  # frame, iframe
-    REFRESH = 2  # meta refresh
+    REFRESH = 2  # meta refresh, or the Refresh header
     PAGINATION = 3  # link rel=next or prev
     IMAGE = 4
     SCRIPT = 5
     STYLE = 6
     MEDIA = 7  # audio, video, track, embed, object, fonts
     OTHER = 8  # any other link element
+    TRANSLATION = 9  # link rel=alternate with hreflang
 
 
 KIND_MASK: Final = 0x0F
 LAST_OUT_LINK: Final = int(LinkKind.FRAME)  # kinds up to here count as a page's out links
-LAST_FOLLOWED: Final = int(LinkKind.PAGINATION)  # kinds up to here lead to pages
+FOLLOWED: Final = frozenset({*range(LinkKind.PAGINATION + 1), int(LinkKind.TRANSLATION)})  # kinds that lead to pages
+GUESSED: Final = 0x10  # in an entry's marks: nothing names this sitemap
 MALFORMED: Final = 0x20  # the link's text is no URL, and is kept as it was written
 NEXT_PAGE: Final = 0x40  # the link turns a page of a listing
 NOFOLLOW: Final = 0x80  # the link is marked rel=nofollow
@@ -141,6 +145,7 @@ class Rendered:
     kept: dict[str, Any] | None = None  # its scores, when it comes from the previous crawl
 
 
+AGENT: Final = "clew"  # the product token of the default User-Agent
 REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})  # statuses
 
 
@@ -172,8 +177,8 @@ class Response:
 
     @property
     def media_type(self) -> str:
-        """The Content-Type without its parameters, or "" when none was given."""
-        return (self.header("content-type") or "").partition(";")[0].strip().lower()
+        """The Content-Type without its parameters, or "" when no valid one was given."""
+        return content_type_of(self.headers).media_type
 
     @property
     def ok(self) -> bool:
@@ -208,7 +213,7 @@ class Page:
 
     def leads_to(self) -> list[str]:
         """The URLs of the links that a crawl follows."""
-        return [url for url, code, _ in self.links if code & KIND_MASK <= LAST_FOLLOWED and not code & MALFORMED]
+        return [url for url, code, _ in self.links if code & KIND_MASK in FOLLOWED and not code & MALFORMED]
 
 
 @_sent_often

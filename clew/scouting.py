@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from clew.appraisal import Appraiser, Identity
-from clew.model import KIND_MASK, LAST_FOLLOWED, MALFORMED, Outcome, Page, Scouted
+from clew.model import FOLLOWED, KIND_MASK, MALFORMED, Outcome, Page, Scouted
 from clew.policy import Custom, Policy
 from clew.settings import Settings
 
@@ -33,7 +33,7 @@ class Scout:
             for url, code, _ in page.links:
                 if code & MALFORMED:
                     continue
-                if code & KIND_MASK <= LAST_FOLLOWED:
+                if code & KIND_MASK in FOLLOWED:
                     name = spellings.get(url, url)
                     if hash(name) not in told and appraiser.is_pure:
                         told.add(hash(name))

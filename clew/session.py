@@ -159,6 +159,7 @@ _REMEDIES = {
     "robots-unavailable": "{}: try again later",
     "timeout": "{}: try again later, or raise --timeout",
     "scope": "it redirects outside the scope: widen --allow and add --restart",
+    "sitemap-empty": "{}: name its pages' site with --allow and add --restart",
     "bad-record": "{}: restore it and add --retry-failed, or name another page with --seed",
 }
 

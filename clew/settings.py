@@ -129,9 +129,7 @@ class Settings:
     ignore_robots: bool = _option(
         False, bool, "Live sites", "Disregard robots.txt and nofollow. For your own site only."
     )
-    no_sitemaps: bool = _option(
-        False, bool, "Live sites", "Do not read the sitemaps that robots.txt names.", fixed=True
-    )
+    no_sitemaps: bool = _option(False, bool, "Live sites", "Read no sitemaps, except one given as a seed.", fixed=True)
     assets: bool = _option(False, bool, "Live sites", "Also fetch each page's images, scripts, styles and media.")
     check_links: bool = _option(
         False, bool, "Live sites", "Ask once for the status of every link not otherwise fetched."

@@ -17,7 +17,7 @@ from clew.model import Request, Response
 from clew.parsing import parse
 from clew.politeness.pacing import Pace
 from clew.politeness.permissions import Permission, next_hop, permission_from
-from clew.politeness.robots import MAX_BYTES
+from clew.politeness.robots import MAX_BYTES, product_token
 from clew.sources.cookies import Cookies
 from clew.sources.http import STALE, fetch
 from clew.urls import WEB_PREFIXES, normalise, split
@@ -136,7 +136,7 @@ class HttpFetcher:
             raise ClewError(f"{response.url} could not be fetched: {_why(response)}.")
         if response.body is None:
             return []
-        page = parse(response)
+        page = parse(response, agent=product_token(self._agent))
         return [] if page.nofollow else list(dict.fromkeys(page.leads_to()))
 
     def _follow(self, url: str) -> Response:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from clew.errors import ClewError
-from clew.model import KIND_MASK, LAST_FOLLOWED, MALFORMED, Link, LinkKind, Outcome, Page, Response
+from clew.model import FOLLOWED, KIND_MASK, MALFORMED, Link, LinkKind, Outcome, Page, Response
 from clew.policy import Custom, Policy
 from clew.rules import DEFAULT_RULES, Rule
 from clew.scope import scope_of
@@ -81,7 +81,7 @@ def relink(outcome: Outcome, extract_next_links: Callable[[dict[str, Any]], Sequ
         "is_redirected": bool(response.final_url),
         "final_url": response.final_url,
     }
-    parsed = {link[0]: link for link in reversed(page.links) if link[1] & KIND_MASK <= LAST_FOLLOWED}
+    parsed = {link[0]: link for link in reversed(page.links) if link[1] & KIND_MASK in FOLLOWED}
     found: dict[str, Link] = {}
     for written in extract_next_links(url_data):
         url = resolve(response.final_url or response.url, written)
@@ -90,7 +90,7 @@ def relink(outcome: Outcome, extract_next_links: Callable[[dict[str, Any]], Sequ
             LinkKind.ANCHOR | (0 if url else MALFORMED),
             1,
         )
-    page.links = [*found.values(), *(link for link in page.links if link[1] & KIND_MASK > LAST_FOLLOWED)]
+    page.links = [*found.values(), *(link for link in page.links if link[1] & KIND_MASK not in FOLLOWED)]
 
 
 def custom_of(crawler_class: type) -> Custom:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from clew.errors import ClewError
-from clew.model import Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
+from clew.model import AGENT, Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
 from clew.rendering.detection import look_at, scores
 from clew.scouting import scout
 from clew.sources.archive import Archive
@@ -28,6 +28,7 @@ class Reader:
     keep_bodies: bool = False
     show_bodies: bool = False  # the user's extract_next_links needs them
     brief: bytes | None = None  # for scouting the pages' links
+    agent: str = AGENT  # the product token that robots directives are addressed to
 
     def __call__(self, tasks: list[Any]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -82,8 +83,9 @@ class Reader:
                 outcomes.append(Outcome(response))
                 plain.append(outcomes[-1])
             else:
-                outcomes.append(_special(response, purpose))
-        for outcome, (page, seconds) in zip(plain, parse_all([each.response for each in plain]), strict=True):
+                outcomes.append(_special(response, purpose, self.agent))
+        pages = parse_all([each.response for each in plain], agent=self.agent)
+        for outcome, (page, seconds) in zip(plain, pages, strict=True):
             outcome.page, outcome.parse_time = page, seconds
             if not self.archive:
                 outcome.look = look_at(page, outcome.response.body or b"")
@@ -115,27 +117,27 @@ def _crashed(url: str, error: Exception) -> Response:
     return Response(url, failure=Failure("crash", f"reading it raised {type(error).__name__}"))
 
 
-def _special(response: Response, purpose: int) -> Outcome:
+def _special(response: Response, purpose: int, agent: str) -> Outcome:
     if purpose == Purpose.SITEMAP:
         return _sitemap(response)
     started = time.perf_counter()
     if purpose == Purpose.PAGE and response.rendered:
-        outcome = _rendered(response, response.rendered)
+        outcome = _rendered(response, response.rendered, agent)
     else:
         outcome = Outcome(response, _asset(response))
     outcome.parse_time = time.perf_counter() - started
     return outcome
 
 
-def _rendered(response: Response, before: Rendered) -> Outcome:
+def _rendered(response: Response, before: Rendered, agent: str) -> Outcome:
     """Parse what a browser made of a page. Only an app's hash routes are pages."""
     from clew.parsing.page import parse
 
     shown = replace(response, final_url=before.base)  # which its links are relative to
-    page = parse(shown, routes=True)
+    page = parse(shown, routes=True, agent=agent)
     found = before.kept or scores(before, page)
     if not found["app"]:
-        page = parse(shown)
+        page = parse(shown, agent=agent)
     known = {response.url, *(url for url, _, _ in page.links)}
     for written in filter(None, (*before.visited, before.base)):
         url = normalise(written, route=found["app"])

@@ -317,7 +317,7 @@ def test_a_hosts_delay_runs_from_the_end_of_its_last_request_whichever_worker_se
     assert crawled.result.progress.pages == 12
     assert senders == pids
     for site in (one, other):
-        assert sorted(site.paths) == ["/", *paths, "/robots.txt"]
+        assert sorted(site.paths) == ["/", *paths, "/robots.txt", "/sitemap.xml"]
         assert min(rests(site)) >= 0.15
         assert {arrival.headers["X-Key"] for arrival in site.arrivals} == {"k"}
 
@@ -335,7 +335,7 @@ def test_a_request_lost_with_its_worker_is_sent_once_more_after_the_delay(dask, 
 
     with server.Site({"/": server.page(prose(0), "/fatal"), "/fatal": fatal}) as site:
         crawled = crawl(site.url(), cluster=dask.address, delay=0.8, retries=0)
-    assert site.paths == ["/robots.txt", "/", "/fatal", "/fatal"]
+    assert site.paths == ["/robots.txt", "/", "/fatal", "/fatal", "/sitemap.xml"]
     assert crawled.paths == ["/", "/fatal"]
     assert min(after.time - before.time for before, after in pairwise(site.arrivals)) >= 0.8
 

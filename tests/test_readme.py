@@ -48,7 +48,7 @@ def test_the_readmes_clew_commands_do_what_it_says(tmp_path):
                 result = clew(*arguments, cwd=tmp_path, main=program)
                 assert result.returncode == 0, (line, result.stderr)
                 said += result.stdout
-    assert site.paths == ["/robots.txt", "/"]
+    assert site.paths == ["/robots.txt", "/", "/sitemap.xml"]
     assert said.count("Unique pages    1 on 1 host") == 2, "the site, and then its frozen copy"
     for sign in ("robots.txt", "analytics.html", "<form"):
         assert sign in said

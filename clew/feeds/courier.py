@@ -116,7 +116,7 @@ class Courier:
             body, limit = "any", robots.MAX_BYTES
         elif task.errand or task.purpose == Purpose.CHECK:
             body = "none"
-        elif task.purpose == Purpose.SITEMAP:
+        elif task.purpose == Purpose.SITEMAP or task.unread:
             body, limit = "any", sitemaps.MAX_BYTES
         elif task.purpose == Purpose.ASSET:
             body = "any"

@@ -41,6 +41,7 @@ class Task:
     outages: int = 0
     witnessed: bool = False  # its host has answered a probe since it met silence
     earlier: Response | None = None  # from the previous crawl
+    unread: Response | None = None  # a seed's first answer, while it is asked for again as a sitemap
     reused: bool = False
     revalidated: bool = False
     done: bool = False

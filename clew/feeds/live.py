@@ -17,6 +17,7 @@ from clew.feeds.lanes import Lane, Task
 from clew.feeds.traffic import Traffic
 from clew.ledger import Ledger
 from clew.model import Entry, Outcome, Page, Purpose, Response, Verdict
+from clew.politeness.sitemaps import is_sitemap, may_be_unread_sitemap
 from clew.store.codec import compress
 from clew.tasks import Reader
 from clew.urls import split
@@ -96,6 +97,22 @@ class LiveFeed:
         return bool(lane.tasks) and (lane.tasks[0].judged or self._judge(lane.tasks[0]))
 
     def answered(self, task: Task, answer: Response | Verdict) -> None:
+        if isinstance(answer, Response) and task.purpose == Purpose.PAGE and task.entry and task.entry.level == 0:
+            self._seed_answered(task, answer)
+        else:
+            self._answered(task, answer)
+
+    def _seed_answered(self, task: Task, answer: Response) -> None:
+        """A seed may be a sitemap or a feed, and one that is gzipped or very large is not downloaded as a page."""
+        if answer.ok and is_sitemap(answer.body or b""):
+            self._parse(task, answer, Purpose.SITEMAP)
+        elif not task.unread and may_be_unread_sitemap(answer):
+            task.unread, task.tries = answer, 0
+            self._traffic.add(task, first=True)
+        else:
+            self._answered(task, task.unread or answer)
+
+    def _answered(self, task: Task, answer: Response | Verdict) -> None:
         if isinstance(answer, Verdict):
             self._finish(task, answer)
         elif answer.ok and task.purpose != Purpose.CHECK and answer.body is None:  # it was seen to hold no text
@@ -109,9 +126,9 @@ class LiveFeed:
             cookies = bool(answer.location and self._traffic.courier.cookies.header(answer.location))
             self._finish(task, Outcome(answer, with_cookies=cookies))
 
-    def _parse(self, task: Task, response: Response) -> None:
+    def _parse(self, task: Task, response: Response, purpose: int | None = None) -> None:
         self._backlog += len(response.body or b"")
-        self._workers.submit(Job(response.url, (response, task.purpose), task))
+        self._workers.submit(Job(response.url, (response, purpose or task.purpose), task))
 
     def _collect(self) -> None:
         """Move pages on between the parsers and the browser."""

@@ -27,14 +27,14 @@ _CHARSET = re.compile(r"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*)
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*=\s*["']([\w.:-]+)["']""")
 
 
-def choose_encoding(body: bytes, content_type: str | None, known: str | None, form: Format) -> str:
-    """The standard name of a body's encoding. `known` comes from the source, and overrules all."""
+def choose_encoding(body: bytes, charset: str | None, known: str | None, form: Format) -> str:
+    """The standard name of a body's encoding. `charset` is the header's; `known` is the source's, and overrules all."""
     if name := _named(known):
         return name
     for mark, name in _MARKS.items():
         if body.startswith(mark):
             return name
-    if name := _named_in(content_type or ""):
+    if name := _named(charset):
         return name
     name = _prescan(body) if form is Format.HTML else None
     if name is None and form is not Format.PLAIN and (declaration := _XML_DECLARATION.match(body)):

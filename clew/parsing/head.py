@@ -1,43 +1,58 @@
 """What a page says about itself, in meta tags and in response headers."""
 
 import re
+from collections.abc import Iterator
 
-from clew.model import Page
+from clew.model import KIND_MASK, Link, LinkKind, Page
 from clew.parsing.html import Tree
+from clew.parsing.links import MAX_RELATIONS, flags_of, kind_of, refresh_target
 from clew.parsing.text import one_line
 from clew.urls import WEB_PREFIXES, resolve
 
-AGENT = "clew"  # robots directives addressed to this name are ours
 MAX_METADATA = 1_000  # characters of each value
 
 _KEPT = frozenset({"description", "keywords", "author"})
 _VALUED_DIRECTIVES = frozenset({"unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"})
-_ADDRESSEE = re.compile(r"\s*+([a-z][\w-]*+)\s*+:")
+_ADDRESSEE = re.compile(r"\s*+([\w.-]++)\s*+:")
 _HEADER_LINK = re.compile(r'<([^<>]*+)>((?:[^<,"]++|"[^"]*+")*+)')
-_RELATION = re.compile(r';\s*+rel\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))', re.IGNORECASE)
+_PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))')
 
 
-def read_metadata(page: Page, tree: Tree) -> None:
+def read_metadata(page: Page, tree: Tree, agent: str) -> None:
     """Fill in metadata, noindex and nofollow from the meta tags."""
     language = tree.roots[0].get("lang") or tree.roots[0].get("xml:lang")
     for meta in tree.landmarks["meta"]:
         name = meta.get("name", "").strip().lower()
         if name in _KEPT:
             _keep(page, name, meta.get("content"))
-        elif name in ("robots", AGENT):
+        elif name in ("robots", agent):
             _obey(page, meta.get("content", ""))
         elif not language and meta.get("http-equiv", "").lower() == "content-language":
             language = meta.get("content")
     _keep(page, "language", language)
 
 
-def read_headers(page: Page, headers: tuple[tuple[str, str], ...], url: str) -> None:
-    """Add what X-Robots-Tag says, and the canonical URL of a Link header if the page named none."""
+def read_headers(page: Page, headers: tuple[tuple[str, str], ...], url: str, agent: str) -> None:
+    """Add what X-Robots-Tag says, the pages that Refresh and Link lead to, and a canonical URL if there is none yet."""
+    links: list[Link] = []
     for name, value in headers:
         if name == "x-robots-tag":
-            _read_robots_header(page, value)
-        elif name == "link" and page.canonical is None:
-            page.canonical = _canonical_in(value, url)
+            _read_robots_header(page, value, agent)
+        elif name == "refresh":
+            if (written := refresh_target(value)) and (target := _web_url(url, written)):
+                links.append((target, int(LinkKind.REFRESH), 1))
+        elif name == "link":
+            for target, parameters in _header_links(value, url):
+                relations = parameters.get("rel", "")
+                if page.canonical is None and "canonical" in relations.split():
+                    page.canonical = target
+                kind = kind_of(relations, parameters.get("hreflang"), parameters.get("type"))
+                if kind in (LinkKind.PAGINATION, LinkKind.TRANSLATION):
+                    links.append((target, int(kind) | flags_of(relations[:MAX_RELATIONS]), 1))
+    if links:
+        known = {(target, code & KIND_MASK) for target, code, _ in page.links}
+        new = {(link[0], link[1] & KIND_MASK): link for link in links}
+        page.links += [link for key, link in new.items() if key not in known]
 
 
 def _keep(page: Page, name: str, value: str | None) -> None:
@@ -51,21 +66,24 @@ def _obey(page: Page, content: str) -> None:
     page.nofollow |= "nofollow" in directives or "none" in directives
 
 
-def _read_robots_header(page: Page, value: str) -> None:
+def _read_robots_header(page: Page, value: str, agent: str) -> None:
     """In "noindex, otherbot: nofollow, noarchive" a name and a colon address all that follows."""
     ours = True
     for directive in value.lower().split(","):
         if (addressee := _ADDRESSEE.match(directive)) and addressee[1] not in _VALUED_DIRECTIVES:
-            ours, directive = addressee[1] in (AGENT, "robots"), directive[addressee.end() :]
+            ours, directive = addressee[1] in (agent, "robots"), directive[addressee.end() :]
         if ours:
             _obey(page, directive)
 
 
-def _canonical_in(header: str, url: str) -> str | None:
+def _header_links(header: str, url: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each web URL in a Link header, with its parameters in lower case. Of a repeated one, the first counts."""
     for reference, parameters in _HEADER_LINK.findall(header):
-        relation = _RELATION.search(parameters)
-        if relation and "canonical" in (relation[1] or relation[2] or "").lower().split():
-            target = resolve(url, reference)
-            if target and target.startswith(WEB_PREFIXES):
-                return target
-    return None
+        if target := _web_url(url, reference):
+            found = reversed(_PARAMETER.findall(parameters.lower()))
+            yield target, {name: quoted or bare for name, quoted, bare in found}
+
+
+def _web_url(base: str, reference: str) -> str | None:
+    url = resolve(base, reference)
+    return url if url and url.startswith(WEB_PREFIXES) else None

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from clew.model import LAST_FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
+from clew.model import FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
 from clew.parsing.html import Element, Tree
 from clew.parsing.paging import MAX_CLASS, MAX_LABEL, is_next_class, is_next_label, is_next_text, opens_with_next
 from clew.parsing.resolving import Resolver
@@ -98,11 +98,11 @@ class LinkReader:
 
     def _link(self, element: Element) -> None:
         href, relations = element.get("href", "").strip(), element.get("rel", "")[:MAX_RELATIONS].lower()
-        kind = _kind_of(relations)
+        kind = kind_of(relations, element.get("hreflang"), element.get("type"))
         if not href or kind is None:
             return
         if kind == LinkKind.PAGINATION:
-            self._add(href, kind, _flags_of(relations))
+            self._add(href, kind, flags_of(relations))
         elif "preload" in relations or "prefetch" in relations:
             self._add(href, _PRELOADED.get(element.get("as", "").lower(), kind))
         else:
@@ -115,9 +115,7 @@ class LinkReader:
     def _refresh(self, element: Element) -> None:
         if element.get("http-equiv", "").lower() != "refresh":
             return
-        if match := _REFRESH.match(element.get("content", "")):
-            url = match[1]
-            self._add_source(url[1:].partition(url[0])[0] if url[0] in "'\"" else url, LinkKind.REFRESH)
+        self._add_source(refresh_target(element.get("content", "")), LinkKind.REFRESH)
 
     def _image(self, element: Element) -> None:
         # Where a script loads images lazily, src is only a placeholder.
@@ -153,7 +151,7 @@ class LinkReader:
             self._add(written, kind)
 
     def _add(self, written: str, kind: int, flags: int = 0) -> None:
-        followed = kind <= LAST_FOLLOWED
+        followed = kind in FOLLOWED
         url, malformed, spelling = self._resolver.target(written, self._routes and followed)
         self._merge((url, kind), url, int(kind) | flags | malformed, spelling if followed else None)
 
@@ -171,7 +169,7 @@ class LinkReader:
 
 
 def _anchor_flags(element: Element, names: Sequence[object]) -> int:
-    flags = _flags_of(element.get("rel", "")[:MAX_RELATIONS]) if "rel" in names else 0
+    flags = flags_of(element.get("rel", "")[:MAX_RELATIONS]) if "rel" in names else 0
     if ("class" in names and is_next_class(element.get("class", "")[:MAX_CLASS])) or (
         "aria-label" in names and is_next_label(element.get("aria-label", "")[: MAX_LABEL + 1])
     ):
@@ -180,14 +178,28 @@ def _anchor_flags(element: Element, names: Sequence[object]) -> int:
 
 
 @lru_cache(maxsize=256)
-def _flags_of(rel: str) -> int:
+def flags_of(rel: str) -> int:
     relations = rel.lower().replace(",", " ").split()
     return (NOFOLLOW if "nofollow" in relations else 0) | (0 if _TURNS.isdisjoint(relations) else NEXT_PAGE)
 
 
+def refresh_target(value: str) -> str | None:
+    """The URL, as written, in a Refresh header or in the meta tag that stands for one."""
+    if not (match := _REFRESH.match(value)):
+        return None
+    url = match[1]
+    return (url[1:].partition(url[0])[0] if url[0] in "'\"" else url).strip()
+
+
+def kind_of(rel: str, language: str | None, media_type: str | None) -> LinkKind | None:
+    """The kind of a link element or of a link in a header, or None if it refers to nothing."""
+    kind = _kind_by_relation(rel[:MAX_RELATIONS])
+    is_translation = language and kind is LinkKind.OTHER and "alternate" in rel.split()
+    return LinkKind.TRANSLATION if is_translation and "html" in (media_type or "html").lower() else kind
+
+
 @lru_cache(maxsize=256)
-def _kind_of(rel: str) -> LinkKind | None:
-    """The kind of a link element, or None if it refers to nothing."""
+def _kind_by_relation(rel: str) -> LinkKind | None:
     relations = set(rel.split())
     if relations and relations <= _HINTS:
         return None

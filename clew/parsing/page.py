@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
 
-from clew.model import Kind, Page, Response
+from clew.mediatypes import content_type_of
+from clew.model import AGENT, Kind, Page, Response
 from clew.parsing.encoding import choose_encoding, to_utf8
 from clew.parsing.head import read_headers, read_metadata
 from clew.parsing.html import MAX_FLATTENED_TAGS, Element, Tree, tree_of
@@ -27,6 +28,7 @@ MAX_TITLE = 1_000  # characters, of a heading too
 class _Draft:
     response: Response
     routes: bool
+    agent: str
     page: Page = field(default_factory=Page)
     seconds: float = 0.0
     content: bytes | None = None  # the body in UTF-8, if it is text
@@ -35,17 +37,18 @@ class _Draft:
     title: str = ""  # uncut
 
 
-def parse(response: Response, *, routes: bool = False) -> Page:
+def parse(response: Response, *, routes: bool = False, agent: str = AGENT) -> Page:
     """Read a response's text, words and links.
 
     With `routes`, links to pages keep a fragment that starts "#/" or "#!/", as rendered apps need.
+    `agent` is the crawler's product token, in lower case: robots directives addressed to it apply.
     """
-    return parse_all([response], routes)[0][0]
+    return parse_all([response], routes, agent)[0][0]
 
 
-def parse_all(responses: Sequence[Response], routes: bool = False) -> list[tuple[Page, float]]:
+def parse_all(responses: Sequence[Response], routes: bool = False, agent: str = AGENT) -> list[tuple[Page, float]]:
     """Each page with the seconds that it took. All their trees are in memory at once."""
-    drafts = [_Draft(response, routes) for response in responses]
+    drafts = [_Draft(response, routes, agent) for response in responses]
     _take(_decode, drafts)
     _take(_build, [draft for draft in drafts if draft.page.is_html])
     built = [draft for draft in drafts if draft.tree]
@@ -67,11 +70,11 @@ def _take(step: Callable[[_Draft], None], drafts: list[_Draft]) -> None:
 
 def _decode(draft: _Draft) -> None:
     response, page = draft.response, draft.page
-    body, content_type = response.body or b"", response.header("content-type")
-    form = format_of(body, response.media_type, response.charset or content_type)
+    body, (media_type, charset) = response.body or b"", content_type_of(response.headers)
+    form = format_of(body, media_type, response.charset or charset)
     page.is_html = form is Format.HTML
     if form is not Format.BINARY:
-        page.encoding = choose_encoding(body, content_type, response.charset, form)
+        page.encoding = choose_encoding(body, charset, response.charset, form)
         draft.content = to_utf8(body, page.encoding)
         if not page.is_html:
             page.text = xml_text(draft.content) if form is Format.XML else collapse_lines(draft.content)
@@ -97,7 +100,7 @@ def _read_head(draft: _Draft) -> None:
     page, tree = draft.page, draft.tree
     assert tree
     page.nodes = tree.size
-    read_metadata(page, tree)
+    read_metadata(page, tree, draft.agent)
     if tree.cut:
         page.metadata["cut"] = f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read"
     draft.title = take_title(tree)
@@ -119,4 +122,4 @@ def _read_words(draft: _Draft) -> None:
 def _classify(draft: _Draft) -> None:
     if draft.content is not None:
         draft.page.kind = Kind.DATA if is_data(draft.page, draft.content) else Kind.PROSE
-    read_headers(draft.page, draft.response.headers, draft.response.final_url or draft.response.url)
+    read_headers(draft.page, draft.response.headers, draft.response.final_url or draft.response.url, draft.agent)

@@ -33,7 +33,7 @@ class Robots:
 
     def __init__(self, body: bytes, agent: str) -> None:
         self.sitemaps: list[str] = []
-        token = _product_token(agent)
+        token = product_token(agent)
         rules: dict[str, list[str]] = {}  # for our token and for "*", if they are named
         delays: dict[str, float] = {}
         group: set[str] = set()
@@ -84,7 +84,7 @@ def _lines(body: bytes) -> list[bytes]:
     return lines[:-1] if cut and not body.endswith((b"\n", b"\r")) else lines
 
 
-def _product_token(agent: str) -> str:
+def product_token(agent: str) -> str:
     """The crawler's own name, which follows "compatible;" in a header that opens like a browser's."""
     agent = agent.strip().lower()
     if agent.startswith("mozilla/") and (compatible := _COMPATIBLE.search(agent)):

@@ -4,7 +4,7 @@ import re
 from itertools import islice
 from typing import Any
 
-from clew.model import KIND_MASK, LAST_FOLLOWED, LinkKind, Look, Page, Rendered
+from clew.model import KIND_MASK, LinkKind, Look, Page, Rendered
 
 DOUBTFUL = 0.3  # below this static score a page is static
 CERTAIN = 0.7  # from this one it is an app; between the two, a browser decides
@@ -128,7 +128,7 @@ def _leads_on(page: Page) -> bool:
 
 
 def count_links(page: Page) -> int:
-    return sum(flags & KIND_MASK <= LAST_FOLLOWED for _, flags, _ in page.links)
+    return sum(flags & KIND_MASK <= LinkKind.PAGINATION for _, flags, _ in page.links)
 
 
 def dynamic_score(before: Rendered, after: Page) -> float:

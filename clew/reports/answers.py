@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 
+from clew.model import GUESSED
 from clew.progress import State, saved_progress
 from clew.rendering.notes import unrendered_hosts, unrendered_notice
 from clew.reports.vocabulary import stop_list, word_counts
@@ -102,7 +103,8 @@ def _not_downloaded(store: Store, queued: int) -> tuple[list[TrapGroup], list[tu
     rows = store.execute(
         "SELECT trap, coalesce(rule, ''), CASE WHEN trap THEN family ELSE fate END,"
         " CASE WHEN trap AND family IS NULL THEN reason END, count(*)"
-        " FROM urls WHERE fate NOT IN ('queued', 'downloaded') GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"
+        f" FROM urls WHERE fate NOT IN ('queued', 'downloaded') AND NOT marks & {GUESSED}"
+        " GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"
     )
     traps, set_aside = [], [("queued", "", queued)] if queued else []
     for (is_trap, rule, family_or_fate), members in groupby(rows, lambda row: row[:3]):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from clew.errors import ClewError
-from clew.model import UNLINKED, Failure, Purpose, Response
+from clew.model import Failure, Purpose, Response
 from clew.settings import Settings
 from clew.sources.archive import Archive
 from clew.store.codec import decompress
@@ -20,11 +20,14 @@ _FETCHED = (
 def seeds(store: Store, settings: Settings) -> list[str]:
     """An archive has no sitemaps, so the pages that only a sitemap led to become seeds too."""
     unlinked = store.execute(
-        f"SELECT url FROM urls WHERE level = ? AND hops = 0 AND purpose = {Purpose.PAGE}"
-        " AND fate IN ('downloaded', 'redirected') ORDER BY id",
-        (UNLINKED + 1,),
+        f"SELECT url FROM urls u WHERE depth = 1 AND hops = 0 AND purpose = {Purpose.PAGE}"
+        " AND fate IN ('downloaded', 'redirected')"
+        f" AND (SELECT purpose FROM urls WHERE id = u.parent) = {Purpose.SITEMAP} ORDER BY id"
     )
-    return [*settings.seed, *(url for (url,) in unlinked)]
+    sitemaps = {
+        url for (url,) in store.execute(f"SELECT url FROM urls WHERE level = 0 AND purpose = {Purpose.SITEMAP}")
+    }
+    return [*(seed for seed in settings.seed if seed not in sitemaps), *(url for (url,) in unlinked)]
 
 
 def responses(store: Store, settings: Settings) -> Iterator[Response]:

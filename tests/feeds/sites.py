@@ -8,6 +8,7 @@ from tests.server import Reply, page
 
 QUICK = {"delay": 0, "traps": "off"}
 ROBOTS = "/robots.txt"
+SITEMAP = "/sitemap.xml"  # tried when robots.txt names none
 
 
 def star(count):
@@ -42,7 +43,7 @@ def after(condition, value):
 
 
 def asked(site):
-    return [path for path in site.paths if path != ROBOTS]
+    return [path for path in site.paths if path not in (ROBOTS, SITEMAP)]
 
 
 def times(site, path):

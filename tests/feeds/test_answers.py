@@ -98,8 +98,8 @@ def test_a_header_goes_only_to_the_seeds_origin_and_is_never_saved_or_shown(tmp_
         last = clew(site.url(), *header, "--max-pages", 9, cwd=tmp_path)
     assert [run.returncode for run in (first, refused, last)] == [0, 1, 0]
     assert "X-Token" in refused.stderr
-    assert [arrival.headers["X-Token"] for arrival in site.arrivals] == [SECRET] * 3
-    assert [arrival.headers["X-Token"] for arrival in other.arrivals + port.arrivals] == [None] * 4
+    assert [arrival.headers["X-Token"] for arrival in site.arrivals] == [SECRET] * 4
+    assert [arrival.headers["X-Token"] for arrival in other.arrivals + port.arrivals] == [None] * 6
     assert SECRET.encode() not in saved(tmp_path)
     assert not any(SECRET in run.stdout + run.stderr for run in (first, refused, last))
 
@@ -166,7 +166,7 @@ def test_pages_younger_than_max_age_are_reused_without_a_request(crawl, cached):
     before = crawl(cached.url(), **QUICK).rows("pages")
     cached.arrivals.clear()
     rows = crawl(cached.url(), restart=True, max_age=1, **QUICK).rows("pages")
-    assert cached.paths == []
+    assert cached.paths == ["/sitemap.xml"]
     assert [(row["url"], row["words"], row["fetched_at"], row["reused"]) for row in rows] == [
         (row["url"], row["words"], row["fetched_at"], True) for row in before
     ]

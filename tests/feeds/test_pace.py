@@ -13,7 +13,7 @@ from tests.server import RAW, Reply, Site, page
 def test_by_default_a_host_is_asked_every_half_second_over_one_connection(crawl):
     with Site(star(1)) as site:
         assert crawl(site.url()).paths == ["/", "/p0"]
-    assert site.paths == [ROBOTS, "/", "/p0"]
+    assert site.paths == [ROBOTS, "/", "/p0", "/sitemap.xml"]
     assert min(gaps(site)) >= 0.5
     assert {arrival.connection for arrival in site.arrivals} == {1}
     assert site.arrivals[0].headers["User-Agent"].startswith("Clew/")
@@ -99,7 +99,7 @@ def test_other_hosts_go_on_while_one_is_waited_for_and_the_wait_outlasts_the_run
 def test_a_host_that_errs_gets_more_room(crawl):
     with Site(star(4) | {f"/p{n}": Reply("", 500) for n in range(4)}) as site:
         crawl(site.url(), retries=0, **QUICK)
-    assert all(gap >= least for gap, least in zip(gaps(site)[2:], [0.1, 0.2, 0.25], strict=True))
+    assert all(gap >= least for gap, least in zip(gaps(site)[2:], [0.1, 0.2, 0.25, 0.25], strict=True))
 
 
 def test_a_host_that_slows_down_gets_more_room(crawl):

@@ -19,7 +19,7 @@ def test_robots_txt_is_read_once_and_obeyed_after_a_resume(crawl):
     with Site(star(2) | {ROBOTS: FORBID}) as site:
         crawl(site.url(), max_pages=1, **QUICK)
         crawled = crawl(max_pages=9)
-    assert site.paths == [ROBOTS, "/", "/p1"]
+    assert site.paths == [ROBOTS, "/", "/p1", "/sitemap.xml"]
     assert refusals(crawled) == {site.url("/p0"): "robots"}
 
 
@@ -33,7 +33,7 @@ def test_nothing_is_fetched_until_a_failing_robots_txt_is_well(crawl, monkeypatc
     monkeypatch.setattr(traffic, "FIRST_BACKOFF", 0.01)
     with Site(star(2) | {ROBOTS: in_turn(Reply("", 503), Reply("", 500), Reply("", 502), FORBID)}) as site:
         crawl(site.url(), **QUICK)
-    assert site.paths == [ROBOTS] * 4 + ["/", "/p1"]
+    assert site.paths == [ROBOTS] * 4 + ["/", "/p1", "/sitemap.xml"]
 
 
 def test_a_host_whose_robots_txt_stayed_unwell_is_tried_again_by_the_next_run(crawl):

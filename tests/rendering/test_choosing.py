@@ -48,7 +48,7 @@ def test_always_renders_a_static_page_but_keeps_its_fragments_out(browser, crawl
 def test_never_leaves_an_app_as_it_is(crawl):
     with Site({"/": showing('<a href="/a">hidden</a>')}) as site:
         crawled = crawl(site.url(), render="never", **QUICK)
-    assert site.paths == ["/robots.txt", "/"]
+    assert site.paths == ["/robots.txt", "/", "/sitemap.xml"]
     assert "JavaScript app" not in crawled.report
 
 
