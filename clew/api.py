@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clew.errors import ClewError, UsageError
-from clew.files import expanded, write_error, write_text
+from clew.files import expanded, write_error
 from clew.progress import Progress, saved_progress
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings, checked, flag
 from clew.store.database import Store, reading
 from clew.store.folder import StateFolder
+from clew.store.restarts import recover
 
 if TYPE_CHECKING:
     from clew.policy import Custom
@@ -48,9 +49,11 @@ def run(
     """
     from clew import session
     from clew.interrupts import pausing_on_signals
+    from clew.outputs import check_not_input
     from clew.seeds import read_seeds, seed_url
 
-    given, folder = _given(options), StateFolder(state)
+    given, folder = _given(options), _folder(state)
+    check_not_input(given.get("output", Settings.output), seeds)
     urls = [*map(seed_url, given.get("seed", ())), *(read_seeds(expanded(seeds)) if seeds else ())]
     if urls:
         given["seed"] = tuple(urls)
@@ -65,7 +68,7 @@ def run(
 
 def status(state: StrPath = DEFAULT_STATE) -> Progress:
     """How far a crawl has come, as of its last checkpoint."""
-    folder = StateFolder(state)
+    folder = _folder(state)
     # Asked before and after the read, so that a crawl which ends or starts meanwhile is not taken for a killed one.
     locked = folder.is_locked()
     with reading(folder) as store:
@@ -92,15 +95,19 @@ def report(state: StrPath = DEFAULT_STATE, *, format: str | None = None, **optio
 
     It goes to `output`, whose suffix chooses the format if none is given, or else beside the crawl's own report.
     """
+    from clew.outputs import check_output, save_report
     from clew.reports import format_named_by, rendered
     from clew.reports.answers import answers
 
     with opened(state, options) as (store, settings):
         path = Path(settings.output)
         format = report_format(format, path)
-        if format != format_named_by(path) and options.get("output") is None:
+        named = options.get("output") is not None
+        if format != format_named_by(path) and not named:
             path = path.with_suffix(".txt" if format == "text" else f".{format}")
-        return write_text(path, rendered(store, settings, answers(store, settings), format), beside=True)
+        check_output(path, store.folder, settings)
+        chunks = rendered(store, settings, answers(store, settings), format)
+        return save_report(path, chunks, store.folder, keep_other=not named)
 
 
 def report_format(format: str | None, output: StrPath | None) -> str:
@@ -135,16 +142,19 @@ def export(what: str, state: StrPath = DEFAULT_STATE, **options: Any) -> Iterato
 
 def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple[str, str]]:
     """Freeze a crawl as a course corpus. Returns the URL kept and the URL dropped wherever two share a record."""
+    from clew.outputs import check_output
     from clew.reports.freezing import responses, seeds
     from clew.sources.corpus import write_corpus
 
     with opened(state, {}) as (store, settings):
+        check_output(expanded(folder), store.folder, settings)
         fetched = responses(store, settings)
         return write_corpus(expanded(folder), fetched, seeds(store, settings), store.get("scope"))
 
 
 def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
     """Freeze a crawl as a WARC, gzipped if its name ends in .gz."""
+    from clew.outputs import check_output
     from clew.reports.freezing import responses, seeds
     from clew.sources.warc import write_warc
 
@@ -154,6 +164,7 @@ def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
     with opened(state, {}) as (store, settings):
         if not settings.live and path.resolve().is_relative_to(Path(settings.source).resolve()):
             raise UsageError(f'"{path}" would change the archive that was crawled: name another file.')
+        check_output(path, store.folder, settings)
         write_warc(path, responses(store, settings), seeds(store, settings), store.get("scope"))
 
 
@@ -161,14 +172,14 @@ def compare(old: StrPath | None = None, new: StrPath = DEFAULT_STATE) -> "Compar
     """What changed from one crawl to another. `old` defaults to the crawl that `restart` set aside in `new`."""
     from clew.reports import compare as comparing
 
-    folder = StateFolder(new)
+    folder = _folder(new)
     with reading(folder) as newer:
         if old is None and not folder.previous.database.exists():
             raise ClewError(
                 f'"{folder.path}" holds no earlier crawl to compare with: crawl again with --restart, '
                 "or name two state folders."
             )
-        with reading(folder.previous if old is None else StateFolder(old)) as older:
+        with reading(folder.previous if old is None else _folder(old)) as older:
             return comparing.compare(older, newer)
 
 
@@ -187,8 +198,14 @@ def opened(state: StrPath, options: dict[str, Any], mapped: bool = False) -> Ite
     for name in given:
         if OPTIONS[name].metadata["group"] != "Report":
             raise UsageError(f"{flag(name)} changes a crawl, not its report: give it when you crawl.")
-    with reading(StateFolder(state), mapped=mapped) as store:
+    with reading(_folder(state), mapped=mapped) as store:
         yield store, replace(Settings.load(store.get("settings")), **given)
+
+
+def _folder(state: StrPath) -> StateFolder:
+    folder = StateFolder(state)
+    recover(folder)
+    return folder
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

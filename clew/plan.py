@@ -17,10 +17,13 @@ from clew.store.database import Store
 from clew.urls import split
 
 _ADDED_TO = ("seed", "delay")  # on resuming, these join their saved values where other options replace them
+_OR_AFRESH = "to resume, add --restart to start afresh, or use another folder with --state."
 
 
 @dataclass
 class Plan:
+    """What one run is to do."""
+
     settings: Settings
     archive: Archive | None
     scope: list[str]
@@ -48,10 +51,10 @@ def open_source(source: str) -> Archive | None:
     return open_archive(Path(source))
 
 
-def fresh(source: str, archive: Archive | None, given: dict[str, Any]) -> Plan:
+def fresh(source: str, archive: Archive | None, given: dict[str, Any], saved_scope: Sequence[str] = ()) -> Plan:
     settings = Settings(source, **given)
     notices: list[str] = []
-    seeds, scope = list(settings.seed), list(settings.allow)
+    seeds, scope = list(settings.seed), list(saved_scope or settings.allow)
     if not archive:
         seeds.insert(0, source)
     elif not seeds:
@@ -63,6 +66,22 @@ def fresh(source: str, archive: Archive | None, given: dict[str, Any]) -> Plan:
     settings = replace(settings, order=settings.crawl_order)  # so that raising a limit does not change it
     scope = scope or list(dict.fromkeys(scope_of(seed, settings.same_host) for seed in settings.seed))
     return _checked(Plan(settings, archive, scope, None, notices), settings.seed)
+
+
+def repeated(store: Store, archive: Archive | None, given: dict[str, Any], custom: Custom) -> Plan:
+    """A new crawl of the saved source, with the saved options wherever none is given."""
+    before = Settings.load(store.get("settings"))
+    if custom.bind is None and (changes := store.get("custom")[0]):
+        raise ClewError(
+            f'The crawl in "{store.folder.path}" was made with an edited crawler.py ({"; ".join(changes)}): '
+            "restart it with that file's main.py, or name the source to start from the stock rules."
+        )
+    options = {name: getattr(before, name) for name in OPTIONS} | _changes(before, given, ("delay",))
+    if "order" not in given and before.order == replace(before, order=None).crawl_order:
+        options["order"] = None  # it was only the default, which follows the limits
+    _check_headers(store, before, Settings(**options), "add that, or name the source to start without it.")
+    keeps_scope = archive and not given.keys() & {"seed", "allow", "same_host"}  # an archive may have set its own
+    return fresh(before.source, archive, options, store.get("scope") if keeps_scope else ())
 
 
 def resumed(store: Store, source: str, archive: Archive | None, given: dict[str, Any], custom: Custom) -> Plan:
@@ -81,26 +100,31 @@ def resumed(store: Store, source: str, archive: Archive | None, given: dict[str,
             f"was made with another crawler.py (then: {then}; now: {now if now != then else 'the same, edited'})",
         )
 
-    merged = {name: (*getattr(before, name), *given[name]) for name in _ADDED_TO if name in given}
-    if "delay" in merged:  # the later of two for one host wins
-        merged["delay"] = tuple({text.rpartition("=")[0]: text for text in merged["delay"]}.values())
-    if "seed" in merged:
-        merged["seed"] = tuple(dict.fromkeys(merged["seed"]))
-    changed: dict[str, Any] = {"header": (), **given, **merged}
-    settings = replace(before, source=source, **changed)
-    names = {name.lower() for name, _ in settings.headers}
-    if lacking := [name for name, _ in before.headers if name.lower() not in names]:
-        wanted = " ".join(f'--header "{name}: ..."' for name in lacking)
-        raise _refusal(store, f"sends a header whose value is never saved, so it needs {wanted} again", "add that")
+    settings = replace(before, source=source, **_changes(before, given, _ADDED_TO))
+    _check_headers(store, before, settings, f"add that {_OR_AFRESH}")
     added = [seed for seed in settings.seed if seed not in before.seed]
     return _checked(Plan(settings, archive, store.get("scope"), before), added)
 
 
-def _refusal(store: Store, difference: str, remedy: str = "run it as it was") -> ClewError:
-    return ClewError(
-        f'The crawl in "{store.folder.path}" {difference}: {remedy} to resume, '
-        "add --restart to start afresh, or use another folder with --state."
-    )
+def _changes(before: Settings, given: dict[str, Any], added_to: Sequence[str]) -> dict[str, Any]:
+    """What the given options make of the saved ones."""
+    merged = {name: (*getattr(before, name), *given[name]) for name in added_to if name in given}
+    if "delay" in merged:  # the later of two for one host wins
+        merged["delay"] = tuple({text.rpartition("=")[0]: text for text in merged["delay"]}.values())
+    if "seed" in merged:
+        merged["seed"] = tuple(dict.fromkeys(merged["seed"]))
+    return {"header": (), **given, **merged}
+
+
+def _check_headers(store: Store, before: Settings, settings: Settings, remedy: str) -> None:
+    names = {name.lower() for name, _ in settings.headers}
+    if lacking := [name for name, _ in before.headers if name.lower() not in names]:
+        wanted = " ".join(f'--header "{name}: ..."' for name in lacking)
+        raise _refusal(store, f"sends a header whose value is never saved, so it needs {wanted} again", remedy)
+
+
+def _refusal(store: Store, difference: str, remedy: str = f"run it as it was {_OR_AFRESH}") -> ClewError:
+    return ClewError(f'The crawl in "{store.folder.path}" {difference}: {remedy}')
 
 
 def _shown(name: str, value: Any) -> str:

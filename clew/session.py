@@ -14,20 +14,25 @@ from clew.crawler import crawl
 from clew.errors import ClewError, Stalled, UsageError
 from clew.files import check_writable
 from clew.ledger import Ledger
+from clew.outputs import check_output
 from clew.plan import Plan
 from clew.policy import Custom
 from clew.progress import Progress, State
 from clew.rendering.finding import check_browser
 from clew.reports import write_report
 from clew.reports.answers import Answers, answers
-from clew.reports.links import Graph
+from clew.reports.links import Graph, LinkCounts
 from clew.reports.vocabulary import stemmer, stop_list
-from clew.store.database import NoCrawl, Store, reading, writing
+from clew.settings import Settings
+from clew.store import restarts
+from clew.store.database import NoCrawl, Store, check_sqlite, reading, writing
 from clew.store.folder import PICKLES_NOTICE, StateFolder
 from clew.terminal import printable
 from clew.version import VERSION
 
 log = logging.getLogger("clew")
+
+UNDONE = "The earlier crawl and its report are as they were."
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,9 @@ class Result:
     report: Path
     idle: bool  # there was nothing left to fetch
     _answers: Answers = field(repr=False)
-    _broken_links: int | None = field(default=None, repr=False)  # when every link was checked
+    _links: LinkCounts = field(repr=False)
+    _settings: Settings = field(repr=False)
+    _undone: bool = field(default=False, repr=False)  # a restart was paused before its first page
 
 
 def run(
@@ -53,17 +60,28 @@ def run(
     on_progress: Callable[[Progress], Any],
 ) -> Result:
     """Start or resume a crawl. `given` holds checked options, and leaves out those that the user did."""
-    source = planning.resolve_source(source) if source is not None else _saved_source(folder)
-    archive = planning.open_source(source)
-    plan = planning.fresh(source, archive, given) if restart or not folder.database.exists() else None
+    check_sqlite()
+    plan = None
+    if source is None:
+        with _saved(folder) as store:
+            source = str(store.get("settings")["source"])
+            archive = planning.open_source(source)
+            if restart:
+                plan = planning.repeated(store, archive, given, custom)
+    else:
+        source = planning.resolve_source(source)
+        archive = planning.open_source(source)
+        if restart or not folder.database.exists():
+            plan = planning.fresh(source, archive, given)
 
     with ExitStack() as stack:
         # A new crawl is checked before anything is touched, and a resumed one touches nothing until it begins.
-        cluster = _prepared(plan, stack) if plan else None
+        cluster = _prepared(plan, folder, stack) if plan else None
         stack.enter_context(folder.locked())
         stack.enter_context(_logging_to(folder.log))
-        if restart:
-            folder.set_aside()
+        restarts.settle(folder)
+        stack.callback(restarts.settle, folder)
+        replacing = restart and restarts.set_aside(folder)
         store = stack.enter_context(writing(folder))
         if (saved := store.get("settings") is not None) or not plan:
             plan = (
@@ -71,9 +89,11 @@ def run(
                 if saved
                 else planning.fresh(source, archive, given)
             )
-            cluster = _prepared(plan, stack)
+            cluster = _prepared(plan, folder, stack)
 
         ledger = begin(store, plan, custom, retry_failed)
+        if replacing:
+            on_progress = _confirming(store, on_progress)
         stalled = None
         try:
             crawl(
@@ -86,31 +106,51 @@ def run(
         log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
         found = answers(store, plan.settings)
         graph = Graph(store)
-        report = write_report(store, plan.settings, found, graph)
-        broken = graph.counts.broken if plan.settings.check_links else None
-        if stalled:
-            raise stalled
-        if not after.pages and after.state is not State.PAUSED:
-            raise _no_seed(store)
-    return Result(after, report, bool(plan.before) and not ledger.applied, found, broken)
+        failure: ClewError | None = stalled
+        if not (failure or after.pages or after.state is State.PAUSED):
+            failure = _no_seed(store)
+        undone = replacing and not after.pages
+        if failure and not after.pages:  # a run that got nothing replaces no report
+            raise ClewError(f"{failure} {UNDONE}") if undone else failure
+        report = Path(plan.settings.output) if undone else write_report(store, plan.settings, found, graph)
+        if failure:
+            raise failure
+    return Result(after, report, bool(plan.before) and not ledger.applied, found, graph.counts, plan.settings, undone)
 
 
-def _saved_source(folder: StateFolder) -> str:
+@contextmanager
+def _saved(folder: StateFolder) -> Iterator[Store]:
     try:
         with reading(folder) as store:
-            return str(store.get("settings")["source"])
+            yield store
     except NoCrawl:
         raise UsageError(
             f'There is no crawl in "{folder.path}" to resume: give a corpus folder, an archive or a URL.'
         ) from None
 
 
-def _prepared(plan: Plan, stack: ExitStack) -> Cluster | None:
+def _confirming(store: Store, on_progress: Callable[[Progress], Any]) -> Callable[[Progress], Any]:
+    """Wrap `on_progress` so that a restart is confirmed once a checkpoint holds a page."""
+    waiting = True
+
+    def watch(progress: Progress) -> None:
+        nonlocal waiting
+        if waiting and store.get("pages"):
+            waiting = False
+            with suppress(ClewError):  # Windows refuses while the old crawl is open, and it is moved at the end
+                restarts.confirm(store.folder)
+        on_progress(progress)
+
+    return watch
+
+
+def _prepared(plan: Plan, folder: StateFolder, stack: ExitStack) -> Cluster | None:
     """Refuse now what would otherwise fail halfway, or at the very end, and join the cluster if there is one."""
     language = stop_list(plan.settings.stopwords).language
     if plan.settings.stem:
         stemmer(language)
     check_writable(Path(plan.settings.output))
+    check_output(Path(plan.settings.output), folder, plan.settings)
     check_browser(plan.settings)
     return stack.enter_context(connected(plan.settings, plan.archive))
 

@@ -22,6 +22,8 @@ from clew.tasks import Reader
 
 
 class Tally:
+    """The saved totals of such a loop. It holds their folder's lock until it is closed."""
+
     def __init__(self, folder: StateFolder, crawler: Any) -> None:
         source = planning.resolve_source(str(crawler.corpus.corpus_base_dir))
         archive = planning.open_source(source)

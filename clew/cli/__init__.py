@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None, load_crawler: Callable[[], type
         code = 1
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        console.warn("Stopped. Whatever was saved is intact; run the same command to go on.")
+        console.warn("Stopped. Whatever was saved is intact; run the same command, without --restart, to go on.")
         code = 130
     threading = sys.modules.get("threading")
     if threading and any(thread.name.startswith("clew-fetch") for thread in threading.enumerate()):

@@ -11,7 +11,7 @@ from clew.cli.options import Sectioned, setting_options, state_option
 from clew.errors import ClewError
 from clew.files import expanded
 from clew.progress import Progress, State
-from clew.settings import DEFAULT_STATE, OPTIONS
+from clew.settings import DEFAULT_STATE, OPTIONS, Settings
 from clew.store.folder import StateFolder
 
 if TYPE_CHECKING:
@@ -43,11 +43,13 @@ def crawl(
     """Crawl SOURCE, or resume its crawl. This is the default command.
 
     SOURCE is a corpus, an archive or a URL. On resuming, options that you leave out keep their saved values.
+    They do so too with --restart and no SOURCE.
     """
     import signal
 
     from clew import interrupts
     from clew.cli.display import Display
+    from clew.outputs import check_not_input
 
     signal.signal(signal.SIGINT, interrupts.stop_once)
     options = {}
@@ -56,6 +58,7 @@ def crawl(
 
         options = read_config(expanded(config))
     options |= {name: value for name, value in flags.items() if value is not None}
+    check_not_input(options.get("output") or Settings.output, config)
     quiet = options.pop("quiet", False) or quiet
     state = options.pop("state", DEFAULT_STATE)
     started = time.monotonic()
@@ -69,14 +72,19 @@ def crawl(
             **options,
         )
     if not quiet:
-        _summarise(result, time.monotonic() - started)
+        _summarise(result, time.monotonic() - started, restart)
     if result.progress.state is not State.PAUSED:
         return 0
     return 130 if signal.SIGINT in interrupts.received else 1
 
 
-def _summarise(result: "Result", seconds: float) -> None:
+def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
+    from clew.session import UNDONE
+
     progress, found = result.progress, result._answers
+    if result._undone:
+        say(f"Paused before the first page. {UNDONE}")
+        return
     if result.idle and progress.state is not State.PAUSED:
         say(f"This crawl had already {_ENDINGS[progress.state]}, so nothing was fetched.")
     else:
@@ -92,16 +100,26 @@ def _summarise(result: "Result", seconds: float) -> None:
             say(f"  {label:<16}{best.url} ({best.count:,} {unit})")
     if found.top_words:
         say(f"  Top words       {', '.join(word for word, _ in found.top_words[:8])}")
-    if result._broken_links is not None:
-        say(f"  Broken links    {result._broken_links:,}")
+    links, settings = result._links, result._settings
+    hint = " (--check-links asks for more)" if links.unchecked and settings.live and not settings.check_links else ""
+    say(f"  Broken links    {links.broken:,} {links.coverage}{hint}")
     _counts(progress)
     say()
     say(f"The {'partial ' if progress.state is State.PAUSED else ''}report is in {result.report}")
     if result.idle or progress.state is not State.FINISHED:
         say(
-            _NEXT_STEP[progress.state]
+            _next_step(progress.state, restarted)
             + (" To crawl afresh, add --restart." if result.idle and progress.state is State.LIMITED else "")
         )
+
+
+def _next_step(state: State, restarted: bool) -> str:
+    resumable = state in (State.PAUSED, State.KILLED, State.LIMITED)
+    return _NEXT_STEP[state] + " Leave out --restart, which would start it afresh." * (restarted and resumable)
+
+
+def _was_restarted(state: str) -> bool:
+    return StateFolder(state).previous.database.exists()
 
 
 def _counts(progress: Progress) -> None:
@@ -124,7 +142,7 @@ def status(state: str) -> None:
     _counts(progress)
     say(f"  Log             {StateFolder(state).log}")
     say()
-    say(_NEXT_STEP[progress.state])
+    say(_next_step(progress.state, _was_restarted(state)))
 
 
 @click.command()
@@ -140,7 +158,8 @@ def pause(state: str) -> None:
             "The crawl has been asked to pause but has not yet stopped: wait, or end its process, and it will resume."
         )
     else:
-        say(f"{progress.state.capitalize()} at {progress.pages:,} pages. {_NEXT_STEP[progress.state]}")
+        step = _next_step(progress.state, _was_restarted(state))
+        say(f"{progress.state.capitalize()} at {progress.pages:,} pages. {step}")
 
 
 COMMANDS = [crawl, status, pause]

@@ -92,24 +92,31 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
     from clew.reports.exports import EXPORTS
     from clew.reports.rows import as_csv, as_json_lines
 
+    _check_output(output, state, options)
+    state_then = api.status(state).state
     rows = api.export(what, state, **options)
     is_csv = format == "csv" if format else (output or "").lower().endswith(".csv")
-    return _emit(as_csv(rows, EXPORTS[what].fields) if is_csv else as_json_lines(rows), output)
+    _emit(as_csv(rows, EXPORTS[what].fields) if is_csv else as_json_lines(rows), output)
+    return _warn_if_partial(state_then)
 
 
 def _freeze(what: str, path: str | None, state: str) -> None:
     if not path or path == "-":
         example = "site-corpus" if what == "corpus" else "site.warc.gz"
         raise UsageError(f'Say where to write it, as in "export {what} {example}".')
-    progress = api.status(state)
+    state_then = api.status(state).state
     if what == "warc":
         api.export_warc(path, state)
     else:
         for kept, dropped in api.export_corpus(path, state):
             warn(f"Warning: {dropped} is left out, since a corpus takes it for the same page as {kept}")
-    if progress.state not in (State.FINISHED, State.LIMITED):
-        warn(f"Warning: this crawl is {progress.state}, so the export is partial.")
+    _warn_if_partial(state_then)
     say(f"The {'WARC' if what == 'warc' else what} is in {path}")
+
+
+def _warn_if_partial(state: State) -> None:
+    if state not in (State.FINISHED, State.LIMITED):
+        warn(f"Warning: this crawl is {state}, so the export is partial.")
 
 
 @click.command()
@@ -129,6 +136,8 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
 
     if len(states) not in (0, 2):
         raise UsageError("Name two state folders, the older first, or none to compare with the previous crawl.")
+    for each in states or (state,):
+        _check_output(output, each, {})
     found = api.compare(*(states or (None, state)))
     try:
         _emit(rendered(found, api.report_format(format, output)), output)
@@ -141,6 +150,14 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
         )
     if fail_on and found.newly_broken:
         raise ClewError(f"Found {plural(len(found.newly_broken), 'newly broken link')}.")
+
+
+def _check_output(output: str | None, state: str, options: dict[str, Any]) -> None:
+    if output and output != "-":
+        from clew.outputs import check_output
+
+        with api.opened(state, options) as (store, settings):
+            check_output(expanded(output), store.folder, settings)
 
 
 def _emit(chunks: Iterable[str], output: str | None) -> None:

@@ -8,6 +8,7 @@ import click
 from clew.cli.console import say
 from clew.errors import ClewError
 from clew.files import expanded
+from clew.store.database import check_sqlite
 
 
 @click.command()
@@ -46,6 +47,7 @@ def serve(
     """Run, watch, pause and compare crawls in a browser, or through a JSON API."""
     if not (find_spec("flask") and find_spec("waitress")):
         raise ClewError('Serving needs Flask and waitress: in the checkout, run python -m pip install -e ".[web]"')
+    check_sqlite()
     from clew.web.access import TOKEN_VARIABLE, Access
     from clew.web.server import serve
 

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clew.files import write_text
+from clew.outputs import save_report
 from clew.reports.answers import Answers
 from clew.settings import Settings
 from clew.store.database import Store
@@ -40,4 +40,4 @@ def rendered(
 def write_report(store: Store, settings: Settings, found: Answers, graph: "Graph | None" = None) -> Path:
     """Write the crawl's own report. A graph takes a pass over every link, so a caller that has one hands it in."""
     chunks = rendered(store, settings, found, format_named_by(settings.output), graph)
-    return write_text(Path(settings.output), chunks, beside=True)
+    return save_report(Path(settings.output), chunks, store.folder)

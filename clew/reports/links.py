@@ -82,6 +82,16 @@ class LinkCounts:
     unverified: int
     unchecked: int
 
+    @property
+    def checked(self) -> int:
+        return self.working + self.broken
+
+    @property
+    def coverage(self) -> str:
+        """The words that follow the count of broken links wherever it is shown."""
+        rest = ((self.unverified, "unverified"), (self.unchecked, "not checked"))
+        return "; ".join([f"of {self.checked:,} checked", *(f"{count:,} {what}" for count, what in rest if count)])
+
 
 class _Batch(NamedTuple):
     sources: NDArray[np.int64]  # each link's page, by its seq

@@ -16,6 +16,7 @@ from clew.store.folder import StateFolder
 from clew.store.migrations import migrate
 from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
+OLDEST_SQLITE = (3, 35)
 PAGE_BYTES = 8192  # larger pages take fewer system calls, but more bytes for each key added to a large index
 CACHE_KILOBYTES = 48_000, 200_000
 LOG_BYTES = 120_000_000  # written ahead before they are copied into the file
@@ -130,9 +131,19 @@ def _with_values(query: str, count: int) -> str:
     return query.format(f"(VALUES {', '.join(['(?)'] * count)})")
 
 
+def check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise ClewError(
+            f"Clew needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python uses "
+            f"{sqlite3.sqlite_version}: use a Python that brings its own, such as one from python.org, uv or conda, "
+            "or upgrade the system's SQLite."
+        )
+
+
 @contextmanager
 def writing(folder: StateFolder) -> Iterator[Store]:
     """Open or make the crawl in a folder that the caller has locked. Whatever is not committed is undone."""
+    check_sqlite()
     # Without a write-ahead log a commit waits for readers, hence the long timeout.
     with (
         _translated(folder),
@@ -172,6 +183,7 @@ def reading(folder: StateFolder, mapped: bool = False) -> Iterator[Store]:
 
     Scans of a `mapped` file are thrice as quick, but the pages that they touch count as the process's memory.
     """
+    check_sqlite()
     if not folder.database.is_file():
         raise _no_crawl(folder)
     # Not mode=ro: after a kill, the first to open the file must be able to roll its journal back.
@@ -234,7 +246,7 @@ def _translated(folder: StateFolder) -> Iterator[None]:
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise ClewError(
                 f'The disk that holds "{folder.path}" is full or failing ({error}): '
-                "free some space and run the same command to go on from the last checkpoint."
+                "free some space and run the same command, without --restart, to go on from the last checkpoint."
             ) from error
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
             raise ClewError(

@@ -15,19 +15,53 @@ PICKLES_NOTICE = (
     "They are neither loaded nor removed, and this crawl starts afresh."
 )
 
+_JOURNALS = ("-wal", "-shm", "-journal")
+_FILES = ("crawl.log", "crawl.lock", "crawl.pause", "crawl.reports", "frontier.json", "job.json", "job.log")
+_FOLDERS = ("previous", "replaced", "own-loop")  # each a state folder itself
+
 
 class StateFolder:
+    """The paths of one crawl's files."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = expanded(path)
         self.database = self.path / "crawl.sqlite3"
         self.log = self.path / "crawl.log"
         self.pause_request = self.path / "crawl.pause"
+        self.reports = self.path / "crawl.reports"  # digests of the reports written from here
         self._lock = self.path / "crawl.lock"
 
     @property
     def previous(self) -> "StateFolder":
+        """The crawl before this one, wherever --restart has put it so far."""
+        return self.replaced if self.replaced.database.exists() else self.archived
+
+    @property
+    def archived(self) -> "StateFolder":
         """Where --restart keeps the crawl before this one. It is a state folder like any other."""
         return StateFolder(self.path / "previous")
+
+    @property
+    def replaced(self) -> "StateFolder":
+        """Where that crawl waits until the new one has a page."""
+        return StateFolder(self.path / "replaced")
+
+    def reserves(self, real: Path) -> bool:
+        """Whether a file at this resolved path would damage this state folder, which may not exist yet, or another."""
+        own = Path(os.path.realpath(self.path))
+
+        def is_state(path: Path) -> bool:
+            if path == own or any(os.path.exists(path / name) for name in (self.database.name, self._lock.name)):
+                return True
+            return path.name.lower() in _FOLDERS and is_state(path.parent)
+
+        def is_state_file(path: Path) -> bool:
+            name = path.name.lower()  # many file systems ignore case
+            return (name in _FILES or name.startswith(self.database.name)) and is_state(path.parent)
+
+        if not os.path.isdir(real) and (own.is_relative_to(real) or is_state(real)):
+            return True
+        return any(map(is_state_file, (real, *real.parents)))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -74,23 +108,30 @@ class StateFolder:
             return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
         return False
 
-    def set_aside(self) -> None:
-        """Make this crawl the previous one. Touches no file that is not ours."""
-        if not self.database.exists():
-            return
+    def move_to(self, other: "StateFolder") -> None:
+        """Put this crawl in the place of another folder's. Touches no file that is not ours."""
         # Folding a killed crawl's journal into its file leaves a single file to move, which is atomic.
-        with suppress(sqlite3.Error), closing(sqlite3.connect(self.database, timeout=5)) as connection:
-            connection.execute("PRAGMA journal_mode = DELETE")
+        if any(os.path.exists(f"{self.database}{suffix}") for suffix in _JOURNALS):
+            with suppress(sqlite3.Error), closing(sqlite3.connect(self.database, timeout=5)) as connection:
+                connection.execute("PRAGMA journal_mode = DELETE")
+        other._remove(_JOURNALS)
         try:
-            self.previous.path.mkdir(exist_ok=True)
-            companions = ("-wal", "-shm", "-journal")
-            for suffix in companions:
-                Path(f"{self.previous.database}{suffix}").unlink(missing_ok=True)
-            for suffix in ("", *companions):
+            other.path.mkdir(exist_ok=True)
+            for suffix in ("", *_JOURNALS):
                 with suppress(FileNotFoundError):
-                    os.replace(f"{self.database}{suffix}", f"{self.previous.database}{suffix}")
+                    os.replace(f"{self.database}{suffix}", f"{other.database}{suffix}")
         except OSError as error:
-            raise write_error(self.previous.path, error, "--state") from error
+            raise write_error(other.path, error, "--state") from error
+
+    def discard(self) -> None:
+        self._remove((*_JOURNALS, ""))
+
+    def _remove(self, suffixes: tuple[str, ...]) -> None:
+        try:
+            for suffix in suffixes:
+                Path(f"{self.database}{suffix}").unlink(missing_ok=True)
+        except OSError as error:
+            raise write_error(self.path, error, "--state") from error
 
     def has_starter_pickles(self) -> bool:
         return any((self.path / name).exists() for name in STARTER_PICKLES)

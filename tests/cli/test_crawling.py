@@ -30,6 +30,12 @@ def test_the_bare_command_crawls_and_then_says_that_nothing_is_left(source, tmp_
     assert "--restart" in again.stdout
 
 
+def test_the_advice_on_going_on_warns_against_repeating_restart(source, tmp_path):
+    assert "--restart" not in clew(source, "--max-pages", 1, cwd=tmp_path).stdout
+    assert "Leave out --restart" in clew("crawl", "--restart", cwd=tmp_path).stdout
+    assert "Leave out --restart" in clew("status", cwd=tmp_path).stdout
+
+
 @pytest.mark.parametrize("state", [["--state", "here"], ["--state=here"]])
 def test_the_state_may_come_before_the_command(source, tmp_path, state):
     clew(*state, source, cwd=tmp_path)
@@ -155,8 +161,11 @@ def test_a_crawl_of_a_corpus_never_imports_the_http_client(source, tmp_path):
     assert "requests" not in imported
 
 
-@pytest.mark.parametrize(("flags", "shown"), [(["--check-links"], ["2"]), ([], [])])
-def test_the_summary_counts_broken_links_when_all_were_checked(tmp_path, flags, shown):
+@pytest.mark.parametrize(
+    ("flags", "shown"),
+    [(["--check-links"], "2 of 3 checked"), ([], "1 of 2 checked; 1 not checked (--check-links asks for more)")],
+)
+def test_the_summary_says_how_many_links_its_count_of_broken_ones_covers(tmp_path, flags, shown):
     with Site({"/": '<a href="/gone">gone</a> <img src="/gone.png"> <a href="/">here</a>'}) as site:
         result = clew(site.url(), "--delay", 0, *flags, cwd=tmp_path)
-    assert re.findall(r"Broken links +(\d+)", result.stdout) == shown
+    assert re.findall(r"Broken links +(.*)", result.stdout) == [shown]
