@@ -67,7 +67,9 @@ class Appraiser:
             if wanted == _ASSET and self._settings.assets:
                 return _ASSET, None
             # Asking a trap for its status could log someone out, and would cost what skipping it saved.
-            if self._settings.check_links and not why_not and not (verdict and verdict.trap):
+            # An embedded URL that only carries tracking is safe, since every browser asks for it.
+            risky = verdict and verdict.trap and not (verdict.instead and wanted == _ASSET)
+            if self._settings.check_links and not why_not and not risky:
                 return _CHECK, None
         if verdict and verdict.trap and wanted != _PAGE:
             verdict = None  # nothing was going to follow it, so no trap was avoided

@@ -16,6 +16,7 @@ from clew.traps.outline import outline
 from clew.urls import WEB_PREFIXES, normalise, resolve, split
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
+MAX_CSS_REFERENCES = 10_000
 
 _CSS_REFERENCE = re.compile(rb"""@import\s*["']([^"'\n]{1,2000})|url\(\s{0,9}["']?([^"'()\s]{1,2000})""")
 
@@ -160,7 +161,10 @@ def _asset(response: Response) -> Page:
     page = Page()
     if response.media_type == "text/css":
         found: dict[str, int] = {}
-        for imported, used in _CSS_REFERENCE.findall(response.body or b"")[:10_000]:
+        references = _CSS_REFERENCE.findall(response.body or b"")
+        if len(references) > MAX_CSS_REFERENCES:
+            page.metadata["cut"] = f"only the first {MAX_CSS_REFERENCES:,} URLs in the style sheet were kept"
+        for imported, used in references[:MAX_CSS_REFERENCES]:
             url = resolve(response.url, (imported or used).decode(errors="replace"))
             if url and url.startswith("http"):
                 path = url.partition("?")[0].lower()

@@ -93,7 +93,7 @@ def _find_links(draft: _Draft) -> None:
     page.links, page.spellings, page.canonical = reader.links(), reader.spellings, reader.canonical
     draft.placeholders = reader.placeholders
     if reader.cut:
-        page.metadata["cut"] = f"only the first {MAX_LINKS:,} links were kept"
+        _note_cut(page, f"only the first {MAX_LINKS:,} links were kept")
 
 
 def _read_head(draft: _Draft) -> None:
@@ -102,10 +102,16 @@ def _read_head(draft: _Draft) -> None:
     page.nodes = tree.size
     read_metadata(page, tree, draft.agent)
     if tree.cut:
-        page.metadata["cut"] = f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read"
+        _note_cut(page, f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read")
     draft.title = take_title(tree)
     page.title = draft.title[:MAX_TITLE].rstrip()
+    if len(draft.title) > MAX_TITLE:
+        _note_cut(page, f"its title was cut to {MAX_TITLE:,} characters")
     page.heading = heading_of(tree)[:MAX_TITLE].rstrip()
+
+
+def _note_cut(page: Page, what: str) -> None:
+    page.metadata["cut"] = "; ".join(filter(None, (page.metadata.get("cut"), what)))
 
 
 def _mark_text(draft: _Draft) -> None:
