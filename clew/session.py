@@ -167,6 +167,7 @@ def begin(store: Store, plan: Plan, custom: Custom, retry_failed: bool = False) 
             plan.notices.append(PICKLES_NOTICE.format(store.folder.path))
     store.set("settings", settings.saved())
     store.set("description", archive.description if archive else "live site")
+    store.set("damage", archive.warnings() if archive else [])
     store.set("runs", store.get("runs", 0) + 1)
     log.info("Clew %s %s %s", VERSION, "resumes" if plan.before else "starts", settings.source)
     for notice in plan.notices:

@@ -79,6 +79,7 @@ def crawl(
 
 
 def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
+    from clew.reports.gaps import PARTLY_READ
     from clew.session import UNDONE
 
     progress, found = result.progress, result._answers
@@ -104,6 +105,8 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     hint = " (--check-links asks for more)" if links.unchecked and settings.live and not settings.check_links else ""
     say(f"  Broken links    {links.broken:,} {links.coverage}{hint}")
     _counts(progress)
+    if partly_read := [gap for gap in found.gaps if gap.kind in PARTLY_READ]:
+        say(f"  Left out        {' '.join(gap.summary for gap in partly_read)}")
     say()
     say(f"The {'partial ' if progress.state is State.PAUSED else ''}report is in {result.report}")
     if result.idle or progress.state is not State.FINISHED:

@@ -7,6 +7,7 @@ from itertools import chain, groupby, islice
 from clew.model import GUESSED
 from clew.progress import State, saved_progress
 from clew.rendering.notes import unrendered_hosts, unrendered_notice
+from clew.reports.gaps import Gap, gaps
 from clew.reports.vocabulary import stop_list, word_counts
 from clew.settings import Settings
 from clew.store.database import Store
@@ -31,6 +32,8 @@ _SET_ASIDE = {
 
 @dataclass(frozen=True)
 class Best:
+    """The page that leads by some count."""
+
     url: str
     count: int
 
@@ -46,6 +49,8 @@ class TrapGroup:
 
 @dataclass(frozen=True)
 class Answers:
+    """What docs/reports.md defines as the answers, and what they leave out."""
+
     complete: bool
     state: State
     queued: int
@@ -62,6 +67,8 @@ class Answers:
     large_families: list[tuple[str, int]]
     set_aside: list[tuple[str, str, int]]  # URLs that are neither downloads nor traps: fate, rule, count
     unrendered_hosts: list[str]  # apps that were read without a browser
+    gaps: list[Gap]
+    damage: list[str]  # sentences on the parts of an archive that could not be read
 
 
 def answers(store: Store, settings: Settings) -> Answers:
@@ -95,6 +102,8 @@ def answers(store: Store, settings: Settings) -> Answers:
         ).fetchall(),
         set_aside=set_aside,
         unrendered_hosts=unrendered_hosts(store),
+        gaps=gaps(store, settings),
+        damage=store.get("damage", []),
     )
 
 
@@ -134,11 +143,13 @@ def state_of(store: Store) -> State:
 
 def caveat(found: Answers) -> list[str]:
     """What a reader must know before trusting the figures, in sentences."""
-    return _unfinished(found) + rendering_caveat(found)
+    return _unfinished(found) + shortfalls(found)
 
 
-def rendering_caveat(found: Answers) -> list[str]:
-    return [unrendered_notice(found.unrendered_hosts)] if found.unrendered_hosts else []
+def shortfalls(found: Answers) -> list[str]:
+    """The sentences of the caveat that are not about how far the crawl has come."""
+    unrendered = [unrendered_notice(found.unrendered_hosts)] if found.unrendered_hosts else []
+    return [*unrendered, *found.damage, *(gap.summary for gap in found.gaps)]
 
 
 def _unfinished(found: Answers) -> list[str]:
@@ -149,7 +160,7 @@ def _unfinished(found: Answers) -> list[str]:
         return [f"This crawl stopped at a limit, {queued}."]
     return [
         f"PARTIAL: this crawl is not finished, {queued}, so every figure is partial.",
-        "It is still running." if found.state is State.RUNNING else "Run the same command again to go on.",
+        "It is still running." if found.state is State.RUNNING else "Run it again, without --restart, to go on.",
     ]
 
 
@@ -165,6 +176,7 @@ def definitions(settings: Settings) -> dict[str, str]:
         "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
         "longest": f"By visible words, title and stop words included, among {among}.",
         "words": f"Over {'all' if literal else 'prose'} pages, without {without}{', by stem' * settings.stem}.",
+        "unfetched": "A trap is never fetched, so it counts whether or not the source holds a page for it.",
         "traps": "URLs skipped by a rule, or because their family had stopped adding text.",
         "large": "They kept adding text, as a real archive does, but so would a maze of generated text. "
         "If one is a maze, bound it with --deny or --max-pages-per-host.",

@@ -3,24 +3,22 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
-from sqlite3 import Connection, connect
-from typing import Any, NamedTuple
-
-from xxhash import xxh3_64_hexdigest
+from sqlite3 import connect
+from typing import Any
 
 from clew.model import Purpose
 from clew.progress import State
 from clew.reports.answers import state_of
 from clew.reports.figures import Figures, figures
-from clew.reports.links import BadLink, Graph, Health, hops
+from clew.reports.hops import cleaned
+from clew.reports.links import BadLink, Graph, Health
+from clew.reports.pairing import GONE, Crawl, Seen, pages_of_either
 from clew.sources.record import course_key
-from clew.store.codec import plain_text
 from clew.store.database import Store
 from clew.terminal import printable
 from clew.urls import WEB_PREFIXES
 
 VERSION = 1
-GONE = (404, 410)
 
 HEADLINES = {
     "pages": "Unique pages",
@@ -29,6 +27,8 @@ HEADLINES = {
     "internal_links": "Internal links",
     "external_links": "External links",
     "broken_links": "Broken links",
+    "checked_links": "Links checked",
+    "unchecked_links": "Links not checked",
     "average_words": "Average words",
     "average_title_length": "Average title length",
     "missing_titles": "Missing titles",
@@ -37,17 +37,23 @@ HEADLINES = {
 SECTIONS = {  # each list of a Comparison, with its title and what it holds
     "newly_broken": ("Links newly broken", "Broken now, and not known to be broken before."),
     "mended": ("Links mended", "Broken before, and now they work or have been taken out."),
-    "added": ("Pages added", "Pages now, that were unknown, unfetched or gone before."),
+    "added": ("Pages added", "Pages now, that nothing led to before, or that were gone."),
     "gone": ("Pages gone", "They now answer 404 or 410."),
     "changed": ("Pages changed", "In status, title or text."),
     "unlinked": ("No longer linked", "Nothing that was crawled leads to them now. They may still exist."),
     "skipped": ("Now skipped", "Still linked, but a rule refused them."),
-    "not_reached": ("Not reached", "The newer crawl stopped before them, or its corpus lacks them."),
+    "not_reached": (
+        "Not reached",
+        "The newer crawl did not get to them or to a page on the way, or its corpus lacks them.",
+    ),
+    "newly_reached": ("Newly reached", "The older crawl did not read them or a page on the way. They may not be new."),
 }
 
 
 @dataclass(frozen=True)
 class Side:
+    """How one of the two crawls stands."""
+
     state: State
     seeds: list[str]
     started: float | None  # seconds since the epoch
@@ -56,6 +62,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Difference:
+    """One item of a comparison's lists."""
+
     url: str
     detail: str
     changes: dict[str, list[Any]] = field(default_factory=dict)  # status, title, text (as word counts): old, new
@@ -63,6 +71,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two crawls, and a list for each of SECTIONS."""
+
     old: Side
     new: Side
     newly_broken: list[BadLink] = field(default_factory=list)
@@ -73,6 +83,7 @@ class Comparison:
     unlinked: list[Difference] = field(default_factory=list)
     skipped: list[Difference] = field(default_factory=list)
     not_reached: list[Difference] = field(default_factory=list)
+    newly_reached: list[Difference] = field(default_factory=list)
 
     @property
     def cautions(self) -> list[str]:
@@ -82,22 +93,10 @@ class Comparison:
             for name, side in (("older", self.old), ("newer", self.new))
             if side.state is not State.FINISHED
         ]
+        checked, unchecked = self.new.figures["checked_links"], self.new.figures["unchecked_links"]
+        if unchecked:
+            cautions.append(f"Links in the newer crawl: {checked:,} checked; {unchecked:,} not checked.")
         return cautions + ["The two crawls started from different seeds."] * (self.old.seeds != self.new.seeds)
-
-
-class _Seen(NamedTuple):
-    """One URL in one crawl. All its fields are None if that crawl never saw it."""
-
-    id: int
-    url: str
-    fate: str
-    status: int | None
-    reason: str | None
-    purpose: int
-    counted: int
-    title: str
-    words: int
-    digest: str
 
 
 def compare(old: Store, new: Store) -> Comparison:
@@ -107,29 +106,29 @@ def compare(old: Store, new: Store) -> Comparison:
     on_the_web = all(store.one("SELECT key FROM urls WHERE id = 1").startswith(WEB_PREFIXES) for store in (old, new))
     identity: Callable[[str], str] = str if on_the_web else course_key
     with closing(connect("")) as scratch:  # a temporary file
-        _copy(scratch, "old", old, identity)
-        _copy(scratch, "new", new, identity)
-        for row in scratch.execute(
-            "SELECT old.*, new.* FROM (SELECT key FROM old WHERE counted UNION SELECT key FROM new WHERE counted)"
-            " LEFT JOIN old USING (key) LEFT JOIN new USING (key) ORDER BY coalesce(new.url, old.url)"
-        ):
-            width = len(row) // 2
-            if filed := _differ(_Seen(*row[1:width]), _Seen(*row[width + 1 :]), new, found.new.state):
+        older, newer = Crawl(scratch, "old", old, identity), Crawl(scratch, "new", new, identity)
+        hidden = older.hidden_from(newer)
+        finished = found.new.state is State.FINISHED
+        for before, now in pages_of_either(scratch, older, newer):
+            if before.counted and now.counted:
+                filed = _edited(before, now)
+            elif now.counted:
+                filed = _appeared(before, now, older, newer)
+            else:
+                filed = _vanished(before, now, newer, finished and before.id not in hidden)
+            if filed:
                 getattr(found, filed[0]).append(filed[1])
 
-        def health(table: str, graph: Graph, url: str) -> int | None:
-            """None for a URL that no page links to."""
-            row = scratch.execute(f"SELECT id FROM {table} WHERE key = ?", (identity(url),)).fetchone()
-            return int(graph.health[row[0]]) if row and graph.linked[row[0]] else None
-
-        found.newly_broken.extend(
-            link for link in new_graph.bad_links() if health("old", old_graph, link.url) != Health.BROKEN
-        )
-        for link in old_graph.bad_links():
-            now = health("new", new_graph, link.url)
-            if now == Health.WORKING:
+        was_broken, is_broken = (_by_clean_url(graph, identity) for graph in (old_graph, new_graph))
+        found.newly_broken.extend(link for key in is_broken if key not in was_broken for link in is_broken[key])
+        still_linked = new_graph.linked.copy()
+        for form, clean in newer.hops.replaced():
+            still_linked[clean] |= still_linked[form]
+        for link in (link for key in was_broken if key not in is_broken for link in was_broken[key]):
+            then, there = older.find(link.url), newer.find(link.url)
+            if there and new_graph.health[there.id] == Health.WORKING:
                 found.mended.append(Difference(link.url, "it works now"))
-            elif now is None and found.new.state is State.FINISHED:
+            elif finished and then and then.id not in hidden and not (there and still_linked[there.id]):
                 found.mended.append(Difference(link.url, "no page links to it now"))
     return found
 
@@ -137,47 +136,40 @@ def compare(old: Store, new: Store) -> Comparison:
 def _side(store: Store, site: Figures) -> Side:
     links, hosts = site.links, store.one("SELECT count(*) FROM hosts WHERE pages")
     values = (
-        site.pages, hosts, links.images, links.internal, links.external, links.broken, site.average_words,
-        site.average_title_length, site.missing_titles, store.get("counts", {}).get("traps", 0),
+        site.pages, hosts, links.images, links.internal, links.external, links.broken, links.checked,
+        links.unchecked + links.unverified, site.average_words, site.average_title_length, site.missing_titles,
+        store.get("counts", {}).get("traps", 0),
     )  # fmt: skip
     seeds = store.get("settings")["seed"]
     return Side(state_of(store), seeds, store.get("started"), dict(zip(HEADLINES, values, strict=True)))
 
 
-def _copy(scratch: Connection, table: str, store: Store, identity: Callable[[str], str]) -> None:
-    rows = store.execute(
-        "SELECT id, coalesce(final_url, u.url), fate, u.status, reason, purpose, counted AND fate = 'downloaded',"
-        " title, words, text FROM urls u LEFT JOIN pages USING (id) LEFT JOIN contents USING (seq)"
-        f" WHERE internal >= 0 AND purpose != {Purpose.SITEMAP}"
-    )
-    scratch.execute(f"CREATE TABLE {table} (key TEXT PRIMARY KEY, {', '.join(_Seen._fields)})")
-    scratch.executemany(
-        f"INSERT INTO {table} VALUES (?{', ?' * len(_Seen._fields)}) ON CONFLICT DO UPDATE SET"
-        f" {', '.join(f'{name} = excluded.{name}' for name in _Seen._fields)} WHERE excluded.counted AND NOT counted",
-        ((identity(row[1]), *row[:6], row[6] or 0, *row[7:9], _digest(row[9], row[7])) for row in rows),
-    )
+def _by_clean_url(graph: Graph, identity: Callable[[str], str]) -> dict[str, list[BadLink]]:
+    """The broken links. One that only has another session ID or campaign is the same link."""
+    links: dict[str, list[BadLink]] = {}
+    for link in graph.bad_links():
+        links.setdefault(identity(cleaned(link.url)), []).append(link)
+    return links
 
 
-def _digest(text: bytes | None, title: str) -> str | None:
-    """Of the text after the title, so that a new title is one change and not two. Spacing is no change."""
-    if text is None:
-        return None
-    return xxh3_64_hexdigest(b" ".join(plain_text(text).removeprefix(title).encode().split()))
-
-
-def _differ(old: _Seen, new: _Seen, store: Store, state: State) -> tuple[str, Difference] | None:
-    """The list that a URL belongs in, given that it is a page in at least one crawl."""
-    if old.counted and new.counted:
-        return _edited(old, new)
-    if new.counted:
-        if old.purpose == Purpose.PAGE and old.fate in ("downloaded", "failed") and old.status not in GONE:
-            return _new_status(old, new, "")
+def _appeared(old: Seen, new: Seen, older: Crawl, newer: Crawl) -> tuple[str, Difference]:
+    """The list for a URL that is a page in the newer crawl alone."""
+    if old.id is None:
+        return "added" if newer.is_new_to(older, new) else "newly_reached", Difference(new.url, new.title)
+    if older.hops.of(old.id)[-1].status in GONE:
         return "added", Difference(new.url, new.title)
+    if old.purpose == Purpose.PAGE and old.fate in ("downloaded", "failed", "redirected"):
+        return _new_status(old, new, "")
+    return "newly_reached", Difference(new.url, new.title)
+
+
+def _vanished(old: Seen, new: Seen, newer: Crawl, would_have_found: bool) -> tuple[str, Difference]:
+    """The list for a URL that is a page in the older crawl alone."""
     if new.id is None:
-        return "unlinked" if state is State.FINISHED else "not_reached", Difference(old.url, old.title)
+        return "unlinked" if would_have_found else "not_reached", Difference(old.url, old.title)
     if new.fate in ("queued", "missing"):
         return "not_reached", Difference(old.url, new.reason or "it is still queued")
-    end = hops(store, new.id)[-1]
+    end = newer.hops.of(new.id)[-1]
     if end.status in GONE:
         way = "it" if end.url == new.url else f"it redirects to {end.url}, which"
         return "gone", Difference(old.url, f"{way} answered {end.status}")
@@ -187,12 +179,12 @@ def _differ(old: _Seen, new: _Seen, store: Store, state: State) -> tuple[str, Di
     return _new_status(old, new, f" ({note})" if note else "")
 
 
-def _new_status(old: _Seen, new: _Seen, note: str) -> tuple[str, Difference]:
+def _new_status(old: Seen, new: Seen, note: str) -> tuple[str, Difference]:
     detail = f"status {old.status or old.fate} -> {new.status or new.fate}{note}"
     return "changed", Difference(new.url, detail, {"status": [old.status, new.status]})
 
 
-def _edited(old: _Seen, new: _Seen) -> tuple[str, Difference] | None:
+def _edited(old: Seen, new: Seen) -> tuple[str, Difference] | None:
     changes: dict[str, list[Any]] = {}
     details = []
     if old.status != new.status:
@@ -215,7 +207,7 @@ def rendered(found: Comparison, format: str) -> Iterator[str]:
     if format == "json":
         from clew.reports.document import as_json
 
-        return as_json({"format": "clew-comparison", "version": VERSION, **asdict(found)})
+        return as_json({"format": "clew-comparison", "version": VERSION, "cautions": found.cautions, **asdict(found)})
     return (printable(line) + "\n" for line in _lines(found))
 
 
@@ -238,7 +230,7 @@ def _lines(found: Comparison) -> Iterator[str]:
     for label, old, new, change in (("", "older", "newer", "change"), *movements(found)):
         yield f"{label:<22}{old:>11}{new:>11}{change:>11}".rstrip()
     if not any(getattr(found, name) for name in SECTIONS):
-        yield from ("", "No page has changed, and no link has broken or been mended.")
+        yield from ("", "No page has changed, and no link that was checked has broken or been mended.")
     for name, (title, note) in SECTIONS.items():
         if items := getattr(found, name):
             yield from heading(f"{title}: {len(items)}", note)

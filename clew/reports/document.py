@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from clew.reports import figures as site
-from clew.reports.answers import Answers, method
+from clew.reports.answers import Answers, caveat, method
 from clew.reports.links import Graph, Health
 from clew.settings import Settings
 from clew.store.database import Store
@@ -24,6 +24,8 @@ def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]
         "complete": found.complete,
         "queued": found.queued,
         "unrendered_hosts": found.unrendered_hosts,
+        "caveats": caveat(found),
+        "left_out": [asdict(gap) for gap in found.gaps],
         "answers": plain_answers(found),
         "figures": asdict(site.figures(store, graph)),
         "options": {"top": settings.top, "stem": settings.stem, "count_all": settings.count_all},

@@ -32,8 +32,16 @@ def pages(store: Store, settings: Settings) -> Iterator[Row]:
             "fetched_at": _moment(row["fetched_at"]),
             "reused": bool(row["reused"]),
             "redirects": _redirects(store, row["redirects"], row["url"]) if row["url"] != row["final_url"] else [],
-            "headers": dict(json.loads(row["headers"])),
+            "headers": _joined(json.loads(row["headers"])),
         }
+
+
+def _joined(pairs: list[list[str]]) -> dict[str, str]:
+    """The values of a repeated header are one list, as RFC 9110 has it."""
+    headers: dict[str, str] = {}
+    for name, value in pairs:
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
 
 
 def _redirects(store: Store, id: int, first: str) -> list[str]:

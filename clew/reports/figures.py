@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
-from clew.model import Purpose
-from clew.reports.links import ASKED_FOR, Graph, Hop, LinkCounts, hops
+from clew.model import UNLINKED, Purpose
+from clew.reports.hops import MOVED_WITHIN_RECORD, Hop, Hops
+from clew.reports.links import ASKED_FOR, Graph, LinkCounts
 from clew.store.database import Store
 
 NAMED = 10  # how many of a group's pages are named
@@ -21,8 +22,12 @@ SIZE_BANDS = {
 }
 
 _HTML_PAGES = "FROM pages WHERE counted AND html"
+_MOVED = f"FROM pages p CROSS JOIN urls u USING (id) WHERE fate = 'downloaded' AND {MOVED_WITHIN_RECORD}"
 _CHAIN_HEADS = f"""
-    WITH redirects AS MATERIALIZED (SELECT id, url, purpose, target FROM urls WHERE fate = 'redirected')
+    WITH redirects AS MATERIALIZED (
+        SELECT id, url, purpose, target FROM urls WHERE fate = 'redirected'
+        UNION ALL SELECT id, u.url, purpose, NULL {_MOVED}
+    )
     SELECT id, url FROM redirects
     WHERE purpose != {Purpose.SITEMAP} AND id NOT IN (SELECT target FROM redirects WHERE target IS NOT NULL)
 """
@@ -40,6 +45,8 @@ class Fetches:
 
 @dataclass(frozen=True)
 class Figures:
+    """What docs/reports.md defines as the site figures."""
+
     pages: int
     html_pages: int
     links: LinkCounts
@@ -80,7 +87,8 @@ def figures(store: Store, graph: Graph) -> Figures:
         types[media_type or "not stated"] += count
         sizes[size] += count
     depths = store.execute(
-        f"SELECT min(depth, {DEEP}), count(*) FROM pages CROSS JOIN urls USING (id) WHERE counted GROUP BY 1 ORDER BY 1"
+        f"SELECT iif(level >= {UNLINKED}, 'sitemap', min(depth, {DEEP})), count(*)"
+        " FROM pages CROSS JOIN urls USING (id) WHERE counted GROUP BY 1 ORDER BY 1"
     )
     return Figures(
         pages=store.get("pages", 0),
@@ -114,13 +122,17 @@ def _fetches(store: Store) -> tuple[Fetches, dict[str, int]]:
         outcomes["redirected" if fate == "redirected" else "succeeded" if answered_well else "failed"] += count
         # A corpus records where its redirects led, but not their statuses.
         statuses[str(status or ("3xx" if fate == "redirected" else "no answer"))] += count
+    if moved := store.one(f"SELECT count(*) {_MOVED}"):  # on the web, each would have been one more request
+        outcomes["redirected"] += moved
+        statuses["3xx"] += moved
     fetches = Fetches(outcomes.total(), outcomes["succeeded"], outcomes["redirected"], outcomes["failed"])
     return fetches, dict(sorted(statuses.items()))
 
 
 def redirect_chains(store: Store) -> Iterator[list[Hop]]:
     """Each chain from a URL that nothing redirects to, in the order of those URLs."""
-    return (hops(store, id) for (id,) in store.execute(f"SELECT id FROM ({_CHAIN_HEADS}) ORDER BY url, id"))
+    hops = Hops(store)
+    return (hops.of(id) for (id,) in store.execute(f"SELECT id FROM ({_CHAIN_HEADS}) ORDER BY url, id"))
 
 
 def duplicate_groups(store: Store) -> Iterator[Group]:

@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.model import KIND_MASK, LAST_OUT_LINK, LinkKind
+from clew.model import KIND_MASK, LAST_OUT_LINK, Fate, LinkKind
+from clew.reports.hops import Hop, Hops
 from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
 
@@ -35,10 +36,11 @@ class Health(IntEnum):
     UNVERIFIED = 3  # it was asked for, but the outcome says nothing of what a visitor would get
 
 
-# Other sites turn crawlers away from pages that work for people. The causes listed are our own troubles.
+# Other sites turn crawlers away from pages that work for people, and any may ask one to slow down.
+# The causes listed are our own troubles.
 _HEALTH = f"""CASE
     WHEN status >= 400 THEN
-        CASE WHEN internal != 1 AND status IN (401, 403, 429, 999) OR rule = 'robots-unavailable'
+        CASE WHEN status = 429 OR internal != 1 AND status IN (401, 403, 999) OR rule = 'robots-unavailable'
         THEN {Health.UNVERIFIED} ELSE {Health.BROKEN} END
     WHEN fate != 'failed' THEN {Health.WORKING}
     WHEN rule IN ('robots-unavailable', 'proxy', 'bad-record', 'too-large', 'crash', 'render', 'private-address')
@@ -47,20 +49,10 @@ _HEALTH = f"""CASE
 END"""
 
 
-class Hop(NamedTuple):
-    url: str
-    fate: str
-    status: int | None
-    reason: str | None
-
-    @property
-    def outcome(self) -> str:
-        """A status, or else a few words."""
-        return self.reason or str(self.status or self.fate)
-
-
 @dataclass(frozen=True)
 class BadLink:
+    """A link that is broken or unverified, as its pages wrote it."""
+
     url: str
     final_url: str  # where its redirects end
     internal: bool
@@ -94,6 +86,8 @@ class LinkCounts:
 
 
 class _Batch(NamedTuple):
+    """The links of some pages, in parallel arrays."""
+
     sources: NDArray[np.int64]  # each link's page, by its seq
     counted: NDArray[np.bool_]
     targets: NDArray[np.uint32]
@@ -103,15 +97,18 @@ class _Batch(NamedTuple):
 def health_by_id(store: Store) -> NDArray[np.uint8]:
     """The Health of every URL, indexed by its id."""
     health = np.zeros((store.one("SELECT max(id) FROM urls") or 0) + 1, np.uint8)
-    leads_to = np.zeros(len(health), np.uint32)  # 0 for a URL that does not redirect
+    leads_to = np.zeros(len(health), np.uint32)  # 0 for a URL that leads to no other
     target = "CASE fate WHEN 'redirected' THEN coalesce(target, 0) ELSE 0 END"
     for ids, own, targets in _columns(store, f"SELECT id, {_HEALTH}, {target} FROM urls WHERE {ASKED_FOR}"):
         health[ids], leads_to[ids] = own, targets
+    for id, clean in Hops(store).replaced():
+        leads_to[id] = clean
     moved = np.flatnonzero(leads_to)
     for _ in range(8):  # each round doubles the hops followed, and no crawl follows over 100
         onward = leads_to[leads_to[moved]]
         leads_to[moved] = np.where(onward, onward, leads_to[moved])
-    health[moved] = health[leads_to[moved]]
+    ends = leads_to[moved]
+    health[moved] = np.where(leads_to[ends], Health.UNCHECKED, health[ends])  # a circle has no end that was fetched
     return health
 
 
@@ -139,7 +136,7 @@ class Graph:
 
     def bad_links(self, health: Health = Health.BROKEN) -> Iterator[BadLink]:
         """The links of one Health with the pages that hold them, in the order of their URLs."""
-        store, wanted = self._store, self.linked & (self.health == health)
+        store, hops, wanted = self._store, Hops(self._store), self.linked & (self.health == health)
         if not wanted.any():
             return
         with closing(connect("")) as scratch:  # a temporary file
@@ -162,26 +159,17 @@ class Graph:
                 "SELECT id, url, internal, pages, seq FROM targets JOIN held USING (id) ORDER BY url, id, seq"
             )
             for (id, url, internal, count), group in groupby(rows, lambda row: row[:4]):
-                end = hops(store, id)[-1]
+                *way, end = hops.of(id)
                 pages = [_page_url(store, row[4]) for row in group]
                 reason = end.reason or f"it answered {end.status}"
-                yield BadLink(url, end.url, internal == 1, end.status, reason, count, pages)
-
-
-def hops(store: Store, id: int) -> list[Hop]:
-    """A URL, and each that its redirects lead to."""
-    found: dict[int, Hop] = {}
-    while id and id not in found:
-        *hop, target = store.execute(
-            "SELECT url, fate, status, reason, CASE fate WHEN 'redirected' THEN target END FROM urls WHERE id = ?",
-            (id,),
-        ).fetchone()
-        found[id], id = Hop(*hop), target
-    return list(found.values())
+                if any(hop.fate == Fate.SKIPPED for hop in way):
+                    reason += ", when asked for without its tracking or session parameters"
+                final_url = end.url if any(hop.fate == Fate.REDIRECTED for hop in way) else url
+                yield BadLink(url, final_url, internal == 1, end.status, reason, count, pages)
 
 
 def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[str]]:
-    """How many other pages link to a URL, directly or through redirects, and some of them, in crawl order."""
+    """How many other pages link to a URL, in any form or through redirects, and some of them, in crawl order."""
     aliases = [id]
     if store.get("counts", {}).get("redirected"):
         rows = store.execute(
@@ -191,6 +179,10 @@ def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tupl
             (id,),
         )
         aliases = [alias for (alias,) in rows]
+    path = store.one("SELECT url FROM urls WHERE id = ?", id).partition("?")[0]
+    for form, clean in sorted(Hops(store).replaced(path), reverse=True):  # a form is admitted before its cleaner one
+        if clean in aliases:
+            aliases.append(form)
     holds = np.zeros((store.one("SELECT max(seq) FROM pages") or 0) + 1, np.bool_)
     if len(aliases) <= 3:  # beyond that, one pass that unpacks everything is quicker
         for alias in aliases:
@@ -222,7 +214,8 @@ def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tu
     packed = store.one("SELECT links FROM pages JOIN contents USING (seq) WHERE id = ?", id) or b""
     pairs = dict.fromkeys((target, code & KIND_MASK) for target, code in zip(*unpack_links(packed), strict=True))
     shown = list(pairs)[offset : offset + limit]
-    return len(pairs), [(LinkKind(kind), hops(store, target)[0]) for target, kind in shown]
+    hops = Hops(store)
+    return len(pairs), [(LinkKind(kind), hops.of(target)[0]) for target, kind in shown]
 
 
 def _columns(store: Store, query: str) -> Iterator[NDArray[np.int64]]:

@@ -26,6 +26,12 @@ def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> It
     figures = site.figures(store, graph)
     yield from _figures(figures)
 
+    if found.gaps:
+        yield from heading("Left out", "The figures above miss these, wholly or in part.")
+    for gap in found.gaps:
+        yield gap.summary
+        yield from _some([f"{url} ({reason})" for url, reason in gap.urls.items()], gap.count)
+
     yield from heading("How this crawl was made")
     yield from (f"{label + ':':<12}{text}" for label, text in method(store, settings))
     if found.set_aside:
@@ -66,7 +72,8 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
     yield from (f"{rank:>3}. {word:<{width}} {count:>8}" for rank, (word, count) in enumerate(found.top_words, 1))
 
     yield from heading(
-        f"Traps: {sum(group.skipped for group in found.traps)}", f"{how['traps']} The URLs are listed last."
+        f"Traps: {sum(group.skipped for group in found.traps)}",
+        f"{how['traps']} {how['unfetched']} The URLs are listed last.",
     )
     for group in found.traps:
         yield f"{group.skipped:>9}  {group.family or group.rule}"
@@ -101,7 +108,7 @@ def _figures(figures: site.Figures) -> Iterator[str]:
         ("Repeated titles", figures.repeated_titles),
     ):
         shown = "none" if value is None else f"{value:.2f}" if isinstance(value, float) else value
-        yield f"{label + ':':<23}{shown:>10}"
+        yield f"{label + ':':<23}{shown:>10}" + (f" {links.coverage}" if label == "Broken links" else "")
     for title, counts in (
         ("Fetches by status", figures.statuses),
         ("Downloads by content type", figures.content_types),
@@ -115,7 +122,7 @@ def _figures(figures: site.Figures) -> Iterator[str]:
 
 def _findings(store: Store, graph: Graph, figures: site.Figures) -> Iterator[str]:
     for health, count, note in (
-        (Health.BROKEN, figures.links.broken, "Each with the pages that hold it."),
+        (Health.BROKEN, figures.links.broken, f"Out {figures.links.coverage}. Each with the pages that hold it."),
         (Health.UNVERIFIED, figures.links.unverified, "The crawler could not tell whether these work for a visitor."),
     ):
         if count:

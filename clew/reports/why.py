@@ -10,9 +10,10 @@ from pathlib import Path
 from clew.errors import ClewError, UsageError
 from clew.model import SITEMAP_KEY, UNLINKED, Fate, Purpose
 from clew.policy import Custom, Policy
-from clew.progress import State
+from clew.politeness.robots import Robots
 from clew.rendering.notes import explain_scores
 from clew.reports.answers import family
+from clew.reports.hops import Hop, Hops
 from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store.database import Store
@@ -25,6 +26,8 @@ MAX_CHAIN = 10_000
 
 @dataclass(frozen=True)
 class Explanation:
+    """What `why` says of a URL."""
+
     url: str
     fate: str | None  # None for a URL that the crawl never saw
     rule: str | None = None
@@ -42,7 +45,9 @@ def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     url, fate, rule, name, trap, level, probe, internal = store.execute(
         "SELECT url, fate, rule, family, trap, level, probe, internal FROM urls WHERE id = ?", (id,)
     ).fetchone()
-    details = [f"Its family, {name}, is closed: {family(store, name).evidence}."] if name else _fate(store, id)
+    details = (
+        [f"Its family, {name}, is closed: {family(store, name).evidence}."] if name else _fate(store, settings, id)
+    )
     if probe and fate == Fate.DOWNLOADED:
         details.append("It was fetched as a probe of a closed family.")
     if trap and internal == 1:
@@ -103,36 +108,102 @@ def _meant(text: str) -> str:
 def explain_unseen(store: Store, settings: Settings, text: str, custom: Custom) -> Explanation:
     url = _meant(text)
     verdict = Policy(settings, store.get("scope"), custom).verdict(split(url))
-    details = ["No page that was crawled links to it."]
+    details, rule = ["No page that was crawled links to it."], verdict.rule if verdict else None
+    if (saved := store.get("custom")) != [custom.changes, custom.digest]:
+        rules = "; ".join(saved[0]) or "the stock rules"
+        details.append(f"The crawl had other rules ({rules}), so it might not treat the URL as these do.")
     if verdict:
         details.append(f"It would be skipped by the rule {verdict.rule}: {verdict.reason}.")
-        if verdict.instead:
+    if verdict and verdict.instead:
+        clean = find(store, settings, verdict.instead)
+        if clean:
+            details.append(f"In its place stands {_end(Hops(store).of(clean)[-1])}.")
+        elif hindrance := _hindrance(store, settings, verdict.instead):
+            details.append(f"{verdict.instead} would stand in its place, but {hindrance[1]}.")
+        else:
             details.append(f"{verdict.instead} would be queued in its place.")
-    else:
+    elif not verdict and (hindrance := _hindrance(store, settings, url)):
+        rule = hindrance[0]
+        details.append(f"It passes the scope and every URL rule, but {hindrance[1]}.")
+    elif not verdict:
         learned = ", unless it belongs to a closed family" if settings.traps == "all" else ""
         details.append(f"It passes the scope and every URL rule, so it would be queued{learned}.")
-    return Explanation(url, None, verdict.rule if verdict else None, details=details)
+        if settings.live and not settings.ignore_robots and _robots(store, settings, url) is None:
+            details.append("The crawl has not read its site's robots.txt, which may forbid it.")
+    return Explanation(url, None, rule, details=details)
 
 
-def _fate(store: Store, id: int) -> list[str]:
-    fate, rule, reason, status, target, turn, purpose = store.execute(
-        "SELECT fate, rule, reason, status, target, turn, purpose FROM urls WHERE id = ?", (id,)
+def _hindrance(store: Store, settings: Settings, url: str) -> tuple[str | None, str] | None:
+    """What would keep a URL that the crawl never saw from being read: a rule's name, if it has one, and a clause."""
+    if _is_forbidden(store, settings, url):
+        return "robots", "robots.txt forbids it"
+    if not settings.live:
+        from clew.sources.detect import open_archive
+
+        with suppress(ClewError):  # the corpus need not be here any more
+            if open_archive(Path(settings.source)).locate(url) is None:
+                return "not-in-corpus", "it is not in the corpus"
+    if limit := _page_limit(store, settings, url):
+        return None, f"the crawl has reached its limit of {limit}"
+    if settings.max_depth is not None:
+        return None, f"it lies past the limit of --max-depth {settings.max_depth}, as far as the pages read can show"
+    return None
+
+
+def _robots(store: Store, settings: Settings, url: str) -> Robots | None:
+    body = store.one("SELECT body FROM robots WHERE origin = ?", split(url).origin)
+    return None if body is None else Robots(body, settings.user_agent)
+
+
+def _is_forbidden(store: Store, settings: Settings, url: str) -> bool:
+    robots = None if settings.ignore_robots else _robots(store, settings, url)
+    return bool(robots and not robots.allows(url))
+
+
+def _page_limit(store: Store, settings: Settings, url: str) -> str | None:
+    """The limit on pages, as its flag, that leaves no room for this URL."""
+    if settings.max_pages and store.get("pages", 0) >= settings.max_pages:
+        return f"--max-pages {settings.max_pages}"
+    on_host = store.one("SELECT pages FROM hosts WHERE name = ?", split(url).host) or 0
+    if settings.max_pages_per_host and on_host >= settings.max_pages_per_host:
+        return f"--max-pages-per-host {settings.max_pages_per_host}"
+    return None
+
+
+def _fate(store: Store, settings: Settings, id: int) -> list[str]:
+    url, fate, rule, reason, status, level, purpose = store.execute(
+        "SELECT url, fate, rule, reason, status, level, purpose FROM urls WHERE id = ?", (id,)
     ).fetchone()
+    onward = Hops(store).of(id)[1:]
     if fate == Fate.SKIPPED:
-        return [f"The rule {rule} refused it: {reason}."]
+        return [f"The rule {rule} refused it: {reason}.", *(f"In its place stands {_end(end)}." for end in onward[-1:])]
     if reason:
         return [f"{reason[0].upper()}{reason[1:]}."]
     if fate == Fate.REDIRECTED:
-        to, then = store.execute("SELECT url, fate FROM urls WHERE id = ?", (target,)).fetchone()
-        return [f"It redirects{f' ({status})' if status else ''} to {to}, which is {then}."]
+        steps = ", then to ".join([*(hop.url for hop in onward[:-1]), *map(_end, onward[-1:])])
+        return [f"It redirects{f' ({status})' if status else ''} to {steps or 'itself'}."]
     if fate == Fate.CHECKED:
         how = ", and was read as a sitemap" if purpose == Purpose.SITEMAP else "; only its status was asked for"
-        return [f"It answered {status}{how}."]
-    if fate == Fate.QUEUED and (turn is None or store.get("state") == State.LIMITED):
-        return ["It is past a limit; raise that and run again."]
-    if fate == Fate.QUEUED:
-        return ["Its turn has not come; run again to go on."]
-    return _page(store, id)
+        return [f"It answered {status}{'' if status >= 400 else how}."]
+    if fate != Fate.QUEUED:
+        return [*(f"It redirects to {hop.url}." for hop in onward), *_page(store, id)]
+    if _is_forbidden(store, settings, url):
+        return ["robots.txt forbids it, so it will be skipped when its turn comes."]
+    limits = [_page_limit(store, settings, url)] if purpose >= Purpose.PAGE else []
+    if settings.max_depth is not None and purpose >= Purpose.PAGE and level > settings.max_depth:
+        if level >= UNLINKED:
+            return ["No sitemap is followed under --max-depth; crawl again without that."]
+        limits.append(f"--max-depth {settings.max_depth}")
+    if passed := " and ".join(filter(None, limits)):
+        return [f"It is past the limit of {passed}; raise that and run again."]
+    return ["Its turn has not come; run again to go on."]
+
+
+def _end(hop: Hop) -> str:
+    """The last URL of a chain, and what became of it."""
+    if hop.reason:
+        return f"{hop.url}, which {'failed' if hop.fate == Fate.FAILED else f'is {hop.fate}'}: {hop.reason}"
+    return f"{hop.url}, which {f'answered {hop.status}' if hop.status else f'is {hop.fate}'}"
 
 
 def _page(store: Store, id: int) -> list[str]:
@@ -150,7 +221,12 @@ def _page(store: Store, id: int) -> list[str]:
         "other": "not text, so it has no words",
     }[kind]
     details = [f"It answered {status}, and is {what}."]
-    details += explain_scores(store.one("SELECT notes FROM contents JOIN pages USING (seq) WHERE id = ?", id))
+    notes, cut = store.row(
+        "SELECT notes, json_extract(metadata, '$.cut') FROM contents JOIN pages USING (seq) WHERE id = ?", id
+    )
+    details += explain_scores(notes)
+    if cut:
+        details.append(f"It passed a limit: {cut}.")
     if reused:
         details.append("It was reused from the previous crawl, with no request.")
     if evidence:

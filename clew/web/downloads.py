@@ -9,6 +9,7 @@ from flask import Response
 from werkzeug.exceptions import Conflict, NotFound
 
 from clew import api
+from clew.files import write_text
 from clew.reports import compare, rendered
 from clew.reports.answers import answers
 from clew.reports.exports import EXPORTS
@@ -72,7 +73,9 @@ def _pieces(job: Job, previous: Job | None, what: str, suffix: str) -> Generator
             if what == "archive":
                 api.export_warc(path, job.path)
             else:
-                api.export_corpus(path.with_suffix(""), job.path)
+                if shared := api.export_corpus(path.with_suffix(""), job.path):
+                    lines = (f"{dropped} shares its record with {kept}\n" for kept, dropped in shared)
+                    write_text(Path(scratch, what, "left-out.txt"), lines)
                 shutil.make_archive(str(path.with_suffix("")), "zip", scratch, what)
             with path.open("rb") as file:
                 yield from iter(lambda: file.read(PIECE), b"")

@@ -106,6 +106,7 @@ def _awaited(id: str, seconds: float) -> dict[str, Any]:
         if waiting:
             _waiters.release()
     return _plain(job) | {
+        "caveats": report and report["caveat"],
         "answers": report and plain_answers(report["answers"]),
         "figures": report and asdict(report["figures"]),
     }

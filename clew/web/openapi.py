@@ -67,7 +67,10 @@ _SCHEMAS = {
     ),
     "Job": _object(**_JOB),
     "JobWithResults": _object(
-        **_JOB, answers=_or_null(_named("Answers"), _WHEN), figures=_or_null(_named("Figures"), _WHEN)
+        **_JOB,
+        caveats=_or_null(_list(_TEXT), _WHEN),
+        answers=_or_null(_named("Answers"), _WHEN),
+        figures=_or_null(_named("Figures"), _WHEN),
     ),
     "Answers": _object(
         **_counts("unique_pages downloaded"),

@@ -102,3 +102,67 @@ def test_two_editions_of_a_corpus_do_not_differ(crawl, tmp_path):
     states = [crawl(build(name, tmp_path / name, pages), state=tmp_path / f"{name}s").state for name in ("raw", "warc")]
     ended = running.clew("compare", *states, cwd=tmp_path)
     assert "No page has changed" in ended.stdout
+
+
+@pytest.fixture
+def compared(crawl):
+    """`compared(routes, changes)` crawls a site before and after, and gives the lists."""
+
+    def run(routes, changes, first=None, **options):
+        options |= {"delay": 0, "retries": 0}
+        with Site(routes) as site:
+            crawl(site.url(), **options, **first or {})
+            site.routes = routes | changes
+            return listed(clew.compare(new=crawl(site.url(), restart=True, **options).state), site)
+
+    return run
+
+
+GUIDE = {"/": page("Home", "/guide"), "/guide": page("Guide", "/dead", "/part"), "/part": page("Part", "/dead2")}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"/guide": Reply("", 403)},
+        {"/guide": Reply("", 302, {"location": "/login"})},
+        {"/robots.txt": "User-agent: *\nDisallow: /guide"},
+    ],
+)
+def test_what_lies_behind_a_page_that_could_not_be_read_is_neither_mended_nor_unlinked(compared, change):
+    found = compared(GUIDE, change)
+    assert (found["not_reached"], found.keys() & {"mended", "unlinked"}) == (["/part"], set())
+
+
+def test_links_go_with_a_page_that_is_gone(compared):
+    found = compared(GUIDE, {"/guide": None})
+    assert (found["mended"], found["unlinked"]) == (["/dead", "/dead2"], ["/part"])
+
+
+@pytest.mark.parametrize("first", [{"max_pages": 1}, {"max_depth": 0}, {"deny": "/guide"}])
+def test_a_page_that_the_older_crawl_did_not_get_to_is_not_added(compared, first):
+    changes = {"/": page("Home", "/guide", "/new"), "/new": page("New", "/newer"), "/newer": page("Newer")}
+    found = compared(GUIDE, changes, first)
+    assert (found["added"], found["newly_reached"]) == (["/new", "/newer"], ["/guide", "/part"])
+
+
+def test_the_pages_of_a_sitemap_that_could_not_be_read_are_not_unlinked(crawl):
+    with Site({"/": page("Home"), "/orphan": page("Orphan")}) as site:
+        site.routes |= {"/robots.txt": f"Sitemap: {site.url('/map')}", "/map": site.url("/orphan").encode()}
+        crawl(site.url(), delay=0)
+        site.routes["/map"] = Reply("", 403)
+        assert listed(clew.compare(new=crawl(restart=True).state), site) == {"not_reached": ["/orphan"]}
+
+
+def test_a_dead_link_is_one_link_whatever_its_session_id_or_campaign(compared):
+    before = {"/": page("Home", "/old?PHPSESSID=a1", "/fixed?utm_source=a")}
+    after = {"/": page("Home", "/old?PHPSESSID=b2", "/new?utm_campaign=spring")}
+    assert compared(before, after) == {"newly_broken": ["/new?utm_campaign=spring"], "mended": ["/fixed?utm_source=a"]}
+
+
+def test_it_says_how_many_links_were_not_checked(crawl):
+    with Site({"/": page("Home", "/", "/a.pdf", "/b.pdf")}) as site:
+        crawl(site.url(), delay=0)
+        found = clew.compare(new=crawl(restart=True).state)
+    for format in ("text", "html", "json"):
+        assert "1 checked; 2 not checked" in "".join(rendered(found, format))

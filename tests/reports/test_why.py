@@ -3,8 +3,11 @@ import shutil
 import pytest
 
 import clew
+from clew import rules
+from clew.starter import BaseCrawler
 from tests import running
 from tests.archives import build
+from tests.feeds.sites import moved
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("threads")
@@ -14,6 +17,7 @@ PAGES = {
     HOME: page("Home", "/a", "/absent", "mailto:a@uci.edu", "http://[bad", "https://elsewhere.example/"),
     f"{HOME}a": page("Some words", "/b", "/w?action=edit", "/$(x)?action=edit"),
     f"{HOME}b": page("Deep"),
+    f"{HOME}unseen": page("Unlinked"),
 }
 
 
@@ -33,7 +37,9 @@ def test_each_fate_is_explained(state):
         ("mailto:a@uci.edu", "skipped", "scheme", "The rule scheme refused it"),
         ("http://[bad", "skipped", "malformed", "it is not a URL"),
         (f"{HOME}unseen", None, None, "it would be queued"),
+        (f"{HOME}nowhere", None, "not-in-corpus", "but it is not in the corpus"),
         (f"{HOME}unseen?utm_source=x", None, "tracking", f"{HOME}unseen would be queued in its place"),
+        (f"{HOME}b?utm_source=x", None, "tracking", f"{HOME}b, which answered 200"),
         ("ftp://www.ics.uci.edu/a", None, "scheme", "It would be skipped"),
     ]:
         found = clew.why(url, state)
@@ -63,7 +69,49 @@ def test_redirects_errors_and_limits_are_explained(crawl):
     with Site(routes) as site:
         state = crawl(site.url(), delay=0, max_depth=1).state
     assert [clew.why(site.url(path).removeprefix("http://"), state).details for path in ("/old", "/gone", "/far")] == [
-        [f"It redirects (301) to {site.url('/a')}, which is downloaded."],
+        [f"It redirects (301) to {site.url('/a')}, which answered 200."],
         ["It answered 404, and is not counted as a page."],
-        ["It is past a limit; raise that and run again."],
+        ["It is past the limit of --max-depth 1; raise that and run again."],
     ]
+
+
+def said(site, path, state):
+    return " ".join(clew.why(site.url(path), state).details).replace(site.origin, "")
+
+
+def test_the_end_of_a_chain_is_given_with_its_status_or_reason(crawl):
+    routes = {"/": page("Home", "/one", "/away", "/ad?utm_medium=mail"), "/one": moved("/two"), "/two": moved("/lost")}
+    with Site(routes | {"/away": moved("/file.pdf")}) as site:
+        state = crawl(site.url(), delay=0).state
+    assert said(site, "/one", state) == "It redirects (302) to /two, then to /lost, which answered 404."
+    assert "/file.pdf, which is skipped: a .pdf file is not a page" in said(site, "/away", state)
+    assert "In its place stands /ad, which answered 404." in said(site, "/ad?utm_medium=mail", state)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("max_pages", 1), ("max_pages_per_host", 1), ("max_depth", 0)])
+def test_robots_txt_and_the_limits_are_heeded_for_queued_and_unseen_urls(crawl, limit, value):
+    with Site({"/": page("Home", "/next", "/staff/a"), "/robots.txt": "User-agent: *\nDisallow: /staff/"}) as site:
+        state = crawl(site.url(), delay=0, **{limit: value}).state
+    flag = f"--{limit.replace('_', '-')} {value}"
+    for path, words in {
+        "/next": flag,
+        "/far": flag,
+        "/far?gclid=1": flag,
+        "/staff/a": "robots",
+        "/staff/b": "robots",
+    }.items():
+        assert words in said(site, path, state)
+        assert "would be queued" not in said(site, path, state)
+
+
+def test_it_says_when_it_lacks_a_robots_txt_or_the_crawls_own_rules(crawl):
+    class Crawler(BaseCrawler):
+        RULES = rules.DEFAULT_RULES[:-1]
+
+    with Site({"/": page("Home")}) as site:
+        state = crawl(site.url(), delay=0, crawler=Crawler).state
+    assert "other rules" in said(site, "/wp-json/", state)
+    assert clew.why(site.url("/wp-json/"), state, crawler=Crawler).details[1:] == [
+        "It passes the scope and every URL rule, so it would be queued, unless it belongs to a closed family."
+    ]
+    assert "has not read its site's robots.txt" in clew.why(site.url().replace("http", "https"), state).details[-1]

@@ -225,7 +225,8 @@ def test_a_corpus_crawl_from_the_command_line_is_followed_but_never_changed(tmp_
 
         crawl(corpus, restart=True)
         assert web.get(f"/api{at}?wait=120").json["figures"]["pages"] == 2
-        assert [item["url"] for item in web.get(f"/api{at}/files/comparison.json").json["added"]] == [f"{home}a"]
+        comparison = web.get(f"/api{at}/files/comparison.json").json
+        assert (comparison["added"], [item["url"] for item in comparison["newly_reached"]]) == ([], [f"{home}a"])
         running.wait_for(lambda: "Pages added" in web.get(f"{at}/compare").text)
 
         corpus.rename(tmp_path / "moved")

@@ -1,0 +1,76 @@
+"""What a crawl missed, or read only in part: failures, and every limit that cut something."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+
+from clew.model import Purpose
+from clew.politeness.robots import MAX_BYTES as MAX_ROBOTS_BYTES
+from clew.settings import Settings
+from clew.store.database import Store
+
+NAMED = 10  # how many of a gap's URLs are named
+PARTLY_READ = ("cut", "partly-rendered", "sitemap", "robots")  # the kinds that are not failed pages
+
+_LIMITS = {  # by the cause of a failure
+    "too-large": "passed the limit on size",
+    "timeout": "passed the limit on time",
+    "too-many-redirects": "looped or passed the limit on redirects",
+}
+# Each query gives a gap's kind, a URL and a reason, with the rows of one kind together.
+_FAILED = f"""
+    SELECT rule, url, reason FROM urls WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}
+    ORDER BY rule, id
+"""
+_BUSY = """
+    SELECT 'server-error', final_url, 'it answered ' || status FROM pages
+    WHERE (status >= 500 OR status IN (408, 429)) AND NOT asset ORDER BY seq
+"""
+_PARTLY_READ = """
+    SELECT kind, (SELECT final_url FROM pages WHERE seq = found.seq), reason FROM (
+        SELECT seq, iif(cut IS NULL, 'partly-rendered', 'cut') AS kind, coalesce(cut, problem) AS reason
+        FROM (
+            SELECT seq, json_extract(metadata, '$.cut') AS cut, json_extract(notes, '$.render.problem') AS problem
+            FROM contents WHERE instr(metadata, '"cut"') OR instr(notes, '"problem"')
+        )
+    ) found WHERE reason IS NOT NULL ORDER BY 1, seq
+"""
+_SITEMAPS = f"""
+    SELECT 'sitemap', url, coalesce(reason, 'it answered ' || status, 'the crawl stopped before it, or at a limit')
+    FROM urls WHERE purpose = {Purpose.SITEMAP} AND (
+        fate IN ('queued', 'failed') OR status >= 400 OR rule IN ('sitemap-incomplete', 'sitemap-nesting')
+    ) ORDER BY id
+"""
+_ROBOTS = f"""
+    SELECT 'robots', origin || '/robots.txt', 'only its first {MAX_ROBOTS_BYTES:,} bytes were read' FROM robots
+    WHERE length(body) >= {MAX_ROBOTS_BYTES} ORDER BY origin
+"""
+_WORDS = {  # by kind: what is counted, and what is said of it
+    "server-error": ("URL", "in scope gave a server error, and may work later"),
+    "cut": ("page", "passed a limit, and could be kept only in part"),
+    "partly-rendered": ("page", "could not be rendered in full"),
+    "sitemap": ("sitemap", "could not be read in full"),
+    "robots": ("robots.txt file", "passed the limit on size"),
+}
+
+
+@dataclass(frozen=True)
+class Gap:
+    """URLs that the figures leave out, wholly or partly, for one kind of reason."""
+
+    kind: str  # a key of _WORDS, or the cause of a failure
+    summary: str  # a sentence
+    count: int
+    urls: dict[str, str]  # the first NAMED, each with its reason
+
+
+def gaps(store: Store, settings: Settings) -> list[Gap]:
+    queries = (_FAILED, _BUSY, _PARTLY_READ, *((_SITEMAPS, _ROBOTS) if settings.live else ()))
+    return [_gap(kind, rows) for query in queries for kind, rows in groupby(store.execute(query), lambda row: row[0])]
+
+
+def _gap(kind: str, rows: Iterator[tuple[str, str, str]]) -> Gap:
+    first = list(islice(rows, NAMED))
+    count = len(first) + sum(1 for _ in rows)
+    unit, said = _WORDS.get(kind) or ("URL", f"in scope {_LIMITS.get(kind, 'could not be fetched')} ({kind})")
+    return Gap(kind, f"{count:,} {unit}{'s' * (count != 1)} {said}.", count, {url: reason for _, url, reason in first})
