@@ -1,15 +1,12 @@
 """robots.txt, by RFC 9309.
 
-Protego matches paths. The group is chosen here, because Protego matches agents by prefix and lets any
-line between two User-agent lines split their group.
+Protego, the usual library, matches agents by prefix, counts a rule's "?" as three octets and takes "%3F" for "?".
 """
 
 import math
 import re
-from typing import Final
+from typing import Final, NamedTuple
 from urllib.parse import quote_from_bytes
-
-from protego import Protego
 
 from clew.textfiles import decode, wide_encoding
 
@@ -26,6 +23,35 @@ _BYTE_ORDER_MARK: Final = re.compile(rb"\xef(\xbb\xbf?)?")  # whole, or as far a
 _TOKEN: Final = re.compile(r"[\w-]+(?:\.[a-z_][\w-]*)*", re.A)
 _COMPATIBLE: Final = re.compile(r"compatible;\s*")
 _VISIBLE: Final = bytes(range(0x21, 0x7F))
+_ESCAPE: Final = re.compile(rb"%([0-9A-Fa-f]{2})")
+_DELIMITERS: Final = b"/?#&;%"  # escaped, these mean something else
+_TARGET: Final = re.compile(r"(?:[^:/?#]+://[^/?#]*)?([^#]*)")
+
+
+class _Rule(NamedTuple):
+    """Of the rules that match a URL, the greatest decides: the longest, and then one that allows."""
+
+    octets: int
+    allows: bool
+    parts: list[bytes]  # the text between its wildcards
+    anchored: bool
+
+    @classmethod
+    def read(cls, pattern: bytes, allows: bool) -> "_Rule":
+        path, mark, query = pattern.removesuffix(b"$").partition(b"?")
+        parts = [_canonical(part) for part in (path + mark + _unescape_query(query)).split(b"*")]
+        anchored = pattern.endswith(b"$")
+        return cls(len(quote_from_bytes(b"*".join(parts), _VISIBLE)) + anchored, allows, parts, anchored)
+
+    def matches(self, target: bytes) -> bool:
+        if not target.startswith(self.parts[0]):
+            return False
+        end = len(self.parts[0])
+        for part in self.parts[1:]:
+            if (found := target.find(part, end)) < 0:
+                return False
+            end = found + len(part)
+        return not self.anchored or (target.endswith(self.parts[-1]) if self.parts[1:] else end == len(target))
 
 
 class Robots:
@@ -34,7 +60,7 @@ class Robots:
     def __init__(self, body: bytes, agent: str) -> None:
         self.sitemaps: list[str] = []
         token = product_token(agent)
-        rules: dict[str, list[str]] = {}  # for our token and for "*", if they are named
+        rules: dict[str, list[_Rule]] = {}  # for our token and for "*", if they are named
         delays: dict[str, float] = {}
         group: set[str] = set()
         undelayed: set[str] = set()
@@ -61,15 +87,39 @@ class Robots:
                 self.sitemaps.append(decode(value))
             else:
                 in_rules = True
-                for name in group:
-                    rules[name].append(f"{match.lastgroup}: {quote_from_bytes(value, _VISIBLE)}")
+                for name in group if value else ():
+                    rules[name].append(_Rule.read(value, match.lastgroup == "allow"))
         chosen = token if token in rules else "*"
         self.sitemaps = list(dict.fromkeys(filter(None, self.sitemaps)))
         self.delay: float | None = delays.get(chosen)
-        self._rules = Protego.parse("\n".join(["user-agent: *", *rules[chosen]])) if rules.get(chosen) else None
+        self._rules = sorted(rules.get(chosen, ()), reverse=True)
+        self._starts = tuple({rule.parts[0] for rule in self._rules})
 
     def allows(self, url: str) -> bool:
-        return self._rules is None or self._rules.can_fetch(url, "*")
+        if not self._rules:
+            return True
+        written = _TARGET.sub(r"\1", url.partition("#")[0], 1).encode("utf-8", "surrogateescape")
+        path, mark, query = written.partition(b"?")
+        # After a wildcard, a rule may spell a query's "/" either way.
+        targets = {_canonical((path or b"/") + mark + form) for form in (query, _unescape_query(query))}
+        if b"/robots.txt" in targets or not any(target.startswith(self._starts) for target in targets):
+            return True
+        return next((rule.allows for rule in self._rules for target in targets if rule.matches(target)), True)
+
+
+def _canonical(text: bytes) -> bytes:
+    """One spelling for all that mean the same: only delimiters stay escaped."""
+
+    def unescape(escape: re.Match[bytes]) -> bytes:
+        octet = bytes.fromhex(escape[1].decode())
+        return escape[0].upper() if octet in _DELIMITERS else octet
+
+    return _ESCAPE.sub(unescape, text)
+
+
+def _unescape_query(query: bytes) -> bytes:
+    """Inside a query, "/" and "?" delimit nothing."""
+    return re.sub(rb"%3[Ff]", b"?", re.sub(rb"%2[Ff]", b"/", query))
 
 
 def _lines(body: bytes) -> list[bytes]:

@@ -88,3 +88,34 @@ def test_a_rule_cut_by_the_size_limit_is_dropped():
 @pytest.mark.parametrize("body", [b"", b"<html>Not found</html>", bytes(range(256)), b"Disallow: /"])
 def test_what_is_no_robots_file_allows_everything(body):
     assert allowed(body, "/a") == ["/a"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "path", "is_allowed"),
+    [
+        ("Disallow: /private/|Allow: /*?page=", "/private/list?page=2", False),
+        ("Disallow: /shop/cart|Allow: /*?a&b:c", "/shop/cart?a&b:c", False),
+        ("Disallow: /*?x=|Allow: /shop/", "/shop/a?x=1", True),
+        ("Disallow: /%61%62|Allow: /ab", "/ab", True),
+        ("Disallow: /*?", "/what%3F", True),
+        ("Disallow: /*?", "/what?", False),
+        ("Disallow: /what%3f", "/what%3F", False),
+        ("Disallow: /what%3F", "/what?", True),
+        ("Disallow: /a/b", "/a%2Fb", True),
+        ("Disallow: /*&sort", "/?q=x%26sort", True),
+        ("Disallow: /~me", "/%7eme", False),
+        ("Disallow: /go?to=https://a.test", "/go?to=https%3A%2F%2Fa.test", False),
+        ("Disallow: /go?to=https%3A%2F%2Fa.test", "/go?to=https://a.test", False),
+        ("Disallow: /*%2F", "/go?to=a%2Fb", False),
+        ("Disallow: /a%2A", "/a*", False),
+        ("Disallow: /a%2A", "/ab", True),
+        ("Disallow: /a%24", "/a$b", False),
+        ("Disallow: /a$", "/a$b", True),
+        ("Disallow: /a*a$", "/a", True),
+        ("Disallow: /a*a$", "/abab/a", False),
+        ("Disallow: /|Allow: /index.html", "/", False),
+        ("Disallow: /", "/robots.txt", True),
+    ],
+)
+def test_rules_are_measured_and_matched_by_what_their_escapes_mean(rules, path, is_allowed):
+    assert bool(allowed("User-agent: *\n" + rules.replace("|", "\n"), path)) is is_allowed
