@@ -293,6 +293,13 @@ def _hops(response: Response) -> Iterator[Response]:
     yield response
 
 
+class _Headers(StatusAndHeaders):  # type: ignore[misc]
+    """A response's headers in UTF-8, where warcio would percent-encode their values."""
+
+    def to_ascii_bytes(self, filter_func: Any = None) -> Any:
+        return self.to_bytes(filter_func)
+
+
 def _record(writer: WARCWriter, response: Response) -> Any:
     body = response.body or b""
     headers = [(name, _one_line(value)) for name, value in stored_headers(response) if _TOKEN(name)]
@@ -313,7 +320,7 @@ def _record(writer: WARCWriter, response: Response) -> Any:
         payload=io.BytesIO(body),
         length=len(body),
         warc_headers_dict=fields,
-        http_headers=StatusAndHeaders(status, headers, protocol="HTTP/1.1"),
+        http_headers=_Headers(status, headers, protocol="HTTP/1.1"),
     )
 
 

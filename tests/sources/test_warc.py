@@ -234,3 +234,11 @@ def test_an_export_clears_what_a_killed_one_left(tmp_path):
 def test_an_export_to_a_missing_folder_says_so(tmp_path):
     with pytest.raises(ClewError, match="cannot be written"):
         write_warc(tmp_path / "typo" / "site.warc", [], [URL])
+
+
+@pytest.mark.parametrize("value", ["café", 'attachment; filename="東京.pdf"', "100%25"])
+def test_a_header_value_is_written_as_it_came(tmp_path, value):
+    write_warc(tmp_path / "a.warc", [Response(URL, 200, (("x-note", value),), TEXT)], [URL])
+    assert f"X-Note: {value}\r\n".encode() in (tmp_path / "a.warc").read_bytes()
+    response = fetch(open_archive(tmp_path / "a.warc"))
+    assert (response.header("x-note"), response.body) == (value, TEXT)
