@@ -11,7 +11,6 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
@@ -19,6 +18,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
+
+from clew.clocks import WorkClock
 from clew.cluster import Cluster, Hung, WorkerLost
 from clew.errors import ClewError
 from clew.model import Failure, Outcome, Response
@@ -26,7 +28,7 @@ from clew.model import Failure, Outcome, Response
 log = logging.getLogger("clew")
 
 BATCH = 48  # pages handed to a worker at once
-HANG_SECONDS = 60.0
+HANG_SECONDS = 60.0  # on a WorkClock
 NICENESS = 10
 PIPE_BYTES = 1 << 20
 GC_THRESHOLDS = (50_000, 20, 100)  # pages make no cycles, so frequent collections would only rescan the caches
@@ -36,6 +38,8 @@ _FROM_THE_TERMINAL = [getattr(signal, name) for name in ("SIGINT", "SIGHUP", "SI
 
 @dataclass(slots=True)
 class Job:
+    """One page to be read, and then its outcome."""
+
     url: str
     task: Any
     owner: Any = None
@@ -44,6 +48,8 @@ class Job:
 
 
 class Workers:
+    """Runs jobs in batches on a pool of processes."""
+
     _reserve = 8  # batches for each worker, so that none runs dry while the loop writes a checkpoint
 
     def __init__(self, count: int, work: Callable[[list[Any]], list[Outcome]], wake: Callable[[], None]) -> None:
@@ -57,7 +63,7 @@ class Workers:
         self._suspects: deque[Job] = deque()
         self._running: dict[Future[list[Outcome]], list[Job]] = {}  # oldest first
         self._alone = False  # the one running job is a suspect
-        self._oldest_since = 0.0
+        self._oldest = WorkClock(self._processes)  # how long the oldest batch has had
         self._failed_starts = 0
 
     def __len__(self) -> int:
@@ -83,11 +89,11 @@ class Workers:
             for future in [future for future in self._running if future.done()]:
                 outcomes = future.result()
                 if future is next(iter(self._running)):
-                    self._oldest_since = time.monotonic()
+                    self._oldest = WorkClock(self._processes)
                 for job, outcome in zip(self._running.pop(future), outcomes, strict=True):
                     job.outcome = outcome
                     finished.append(job)
-            if self._running and time.monotonic() - self._oldest_since > HANG_SECONDS:
+            if self._running and self._oldest.read() > HANG_SECONDS:
                 finished += self._recover(_too_slow())
             self._feed()
         except BrokenExecutor:
@@ -120,9 +126,12 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
+    def _processes(self) -> Iterator[psutil.Process]:
+        return map(psutil.Process, list(self._pool._processes) if self._pool else ())
+
     def _feed(self) -> None:
         if not self._running:
-            self._oldest_since = time.monotonic()
+            self._oldest = WorkClock(self._processes)
             self._alone = bool(self._suspects)
             if self._alone:
                 self._send(self._suspects, 1)

@@ -15,7 +15,6 @@ import itertools
 import os
 import time
 from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import psutil
@@ -57,12 +56,6 @@ def stall():
         time.sleep(0.01)
 
 
-def racing_clock():
-    if STALLED.exists() and psutil.pid_exists(int(STALLED.read_text())):
-        leaps[0] += 1
-    return time.monotonic() + leaps[0] * workers.HANG_SECONDS
-
-
 def die():
     psutil.Process().kill()
 
@@ -85,7 +78,7 @@ owner, name, action = {
 before(owner, name, action)
 crawler.CHECKPOINT_SECONDS = 0.005 if KIND == "kill" else 0
 if KIND == "hang":
-    workers.time = SimpleNamespace(monotonic=racing_clock)
+    workers.HANG_SECONDS = 3
 
 if __name__ == "__main__":
     main()

@@ -180,7 +180,7 @@ def test_a_killed_worker_costs_nothing(scene):
 
 
 @pytest.mark.parametrize("scene", [{"/": page("/a", "/b", "/c"), "/a": "a", "/b": "b", "/c": "c"}], indirect=True)
-@pytest.mark.parametrize(("fault", "reason"), [("crash", "crashed a worker"), ("hang", "took more than 60 s")])
+@pytest.mark.parametrize(("fault", "reason"), [("crash", "crashed a worker"), ("hang", "took more than 3 s")])
 def test_a_page_that_crashes_or_hangs_its_worker_fails_alone(scene, fault, reason):
     assert finish(scene.start(f"{fault} /b")).returncode == 0
     assert [row["url"] for row in library.export("pages", scene.state)] == [HOME, HOME + "a", HOME + "c"]

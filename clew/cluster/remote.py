@@ -13,6 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
+from clew.clocks import SAMPLE_SECONDS, WorkClock
 from clew.errors import ClewError
 
 
@@ -98,7 +101,10 @@ def _within(limit: float, call: Callable[[], Any]) -> Any:
 
     thread = threading.Thread(target=work, name="clew-read", daemon=True)
     thread.start()
-    thread.join(limit)
-    if not future.done():
-        raise Hung
+    # Linux tells whether one thread is waiting for a processor.
+    clock = WorkClock(lambda: [psutil.Process(thread.native_id if psutil.LINUX else None)])
+    while not future.done():
+        if clock.read() > limit:
+            raise Hung
+        thread.join(SAMPLE_SECONDS)
     return future.result()

@@ -1,0 +1,66 @@
+"""Clocks for time limits, so that a busy or sleeping machine is never taken for a slow page."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import psutil
+
+STALL_SECONDS = 1.0  # a longer gap between two readings of a clock means that this process was not running
+SAMPLE_SECONDS = 0.25
+
+
+class AwakeClock:
+    """Seconds for which this process has been running. It must be read several times a second."""
+
+    def __init__(self) -> None:
+        self.woke_at = -math.inf  # on the monotonic clock: the end of the last stall
+        self._seconds = 0.0
+        self._last = time.monotonic(), time.time()
+
+    def read(self) -> float:
+        now = time.monotonic(), time.time()
+        step = now[0] - self._last[0]
+        # On some systems only the time of day goes on while the machine sleeps.
+        if max(step, now[1] - self._last[1]) > STALL_SECONDS:
+            self.woke_at = now[0]
+        self._last = now
+        self._seconds += min(step, STALL_SECONDS)
+        return self._seconds
+
+
+class WorkClock:
+    """Seconds that some processes have had for a job, less those in which the machine kept one of them waiting.
+
+    While any of them waits for a processor or the disk, only the processor time of the busiest counts.
+    It must be read several times a second.
+    """
+
+    def __init__(self, processes: Callable[[], Iterable[psutil.Process]]) -> None:
+        self._processes = processes
+        self._awake = AwakeClock()
+        self._sampled = 0.0
+        self._used: dict[int, float] = {}  # processor time, by process
+        self._seconds = 0.0
+
+    def read(self) -> float:
+        now = self._awake.read()
+        if (step := now - self._sampled) >= SAMPLE_SECONDS:
+            self._sampled = now
+            self._seconds += self._share_of(step)
+        return self._seconds
+
+    def _share_of(self, step: float) -> float:
+        most, held_up = 0.0, False
+        with suppress(psutil.Error):
+            for process in self._processes():
+                with suppress(psutil.Error), process.oneshot():
+                    total, status = sum(process.cpu_times()[:2]), process.status()
+                    used = total - self._used.get(process.pid, total)
+                    self._used[process.pid] = total
+                    most = max(most, used)
+                    # Outside Linux an idle process is said to be running too.
+                    held_up |= status == psutil.STATUS_RUNNING and (psutil.LINUX or used > 0)
+                    held_up |= status in (psutil.STATUS_DISK_SLEEP, psutil.STATUS_STOPPED)
+        return min(most, step) if held_up else step
