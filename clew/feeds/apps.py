@@ -11,7 +11,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from http.cookiejar import Cookie
 from typing import Any
 
 from clew.cluster import Cluster, WorkerLost
@@ -25,6 +24,7 @@ from clew.rendering.detection import APP, CERTAIN, DOUBTFUL, LITTLE_TEXT, count_
 from clew.rendering.finding import NoBrowser
 from clew.rendering.notes import HostVerdict
 from clew.rendering.visit import TABS, Terms, View, Visit
+from clew.sources.cookies import Cookie
 from clew.urls import normalise, split
 
 log = logging.getLogger("clew")
@@ -213,7 +213,7 @@ class Apps:
             candidate.via or address.url,
             replace(document, status=200, headers=tuple(headers)),
             tuple(self._ledger.policy.scope.patterns),
-            tuple(_for_browser(cookie, address.host) for cookie in courier.cookies.held(address.host)),
+            tuple(_for_browser(cookie) for cookie in courier.cookies.held(address.host)),
             tuple(self._settings.headers) if address.origin in courier.trusted else (),
             frozenset(courier.trusted),
             address.url if candidate.via else None,
@@ -307,12 +307,12 @@ def _type_of(document: Response) -> str:
     return document.header("content-type") or "text/html"
 
 
-def _for_browser(cookie: Cookie, host: str) -> dict[str, Any]:
+def _for_browser(cookie: Cookie) -> dict[str, Any]:
     return {
         "name": cookie.name,
-        "value": cookie.value or "",
-        "domain": cookie.domain if cookie.domain.startswith(".") else host,
+        "value": cookie.value,
+        "domain": cookie.domain,
         "path": cookie.path,
         "secure": cookie.secure,
-        "httpOnly": any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly"))),
+        "httpOnly": cookie.http_only,
     }

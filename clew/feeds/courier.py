@@ -53,8 +53,10 @@ class Threads(Executor):
 
 
 class Courier:
-    def __init__(self, settings: Settings, wake: Callable[[], None], cluster: Cluster | None = None) -> None:
-        self.cookies = Cookies()
+    """Sends the requests that Traffic has cleared, and gathers their answers."""
+
+    def __init__(self, settings: Settings, cookies: Cookies, wake: Callable[[], None], cluster: Cluster | None) -> None:
+        self.cookies = cookies
         self.active = 0
         self._settings = settings
         self._wake = wake

@@ -14,6 +14,7 @@ from typing import Protocol
 from clew.admission import ROBOTS
 from clew.cluster import Cluster
 from clew.feeds.courier import LOST, Courier
+from clew.feeds.jar import saved_jar
 from clew.feeds.lanes import Errand, Lane, Lanes, Task
 from clew.feeds.outages import Outages, Suspect, is_silence
 from clew.feeds.previous import Previous, revalidated
@@ -40,7 +41,7 @@ class Client(Protocol):
 class Traffic:
     def __init__(self, ledger: Ledger, client: Client, wake: Callable[[], None], cluster: Cluster | None) -> None:
         settings, store = ledger.settings, ledger.store
-        self.courier = Courier(settings, wake, cluster)
+        self.courier = Courier(settings, saved_jar(store, settings.headers), wake, cluster)
         self.lanes = Lanes(settings, ledger.hosts, store.get("runs") > 1 or store.folder.previous.database.exists())
         known = store.execute("SELECT witness FROM hosts WHERE witness IS NOT NULL LIMIT 1000").fetchall()
         witness = next((url for (url,) in known if not ledger.policy.deny.match(split(url))), None)

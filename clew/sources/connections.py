@@ -34,8 +34,6 @@ if sys.platform != "win32":
     if _open_files > 0:
         MAX_IDLE = min(MAX_IDLE, _open_files * 3 // 8)  # the rest are for requests in flight, and files
 
-_CA_VARIABLES: Final = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
-
 
 class StaleError(Exception):
     """A kept-alive connection was given up by the server, which may or may not have seen the request."""
@@ -96,7 +94,7 @@ class Route:
     def __init__(self, origin: str, ca_bundle: str | None) -> None:
         self.address = split(origin)
         self.authority = origin.partition("://")[2]
-        self.ca_bundle = ca_bundle or next(filter(None, map(os.getenv, _CA_VARIABLES)), DEFAULT_CA_BUNDLE_PATH)
+        self.ca_bundle = ca_bundle
         self.proxy = _proxy_for(origin)
         self.forwarded = self.proxy is not None and self.address.scheme == "http"
         self.idle: list[Connection] = []
@@ -247,14 +245,22 @@ def _proxy_for(origin: str) -> Address | None:
 
 
 @lru_cache(maxsize=8)
-def _context(ca_bundle: str) -> ssl.SSLContext:
+def _context(ca_bundle: str | None) -> ssl.SSLContext:
     context = create_urllib3_context()
     context.set_alpn_protocols(["http/1.1"])
     try:
-        context.load_verify_locations(*((None, ca_bundle) if os.path.isdir(ca_bundle) else (ca_bundle,)))
+        context.load_verify_locations(*_authorities(ca_bundle))
     except OSError:
         raise FetchError("tls", "the CA bundle is missing or holds no PEM certificate") from None
     return context
+
+
+def _authorities(ca_bundle: str | None) -> tuple[str | None, str | None]:
+    """A file of certificates and a list of folders. OpenSSL splits the list itself."""
+    if named := ca_bundle or os.getenv("REQUESTS_CA_BUNDLE") or os.getenv("CURL_CA_BUNDLE"):
+        return (None, named) if os.path.isdir(named) else (named, None)
+    file, folders = os.getenv("SSL_CERT_FILE") or None, os.getenv("SSL_CERT_DIR") or None
+    return (file, folders) if file or folders else (DEFAULT_CA_BUNDLE_PATH, None)
 
 
 def close() -> None:

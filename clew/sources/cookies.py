@@ -1,130 +1,146 @@
-"""A crawl's cookies, held in memory only."""
+"""A cookie jar by RFC 6265. The standard library's follows older rules, and drops a cookie for one bad attribute."""
 
 import re
 import time
 from collections import OrderedDict
-from email.message import Message
-from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
-from typing import Any, Final, cast
-from urllib.request import Request
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from typing import Final, NamedTuple
 
 from clew.model import Response
-from clew.urls import split
+from clew.urls import Address, split
 
 MAX_COOKIE_BYTES: Final = 4096  # of one Set-Cookie header
 MAX_PER_DOMAIN: Final = 50
 MAX_HEADER_BYTES: Final = 8000  # servers refuse a longer Cookie header, and with it every later request
 MAX_COOKIES: Final = 10_000
+MAX_AGE: Final = 10.0**9  # seconds
 
 _CONTROL: Final = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_HUGE_AGE: Final = re.compile(r"(?i)(;\s*max-age\s*=\s*-?)[1-9]\d{9,}")  # it overflows in the library
+_SECONDS: Final = re.compile(r"-?[0-9]+")
+_PUBLIC_SUFFIX: Final = re.compile(r"[^.]+|(?:ac|co|com|edu|gov|govt|int|mil|net|org)\.[a-z]{2}")  # the common ones
+
+
+class Cookie(NamedTuple):
+    """`domain` has a leading dot if subdomains get the cookie too."""
+
+    name: str
+    value: str
+    domain: str
+    path: str
+    expires: float | None  # seconds since the epoch
+    secure: bool
+    http_only: bool
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires is not None and self.expires <= time.time()
+
+    @property
+    def pair(self) -> str:
+        return f"{self.name}={self.value}" if self.name else self.value
 
 
 class Cookies:
-    """The library's jar reads and vets cookies. They are filed by domain, since a jar searches all it holds.
+    """Cookies filed by domain, for one thread at a time. `on_change` is told a domain and all that it now holds."""
 
-    For one thread at a time.
-    """
-
-    def __init__(self) -> None:
+    def __init__(
+        self, saved: Iterable[Cookie] = (), on_change: Callable[[str, list[Cookie]], None] = lambda *_: None
+    ) -> None:
         self._domains: OrderedDict[str, dict[tuple[str, str], Cookie]] = OrderedDict()  # last used last
-        self._count = 0
+        self._on_change = on_change
+        for cookie in saved:
+            self._domains.setdefault(cookie.domain, {})[cookie.path, cookie.name] = cookie
+        self._count = sum(map(len, self._domains.values()))
 
     def header(self, url: str) -> str | None:
         """The value of the Cookie header for a normalised URL."""
         if not self._domains:
             return None
         address = split(url)
-        now = int(time.time())
-        found = []
-        for domain in _domains_of(address.host):
-            if domain in self._domains:
-                self._domains.move_to_end(domain)
-                found += [
-                    cookie
-                    for cookie in self._domains[domain].values()
-                    if (address.scheme == "https" or not cookie.secure)
-                    and not cookie.is_expired(now)
-                    and _is_within(address.path, cookie.path)
-                ]
+        found = [
+            cookie
+            for cookie in self.held(address.host)
+            if (address.scheme == "https" or not cookie.secure) and _is_within(address.path, cookie.path)
+        ]
         pairs = []
         room = MAX_HEADER_BYTES
         for cookie in sorted(found, key=lambda cookie: -len(cookie.path)):
-            pair = cookie.name if cookie.value is None else f"{cookie.name}={cookie.value}"
-            if len(pair) <= room:
-                pairs.append(pair)
-                room -= len(pair) + 2
+            if len(cookie.pair) <= room:
+                pairs.append(cookie.pair)
+                room -= len(cookie.pair) + 2
         return "; ".join(pairs) or None
 
     def held(self, host: str) -> list[Cookie]:
         """The live cookies that a host may be sent, on any path."""
-        now = int(time.time())
-        domains = (self._domains.get(domain, {}) for domain in _domains_of(host))
-        return [cookie for held in domains for cookie in held.values() if not cookie.is_expired(now)]
+        found = []
+        for domain in _domains_of(host):
+            if domain in self._domains:
+                self._domains.move_to_end(domain)
+                found += [cookie for cookie in self._domains[domain].values() if not cookie.is_expired]
+        return found
 
     def keep(self, response: Response) -> None:
         """Take in the cookies that a response sets or removes."""
-        lines = [value for name, value in response.headers if name == "set-cookie"]
-        if not lines:
-            return
-        address = split(response.url)
-        own = _domains_of(address.host)
-        request = Request(address.origin + address.path)
-        for line in lines[-MAX_PER_DOMAIN:]:
-            if len(line) > MAX_COOKIE_BYTES or _CONTROL.search(line):
-                continue
-            jar = _Jar()
-            jar.extract_cookies(cast(Any, _Headers(_HUGE_AGE.sub(r"\g<1>999999999", line))), request)
-            for domain, path, name in jar.removed:
-                if domain in own:
-                    self._remove(domain, (path, name))
-            for cookie in jar:
-                if cookie.domain in own:
-                    self._add(cookie)
+        for line in [value for name, value in response.headers if name == "set-cookie"][-MAX_PER_DOMAIN:]:
+            if cookie := _parse(line, split(response.url)):
+                self._put(cookie)
 
-    def _add(self, cookie: Cookie) -> None:
-        held = self._domains.setdefault(cookie.domain, {})
-        self._domains.move_to_end(cookie.domain)
-        self._count += held.pop((cookie.path, cookie.name), None) is None
-        held[cookie.path, cookie.name] = cookie
+    def _put(self, cookie: Cookie) -> None:
+        held = self._domains.pop(cookie.domain, {})
+        self._count -= len(held)
+        held.pop((cookie.path, cookie.name), None)
+        if not cookie.is_expired:
+            held[cookie.path, cookie.name] = cookie
         if len(held) > MAX_PER_DOMAIN:
-            self._remove(cookie.domain, next(iter(held)))
+            del held[next(iter(held))]
+        if held:
+            self._domains[cookie.domain] = held
+        self._count += len(held)
+        self._on_change(cookie.domain, list(held.values()))
         while self._count > MAX_COOKIES:
-            self._count -= len(self._domains.popitem(last=False)[1])
-
-    def _remove(self, domain: str, key: tuple[str, str]) -> None:
-        held = self._domains.get(domain)
-        if held and held.pop(key, None):
-            self._count -= 1
-            if not held:
-                del self._domains[domain]
+            domain, dropped = self._domains.popitem(last=False)
+            self._count -= len(dropped)
+            self._on_change(domain, [])
 
 
-class _Jar(CookieJar):
-    """A jar that notes what an expired cookie asks it to remove."""
-
-    def __init__(self) -> None:
-        super().__init__(DefaultCookiePolicy(strict_domain=True))
-        self.removed: list[tuple[str, str, str]] = []
-
-    def clear(self, domain: str | None = None, path: str | None = None, name: str | None = None) -> None:
-        self.removed.append((domain or "", path or "", name or ""))
-
-
-class _Headers(Message):
-    """One Set-Cookie header, as the response that a jar expects."""
-
-    def __init__(self, line: str) -> None:
-        super().__init__()
-        self["Set-Cookie"] = line
-
-    def info(self) -> Message:
-        return self
+def _parse(line: str, source: Address) -> Cookie | None:
+    """Sections 5.2 and 5.3: an attribute that cannot be read is ignored, and of two that can, the last counts."""
+    if len(line) > MAX_COOKIE_BYTES or _CONTROL.search(line):
+        return None
+    pair, *attributes = line.split(";")
+    # Browsers take text with no "=" for a value with no name.
+    name, value = (part.strip(" \t") for part in (pair.split("=", 1) if "=" in pair else ("", pair)))
+    domain, path, expires, max_age, flags = "", "", None, None, set()
+    for attribute in attributes:
+        key, _, text = (part.strip(" \t") for part in attribute.partition("="))
+        match key.lower():
+            case "expires":
+                with suppress(ValueError, OverflowError):
+                    expires = parsedate_to_datetime(text).replace(tzinfo=UTC).timestamp()
+            case "max-age" if _SECONDS.fullmatch(text):
+                max_age = min(max(float(text), -1), MAX_AGE)
+            case "domain" if text:
+                domain = text.lower().removeprefix(".")
+            case "path":
+                path = text if text.startswith("/") else ""
+            case flag:
+                flags.add(flag)
+    if not domain or (domain == source.host and _PUBLIC_SUFFIX.fullmatch(domain)):
+        domain = source.host
+    elif (domain := f".{domain}") not in _domains_of(source.host) or _PUBLIC_SUFFIX.fullmatch(domain[1:]):
+        return None
+    if max_age is not None:
+        expires = time.time() + max_age
+    path = path or source.path.rpartition("/")[0] or "/"
+    return Cookie(name, value, domain, path, expires, "secure" in flags, "httponly" in flags) if name or value else None
 
 
 def _domains_of(host: str) -> list[str]:
-    """The domains whose cookies a host gets, as the jar names them: a leading dot includes subdomains."""
-    domains = [host if "." in host else f"{host}.local", f".{host}"]
+    """The domains whose cookies a host gets."""
+    domains = [host, f".{host}"]
     if not host.rpartition(".")[2].isdigit():
         labels = host.split(".")
         domains += ["." + ".".join(labels[at:]) for at in range(1, len(labels) - 1)]

@@ -133,5 +133,11 @@ class StateFolder:
         except OSError as error:
             raise write_error(self.path, error, "--state") from error
 
+    def make_private(self) -> None:
+        """Let only its owner read the crawl. SQLite gives the side files that it makes later the same mode."""
+        for suffix in ("", "-wal", "-shm", "-journal"):
+            with suppress(FileNotFoundError):
+                os.chmod(f"{self.database.resolve()}{suffix}", 0o600)
+
     def has_starter_pickles(self) -> bool:
         return any((self.path / name).exists() for name in STARTER_PICKLES)

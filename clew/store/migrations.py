@@ -10,6 +10,7 @@ from clew.store.schema import FORMAT
 # By the format that each starts from. A step never changes once its format is released.
 STEPS = {
     1: """
+        CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);
     """,
 }
 

@@ -92,6 +92,7 @@ CREATE TABLE hosts (
     name TEXT PRIMARY KEY, pages INTEGER, fertile INTEGER, witness TEXT, not_before REAL, notes TEXT
 ) WITHOUT ROWID;
 CREATE TABLE robots (origin TEXT PRIMARY KEY, fetched_at REAL NOT NULL, body BLOB NOT NULL);
+CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);  -- JSON. Secret: no report or export reads it
 
 -- Trap evidence. A version that measures differently may empty these and learn again.
 CREATE TABLE families (

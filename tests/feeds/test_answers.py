@@ -1,7 +1,10 @@
 import gzip
 import itertools
+import os
+import shutil
 import socket
 import ssl
+import subprocess
 
 import pytest
 import trustme
@@ -51,21 +54,13 @@ def test_loops_endless_redirects_and_bad_targets_cost_only_themselves(crawl, ord
 
 @pytest.mark.parametrize("order", ["fast", "bfs"])
 @pytest.mark.parametrize("by", ["/", "/gate"])
-def test_a_bounce_for_a_cookie_is_followed_and_the_cookie_never_saved(crawl, tmp_path, order, by):
+def test_a_bounce_for_a_cookie_is_followed(crawl, order, by):
     def home(handler):
         return "welcome" if handler.headers["Cookie"] == f"id={SECRET}" else gate if by == "/" else moved(by)
 
     gate = moved("/", **{"set-cookie": f"id={SECRET}"})
     with Site({"/gate": gate, "/": home}) as site:
         assert crawl(site.url(), order=order, **QUICK).paths == ["/"]
-    assert SECRET.encode() not in saved(tmp_path)
-
-
-def test_a_pages_own_cookies_are_sent_back_but_never_saved(crawl, tmp_path):
-    with Site(star(1) | {"/": Reply(page("", "/p0"), headers={"set-cookie": f"id={SECRET}"})}) as site:
-        crawl(site.url(), **QUICK)
-    assert site.arrivals[-1].headers["Cookie"] == f"id={SECRET}"
-    assert SECRET.encode() not in saved(tmp_path)
 
 
 def test_a_bounce_that_no_cookie_ends_is_given_up(crawl):
@@ -241,3 +236,20 @@ def test_a_seed_that_cannot_be_fetched_says_why_and_exits_with_1(tmp_path, route
         run = clew(site.url(), "--delay", 0, "--retries", 0, "--workers", 1, cwd=tmp_path)
     assert run.returncode == 1
     assert words in " ".join(run.stderr.split())
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl names the certificates in a folder")
+@pytest.mark.parametrize("place", ["file", "second folder"])
+def test_ssl_cert_dir_lists_folders_and_counts_beside_ssl_cert_file(crawl, secure, tmp_path, monkeypatch, place):
+    folders = [tmp_path / "first", tmp_path / "second"]
+    for folder in folders:
+        folder.mkdir()
+    if place != "file":
+        name = subprocess.check_output(["openssl", "x509", "-noout", "-hash", "-in", tmp_path / "ca.pem"], text=True)
+        (tmp_path / "ca.pem").rename(folders[1] / f"{name.strip()}.0")
+        trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    monkeypatch.setenv("SSL_CERT_DIR", os.pathsep.join(map(str, folders)))
+    assert crawl(secure.url(), **QUICK).paths == ["/", "/p0"]
