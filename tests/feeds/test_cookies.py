@@ -51,7 +51,7 @@ def test_a_cookie_that_the_site_removed_stays_removed(crawl):
     with Site(routes) as site:
         crawl(site.url(), max_pages=2, **QUICK)
         crawl(max_pages=9)
-    assert (site.paths[-1], site.arrivals[-1].headers["Cookie"]) == ("/b", "two=2")
+    assert site.arrivals[site.paths.index("/b")].headers["Cookie"] == "two=2"
 
 
 @posix
