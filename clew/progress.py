@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from clew.store.database import Store
 
+NO_RESTART = "Leave out --restart, which would start it afresh."
+
 
 class State(StrEnum):
     RUNNING = "running"

@@ -17,7 +17,7 @@ from clew.ledger import Ledger
 from clew.outputs import check_output
 from clew.plan import Plan
 from clew.policy import Custom
-from clew.progress import Progress, State
+from clew.progress import NO_RESTART, Progress, State
 from clew.rendering.finding import check_browser
 from clew.reports import write_report
 from clew.reports.answers import Answers, answers
@@ -114,7 +114,7 @@ def run(
             raise ClewError(f"{failure} {UNDONE}") if undone else failure
         report = Path(plan.settings.output) if undone else write_report(store, plan.settings, found, graph)
         if failure:
-            raise failure
+            raise Stalled(f"{failure} {NO_RESTART}") if restart else failure
     return Result(after, report, bool(plan.before) and not ledger.applied, found, graph.counts, plan.settings, undone)
 
 

@@ -137,6 +137,8 @@ class HttpFetcher:
         if response.body is None:
             return []
         page = parse(response, agent=product_token(self._agent))
+        if cut := page.metadata.get("cut"):
+            _log.warning("%s passed a limit: %s", response.url, cut)
         return [] if page.nofollow else list(dict.fromkeys(page.leads_to()))
 
     def _follow(self, url: str) -> Response:

@@ -7,6 +7,7 @@ import shlex
 
 import click
 import pytest
+from packaging.requirements import Requirement
 
 import clew
 from clew import rules
@@ -115,3 +116,8 @@ def test_a_crawl_that_a_release_saved_halfway_is_read_and_resumed(crawl, tmp_pat
     resumed, fresh = crawl(source, max_pages=1000), crawl(source, max_pages=1000, state=tmp_path / "fresh")
     assert resumed.result.progress.state == "finished"
     assert (resumed.paths, resumed.rows("words")) == (fresh.paths, fresh.rows("words"))
+
+
+def test_stemming_is_not_left_to_an_nltk_that_cannot():
+    (nltk,) = (line.strip() for line in (ROOT / "setup.cfg").read_text().splitlines() if "nltk>" in line)
+    assert list(Requirement(nltk).specifier.filter(["3.9", "3.9.1"])) == ["3.9.1"]

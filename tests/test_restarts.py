@@ -146,6 +146,13 @@ def test_with_no_source_it_drops_neither_a_header_nor_edited_rules(crawl, site, 
         crawl(restart=True, header="X-Key: secret")
 
 
+def test_a_restart_that_stalls_is_not_to_be_resumed_with_the_same_command(crawl, site, twice, monkeypatch):
+    monkeypatch.setattr("clew.feeds.outages.PATIENCE", 0.5)
+    site.routes["/p2"] = lambda _: site.stop() or Reply("")
+    with pytest.raises(clew.ClewError, match=r"Nothing has come.*Leave out --restart"):
+        crawl(restart=True)
+
+
 def test_an_old_sqlite_is_refused_before_anything_is_touched(crawl, tmp_path, monkeypatch):
     source = corpus(tmp_path, chain(2))
     state = crawl(source).state

@@ -133,3 +133,10 @@ def test_retry_after_holds_the_host():
     with Site({"/": page("", "/a", "/b"), "/a": Reply("", 429, {"Retry-After": 1})}) as site:
         crawl(site.url(), HttpFetcher(delay=0))
     assert site.arrivals[-1].time - site.arrivals[-2].time >= 1
+
+
+def test_links_past_the_limit_are_warned_of(monkeypatch, caplog):
+    monkeypatch.setattr("clew.parsing.links.MAX_LINKS", 2)
+    with Site({"/": page("", "/a", "/b", "/c")}) as site:
+        assert len(HttpFetcher(delay=0).get_urls(site.url())) == 2
+    assert f"{site.url()} passed a limit" in caplog.text

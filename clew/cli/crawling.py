@@ -10,7 +10,7 @@ from clew.cli.console import say
 from clew.cli.options import Sectioned, setting_options, state_option
 from clew.errors import ClewError
 from clew.files import expanded
-from clew.progress import Progress, State
+from clew.progress import NO_RESTART, Progress, State
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings
 from clew.store.folder import StateFolder
 
@@ -79,7 +79,7 @@ def crawl(
 
 
 def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
-    from clew.reports.gaps import PARTLY_READ
+    from clew.reports.gaps import NOT_FAILURES
     from clew.session import UNDONE
 
     progress, found = result.progress, result._answers
@@ -105,8 +105,9 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     hint = " (--check-links asks for more)" if links.unchecked and settings.live and not settings.check_links else ""
     say(f"  Broken links    {links.broken:,} {links.coverage}{hint}")
     _counts(progress)
-    if partly_read := [gap for gap in found.gaps if gap.kind in PARTLY_READ]:
-        say(f"  Left out        {' '.join(gap.summary for gap in partly_read)}")
+    for gap in found.gaps:
+        if gap.kind in NOT_FAILURES:
+            say(f"  Left out        {gap.summary}")
     say()
     say(f"The {'partial ' if progress.state is State.PAUSED else ''}report is in {result.report}")
     if result.idle or progress.state is not State.FINISHED:
@@ -118,7 +119,7 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
 
 def _next_step(state: State, restarted: bool) -> str:
     resumable = state in (State.PAUSED, State.KILLED, State.LIMITED)
-    return _NEXT_STEP[state] + " Leave out --restart, which would start it afresh." * (restarted and resumable)
+    return _NEXT_STEP[state] + f" {NO_RESTART}" * (restarted and resumable)
 
 
 def _was_restarted(state: str) -> bool:

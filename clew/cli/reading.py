@@ -115,7 +115,7 @@ def _freeze(what: str, path: str | None, state: str) -> None:
 
 
 def _warn_if_partial(state: State) -> None:
-    if state not in (State.FINISHED, State.LIMITED):
+    if state is not State.FINISHED:
         warn(f"Warning: this crawl is {state}, so the export is partial.")
 
 
@@ -127,7 +127,7 @@ def _warn_if_partial(state: State) -> None:
 @click.option(
     "--fail-on",
     type=click.Choice(["broken"]),
-    help="Exit with 1 if a link is newly broken, or if the newer crawl is not finished.",
+    help="Exit with 1 if a link is newly broken, or if the newer crawl is not finished or could not read a page.",
 )
 def compare(states: tuple[str, ...], state: str, format: str | None, output: str | None, fail_on: str | None) -> None:
     """Show what changed between two crawls: by default, since the one that --restart set aside."""
@@ -150,6 +150,11 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
         )
     if fail_on and found.newly_broken:
         raise ClewError(f"Found {plural(len(found.newly_broken), 'newly broken link')}.")
+    if fail_on and found.unread:
+        raise ClewError(
+            f"The newer crawl could not read {plural(len(found.unread), 'page')} that the older one did, so it may "
+            "have missed broken links: crawl again with --retry-failed and without --restart."
+        )
 
 
 def _check_output(output: str | None, state: str, options: dict[str, Any]) -> None:

@@ -28,6 +28,7 @@ _SET_ASIDE = {
     "deny": "denied by --deny",
     "nofollow": "linked only from pages that say nofollow",
 }
+_RENDERING = {"never": "off, so text and links that scripts add are missing", "always": "every page"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Answers:
     set_aside: list[tuple[str, str, int]]  # URLs that are neither downloads nor traps: fate, rule, count
     unrendered_hosts: list[str]  # apps that were read without a browser
     gaps: list[Gap]
-    damage: list[str]  # sentences on the parts of an archive that could not be read
+    shortfalls: list[str]
 
 
 def answers(store: Store, settings: Settings) -> Answers:
@@ -78,6 +79,7 @@ def answers(store: Store, settings: Settings) -> Answers:
     pages = store.get("pages", 0)
     queued = store.get("counts", {}).get("queued", 0)
     traps, set_aside = _not_downloaded(store, queued)
+    missed = gaps(store, settings)
     smallest = (
         LARGE_FAMILY if state is State.FINISHED else max(min(LARGE_FAMILY, LARGE_SHARE * pages), LARGE_FAMILY / 10)
     )
@@ -97,13 +99,13 @@ def answers(store: Store, settings: Settings) -> Answers:
         traps=traps,
         large_families=store.execute(
             "SELECT name, pages FROM families WHERE pages >= ? AND debt < patience AND name LIKE '%/%'"
-            " AND name NOT LIKE 'barren trails %' ORDER BY pages DESC, name LIMIT 20",
+            " AND name NOT LIKE 'barren trails %' ORDER BY pages DESC, name",
             (smallest,),
         ).fetchall(),
         set_aside=set_aside,
         unrendered_hosts=unrendered_hosts(store),
-        gaps=gaps(store, settings),
-        damage=store.get("damage", []),
+        gaps=missed,
+        shortfalls=shortfalls(store, missed),
     )
 
 
@@ -143,13 +145,13 @@ def state_of(store: Store) -> State:
 
 def caveat(found: Answers) -> list[str]:
     """What a reader must know before trusting the figures, in sentences."""
-    return _unfinished(found) + shortfalls(found)
+    return _unfinished(found) + found.shortfalls
 
 
-def shortfalls(found: Answers) -> list[str]:
+def shortfalls(store: Store, missed: list[Gap]) -> list[str]:
     """The sentences of the caveat that are not about how far the crawl has come."""
-    unrendered = [unrendered_notice(found.unrendered_hosts)] if found.unrendered_hosts else []
-    return [*unrendered, *found.damage, *(gap.summary for gap in found.gaps)]
+    unrendered = [unrendered_notice(hosts)] if (hosts := unrendered_hosts(store)) else []
+    return [*unrendered, *store.get("damage", []), *(gap.summary for gap in missed)]
 
 
 def _unfinished(found: Answers) -> list[str]:
@@ -226,6 +228,7 @@ def downloads(store: Store) -> Iterator[tuple[str, int]]:
 def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
     """What a reader needs to repeat the crawl, as labelled lines. It names no local path."""
     stops = stop_list(settings.stopwords)
+    reused = store.one("SELECT count(*) FROM pages WHERE reused")
     limits = [
         f"{name} {value}"
         for name, value in (
@@ -253,6 +256,9 @@ def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
         ),
         ("Rules", "; ".join(store.get("custom")[0]) or "the defaults"),
         ("robots.txt", "ignored" if settings.live and settings.ignore_robots else ""),
+        ("Sitemaps", "not read" if settings.live and settings.no_sitemaps else ""),
+        ("Rendering", _RENDERING.get(settings.render, "") if settings.live else ""),
+        ("Reused", f"{reused:,} from the previous crawl, with no request" if reused else ""),
     ]
     return [(label, text) for label, text in lines if text]
 

@@ -8,11 +8,13 @@ from typing import Any
 
 from clew.model import Purpose
 from clew.progress import State
-from clew.reports.answers import state_of
+from clew.reports.answers import shortfalls, state_of
 from clew.reports.figures import Figures, figures
-from clew.reports.hops import cleaned
+from clew.reports.gaps import gaps
+from clew.reports.hops import Hop, cleaned
 from clew.reports.links import BadLink, Graph, Health
 from clew.reports.pairing import GONE, Crawl, Seen, pages_of_either
+from clew.settings import Settings
 from clew.sources.record import course_key
 from clew.store.database import Store
 from clew.terminal import printable
@@ -40,6 +42,7 @@ SECTIONS = {  # each list of a Comparison, with its title and what it holds
     "added": ("Pages added", "Pages now, that nothing led to before, or that were gone."),
     "gone": ("Pages gone", "They now answer 404 or 410."),
     "changed": ("Pages changed", "In status, title or text."),
+    "unread": ("Could not be read", "They were pages, and may still be. Their links were not checked."),
     "unlinked": ("No longer linked", "Nothing that was crawled leads to them now. They may still exist."),
     "skipped": ("Now skipped", "Still linked, but a rule refused them."),
     "not_reached": (
@@ -57,6 +60,7 @@ class Side:
     state: State
     seeds: list[str]
     started: float | None  # seconds since the epoch
+    left_out: list[str]  # the sentences at the top of its report on what it missed
     figures: dict[str, float | None]  # by the keys of HEADLINES
 
 
@@ -84,6 +88,7 @@ class Comparison:
     skipped: list[Difference] = field(default_factory=list)
     not_reached: list[Difference] = field(default_factory=list)
     newly_reached: list[Difference] = field(default_factory=list)
+    unread: list[Difference] = field(default_factory=list)
 
     @property
     def cautions(self) -> list[str]:
@@ -93,6 +98,8 @@ class Comparison:
             for name, side in (("older", self.old), ("newer", self.new))
             if side.state is not State.FINISHED
         ]
+        for name, side in (("older", self.old), ("newer", self.new)):
+            cautions += [f"In the {name} crawl: {sentence}" for sentence in side.left_out]
         checked, unchecked = self.new.figures["checked_links"], self.new.figures["unchecked_links"]
         if unchecked:
             cautions.append(f"Links in the newer crawl: {checked:,} checked; {unchecked:,} not checked.")
@@ -114,6 +121,8 @@ def compare(old: Store, new: Store) -> Comparison:
                 filed = _edited(before, now)
             elif now.counted:
                 filed = _appeared(before, now, older, newer)
+            elif now.id and new_graph.health[now.id] == Health.UNVERIFIED:
+                filed = "unread", Difference(before.url, _trouble(newer.hops.of(now.id)[-1]))
             else:
                 filed = _vanished(before, now, newer, finished and before.id not in hidden)
             if filed:
@@ -140,8 +149,10 @@ def _side(store: Store, site: Figures) -> Side:
         links.unchecked + links.unverified, site.average_words, site.average_title_length, site.missing_titles,
         store.get("counts", {}).get("traps", 0),
     )  # fmt: skip
-    seeds = store.get("settings")["seed"]
-    return Side(state_of(store), seeds, store.get("started"), dict(zip(HEADLINES, values, strict=True)))
+    settings = Settings.load(store.get("settings"))
+    left_out = shortfalls(store, gaps(store, settings))
+    headlines = dict(zip(HEADLINES, values, strict=True))
+    return Side(state_of(store), list(settings.seed), store.get("started"), left_out, headlines)
 
 
 def _by_clean_url(graph: Graph, identity: Callable[[str], str]) -> dict[str, list[BadLink]]:
@@ -177,6 +188,10 @@ def _vanished(old: Seen, new: Seen, newer: Crawl, would_have_found: bool) -> tup
         return "skipped", Difference(old.url, new.reason or "it is no longer fetched as a page")
     note = f"it redirects to {end.url}" if new.fate == "redirected" else new.reason
     return _new_status(old, new, f" ({note})" if note else "")
+
+
+def _trouble(end: Hop) -> str:
+    return end.reason or f"it answered {end.status}"
 
 
 def _new_status(old: Seen, new: Seen, note: str) -> tuple[str, Difference]:

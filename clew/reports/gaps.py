@@ -10,7 +10,6 @@ from clew.settings import Settings
 from clew.store.database import Store
 
 NAMED = 10  # how many of a gap's URLs are named
-PARTLY_READ = ("cut", "partly-rendered", "sitemap", "robots")  # the kinds that are not failed pages
 
 _LIMITS = {  # by the cause of a failure
     "too-large": "passed the limit on size",
@@ -52,6 +51,7 @@ _WORDS = {  # by kind: what is counted, and what is said of it
     "sitemap": ("sitemap", "could not be read in full"),
     "robots": ("robots.txt file", "passed the limit on size"),
 }
+NOT_FAILURES = frozenset(_WORDS)  # the kinds that a crawl's count of failed pages leaves out
 
 
 @dataclass(frozen=True)

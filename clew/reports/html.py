@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from clew.reports import figures as site
-from clew.reports.answers import Answers, caveat, definitions, method, other_urls, shortfalls, trap_urls
+from clew.reports.answers import Answers, caveat, definitions, method, other_urls, trap_urls
 from clew.reports.links import Graph, Health
 from clew.reports.table import PageRow, page_rows
 from clew.settings import Settings
@@ -56,7 +56,6 @@ def report_context(store: Store, settings: Settings, found: Answers) -> dict[str
         "site": _name(list(settings.seed)),
         "started": store.get("started"),
         "caveat": caveat(found),
-        "shortfalls": shortfalls(found),
         "answers": found,
         "definitions": definitions(settings),
         "figures": site.figures(store, graph),

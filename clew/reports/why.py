@@ -145,7 +145,10 @@ def _hindrance(store: Store, settings: Settings, url: str) -> tuple[str | None, 
                 return "not-in-corpus", "it is not in the corpus"
     if limit := _page_limit(store, settings, url):
         return None, f"the crawl has reached its limit of {limit}"
-    if settings.max_depth is not None:
+    if settings.max_depth is not None and store.one(
+        f"SELECT 1 FROM urls WHERE fate = 'queued' AND purpose >= {Purpose.PAGE} AND level > ? LIMIT 1",
+        settings.max_depth,
+    ):
         return None, f"it lies past the limit of --max-depth {settings.max_depth}, as far as the pages read can show"
     return None
 

@@ -41,7 +41,7 @@ _POSSIBLE = {
 _SHOWN_AS = {
     State.RUNNING: (Status.RUNNING, None),
     State.PAUSED: (Status.PAUSED, None),
-    State.KILLED: (Status.PAUSED, "It was cut short. Run its command again to resume."),
+    State.KILLED: (Status.PAUSED, "It was cut short. Run its command again, without --restart, to resume."),
     State.LIMITED: (Status.COMPLETED, None),
     State.FINISHED: (Status.COMPLETED, None),
 }

@@ -166,3 +166,15 @@ def test_it_says_how_many_links_were_not_checked(crawl):
         found = clew.compare(new=crawl(restart=True).state)
     for format in ("text", "html", "json"):
         assert "1 checked; 2 not checked" in "".join(rendered(found, format))
+
+
+def test_the_gate_fails_until_a_page_that_could_not_be_read_has_been(crawl):
+    with Site({"/": page("Home", "/guide"), "/guide": page("Guide")}) as site:
+        crawl(site.url(), delay=0, max_bytes=5000)
+        site.routes["/guide"] = page("word " * 2000)
+        state = crawl(restart=True).state
+        assert listed(clew.compare(new=state), site) == {"unread": ["/guide"]}
+        ended = gate(state)
+        assert (ended.returncode, "could not read 1 page" in ended.stderr) == (1, True)
+        assert "In the newer crawl: 1 URL in scope passed the limit on size" in ended.stdout
+        assert gate(crawl(retry_failed=True, max_bytes=50_000).state).returncode == 0

@@ -121,3 +121,26 @@ def test_the_redirects_of_a_corpus_are_counted_wherever_the_export_shows_them(cr
 def test_a_repeated_header_is_exported_whole(crawl):
     with Site({"/": Reply(page("Home"), headers={"vary": ["Cookie", "Accept"]})}) as site:
         assert crawl(site.url(), delay=0).rows("pages")[0]["headers"]["vary"] == "Cookie, Accept"
+
+
+def test_a_trap_counts_with_or_without_a_record_and_the_report_says_so(crawl, tmp_path):
+    crawled = crawl(corpus(tmp_path, {"/": page("Home", "/?action=edit", "/absent")}))
+    assert [(row["rule"], row["trap"]) for row in crawled.rows("skipped")] == [
+        ("action", True),
+        ("not-in-corpus", False),
+    ]
+    assert "whether or not the source holds a page" in " ".join(crawled.report.split())
+
+
+def test_the_method_says_what_the_crawl_did_without(crawl):
+    with Site({"/": page("Home")}) as site:
+        assert not {"Rendering", "Sitemaps", "Reused"} & clew.summary(crawl(site.url(), delay=0).state)["method"].keys()
+        method = clew.summary(crawl(restart=True, render="never", no_sitemaps=True, max_age=1).state)["method"]
+    assert [method[label].split()[0] for label in ("Rendering", "Sitemaps", "Reused")] == ["off,", "not", "1"]
+
+
+def test_the_summary_counts_server_errors_and_an_export_says_that_a_limit_cut_it(tmp_path):
+    with Site({"/": page("Home", "/fault", "/a", "/b"), "/fault": Reply("", 500), "/a": page("A")}) as site:
+        shown = running.clew(site.url(), "--delay", 0, "--retries", 0, "--max-pages", 2, cwd=tmp_path).stdout
+    assert "Left out        1 URL in scope gave a server error" in shown
+    assert "the export is partial" in running.clew("export", "pages", cwd=tmp_path).stderr

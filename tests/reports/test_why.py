@@ -115,3 +115,9 @@ def test_it_says_when_it_lacks_a_robots_txt_or_the_crawls_own_rules(crawl):
         "It passes the scope and every URL rule, so it would be queued, unless it belongs to a closed family."
     ]
     assert "has not read its site's robots.txt" in clew.why(site.url().replace("http", "https"), state).details[-1]
+
+
+def test_a_depth_limit_that_cut_nothing_is_not_blamed(crawl):
+    with Site({"/": page("Home")}) as site:
+        state = crawl(site.url(), delay=0, max_depth=3).state
+    assert "would be queued" in said(site, "/unlinked", state)

@@ -234,3 +234,15 @@ def test_a_corpus_crawl_from_the_command_line_is_followed_but_never_changed(tmp_
         answers = [web.get(f"{at}/{view}") for view in views] + [web.get(f"/api{at}/files/archive.warc.gz")]
         assert [answer.status_code for answer in answers] == [200] * len(views) + [409]
         assert not any(str(tmp_path) in answer.text for answer in answers)
+
+
+def test_a_job_has_its_caveats_and_its_corpus_names_the_pages_that_it_lacks(tmp_path, crawl, threads):
+    with Site({"/": page("Home", "/a", "/a/", "/b"), "/a": page("One"), "/a/": page("Two")}) as site:
+        state = crawl(site.url(), delay=0, max_pages=3).state
+    with checked_client(tmp_path / "jobs", states=[state]) as web:
+        at = f"/api/jobs/{web.get('/api/jobs').json['jobs'][0]['id']}"
+        assert web.get(f"{at}?wait=120").json["caveats"] == ["This crawl stopped at a limit, with 1 URL still queued."]
+        (tmp_path / "corpus.zip").write_bytes(web.get(f"{at}/files/corpus.zip").data)
+    with zipfile.ZipFile(tmp_path / "corpus.zip") as corpus:
+        assert corpus.read("corpus/left-out.txt").decode().startswith(site.url("/a/ "))
+    assert crawl(tmp_path / "corpus.zip", state=tmp_path / "frozen").paths == ["/", "/a"]
