@@ -8,6 +8,7 @@ import re
 
 from clew.model import LINK_CLOSE, LINK_OPEN, Page
 from clew.parsing.spacing import collapse_lines
+from clew.parsing.tables import is_table_of_figures
 
 MIN_RUNNING = 0.25  # a text file with a smaller share of running text is data
 MIN_RUNNING_HTML = 0.05  # tables, lists and menus are at home on a web page, so it needs less
@@ -15,7 +16,7 @@ MAX_CODE_LINES = 0.5  # above this share of lines that look like code ...
 MIN_RUNNING_CODE = 0.6  # ... this much running text is needed
 MAX_DIGITS = 0.5  # the share of a web page's characters above which it is a table of numbers
 
-# A web page is prose without any test unless it has this many words ...
+# Unless it is a table of figures, a web page is data only if it has this many words ...
 MIN_HTML_WORDS = 200
 LONG_HTML_WORDS = 1_000  # ... and is long,
 BARE_WORDS_PER_ELEMENT = 40  # or has next to no markup.
@@ -44,16 +45,20 @@ _CODE_LINE = re.compile(
 
 
 def is_data(page: Page, content: bytes) -> bool:
-    """Whether a page's text is a dump, a log, a word list or source code. `content` is its body in UTF-8."""
-    if page.word_count >= MIN_HTML_WORDS and _is_log(_sample(page.text)):
+    """Whether a page's text is a dump, a log, a table of figures, a word list or code. `content` is its UTF-8 body."""
+    sample = _sample(page.text)
+    return _lacks_running_text(page, content, sample) or is_table_of_figures(sample, page.text)
+
+
+def _lacks_running_text(page: Page, content: bytes, sample: bytes) -> bool:
+    if page.word_count >= MIN_HTML_WORDS and _is_log(sample):
         return True
     if page.is_html:
         if page.word_count < MIN_HTML_WORDS:
             return False
         if page.nodes <= _IMPLIED_ELEMENTS and b"<" not in content[:WINDOW_BYTES]:
             return _is_data_file(collapse_lines(_sample(content)))  # reading it as HTML joined its lines
-        return _is_html_data(page)
-    sample = _sample(page.text)
+        return _is_html_data(page, sample)
     if _ONLY_WORDS.fullmatch(sample):  # a greeting or a notice, too short to run
         return False
     return _is_data_file(sample)
@@ -74,11 +79,10 @@ def _is_data_file(sample: bytes) -> bool:
     return len(_CODE_LINE.findall(lines)) > MAX_CODE_LINES * (lines.count(b"\n") + 1)
 
 
-def _is_html_data(page: Page) -> bool:
+def _is_html_data(page: Page, marked: bytes) -> bool:
     bare = page.word_count >= BARE_WORDS_PER_ELEMENT * page.nodes
     if not bare and page.word_count < LONG_HTML_WORDS:
         return False
-    marked = _sample(page.text)
     linked = sum(len(link.partition(LINK_CLOSE)[0]) for link in marked.split(LINK_OPEN)[1:])
     if linked > MAX_LINKED * len(marked):
         return False
