@@ -9,6 +9,7 @@ import webencodings
 from clew.parsing.sniffing import Format
 
 PRESCAN_BYTES = 65_536  # browsers scan 1,024 bytes, but start again when they meet a later declaration
+MIN_VALID_PER_STRAY = 3  # characters outside ASCII; other encodings form valid UTF-8 only by chance, and less often
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
 # To a browser these names mean larger character sets than they do to Python.
@@ -36,12 +37,14 @@ def choose_encoding(body: bytes, charset: str | None, known: str | None, form: F
             return name
     if name := _named(charset):
         return name
-    name = _prescan(body) if form is Format.HTML else None
+    name = _prescan(body[:PRESCAN_BYTES]) if form is Format.HTML else None
     if name is None and form is not Format.PLAIN and (declaration := _XML_DECLARATION.match(body)):
         name = _named(declaration[1].decode())
-    if name:
-        return _NOT_SELF_DECLARED.get(name, name)
-    return "utf-8" if _is_utf8(body) else "windows-1252"
+    if name is None and _is_mostly_utf8(body):
+        return "utf-8"
+    if name is None and form is Format.HTML and len(body) > PRESCAN_BYTES:
+        name = _prescan(body)  # inline styles and scripts can push the declaration far down
+    return _NOT_SELF_DECLARED.get(name, name) if name else "windows-1252"
 
 
 def to_utf8(body: bytes, encoding: str) -> bytes:
@@ -70,6 +73,15 @@ def _is_utf8(body: bytes) -> bool:
     return True
 
 
+def _is_mostly_utf8(body: bytes) -> bool:
+    """A character cut in half, or a sign pasted from another encoding, must not garble the rest of a page."""
+    if _is_utf8(body):
+        return True
+    valid = body.decode(errors="ignore")
+    strays = len(body.decode(errors="replace")) - len(valid)
+    return len(valid) - len(valid.encode("ascii", "ignore")) >= MIN_VALID_PER_STRAY * strays
+
+
 def _named(label: str | None) -> str | None:
     encoding = webencodings.lookup(label) if label and label.isascii() else None
     return str(encoding.name) if encoding else None
@@ -82,7 +94,7 @@ def _named_in(content_type: str) -> str | None:
 
 def _prescan(body: bytes) -> str | None:
     """The encoding that the first usable meta tag declares, skipping comments and other tags' attributes."""
-    start = body[:PRESCAN_BYTES].lower()
+    start = body.lower()
     last = start.rfind(b"charset")
     if last < 0:
         return None

@@ -62,6 +62,9 @@ def tree_of(content: bytes) -> Tree | None:
     roots = (root,) if root.getnext() is None else (root, *root.itersiblings("*"))
     landmarks = _landmarks(roots)
     if landmarks["template"]:
+        for template in landmarks["template"]:
+            if template.get("shadowrootmode", "").lower() in ("open", "closed"):
+                template.tag = "span"  # browsers show a declarative shadow root, with no script
         for each in roots:
             etree.strip_elements(each, "template", with_tail=False)  # inert until a script copies it
         landmarks = _landmarks(roots)

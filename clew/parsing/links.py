@@ -71,7 +71,7 @@ class LinkReader:
                 tag = element.tag
                 if tag == "a" or tag == "area":  # most links are these, so the usual case makes no call of ours
                     href = element.get("href")
-                    if href is None:
+                    if href is None and (href := element.get("xlink:href")) is None:  # as in an inline svg
                         self.placeholders.append(element)
                         continue
                     url, code, spelling = on_site.get(href) or in_folder.get(href) or target(href, routes)

@@ -15,7 +15,7 @@ from clew.parsing.head import read_headers, read_metadata
 from clew.parsing.html import MAX_FLATTENED_TAGS, Element, Tree, tree_of
 from clew.parsing.links import MAX_LINKS, LinkReader
 from clew.parsing.prose import is_data
-from clew.parsing.resolving import Resolver, base_of
+from clew.parsing.resolving import MAX_BASE, Resolver, base_of
 from clew.parsing.sniffing import Format, format_of
 from clew.parsing.spacing import collapse_lines, collapse_marked
 from clew.parsing.text import heading_of, marked_text, take_title, xml_text
@@ -87,7 +87,9 @@ def _build(draft: _Draft) -> None:
 def _find_links(draft: _Draft) -> None:
     page, tree = draft.page, draft.tree
     assert tree
-    base = base_of(tree, draft.response.final_url or draft.response.url)
+    base, too_long = base_of(tree, draft.response.final_url or draft.response.url)
+    if too_long:
+        _note_cut(page, f"its <base> of over {MAX_BASE:,} characters was ignored, so relative links may be wrong")
     reader = LinkReader(Resolver(base, page.encoding or "utf-8"), draft.routes)
     reader.read(tree)
     page.links, page.spellings, page.canonical = reader.links(), reader.spellings, reader.canonical

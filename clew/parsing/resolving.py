@@ -51,16 +51,20 @@ class _Known(dict[tuple[object, ...], dict[str, Target]]):
 _known = _Known()
 
 
-def base_of(tree: Tree, url: str) -> str:
-    """What the page's links are relative to: its first <base href>, or else its own URL."""
+def base_of(tree: Tree, url: str) -> tuple[str, bool]:
+    """What the page's links are relative to: its first <base href>, or else its own URL.
+
+    And whether a <base> was passed over for its length.
+    """
     if not ((plain := _PLAIN.fullmatch(url)) and plain["origin"]):
         url = normalise(url) or url
     for element in tree.landmarks["base"]:
         if (href := element.get("href")) is not None:
             base = resolve(url, href)
-            usable = base and len(base) <= MAX_BASE and not base.startswith(("data:", "javascript:"))
-            return base if base and usable else url
-    return url
+            if not base or base.startswith(("data:", "javascript:")):
+                break
+            return (base, False) if len(base) <= MAX_BASE else (url, True)
+    return url, False
 
 
 class Resolver:

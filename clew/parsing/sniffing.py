@@ -30,7 +30,8 @@ _OPENS_AS_HTML = re.compile(
     rb"|h[1-6]|div|font|table|center|pre|ul|img|br|a|b|p)[\s/>]",
     re.IGNORECASE | re.DOTALL,
 )
-_HOLDS_HTML = re.compile(rb"<(?:html|head|body|pre|table|br|p|a\s+href)[\s=>]", re.IGNORECASE)  # after an odd first tag
+# After an odd first tag, or a server's stray message.
+_HOLDS_HTML = re.compile(rb"<(?:html|head|body|pre|table|br|p|a\s(?:[^<>]*?\s)?href)[\s=>]", re.IGNORECASE)
 _OPENS_AS_XHTML = re.compile(_PROLOGUE + rb"<(?:!DOCTYPE\s+html|html)[\s>]", re.DOTALL)
 
 
@@ -80,4 +81,4 @@ def _is_binary(start: bytes) -> bool:
     controls = len(start) - len(start.translate(None, _CONTROLS))
     if not controls or _OPENS_AS_HTML.match(start):  # real pages do hold stray control bytes
         return False
-    return b"\0" in start or controls > max(2, MAX_CONTROL_SHARE * len(start))
+    return controls > max(2, MAX_CONTROL_SHARE * len(start)) or (b"\0" in start and not _HOLDS_HTML.search(start))

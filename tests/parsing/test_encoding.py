@@ -89,3 +89,39 @@ def test_every_label_that_browsers_know_can_be_read():
     for label in webencodings.LABELS:
         body = b"<html><a href='?&eacute;'>" + bytes(range(0x20, 0x100))
         read(body, f"text/html; charset={label}").text.decode()
+
+
+@pytest.mark.parametrize("stray", [b"\xa9", "語".encode()[:2]])
+def test_a_stray_byte_does_not_garble_undeclared_utf8(stray):
+    assert words("<p>café naïve déjà ".encode() + stray) == ["café", "naïve", "déjà"]
+
+
+@pytest.mark.parametrize(
+    ("codec", "text"),
+    [
+        ("cp1252", "“CAFÉ” à côté"),
+        ("cp1251", "паром ушёл рано"),
+        ("gbk", "渡轮在清晨出发"),
+        ("cp932", "フェリーは朝に出発した"),
+        ("euc-kr", "배는 아침 일찍 떠났다"),
+    ],
+)
+def test_other_encodings_are_not_taken_for_damaged_utf8(codec, text):
+    assert read(f"<p>{text}".encode(codec)).encoding != "utf-8"
+
+
+def test_a_meta_tag_after_long_inline_styles_is_found():
+    assert words(f"<style>{' ' * 70_000}</style><meta charset=cp1251><p>привет".encode("cp1251")) == ["привет"]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["text/html; charset=koi8-r, text/html"],
+        ["text/html; charset=koi8-r", "text/html"],
+        ["text/plain", "text/html; charset=koi8-r", "*/*", ""],
+    ],
+)
+def test_a_repeated_content_type_keeps_the_pages_links_and_charset(values):
+    page = read("мир <a href=/a></a>".encode("koi8-r"), None, headers=[("content-type", value) for value in values])
+    assert (page.words.decode().split(), [link[0] for link in page.links]) == (["мир"], ["http://site.test/a"])

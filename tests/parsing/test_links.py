@@ -97,6 +97,22 @@ def test_an_unusable_base_is_ignored(base):
     assert urls(f"<base href='{base}'><a href=a></a>") == [f"{SITE}/dir/a"]
 
 
+def test_a_page_says_when_its_base_was_too_long_to_use():
+    assert "<base> of over 2,048 characters" in read(f"<base href='/{'x' * 3000}'>").metadata["cut"]
+    assert read("<base href='javascript:x'>").metadata == {}
+
+
+def test_an_anchor_in_an_inline_drawing_is_a_link():
+    assert (f"{SITE}/x", LinkKind.ANCHOR, 1) in read("<svg><a xlink:href=/x><text>node</text></a></svg>").links
+
+
+def test_a_declarative_shadow_root_is_read_and_other_templates_are_not():
+    page = read(
+        "<p><template shadowrootmode=open><a href=/x>shown</a><template><a href=/y>inert</a></template></template>"
+    )
+    assert (page.links, page.words.split()) == ([(f"{SITE}/x", LinkKind.ANCHOR, 1)], [b"shown"])
+
+
 def test_links_are_relative_to_where_redirects_led():
     assert urls("<a href=a></a>", final_url="HTTP://Other.test/d/#x") == ["http://other.test/d/a"]
 

@@ -37,11 +37,14 @@ def test_a_type_that_is_not_text_is_other():
 
 def test_a_stray_nul_does_not_make_html_binary():
     assert words(b"<html><p>wo\0rd") == ["word"]
+    assert urls(b"Notice: bad key \0 in menu.php<html><a href=/a>a</a>") == ["http://site.test/a"]
+    assert read(b"index.html" + bytes(500) + b"<html><a href=/a>a</a>").kind is Kind.OTHER  # as a tar file opens
 
 
 @pytest.mark.parametrize("content_type", [None, "application/octet-stream"])
 def test_without_a_usable_type_the_body_decides(content_type):
     assert urls("\n<!-- hi --><A HREF=/a>a</A>", content_type) == ["http://site.test/a"]
+    assert urls("<section><a class=b href=/a>a</a>", content_type) == ["http://site.test/a"]
     assert words("<?xml version='1.0'?><feed>one</feed>", content_type) == ["one"]
     assert words("if a <b then", content_type) == ["if", "a", "b", "then"]
 
