@@ -35,7 +35,7 @@ _FIGURE = re.compile(
       | (?P<measure> {_CURRENCY}\ ?{_NUMBER} | {_NUMBER}(?:\ ?(?:[%‰]|°[CF]?|℃|{_CURRENCY}) | \ ?{_UNIT}$)
                    | (?=[-+−±]?\d++[.,'’eE][-+]?\d){_NUMBER} )
       | (?P<whole> [-+−]?\d++(?:\ ?[-–:/]\ ?\d{{1,3}})? )
-    )(?=$|[\s|]|[,;]\S|,\ [-+]?\d|(?<=%)[)\]]|(?<=[.,]\d\d)\)$)""".replace("[ap]m", "(?i:[ap]m)"),
+    )(?=$|[\s|]|[,;]\S|(?<=%)[)\]]|(?<=[.,]\d\d)\)$)""".replace("[ap]m", "(?i:[ap]m)"),
     re.VERBOSE,
 )
 # A section's number, an e-mail address and a telephone number: these stand in lists that are for reading.
@@ -50,6 +50,8 @@ _NO_MARKS = dict.fromkeys(LINK_OPEN + LINK_CLOSE)
 _ASCII = bytes(range(0x80))
 _OUTLINE = bytes.maketrans(b"123456789\n|;,($+-=" + bytes(range(0x80, 0x100)), b"0" * 9 + b" " * 137)
 _ANY_NUMBER = re.compile(r"\d[\d.,:]*+")
+# A number that is no year, nor the end of a name or a date.
+_BARE_NUMBER = re.compile(r"\d(?<![\w.:/]\d)(?<!\w-\d)(?!(?<=1)9\d\d\b|(?<=2)0\d\d\b)[\d.,:]*+")
 _DIGIT = re.compile(r"\d")
 _DIGITS = re.compile(r"\d++")
 _LONG_LINE = re.compile(rb"^.{40,}", re.MULTILINE)
@@ -57,39 +59,37 @@ _LONG_LINE = re.compile(rb"^.{40,}", re.MULTILINE)
 
 def is_table_of_figures(sample: bytes, text: bytes) -> bool:
     """Whether a page's text, with its links marked, is figures with at most a few words beside them."""
-    numbers = _count_numbers(sample)
-    if numbers < MIN_NUMBERS or numbers < MIN_NUMBERS_A_TOKEN * (sample.count(b" ") + sample.count(b"\n")):
+    if not _has_many_numbers(_count_numbers(sample), sample.count(b" ") + sample.count(b"\n")):
         return False
     # The sample of a long table can miss the paragraphs about it, so those are sought in the whole text.
     return _figures_outweigh_labels(sample.decode(errors="ignore")) and not _holds_an_article(text)
 
 
 def _figures_outweigh_labels(text: str) -> bool:
-    plain = text.translate(_NO_MARKS).split("\n")
     unlinked = _LINK.sub(lambda link: "\n" * link[0].count("\n"), text).split("\n")
-    templates = _DIGITS.sub("0", "\n".join(plain)).split("\n")
-    rows = Counter(templates)
-    sentences = {
-        line
-        for line, template in zip(plain, templates, strict=True)
-        if (rows[template] < MIN_TEMPLATE_ROWS or line == template) and _is_sentence(line)
-    }
-    if sum(len(line) for line in plain if line in sentences) > MAX_SENTENCES * len(text):
+    if not _has_many_numbers(len(_BARE_NUMBER.findall("\n".join(unlinked))), text.count(" ") + len(unlinked)):
         return False
-    weights = {line: _weigh_figures(line.strip()) for line in set(unlinked)}
-    figures = 0.0
-    labels: dict[str, float] = {}
-    for line, rest, template, following in zip(plain, unlinked, templates, [*unlinked[1:], ""], strict=True):
-        if line in sentences:
-            continue
-        figures += weights[rest]
-        if _CONTACT.search(line):
-            labels[line] = 1
-        elif rest != line:
-            labels[line] = _weigh_label(line, ENTRY_WEIGHT if rest or following else MENU_WEIGHT)
-        elif template not in labels:
-            labels[template] = _weigh_label(line, 1)
-    return figures >= max(MIN_NUMBERS, MIN_FIGURES_A_LABEL * sum(labels.values()))
+    weights = {line: _weigh_figures(line.strip()) for line in filter(_DIGIT.search, set(unlinked))}
+    figures = sum(weights.get(line, 0) for line in unlinked)
+    if figures < MIN_NUMBERS:
+        return False
+    plain = text.translate(_NO_MARKS)
+    templates = _DIGITS.sub("0", plain).split("\n")
+    rows = Counter(templates)
+    labels = set()
+    label_weight = sentences = 0.0
+    lines = zip(plain.split("\n"), unlinked, templates, [*unlinked[1:], ""], strict=True)
+    for line, rest, template, following in lines:
+        if (rows[template] < MIN_TEMPLATE_ROWS or line == template) and _is_sentence(line):
+            sentences += len(line)
+            figures -= weights.get(rest, 0)
+        elif (label := line if rest != line or _CONTACT.search(line) else template) not in labels:
+            least = 1 if rest == line else ENTRY_WEIGHT if rest or following else MENU_WEIGHT
+            label_weight += 1 if _CONTACT.search(line) else _weigh_label(line, least)
+            labels.add(label)
+        if sentences > MAX_SENTENCES * len(text) or figures < max(MIN_NUMBERS, MIN_FIGURES_A_LABEL * label_weight):
+            return False
+    return True
 
 
 def _holds_an_article(text: bytes) -> bool:
@@ -105,8 +105,12 @@ def _holds_an_article(text: bytes) -> bool:
     return False
 
 
+def _has_many_numbers(numbers: int, tokens: int) -> bool:
+    return numbers >= max(MIN_NUMBERS, MIN_NUMBERS_A_TOKEN * tokens)
+
+
 def _count_numbers(sample: bytes) -> int:
-    """Roughly, and quickly: the digits that open a token outside links."""
+    """Roughly, and quickly: the digits that open a token."""
     if not sample.isascii() and 4 * len(sample.translate(None, _ASCII)) > len(sample):
         return len(_ANY_NUMBER.findall(sample.decode(errors="ignore")))  # another script may have its own digits
     return sample.translate(_OUTLINE).count(b" 0")
@@ -134,7 +138,7 @@ def _weigh_label(line: str, least: float) -> float:
 
 
 def _weigh_figures(line: str) -> float:
-    if not _DIGIT.search(line) or _CONTACT.search(line):
+    if _CONTACT.search(line):
         return 0
     line = _NAME.sub("name", line)
     numbering = _NUMBERING.match(line)

@@ -135,8 +135,9 @@ def test_race_results_are_data():
         "<tr><td><a href=/{n}><h3>{name}</h3><p>${n}.99<p>4.5<p>{n} kg</a>",
         "<tr><td>{n}<td>10/4<td>{name}<td>Section {n}.2",
         "<tr><td>{n}, 10/4, {name}, Ch. {n}.2",
+        "<tr><td>{name}<td>Exercises: 7, 14, 18, 20, 25, {n}",
     ],
-    ids=["shop", "forum", "folder", "cards", "syllabus", "syllabus in lines"],
+    ids=["shop", "forum", "folder", "cards", "syllabus", "syllabus in lines", "exercises"],
 )
 def test_an_index_or_a_syllabus_is_prose(row):
     writer = Writer(1).speak("english")
