@@ -39,7 +39,7 @@ class Task:
     tries: int = 0
     resent: bool = False  # once, for a stale connection, which is no try
     outages: int = 0
-    witnessed: bool = False  # its host has answered a probe since it met silence
+    witnessed: bool = False  # its host has answered a probe since it failed
     earlier: Response | None = None  # from the previous crawl
     unread: Response | None = None  # a seed's first answer, while it is asked for again as a sitemap
     reused: bool = False

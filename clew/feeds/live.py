@@ -69,7 +69,7 @@ class LiveFeed:
                 traffic.dispatch()
                 wake_at = min(wake_at, traffic.next_event)
                 if self._is_dry():
-                    if not self._ledger.refill():
+                    if not (self._ledger.refill() or traffic.try_again()):
                         return
                     continue
                 if traffic.stalled and self._is_idle():

@@ -16,8 +16,9 @@ from clew.cluster import Cluster
 from clew.feeds.courier import LOST, Courier
 from clew.feeds.jar import saved_jar
 from clew.feeds.lanes import Errand, Lane, Lanes, Task
-from clew.feeds.outages import Outages, Suspect, is_silence
+from clew.feeds.outages import Outages, Suspect
 from clew.feeds.previous import Previous, revalidated
+from clew.feeds.retries import LastTries, may_pass
 from clew.frontier import Way
 from clew.ledger import Ledger
 from clew.model import UNLINKED, Purpose, Response, Verdict
@@ -43,14 +44,13 @@ class Traffic:
         settings, store = ledger.settings, ledger.store
         self.courier = Courier(settings, saved_jar(store, settings.headers), wake, cluster)
         self.lanes = Lanes(settings, ledger.hosts, store.get("runs") > 1 or store.folder.previous.database.exists())
-        known = store.execute("SELECT witness FROM hosts WHERE witness IS NOT NULL LIMIT 1000").fetchall()
-        witness = next((url for (url,) in known if not ledger.policy.deny.match(split(url))), None)
-        self.outages = Outages(ledger.hosts, witness)
+        self.outages = Outages(ledger)
         self.permissions = Permissions(store, settings.user_agent)
         self._ledger = ledger
         self._settings = settings
         self._client = client
         self._previous = Previous(store.folder.previous, settings.max_age)
+        self._last_tries = LastTries(ledger)
         self._asking: set[str] = set()  # origins whose robots.txt is on its way
         self._later: list[tuple[float, int, Task]] = []
         self._ties = itertools.count()
@@ -101,6 +101,11 @@ class Traffic:
     def heed(self, host: str, response: Response) -> None:
         """Slow down for a host that has told a rendered page that it is busy."""
         self._learn(self.lanes[host], response, time.monotonic(), typical=False)
+
+    def try_again(self) -> bool:
+        """Queue the failures that may have passed, for their last try. False if there are none."""
+        self.permissions.forget_failures()
+        return self._last_tries.begin()
 
     def close(self) -> None:
         self.courier.close()
@@ -181,12 +186,10 @@ class Traffic:
         if response.failure in (STALE, LOST) and not task.resent:
             task.tries, task.resent = task.tries - 1, True
             return self.add(task, first=True)
-        silence = is_silence(response)
-        if response.status and not silence:
-            self.outages.heard(task.address, sent, self._is_internal(task))
+        self.outages.heard(task, response, sent, self._is_internal(task))
         if task.errand is Errand.PROBE:
-            return self._probed(task, silence, sent)
-        next_is_last = silence and task.tries >= self._retries(task, response)
+            return self._probed(task, response, sent)
+        next_is_last = may_pass(response) and task.tries >= self._retries(task, response)
         if next_is_last and (witness := self.outages.witness(task, response, sent)):
             return self._hold(Suspect(task, response, ended), witness)
         return self._retry_or_conclude(task, response)
@@ -196,14 +199,14 @@ class Traffic:
 
     def _retries(self, task: Task, response: Response) -> int:
         retries = self._settings.retries
+        if task.entry and task.entry.id in self._last_tries.under_way:
+            return 0
         if not self._is_internal(task):
             return 0 if task.purpose == Purpose.CHECK else retries
         return max(retries, ROBOTS_RETRIES) if task.errand and retries and response.status else retries
 
     def _retry_or_conclude(self, task: Task, response: Response) -> None:
-        cut_short = response.failure and response.failure.cause in ("timeout", "protocol")
-        may_pass = cut_short or response.status in (408, 429, 500) or is_silence(response)
-        if may_pass and task.tries <= self._retries(task, response):
+        if may_pass(response) and task.tries <= self._retries(task, response):
             self._after(min(FIRST_BACKOFF * 2 ** (task.tries - 1), MAX_BACKOFF) * random.uniform(1, 1.5), task)
         else:
             self._conclude(task, response)
@@ -212,10 +215,14 @@ class Traffic:
         if self.outages.hold(suspect, witness):
             self.add(Task(witness, errand=Errand.PROBE))
 
-    def _probed(self, probe: Task, silence: bool, sent: float) -> None:
-        if silence:
-            return self._after(self.outages.still_away(probe.address.host), probe)
-        outage = self.outages.end(probe.address.host)
+    def _probed(self, probe: Task, response: Response, sent: float) -> None:
+        if self.outages.is_away(probe.address.host, response):
+            self._last_tries.owe(self.outages.open[probe.address.host].run.ids)
+            seconds, witness = self.outages.still_away(probe.address)
+            return self._after(seconds, Task(witness, errand=Errand.PROBE))
+        outage = self.outages.end(probe.address)
+        if outage.probes:
+            self._last_tries.owe(outage.run.ids)
         for suspect in reversed(outage.suspects):
             task = suspect.task
             if outage.probes:
@@ -234,7 +241,10 @@ class Traffic:
     def _conclude(self, task: Task, response: Response) -> None:
         if task.subject:
             self._take_robots(task, task.subject, response)
-        elif task.earlier and response.status == 304:
+            return
+        if witness := self.outages.doubt(task, response):
+            self.add(Task(witness, errand=Errand.PROBE))
+        if task.earlier and response.status == 304:
             task.revalidated = True
             self._client.answered(task, revalidated(task.earlier, response))
         else:

@@ -74,6 +74,9 @@ class Permissions:
             )
         return permission
 
+    def forget_failures(self) -> None:
+        self._cache = OrderedDict((origin, kept) for origin, kept in self._cache.items() if not kept.failure)
+
     def _remember(self, origin: str, permission: Permission) -> Permission:
         self._cache[origin] = permission
         self._cache.move_to_end(origin)

@@ -11,6 +11,7 @@ from clew.store.schema import FORMAT
 STEPS = {
     1: """
         CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);
+        CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
     """,
 }
 

@@ -93,6 +93,8 @@ CREATE TABLE hosts (
 ) WITHOUT ROWID;
 CREATE TABLE robots (origin TEXT PRIMARY KEY, fetched_at REAL NOT NULL, body BLOB NOT NULL);
 CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);  -- JSON. Secret: no report or export reads it
+-- URLs that are due a last try before the crawl ends, or have had it.
+CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
 
 -- Trap evidence. A version that measures differently may empty these and learn again.
 CREATE TABLE families (

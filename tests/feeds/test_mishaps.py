@@ -38,7 +38,8 @@ def test_a_bad_page_on_a_sound_host_fails_until_retry_failed(crawl, brisk, retri
         site.routes = star(3)
         assert crawl().paths == ["/", "/p2"]
         assert sorted(crawl(retry_failed=True).paths) == ["/", "/p0", "/p1", "/p2"]
-    assert Counter(asked(site)) == {"/": 1, "/p0": retries + 2, "/p1": retries + 2, "/p2": 1}
+    counts, tries = Counter(asked(site)), 1 + retries + bool(retries) + 1  # with the last try, and --retry-failed
+    assert (counts["/p0"], counts["/p1"], counts["/p2"]) == (tries, tries, 1)
 
 
 def test_a_page_that_always_hangs_up_is_not_taken_for_an_outage(crawl, brisk):
