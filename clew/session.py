@@ -12,6 +12,7 @@ from clew import plan as planning
 from clew.cluster import Cluster, connected
 from clew.crawler import crawl
 from clew.errors import ClewError, Stalled, UsageError
+from clew.feeds.retries import count_may_pass
 from clew.files import check_writable
 from clew.ledger import Ledger
 from clew.outputs import check_output
@@ -45,6 +46,7 @@ class Result:
     _answers: Answers = field(repr=False)
     _links: LinkCounts = field(repr=False)
     _settings: Settings = field(repr=False)
+    _may_pass: int = field(repr=False)  # URLs whose failures may pass
     _undone: bool = field(default=False, repr=False)  # a restart was paused before its first page
 
 
@@ -115,7 +117,9 @@ def run(
         report = Path(plan.settings.output) if undone else write_report(store, plan.settings, found, graph)
         if failure:
             raise Stalled(f"{failure} {NO_RESTART}") if restart else failure
-    return Result(after, report, bool(plan.before) and not ledger.applied, found, graph.counts, plan.settings, undone)
+        may_pass = count_may_pass(store) if plan.settings.live else 0
+    idle = bool(plan.before) and not ledger.applied
+    return Result(after, report, idle, found, graph.counts, plan.settings, may_pass, undone)
 
 
 @contextmanager

@@ -103,6 +103,8 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
         say(f"  Top words       {', '.join(word for word, _ in found.top_words[:8])}")
     links, settings = result._links, result._settings
     hint = " (--check-links asks for more)" if links.unchecked and settings.live and not settings.check_links else ""
+    if result._may_pass:
+        say(f"  May work later  {result._may_pass:,} with a server error or no answer (--retry-failed tries again)")
     say(f"  Broken links    {links.broken:,} {links.coverage}{hint}")
     _counts(progress)
     for gap in found.gaps:

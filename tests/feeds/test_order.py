@@ -89,7 +89,8 @@ def test_check_links_asks_once_and_follows_nothing(crawl):
         with Site({"/": page("<img src=/i.png>", *links), "/a": page("", *links), "/file.pdf": b"%PDF-1"}) as site:
             crawled = crawl(site.url(), check_links=True, **QUICK)
     assert crawled.paths == ["/", "/a"]
-    assert (sorted(asked(site)), asked(other)) == (["/", "/a", "/file.pdf", "/i.png"], ["/ok", "/shy", "/ill", "/gone"])
+    assert sorted(asked(site)) == ["/", "/a", "/file.pdf", "/i.png"]
+    assert asked(other) == ["/ok", "/shy", "/ill", "/gone", "/shy", "/ill"]  # what may pass gets a last try
     assert [statuses(crawled)[url] for url in links[:4]] == [("checked", status) for status in (200, 429, 500, 404)]
 
 

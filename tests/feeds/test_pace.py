@@ -97,9 +97,9 @@ def test_other_hosts_go_on_while_one_is_waited_for_and_the_wait_outlasts_the_run
 
 
 def test_a_host_that_errs_gets_more_room(crawl):
-    with Site(star(4) | {f"/p{n}": Reply("", 500) for n in range(4)}) as site:
+    with Site(star(4) | {f"/p{n}": Reply("", 501) for n in range(4)}) as site:  # final, so no probe comes between
         crawl(site.url(), retries=0, **QUICK)
-    assert all(gap >= least for gap, least in zip(gaps(site)[2:], [0.1, 0.2, 0.25, 0.25], strict=True))
+    assert all(gap >= least for gap, least in zip(gaps(site)[2:6], [0.1, 0.2, 0.25, 0.25], strict=True))
 
 
 def test_a_host_that_slows_down_gets_more_room(crawl):
