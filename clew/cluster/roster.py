@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -73,6 +73,13 @@ class Cluster:
         blocks or raises. When the whole cluster is lost, futures stay unfinished and `check` says so.
         """
         return _Executor(self._send, waits, limit)
+
+    def one_worker(self) -> Executor:
+        """For calls that only wait, and must all reach the same process. They fail with WorkerLost once it has gone."""
+        with self._lock:
+            worker = self._least_busy()
+        id = (worker and worker.id) or "none"
+        return _Executor(lambda future, call: self._send(future, replace(call, worker=id)), True, None)
 
     def check(self) -> None:
         """Raise Stalled if the cluster can no longer be used. Cheap."""
@@ -173,10 +180,16 @@ class Cluster:
             worker.question = worker.executor.submit(pickle.loads, pickle.dumps(Call(partial(examine, self._needs))))
         return not worker.question
 
+    def _least_busy(self, id: str | None = None) -> _Worker | None:
+        fit = (each for each in self._workers.values() if each.id and id in (None, each.id))
+        return min(fit, key=lambda each: len(each.calls) / each.threads, default=None)
+
     def _send(self, future: Future[Any], call: Call) -> None:
         with self._lock:
-            fit = (each for each in self._workers.values() if each.id)
-            worker = min(fit, key=lambda each: len(each.calls) / each.threads, default=None)
+            worker = self._least_busy(call.worker)
+            if worker is None and call.worker:
+                future.set_exception(WorkerLost())
+                return
             if worker is None or not self._is_connected():
                 self._unsent.append((future, call))
                 return

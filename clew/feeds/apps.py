@@ -9,15 +9,14 @@ import logging
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
 from clew.cluster import Cluster, WorkerLost
 from clew.errors import Stalled
-from clew.feeds.courier import Threads
 from clew.feeds.lanes import Task
 from clew.feeds.traffic import Traffic
+from clew.feeds.visits import Visits
 from clew.ledger import Ledger
 from clew.model import Failure, Look, Outcome, Purpose, Rendered, Response
 from clew.rendering.detection import APP, CERTAIN, DOUBTFUL, LITTLE_TEXT, count_links, static_scores
@@ -32,6 +31,7 @@ log = logging.getLogger("clew")
 PROBES = 3  # doubtful pages of one kind that prove static, after which a host's others are taken to be
 STATIC_HOST = 100  # pages with no app among them, after which the faintest doubt is not worth a browser
 MAX_SHELL = 200_000  # bytes
+MAX_WAITING_BYTES = 64_000_000  # of documents, beyond which no more are fetched
 WAITING_A_HOST = 4  # pages, beyond which a host's requests wait for the browser
 _STALE_HEADERS = frozenset({"content-type", "content-length", "content-encoding", "etag", "last-modified"})
 
@@ -57,33 +57,28 @@ class Candidate:
 
 class Apps:
     def __init__(self, ledger: Ledger, traffic: Traffic, wake: Callable[[], None], cluster: Cluster | None) -> None:
-        self.bytes = 0  # of the documents held here
-        self._ledger, self._traffic, self._wake, self._cluster = ledger, traffic, wake, cluster
+        self._bytes = 0  # of the documents held here
+        self._put_off: set[str] = set()  # the hosts that wait for fewer
+        self._ledger, self._traffic, self._cluster = ledger, traffic, cluster
         self._settings = settings = ledger.settings
         self._terms = Terms(
-            uuid.uuid4().hex,
-            settings.browser,
-            settings.user_agent,
-            settings.timeout,
-            settings.max_bytes,
-            settings.ca_bundle,
-            settings.deny,
+            uuid.uuid4().hex, settings.browser, settings.user_agent, settings.timeout, settings.max_bytes
         )
-        self._threads = Threads()
-        self._remote = cluster and cluster.executor(waits=True)
+        self._visits: Visits[Candidate] = Visits(ledger, traffic, wake, cluster)
         self._waiting: dict[str, deque[Candidate]] = {}  # by host
         self._showing: Counter[str] = Counter()  # by host
-        self._shown: deque[tuple[Candidate, Future[View]]] = deque()
         self._parsing: dict[Task, Candidate] = {}
-        self._started = False
         self._missing: NoBrowser | None = None
         self._warned = False
 
     @property
     def active(self) -> bool:
-        return bool(self._showing)
+        return self._visits.active
 
     def is_crowded(self, host: str) -> bool:
+        if self._bytes > MAX_WAITING_BYTES:
+            self._put_off.add(host)
+            return True
         return len(self._waiting.get(host, ())) >= WAITING_A_HOST
 
     def parsed(self, task: Task, response: Response, outcome: Outcome) -> Outcome | None:
@@ -117,12 +112,12 @@ class Apps:
 
     def dispatch(self) -> Iterator[tuple[Task, Outcome]]:
         """Fill the free tabs. Gives the pages that, by now, need none."""
-        room = max(self._cluster.threads, 1) if self._cluster else TABS
+        room = self._cluster.threads if self._cluster else TABS
         for host in list(self._waiting):
             if self._showing.total() >= room:
                 return
             queue, lane = self._waiting.pop(host), self._traffic.lanes[host]
-            # A page's own requests come in a burst, so a host that is owed a delay has one page open at a time.
+            # Under a delay, a second page would only wait for the first one's requests, in a tab that others need.
             most = 1 if lane.pace.gap else max(self._settings.per_host, 2)
             while queue and self._showing[host] < most and self._showing.total() < room:
                 if self._awaits_verdict(queue[0]):
@@ -132,39 +127,37 @@ class Apps:
                 if self._is_wanted(candidate):
                     self._send(candidate)
                 else:
-                    self.bytes -= len(candidate.document.body or b"")
+                    self._release(candidate)
                     yield candidate.task, self._left_static(candidate)
             if queue:
                 self._waiting[host] = queue  # at the back, so that hosts take turns
 
     def arrivals(self) -> Iterator[tuple[Task, Outcome | Response]]:
         """Final outcomes, and rendered pages to be parsed."""
-        while self._shown:
-            candidate, future = self._shown.popleft()
+        for candidate, view in self._visits.ended():
             self._showing -= Counter([candidate.task.address.host])
-            self.bytes -= len(candidate.document.body or b"")
-            try:
-                view = future.result()
-            except NoBrowser as error:
+            self._release(candidate)
+            if isinstance(view, NoBrowser):
                 if self._settings.render == "always":
-                    raise Stalled(f"Pages cannot be rendered, as {error}.") from None
-                self._missing = error
+                    raise Stalled(f"Pages cannot be rendered, as {view}.")
+                self._missing = view
                 yield candidate.task, self._left_static(candidate)
-                continue
-            except WorkerLost:
-                if not candidate.lost:
-                    candidate.lost = True
-                    self._queue(candidate)
-                    continue
-                view = View(failure=Failure("render", "two workers were lost while they rendered it"))
-            yield candidate.task, self._result(candidate, view)
+            elif not isinstance(view, WorkerLost):
+                yield candidate.task, self._result(candidate, view)
+            elif candidate.lost:
+                failure = Failure("render", "two workers were lost while they rendered it")
+                yield candidate.task, self._result(candidate, View(failure=failure))
+            else:
+                candidate.lost = True
+                self._queue(candidate)
 
     def close(self) -> None:
-        self._threads.shutdown()
-        if self._started:
-            from clew.rendering.source import close
+        self._visits.close()
 
-            close(self._terms.crawl)
+    def _release(self, candidate: Candidate) -> None:
+        self._bytes -= len(candidate.document.body or b"")
+        while self._put_off and self._bytes <= MAX_WAITING_BYTES:
+            self._traffic.lanes.book(self._traffic.lanes[self._put_off.pop()])
 
     def _verdict(self, candidate: Candidate) -> HostVerdict:
         return HostVerdict.of(self._ledger.hosts[candidate.task.address.host])
@@ -192,16 +185,10 @@ class Apps:
 
     def _queue(self, candidate: Candidate) -> Outcome | None:
         self._waiting.setdefault(candidate.task.address.host, deque()).append(candidate)
-        self.bytes += len(candidate.document.body or b"")
+        self._bytes += len(candidate.document.body or b"")
         return None
 
     def _send(self, candidate: Candidate) -> None:
-        from clew.rendering.source import render  # with asyncio, which a static crawl need not import
-
-        def arrive(future: Future[View]) -> None:
-            self._shown.append((candidate, future))
-            self._wake()
-
         address, courier, document = candidate.task.address, self._traffic.courier, candidate.document
         encoding = candidate.static.page and candidate.static.page.encoding
         # The jar has had its cookies already, and the browser is to read it as the parser did.
@@ -212,25 +199,17 @@ class Apps:
             self._terms,
             candidate.via or address.url,
             replace(document, status=200, headers=tuple(headers)),
-            tuple(self._ledger.policy.scope.patterns),
             tuple(_for_browser(cookie) for cookie in courier.cookies.held(address.host)),
-            tuple(self._settings.headers) if address.origin in courier.trusted else (),
-            frozenset(courier.trusted),
             address.url if candidate.via else None,
             self._settings.render == "always",
         )
-        self._started = True
         self._showing[address.host] += 1
-        if not self._remote:
-            self._threads.grow_to(self._showing.total())
-        (self._remote or self._threads).submit(render, visit).add_done_callback(arrive)
+        self._visits.start(candidate, visit)
 
     def _result(self, candidate: Candidate, view: View) -> Outcome | Response:
         task, document, page = candidate.task, candidate.document, candidate.static.page
         for setting in view.cookies:
             self._traffic.courier.cookies.keep(setting)
-        if view.busy:
-            self._traffic.heed(task.address.host, view.busy)
         if view.html is None:
             if candidate.via or not view.failure:  # which says nothing of the host's other pages
                 return self._left_static(candidate, {"problem": view.problem})

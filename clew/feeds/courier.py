@@ -72,7 +72,7 @@ class Courier:
     def post(self, task: Task) -> None:
         """Count a request as under way. It leaves with the next `send`."""
         self.active += 1
-        self._posted.append((task, self._request(task)))
+        self._posted.append((task, task.request or self._request(task)))
 
     def send(self) -> None:
         """Start the posted requests together: a woken thread takes the interpreter from the loop at every chance."""
@@ -96,7 +96,8 @@ class Courier:
                 response = future.result()
             except WorkerLost:
                 response = Response(task.address.url, failure=LOST)
-            self.cookies.keep(response)
+            if not task.request:  # else the browser decides which to keep
+                self.cookies.keep(response)
             yield task, response, sent, ended
 
     def close(self) -> None:

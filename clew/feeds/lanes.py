@@ -4,10 +4,11 @@ import heapq
 import itertools
 import time
 from collections import OrderedDict, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 
-from clew.model import Entry, Outcome, Response, Verdict
+from clew.model import Entry, Outcome, Request, Response, Verdict
 from clew.politeness.pacing import MAX_RETRY_AFTER, Pace
 from clew.scope import Patterns
 from clew.settings import Settings
@@ -31,7 +32,10 @@ class Task:
     entry: Entry | None = None
     errand: Errand | None = None
     subject: Address | None = None  # the URL that is waiting for this robots.txt
+    request: Request | None = None  # a rendered page's own, whose answer goes to `reply`
+    reply: Callable[[Response | Verdict], None] | None = None
     purpose: int = 0  # as it was when the entry was taken
+    awaited: bool = False  # a page in a browser waits for this robots.txt
     hops: int = 0  # redirects of a robots.txt
     judged: bool = False  # the limits and the trap evidence have had their say
     allowed: bool = False  # so has robots.txt
@@ -53,6 +57,7 @@ class Lane:
     host: str
     pace: Pace
     errands: deque[Task] = field(default_factory=deque)
+    subrequests: deque[Task] = field(default_factory=deque)  # they go before tasks, as a tab waits for them
     tasks: deque[Task] = field(default_factory=deque)
     active: int = 0  # requests in flight
     booked: bool = False  # it is in the timetable
@@ -101,7 +106,10 @@ class Lanes:
 
     def retire(self, lane: Lane) -> None:
         """Set aside a lane that has nothing to do."""
-        if not (lane.active or lane.tasks or lane.errands or lane.booked) and lane.host in self._open:
+        if (
+            not (lane.active or lane.tasks or lane.subrequests or lane.errands or lane.booked)
+            and lane.host in self._open
+        ):
             self._idle[lane.host] = self._open.pop(lane.host)
             now = time.monotonic()
             while len(self._idle) > IDLE_LANES and next(iter(self._idle.values())).pace.due <= now:

@@ -165,7 +165,7 @@ class LiveFeed:
     def _is_backed_up(self) -> bool:
         """Whether parsing or the ledger has fallen so far behind that more answers would only fill memory."""
         waiting = len(self._workers) + (0 if self._ordered else len(self._line))
-        return self._backlog + self._apps.bytes > MAX_BACKLOG_BYTES or waiting > 8 * BATCH * self._workers.count
+        return self._backlog > MAX_BACKLOG_BYTES or waiting > 8 * BATCH * self._workers.count
 
     def _has_page_room(self) -> bool:
         return self._pages_closed or self._pages < self._ledger.pages_left

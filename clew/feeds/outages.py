@@ -87,6 +87,8 @@ class Outages:
     def doubt(self, task: Task, response: Response) -> Address | None:
         """Note a URL's final answer. Gives the witness to probe, if that makes too long a run of errors."""
         host, error = task.address.host, _error(response)
+        if task.request:
+            return None
         if not error:
             self._runs.pop(host, None)
         elif task.entry and not may_pass(response) and (witness := self._witness_of(host)) and _is_page(witness):

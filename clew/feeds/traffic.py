@@ -72,7 +72,7 @@ class Traffic:
 
     def add(self, task: Task, first: bool = False) -> None:
         lane = self.lanes[task.address.host]
-        queue = lane.errands if task.errand else lane.tasks
+        queue = lane.errands if task.errand else lane.subrequests if task.request else lane.tasks
         if not first:
             queue.append(task)
         elif task.judged or task.errand:
@@ -95,12 +95,8 @@ class Traffic:
         for task, response, sent, ended in self.courier.arrivals():
             lane = self.lanes[task.address.host]
             lane.active -= 1
-            self._learn(lane, response, ended, typical=task.errand is None)
+            self._learn(lane, response, ended, typical=task.entry is not None)
             self._consider(task, response, sent, ended)
-
-    def heed(self, host: str, response: Response) -> None:
-        """Slow down for a host that has told a rendered page that it is busy."""
-        self._learn(self.lanes[host], response, time.monotonic(), typical=False)
 
     def try_again(self) -> bool:
         """Queue the failures that may have passed, for their last try. False if there are none."""
@@ -126,20 +122,20 @@ class Traffic:
             if self.courier.active >= self._settings.concurrency:
                 break
             if not lane.errands:
-                if lane.host in self.outages.open or not self._client.next_task(lane):
+                if lane.host in self.outages.open or not (lane.subrequests or self._client.next_task(lane)):
                     self.lanes.retire(lane)
                     return
-                task = lane.tasks[0]
+                task = (queue := lane.subrequests or lane.tasks)[0]
                 if not (task.done or task.allowed or self._clear(lane, task)):
                     return
                 if not task.allowed:
-                    lane.tasks.popleft()
+                    queue.popleft()
                     continue
             now = time.monotonic()
             if lane.pace.due > now:
                 self.lanes.book(lane, lane.pace.due)
                 return
-            task = (lane.errands or lane.tasks).popleft()
+            task = (lane.errands or lane.subrequests or lane.tasks).popleft()
             task.tries += 1
             lane.active += 1
             lane.pace.sent(now)
@@ -155,14 +151,14 @@ class Traffic:
             permission = self.permissions.get(origin := address.origin)
             if permission is None:
                 if origin not in self._asking:
-                    self._ask_robots(address)
+                    self._ask_robots(address, awaited=bool(task.request))
                 return False
             if permission.failure:
-                self._client.answered(task, Response(address.url, failure=permission.failure))
+                self._answer(task, Response(address.url, failure=permission.failure))
                 return True
             lane.pace.crawl_delay = permission.robots.delay or 0.0
             if not permission.robots.allows(address.document):
-                self._client.answered(task, ROBOTS)
+                self._answer(task, ROBOTS)
                 return True
         if task.purpose in (Purpose.PAGE, Purpose.ASSET):
             task.earlier = self._previous.response(address.url)
@@ -173,9 +169,9 @@ class Traffic:
             task.allowed = True
         return True
 
-    def _ask_robots(self, address: Address) -> None:
+    def _ask_robots(self, address: Address, awaited: bool) -> None:
         self._asking.add(address.origin)
-        task = Task(split(f"{address.origin}/robots.txt"), errand=Errand.ROBOTS, subject=address)
+        task = Task(split(f"{address.origin}/robots.txt"), errand=Errand.ROBOTS, subject=address, awaited=awaited)
         if earlier := self._previous.robots(address.origin):
             self._conclude(task, earlier)
         else:
@@ -201,8 +197,11 @@ class Traffic:
         retries = self._settings.retries
         if task.entry and task.entry.id in self._last_tries.under_way:
             return 0
+        # A POST may have had its effect, and a page's request that stays open may be meant to.
+        if task.request and (task.request.method == "POST" or (response.load_time or 0) >= task.request.timeout):
+            return 0
         if not self._is_internal(task):
-            return 0 if task.purpose == Purpose.CHECK else retries
+            return 0 if task.purpose == Purpose.CHECK or task.request or task.awaited else retries
         return max(retries, ROBOTS_RETRIES) if task.errand and retries and response.status else retries
 
     def _retry_or_conclude(self, task: Task, response: Response) -> None:
@@ -248,7 +247,13 @@ class Traffic:
             task.revalidated = True
             self._client.answered(task, revalidated(task.earlier, response))
         else:
-            self._client.answered(task, response)
+            self._answer(task, response)
+
+    def _answer(self, task: Task, answer: Response | Verdict) -> None:
+        if task.reply:
+            task.reply(answer)
+        else:
+            self._client.answered(task, answer)
 
     def _take_robots(self, task: Task, subject: Address, response: Response) -> None:
         location = next_hop(response, task.hops)

@@ -15,10 +15,11 @@ from pathlib import Path
 import psutil
 from playwright.async_api import Browser, Playwright, async_playwright
 
+from clew.clocks import SAMPLE_SECONDS, WorkClock
 from clew.model import Failure
 from clew.rendering.finding import NoBrowser, find_browser
 from clew.rendering.flags import ARGUMENTS
-from clew.rendering.network import Files
+from clew.rendering.network import Network, PageClock
 from clew.rendering.tab import Tab
 from clew.rendering.visit import READ_SECONDS, SETTLE_SECONDS, TABS, Terms, View, Visit
 
@@ -41,7 +42,7 @@ class Studio:
 
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
-        self._files = Files()
+        self._clock = WorkClock(self._all_processes)
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._processes: list[psutil.Process] = []
@@ -55,15 +56,15 @@ class Studio:
         self._door = asyncio.Lock()  # held while a page takes places, so that two never each hold some and wait
         self._starting = asyncio.Lock()  # held while the browser starts or stops
 
-    async def render(self, visit: Visit) -> View:
+    async def render(self, visit: Visit, network: Network) -> View:
         """Raises NoBrowser, and nothing else."""
         async with AsyncExitStack() as stack:
             await self._enter(stack)
-            view = await self._try(visit)
+            view = await self._try(visit, network)
         if view is None:
             async with AsyncExitStack() as stack:
                 await self._enter(stack, alone=True)
-                view = await self._try(visit)
+                view = await self._try(visit, network)
         return view or View(failure=CRASHED)
 
     async def close(self) -> None:
@@ -79,7 +80,7 @@ class Studio:
             if worn:
                 await self.close()
 
-    async def _try(self, visit: Visit) -> View | None:
+    async def _try(self, visit: Visit, network: Network) -> View | None:
         """None when the browser died."""
         async with self._opening:
             if self._showing and not self._idle and self._pages < FEW_PAGES:
@@ -90,10 +91,10 @@ class Studio:
             self._pages += 1
             with suppress(Exception):
                 async with asyncio.timeout(START_SECONDS):
-                    tab = self._idle.pop() if self._idle else await Tab.open(browser, self._terms, self._files)
+                    tab = self._idle.pop() if self._idle else await Tab.open(browser, self._terms)
         self._showing += 1
         try:
-            view = await self._use(browser, tab, visit) if tab else View(failure=CRASHED)
+            view = await self._use(browser, tab, visit, network) if tab else View(failure=CRASHED)
             if tab not in self._idle:
                 await self._discard(browser, tab)
         finally:
@@ -102,12 +103,12 @@ class Studio:
         died = browser is not self._browser or not browser.is_connected()
         return None if view.failure and (died or view.failure is CRASHED) else view
 
-    async def _use(self, browser: Browser, tab: Tab, visit: Visit) -> View:
+    async def _use(self, browser: Browser, tab: Tab, visit: Visit, network: Network) -> View:
         view = View()
         limit = min(SETTLE_SECONDS, visit.terms.timeout) * (2 if visit.click else 1)
         limit += min(READ_SECONDS, visit.terms.timeout)
         try:
-            await _show(tab, visit, view, limit)
+            await _show(tab, visit, view, network, PageClock(self._clock, network), limit)
         except TimeoutError:
             view = View(failure=Failure("render", f"its scripts kept the browser busy for {limit:g} s"))
         except Exception:  # a page can break what reads it in any way
@@ -119,6 +120,11 @@ class Studio:
                     if browser is self._browser:
                         self._idle.append(tab)
         return view
+
+    def _all_processes(self) -> list[psutil.Process]:
+        ids = {process.pid for process in self._processes}
+        roots = [process for process in self._processes if process.is_running() and process.ppid() not in ids]
+        return [each for root in roots for each in (root, *root.children(recursive=True))]
 
     async def _discard(self, browser: Browser, tab: Tab | None) -> None:
         """A browser that cannot open a tab, or close one, goes too."""
@@ -176,13 +182,15 @@ class Studio:
                 await asyncio.wait_for(playwright.stop(), START_SECONDS / 4)
 
 
-async def _show(tab: Tab, visit: Visit, view: View, limit: float) -> None:
+async def _show(tab: Tab, visit: Visit, view: View, network: Network, clock: PageClock, limit: float) -> None:
     """Calls to a tab that has crashed are never answered, so that is watched for too."""
-    showing, broken = asyncio.create_task(tab.show(visit, view)), asyncio.create_task(tab.broken.wait())
+    showing = asyncio.create_task(tab.show(visit, view, network, clock))
+    broken = asyncio.create_task(tab.broken.wait())
     try:
-        done, _ = await asyncio.wait((showing, broken), timeout=limit, return_when=asyncio.FIRST_COMPLETED)
-        if showing not in done:
-            raise ConnectionError if done else TimeoutError
+        while not showing.done():
+            if broken.done() or clock.read() > limit:
+                raise ConnectionError if broken.done() else TimeoutError
+            await asyncio.wait((showing, broken), timeout=SAMPLE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         showing.result()
     finally:
         showing.cancel()

@@ -15,6 +15,7 @@
   const frame = () => Promise.race([new Promise((wake) => nextFrame(() => later(wake))), sleep(500)]);
 
   const timers = new Set();
+  const postponed = new Map();
   const visited = new Set();
   let pending = 0;
   let changes = 0;
@@ -40,6 +41,8 @@
     }
   }
 
+  const isLoading = () => pending || document.readyState !== "complete";
+
   function awaited(original, args) {
     const promise = original.apply(this, args);
     pending++;
@@ -49,7 +52,10 @@
   wrap(window, "setTimeout", (original, [callback, delay, ...rest]) => {
     if (typeof callback !== "function") return original(callback, delay, ...rest);
     const depth = chain + 1;
-    const id = later(() => {
+    const id = later(function run() {
+      // A long timer may be the page's own time limit, and its requests may only be waiting for their turn.
+      if (delay > PATIENCE && isLoading()) return void postponed.set(id, later(run, delay));
+      postponed.delete(id);
       if (timers.delete(id)) changes++;
       chain = depth;
       try {
@@ -62,11 +68,13 @@
     return id;
   });
   for (const name of ["clearTimeout", "clearInterval"]) {
-    wrap(window, name, (_, [id]) => (timers.delete(id), cancel(id)));
+    wrap(window, name, (_, [id]) => (timers.delete(id), cancel(postponed.get(id) ?? id)));
   }
+  AbortSignal.timeout = () => new AbortController().signal; // the crawl limits each request's time
   wrap(window, "fetch", awaited);
   for (const name of ["json", "text", "arrayBuffer", "blob"]) wrap(Response.prototype, name, awaited);
   wrap(XMLHttpRequest.prototype, "send", function (original, args) {
+    if (this.timeout) this.timeout = 0;
     original.apply(this, args);
     if (this.readyState === XMLHttpRequest.DONE) return;
     pending++;
@@ -99,7 +107,7 @@
 
   async function quiet(deadline) {
     for (let seen = -1; now() < deadline; await sleep(QUIET)) {
-      const busy = pending || timers.size || document.readyState !== "complete";
+      const busy = isLoading() || timers.size;
       if (!busy && seen === changes && (leaving || now() > PATIENCE || !isBlank())) return true;
       if (!busy && watchesView && seen !== changes) await frame(); // observers are told only when one is drawn
       seen = busy ? -1 : changes;

@@ -4,16 +4,14 @@ Invariant: every doubt goes to the browser. A page is spared one only when it na
 load, and its inline code names no way to the document or the network.
 """
 
-import asyncio
 import re
 from html.parser import HTMLParser
 
-from clew.rendering.network import MAX_FILE_REQUESTS, Files, Network
-from clew.rendering.visit import View, Visit
+from clew.rendering.network import Network
+from clew.rendering.visit import MAX_FILE_REQUESTS, Visit
 from clew.urls import WEB_PREFIXES, resolve, split
 
 MAX_READ = 200_000  # bytes
-MAX_KNOWN = 10_000  # files
 
 # Elements with an id are globals, so what changes one counts too, as does what could hide any of these names.
 _REACHES_OUT = re.compile(
@@ -24,27 +22,18 @@ _REACHES_OUT = re.compile(
 _NEEDS_A_USER = ("onclick", "ondblclick", "onkey", "onmouse", "ontouch")
 
 
-class Scripts:
-    """Remembers, for one crawl, which files are not there."""
-
-    def __init__(self) -> None:
-        self._absent: dict[str, asyncio.Task[bool]] = {}
-
-    async def are_missing(self, visit: Visit) -> bool:
-        """It asks for one file after another, and so for just one if the page is sound."""
-        # A file may be there for those alone who bring a cookie, and only the browser knows which to send.
-        urls = [] if visit.cookies else files_needed(visit.url, visit.document.body or b"")
-        network = Network(visit, View(), Files())
-        for url in urls:
-            if not network.permits("Script", "GET", address := split(url)):
-                continue
-            if len(self._absent) >= MAX_KNOWN:
-                self._absent.clear()
-            if (key := f"{split(visit.url).origin} {url}") not in self._absent:
-                self._absent[key] = asyncio.create_task(network.is_absent(address))
-            if not await asyncio.shield(self._absent[key]):
-                return False
-        return bool(urls)
+async def are_missing(visit: Visit, network: Network) -> bool:
+    """It asks for one file after another, and so for just one if the page is sound. The browser reuses the answers."""
+    # A file may be there for those alone who bring a cookie, and only the browser knows which to send.
+    urls = [] if visit.cookies else files_needed(visit.url, visit.document.body or b"")
+    home = split(visit.url)
+    for url in urls:
+        is_own = split(url).origin == home.origin
+        headers = {"referer": home.document} if is_own else {"referer": f"{home.origin}/", "origin": home.origin}
+        answer = await network.answer("Script", "GET", url, headers)
+        if answer and answer.status not in (404, 410):
+            return False
+    return bool(urls)
 
 
 def files_needed(url: str, body: bytes) -> list[str]:

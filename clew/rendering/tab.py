@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import time
 from contextlib import suppress
 from email.utils import formatdate
 from importlib.resources import files
@@ -10,8 +9,9 @@ from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page
 
+from clew.clocks import SAMPLE_SECONDS
 from clew.model import Failure, Response
-from clew.rendering.network import Files, Network
+from clew.rendering.network import Network, PageClock
 from clew.rendering.visit import SETTLE_SECONDS, Terms, View, Visit
 from clew.urls import normalise
 
@@ -24,11 +24,11 @@ _Cookies = dict[tuple[str, str, str], dict[str, Any]]  # by domain, path and nam
 
 
 class Tab:
-    def __init__(self, context: BrowserContext, page: Page, session: CDPSession, frame: str, cache: Files) -> None:
+    def __init__(self, context: BrowserContext, page: Page, session: CDPSession, frame: str) -> None:
         self.context, self.page = context, page
         self.broken = asyncio.Event()
         self.uses = 0
-        self._session, self._frame, self._files = session, frame, cache
+        self._session, self._frame = session, frame
         self._cookies: _Cookies = {}
         self._current: tuple[Visit, View, Network] | None = None
         self._served = False  # the current page has had its document
@@ -37,7 +37,7 @@ class Tab:
         self._loaded = 0  # how many of those have ended
 
     @classmethod
-    async def open(cls, browser: Browser, terms: Terms, cache: Files) -> "Tab":
+    async def open(cls, browser: Browser, terms: Terms) -> "Tab":
         context = await browser.new_context(
             user_agent=terms.user_agent, accept_downloads=False, service_workers="block", reduced_motion="reduce"
         )
@@ -46,7 +46,7 @@ class Tab:
         # Unlike Playwright's routes, the protocol's own stop at each hop of a redirect.
         session = await context.new_cdp_session(page)
         frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        tab = cls(context, page, session, frame, cache)
+        tab = cls(context, page, session, frame)
         session.on("Fetch.requestPaused", tab._intercept)
         session.on("Network.requestWillBeSent", tab._began)
         session.on("Network.loadingFinished", tab._ended)
@@ -58,26 +58,26 @@ class Tab:
         page.on("close", lambda _: tab.broken.set())
         return tab
 
-    async def show(self, visit: Visit, view: View) -> None:
+    async def show(self, visit: Visit, view: View, network: Network, clock: PageClock) -> None:
         """Fill in `view`. A page can keep this waiting for ever, so the caller sets the limit."""
         self.uses += 1
         self._scripts.clear()
         await self._set_cookies(visit)
-        network = Network(visit, view, self._files)
         self._current, self._served = (visit, view, network), False
         try:
-            deadline = time.monotonic() + min(SETTLE_SECONDS, visit.terms.timeout)
             await self._session.send("Page.navigate", {"url": visit.url})
-            shown = await self._read(visit, deadline)
+            shown = await self._read(visit, clock)
             if visit.click:
                 view.leaving_for = None
                 if not await self._evaluate(f"__clew.click({visit.click!a})"):
                     return
-                shown = await self._read(visit, time.monotonic() + min(SETTLE_SECONDS, visit.terms.timeout))
+                shown = await self._read(visit, clock)
                 if view.leaving_for or normalise(shown["url"]) != visit.click:
                     return
         finally:
-            network.closed, self._current = True, None
+            self._current = None
+            for request in self._requests:
+                request.cancel()
         view.url = shown["url"]
         if not visit.click:
             # The page knows of a navigation at once; its request may not have come this far yet.
@@ -93,22 +93,23 @@ class Tab:
 
     async def clear(self) -> None:
         """Stop the page, so that it can neither run on nor take the next one's hash route for its own."""
-        for request in self._requests:
-            request.cancel()
         await self._session.send("Page.navigate", {"url": "about:blank"})
         await self._evaluate("0")
 
-    async def _read(self, visit: Visit, deadline: float) -> dict[str, Any]:
+    async def _read(self, visit: Visit, clock: PageClock) -> dict[str, Any]:
+        """The page's own clock runs on while it waits, so it is read again for as long as ours leaves it time."""
+        deadline = clock.read() + min(SETTLE_SECONDS, visit.terms.timeout)
         while True:
-            loaded, left = self._loaded, max(deadline - time.monotonic(), 0)
-            shown: dict[str, Any] = await self._evaluate(f"__clew.read({left * 1000:.0f}, {visit.terms.max_bytes})")
+            loaded, left = self._loaded, deadline - clock.read()
+            ms = max(left, SAMPLE_SECONDS) * 1000
+            shown: dict[str, Any] = await self._evaluate(f"__clew.read({ms:.0f}, {visit.terms.max_bytes})")
             # The page cannot see all that it waits for: a module that it imports, for one.
-            if not shown["settled"] or not (self._loaded > loaded or self._scripts or self._requests):
+            if shown["settled"] and not (self._loaded > loaded or self._scripts or self._requests):
                 return shown
-            if not left:
+            if clock.read() >= deadline:
                 return shown | {"settled": False}
             if self._requests:
-                await asyncio.wait(self._requests, timeout=max(deadline - time.monotonic(), 0))
+                await asyncio.wait(self._requests)
 
     async def _evaluate(self, expression: str) -> Any:
         options = {"expression": expression, "awaitPromise": True, "returnByValue": True}
@@ -141,7 +142,7 @@ class Tab:
         elif self._current and event["frameId"] == self._frame:
             response = self._navigation(request, *self._current[:2])
         with suppress(Error):  # the page may have gone meanwhile
-            if response:
+            if response and not response.failure:
                 await self._session.send("Fetch.fulfillRequest", {"requestId": event["requestId"], **_reply(response)})
             else:
                 await self._session.send(

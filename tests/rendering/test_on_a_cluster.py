@@ -18,12 +18,15 @@ def test_a_worker_renders_and_its_browser_goes_with_it(browser, crawl, tmp_path,
     try:
         dask.add_worker()
         dask.workers(1)
-        with Site({"/": shell("""show(location.hash ? "inner" : '<a href="#/a">outer</a>')""")}) as site:
+        code = """fetch("/private").catch(() => fetch("/data")).then(
+            () => show(location.hash ? "inner" : '<a href="#/a">outer</a>'))"""
+        with Site({"/": shell(code), "/robots.txt": "User-agent: *\nDisallow: /private"}) as site:
             crawled = crawl(site.url(), cluster=dask.address, **QUICK)
         browsers = browsers_under(os.getpid())
     finally:
         dask.stop()
     assert found(crawled, site) == ["/", "/#/a"]
+    assert (site.paths.count("/private"), site.paths.count("/data")) == (0, 2)
     assert {"outer", "inner"} <= words(crawled).keys()
     wait_for(lambda: all(map(is_gone, browsers)))
 

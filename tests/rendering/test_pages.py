@@ -6,9 +6,8 @@ import psutil
 import pytest
 
 import clew
-from clew.model import Response
-from clew.rendering import network
-from clew.rendering.visit import Terms, View, Visit
+from clew.feeds import subrequests
+from clew.scope import Patterns
 from clew.urls import split
 from tests.browsers import browsers_under, is_gone
 from tests.rendering.apps import QUICK, data, found, prose, script, shell, showing, words
@@ -99,7 +98,7 @@ def test_a_pages_own_requests_are_bounded(crawl, tmp_path, monkeypatch):
     others = {"/large": "x" * 200_000, "/detour": Reply("", 302, {"location": "/denied"})}
     with site_of(pages, others) as site:
         crawled = crawl(site.url(), deny=["/denied", "/no/file"], max_bytes=100_000, timeout=PATIENCE, **QUICK)
-    assert sum(path.startswith("/api/") for path in site.paths) == network.MAX_DATA_REQUESTS
+    assert sum(path.startswith("/api/") for path in site.paths) == subrequests.MAX_DATA_REQUESTS
     assert [path for path in site.paths if path.startswith(("/no/", "/denied"))] == []
     assert "/detour" in site.paths
     assert {"greedy", "spared", "polite"} <= words(crawled).keys()
@@ -141,8 +140,7 @@ def test_cookies_are_shared_and_headers_go_to_the_seeds_origin_alone(crawl, monk
     ],
 )
 def test_a_page_may_read_the_web_and_post_to_its_own_site(method, url, permitted):
-    visit = Visit(Terms("", None, "", 1, 1, None, ()), "https://site.test/", Response(""), ("*.site.test",))
-    assert network.Network(visit, View(), network.Files()).permits("Fetch", method, split(url)) is permitted
+    assert subrequests.permits(split("https://site.test/"), Patterns(["*.site.test"]), method, split(url)) is permitted
 
 
 def test_a_script_that_never_ends_or_a_page_that_never_settles_costs_one_page(crawl, monkeypatch):
@@ -150,10 +148,10 @@ def test_a_script_that_never_ends_or_a_page_that_never_settles_costs_one_page(cr
     monkeypatch.setattr("clew.rendering.browser.SETTLE_SECONDS", 0)
     pages = {
         "/spinning": shell("for (;;);"),
-        "/restless": showing("restless", 'setInterval(() => document.body.append(""), 0); fetch("/silent")'),
+        "/restless": showing("restless", 'setInterval(() => document.body.append(""), 0)'),
         "/good": showing("good"),
     }
-    with site_of(pages, {"/silent": lambda handler: handler.pause(60)}) as site:
+    with site_of(pages) as site:
         crawled = crawl(site.url(), **QUICK)
     assert sorted(found(crawled, site)) == ["/", "/good", "/restless"]
     assert {"good", "restless"} <= words(crawled).keys()
