@@ -167,6 +167,7 @@ class Response:
     load_time: float | None = None  # seconds
     sent_after: float = 0.0  # how much of load_time passed before the request had left
     rendered: Rendered | None = None  # set when `body` is what a browser made of the page
+    partial: bool = False  # the source holds only the start of `body`
 
     def header(self, name: str) -> str | None:
         """The last value of a header, named in lower case."""

@@ -58,6 +58,9 @@ def parse_all(responses: Sequence[Response], routes: bool = False, agent: str = 
         draft.page.text = b"\n".join(filter(None, (draft.title.encode(), text)))
     for step in (_read_words, _classify):
         _take(step, drafts)
+    for draft in drafts:
+        if draft.response.partial:
+            _note_cut(draft.page, "only the start of it could be read from the archive")
     return [(draft.page, draft.seconds) for draft in drafts]
 
 

@@ -168,6 +168,7 @@ def _read(spot: _Spot, url: str) -> Response:
     if not body and record.rec_headers.get_header("WARC-Truncated"):
         announced = dict(_headers(record)).get("Content-Length", "")
         response.body, response.size = None, int(announced) if re.fullmatch("[0-9]{1,18}", announced) else 0
+    response.partial = bool(body) and any(map(record.rec_headers.get_header, ("WARC-Truncated", "WARC-Segment-Number")))
     response.location = redirect_target(response)
     return response
 

@@ -242,3 +242,9 @@ def test_a_header_value_is_written_as_it_came(tmp_path, value):
     assert f"X-Note: {value}\r\n".encode() in (tmp_path / "a.warc").read_bytes()
     response = fetch(open_archive(tmp_path / "a.warc"))
     assert (response.header("x-note"), response.body) == (value, TEXT)
+
+
+@pytest.mark.parametrize("field", ["WARC-Truncated: length", "WARC-Segment-Number: 1"])
+def test_the_report_names_a_page_that_the_archive_holds_in_part(crawl, tmp_path, field):
+    (tmp_path / "a.warc").write_bytes(record(http(), field))
+    assert "only the start of it could be read" in crawl(str(tmp_path / "a.warc")).report
