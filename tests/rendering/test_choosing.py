@@ -111,6 +111,6 @@ def test_a_second_crawl_renders_again_unless_it_may_reuse_pages(browser, crawl):
         assert "fresh" in words(crawl(site.url(), restart=True, **QUICK))
         asked = len(site.paths)
         reused = crawl(site.url(), restart=True, max_age=1, **QUICK)
-    assert len(site.paths) == asked
+    assert site.paths[asked:] == ["/sitemap.xml"]  # a guess that gave nothing is not kept
     assert found(reused, site) == ["/", "/#/a"]
     assert {"fresh", "inner"} <= words(reused).keys()
