@@ -2,7 +2,7 @@
 
 Remove a rule, retune one, write your own (docs/coursework.md shows how), or edit `is_valid`, and then run with
 --restart. Overriding `extract_next_links` works too, at a cost in speed. What no URL can show, such as a calendar that
-has run out of events, is learned while crawling: see docs/traps.md.
+has run out of events, or whether /wiki/Node.js is a file, is learned while crawling: see docs/traps.md.
 """
 
 from typing import Any

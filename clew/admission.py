@@ -11,13 +11,17 @@ from typing import NamedTuple, TypeAlias
 from clew.appraisal import NOT_IN_CORPUS, Appraiser, locate
 from clew.frontier import Frontier, Way
 from clew.model import (
+    DOUBTED,
     FOLLOWED,
     GUESSED,
     KIND_MASK,
     LAST_OUT_LINK,
+    LISTED,
     MALFORMED,
     NEXT_PAGE,
     NOFOLLOW,
+    REDIRECTS,
+    SIGN_OUT,
     SITEMAP_KEY,
     UNLINKED,
     Appraisal,
@@ -30,13 +34,14 @@ from clew.model import (
     Verdict,
 )
 from clew.policy import DENIED, NOT_A_URL, Policy
+from clew.rules import Action
 from clew.scope import Patterns
 from clew.scouting import Scout, brief
 from clew.settings import Settings
 from clew.sources.archive import Archive
 from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
-from clew.urls import WEB_PREFIXES, split
+from clew.urls import WEB_PREFIXES, normalise, split
 
 CACHED_LINKS = 600_000
 CACHED_MENTIONS = 200_000
@@ -130,25 +135,28 @@ class Admission:
         """A URL that a student's own loop has fetched, which keeps its depth if any page has linked to it."""
         return self._admit(url, Way(UNLINKED - 2, None), force=True)[0]
 
-    def links(self, id: int, level: int, page: Page, origin: int | None, unfollowed: Verdict | None = None) -> Links:
-        """Admit the links of page `id`. `origin` is None if the page vouches for them."""
-        seen, spellings, vouching, depth = self._seen, page.spellings, origin is None, level + 1
+    def links(self, id: int, level: int, page: Page, trail: int, unfollowed: Verdict | None = None) -> Links:
+        """Admit the links of page `id`. `trail` is 0 if the page vouches for them."""
+        seen, spellings, vouching, depth = self._seen, page.spellings, not trail, level + 1
         wants = _WANTS_UNFOLLOWED if unfollowed else _WANTS
         mentioned, mere_mentions = self._mentioned, self._appraiser.mere_mentions
         ids, codes, valid, valid_repeated, repeated = [], [], set(), 0, 0
         newest, new_images = self._frontier.newest, []
         self._new_pages = []
+        if self._policy.is_signed_in:
+            self._policy.note_sign_outs(url for url, code, _ in page.links if code & SIGN_OUT)
+            self._foreseen_links = {}
         for url, code, times in page.links:
             kind = code & KIND_MASK
             wanted = wants[kind]
             if kind not in FOLLOWED and mere_mentions and not code & MALFORMED:
-                target = mentioned.get(url) or self._mention(url, Way(depth, id, wanted, 0, 0, None))
+                target = mentioned.get(url) or self._mention(url, Way(depth, id, wanted))
             else:
                 target, is_valid, its_level, its_want, vouched = (
                     seen.get(spellings.get(url, url) if spellings else url) or _UNKNOWN
                 )
                 if its_want < wanted or its_level > depth or (vouching and not (vouched or is_valid)):
-                    way = Way(depth, id, wanted, 0, code & (NEXT_PAGE | NOFOLLOW), origin)
+                    way = Way(depth, id, wanted, 0, code & (NEXT_PAGE | NOFOLLOW), trail)
                     why_not = NOT_A_URL if code & MALFORMED else unfollowed if kind in FOLLOWED else None
                     target, is_valid, _, _, _ = self._admit(url, way, spellings.get(url), why_not)
                 elif vouching and not vouched and wanted == _PAGE:
@@ -169,12 +177,15 @@ class Admission:
 
     def redirect(self, entry: Entry, url: str, purpose: int) -> int:
         """Admit a redirect's target, which stands where its source stood."""
-        way = Way(entry.level, entry.id, entry.purpose, entry.hops + 1, entry.marks, entry.origin)
+        way = Way(entry.level, entry.id, entry.purpose, entry.hops + 1, entry.marks & ~DOUBTED, entry.trail)
         if purpose == Purpose.SITEMAP:
             return self.sitemap(url, way)
         verdict = self._policy.verdict(split(url))
         # A site that insists on adding its session ID can be read in no other way.
         id = self._admit(url, way, force=bool(verdict and verdict.instead == entry.url))[0]
+        # Another sends a newcomer through its sign-in page for a cookie, and straight back.
+        if verdict and verdict.rule == Action.name and self._policy.may_pass_through(split(url)):
+            self._put_on_trial(id, way)
         self._pass_on_levels()
         return id
 
@@ -195,9 +206,38 @@ class Admission:
     def listed(self, pages: list[str], way: Way) -> int:
         """Admit a sitemap's pages, and count those that pass scope and the URL rules."""
         self._new_pages = []
-        valid = sum(self._admit(url, way)[1] for url in pages)
+        valid, newest, way = 0, self._frontier.newest, way._replace(marks=LISTED)
+        for url in pages:
+            id, is_valid, _, _, _ = self._admit(url, way)
+            valid += is_valid
+            if id <= newest:
+                self._frontier.mark_listed(id)
         self._pass_on_levels()
         return valid
+
+    def overrule(self, entry: Entry, verdict: Verdict, status: int) -> None:
+        """Give a URL that was on trial its rule's verdict, and all that follows from that."""
+        frontier, address = self._frontier, split(entry.url)
+        purpose, _ = self._appraiser.grant(address, _PAGE, verdict, None)
+        frontier.amend(entry.id, purpose=purpose)
+        if not purpose:
+            frontier.settle(entry.id, Fate.SKIPPED, verdict)
+        elif status and status not in REDIRECTS:
+            frontier.settle(entry.id, Fate.CHECKED, status=status)
+        else:
+            frontier.release(entry)
+            frontier.requeue([entry.id])
+        if verdict.instead and (clean := normalise(verdict.instead, route=True)):
+            self._admit(clean, Way(entry.level, entry.parent, _PAGE, 0, entry.marks & ~DOUBTED, entry.trail))
+            self._pass_on_levels()
+
+    def _put_on_trial(self, id: int, way: Way) -> None:
+        if not (self._archive or self._frontier.claim_of(id)[2] or self._marks(id) & DOUBTED):
+            self._frontier.amend(id, purpose=_PAGE, **way._replace(marks=way.marks | DOUBTED)._asdict())
+            self._frontier.requeue([id])
+
+    def _marks(self, id: int) -> int:
+        return int(self._store.row("SELECT marks FROM urls WHERE id = ?", id)[0])
 
     def reconsider_all(self) -> None:
         """Judge the queued and the skipped again, after a change of --keep, --deny, scope or what to fetch."""
@@ -205,18 +245,23 @@ class Admission:
         self._foreseen_links, self._foreseen_mentions = {}, {}
         last = 0
         while rows := self._store.execute(
-            "SELECT id, url, key, fate, wanted, purpose, rule, parent FROM urls WHERE id > ? AND internal >= 0"
+            "SELECT id, url, key, fate, wanted, purpose, rule, parent, marks FROM urls WHERE id > ? AND internal >= 0"
             " AND fate IN ('queued', 'skipped') AND wanted < ? ORDER BY id LIMIT 10000",
             (last, Purpose.SITEMAP),
         ).fetchall():
             last = rows[-1][0]
-            for id, url, key, fate, wanted, purpose, rule, parent in rows:
+            for id, url, key, fate, wanted, purpose, rule, parent, marks in rows:
                 address = split(url)
                 verdict = self._policy.verdict(address)
                 if id in self._frontier.out or (parent is None and verdict is not DENIED and fate == Fate.QUEUED):
                     continue
                 if rule == NOT_FOLLOWED.rule and self._settings.ignore_robots:
                     wanted = Purpose.PAGE
+                if marks & DOUBTED and verdict and verdict.doubt and fate == Fate.QUEUED:
+                    continue
+                if verdict and verdict.doubt and wanted == _PAGE and not (marks & DOUBTED or self._archive):
+                    self._frontier.amend(id, marks=marks | DOUBTED)
+                    verdict = None
                 granted, verdict = self._appraiser.grant(address, wanted, verdict, None)
                 overruled = self._policy.keep.match(address) or (rule == ROBOTS.rule and self._settings.ignore_robots)
                 if (
@@ -251,14 +296,14 @@ class Admission:
         why_not: Verdict | None = None,
         force: bool = False,
     ) -> Standing:
-        level, _, wanted, _, _, origin = way
+        level, _, wanted, _, _, trail = way
         new = self._foreseen_links.get(spelling or url) if wanted == _PAGE and not (why_not or force) else None
         if new is None or new.url != url:
             new = self._appraiser.link(url, wanted, why_not, force)
             if self._archive:
                 locate(new, self._archive, spelling)
         if id := self._frontier.find(new.key):
-            level, wanted, origin = self._improve(id, new, way)
+            level, wanted, trail = self._improve(id, new, way)
         else:
             id = self._frontier.insert(new, way)
             if new.purpose == _PAGE and new.fate == "queued":
@@ -266,39 +311,46 @@ class Admission:
         if new.clean and new.clean != url and way.wanted == _PAGE:
             self._admit(new.clean, way)
         elif new.purpose < _PAGE:  # its level and its voucher matter only once it is wanted as a page
-            level, origin = 0, None
-        standing = id, new.valid, level, wanted, origin is None
+            level, trail = 0, 0
+        standing = id, new.valid, level, wanted, not trail
         if len(self._seen) >= CACHED_LINKS:
             self._seen.clear()
-        if not force and len(spelling or url) <= CACHED_LENGTH:
+        may_be_embedded = self._settings.assets and not new.valid and new.purpose != Purpose.ASSET
+        if not (force or may_be_embedded) and len(spelling or url) <= CACHED_LENGTH:
             self._seen[spelling or url] = standing
         return standing
 
-    def _improve(self, id: int, new: Appraisal, way: Way) -> tuple[int, int, int | None]:
-        """Give a known URL whatever a new way to it is better in, and return its level, wanted and origin."""
+    def _improve(self, id: int, new: Appraisal, way: Way) -> tuple[int, int, int]:
+        """Give a known URL whatever a new way to it is better in, and return its level, wanted and trail."""
         frontier = self._frontier
-        level, wanted, had, origin = frontier.claim_of(id)
+        level, wanted, had, trail = frontier.claim_of(id)
+        if new.doubt and had < _PAGE:
+            if wanted == Purpose.ASSET or self._marks(id) & DOUBTED:  # a page embeds it, or it has had its trial
+                return way.level, way.wanted, 0
+            way = way._replace(marks=way.marks | DOUBTED)
+        elif new.purpose == Purpose.ASSET and had == _PAGE and id not in frontier.out and self._marks(id) & DOUBTED:
+            had = _PAGE * bool(self._store.row("SELECT 1 FROM pages WHERE id = ?", id))
         if new.purpose > had:
             frontier.amend(id, url=new.url, purpose=new.purpose, **way._asdict())
             if new.fate == Fate.MISSING:
                 frontier.settle(id, new.fate, new.verdict)
             else:
                 frontier.requeue([id])
-            return way.level, way.wanted, way.origin
+            return way.level, way.wanted, way.trail
         if way.wanted > wanted:
             frontier.amend(id, wanted=way.wanted)
             if not had:
                 frontier.settle(id, Fate.SKIPPED, new.verdict)
         if not new.purpose == had == _PAGE:
-            return way.level, way.wanted, way.origin
+            return way.level, way.wanted, way.trail
         if way.level < level:
             level = way.level
             frontier.amend(id, parent=way.parent, level=level, hops=way.hops)
             self._shortened.append((id, level))
-        if way.origin is None and origin is not None:
-            origin = None
+        if trail and not way.trail:
+            trail = 0
             frontier.vouch(id)
-        return level, _PAGE, origin
+        return level, _PAGE, trail
 
     def _pass_on_levels(self) -> None:
         """A shorter way to a page is a shorter way to all that it leads to, which keeps --max-depth exact."""
@@ -322,4 +374,4 @@ class Admission:
                 self._frontier.amend(target, level=depth, parent=id)
                 self._shortened.append((target, depth))
                 if (verdict := self._policy.verdict(split(row[0]))) and verdict.instead:
-                    self._admit(row[0], Way(depth, id, origin=id))
+                    self._admit(row[0], Way(depth, id, trail=1))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from clew.model import Appraisal, Fate, Purpose, Verdict
-from clew.policy import DENIED, MAX_URL_LENGTH, NOT_A_URL, TOO_LONG, Policy
+from clew.policy import DENIED, MAX_URL_LENGTH, NOT_A_URL, SIGNS_OUT, TOO_LONG, Policy
 from clew.rules import NOT_WEB, OUTSIDE, Scheme, Scope
 from clew.settings import Settings
 from clew.sources.archive import Archive
@@ -41,6 +41,10 @@ class Appraiser:
         internal = self.internal(address)
         verdict = NOT_A_URL if why_not is NOT_A_URL else self._policy.verdict(address, internal > 0)
         valid = verdict is None
+        if verdict and verdict.doubt and wanted == _PAGE and not force:
+            key = self._identity(url) if self._identity else url
+            if not (self._identity and verdict.instead and self._identity(verdict.instead) == key):
+                return Appraisal(key, url, address.host, internal, _PAGE, _QUEUED, None, doubt=verdict)
         purpose, verdict = self.grant(address, wanted, None if force else verdict, why_not)
         fate = _QUEUED if purpose else _SKIPPED
 
@@ -63,7 +67,7 @@ class Appraiser:
         """What a URL will be fetched for, or else why it will not be."""
         if wanted == _PAGE and verdict is None:
             return _PAGE, None
-        if address.url.startswith(WEB_PREFIXES) and verdict is not DENIED and verdict is not TOO_LONG:
+        if address.url.startswith(WEB_PREFIXES) and verdict not in (DENIED, TOO_LONG, SIGNS_OUT):
             if wanted == _ASSET and self._settings.assets:
                 return _ASSET, None
             # Asking a trap for its status could log someone out, and would cost what skipping it saved.
@@ -84,5 +88,8 @@ def locate(new: Appraisal, archive: Archive, spelling: str | None) -> None:
     if new.purpose and new.internal >= 0 and not new.clean:
         if record := archive.locate(new.url, spelling):
             new.key = record
+        elif doubt := new.doubt:  # there is nothing to try
+            new.purpose, new.fate, new.verdict, new.doubt = _NONE, _SKIPPED, doubt, None
+            new.clean = normalise(doubt.instead, route=True) if doubt.instead else None
         else:
             new.fate, new.verdict = _MISSING, NOT_IN_CORPUS

@@ -13,7 +13,7 @@ from collections import Counter, OrderedDict, deque
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from clew.model import UNLINKED, Appraisal, Entry, Fate, Purpose, Verdict
+from clew.model import DOUBTED, LISTED, UNLINKED, Appraisal, Entry, Fate, Purpose, Verdict
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.keys import Keys
@@ -23,14 +23,14 @@ LINKED, SITEMAPPED, EXTRAS = range(3)
 ORDERED_WINDOW = 2048
 HOST_WINDOW = 64
 
-_ENTRY = "id, url, key, host, level, turn, parent, purpose, hops, marks, origin, probe"
+_ENTRY = "id, url, key, host, level, turn, parent, purpose, hops, marks, trail, probe"
 # Python's sqlite3 binds None several times as slowly as a number or a string, hence the stand-ins for it.
 _INSERT = """
     INSERT INTO urls (
-        id, key, url, host, internal, level, parent, wanted, hops, marks, origin,
+        id, key, url, host, internal, level, parent, wanted, hops, marks, trail,
         purpose, fate, turn, rule, reason, trap
     ) VALUES (
-        ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, nullif(?, 0),
+        ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?,
         ?, ?, nullif(?, -1), nullif(?, ''), nullif(?, ''), ?
     )
 """.strip()
@@ -38,10 +38,10 @@ _SETTLE = """
     UPDATE urls SET fate = ?, turn = NULL, rule = nullif(?, ''), reason = nullif(?, ''), trap = ?,
     family = nullif(?, ''), status = nullif(?, 0), target = nullif(?, 0) WHERE id = ?
 """.strip()
-_IS_HELD = "SELECT 1 FROM urls WHERE id = ? AND family IS NOT NULL AND origin IS NOT NULL"
+_IS_HELD = "SELECT 1 FROM urls WHERE id = ? AND family IS NOT NULL AND trail"
 
-Claim: TypeAlias = tuple[int, int, int, int | None]
-"""The best that links have made of a URL so far: its level, wanted, purpose and origin."""
+Claim: TypeAlias = tuple[int, int, int, int]
+"""The best that links have made of a URL so far: its level, wanted, purpose and trail."""
 
 
 class Way(NamedTuple):
@@ -52,7 +52,7 @@ class Way(NamedTuple):
     wanted: int = int(Purpose.PAGE)
     hops: int = 0
     marks: int = 0
-    origin: int | None = None  # None when the parent vouches for it
+    trail: int = 0
 
 
 class Frontier:
@@ -93,7 +93,7 @@ class Frontier:
     def foresee(self, keys: Sequence[str]) -> None:
         """Look many keys up at once, for `find` and `claim_of`."""
         self._by_key = self._keys.find_all(keys)
-        query = "SELECT id, level, wanted, purpose, origin FROM {} CROSS JOIN urls ON id = column1"
+        query = "SELECT id, level, wanted, purpose, trail FROM {} CROSS JOIN urls ON id = column1"
         self._claims = {row[0]: row[1:] for row in self._store.each_of(query, filter(None, self._by_key.values()))}
 
     def find(self, key: str) -> int:
@@ -102,12 +102,13 @@ class Frontier:
         return self._keys.find(key) if id is None else id
 
     def claim_of(self, id: int) -> Claim:
-        query = "SELECT level, wanted, purpose, origin FROM urls WHERE id = ?"
+        query = "SELECT level, wanted, purpose, trail FROM urls WHERE id = ?"
         return self._claims.get(id) or self._store.row(query, id)
 
     def insert(self, new: Appraisal, way: Way) -> int:
         """Record a URL whose key `find` does not know, and return its id."""
-        level, parent, wanted, hops, marks, origin = way
+        level, parent, wanted, hops, marks, trail = way
+        marks |= DOUBTED if new.doubt else 0
         id = self.newest = self.newest + 1
         turn = self._turn(level, new.purpose) if new.fate == "queued" else None
         if turn is not None:
@@ -117,7 +118,7 @@ class Frontier:
             id,
             _INSERT,
             (
-                id, new.key, new.url, new.host, new.internal, level, parent or 0, wanted, hops, marks, origin or 0,
+                id, new.key, new.url, new.host, new.internal, level, parent or 0, wanted, hops, marks, trail,
                 new.purpose, new.fate, -1 if turn is None else turn, rule, reason, trap,
             ),
         )  # fmt: skip
@@ -126,7 +127,7 @@ class Frontier:
         if trap:
             self.counts["traps"] += 1
         if new.key in self._by_key:
-            self._by_key[new.key], self._claims[id] = id, (level, wanted, new.purpose, origin)
+            self._by_key[new.key], self._claims[id] = id, (level, wanted, new.purpose, trail)
         return id
 
     def rekey(self, id: int, key: str) -> bool:
@@ -175,7 +176,10 @@ class Frontier:
             if id in self.out:
                 continue
             self._leave(id)
-            host, level, purpose = self._store.row("SELECT host, level, purpose FROM urls WHERE id = ?", id)
+            host, level, purpose, fate = self._store.row("SELECT host, level, purpose, fate FROM urls WHERE id = ?", id)
+            if fate == Fate.DOWNLOADED:  # an error page or an asset. It goes, as the next answer may be none
+                self._store.execute("DELETE FROM contents WHERE seq = (SELECT seq FROM pages WHERE id = ?)", (id,))
+                self._store.execute("DELETE FROM pages WHERE id = ?", (id,))
             self._store.execute(
                 "UPDATE urls SET fate = 'queued', turn = ?, probe = ?, rule = NULL, reason = NULL, trap = 0,"
                 " family = NULL, status = NULL, target = NULL WHERE id = ?",
@@ -199,13 +203,20 @@ class Frontier:
                 setattr(entry, name, values[name])
 
     def vouch(self, id: int) -> None:
-        """A page that added text links to this URL, which therefore waits on no closed family."""
+        """A good page links to this URL, so any family that holds it back must judge it again."""
         self._claims.pop(id, None)
         if entry := self.out.get(id):
-            entry.origin = None
+            entry.trail = 0
         elif id <= self._last_refused and self._store.row(_IS_HELD, id):
             self.requeue([id])
-        self._store.defer(id, "UPDATE urls SET origin = NULL WHERE id = ?", (id,))
+        self._store.defer(id, "UPDATE urls SET trail = 0 WHERE id = ?", (id,))
+
+    def mark_listed(self, id: int) -> None:
+        """A sitemap lists this URL, so no family may hold it back."""
+        marks, family = self._store.row("SELECT marks, family FROM urls WHERE id = ?", id)
+        self.amend(id, marks=marks | LISTED)
+        if family:
+            self.requeue([id])
 
     def reconsider(self, id: int) -> None:
         """Move a URL whose level or purpose has changed into the band where it now belongs."""

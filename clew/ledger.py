@@ -12,20 +12,16 @@ from clew.admission import NOT_FOLLOWED, Admission
 from clew.analytics import Download, Totals
 from clew.discovery import Discovery
 from clew.frontier import Frontier
-from clew.model import GUESSED, Entry, Failure, Fate, Fingerprint, Outcome, Page, Purpose, Verdict
+from clew.model import DOUBTED, GUESSED, Entry, Failure, Fate, Outcome, Page, Purpose, Verdict
 from clew.policy import Custom, Policy
 from clew.progress import Progress, State
 from clew.scope import Patterns, scope_of
 from clew.settings import Settings
 from clew.sources.archive import Archive
 from clew.store.database import Store
-from clew.store.tables import Family, Host, Marks, Table
-from clew.traps import evidence
-from clew.traps.duplicates import Duplicates
+from clew.store.tables import Host, Table
 from clew.traps.evidence import Worth
-from clew.traps.kinship import Kinship
-from clew.traps.learning import Learning
-from clew.traps.novelty import Novelty
+from clew.traps.judge import Judge
 from clew.urls import split
 
 log = logging.getLogger("clew")
@@ -47,16 +43,7 @@ class Ledger:
         self._discovery = Discovery(store, self.frontier, self.admission, settings)
         self.hosts = Table(store, "hosts", Host)
         self.totals = Totals(store, self.hosts)
-        self._families = Table(store, "families", Family)
-        self._marks = Marks(store)
-        self._novelty = Novelty(store)
-        self._duplicates = Duplicates(store, self._marks)
-        self._kinship = kinship = Kinship(store, self._marks, self._families, self.hosts, self.admission.find)
-        self.learning = (
-            Learning(store, self.frontier, self._families, kinship, self.policy.keep)
-            if settings.traps == "all"
-            else None
-        )
+        self.judge = Judge(store, settings, self.policy, self.frontier, self.admission, self.hosts)
 
     def progress(self, state: State) -> Progress:
         return Progress.of(state, self.totals.pages, self.frontier.counts)
@@ -72,9 +59,8 @@ class Ledger:
         resting = state is not State.RUNNING
         self.frontier.save(resting)
         self.totals.save(resting)
-        self._marks.save(resting)
-        for part in (self.hosts, self._families, self._novelty):
-            part.flush()
+        self.judge.save(resting)
+        self.hosts.flush()
         self.store.fit_cache(self.frontier.newest)
         self.store.commit()
 
@@ -88,7 +74,7 @@ class Ledger:
 
     def refill(self) -> bool:
         """Find more to do when the queue has run dry. False when the crawl is over."""
-        if self.pages_left > 0 and self.learning and self.learning.last_chances():
+        if self.pages_left > 0 and self.judge.sample():
             return True
         self.hosts.flush()
         return (self.pages_left > 0 and self._discovery.guess()) or self.frontier.advance()
@@ -99,24 +85,23 @@ class Ledger:
         A step that runs for many pages in a row stays in the processor's caches, and takes a fraction of the time.
         It only fills caches: whether and how it was called never changes a result.
         """
-        fingerprints = [outcome.fingerprint for _, outcome in results if outcome.fingerprint]
         self.admission.foresee([outcome for _, outcome in results])
-        self._novelty.foresee([fingerprint.phrases for fingerprint in fingerprints])
-        self._duplicates.foresee(fingerprints)
-        if self.learning:
-            self._kinship.foresee(outcome for _, outcome in results)
-            self.learning.foresee(entry for entry, _ in results)
+        self.judge.foresee(results)
 
     def apply(self, entry: Entry, result: Outcome | Verdict) -> None:
         self.applied += 1
         if isinstance(result, Verdict):
             if entry.marks & GUESSED:
                 self._discovery.drop(entry)
+            elif entry.marks & DOUBTED and result == self.judge.doubt(entry):
+                self.admission.overrule(entry, result, 0)
             else:
                 self.frontier.settle(entry.id, Fate.SKIPPED, result)
             return
         response, purpose = result.response, self.frontier.purpose(entry)
-        if response.failure:
+        if purpose == Purpose.PAGE and (verdict := self.judge.overrule(entry, result)):
+            self.admission.overrule(entry, verdict, 0 if response.failure else response.status)
+        elif response.failure:
             self._fail(entry, response.failure, response.status)
         elif response.location:
             self._follow(entry, result, response.location, purpose)
@@ -203,9 +188,10 @@ class Ledger:
             entry.id, self._first_asked(entry), final_url, entry.host, outcome, entry.purpose == Purpose.ASSET
         )
         if outcome.page and outcome.fingerprint:
-            self._weigh(download, entry, outcome.page, outcome.fingerprint)
+            self._weigh(download, entry, outcome.page)
         elif outcome.page:
-            download.links = self.admission.links(entry.id, entry.level, outcome.page, entry.id)
+            self.judge.observe_file(entry)
+            download.links = self.admission.links(entry.id, entry.level, outcome.page, entry.trail + 1)
         self.totals.add(download)
 
     def _first_asked(self, entry: Entry) -> str:
@@ -215,36 +201,20 @@ class Ledger:
                 url, parent = row
         return url
 
-    def _weigh(self, download: Download, entry: Entry, page: Page, fingerprint: Fingerprint) -> None:
-        """Find out what a page adds, admit its links on the strength of that, and tell its families."""
-        new = download.new_phrases = self._novelty.add(fingerprint.phrases)
-        download.original = self._duplicates.original(entry.id, page, fingerprint, new)
+    def _weigh(self, download: Download, entry: Entry, page: Page) -> None:
+        """Find out what a page has of its own, admit its links on the strength of that, and tell its families."""
+        download.new_phrases, download.original = self.judge.compare(entry, download.outcome)
         original = self._page(download.original)[0]
         obeyed = page.nofollow and self.settings.live and not self.settings.ignore_robots
         unfollowed = NOT_FOLLOWED if obeyed else None
-        kin = entry.kin
-        if not (self.learning and kin):
-            download.links = self.admission.links(entry.id, entry.level, page, None, unfollowed)
-            return
-
-        finding = evidence.by_text(
-            entry, kin, page, fingerprint, new, original, self._novelty, self._marks, self._families[kin.own[0]]
-        )
-        fertile = finding.worth is Worth.FERTILE
-        if original:
-            self._kinship.note_twin(entry.url, original)
-        if original and self._is_growing(entry, download, original):
+        finding = self.judge.weigh(entry, download.outcome, download.new_phrases, original)
+        if finding and original and self._is_growing(entry, download, original):
             unfollowed = GROWING_PATH
-        origin = None if fertile else entry.origin or entry.parent or entry.id
-        download.links = self.admission.links(entry.id, entry.level, page, origin, unfollowed)
-        if not fertile:
-            finding = evidence.by_links(entry, kin, download.links, bool(original), finding)
-            finding = evidence.by_items(kin, download.links, self.store, self._novelty, finding)
-        else:
-            self.hosts.edit(entry.host).fertile += 1
-        if held := self.learning.count(entry, kin, finding.worth):
-            download.kin = [kin.role, *held]
-        download.fertile, download.evidence = not finding.worth.is_barren, finding.words
+        trail = entry.trail + 1 if finding and finding.worth is not Worth.OWN else 0
+        download.links = self.admission.links(entry.id, entry.level, page, trail, unfollowed)
+        if finding:
+            finding, download.kin = self.judge.observe(entry, download.outcome, finding, download.links)
+            download.fertile, download.evidence = finding.worth is Worth.OWN, finding.reason
 
     def _is_growing(self, entry: Entry, download: Download, original: str) -> bool:
         """Whether this duplicate, its parent and their original are one page under three ever longer paths."""

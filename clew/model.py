@@ -59,10 +59,14 @@ class LinkKind(IntEnum):
 KIND_MASK: Final = 0x0F
 LAST_OUT_LINK: Final = int(LinkKind.FRAME)  # kinds up to here count as a page's out links
 FOLLOWED: Final = frozenset({*range(LinkKind.PAGINATION + 1), int(LinkKind.TRANSLATION)})  # kinds that lead to pages
-GUESSED: Final = 0x10  # in an entry's marks: nothing names this sitemap
+SIGN_OUT: Final = 0x10  # the link's text says that it signs the user out
 MALFORMED: Final = 0x20  # the link's text is no URL, and is kept as it was written
 NEXT_PAGE: Final = 0x40  # the link turns a page of a listing
 NOFOLLOW: Final = 0x80  # the link is marked rel=nofollow
+# An entry's marks are NEXT_PAGE and NOFOLLOW, from the link that led to it, and these.
+LISTED: Final = 0x100  # a sitemap lists it
+DOUBTED: Final = 0x200  # a rule would refuse it, but cannot be sure, so it is fetched on trial
+GUESSED: Final = 0x400  # nothing names this sitemap
 
 Link: TypeAlias = tuple[str, int, int]
 """An absolute URL, its LinkKind ORed with the flags above, and how often the page holds it.
@@ -93,6 +97,7 @@ class Verdict:
     trap: bool = False
     instead: str | None = None  # the clean form of the URL, to queue in its place
     family: str | None = None  # the closed family, for a learned verdict
+    doubt: str | None = None  # if the rule cannot be sure: what the URLs that are alike in this have in common
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +118,7 @@ class Request:
 
     url: str
     headers: tuple[tuple[str, str], ...] = ()
-    body: str = "text"  # which 2xx bodies to download: "text" (those we would parse), "any" or "none"
+    body: str = "text"  # which 2xx bodies to download: "text" (those we would parse), "html", "any" or "none"
     timeout: float = 30.0  # seconds for the whole request
     max_bytes: int = 20_000_000  # of the decoded body
     truncate: bool = False  # cut a longer body at max_bytes instead of failing
@@ -227,6 +232,7 @@ class Fingerprint:
     phrases: bytes  # uint32 hashes of the four-word phrases outside links
     heading: int  # of the title and the first h1
     apology: bool  # it says that the page was not found
+    asks_for_password: bool
 
 
 @_sent_often
@@ -243,6 +249,7 @@ class Appraisal:
     verdict: Verdict | None  # why it is not queued
     valid: bool = False  # it passes scope and the URL rules
     clean: str | None = None  # its form without a session ID or tracking
+    doubt: Verdict | None = None  # the verdict that it gets unless a trial shows it to be a page
 
 
 @_sent_often
@@ -255,39 +262,33 @@ class Scouted:
 
 
 class Role(IntEnum):
-    """What a URL's shape suggests that it is, which sets how much its page must add to count as fertile."""
+    """What a URL's shape suggests that it is, which sets what its page must have to count as one of its own."""
 
     PAGE = 0
     PAGINATION = 1
     CALENDAR = 2
-    SEARCH = 3
-    VIEW = 4  # another look at a known page: a revision, a sort order, a filter
+    VIEW = 3  # it may be another look at known pages: a filter or a search
+    NAMED_VIEW = 4  # it says that it is one: a revision, a diff or a sort order
 
 
-@_sent_often
+class Server(StrEnum):
+    """How a server answers for an address of a family's shape that nobody linked."""
+
+    UNKNOWN = ""
+    REAL = "real"  # it has no such page, so real records stand behind the family
+    INVENTS = "invents"
+
+
 @dataclass(slots=True)
 class Kin:
-    """The families that a URL belongs to, each as a name and the patience that it starts with."""
+    """The families that a URL belongs to, by name."""
 
     role: Role
-    own: tuple[str, int]  # URLs of its very shape
-    wider: list[tuple[str, int]] = field(default_factory=list)
-    across: tuple[str, int] | None = None  # the same query on the paths beside its own
-    tokens: list[tuple[str, int]] = field(default_factory=list)  # it repeats an earlier URL but for these
-    peers: str | None = None  # all the URLs among which a text may be a page's own but once, if more than `own`
-    base: str | None = None  # the known page that it adds parameters to
-    suspect: bool = False  # a fertile page's link to it proves nothing
-    only_tokens: bool = False  # what it yields says nothing about its other families
-
-
-@_sent_often
-@dataclass(slots=True)
-class Outline:
-    """What a URL's path says of its families, before any evidence is asked."""
-
-    tokens: list[tuple[int, str, bool]]  # for each segment that could be one: its place, its family, if it looks it
-    by_path: Kin  # if no parameter matters, and it is no view of a known page
-    view: str | None  # the end of the path, if that could make it such a view
+    families: list[str]  # by its shape, the narrowest first
+    base: int | None = None  # the known page that it adds parameters or a suffix to
+    tokens: list[str] = field(default_factory=list)  # it repeats an earlier URL but for these parts
+    has_token: bool = False  # one of which surely is a token
+    domain: str | None = None  # the family of new hosts, while its own has given no text
 
 
 @dataclass(slots=True)
@@ -303,8 +304,8 @@ class Entry:
     parent: int | None  # the URL that led here
     purpose: int
     hops: int  # redirects followed to get here
-    marks: int  # NEXT_PAGE and NOFOLLOW, from the link that led here
-    origin: int | None  # the last page on the way here that added text; None when that is the parent
+    marks: int
+    trail: int  # pages in a row with nothing of their own that lead here. 0 when a good page links to it
     probe: int  # 1 when it is let through to test a closed family
     kin: Kin | None = None  # set when it is judged
 
@@ -329,4 +330,4 @@ class Outcome:
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
     facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them
     scouted: Scouted | None = None
-    outline: Outline | None = None  # of its URL, where that is judged after it is read
+    answers: dict[str, "Outcome"] = field(default_factory=dict)  # to the judge's questions about it, by URL

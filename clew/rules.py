@@ -1,15 +1,17 @@
 """The URL rules. Each is small, named for what it catches, and knows no host or site.
 
-A rule sees only the URL, so it refuses only what is certain. Doubtful URLs are left to the learned
-families in `clew.traps`. To write your own, subclass Rule and add it to RULES in crawler.py.
+A rule sees only the URL. Where a name is ambiguous, as /wiki/Node.js is, the rule says that it has a doubt, and
+`clew.traps` lets the server settle that with a few requests. To write your own, subclass Rule and add it to RULES
+in crawler.py.
 """
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from clew.urls import Address
+from clew.urls import Address, split
 
 __all__ = [
     "DEFAULT_RULES",
@@ -47,6 +49,10 @@ class Rule:
 
     def clean(self, url: Address) -> str | None:
         """A URL to queue in place of one that `check` refused."""
+        return None
+
+    def doubt(self, url: Address) -> str | None:
+        """If a URL that `check` refused may be a page all the same: a name for the URLs that are like it in this."""
         return None
 
 
@@ -90,6 +96,32 @@ _ASSET_EXTENSIONS = """
     arff csv dat data db h5 ics mat names npy pkl rdata sav sha1 sql sqlite
     css js mjs map eot otf ttf woff woff2
 """
+# These also end the names of libraries, modules and domains.
+_WORDLIKE_EXTENSIONS = frozenset(
+    [
+        "js",
+        "mjs",
+        "css",
+        "map",
+        "sql",
+        "sqlite",
+        "data",
+        "dat",
+        "db",
+        "names",
+        "key",
+        "class",
+        "so",
+        "au",
+        "z",
+        "ps",
+        "bin",
+        "mat",
+        "wasm",
+    ]
+)
+_DOTTED_NAME = re.compile(r"[a-z]{2,}(?:\.(?!tar\.)[a-z_]{2,}){2,}")  # scipy.stats.norm.pdf
+_ABOUT_A_FILE = re.compile(r"/(?:blob|blame|tree|browser?)/|/(?:wiki|tags?|topics?|packages?)/[^/]+$|(?::|%3a)[^/]*$")
 
 
 @dataclass(frozen=True)
@@ -99,8 +131,18 @@ class Asset(Rule):
     extensions: frozenset[str] = frozenset(_ASSET_EXTENSIONS.split())
 
     def check(self, url: Address) -> str | None:
-        _, dot, extension = url.path.rpartition("/")[2].partition(";")[0].lower().rpartition(".")
+        _, dot, extension = _file_name(url).rpartition(".")
         return f"a .{extension} file is not a page" if dot and extension in self.extensions else None
+
+    def doubt(self, url: Address) -> str | None:
+        name = _file_name(url)
+        extension = name.rpartition(".")[2]
+        is_ambiguous = extension in _WORDLIKE_EXTENSIONS or _DOTTED_NAME.fullmatch(name)
+        return extension if is_ambiguous or _ABOUT_A_FILE.search(url.path.lower()) else None
+
+
+def _file_name(url: Address) -> str:
+    return url.path.rpartition("/")[2].partition(";")[0].lower()
 
 
 class _Dispensable(Rule):
@@ -117,17 +159,22 @@ class _Dispensable(Rule):
         return None
 
     def clean(self, url: Address) -> str:
+        return self._without(url, self.dispensable)
+
+    def _without(self, url: Address, is_dropped: Callable[[str, str], bool]) -> str:
         parts = re.split("([&;])", "&" + url.query)
         query = "".join(
             separator + pair
             for separator, pair in zip(parts[1::2], parts[2::2], strict=True)
-            if pair and not self.dispensable(pair.partition("=")[0].lower(), pair.partition("=")[2])
+            if pair and not is_dropped(pair.partition("=")[0].lower(), pair.partition("=")[2])
         )
         return url.url.partition("?")[0] + (f"?{query[1:]}" if query else "")
 
 
-_SESSION_NAME = re.compile(r"(j|php|asp|ci_)?sess(ion)?[_-]?id|aspsessionid\w+|cfid|cftoken|oscsid|zenid")
-_SHORT_SESSION_NAME = re.compile(r"s|sid|sess|session")  # also a story's ID, or a conference session
+_SESSION_NAME = re.compile(r"(j|php|asp|ci_)sess(ion)?[_-]?id|aspsessionid\w+|cfid|cftoken|oscsid|zenid")
+# These may as well name a story, or a session of a conference.
+_LONG_SESSION_NAME = re.compile(r"sess(ion)?[_-]?id")
+_SHORT_SESSION_NAME = re.compile(r"s|sid|sess|session")
 _SESSION_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[0-9A-Za-z]{12,}|[0-9a-fA-F-]{32,}")
 _SESSION_IN_PATH = re.compile(r";(?:(?:j|php)?sess(?:ion)?_?id|sid)=[^/;]*|/\((?:[a-z]\([\w-]{16,}\))+\)(?=/)", re.I)
 
@@ -139,7 +186,9 @@ class SessionId(_Dispensable):
 
     def dispensable(self, name: str, value: str) -> bool:
         if _SESSION_NAME.fullmatch(name):
-            return not (name.startswith("sess") and value.isdigit() and len(value) < 6)  # a numbered talk
+            return True
+        if _LONG_SESSION_NAME.fullmatch(name):
+            return not (value.isdigit() and len(value) < 6)  # a numbered talk
         return bool(_SHORT_SESSION_NAME.fullmatch(name) and _SESSION_VALUE.fullmatch(value)) and (
             name != "s" or len(value) >= 32
         )
@@ -150,8 +199,15 @@ class SessionId(_Dispensable):
         return super().check(url) if url.query else None
 
     def clean(self, url: Address) -> str:
-        address, mark, query = super().clean(url).partition("?")
+        is_dropped = self.dispensable if self.doubt(url) else lambda name, _: bool(_SESSION_NAME.fullmatch(name))
+        address, mark, query = self._without(url, is_dropped).partition("?")
         return _SESSION_IN_PATH.sub("", address) + mark + query
+
+    def doubt(self, url: Address) -> str | None:
+        found = [(name.lower(), value) for name, value in url.parameters if self.dispensable(name.lower(), value)]
+        if _SESSION_IN_PATH.search(url.path) or any(_SESSION_NAME.fullmatch(name) for name, _ in found):
+            return None
+        return " ".join(f"{name} {len(value) // 4}" for name, value in found)
 
 
 _TRACKING_NAME = re.compile(r"utm_\w+|(fb|g|d|ms|y|tt|tw)clid|[gw]braid|mc_[ce]id|_ga|_gl|_hs(enc|mi)|igshid|mkt_tok")
@@ -197,8 +253,15 @@ def _repeats(path: str) -> int:
     return len(segments) - len(set(segments))
 
 
+class _Loop(Rule):
+    """A real path may repeat itself a little, as /docs/en/docs/api/docs/ does."""
+
+    def doubt(self, url: Address) -> str | None:
+        return url.segments[0] if _repeats(url.path) <= 5 else None
+
+
 @dataclass(frozen=True)
-class RepeatedRuns(Rule):
+class RepeatedRuns(_Loop):
     """/a/b/a/b/ is what a relative link makes of a server that ignores the end of the path."""
 
     name = "repeated-runs"
@@ -220,7 +283,7 @@ class RepeatedRuns(Rule):
 
 
 @dataclass(frozen=True)
-class RepeatedSegments(Rule):
+class RepeatedSegments(_Loop):
     """Numbers are let off: /2011/11/11/11/ is a date and a post."""
 
     name = "repeated-segments"
@@ -282,8 +345,17 @@ _ACTIONS = {
 _ACTION_VERB = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _ACTIONS.items()))
 _ACTION_NAME = re.compile(r"(?P<reply>replytocom|replyto)|(?P<share>share)|(?P<edit>add[_-]to[_-]cart)")
 _ACTION_PATH = re.compile(
-    r"/(?:(?P<login>(?:wp-|special:user)?(?:log[_-]?(?:in|out)|sign[_-]?(?:in|out))(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
+    r"/(?:(?P<login>(?:wp-|special:user)?(?:log|sign)[_-]?(?:in|out|on|off)(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
     r"|(?P<reply>comment/reply/)|(?P<edit>\d+/(?:edit|delete)/?$))"
+)
+# A folder deep in a site may be an article about signing in, unless it is where accounts are kept.
+_ABOUT_SIGNING = re.compile(
+    r"/(?!(?:my-?)?(?:accounts?|users?|members?|customers?|sessions?|admin|o?auth\d?|sso|cas)/)[^/]+"
+    r"/(?:log|sign)[_-]?(?:in|out|on|off)/?$"
+)
+_NETWORK = re.compile(
+    r"|1|true|yes|e?mail|print|x|twitter|facebook|linkedin|reddit|pinterest|tumblr|pocket|telegram|skype|mastodon"
+    r"|threads|bluesky|nextdoor|(?:jetpack-)?whatsapp|google.*|custom-\d+"
 )
 _SORTED_LISTING = re.compile(r"(?P<sort>[CNMSD]=[NMSDA](?:[;&]O=[AD])?)")  # the column heads of a folder listing
 
@@ -305,6 +377,19 @@ class Action(Rule):
             )
         return f"it is an action ({match.lastgroup}), not a page" if match else None
 
+    def doubt(self, url: Address) -> str | None:
+        if not url.query:
+            return "signing" if _ABOUT_SIGNING.search(url.path.lower()) else None
+        shared = [value.lower() for name, value in url.parameters if name.lower() == "share"]
+        rest = "&".join(f"{name}={value}" for name, value in url.parameters if name.lower() != "share")
+        if (
+            shared
+            and not any(map(_NETWORK.fullmatch, shared))
+            and not self.check(split(f"{url.origin}{url.path}?{rest}"))
+        ):
+            return "share"
+        return None
+
 
 _CMS_API = re.compile(r"/(?:(?:wp-json|wp-admin)(?:/|$)|xmlrpc\.php|trackback/?$|api\.php\?)")
 
@@ -316,6 +401,12 @@ class CmsApi(Rule):
     def check(self, url: Address) -> str | None:
         is_api = _CMS_API.search(url.target) or "&rest_route=" in f"&{url.query}"
         return "it is a content management system's API" if is_api else None
+
+    def doubt(self, url: Address) -> str | None:
+        """An article may be about one of these."""
+        *above, last = url.segments or [""]
+        is_named_only = above and not (url.query or _CMS_API.search("/".join(["", *above])))
+        return last if is_named_only and last in ("trackback", "wp-admin", "wp-json") else None
 
 
 DEFAULT_RULES: tuple[Rule, ...] = (

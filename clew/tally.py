@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class Tally:
         self._custom = (
             custom_of(type(crawler)) if stock else Custom(is_valid=crawler.is_valid, changes=["is_valid edited"])
         )
+        self._custom = replace(self._custom, has_trials=False)  # such a loop chooses its pages itself
         with ExitStack() as opening:
             opening.enter_context(folder.locked())
             self._store = opening.enter_context(writing(folder))

@@ -12,8 +12,7 @@ from clew.rendering.detection import look_at, scores
 from clew.scouting import scout
 from clew.sources.archive import Archive
 from clew.store.codec import compress, pack_facts
-from clew.traps.outline import outline
-from clew.urls import WEB_PREFIXES, normalise, resolve, split
+from clew.urls import WEB_PREFIXES, normalise, resolve
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
 MAX_CSS_REFERENCES = 10_000
@@ -50,8 +49,6 @@ class Reader:
         for outcome in outcomes:
             if outcome.page:
                 outcome.page.links = [*map(links.setdefault, outcome.page.links, outcome.page.links)]
-            if self.archive:  # a live URL was judged before it was fetched
-                outcome.outline = outline(split(outcome.response.url))
         if self.brief:
             scout(outcomes, self.brief, self.archive.identity if self.archive else None)
 

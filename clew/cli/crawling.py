@@ -1,6 +1,7 @@
 """The commands that start, watch and stop a crawl."""
 
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,9 +14,13 @@ from clew.files import expanded
 from clew.progress import NO_RESTART, Progress, State
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings
 from clew.store.folder import StateFolder
+from clew.terminal import quoted
 
 if TYPE_CHECKING:
+    from clew.reports.answers import TrapGroup
     from clew.session import Result
+
+NAMED_FAMILIES = 3  # in the closing summary
 
 _ENDINGS = {State.FINISHED: "finished", State.PAUSED: "paused", State.LIMITED: "reached its limit"}
 _NEXT_STEP = {
@@ -106,7 +111,7 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     if result._may_pass:
         say(f"  May work later  {result._may_pass:,} with a server error or no answer (--retry-failed tries again)")
     say(f"  Broken links    {links.broken:,} {links.coverage}{hint}")
-    _counts(progress)
+    _counts(progress, found.traps)
     for gap in found.gaps:
         if gap.kind in NOT_FAILURES:
             say(f"  Left out        {gap.summary}")
@@ -128,8 +133,11 @@ def _was_restarted(state: str) -> bool:
     return StateFolder(state).previous.database.exists()
 
 
-def _counts(progress: Progress) -> None:
+def _counts(progress: Progress, traps: Sequence["TrapGroup"] = ()) -> None:
     say(f"  Traps skipped   {progress.traps:,}")
+    for group in [group for group in traps if group.keep][:NAMED_FAMILIES]:
+        say(f"  {group.skipped:>13,}   {group.family}")
+        say(f"  {'':>13}   To fetch them: --keep {quoted(group.keep or '')}")
     if progress.failed:
         say(f'  Failed          {progress.failed:,} ("export skipped" lists them; --retry-failed tries again)')
     if progress.queued:

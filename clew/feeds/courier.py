@@ -96,7 +96,7 @@ class Courier:
                 response = future.result()
             except WorkerLost:
                 response = Response(task.address.url, failure=LOST)
-            if not task.request:  # else the browser decides which to keep
+            if not (task.request or task.anonymous):  # the browser decides which of a page's own to keep
                 self.cookies.keep(response)
             yield task, response, sent, ended
 
@@ -108,7 +108,7 @@ class Courier:
         headers = {"user-agent": ("User-Agent", self._settings.user_agent)}
         if task.address.origin in self.trusted:
             headers |= {name.lower(): (name, value) for name, value in self._secrets}
-        if cookies := self.cookies.header(task.address.document):
+        if not task.anonymous and (cookies := self.cookies.header(task.address.document)):
             given = headers.get("cookie")
             headers["cookie"] = "Cookie", f"{given[1]}; {cookies}" if given else cookies
         return (*headers.values(), *(conditions(task.earlier) if task.earlier else ()))
@@ -123,6 +123,8 @@ class Courier:
             body, limit = "any", sitemaps.MAX_BYTES
         elif task.purpose == Purpose.ASSET:
             body = "any"
+        elif task.html_only:
+            body = "html"
         truncate = task.errand is Errand.ROBOTS
         return Request(
             task.address.url,

@@ -36,6 +36,9 @@ class Task:
     reply: Callable[[Response | Verdict], None] | None = None
     purpose: int = 0  # as it was when the entry was taken
     awaited: bool = False  # a page in a browser waits for this robots.txt
+    about: "Task | None" = None  # the task whose result the judge asks this about
+    html_only: bool = False  # it may be a file, which is not to be downloaded
+    anonymous: bool = False  # it may sign the crawl out, so it neither carries nor sets cookies
     hops: int = 0  # redirects of a robots.txt
     judged: bool = False  # the limits and the trap evidence have had their say
     allowed: bool = False  # so has robots.txt

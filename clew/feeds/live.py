@@ -18,6 +18,8 @@ from clew.feeds.traffic import Traffic
 from clew.ledger import Ledger
 from clew.model import Entry, Outcome, Page, Purpose, Response, Verdict
 from clew.politeness.sitemaps import is_sitemap, may_be_unread_sitemap
+from clew.rules import Asset
+from clew.signing import signs_out
 from clew.store.codec import compress
 from clew.tasks import Reader
 from clew.urls import split
@@ -58,7 +60,8 @@ class LiveFeed:
             for _ in range(BATCH):  # then the network gets a turn
                 if not self._has_result():
                     break
-                yield from self._hand_on(self._line.popleft())
+                if not self._ask_about(self._line[0]):
+                    yield from self._hand_on(self._line.popleft())
 
             wake_at = time.monotonic() + TICK
             if self._stop_at is not None:
@@ -203,7 +206,7 @@ class LiveFeed:
 
     def _judge(self, task: Task) -> bool:
         """Put a task to the limits and the trap evidence, which may finish it. False while it waits for room."""
-        entry, learning = task.entry, self._ledger.learning
+        entry = task.entry
         assert entry
         if self._frontier.purpose(entry) != task.purpose:
             self._finish(task, None)
@@ -213,15 +216,17 @@ class LiveFeed:
                 self._finish(task, None)
             elif not self._claim_room(task, entry, left):
                 return False
-            elif verdict := learning and learning.judge(entry):
+            elif verdict := self._ledger.judge.check(entry):
                 self._finish(task, verdict)
+            elif doubt := self._ledger.judge.doubt(entry):
+                task.html_only = doubt.rule == Asset.name
+                task.anonymous = signs_out(task.address)
         task.judged = True
         return True
 
     def _claim_room(self, task: Task, entry: Entry, left_on_host: float) -> bool:
         limits = [(entry.host, left_on_host)] if left_on_host < float("inf") else []
-        if self._ledger.learning:
-            limits += self._ledger.learning.room(entry)
+        limits += self._ledger.judge.room(entry)
         # Nothing behind the head of a breadth-first line gives its room back before the head has gone.
         if not (self._ordered and self._line[0] is task):
             for name, room in limits:
@@ -233,7 +238,28 @@ class LiveFeed:
             self._claims[name] += 1
         return True
 
+    def _ask_about(self, task: Task) -> bool:
+        """Send the judge's next question about the result at the head of the line, if it has one."""
+        if not (task.entry and task.purpose == Purpose.PAGE and isinstance(task.result, Outcome)):
+            return False
+        if not (url := self._ledger.judge.question(task.entry, task.result)):
+            return False
+        task.done = False
+        if not self._ordered:
+            self._line.popleft()
+        question = Task(split(url), purpose=Purpose.PAGE, judged=True, about=task, anonymous=task.anonymous)
+        self._traffic.add(question, first=True)
+        return True
+
     def _finish(self, task: Task, result: Outcome | Verdict | None) -> None:
+        if about := task.about:
+            assert isinstance(about.result, Outcome)
+            url = task.address.url
+            about.result.answers[url] = result if isinstance(result, Outcome) else Outcome(Response(url))
+            about.done = task.done = True
+            if not self._ordered:
+                self._line.appendleft(about)
+            return
         if isinstance(result, Outcome):
             result.reused = task.reused
             if task.revalidated:
@@ -271,8 +297,7 @@ class LiveFeed:
 
     def _is_overtaken(self, entry: Entry, result: Outcome | Verdict) -> bool:
         """Whether a family has opened again, or a page has vouched for the entry, since it was refused."""
-        learning = self._ledger.learning
-        return bool(isinstance(result, Verdict) and result.family and learning and not learning.would_refuse(entry))
+        return bool(isinstance(result, Verdict) and result.family and not self._ledger.judge.would_refuse(entry))
 
     def _hurry(self, entry: Entry) -> None:
         """Make an entry the next in line, however far it has come."""

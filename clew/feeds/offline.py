@@ -6,14 +6,14 @@ only a cache: it changes nothing in the ledger, so workers, batches and kills ca
 
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import islice, takewhile
 
 from clew.cluster import Cluster
 from clew.errors import ClewError, Stalled
 from clew.feeds import TICK
 from clew.ledger import Ledger
-from clew.model import Entry, Fate, Outcome, Verdict
+from clew.model import Entry, Fate, Outcome, Response, Verdict
 from clew.sources.archive import Archive
 from clew.tasks import Reader
 from clew.workers import BATCH, Job, workers_for
@@ -49,23 +49,36 @@ class OfflineFeed:
                 continue
             if ledger.pages_left_on(entry.host) <= 0:
                 frontier.park(entry)
-            elif verdict := ledger.learning and ledger.learning.judge(entry):
+            elif verdict := ledger.judge.check(entry):
                 yield entry, verdict
-            else:
-                job = job or self._read(entry, first=True)
-                while True:
-                    if job.outcome is None or self._woken.is_set():
-                        self._woken.clear()
-                        self._collect()
-                    if job.outcome:
-                        if not self._foreseen:
-                            self._foresee(entry, job.outcome)
-                        yield entry, job.outcome
-                        break
-                    if not self._woken.wait(TICK):
-                        yield None
-                    if self._stopping:
+            elif outcome := (yield from self._outcome_of(job or self._read(entry, first=True))):
+                if not self._foreseen:
+                    self._foresee(entry, outcome)
+                while url := ledger.judge.question(entry, outcome):
+                    if not (answer := (yield from self._answer(url))):
                         return
+                    outcome.answers[url] = answer
+                yield entry, outcome
+
+    def _outcome_of(self, job: Job) -> Generator[None, None, Outcome | None]:
+        """Wait for a job, letting the loop tick meanwhile. None if the crawl is to stop first."""
+        while True:
+            if job.outcome is None or self._woken.is_set():
+                self._woken.clear()
+                self._collect()
+            if job.outcome:
+                return job.outcome
+            if not self._woken.wait(TICK):
+                yield None
+            if self._stopping:
+                return None
+
+    def _answer(self, url: str) -> Generator[None, None, Outcome | None]:
+        if not (key := self._archive.locate(url)):
+            return Outcome(Response(url))
+        job = Job(url, (self._archive.place(key), url))
+        self._workers.submit(job, True)
+        return (yield from self._outcome_of(job))
 
     def wind_down(self) -> None:
         self._stopping = True
@@ -93,7 +106,7 @@ class OfflineFeed:
             return
         while len(self._ahead) < wanted and (entry := ledger.frontier.take()):
             # Most refusals are of queries, and only those are worth the cost of foreseeing.
-            doomed = "?" in entry.url and ledger.learning and ledger.learning.would_refuse(entry)
+            doomed = "?" in entry.url and ledger.judge.would_refuse(entry)
             self._ahead.append((entry, None if doomed or ledger.pages_left_on(entry.host) <= 0 else self._read(entry)))
         self._woken.set()
 

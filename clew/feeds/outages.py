@@ -104,7 +104,7 @@ class Outages:
 
     def witness(self, task: Task, response: Response, sent: float) -> Address | None:
         """Whom to ask about a failure that may pass. None when it can be taken at its word."""
-        if task.witnessed or task.outages >= MAX_OUTAGES:
+        if task.witnessed or task.about or task.outages >= MAX_OUTAGES:
             return None
         url = self._witness_of(task.address.host)
         # A host that never answered cannot have gone away, but the network can.

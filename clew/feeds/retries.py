@@ -52,9 +52,6 @@ class LastTries:
         ]
         for id in ids:
             store.execute("INSERT OR REPLACE INTO last_tries VALUES (?, 0)", (id,))
-            # The error page goes, as the next answer may be a redirect or none.
-            store.execute("DELETE FROM contents WHERE seq = (SELECT seq FROM pages WHERE id = ?)", (id,))
-            store.execute("DELETE FROM pages WHERE id = ?", (id,))
         ledger.frontier.requeue(ids)
         self.under_way = set(ids)
         return bool(ids)

@@ -160,7 +160,7 @@ class Traffic:
             if not permission.robots.allows(address.document):
                 self._answer(task, ROBOTS)
                 return True
-        if task.purpose in (Purpose.PAGE, Purpose.ASSET):
+        if task.entry and task.purpose in (Purpose.PAGE, Purpose.ASSET):
             task.earlier = self._previous.response(address.url)
         if task.earlier and self._previous.is_young(task.earlier):
             task.reused = True
@@ -195,7 +195,7 @@ class Traffic:
 
     def _retries(self, task: Task, response: Response) -> int:
         retries = self._settings.retries
-        if task.entry and task.entry.id in self._last_tries.under_way:
+        if task.about or (task.entry and task.entry.id in self._last_tries.under_way):
             return 0
         # A POST may have had its effect, and a page's request that stays open may be meant to.
         if task.request and (task.request.method == "POST" or (response.load_time or 0) >= task.request.timeout):

@@ -1,4 +1,4 @@
-"""A page's text as hashes, by which duplicates and barren pages are told.
+"""A page's text as hashes, by which duplicates and repeats are told.
 
 A phrase is a word with the next three in its block. Phrases stop at the end of a block and leave out the text
 of links, so reordering a list or a menu makes no new ones. Numbers, months and weekdays all count as one word,
@@ -23,11 +23,13 @@ MIN_TWIN_PHRASES = 20
 MAX_BATCH = 16  # pages; more would not stay in the processor's cache
 
 _LINK = re.compile(LINK_OPEN + b"[^" + LINK_CLOSE + b"]*" + LINK_CLOSE)
+HASH = re.compile(r"\b(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{6,}\b")  # names a version, and says nothing of it
 _DIGITS = re.compile(r"\d+")
 _APOLOGY = re.compile(
     r"^\W*(?:error\W*)?404\b|\b(?:page|file|404) not found\b|^\W*not found\b|\bnothing found\b|\bno such page\b",
     re.I,
 )
+_PASSWORD_FIELD = re.compile(rb"""type=["']?password""")
 _WORD_BYTES = bytes(byte if byte > 127 or byte == 10 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 _DATE_WORDS = b"""january february march april may june july august september october november december
 jan feb mar apr jun jul aug sep sept oct nov dec
@@ -125,7 +127,9 @@ def fingerprints(pages: Sequence[tuple[Page, str, bytes]]) -> list[Fingerprint]:
 def _fingerprint(page: Page, body: bytes, phrases: bytes, every: bytes, places: list[int]) -> Fingerprint:
     # Pages without words, such as framesets and bare pictures, are alike only if their markup is.
     digest = xxh3_64_intdigest(page.text if page.word_count else body)
-    heading = xxh3_64_intdigest(f"{page.title}\n{_DIGITS.sub('', page.heading)}".encode(errors="replace"))
+    heading = xxh3_64_intdigest(
+        f"{HASH.sub('', page.title)}\n{_DIGITS.sub('', HASH.sub('', page.heading))}".encode(errors="replace")
+    )
     titles = f"{page.title}\n{page.heading}".lower()
     apology = page.word_count < 1000 and ("found" in titles or "404" in titles or "no such" in titles)
     bands: tuple[int, ...] = ()
@@ -139,4 +143,5 @@ def _fingerprint(page: Page, body: bytes, phrases: bytes, every: bytes, places: 
             xxh3_64_intdigest(every[end - 12 : end], seed),
             xxh3_64_intdigest(every[middle : middle + 12]),  # for a copy under another title
         )
-    return Fingerprint(digest, bands, phrases, heading, apology and bool(_APOLOGY.search(titles)))
+    asks_for_password = b"password" in body and bool(_PASSWORD_FIELD.search(body))
+    return Fingerprint(digest, bands, phrases, heading, apology and bool(_APOLOGY.search(titles)), asks_for_password)

@@ -8,7 +8,7 @@ from lxml import etree
 
 from clew.model import FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
 from clew.parsing.html import Element, Tree
-from clew.parsing.paging import MAX_CLASS, MAX_LABEL, is_next_class, is_next_label, is_next_text, opens_with_next
+from clew.parsing.paging import MAX_CLASS, MAX_LABEL, flags_of_child, flags_of_text, is_next_class, is_next_label
 from clew.parsing.resolving import Resolver
 from clew.urls import WEB_PREFIXES
 
@@ -76,8 +76,7 @@ class LinkReader:
                         continue
                     url, code, spelling = on_site.get(href) or in_folder.get(href) or target(href, routes)
                     text = element.text
-                    if is_next_text(text) if text and not text.isspace() else opens_with_next(element):
-                        code |= NEXT_PAGE
+                    code |= flags_of_text(text) if text and not text.isspace() else flags_of_child(element)
                     names = element.keys()  # items() would take time by the square of their number
                     if not _TELLING.isdisjoint(names):
                         code |= _anchor_flags(element, names)

@@ -1,9 +1,11 @@
-"""Telling the links that turn the pages of a listing, where rel=next does not say so."""
+"""Telling the links that turn the pages of a listing, where rel=next does not say so, by their text and class."""
 
 import re
 from functools import lru_cache
 
+from clew.model import NEXT_PAGE, SIGN_OUT
 from clew.parsing.html import Element
+from clew.signing import is_sign_out_label
 
 MAX_LABEL = 24  # characters; a longer text is a sentence that happens to say "next"
 MAX_CLASS = 200  # characters of a class attribute that are read
@@ -18,12 +20,12 @@ _LABEL = re.compile(
 _CLASS = re.compile(r"(?<![a-z])(?:next|prev|previous|older|newer)(?:page|link|posts?|postslink)?(?![a-z])")
 
 
-class _Texts(dict[str, bool]):
-    """Whether a link's text is "Next", "Older posts", an arrow or the like. A dict is the quickest of caches."""
+class _Texts(dict[str, int]):
+    """The flags that a link's text gives it, as "Next" and "Log out" do. A dict is the quickest of caches."""
 
-    def __missing__(self, text: str) -> bool:
+    def __missing__(self, text: str) -> int:
         label = text.strip()
-        answer = len(label) <= MAX_LABEL and is_next_label(label)
+        answer = 0 if len(label) > MAX_LABEL else NEXT_PAGE * is_next_label(label) | SIGN_OUT * is_sign_out_label(label)
         if len(text) <= MAX_CLASS:
             if len(self) >= 8_192:
                 self.clear()
@@ -31,15 +33,15 @@ class _Texts(dict[str, bool]):
         return answer
 
 
-is_next_text = _Texts().__getitem__
+flags_of_text = _Texts().__getitem__
 
 
-def opens_with_next(anchor: Element) -> bool:
+def flags_of_child(anchor: Element) -> int:
     """The same, for a link in which an arrow or an icon comes first."""
     if not len(anchor):
-        return False
+        return 0
     child = anchor[0]
-    return is_next_text((child.text or "") + (child.tail or ""))
+    return flags_of_text((child.text or "") + (child.tail or ""))
 
 
 def is_next_label(text: str) -> bool:

@@ -11,7 +11,8 @@ from clew.reports.gaps import Gap, gaps
 from clew.reports.vocabulary import stop_list, word_counts
 from clew.settings import Settings
 from clew.store.database import Store
-from clew.store.tables import Family
+from clew.store.tables import Family, Table
+from clew.traps import families
 from clew.version import VERSION
 
 LARGE_FAMILY = 1000  # pages of one shape that earn a second look
@@ -46,6 +47,7 @@ class TrapGroup:
     reason: str
     skipped: int
     downloaded: int  # what it cost to learn
+    keep: str | None = None  # the --keep pattern that fetches a family all the same
 
 
 @dataclass(frozen=True)
@@ -97,16 +99,21 @@ def answers(store: Store, settings: Settings) -> Answers:
         top_words=list(word_counts(store, settings, settings.top)),
         downloaded=store.one("SELECT count(*) FROM pages"),
         traps=traps,
-        large_families=store.execute(
-            "SELECT name, pages FROM families WHERE pages >= ? AND debt < patience AND name LIKE '%/%'"
-            " AND name NOT LIKE 'barren trails %' ORDER BY pages DESC, name",
-            (smallest,),
-        ).fetchall(),
+        large_families=_large_families(store, smallest),
         set_aside=set_aside,
         unrendered_hosts=unrendered_hosts(store),
         gaps=missed,
         shortfalls=shortfalls(store, missed),
     )
+
+
+def _large_families(store: Store, smallest: float) -> list[tuple[str, int]]:
+    rows = store.execute(
+        "SELECT name, title, pages FROM families WHERE pages >= ? AND NOT closed AND name LIKE '%/%'"
+        " AND name NOT LIKE '%**' AND name NOT LIKE '%<any>' ORDER BY pages DESC, name",
+        (smallest,),
+    )
+    return [(title or families.title(name), pages) for name, title, pages in rows]
 
 
 def _not_downloaded(store: Store, queued: int) -> tuple[list[TrapGroup], list[tuple[str, str, int]]]:
@@ -133,7 +140,7 @@ def _trap_group(store: Store, rule: str, name: str | None, counts: Iterator[tupl
     skipped = sum(count for _, count in chain(first, counts))
     if name:
         learned = family(store, name)
-        return TrapGroup(rule, name, learned.evidence, skipped, learned.pages)
+        return TrapGroup(rule, learned.title or name, learned.evidence, skipped, learned.pages, learned.keep)
     reasons = "; or ".join(reason for reason, _ in first[:REASONS]) + ("; and so on" if first[REASONS:] else "")
     return TrapGroup(rule, None, reasons, skipped, 0)
 
@@ -179,7 +186,7 @@ def definitions(settings: Settings) -> dict[str, str]:
         "longest": f"By visible words, title and stop words included, among {among}.",
         "words": f"Over {'all' if literal else 'prose'} pages, without {without}{', by stem' * settings.stem}.",
         "unfetched": "A trap is never fetched, so it counts whether or not the source holds a page for it.",
-        "traps": "URLs skipped by a rule, or because their family had stopped adding text.",
+        "traps": "URLs skipped by a rule, or because their family's pages repeated others or had nothing of their own.",
         "large": "They kept adding text, as a real archive does, but so would a maze of generated text. "
         "If one is a maze, bound it with --deny or --max-pages-per-host.",
     }
@@ -204,8 +211,7 @@ def _best(store: Store, column: str, condition: str = "true") -> Best | None:
 
 
 def family(store: Store, name: str) -> Family:
-    row = store.execute("SELECT name, patience, pages, barren, debt FROM families WHERE name = ?", (name,)).fetchone()
-    return Family(*row) if row else Family(name)
+    return Table(store, "families", Family)[name]
 
 
 def trap_urls(store: Store, found: Answers) -> Iterator[tuple[TrapGroup, Iterator[str]]]:

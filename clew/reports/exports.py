@@ -72,8 +72,8 @@ def skipped(store: Store, settings: Settings) -> Iterator[Row]:
     """Every URL that was refused, is not in the corpus, or failed."""
     for row in _rows(
         store,
-        "SELECT url, rule, reason, trap, fate, family FROM urls WHERE fate IN ('skipped', 'missing', 'failed')"
-        " ORDER BY id",
+        "SELECT url, rule, reason, trap, fate, title AS family FROM urls LEFT JOIN families ON name = urls.family"
+        " WHERE fate IN ('skipped', 'missing', 'failed') ORDER BY id",
     ):
         yield row | {"trap": bool(row["trap"])}
 

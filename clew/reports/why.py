@@ -1,24 +1,28 @@
 """Why a URL met its fate: the rule or family that decided, the evidence, and the way there from a seed."""
 
 import json
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from clew.errors import ClewError, UsageError
-from clew.model import SITEMAP_KEY, UNLINKED, Fate, Purpose
+from clew.model import SITEMAP_KEY, UNLINKED, Entry, Fate, Purpose
 from clew.policy import Custom, Policy
 from clew.politeness.robots import Robots
 from clew.rendering.notes import explain_scores
 from clew.reports.answers import family
 from clew.reports.hops import Hop, Hops
+from clew.scope import Patterns
 from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.keys import Keys
-from clew.terminal import printable
+from clew.store.tables import Family, Host, Marks, Table
+from clew.terminal import printable, quoted
+from clew.traps.families import title
+from clew.traps.kinship import Kinship
+from clew.traps.learning import PROVEN, RULE
 from clew.urls import WEB_PREFIXES, normalise, split
 
 MAX_CHAIN = 10_000
@@ -45,13 +49,13 @@ def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     url, fate, rule, name, trap, level, probe, internal = store.execute(
         "SELECT url, fate, rule, family, trap, level, probe, internal FROM urls WHERE id = ?", (id,)
     ).fetchone()
-    details = (
-        [f"Its family, {name}, is closed: {family(store, name).evidence}."] if name else _fate(store, settings, id)
-    )
+    closed = family(store, name) if name else None
+    name = closed.title if closed else None
+    details = [f'Its family, "{name}", is closed: {closed.evidence}.'] if closed else _fate(store, settings, id)
     if probe and fate == Fate.DOWNLOADED:
-        details.append("It was fetched as a probe of a closed family.")
+        details.append("It was fetched as a sample of a closed family.")
     if trap and internal == 1:
-        details.append(f"To fetch it all the same, run again with --keep {_quoted(url.partition('//')[2])}.")
+        details.append(f"To fetch it all the same, run again with --keep {quoted(url.partition('//')[2])}.")
     if level >= UNLINKED:
         details.append("Only a sitemap leads to it.")
     elif url in settings.seed:
@@ -59,9 +63,19 @@ def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     return Explanation(url, fate, rule, name, details, _chain(store, id))
 
 
-def _quoted(pattern: str) -> str:
-    """A site chose this text, and the user may paste it into a shell, which expands some of it in double quotes."""
-    return shlex.quote(pattern) if set(pattern) & set('$`"\\!') else f'"{pattern}"'
+def _closed_family(store: Store, settings: Settings, url: str) -> Family | None:
+    """The closed family, if any, that a URL would belong to."""
+    if settings.traps != "all" or Patterns(settings.keep).match(address := split(url)):
+        return None
+    table = Table(store, "families", Family)
+    kinship = Kinship(Marks(store), table, Table(store, "hosts", Host), lambda url: find(store, settings, url))
+    kin = kinship.of(Entry(0, url, url, address.host, 0, 0, None, Purpose.PAGE, 0, 0, 0, 0), claim=False)
+    for name in (*kin.tokens, *kin.families):
+        if table[name].closed:
+            return table[name]
+        if name in kin.families and table[name].own >= PROVEN:
+            break
+    return None
 
 
 def find(store: Store, settings: Settings, text: str) -> int | None:
@@ -113,7 +127,8 @@ def explain_unseen(store: Store, settings: Settings, text: str, custom: Custom) 
         rules = "; ".join(saved[0]) or "the stock rules"
         details.append(f"The crawl had other rules ({rules}), so it might not treat the URL as these do.")
     if verdict:
-        details.append(f"It would be skipped by the rule {verdict.rule}: {verdict.reason}.")
+        unless = " But the rule has a doubt, so a trial could still show it to be a page." * bool(verdict.doubt)
+        details.append(f"It would be skipped by the rule {verdict.rule}: {verdict.reason}.{unless}")
     if verdict and verdict.instead:
         clean = find(store, settings, verdict.instead)
         if clean:
@@ -125,9 +140,14 @@ def explain_unseen(store: Store, settings: Settings, text: str, custom: Custom) 
     elif not verdict and (hindrance := _hindrance(store, settings, url)):
         rule = hindrance[0]
         details.append(f"It passes the scope and every URL rule, but {hindrance[1]}.")
+    elif not verdict and (closed := _closed_family(store, settings, url)):
+        details.append(f'It belongs to a closed family, "{closed.title}": {closed.evidence}.')
+        details.append(
+            f"If a link to it is found, it may be skipped, unless you add --keep {quoted(closed.keep or url)}."
+        )
+        return Explanation(url, None, RULE, closed.title, details)
     elif not verdict:
-        learned = ", unless it belongs to a closed family" if settings.traps == "all" else ""
-        details.append(f"It passes the scope and every URL rule, so it would be queued{learned}.")
+        details.append("It passes the scope and every URL rule, so it would be queued.")
         if settings.live and not settings.ignore_robots and _robots(store, settings, url) is None:
             details.append("The crawl has not read its site's robots.txt, which may forbid it.")
     return Explanation(url, None, rule, details=details)
@@ -233,12 +253,12 @@ def _page(store: Store, id: int) -> list[str]:
     if reused:
         details.append("It was reused from the previous crawl, with no request.")
     if evidence:
-        details.append(f"It {'kept its family open' if fertile else 'counted as barren'}: {evidence}.")
+        details.append(f"It {'kept its family open' if fertile else 'counted against its family'}: {evidence}.")
     for name in json.loads(kin or "[]")[1:2]:
         held = family(store, name)
         details.append(
-            f"Its family, {name}, is {'closed' if held.closed else 'open'}: "
-            f"{held.barren:,} of its {held.pages:,} pages added no new text."
+            f"""Its family, "{held.title or title(name)}", is {"closed" if held.closed else "open"}: """
+            f"{held.own:,} of its {held.pages:,} pages had something of their own."
         )
     return details
 

@@ -92,7 +92,7 @@ def fetch(request: Request, resend: bool = True) -> Response:
                 response.location = _location(request.url, answer)
             elif answer.status == 407 and answer.connection.route.forwarded:
                 raise FetchError("proxy", "the proxy wants a user name and password that it accepts")
-        elif request.body == "any" or (request.body == "text" and is_readable(response.media_type)):
+        elif _is_wanted(request, response.media_type):
             response.body = _read_body(request, response, answer, start + request.timeout)
             if response.body is not None:
                 response.size = len(response.body)
@@ -106,6 +106,12 @@ def fetch(request: Request, resend: bool = True) -> Response:
         # When the request left is unknown, and the latest moment is the polite one to assume.
         response.sent_after = response.load_time
     return response
+
+
+def _is_wanted(request: Request, media_type: str) -> bool:
+    if request.body == "html":
+        return media_type in ("text/html", "application/xhtml+xml")
+    return request.body == "any" or (request.body == "text" and is_readable(media_type))
 
 
 def _send(prepared: _Prepared, deadline: float, resend: bool) -> Answer:
@@ -127,7 +133,7 @@ def _prepare(request: Request) -> _Prepared:
         target = f"/{target}"
     headers = {
         "Host": authority,
-        "Accept": _ACCEPT_TEXT if request.body == "text" else "*/*",
+        "Accept": _ACCEPT_TEXT if request.body in ("text", "html") else "*/*",
         "Accept-Encoding": "gzip, deflate, br",
     }
     given: set[str] = set()

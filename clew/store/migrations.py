@@ -12,6 +12,21 @@ STEPS = {
     1: """
         CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);
         CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
+        ALTER TABLE urls RENAME COLUMN origin TO trail;
+        UPDATE urls SET trail = trail IS NOT NULL;
+        ALTER TABLE families RENAME TO old_families;
+        CREATE TABLE families (
+            name TEXT PRIMARY KEY, title TEXT, keep TEXT, example TEXT, pages INTEGER, own INTEGER DEFAULT 0,
+            repeats INTEGER DEFAULT 0, disowned INTEGER DEFAULT 0, run INTEGER DEFAULT 0, repeat_run INTEGER DEFAULT 0,
+            bases INTEGER DEFAULT 0, token_values INTEGER DEFAULT 0, server TEXT DEFAULT '', noise INTEGER DEFAULT 0,
+            checked INTEGER DEFAULT 0, samples INTEGER DEFAULT 0, section_samples INTEGER DEFAULT 0, closed INTEGER,
+            allowance INTEGER DEFAULT 0, thin INTEGER DEFAULT 0, revisions INTEGER DEFAULT 0
+        ) WITHOUT ROWID;
+        CREATE TABLE trials (name TEXT PRIMARY KEY, passed INTEGER, run INTEGER) WITHOUT ROWID;
+        INSERT INTO families (name, title, pages, closed)
+            SELECT name, name, pages, debt >= patience OR name LIKE 'barren trails %' FROM old_families;
+        DROP TABLE old_families;
+        INSERT INTO meta VALUES ('relearn', 'true');
     """,
 }
 

@@ -24,7 +24,7 @@ CREATE TABLE urls (
     purpose INTEGER NOT NULL,      -- the Purpose that it was granted
     hops INTEGER NOT NULL,
     marks INTEGER NOT NULL,
-    origin INTEGER,
+    trail INTEGER,                 -- pages in a row with nothing of their own that lead here
     probe INTEGER NOT NULL DEFAULT 0,
     fate TEXT NOT NULL,
     turn INTEGER,                  -- its place in the queue; null while it is past the depth limit
@@ -64,7 +64,7 @@ CREATE TABLE pages (
     new_phrases INTEGER NOT NULL,  -- that no earlier page had
     fertile INTEGER,               -- whether it added anything; null when that was not measured
     evidence TEXT,                 -- the same, in words
-    kin TEXT,                      -- JSON, while it counts as barren: its Role, then the families that hold it so
+    kin TEXT,                      -- JSON, while it has nothing of its own: its Role, then the families that hold it so
     load_time REAL,
     parse_time REAL,
     fetched_at REAL,
@@ -98,9 +98,13 @@ CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
 
 -- Trap evidence. A version that measures differently may empty these and learn again.
 CREATE TABLE families (
-    name TEXT PRIMARY KEY, patience INTEGER, pages INTEGER, barren INTEGER, debt INTEGER, refused INTEGER,
-    last_chances INTEGER, disowned INTEGER
+    name TEXT PRIMARY KEY, title TEXT, keep TEXT, example TEXT, pages INTEGER, own INTEGER DEFAULT 0,
+    repeats INTEGER DEFAULT 0, disowned INTEGER DEFAULT 0, run INTEGER DEFAULT 0, repeat_run INTEGER DEFAULT 0,
+    bases INTEGER DEFAULT 0, token_values INTEGER DEFAULT 0, server TEXT DEFAULT '', noise INTEGER DEFAULT 0,
+    checked INTEGER DEFAULT 0, samples INTEGER DEFAULT 0, section_samples INTEGER DEFAULT 0, closed INTEGER,
+    allowance INTEGER DEFAULT 0, thin INTEGER DEFAULT 0, revisions INTEGER DEFAULT 0
 ) WITHOUT ROWID;
+CREATE TABLE trials (name TEXT PRIMARY KEY, passed INTEGER, run INTEGER) WITHOUT ROWID;
 CREATE TABLE marks (hash INTEGER PRIMARY KEY, value INTEGER NOT NULL);
 CREATE TABLE mark_log (pairs BLOB NOT NULL);  -- marks that wait likewise
 CREATE TABLE phrases (id INTEGER PRIMARY KEY, is_bitmap INTEGER NOT NULL, data BLOB NOT NULL);

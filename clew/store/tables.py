@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from xxhash import xxh3_64_intdigest
 
+from clew.model import Server
 from clew.store.database import Store
 
 WINDOW = 20_000  # rows
@@ -29,32 +30,55 @@ class Host:
 
 @dataclass(slots=True)
 class Family:
-    """The evidence on one family of URLs. It is closed while its debt has reached its patience."""
+    """The evidence on one family of URLs."""
 
     name: str
-    patience: int = 0
+    title: str | None = None  # in plain words, once it has refused a URL
+    keep: str | None = None  # the --keep pattern that undoes that
+    example: str | None = None  # its first URL
     pages: int = 0
-    barren: int = 0
-    debt: int = 0  # barren pages that no fertile one has made up for
-    refused: int = 0  # how often it has turned a URL away, which times its probes
-    last_chances: int = 0  # probes granted when the queue had run dry
-    disowned: int = 0  # barren pages that were soft 404s, or marked noindex, nofollow or not canonical
-
-    @property
-    def closed(self) -> bool:
-        return 0 < self.patience <= self.debt
-
-    @property
-    def fertile(self) -> int:
-        return self.pages - self.barren
+    own: int = 0  # pages with something of their own
+    thin: int = 0  # those of them that had no wording or figure to show for it
+    repeats: int = 0  # pages that repeat others. The rest were empty
+    revisions: int = 0  # repeats that were old versions of their pages
+    disowned: int = 0  # repeats that the site marks noindex, nofollow or not canonical
+    run: int = 0  # requests since its last page with something of its own
+    repeat_run: int = 0  # those of them that gave repeats
+    bases: int = 0  # different pages that its URLs are views of
+    token_values: int = 0  # different values that have given one page
+    server: str = ""  # a Server
+    noise: int = 0  # the most phrases by which two answers for one of its URLs have differed
+    checked: int = 0  # its pages at the last experiment
+    samples: int = 0  # URLs let through since it closed
+    section_samples: int = 0  # the same for all the families within it
+    closed: bool = False  # it holds URLs back
+    allowance: int = 0  # how many samples it gets
 
     @property
     def evidence(self) -> str:
-        share = f"{self.barren:,} of its first {self.pages:,} pages added no new text"
-        return share if self.barren == self.pages else f"{share}, and it had stopped yielding any"
+        if not self.own + self.repeats + self.run:  # as a crawl in format 1 has it
+            return f"after {self.pages:,} pages it had stopped adding text"
+        which = (
+            f"the last {min(self.run, self.pages):,} of its {self.pages:,}"
+            if self.own
+            else f"all {self.pages:,} of its"
+        )
+        found = "repeated what the crawl already had" if 2 * self.repeat_run > self.run else "had nothing of their own"
+        return f"{which} pages {found}" + ", and the server makes up a page for any such address" * (
+            self.server == Server.INVENTS
+        )
 
 
-Row = TypeVar("Row", Host, Family)
+@dataclass(slots=True)
+class Trials:
+    """How a group of URLs that a rule doubts has fared."""
+
+    name: str
+    passed: int = 0  # turned out to be pages
+    run: int = 0  # did not, since the last that did
+
+
+Row = TypeVar("Row", Host, Family, Trials)
 
 
 class Table(Generic[Row]):

@@ -1,130 +1,151 @@
-"""What a downloaded page adds to the crawl, and so what it says about its families."""
+"""Whether a downloaded page has something of its own, repeats what the crawl has, or is empty."""
 
 from enum import Enum
 from typing import NamedTuple
 
-from xxhash import xxh32_digest, xxh32_intdigest
-
-from clew.admission import Links
-from clew.model import NOFOLLOW, Entry, Fingerprint, Kin, Page, Role
-from clew.store.codec import unpack_links
-from clew.store.database import Store
-from clew.store.tables import Family, Marks
-from clew.traps import shapes
-from clew.traps.novelty import Novelty
+from clew.model import Role, Server
+from clew.parsing.fingerprint import HASH
+from clew.traps.knowledge import LONG_PASSAGE, NEW_PHRASES, PASSAGE, TABLE, VIEW_SHARE, Knowledge, Sighting
 from clew.urls import split
 
-NEW_PHRASES = 2  # make an ordinary page fertile
-DOUBTED_NEW_PHRASES = 12  # in a family that is mostly barren, where snippets joined anew would make up fewer
-VIEW_NEW_PHRASES = 100  # make a view fertile, as does this share of its text:
-VIEW_NEW_SHARE = 0.3
-NEW_ITEMS = 2  # articles that a page of a listing must be the first of its family to list
-OWN_PHRASES = 8  # new to its family, make a page its text's own although another page showed that text first
-_MARKED = "it is marked noindex, nofollow or not canonical"
+_DISOWNED = "it is marked noindex, nofollow or not canonical"
 
 
 class Worth(Enum):
-    FERTILE = "fertile"  # it keeps its families open, and vouches for its links
-    SLIGHT = "slight"  # it keeps its own family open, and no more
-    LEAF = "leaf"  # it leads nowhere new, so it cannot be part of an endless trap, and does not count
-    BARREN = "barren"
-    DISOWNED = "disowned"  # barren, and the site itself says that it is not worth having
+    """What a page is, as evidence on its families."""
 
-    @property
-    def is_barren(self) -> bool:
-        return self in (Worth.BARREN, Worth.DISOWNED)
+    OWN = "own"
+    REPEAT = "repeat"
+    EMPTY = "empty"
 
 
 class Finding(NamedTuple):
+    """A page's worth, and the reason in words."""
+
     worth: Worth
-    words: str
+    reason: str
+    disowned: bool = False  # the site itself shows that the page is not worth having
+    is_revision: bool = False
+    is_version: bool = False  # of a subject that has had its page
+    is_thin: bool = False  # it is taken for a page of its own on little evidence
 
 
-def by_text(
-    entry: Entry,
-    kin: Kin,
-    page: Page,
-    print_: Fingerprint,
-    new: int,
-    original: str | None,
-    novelty: Novelty,
-    marks: Marks,
-    family: Family,
-) -> Finding:
-    """`new` counts its phrases that no earlier page had, and `original` is the URL of the page that it duplicates."""
-    total = len(print_.phrases) // 4
-    figures = f"{new:,} of its {total:,} phrases were new"
-    if print_.apology:
-        return Finding(Worth.DISOWNED, "it says that the page was not found")
-    # A diff or a print view may come first. The page with the plainer URL is still the real one.
-    if original and _parameters(original) <= _parameters(entry.url):
-        return Finding(Worth.BARREN, "it is a duplicate")
-    marked = page.noindex or page.nofollow or _is_elsewhere(page.canonical, entry.url)
-    if kin.role not in (Role.VIEW, Role.SEARCH):
-        if new >= (DOUBTED_NEW_PHRASES if family.barren >= 4 + 2 * family.fertile else NEW_PHRASES):
-            return Finding(Worth.FERTILE, figures)
-    elif marked or entry.marks & NOFOLLOW:
-        # A site may mark a whole section so, or get its canonical links wrong, so a wholly new page still counts.
-        if new >= VIEW_NEW_SHARE * total > 0 and not shapes.asks_for_view(split(entry.url).parameters):
-            return Finding(Worth.FERTILE, figures)
-        return Finding(Worth.DISOWNED, f"{figures}, and {_MARKED}")
-    elif new >= max(NEW_PHRASES, min(VIEW_NEW_PHRASES, VIEW_NEW_SHARE * total)):
-        return Finding(Worth.FERTILE, figures)
-
-    # A listing or a diff may have shown this page's text first. It is then still new to the page's own family,
-    # which cannot go on for ever.
-    is_plain_view = kin.role is Role.VIEW and (not kin.base or shapes.asks_for_view(split(entry.url).parameters))
-    if kin.role is not Role.SEARCH and not is_plain_view:
-        name = kin.peers or kin.own[0]
-        apart = novelty.add(print_.phrases, xxh32_intdigest(name.encode()))
-        titled = marks.claim(f"heading {print_.heading} in {name}", entry.id) == entry.id
-        # The first of a family, or of the views of one page, has no siblings to differ from.
-        siblings = f"first of {name} on {kin.base if kin.role is Role.VIEW else ''}"
-        has_siblings = marks.claim(siblings, entry.id) != entry.id
-        if apart >= OWN_PHRASES and has_siblings and (titled or kin.role is Role.PAGINATION):
-            return Finding(Worth.SLIGHT, f"{figures}, but {apart:,} were new to its family")
-    # Blogs mark their listings noindex, and those are still the way to their posts.
-    if marked and kin.role is not Role.PAGINATION:
-        return Finding(Worth.DISOWNED, f"{figures}, and {_MARKED}")
-    return Finding(Worth.BARREN, figures)
-
-
-def by_links(entry: Entry, kin: Kin, links: Links, duplicate: bool, finding: Finding) -> Finding:
-    """A second look at a page with no new text, once its links are known."""
-    if (
-        kin.role not in (Role.PAGE, Role.PAGINATION)
-        or finding.worth is not Worth.BARREN
-        or (kin.only_tokens and duplicate)
-    ):
-        return finding
-    if any("?" not in url and url.startswith("http") for url in links.new_images):
-        return Finding(Worth.SLIGHT, f"{finding.words}, but it shows a new picture")
-    own_views = entry.url.partition("?")[0] + "?" if "?" not in entry.url else entry.url + "&"
-    if (
-        kin.role is Role.PAGE
-        and not (duplicate or kin.suspect)
-        and all(url.startswith(own_views) for url in links.new_pages)
-    ):
-        return Finding(Worth.LEAF, f"{finding.words}, but it leads nowhere new")
+def weigh(known: Knowledge, seen: Sighting) -> Finding:
+    finding = _by_role(known, seen)
+    if HASH.search(seen.entry.url) and known.is_on_known_subject(seen.entry):  # a version of that subject
+        return finding._replace(worth=Worth.REPEAT if finding.worth is Worth.EMPTY else finding.worth, is_version=True)
     return finding
 
 
-def by_items(kin: Kin, links: Links, store: Store, novelty: Novelty, finding: Finding) -> Finding:
-    """A page of a listing that lists further articles is getting somewhere, even if others led to them first."""
-    if kin.role is not Role.PAGINATION or finding.worth is not Worth.BARREN:
-        return finding
-    query = "SELECT id FROM pages WHERE id IN (SELECT value FROM json_each(?)) AND new_phrases >= ?"
-    articles = store.execute(query, (str(list(unpack_links(links.packed)[0])), OWN_PHRASES))
-    hashes = b"".join(xxh32_digest(b"%d" % id) for (id,) in articles)
-    items = novelty.add(hashes, xxh32_intdigest(kin.own[0].encode()))
-    if items >= NEW_ITEMS:
-        return Finding(Worth.SLIGHT, f"{finding.words}, but it lists {items:,} articles that its family had not")
-    return finding
+def _by_role(known: Knowledge, seen: Sighting) -> Finding:
+    kin, new = seen.kin, seen.new
+    if seen.fingerprint.apology:
+        return Finding(Worth.REPEAT, "it says that the page was not found")
+    if seen.original and _is_view_of(seen.original, seen.entry.url) and kin.role is Role.PAGE and not kin.has_token:
+        return Finding(Worth.OWN, "only a view of it had shown its text", is_thin=True)
+    if (
+        seen.original
+        and kin.base
+        and kin.role is not Role.CALENDAR
+        and seen.original in (known.url_of(kin.base), known.original_of(kin.base))
+    ):
+        return Finding(Worth.REPEAT, "it is the page that it adds a query to", disowned=True)
+    if kin.role is Role.NAMED_VIEW:
+        return _named_view(known, seen)
+    if new < PASSAGE and kin.role in (Role.PAGE, Role.VIEW) and known.retells(seen):
+        figures = known.new_figures(seen, in_view=True) + known.new_pictures(seen)
+        if figures and known.is_about(seen, figures):
+            return _by_figures(figures)
+        return Finding(
+            Worth.REPEAT,
+            "it only retells, of a subject that has had its page, what other pages say",
+            is_version=True,
+        )
+    # A number added to an article's URL that leaves its title alone may be that of a revision.
+    is_edition = bool(kin.base) and seen.entry.url[-1].isdigit() and known.shares_title(seen)
+    if kin.role is Role.VIEW or (is_edition and kin.role is Role.PAGE and known.changes_little(seen)):
+        finding = _view(known, seen)
+        return finding._replace(is_revision=is_edition and finding.worth is Worth.REPEAT)
+    if new >= NEW_PHRASES and not seen.original and (new >= PASSAGE or not known.is_disowned(seen)):
+        # Under a hash, a long text with a few new words is likely to be a version of a known one.
+        is_version = kin.has_token and new < min(LONG_PASSAGE, VIEW_SHARE * known.beyond_template(seen))
+        if is_version and not known.has_new_heading(seen):
+            return Finding(Worth.REPEAT, f"{_new_phrases(seen)}, as in another version of a known page")
+        return Finding(Worth.OWN, _new_phrases(seen), is_thin=is_version)
+    return _without_wording(known, seen)
 
 
-def _is_elsewhere(canonical: str | None, url: str) -> bool:
-    return canonical is not None and canonical.partition(":")[2].rstrip("/") != url.partition(":")[2].rstrip("/")
+def _named_view(known: Knowledge, seen: Sighting) -> Finding:
+    """An old revision always has a few words of its own, so it takes much more to be a page in its own right."""
+    enough = max(PASSAGE, min(LONG_PASSAGE, VIEW_SHARE * len(seen.fingerprint.phrases) / 4))
+    if known.is_disowned(seen):
+        return Finding(Worth.REPEAT, f"{_new_phrases(seen)}, and {_DISOWNED}", disowned=True)
+    return Finding(Worth.OWN if seen.new >= enough and not seen.original else Worth.REPEAT, _new_phrases(seen))
 
 
-def _parameters(url: str) -> int:
-    return url.count("?") + url.count("&")
+def _view(known: Knowledge, seen: Sighting) -> Finding:
+    """The URL looks like another view of a known page. So does many a record's."""
+    disowned, new = known.is_disowned(seen), seen.new
+    if not seen.original and new >= NEW_PHRASES:
+        enough = VIEW_SHARE * known.beyond_template(seen)
+        if new >= (max(enough, PASSAGE) if disowned else min(enough, LONG_PASSAGE)):
+            return Finding(Worth.OWN, _new_phrases(seen))
+    if disowned:
+        return Finding(Worth.REPEAT, f"{_new_phrases(seen)}, and {_DISOWNED}", disowned=True)
+    figures = known.new_figures(seen, in_view=True)
+    if figures >= (TABLE if new >= NEW_PHRASES else 1) and known.is_about(seen, figures):
+        return _by_figures(figures)
+    if not seen.original and known.is_item(seen):
+        return Finding(Worth.OWN, "it has a heading of its own among the pages of its family", is_thin=True)
+    return Finding(Worth.REPEAT, "it is a duplicate" if seen.original else _new_phrases(seen))
+
+
+def _without_wording(known: Knowledge, seen: Sighting) -> Finding:
+    kin, is_step = seen.kin, known.is_step(seen)
+    disowned = kin.role is Role.PAGE and known.is_disowned(seen)
+    is_filtered = kin.role is Role.PAGE and known.is_filtered(seen)
+    is_doubtful = seen.original or is_step or disowned or is_filtered or kin.base or kin.has_token
+    if not is_doubtful and seen.server is not Server.INVENTS:
+        return _thin(known, seen)
+    figures = known.new_figures(seen, in_view=is_filtered or disowned)
+    if figures > 2 * disowned and (not kin.has_token or known.is_about(seen, figures)):
+        return _by_figures(figures)
+    if disowned:
+        return Finding(Worth.REPEAT, f"{_new_phrases(seen)}, and {_DISOWNED}", disowned=True)
+    if kin.has_token and kin.role is Role.PAGE and not (known.has_new_heading(seen) and not seen.original):
+        return Finding(Worth.REPEAT, "it is an earlier page again, under another token")
+    if is_step:
+        return Finding(Worth.EMPTY, "it has no text, figure or picture of its own")
+    if seen.original:
+        # Many addresses for one "withdrawn" page say nothing of the records between them.
+        is_blank = seen.server is Server.REAL and known.is_sibling(seen.original, seen.entry.url)
+        return Finding(Worth.EMPTY if is_blank else Worth.REPEAT, "it is a duplicate")
+    if seen.server is Server.INVENTS:
+        return Finding(Worth.EMPTY, "it is like the page that the server makes up for any such address")
+    if is_filtered or (kin.base and not known.is_item(seen) and known.is_within(seen, kin.base)):
+        return Finding(Worth.REPEAT, "it only selects from what other pages show")
+    return _thin(known, seen)
+
+
+def _thin(known: Knowledge, seen: Sighting) -> Finding:
+    """A page with nothing to show for or against it."""
+    if seen.is_pending:
+        return Finding(Worth.EMPTY, "it has no wording of its own")
+    query = seen.entry.url.partition("?")[2]
+    is_doubtful = query and (len(HASH.findall(query)) > 1 or known.is_on_known_subject(seen.entry))
+    if is_doubtful and not known.new_figures(seen, in_view=True) and not known.new_pictures(seen):
+        return Finding(Worth.EMPTY, "it has nothing new to say of the pages or versions that its URL names")
+    return Finding(Worth.OWN, "no other page has just its text", is_thin=True)
+
+
+def _by_figures(count: int) -> Finding:
+    return Finding(Worth.OWN, f"{count:,} of its figures or pictures were new", is_thin=count < TABLE)
+
+
+def _new_phrases(seen: Sighting) -> str:
+    return f"{seen.new:,} of its {len(seen.fingerprint.phrases) // 4:,} phrases were new"
+
+
+def _is_view_of(url: str, other: str) -> bool:
+    first, second = split(url), split(other)
+    return first.path == second.path and len(first.parameters) > len(second.parameters)

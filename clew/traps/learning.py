@@ -1,4 +1,4 @@
-"""Closing the families that stay barren, probing them, and opening them again.
+"""Closing the families whose pages have nothing of their own, sampling them, and opening them again.
 
 Every verdict rests on earlier outcomes alone, and all the evidence is in the checkpoint. Judging an entry a second
 time, as happens after a kill, changes nothing.
@@ -8,28 +8,42 @@ import json
 from collections.abc import Iterable
 
 from clew.frontier import Frontier
-from clew.model import Entry, Fate, Kin, Role, Verdict
+from clew.model import FOLLOWED, KIND_MASK, LISTED, Entry, Fate, Kin, Role, Server, Verdict
 from clew.scope import Patterns
+from clew.store.codec import unpack_links
 from clew.store.database import Store
 from clew.store.tables import Family, Table
-from clew.traps.evidence import Worth
-from clew.traps.kinship import UNPROVEN, VIEW_PATIENCE, VOTES_A_PAGE, Kinship
+from clew.traps import families, shapes
+from clew.traps.evidence import Finding, Worth
 from clew.urls import split
 
-PROVEN = 2  # fertile pages that put an open family beyond the reach of wider ones
-MAX_EARNED_PATIENCE = 24  # each fertile page earns its family one more barren one, up to this
-FIRST_PROBE, PROBE_FACTOR = 8, 4  # the 8th, 32nd, 128th ... URL that a closed family meets is fetched all the same
-LAST_CHANCES = 2  # and so are this many more when nothing else is left, or one of a family of views
+RULE = "barren-family"
+
+# A family closes after so many pages in a row with nothing of their own. The more that could be lost, the more.
+VIEW_PATIENCE = 8
+PATIENCE = 12
+REAL_PATIENCE = 400  # further empty pages, where the server has shown that it does not make them up
+EARNED = 20  # further pages, for each that had something of its own; for one of a view, a fifth of that
+MAX_EARNED = 2_000
+MAX_REPEATS = 36  # of those, in a row, that repeat other pages
+
+FEW = 4  # pages. Until a family has so many, they count for the next wider one too
+PROVEN = 2  # pages of their own put an open family beyond the reach of wider ones
+
+# When nothing else is left, closed families are sampled.
+VIEW_SAMPLES = 2
+SAMPLES = 12
+STEP_SAMPLES = 64  # of dates and page numbers, whose real pages may lie beyond a long gap
+SECTION_REQUESTS = 76  # the most that the closed families of one section of a site may waste between them
 
 
 class Learning:
-    def __init__(
-        self, store: Store, frontier: Frontier, families: Table[Family], kinship: Kinship, keep: Patterns
-    ) -> None:
+    """Keeps the account of each family, and refuses the URLs of those that are closed."""
+
+    def __init__(self, store: Store, frontier: Frontier, table: Table[Family], keep: Patterns) -> None:
         self._store = store
         self._frontier = frontier
-        self._families = families
-        self._kinship = kinship
+        self._families = table
         self._keep = keep
         self._blameless: set[int | None] = set()  # some pages that no family holds anything against
 
@@ -40,114 +54,119 @@ class Learning:
         )
         self._blameless = {id for (id,) in rows}
 
-    def judge(self, entry: Entry) -> Verdict | None:
-        """Decide on the entry whose turn it is."""
-        entry.kin = entry.kin or self._kinship.of(entry)
-        closed = self._closed(entry, entry.kin)
-        if closed is None:
-            return None
+    def closed(self, entry: Entry, kin: Kin) -> Family | None:
+        """The family that refuses an entry, if any does. Leaves no trace."""
+        return next((family for family in self._judges(entry, kin) if _room(family, entry, kin) <= 0), None)
+
+    def refuse(self, entry: Entry, closed: Family, kin: Kin) -> Verdict:
         family = self._families.edit(closed.name)
-        family.refused += 1
-        if _is_probe(family.refused):
-            self._frontier.amend(entry.id, probe=1)
-            return None
-        return Verdict(
-            "barren-family",
-            f"its family, {family.name}, is closed: {family.evidence}",
-            True,
-            family=family.name,
-        )
+        if not family.closed:
+            family.closed, family.allowance = True, _allowance(family, entry, kin)
+            family.title, family.keep = families.title(family.name), families.keep_pattern(family.name)
+            if family.allowance > VIEW_SAMPLES:
+                section = self._families.edit(families.section_of(split(entry.url)))
+                section.section_samples += min(family.run, 2 * PATIENCE) * (not family.samples)
+        return Verdict(RULE, f"its family is closed: {family.evidence}", True, family=family.name)
 
-    def would_refuse(self, entry: Entry) -> Family | None:
-        """The family that would turn an entry away if its turn were now. Leaves no trace."""
-        return self._closed(entry, self._kinship.of(entry, claim=False))
+    def room(self, entry: Entry, kin: Kin) -> list[tuple[str, int]]:
+        """For each family that could soon refuse an entry, how many more pages that would take."""
+        doubted = (family for family in self._judges(entry, kin) if family.run or not family.checked)
+        return [(family.name, max(min(_room(family, entry, kin), PATIENCE), 1)) for family in doubted]
 
-    def room(self, entry: Entry) -> list[tuple[str, int]]:
-        """For each unproven family that could come to refuse an entry, how many barren pages that would take."""
-        kin = entry.kin = self._kinship.of(entry)
-        found = [(self._families[name], patience) for name, patience in self._judges(entry, kin)]
-        return [
-            (family.name, max((family.patience or patience) - family.debt, 1))
-            for family, patience in found
-            if family.debt or family.fertile < patience
-        ]
+    def witnesses(self, kin: Kin) -> list[Family]:
+        """The families that a page is evidence on, its token families aside: the narrowest, and wider while few."""
+        found = []
+        for name in kin.families:
+            found.append(self._families[name])
+            if found[-1].pages >= FEW and not (kin.role is Role.NAMED_VIEW and name == kin.families[0] and kin.base):
+                break
+        return [*found, self._families[kin.domain]] if kin.domain else found
 
-    def count(self, entry: Entry, kin: Kin, worth: Worth) -> list[str]:
-        """Take a page's worth as evidence. Returns the families that hold it against the page, to credit later."""
+    def count(self, entry: Entry, kin: Kin, finding: Finding, requests: int) -> list[str]:
+        """Take a page as evidence. Returns the families that hold it against the page, to be credited later."""
         self._blameless.discard(entry.id)
-        if worth is Worth.FERTILE:
-            if kin.role is not Role.VIEW:
-                self._credit(entry.parent)
-        elif not worth.is_barren:
-            self._credit(entry.parent, item=entry.url)
-        if worth is Worth.LEAF:
-            return []
-
-        voters = [*kin.tokens]
-        if not kin.only_tokens:
-            voters.insert(0, kin.own)
-            if worth is not Worth.SLIGHT:
-                voters += kin.wider
-                if kin.across and (entry.probe or self._families[kin.own[0]].barren < VOTES_A_PAGE):
-                    voters.append(kin.across)
-        voters = list(dict(voters).items())
-        for name, patience in voters:
+        worth = finding.worth
+        names = [] if worth is Worth.EMPTY else [*kin.tokens]
+        if not (
+            kin.has_token and worth is Worth.REPEAT and not finding.is_version
+        ):  # else it says nothing of any but its tokens
+            names += (family.name for family in self.witnesses(kin))
+        if kin.role is Role.VIEW and len(kin.families) > 1:  # each combination of filters is a family
+            names.append(kin.families[-1])
+        is_new_base = bool(kin.base) and not self._families[kin.families[0]].pages
+        for name in dict.fromkeys(names):
             family = self._families.edit(name)
-            family.patience = family.patience or patience
             family.pages += 1
-            if worth.is_barren:
-                family.barren += 1
-                family.disowned += worth is Worth.DISOWNED
-                family.debt = min(family.debt + 1, family.patience)
+            family.bases += is_new_base
+            family.example = family.example or entry.url
+            if worth is Worth.OWN:
+                family.thin += finding.is_thin or finding.is_version
+                self._relieve(
+                    family, kin.role is Role.NAMED_VIEW or finding.is_version or (finding.is_thin and _is_suspect(kin))
+                )
             else:
-                self._relieve(family, wholly=kin.role not in (Role.VIEW, Role.SEARCH), own=name == voters[0][0])
-        return [name for name, _ in voters] if worth.is_barren else []
+                family.run += requests
+                family.repeats += worth is Worth.REPEAT
+                family.repeat_run += requests * (worth is Worth.REPEAT)
+                family.revisions += finding.is_revision or (kin.role is Role.NAMED_VIEW and family.revisions > 0)
+                family.disowned += finding.disowned
+        if entry.probe and requests > 1:
+            self._families.edit(families.section_of(split(entry.url))).section_samples += 1
+        if worth is not Worth.OWN:
+            return [*dict.fromkeys(names)]
+        if entry.probe:
+            self._families.edit(families.section_of(split(entry.url))).section_samples = 0
+        if kin.role not in (Role.VIEW, Role.NAMED_VIEW) and not (finding.is_thin and (kin.has_token or kin.base)):
+            self._credit(entry.parent, finding.is_thin)
+        return []
 
-    def last_chances(self) -> bool:
-        """When the queue is dry, probe each closed family once more. False when there is nothing left to try."""
+    def vouch(self, links: bytes) -> None:
+        """A page that seemed empty was worth fetching after all, so what it links to is worth as much as any link."""
+        for id, code in zip(*unpack_links(links), strict=True):
+            if code & KIND_MASK in FOLLOWED:
+                self._frontier.vouch(id)
+
+    def sample(self) -> bool:
+        """When the queue is dry, let one more URL of each closed family through. False when none has a turn left."""
         found = False
-        waiting = self._store.execute(
-            "SELECT family, count(*) FROM urls WHERE family IS NOT NULL GROUP BY family"
-        ).fetchall()
-        for name, count in waiting:
-            chances = 1 if self._families[name].patience <= VIEW_PATIENCE else LAST_CHANCES
-            if self._families[name].last_chances < chances:
-                family = self._families.edit(name)
-                family.last_chances += 1
-                place = (count - 1) * family.last_chances // chances  # spread out, the last one last
-                id = self._store.one("SELECT id FROM urls WHERE family = ? ORDER BY id LIMIT 1 OFFSET ?", name, place)
+        names = self._store.execute("SELECT DISTINCT family FROM urls WHERE family IS NOT NULL ORDER BY 1").fetchall()
+        for (name,) in names:
+            family = self._families[name]
+            if family.samples >= family.allowance:
+                continue
+            # The nearest to a good page first, and among those, evenly spread.
+            id, url = self._store.execute(
+                "SELECT id, url FROM urls WHERE family = ? ORDER BY trail, id * 2654435761 % 4294967296 LIMIT 1",
+                (name,),
+            ).fetchone()
+            section = self._families.edit(families.section_of(split(url)))
+            if family.samples < VIEW_SAMPLES or section.section_samples < SECTION_REQUESTS:
+                self._families.edit(name).samples += 1
+                section.section_samples += family.allowance > VIEW_SAMPLES
                 self._frontier.requeue([id], probe=True)
                 found = True
         return found
 
-    def _judges(self, entry: Entry, kin: Kin) -> list[tuple[str, int]]:
-        """The families that have a say on an entry, the widest first so that they share its probes."""
-        if entry.probe or entry.parent is None or (self._keep and self._keep.match(split(entry.url))):
+    def _judges(self, entry: Entry, kin: Kin) -> list[Family]:
+        """The families that have a say on an entry, the widest first so that they share its samples."""
+        if entry.probe or entry.parent is None or entry.marks & LISTED:
             return []
-        judges = [
-            each
-            for each in kin.tokens
-            if entry.origin is not None or (family := self._families[each[0]]).fertile <= family.barren
-        ]
-        own = self._families[kin.own[0]]
-        # A site's own word against a family outweighs the links that its pages make to it.
-        if entry.origin is not None or kin.suspect or (own.disowned >= VIEW_PATIENCE and own.fertile < UNPROVEN):
-            if own.closed or own.fertile < max(PROVEN, own.barren if kin.role is Role.VIEW else 0):
-                judges += [*reversed(kin.wider), *filter(None, [kin.across])]
-            judges.append(kin.own)
-        return judges
+        if self._keep and self._keep.match(split(entry.url)):
+            return []
+        found = [self._families[name] for name in kin.families[:1]]
+        # Every article links to its own history, so such a link is no recommendation.
+        is_made_up = len(kin.families) > 2 and self._families[kin.families[-2]].server == Server.INVENTS
+        if (is_doubted := entry.trail or _is_suspect(kin)) or is_made_up:
+            for name in kin.families[1 : None if is_doubted else -1]:
+                if found[-1].own - found[-1].thin * _is_suspect(kin) >= PROVEN and _room(found[-1], entry, kin) > 0:
+                    break
+                found.append(self._families[name])
+        if kin.domain and entry.trail:
+            found.append(self._families[kin.domain])
+        return [*(self._families[name] for name in kin.tokens), *reversed(found)]
 
-    def _closed(self, entry: Entry, kin: Kin) -> Family | None:
-        for name, _ in self._judges(entry, kin):
-            if (family := self._families[name]).closed:
-                return family
-        return None
-
-    def _credit(self, id: int | None, item: str | None = None) -> None:
-        """A barren page that leads to a fertile one was worth fetching after all.
-
-        So was a page of a listing that leads to an `item`, however little the item says.
-        """
+    def _credit(self, id: int | None, is_thin: bool) -> None:
+        """A page with nothing of its own that leads to one with something was worth fetching."""
         if id in self._blameless:
             return
         query = "SELECT id, fate, parent FROM urls WHERE id = ?"
@@ -156,33 +175,69 @@ class Learning:
             if not row or row[1] != Fate.REDIRECTED:
                 break
             row = self._store.row(query, row[2])
-        page = row and self._store.row("SELECT final_url, kin FROM pages WHERE id = ? AND kin IS NOT NULL", row[0])
-        if not page:
-            return
-        role, *names = json.loads(page[1])
-        if item and (role != Role.PAGINATION or item.startswith(page[0])):
+        held = "SELECT kin, links FROM pages JOIN contents USING (seq) WHERE id = ? AND kin IS NOT NULL"
+        if not (page := row and self._store.row(held, row[0])):
             return
         self._store.execute(
             "UPDATE pages SET kin = NULL, fertile = 1, evidence = evidence || ', but it led to new pages' WHERE id = ?",
             (row[0],),
         )
+        role, *names = json.loads(page[0])
         for name in names:
-            family = self._families.edit(name)
-            family.barren -= 1
-            self._relieve(family, wholly=role != Role.VIEW, own=name == names[0])
+            self._relieve(self._families.edit(name), role == Role.NAMED_VIEW or (is_thin and role != Role.PAGINATION))
+        if role not in (Role.VIEW, Role.NAMED_VIEW):
+            self.vouch(page[1])
 
-    def _relieve(self, family: Family, wholly: bool, own: bool) -> None:
-        """One fertile page clears an ordinary family's debt. Views must be fertile more often than not."""
-        was_closed = family.closed
-        family.debt = 0 if wholly else max(family.debt - 1, 0)
-        if wholly and own and family.fertile <= MAX_EARNED_PATIENCE:
-            family.patience += 1
-        if was_closed:
+    def _relieve(self, family: Family, barely: bool) -> None:
+        """One page of its own opens an ordinary family. Revisions and orderings must have one more often than not."""
+        family.own += 1
+        if barely:
+            family.run, family.repeat_run = (max(run - 1, 0) for run in (family.run, family.repeat_run))
+        else:
+            family.run = family.repeat_run = family.samples = 0
+        self.reopen(family)
+
+    def reopen(self, family: Family) -> None:
+        """Queue again what a family has refused, to be judged by its evidence as that now stands."""
+        if family.closed:
+            family.closed = False
             self._frontier.requeue_where("family = ?", family.name)
 
 
-def _is_probe(refused: int) -> bool:
-    turn = FIRST_PROBE
-    while turn < refused:
-        turn *= PROBE_FACTOR
-    return turn == refused
+def _is_suspect(kin: Kin) -> bool:
+    """Whether a URL itself suggests that it is a known page over again."""
+    return kin.has_token or kin.role in (Role.VIEW, Role.NAMED_VIEW)
+
+
+def _is_of_views(family: Family, kin: Kin) -> bool:
+    return kin.role in (Role.VIEW, Role.NAMED_VIEW) or (
+        family.disowned + family.revisions >= max(VIEW_PATIENCE, 2 * family.own)
+    )
+
+
+def _allowance(family: Family, entry: Entry, kin: Kin) -> int:
+    if _is_of_views(family, kin):
+        return VIEW_SAMPLES
+    is_numbered = kin.role is not Role.PAGE or shapes.is_numbered(split(entry.url))
+    if 2 * family.repeat_run >= family.run:
+        return SAMPLES if family.own - family.thin > PROVEN and not _is_suspect(kin) else VIEW_SAMPLES + 1
+    return STEP_SAMPLES if is_numbered else SAMPLES
+
+
+def _room(family: Family, entry: Entry, kin: Kin) -> int:
+    """How many more pages with nothing of their own it would take for a family to refuse an entry."""
+    earned = min(
+        EARNED * max(family.own - family.thin * _is_suspect(kin) - 1, 0), MAX_EARNED
+    )  # a first page shows off its template
+    if kin.role is Role.NAMED_VIEW:
+        return VIEW_PATIENCE - family.run
+    if _is_suspect(kin):
+        earned = min(earned, MAX_EARNED // 10)
+    if _is_of_views(family, kin):
+        return VIEW_PATIENCE + earned // 5 - family.run
+    if (family.server == Server.INVENTS or family.name == kin.domain) and entry.trail:
+        return PATIENCE - max(family.run, entry.trail - 1)  # such a trail has no end, so nothing earns it more
+    room = PATIENCE + min(earned // 5, MAX_REPEATS // (1 + kin.has_token)) - family.repeat_run
+    if entry.trail or family.server == Server.INVENTS:  # else there are no more empty pages than good ones link to
+        room = min(room, PATIENCE + earned + REAL_PATIENCE * (family.server == Server.REAL) - family.run)
+    return room

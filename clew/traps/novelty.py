@@ -51,6 +51,10 @@ class Novelty:
         parts = map(slice, [0, *ends], ends)
         self._foreseen = {page: (bits[at], where[at], masks[at]) for page, at in zip(pages, parts, strict=True)}
 
+    def count(self, phrases: bytes, salt: int = 0) -> int:
+        """How many of a page's phrases are new. Takes no note of them."""
+        return len(self._unset(*_spots((np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1))))
+
     def add(self, phrases: bytes, salt: int = 0) -> int:
         """Take note of a page's phrases, and say how many were new. A salt keeps a family's own account."""
         if not salt and phrases in self._foreseen:

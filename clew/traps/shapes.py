@@ -7,12 +7,16 @@ to ask of its page, and a URL that uses none of them is still judged by what it 
 import re
 from functools import lru_cache
 
+from clew.parsing.fingerprint import HASH
 from clew.rules import VERB_NAMES
+from clew.urls import Address
 
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
+
+NUMBER = "<n>"  # in a shape. No normalised URL holds these brackets
 
 PAGE_NAMES = _names("page paged pg pagenum page_no offset start skip from")
 DATE_NAMES = _names("date day week month year")
@@ -24,6 +28,7 @@ _NAMES_WITH_VALUES = VERB_NAMES | _names("view option module func controller typ
 _MEANINGFUL_NAMES = PAGE_NAMES | DATE_NAMES | SEARCH_NAMES | VIEW_NAMES | _NAMES_WITH_VALUES
 
 _NUMBER = re.compile(r"\d+")
+_SIGNED_NUMBER = re.compile(r"-?\d+")
 _SERIAL = re.compile(r"\d{9,}|(?=[a-f-]*\d)(?=[\d-]*[a-f])[\da-f]{8,}(?:-[\da-f]{4,})*", re.I)  # a time, hex, a UUID
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _TOKEN_ALPHABET = re.compile(r"[\w-]{8,512}=*", re.ASCII)
@@ -35,7 +40,7 @@ _MONTH += "|(?:sep|nov|dec)(?:t?ember)?|oct(?:ober)?)"
 _MONTH_BY_NUMBER = re.compile(rf"^{_MONTH}$|(?<![a-z]){_MONTH}(?=[-_]?\d)|(?<=\d[-_]){_MONTH}(?![a-z])", re.I)
 _DATE = re.compile(
     r"(?:(?<!\d)(?:1[89]|2[01])\d\d(?:(?:[-/_.]w?\d\d?){1,2}|[01]\d(?:[0-3]\d)?)"  # 2024/05, 20240503
-    rf"|\b{_MONTH}[-/_]\d{{1,4}}(?:[-/_]\d{{1,4}})?|\d[-/_]{_MONTH}|/(?:day|week|month|year)/\d+)(?:\.\w+)?/?$",
+    rf"|\b{_MONTH}[-/_]\d{{1,4}}(?:[-/_]\d{{1,4}})?|\d[-/_]{_MONTH}|/(?:day|week|month|year)/-?\d+)(?:\.\w+)?/?$",
     re.I,
 )
 _LONGEST_DATE = len("/september/2024/30.html")
@@ -89,7 +94,7 @@ def script(segments: list[str]) -> list[str]:
 
 @lru_cache(8192)
 def mask(segment: str) -> str:
-    return "*" if is_token(segment) else _NUMBER.sub("N", _MONTH_BY_NUMBER.sub("0", segment))
+    return "*" if is_token(segment) else _NUMBER.sub(NUMBER, _MONTH_BY_NUMBER.sub("0", segment))
 
 
 def is_unbroken(segment: str) -> bool:
@@ -98,11 +103,11 @@ def is_unbroken(segment: str) -> bool:
 
 
 def path_shape(segments: list[str]) -> str:
-    """/2019/09/a-post is /N/N/*, and /slides/s12.html is /slides/sN.html."""
+    """/2019/09/a-post is /<n>/<n>/*, and /slides/s12.html is /slides/s<n>.html."""
     if not segments:
         return "/"
     last = mask(segments[-1]) if _NUMBER.search(segments[-1]) else "*"
-    return "/".join(["", *map(mask, segments[:-1]), last if len(last) <= 16 else "*"])
+    return "/".join(["", *map(mask, segments[:-1]), last if len(last) <= 20 else "*"])
 
 
 def section(segments: list[str]) -> str:
@@ -121,6 +126,34 @@ def query_shape(parameters: list[tuple[str, str]]) -> str:
         for name, value in parameters
     }
     return "&".join(sorted(names))
+
+
+def is_step(url: str, other: str) -> bool:
+    """Whether two URLs differ in their numbers alone."""
+    return _SIGNED_NUMBER.sub("", url) == _SIGNED_NUMBER.sub("", other)
+
+
+def is_numbered(address: Address) -> bool:
+    return bool(_NUMBER.search(HASH.sub("", address.target)))
+
+
+def parts(address: Address) -> set[str]:
+    """What a URL chooses by: its parameters, or else the segments of its path."""
+    return {f"{name}={value}" for name, value in address.parameters} or set(address.segments)
+
+
+def subjects(address: Address) -> list[str]:
+    """The names and hashes by which a URL says what it is about. None if it has a number, as a record does."""
+    values = [value for _, value in address.parameters] or address.segments[-1:]
+    values += (segment for segment in address.segments if HASH.fullmatch(segment))
+    if any(value.isdigit() and value not in "012" for value in (*values, *address.segments)):
+        return []
+    return [cut_hashes(value.rpartition("/")[2]) for value in values if len(value) >= 4]
+
+
+def cut_hashes(text: str) -> str:
+    """Sites write one hash at several lengths."""
+    return HASH.sub(lambda hash: hash[0][:10], text)
 
 
 def is_dated(path: str, parameters: list[tuple[str, str]]) -> bool:

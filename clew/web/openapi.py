@@ -77,7 +77,11 @@ _SCHEMAS = {
         **dict.fromkeys(("subdomains", "kinds", "large_families"), _TALLY),
         **dict.fromkeys(("most_out_links", "most_links", "longest_page", "longest_of_any_kind"), _BEST),
         top_words=_list(_object(word=_TEXT, count=_COUNT)),
-        traps=_list(_object(rule=_TEXT, family=_or_null(_TEXT), reason=_TEXT, **_counts("skipped downloaded"))),
+        traps=_list(
+            _object(
+                rule=_TEXT, family=_or_null(_TEXT), reason=_TEXT, keep=_or_null(_TEXT), **_counts("skipped downloaded")
+            )
+        ),
         other_urls=_list(_object(fate=_one_of(*Fate), rule=_or_null(_TEXT), count=_COUNT)),
     ),
     "Figures": _object(

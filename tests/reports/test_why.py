@@ -112,7 +112,7 @@ def test_it_says_when_it_lacks_a_robots_txt_or_the_crawls_own_rules(crawl):
         state = crawl(site.url(), delay=0, crawler=Crawler).state
     assert "other rules" in said(site, "/wp-json/", state)
     assert clew.why(site.url("/wp-json/"), state, crawler=Crawler).details[1:] == [
-        "It passes the scope and every URL rule, so it would be queued, unless it belongs to a closed family."
+        "It passes the scope and every URL rule, so it would be queued."
     ]
     assert "has not read its site's robots.txt" in clew.why(site.url().replace("http", "https"), state).details[-1]
 

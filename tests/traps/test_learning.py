@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -34,11 +36,31 @@ def test_why_gives_the_family_the_evidence_in_figures_and_the_way_from_the_seed(
     (skipped,) = [row for row in crawled.rows("skipped") if row["trap"]]
     explanation = clew.why(skipped["url"], crawled.state)
     assert (explanation.fate, explanation.rule) == ("skipped", "barren-family")
-    assert explanation.family == "www.ics.uci.edu/when/N"
-    barren, pages = map(int, re.search(r"(\d+) of its first (\d+) pages added no", explanation.details[0]).groups())
-    assert (barren, pages) == (len(crawled.paths) - 2, len(crawled.paths) - 1)
+    assert explanation.family == skipped["family"] == "URLs like www.ics.uci.edu/when/<n>"
+    pages = len(crawled.paths) - 1
+    evidence = f"the last {pages - 1} of its {pages} pages had nothing of their own"
+    assert evidence in explanation.details[0]
     assert explanation.chain == [HOME, *(f"{HOME}when/{n}" for n in range(pages + 1))]
-    assert f"www.ics.uci.edu/when/N (1): {barren} of its first {pages} pages" in crawled.report
+    assert f"www.ics.uci.edu/when/<n> (1): {evidence}" in crawled.report
+
+
+def test_why_says_whether_a_url_never_seen_belongs_to_a_closed_family(crawl, tmp_path):
+    state = crawl(corpus_of(tmp_path, empty_months() | {"about": article("about")})).state
+    inside, outside = clew.why(f"{HOME}when/99", state), clew.why(f"{HOME}about", state)
+    assert (inside.fate, inside.family) == (None, "URLs like www.ics.uci.edu/when/<n>")
+    assert '--keep "www.ics.uci.edu/when/"' in inside.details[-1]
+    assert outside.family is None
+
+
+def test_the_summary_names_the_skipped_families_with_a_keep_that_undoes_each(tmp_path):
+    pages = views(article, 30) | {path: html for path, html in empty_months().items() if path}
+    pages[""] += link("/when/0")
+    command = [sys.executable, "-m", "clew", str(corpus_of(tmp_path, pages)), "--workers", "1"]
+    summary = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "URLs like www.ics.uci.edu/wiki/*?look=*" in summary
+    keeps = re.findall(r'(--keep) "(.*)"', summary)
+    subprocess.run([*command, *(part for keep in keeps for part in keep)], cwd=tmp_path, check=True)
+    assert clew.status(tmp_path / "frontier_state").pages == len(pages)
 
 
 @pytest.mark.parametrize("traps", ["rules", "off"])
@@ -48,19 +70,19 @@ def test_nothing_is_learned_unless_traps_is_all(crawl, tmp_path, traps):
 
 def test_keep_overrules_a_closed_family_on_resuming(crawl, tmp_path):
     corpus = corpus_of(tmp_path, empty_months())
-    assert len(crawl(corpus).paths) < 30
+    assert len(crawl(corpus).paths) < 80
     crawled = crawl(corpus, keep="www.ics.uci.edu/when/")
     assert len(crawled.paths) == 101
     assert crawled.result.progress.traps == 0
 
 
 def test_keep_overrules_a_rule_on_resuming(crawl, tmp_path):
-    corpus = corpus_of(tmp_path, {"": link("/a/b/a/b/c"), "a/b/a/b/c": article("deep")})
+    corpus = corpus_of(tmp_path, {"": link("/a/7/edit"), "a/7/edit": article("deep")})
     assert crawl(corpus).paths == ["/"]
-    assert crawl(corpus, keep="www.ics.uci.edu/a/").paths == ["/", "/a/b/a/b/c"]
+    assert crawl(corpus, keep="www.ics.uci.edu/a/").paths == ["/", "/a/7/edit"]
 
 
-def test_a_fertile_probe_reopens_a_family_with_the_urls_that_it_had_skipped(crawl, tmp_path):
+def test_a_good_sample_reopens_a_family_with_the_urls_that_it_had_skipped(crawl, tmp_path):
     pages = {
         "": layout("Home", "", [link("/all")]),
         "all": layout("Home", "", [link(f"/story?id={n}") for n in range(120)]),
@@ -69,12 +91,14 @@ def test_a_fertile_probe_reopens_a_family_with_the_urls_that_it_had_skipped(craw
     crawled = crawl(corpus_of(tmp_path, pages))
     assert {f"/story?id={n}" for n in range(40, 120)} <= set(crawled.paths)
     probed = [
-        n for n in range(120) if any("probe" in line for line in clew.why(f"{HOME}story?id={n}", crawled.state).details)
+        n
+        for n in range(120)
+        if any("sample" in line for line in clew.why(f"{HOME}story?id={n}", crawled.state).details)
     ]
     assert any(n >= 40 for n in probed)
 
 
-def test_barren_pages_that_lead_to_new_text_reopen_their_family(crawl, tmp_path):
+def test_empty_pages_that_lead_to_new_text_reopen_their_family(crawl, tmp_path):
     pages = {"": layout("Index", "", [link(f"/list?letter={word}") for word in WORDS[:40]])}
     for word in WORDS[:40]:
         pages[f"list?letter={word}"] = layout("List", "", [link(f"/{word}")])
@@ -82,7 +106,7 @@ def test_barren_pages_that_lead_to_new_text_reopen_their_family(crawl, tmp_path)
     assert {f"/{word}" for word in WORDS[:40]} <= set(crawl(corpus_of(tmp_path, pages)).paths)
 
 
-def test_a_fertile_page_brings_back_a_skipped_url_that_it_links_to(crawl, tmp_path):
+def test_a_good_page_brings_back_a_skipped_url_that_it_links_to(crawl, tmp_path):
     pages = empty_months()
     pages[""] = article("home", [link("/when/0"), link("/story/0")])
     pages |= {f"story/{n}": article(n, [link(f"/story/{n + 1}")]) for n in range(40)}
@@ -94,8 +118,12 @@ def test_a_fertile_page_brings_back_a_skipped_url_that_it_links_to(crawl, tmp_pa
     "view",
     [
         lambda word: layout(f"Printing {word}", f"<p>{prose(word)}</p>"),
-        lambda word: layout("Old", prose([word], 36), head='<meta name="robots" content="noindex">'),
-        lambda word: layout("Old", prose([word], 36), head=f'<link rel="canonical" href="/wiki/{word}">'),
+        lambda word: layout(
+            "Old", f"<p>{prose(word)}</p>{prose([word], 36)}", head='<meta name="robots" content="noindex">'
+        ),
+        lambda word: layout(
+            "Old", f"<p>{prose(word)}</p>{prose([word], 36)}", head=f'<link rel="canonical" href="/wiki/{word}">'
+        ),
         lambda word: layout("Page not found", prose([word], 200)),
     ],
     ids=["the same text", "noindex", "canonical", "soft 404"],
@@ -110,7 +138,7 @@ def test_a_view_that_says_something_new_stays_open(crawl, tmp_path):
     assert len(crawl(corpus_of(tmp_path, views(lambda word: article([word], words=200)))).paths) == 121
 
 
-def test_one_barren_script_does_not_condemn_another_with_the_same_parameter(crawl, tmp_path):
+def test_one_empty_script_does_not_condemn_another_with_the_same_parameter(crawl, tmp_path):
     junk, real = [f"junk?id={n}" for n in range(60)], [f"real?id={n}" for n in range(60)]
     pages = {
         "": layout("Home", "", [link("/all")]),
@@ -137,7 +165,7 @@ def test_the_evidence_survives_pauses_so_that_the_report_is_the_same(crawl, tmp_
 
 
 @pytest.mark.parametrize(("head", "most"), [('<meta name="robots" content="noindex">', 30), ("", 60)])
-def test_noindex_closes_a_barren_path_family_although_articles_link_to_it(crawl, tmp_path, head, most):
+def test_noindex_closes_an_empty_path_family_although_articles_link_to_it(crawl, tmp_path, head, most):
     pages = {"": article("home", [link(f"/wiki/{word}") for word in WORDS[:60]])}
     for word in WORDS[:60]:
         pages[f"wiki/{word}"] = article(word, [link(f"/backlinks/{word}")])

@@ -6,7 +6,7 @@ import clew
 from tests.server import Site
 from tests.traps.zoo import EXHIBITS, WORDS, article, layout, link, prose, tally, zoo
 
-BUDGET = 60  # requests that one endless trap may cost
+BUDGET = 100  # requests that one endless trap may cost
 
 
 @pytest.fixture(scope="module", params=[1, 8], ids=["one request at a time", "eight at a time"])
@@ -58,6 +58,7 @@ def test_a_maze_of_new_text_is_bounded_by_the_host_limit_and_pointed_out(crawl):
 
     with Site(route) as site:
         crawled = crawl(site.url(), delay=0, max_pages_per_host=150)
-    assert len(site.paths) == 151  # with robots.txt
+    assert len({*site.paths}) == 151  # with robots.txt
+    assert len(site.paths) <= 153  # two pages are asked for again
     large = crawled.report.partition("Suspiciously large families")[2].partition("How this crawl")[0]
-    assert f"149  127.0.0.1:{site.port}/maze/N" in large
+    assert f"149  URLs like 127.0.0.1:{site.port}/maze/<n>" in large

@@ -251,6 +251,8 @@ GOODS = [" ".join(words) for words in itertools.product(WORDS[:6], WORDS[6:12], 
 
 def catalogue(rest, query):
     kind, _, number = rest.partition("/")
+    if kind == "item" and int(number) >= len(GOODS):
+        return None
     if kind == "item":
         return layout(
             f"Item {number}", f"<p>{GOODS[int(number)] if int(number) % 2 else ''}</p><p>${int(number) * 7 % 90}.99</p>"

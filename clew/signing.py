@@ -1,0 +1,32 @@
+"""Telling the links that sign a user in or out."""
+
+import re
+from urllib.parse import unquote
+
+from clew.urls import Address
+
+_OUT = (
+    r"(?:log|sign)[ _-]?(?:me[ _-]?)?(?:out|off)|(?:end|kill|close|destroy)[ _-]?session"
+    r"|sessions?[/_-](?:end|destroy|delete)|abmeld(?:en|ung)|ausloggen|uitloggen|afmelden|logga[ _-]?ut|wyloguj"
+    r"|(?:se[ _-])?d[ée]connect(?:er|ion)|d[ée]connexion|cerrar[ _-]?sesi[oó]n|disconnetti"
+)
+_OUT_IN_URL = re.compile(
+    rf"(?:{_OUT})(?![a-z])|[/=](?:exit|quit|disconnect|salir|sair|esci)(?:\.\w+|/)?(?:[?&]|$)", re.I
+)
+_OUT_LABEL = re.compile(
+    rf"\W*(?:{_OUT}|salir|sair|esci|выйти|выход|ログアウト|退出(?:登录)?|登出|注销|로그아웃)(?:\W*| ?[(\[].*)", re.I
+)
+_IN = re.compile(r"(?:log|sign)[_-]?(?:in|on)", re.I)
+
+
+def signs_out(address: Address) -> bool:
+    """It errs toward yes, since one such request costs a signed-in crawl all the rest."""
+    return bool(_OUT_IN_URL.search(unquote(address.target)))
+
+
+def signs_in(address: Address) -> bool:
+    return bool(_IN.search(address.target))
+
+
+def is_sign_out_label(text: str) -> bool:
+    return bool(_OUT_LABEL.fullmatch(" ".join(text.split())))
