@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from clew.settings import DEFAULT_STATE
+from clew.starter.tally import Tally
 from clew.store.folder import StateFolder
-from clew.tally import Tally
 
 OWN_LOOP_STATE = Path(DEFAULT_STATE, "own-loop")
 

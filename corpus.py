@@ -8,11 +8,11 @@ import os
 from pathlib import Path
 from typing import Any
 
+from clew.archives.archive import BadRecord
+from clew.archives.corpus import NO_CONNECTION, CborCorpus
+from clew.archives.detect import open_archive
+from clew.archives.record import Record, decode, file_name
 from clew.errors import ClewError
-from clew.sources.archive import BadRecord
-from clew.sources.corpus import NO_CONNECTION, CborCorpus
-from clew.sources.detect import open_archive
-from clew.sources.record import Record, decode, file_name
 from clew.urls import normalise
 
 

@@ -42,7 +42,7 @@ class Crawler(BaseCrawler):
     def start_crawling(self) -> None:
         """The course's plain loop, for a main.py that makes its own Frontier and Corpus.
 
-        Clew's main.py runs the loop in clew/crawler.py instead, which adds workers, checkpoints and learned traps.
+        Clew's main.py runs the loop in clew/engine/loop.py instead, which adds workers, checkpoints and learned traps.
         """
         from analytics import Analytics
 

@@ -1,18 +1,18 @@
 """The course's Frontier class, for a loop of your own: a queue of URLs, and the set of all ever queued.
 
-It compares URLs as exact strings, and saves only when told to. `python main.py` uses clew/frontier.py instead, which
-is the same deque and set kept in SQLite and saved every second.
+It compares URLs as exact strings, and saves only when told to. `python main.py` uses clew/frontier/queue.py instead,
+which is the same deque and set kept in SQLite and saved every second.
 """
 
 import json
 from pathlib import Path
 
+from clew.archives.archive import COURSE_SEED
 from clew.errors import ClewError
-from clew.fifo import Fifo
-from clew.files import write_text
 from clew.settings import DEFAULT_STATE
-from clew.sources.archive import COURSE_SEED
+from clew.starter.fifo import Fifo
 from clew.store.folder import PICKLES_NOTICE, StateFolder
+from clew.system.files import write_text
 
 SAVED = Path(DEFAULT_STATE, "frontier.json")
 FORMAT = 1

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.model import Response
-from clew.sources.corpus import write_corpus
+from clew.archives.corpus import write_corpus
+from clew.models import Response
 
 DOMAIN = "example.edu"
 SITE_PAGES = 250

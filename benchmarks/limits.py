@@ -24,13 +24,13 @@ from typing import NamedTuple
 
 import clew
 from benchmarks.measuring import MAIN, timed
-from clew.model import Purpose, Response
-from clew.politeness.robots import Robots
-from clew.politeness.sitemaps import read_sitemap
+from clew.archives.detect import open_archive
+from clew.archives.record import Record, course_key, encode, file_name
+from clew.models import Purpose, Response
+from clew.parsing.robots import Robots
+from clew.parsing.sitemaps import read_sitemap
 from clew.seeds import read_seeds
-from clew.sources.detect import open_archive
-from clew.sources.record import Record, course_key, encode, file_name
-from clew.tasks import Reader
+from clew.workers.tasks import Reader
 
 CAP_BYTES = 1_500_000_000  # of address space, in each process of a crawl
 CAP_SECONDS = 60  # of processor time, likewise

@@ -23,7 +23,7 @@ from bs4.element import NavigableString, PageElement, Tag
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from clew.model import KIND_MASK, LAST_OUT_LINK, MALFORMED, Page, Response
+from clew.models import KIND_MASK, LAST_OUT_LINK, MALFORMED, Page, Response
 from clew.parsing import parse
 
 SEED = 1

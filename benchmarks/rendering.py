@@ -19,7 +19,7 @@ from pathlib import Path
 import clew
 from benchmarks.live import HOME, _nginx
 from benchmarks.measuring import MAIN, timed
-from clew.rendering.finding import find_browser
+from clew.browser.finding import find_browser
 from clew.store.database import reading
 from clew.store.folder import StateFolder
 

@@ -26,16 +26,19 @@ import psutil
 import clew
 from benchmarks.generating import generate
 from benchmarks.measuring import MAIN, Run, timed
-from clew import crawler, plan, scouting, session
-from clew.ledger import Ledger
-from clew.model import Entry, Failure, LinkKind, Outcome, Page, Response
-from clew.policy import Custom
-from clew.progress import State
-from clew.sources.corpus import MANIFEST
+from clew.archives.corpus import MANIFEST
+from clew.engine import loop as crawler
+from clew.engine import plan
+from clew.engine import run as session
+from clew.engine.pipeline import Pipeline
+from clew.frontier import scouting
+from clew.frontier.policy import Hooks
+from clew.models import Entry, Failure, LinkKind, Outcome, Page, Response
 from clew.store.codec import compress
 from clew.store.database import reading, writing
 from clew.store.folder import StateFolder
-from clew.workers import Workers
+from clew.store.progress import State
+from clew.workers.pool import Workers
 
 ROOT = Path(__file__).parents[1]
 SEED = "http://frontier.invalid/"  # no request is ever made for it
@@ -132,20 +135,20 @@ def fill(state: str, urls: int) -> None:
     ends as a kill would, which leaves the most for a resume to do.
     """
     hosts, made, rounds, process = max(urls // URLS_A_HOST, 1), 0, [], psutil.Process()
-    with _ledger(state) as ledger:
-        while ledger.frontier.counts["queued"] < urls:
+    with _pipeline(state) as pipeline:
+        while pipeline.frontier.counts["queued"] < urls:
             begun, written = time.perf_counter(), process.io_counters().write_chars
             for _ in range(min(URLS_A_CHECKPOINT, urls // 20) // NEW_LINKS or 1):
-                entry = _take(ledger)
+                entry = _take(pipeline)
                 links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
                 outcome = Outcome(Response(entry.url, 200), Page(text=compress(b""), links=links))
-                ledger.foresee([(entry, outcome)])
-                ledger.apply(entry, outcome)
+                pipeline.prefetch([(entry, outcome)])
+                pipeline.apply(entry, outcome)
                 made += NEW_LINKS
-            entry = _take(ledger)  # every real crawl has failures, and a resume looks through them
-            ledger.apply(entry, Outcome(Response(entry.url, failure=Failure("timeout", "it took too long"))))
+            entry = _take(pipeline)  # every real crawl has failures, and a resume looks through them
+            pipeline.apply(entry, Outcome(Response(entry.url, failure=Failure("timeout", "it took too long"))))
             started = time.perf_counter()
-            ledger.checkpoint(State.RUNNING)
+            pipeline.checkpoint(State.RUNNING)
             ended = time.perf_counter()
             rounds.append((ended - begun, ended - started, process.io_counters().write_chars - written))
     print(json.dumps(rounds))
@@ -160,24 +163,24 @@ def _link(entry: Entry, number: int, hosts: int) -> str:
 
 def resume(state: str) -> None:
     """All that a resumed crawl does before its first request."""
-    with _ledger(state) as ledger:
-        _take(ledger)
+    with _pipeline(state) as pipeline:
+        _take(pipeline)
 
 
 @contextmanager
-def _ledger(state: str) -> Iterator[Ledger]:
-    folder, custom = StateFolder(state), Custom()
+def _pipeline(state: str) -> Iterator[Pipeline]:
+    folder, custom = StateFolder(state), Hooks()
     with folder.locked(), writing(folder) as store:
         planned = plan.resumed(store, SEED, None, {}, custom) if store.get("settings") else plan.fresh(SEED, None, {})
         yield session.begin(store, planned, custom)
 
 
-def _take(ledger: Ledger) -> Entry:
+def _take(pipeline: Pipeline) -> Entry:
     """The next entry, from each host in turn."""
-    lanes = ledger.frontier.lanes
+    lanes = pipeline.frontier.lanes
     while True:
         lanes.move_to_end(lane := next(iter(lanes)))
-        if entry := ledger.frontier.take(lane):
+        if entry := pipeline.frontier.take(lane):
             return entry
 
 

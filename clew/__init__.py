@@ -8,12 +8,12 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clew.api import compare, export, export_corpus, export_warc, pause, report, run, status, summary, why
+    from clew.bfs import HtmlFetcher, HttpFetcher, crawl
+    from clew.engine.run import Result
     from clew.errors import ClewError, UsageError
-    from clew.progress import Progress
     from clew.reports.compare import Comparison
     from clew.reports.why import Explanation
-    from clew.session import Result
-    from clew.simple import HtmlFetcher, HttpFetcher, crawl
+    from clew.store.progress import Progress
 
 __all__ = [
     "ClewError",
@@ -41,13 +41,13 @@ __all__ = [
 _HOMES = {
     "ClewError": "errors",
     "UsageError": "errors",
-    "Progress": "progress",
+    "Progress": "store.progress",
     "Comparison": "reports.compare",
     "Explanation": "reports.why",
-    "Result": "session",
-    "HtmlFetcher": "simple",
-    "HttpFetcher": "simple",
-    "crawl": "simple",
+    "Result": "engine.run",
+    "HtmlFetcher": "bfs",
+    "HttpFetcher": "bfs",
+    "crawl": "bfs",
 }
 
 if not TYPE_CHECKING:

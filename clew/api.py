@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clew.errors import ClewError, UsageError
-from clew.files import expanded, write_error
-from clew.progress import Progress, saved_progress
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings, checked, flag
 from clew.store.database import Store, reading
 from clew.store.folder import StateFolder
+from clew.store.progress import Progress, saved_progress
 from clew.store.restarts import recover
+from clew.system.files import expanded, write_error
 
 if TYPE_CHECKING:
-    from clew.policy import Custom
+    from clew.engine.run import Result
+    from clew.frontier.policy import Hooks
     from clew.reports.compare import Comparison
     from clew.reports.why import Explanation
-    from clew.session import Result
 
 StrPath = str | os.PathLike[str]
 
@@ -47,10 +47,10 @@ def run(
     `seeds` is a file of URLs, and `crawler` the Crawler class of a crawler.py. Workers are started afresh and import
     your script, so call this under `if __name__ == "__main__":`.
     """
-    from clew import session
-    from clew.interrupts import pausing_on_signals
-    from clew.outputs import check_not_input
+    from clew.engine import run as session
     from clew.seeds import read_seeds, seed_url
+    from clew.store.outputs import check_not_input
+    from clew.system.interrupts import pausing_on_signals
 
     given, folder = _given(options), _folder(state)
     check_not_input(given.get("output", Settings.output), seeds)
@@ -95,9 +95,9 @@ def report(state: StrPath = DEFAULT_STATE, *, format: str | None = None, **optio
 
     It goes to `output`, whose suffix chooses the format if none is given, or else beside the crawl's own report.
     """
-    from clew.outputs import check_output, save_report
     from clew.reports import format_named_by, rendered
     from clew.reports.answers import answers
+    from clew.store.outputs import check_output, save_report
 
     with opened(state, options) as (store, settings):
         path = Path(settings.output)
@@ -142,9 +142,9 @@ def export(what: str, state: StrPath = DEFAULT_STATE, **options: Any) -> Iterato
 
 def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple[str, str]]:
     """Freeze a crawl as a course corpus. Returns the URL kept and the URL dropped wherever two share a record."""
-    from clew.outputs import check_output
+    from clew.archives.corpus import write_corpus
     from clew.reports.freezing import responses, seeds
-    from clew.sources.corpus import write_corpus
+    from clew.store.outputs import check_output
 
     with opened(state, {}) as (store, settings):
         check_output(expanded(folder), store.folder, settings)
@@ -154,9 +154,9 @@ def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple
 
 def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
     """Freeze a crawl as a WARC, gzipped if its name ends in .gz."""
-    from clew.outputs import check_output
+    from clew.archives.warc import write_warc
     from clew.reports.freezing import responses, seeds
-    from clew.sources.warc import write_warc
+    from clew.store.outputs import check_output
 
     path = expanded(file)
     if path.exists() and not path.is_file():
@@ -216,8 +216,8 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _custom(crawler: type | None) -> "Custom":
-    from clew.policy import Custom
+def _custom(crawler: type | None) -> "Hooks":
+    from clew.frontier.policy import Hooks
     from clew.starter import custom_of
 
-    return custom_of(crawler) if crawler else Custom()
+    return custom_of(crawler) if crawler else Hooks()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clew.errors import UsageError
-from clew.textfiles import read_text
+from clew.system.textfiles import read_text
 from clew.urls import normalise, split
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))  # they come along with pasted text

@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from clew.model import Response
-from clew.sources.corpus import write_corpus
+from clew.archives.corpus import write_corpus
+from clew.models import Response
 
 SITE = Path(__file__).parent / "university"
 HOME = "http://www.larkfield.example/"

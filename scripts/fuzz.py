@@ -20,17 +20,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from clew.archives.corpus import MANIFEST
+from clew.archives.detect import open_archive
+from clew.archives.record import Record, course_key, encode, file_name
 from clew.cli.config import read_config
 from clew.errors import ClewError
-from clew.politeness.robots import Robots
-from clew.politeness.sitemaps import read_sitemap
+from clew.parsing.robots import Robots
+from clew.parsing.sitemaps import read_sitemap
 from clew.reports.vocabulary import stop_list
 from clew.scope import Patterns
 from clew.seeds import read_seeds
 from clew.settings import OPTIONS, checked
-from clew.sources.corpus import MANIFEST
-from clew.sources.detect import open_archive
-from clew.sources.record import Record, course_key, encode, file_name
 
 SLOW_SECONDS = 2.0  # of processor time, for some 300 kB at most
 MAX_MEMORY = 2**31

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import psutil
 import pytest
 
-from clew.rendering.finding import NoBrowser, find_browser
+from clew.browser.finding import NoBrowser, find_browser
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 # No name resolves and no proxy is used, so nothing that a test opens can reach past loopback.

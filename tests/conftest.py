@@ -87,5 +87,5 @@ def threads(monkeypatch):
             super().__init__(count)
             self._processes, self._result_queue, self._call_queue = {}, Mock(), Mock()
 
-    monkeypatch.setattr("clew.workers.ProcessPoolExecutor", Pool)
-    monkeypatch.setattr("clew.workers._widen_pipes", Mock())
+    monkeypatch.setattr("clew.workers.pool.ProcessPoolExecutor", Pool)
+    monkeypatch.setattr("clew.workers.pool._widen_pipes", Mock())

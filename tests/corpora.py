@@ -2,8 +2,8 @@
 
 import random
 
-from clew.model import Response
-from tests.archives import HTML, build
+from clew.models import Response
+from tests.builders import HTML, build
 
 HOME = "http://www.ics.uci.edu/"
 

@@ -19,11 +19,12 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from clew import crawler, workers
+from clew.archives.corpus import CborCorpus
 from clew.cli import main
-from clew.ledger import Ledger
-from clew.sources.corpus import CborCorpus
+from clew.engine import loop as crawler
+from clew.engine.pipeline import Pipeline
 from clew.store.database import Store
+from clew.workers import pool as workers
 
 KIND, ARGUMENT = os.environ["FAULT"].split()
 STALLED = Path("stalled")
@@ -70,7 +71,7 @@ owner, name, action = {
     "stall": (CborCorpus, "read", at_the_page(stall)),
     "hang": (CborCorpus, "read", at_the_page(stall)),
     "crash": (CborCorpus, "read", at_the_page(die)),
-    "kill": (Ledger, "apply", at_the_nth_call(die)),
+    "kill": (Pipeline, "apply", at_the_nth_call(die)),
     "kill-saving": (Store, "commit", at_the_nth_call(die)),
     "full": (Store, "commit", at_the_nth_call(fill_the_disk)),
     "stuck": (Store, "commit", at_the_nth_call(stall)),

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from clew.sources.corpus import CborCorpus
+from clew.archives.corpus import CborCorpus
 
 read = CborCorpus.read
 

@@ -6,15 +6,15 @@ import zipfile
 import pytest
 
 import clew
+from clew.archives.detect import open_archive
+from clew.archives.zipped import open_zip
 from clew.cli.config import read_config
 from clew.errors import ClewError, UsageError
 from clew.reports.vocabulary import stop_list
 from clew.seeds import read_seeds
 from clew.settings import checked
-from clew.sources.detect import open_archive
-from clew.sources.zipped import open_zip
+from tests.archives.test_warc import TEXT, URL, fetch, http, record
 from tests.corpora import corpus
-from tests.sources.test_warc import TEXT, URL, fetch, http, record
 
 
 @pytest.fixture

@@ -46,12 +46,12 @@ def test_any_pattern_of_pauses_workers_and_batches_gives_one_report(tmp_path, mo
         if chance.random() < 0.1:
             (tmp_path / "state" / "crawl.pause").touch()
 
-    monkeypatch.setattr("clew.crawler.GLANCE_SECONDS", 0)
+    monkeypatch.setattr("clew.engine.loop.GLANCE_SECONDS", 0)
     reports = []
     while not reports or "PARTIAL" in reports[-1]:
         batch = chance.choice([1, 3, 48])
-        monkeypatch.setattr("clew.workers.BATCH", batch)
-        monkeypatch.setattr("clew.feeds.offline.BATCH", batch)
+        monkeypatch.setattr("clew.workers.pool.BATCH", batch)
+        monkeypatch.setattr("clew.engine.offline.BATCH", batch)
         crawled = crawl(source, workers=chance.randint(1, 5), on_progress=pause_now_and_then, **limits)
         reports.append(crawled.report)
     assert len(reports) > 1
@@ -63,14 +63,14 @@ def test_any_pattern_of_pauses_workers_and_batches_gives_one_report(tmp_path, mo
 def test_foresight_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatch, crawl, seed):
     source = corpus(tmp_path, tangle(seed))
     quick = crawl(source, state=tmp_path / "quick")
-    monkeypatch.setattr("clew.ledger.Ledger.foresee", lambda *_: None)
+    monkeypatch.setattr("clew.engine.pipeline.Pipeline.prefetch", lambda *_: None)
     monkeypatch.setattr("clew.store.database.Store.defer", lambda store, _, *write: store.connection.execute(*write))
-    monkeypatch.setattr("clew.admission.CACHED_LENGTH", 0)
+    monkeypatch.setattr("clew.frontier.admission.CACHED_LENGTH", 0)
     monkeypatch.setattr("clew.store.tables.WINDOW", 0)
     monkeypatch.setattr("clew.store.keys.MIN_WAITING", 2000)
     monkeypatch.setattr("clew.store.tables.LOGGED_MARKS", 20)
-    monkeypatch.setattr("clew.crawler.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("clew.tasks.GROUP_BYTES", 0)
+    monkeypatch.setattr("clew.engine.loop.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("clew.workers.tasks.GROUP_BYTES", 0)
     assert everything_stored(crawl(source, state=tmp_path / "plain").state) == everything_stored(quick.state)
 
 

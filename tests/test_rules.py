@@ -1,6 +1,6 @@
 import pytest
 
-from clew.policy import Custom, Policy
+from clew.frontier.policy import Hooks, Policy
 from clew.settings import Settings
 from clew.urls import normalise, resolve, split
 
@@ -9,7 +9,7 @@ TOKEN = "9f86d081884c7d659a2feaa0c55ad015"
 
 
 def verdict(url, **options):
-    policy = Policy(Settings(**options), ["*.example.com"], Custom())
+    policy = Policy(Settings(**options), ["*.example.com"], Hooks())
     return policy.verdict(split(resolve(SITE, url)))
 
 

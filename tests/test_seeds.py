@@ -1,9 +1,9 @@
 import pytest
 
-from clew import textfiles
 from clew.errors import UsageError
 from clew.seeds import read_seeds, seed_url
-from clew.textfiles import read_lines, read_text
+from clew.system import textfiles
+from clew.system.textfiles import read_lines, read_text
 
 A, B = "http://a.test/", "http://b.test/x"
 

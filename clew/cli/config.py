@@ -8,7 +8,7 @@ from typing import Any
 
 from clew.errors import UsageError
 from clew.settings import checked, flag, is_path
-from clew.textfiles import read_text
+from clew.system.textfiles import read_text
 
 _DOTTED_KEY = r"""(?m)(?:^|[{,])[ \t\[]{0,99}+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){200}"""
 

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import TextIO
 
-from clew.terminal import printable
+from clew.system.terminal import printable
 
 
 def prepare() -> None:

@@ -10,15 +10,15 @@ from clew import api
 from clew.cli.console import say
 from clew.cli.options import Sectioned, setting_options, state_option
 from clew.errors import ClewError
-from clew.files import expanded
-from clew.progress import NO_RESTART, Progress, State
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings
 from clew.store.folder import StateFolder
-from clew.terminal import quoted
+from clew.store.progress import NO_RESTART, Progress, State
+from clew.system.files import expanded
+from clew.system.terminal import quoted
 
 if TYPE_CHECKING:
+    from clew.engine.run import Result
     from clew.reports.answers import TrapGroup
-    from clew.session import Result
 
 NAMED_FAMILIES = 3  # in the closing summary
 
@@ -52,9 +52,9 @@ def crawl(
     """
     import signal
 
-    from clew import interrupts
     from clew.cli.display import Display
-    from clew.outputs import check_not_input
+    from clew.store.outputs import check_not_input
+    from clew.system import interrupts
 
     signal.signal(signal.SIGINT, interrupts.stop_once)
     options = {}
@@ -84,8 +84,8 @@ def crawl(
 
 
 def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
+    from clew.engine.run import UNDONE
     from clew.reports.gaps import NOT_FAILURES
-    from clew.session import UNDONE
 
     progress, found = result.progress, result._answers
     if result._undone:

@@ -7,10 +7,10 @@ from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
-from clew import interrupts
 from clew.cli import console
-from clew.progress import Progress
-from clew.terminal import printable
+from clew.store.progress import Progress
+from clew.system import interrupts
+from clew.system.terminal import printable
 
 if TYPE_CHECKING:
     from rich.status import Status

@@ -10,8 +10,8 @@ from clew import api
 from clew.cli.console import discard, say, warn
 from clew.cli.options import setting_options, state_option
 from clew.errors import ClewError, UsageError
-from clew.files import expanded, write_text
-from clew.progress import State
+from clew.store.progress import State
+from clew.system.files import expanded, write_text
 
 _ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")  # EXPORTS, which is too heavy for --help
 _ARCHIVES = ("corpus", "warc")
@@ -159,7 +159,7 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
 
 def _check_output(output: str | None, state: str, options: dict[str, Any]) -> None:
     if output and output != "-":
-        from clew.outputs import check_output
+        from clew.store.outputs import check_output
 
         with api.opened(state, options) as (store, settings):
             check_output(expanded(output), store.folder, settings)

@@ -7,8 +7,8 @@ import click
 
 from clew.cli.console import say
 from clew.errors import ClewError
-from clew.files import expanded
 from clew.store.database import check_sqlite
+from clew.system.files import expanded
 
 
 @click.command()

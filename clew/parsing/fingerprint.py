@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from clew.model import LINK_CLOSE, LINK_OPEN, Fingerprint, Page
+from clew.models import LINK_CLOSE, LINK_OPEN, Fingerprint, Page
 
 MAX_TEXT = 50_000  # bytes from the start of a page that its phrases are taken from
 MIN_TWIN_PHRASES = 20

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from clew.model import KIND_MASK, Link, LinkKind, Page
+from clew.models import KIND_MASK, Link, LinkKind, Page
 from clew.parsing.html import Tree
 from clew.parsing.links import MAX_RELATIONS, flags_of, kind_of, refresh_target
 from clew.parsing.text import one_line

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from clew.model import FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
+from clew.models import FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
 from clew.parsing.html import Element, Tree
 from clew.parsing.paging import MAX_CLASS, MAX_LABEL, flags_of_child, flags_of_text, is_next_class, is_next_label
 from clew.parsing.resolving import Resolver

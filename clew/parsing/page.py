@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 
 from clew.mediatypes import content_type_of
-from clew.model import AGENT, Kind, Page, Response
+from clew.models import AGENT, Kind, Page, Response
 from clew.parsing.encoding import choose_encoding, to_utf8
 from clew.parsing.head import read_headers, read_metadata
 from clew.parsing.html import MAX_FLATTENED_TAGS, Element, Tree, tree_of

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from clew.model import NEXT_PAGE, SIGN_OUT
+from clew.models import NEXT_PAGE, SIGN_OUT
 from clew.parsing.html import Element
 from clew.signing import is_sign_out_label
 

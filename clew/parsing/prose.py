@@ -6,7 +6,7 @@ lines look like code. No dictionary or stop list is used, so the test is the sam
 
 import re
 
-from clew.model import LINK_CLOSE, LINK_OPEN, Page
+from clew.models import LINK_CLOSE, LINK_OPEN, Page
 from clew.parsing.spacing import collapse_lines
 from clew.parsing.tables import is_table_of_figures
 

@@ -8,7 +8,7 @@ from urllib.parse import quote_from_bytes
 from ada_url import join_url
 from xxhash import xxh3_64_hexdigest
 
-from clew.model import MALFORMED
+from clew.models import MALFORMED
 from clew.parsing.encoding import codec_of
 from clew.parsing.html import Tree
 from clew.urls import WEB_PREFIXES, normalise, resolve

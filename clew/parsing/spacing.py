@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.model import LINK_CLOSE, LINK_OPEN
+from clew.models import LINK_CLOSE, LINK_OPEN
 
 # XSLT cannot write control characters, so it marks the text with code points that Unicode keeps for such use.
 BREAK, OPEN, CLOSE = "\ufdd0\ufdd1\ufdd2"

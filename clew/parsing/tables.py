@@ -8,7 +8,7 @@ even if its numbers differ.
 import re
 from collections import Counter
 
-from clew.model import LINK_CLOSE, LINK_OPEN
+from clew.models import LINK_CLOSE, LINK_OPEN
 
 MIN_NUMBERS = 40  # fewer are a box of facts on a page about something else
 MIN_NUMBERS_A_TOKEN = 0.125  # most pages have fewer, which spares them the rest of the test

@@ -13,7 +13,7 @@ from unicodedata import normalize
 import numpy as np
 import regex
 
-from clew.model import LINK_CLOSE, LINK_OPEN
+from clew.models import LINK_CLOSE, LINK_OPEN
 
 _FOLD_ASCII = bytes(
     byte if byte >= 0x80 or chr(byte) == "'" else ord(chr(byte).lower() if chr(byte).isalnum() else " ")

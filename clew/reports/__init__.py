@@ -8,10 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clew.outputs import save_report
 from clew.reports.answers import Answers
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.store.outputs import save_report
 
 if TYPE_CHECKING:
     from clew.reports.links import Graph

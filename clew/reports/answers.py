@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 
-from clew.model import GUESSED
-from clew.progress import State, saved_progress
-from clew.rendering.notes import unrendered_hosts, unrendered_notice
+from clew.browser.notes import unrendered_hosts, unrendered_notice
+from clew.models import GUESSED
 from clew.reports.gaps import Gap, gaps
 from clew.reports.vocabulary import stop_list, word_counts
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.store.progress import State, saved_progress
 from clew.store.tables import Family, Table
 from clew.traps import families
 from clew.version import VERSION

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from sqlite3 import connect
 from typing import Any
 
-from clew.model import Purpose
-from clew.progress import State
+from clew.archives.record import course_key
+from clew.models import Purpose
 from clew.reports.answers import shortfalls, state_of
 from clew.reports.figures import Figures, figures
 from clew.reports.gaps import gaps
@@ -15,9 +15,9 @@ from clew.reports.hops import Hop, cleaned
 from clew.reports.links import BadLink, Graph, Health
 from clew.reports.pairing import GONE, Crawl, Seen, pages_of_either
 from clew.settings import Settings
-from clew.sources.record import course_key
 from clew.store.database import Store
-from clew.terminal import printable
+from clew.store.progress import State
+from clew.system.terminal import printable
 from clew.urls import WEB_PREFIXES
 
 VERSION = 1

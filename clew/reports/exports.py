@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from clew.model import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
+from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.reports.vocabulary import word_counts
 from clew.settings import Settings
 from clew.store.codec import plain_text, unpack_links

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
-from clew.model import UNLINKED, Purpose
+from clew.models import UNLINKED, Purpose
 from clew.reports.hops import MOVED_WITHIN_RECORD, Hop, Hops
 from clew.reports.links import ASKED_FOR, Graph, LinkCounts
 from clew.store.database import Store

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from clew.archives.archive import Archive
 from clew.errors import ClewError
-from clew.model import Failure, Purpose, Response
+from clew.models import Failure, Purpose, Response
 from clew.settings import Settings
-from clew.sources.archive import Archive
 from clew.store.codec import decompress
 from clew.store.database import Store
 
@@ -62,7 +62,7 @@ def _stored(store: Store) -> Iterator[Response]:
 
 
 def _archive(store: Store, settings: Settings) -> Archive:
-    from clew.sources.detect import open_archive
+    from clew.archives.detect import open_archive
 
     refusal = ClewError(
         f'A crawl of a corpus keeps no bodies, and "{settings.source}" no longer holds the corpus that it read: '

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
-from clew.model import Purpose
-from clew.politeness.robots import MAX_BYTES as MAX_ROBOTS_BYTES
+from clew.models import Purpose
+from clew.parsing.robots import MAX_BYTES as MAX_ROBOTS_BYTES
 from clew.settings import Settings
 from clew.store.database import Store
 

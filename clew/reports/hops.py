@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from clew.model import Fate
+from clew.archives.record import course_key
+from clew.models import Fate
 from clew.rules import SessionId, Tracking
-from clew.sources.record import course_key
 from clew.store.database import Store
 from clew.store.keys import Keys
 from clew.urls import WEB_PREFIXES, normalise, split

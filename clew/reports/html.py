@@ -19,7 +19,7 @@ from clew.reports.links import Graph, Health
 from clew.reports.table import PageRow, page_rows
 from clew.settings import Settings
 from clew.store.database import Store
-from clew.terminal import printable
+from clew.system.terminal import printable
 from clew.urls import WEB_PREFIXES, split
 from clew.version import VERSION
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.model import KIND_MASK, LAST_OUT_LINK, Fate, LinkKind
+from clew.models import KIND_MASK, LAST_OUT_LINK, Fate, LinkKind
 from clew.reports.hops import Hop, Hops
 from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store

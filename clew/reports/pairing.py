@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
-from clew.model import SITEMAP_KEY, Fate, Purpose
+from clew.models import SITEMAP_KEY, Fate, Purpose
 from clew.reports.hops import Hops, cleaned
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from clew.terminal import printable
+from clew.system.terminal import printable
 
 # Where Excel parts cells by semicolons, it does so inside our quotes too, and a line end there starts a row.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\n]))(?=[ "\u00a0\u3000]*[=+\-@＝＋－＠])""")

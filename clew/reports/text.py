@@ -8,7 +8,7 @@ from clew.reports.answers import Answers, Best, caveat, definitions, downloads, 
 from clew.reports.links import BadLink, Graph, Health
 from clew.settings import Settings
 from clew.store.database import Store
-from clew.terminal import printable
+from clew.system.terminal import printable
 
 WIDTH = 100
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from sqlite3 import connect
 
 from clew.errors import UsageError
-from clew.files import expanded
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.schema import LOGGED_WORDS
-from clew.textfiles import read_lines
+from clew.system.files import expanded
+from clew.system.textfiles import read_lines
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the lists inside the package. In a checkout they lie beside it.

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from clew.browser.notes import explain_scores
 from clew.errors import ClewError, UsageError
-from clew.model import SITEMAP_KEY, UNLINKED, Entry, Fate, Purpose
-from clew.policy import Custom, Policy
-from clew.politeness.robots import Robots
-from clew.rendering.notes import explain_scores
+from clew.frontier.policy import Hooks, Policy
+from clew.models import SITEMAP_KEY, UNLINKED, Entry, Fate, Purpose
+from clew.parsing.robots import Robots
 from clew.reports.answers import family
 from clew.reports.hops import Hop, Hops
 from clew.scope import Patterns
@@ -19,7 +19,7 @@ from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.keys import Keys
 from clew.store.tables import Family, Host, Marks, Table
-from clew.terminal import printable, quoted
+from clew.system.terminal import printable, quoted
 from clew.traps.families import title
 from clew.traps.kinship import Kinship
 from clew.traps.learning import PROVEN, RULE
@@ -40,7 +40,7 @@ class Explanation:
     chain: list[str] = field(default_factory=list)  # from a seed or a sitemap to the URL itself
 
 
-def explain(store: Store, settings: Settings, text: str, custom: Custom) -> Explanation:
+def explain(store: Store, settings: Settings, text: str, custom: Hooks) -> Explanation:
     id = find(store, settings, text)
     return explain_seen(store, settings, id) if id else explain_unseen(store, settings, text, custom)
 
@@ -100,10 +100,10 @@ def _keys(settings: Settings, text: str) -> Iterator[str]:
     if "://" not in text:
         yield "https" + url.removeprefix("http")
     if not settings.live:
-        from clew.sources.record import course_key
+        from clew.archives.record import course_key
 
         yield course_key(url)
-        from clew.sources.detect import open_archive
+        from clew.archives.detect import open_archive
 
         with suppress(ClewError):  # the corpus need not be here any more
             yield open_archive(Path(settings.source)).locate(url, text) or url
@@ -119,7 +119,7 @@ def _meant(text: str) -> str:
         raise
 
 
-def explain_unseen(store: Store, settings: Settings, text: str, custom: Custom) -> Explanation:
+def explain_unseen(store: Store, settings: Settings, text: str, custom: Hooks) -> Explanation:
     url = _meant(text)
     verdict = Policy(settings, store.get("scope"), custom).verdict(split(url))
     details, rule = ["No page that was crawled links to it."], verdict.rule if verdict else None
@@ -158,7 +158,7 @@ def _hindrance(store: Store, settings: Settings, url: str) -> tuple[str | None, 
     if _is_forbidden(store, settings, url):
         return "robots", "robots.txt forbids it"
     if not settings.live:
-        from clew.sources.detect import open_archive
+        from clew.archives.detect import open_archive
 
         with suppress(ClewError):  # the corpus need not be here any more
             if open_archive(Path(settings.source)).locate(url) is None:

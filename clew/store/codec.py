@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import zstandard
 
-from clew.model import LINK_CLOSE, LINK_OPEN, Page, Response
+from clew.models import LINK_CLOSE, LINK_OPEN, Page, Response
 
 SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2"})
 

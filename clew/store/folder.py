@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from clew.errors import ClewError
-from clew.files import expanded, write_error
+from clew.system.files import expanded, write_error
 
 STARTER_PICKLES = ("url_queue.pkl", "url_set.pkl", "fetched.pkl")
 PICKLES_NOTICE = (

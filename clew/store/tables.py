@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from xxhash import xxh3_64_intdigest
 
-from clew.model import Server
+from clew.models import Server
 from clew.store.database import Store
 
 WINDOW = 20_000  # rows
@@ -124,7 +124,7 @@ class Marks:
         for (pairs,) in store.execute("SELECT pairs FROM mark_log ORDER BY rowid"):
             self._logged.update(_PAIR.iter_unpack(pairs))
 
-    def foresee(self, claims: Iterable[int]) -> None:
+    def prefetch(self, claims: Iterable[int]) -> None:
         if self._any_folded:
             self._saved = dict.fromkeys(map(_hash, claims))
             self._saved.update(

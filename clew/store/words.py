@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from clew.counting import Counts, added, counted
+from clew.store.counting import Counts, added, counted
 from clew.store.database import Store
 from clew.store.schema import LOGGED_WORDS
 

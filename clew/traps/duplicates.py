@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from clew.model import Fingerprint, Page
+from clew.models import Fingerprint, Page
 from clew.store.codec import plain_text
 from clew.store.database import Store
 from clew.store.tables import Marks
@@ -30,8 +30,8 @@ class Duplicates:
         self._marks = marks
         self._outline = lru_cache(2048)(self._read_outline)  # a template's first page is nominated again and again
 
-    def foresee(self, fingerprints: Iterable[Fingerprint]) -> None:
-        self._marks.foresee([claim for each in fingerprints for claim in (each.digest, *each.bands)])
+    def prefetch(self, fingerprints: Iterable[Fingerprint]) -> None:
+        self._marks.prefetch([claim for each in fingerprints for claim in (each.digest, *each.bands)])
 
     def original(self, id: int, page: Page, fingerprint: Fingerprint, new_phrases: int) -> int | None:
         """The earlier page that this one duplicates, if any."""

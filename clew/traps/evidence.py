@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from clew.model import Role, Server
+from clew.models import Role, Server
 from clew.parsing.fingerprint import HASH
 from clew.traps.knowledge import LONG_PASSAGE, NEW_PHRASES, PASSAGE, TABLE, VIEW_SHARE, Knowledge, Sighting
 from clew.urls import split

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clew.model import Outcome, Server
+from clew.models import Outcome, Server
 from clew.traps import shapes
 from clew.traps.lines import Lines, pictures
 

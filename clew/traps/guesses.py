@@ -4,8 +4,8 @@
 whether it is a page. A few failed trials settle all the URLs like it. A URL that fails gets the rule's own verdict.
 """
 
-from clew.model import Entry, Outcome, Verdict
-from clew.policy import Policy
+from clew.frontier.policy import Policy
+from clew.models import Entry, Outcome, Verdict
 from clew.rules import Action, Asset, CmsApi, SessionId
 from clew.store.database import Store
 from clew.store.tables import Family, Marks, Table, Trials

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from xxhash import xxh32_intdigest
 
-from clew.admission import Admission, Links
-from clew.frontier import Frontier
-from clew.model import DOUBTED, Entry, Kin, Outcome, Role, Server, Verdict
-from clew.policy import Policy
+from clew.frontier.admission import Admission, Links
+from clew.frontier.policy import Policy
+from clew.frontier.queue import Frontier
+from clew.models import DOUBTED, Entry, Kin, Outcome, Role, Server, Verdict
 from clew.settings import Settings
 from clew.store.codec import unpack_links
 from clew.store.database import Store
@@ -67,11 +67,11 @@ class Judge:
         for part in (self._families, self._guesses.trials, self._novelty):
             part.flush()
 
-    def foresee(self, results: Sequence[tuple[Entry, Outcome]]) -> None:
+    def prefetch(self, results: Sequence[tuple[Entry, Outcome]]) -> None:
         fingerprints = [outcome.fingerprint for _, outcome in results if outcome.fingerprint]
-        self._novelty.foresee([fingerprint.phrases for fingerprint in fingerprints])
-        self._duplicates.foresee(fingerprints)
-        self._learning.foresee(entry for entry, _ in results)
+        self._novelty.prefetch([fingerprint.phrases for fingerprint in fingerprints])
+        self._duplicates.prefetch(fingerprints)
+        self._learning.prefetch(entry for entry, _ in results)
 
     def check(self, entry: Entry) -> Verdict | None:
         """Decide on the entry whose turn it is."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from clew.model import NEXT_PAGE, Entry, Kin, Role
+from clew.models import NEXT_PAGE, Entry, Kin, Role
 from clew.parsing.fingerprint import HASH
 from clew.store.tables import Family, Host, Marks, Table
 from clew.traps import families, shapes

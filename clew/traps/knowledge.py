@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 from xxhash import xxh32_intdigest
 
-from clew.model import NOFOLLOW, Entry, Fingerprint, Kin, Page, Role, Server
+from clew.models import NOFOLLOW, Entry, Fingerprint, Kin, Page, Role, Server
 from clew.parsing.fingerprint import HASH
 from clew.store.database import Store
 from clew.store.tables import Marks

@@ -7,8 +7,8 @@ time, as happens after a kill, changes nothing.
 import json
 from collections.abc import Iterable
 
-from clew.frontier import Frontier
-from clew.model import FOLLOWED, KIND_MASK, LISTED, Entry, Fate, Kin, Role, Server, Verdict
+from clew.frontier.queue import Frontier
+from clew.models import FOLLOWED, KIND_MASK, LISTED, Entry, Fate, Kin, Role, Server, Verdict
 from clew.scope import Patterns
 from clew.store.codec import unpack_links
 from clew.store.database import Store
@@ -47,7 +47,7 @@ class Learning:
         self._keep = keep
         self._blameless: set[int | None] = set()  # some pages that no family holds anything against
 
-    def foresee(self, entries: Iterable[Entry]) -> None:
+    def prefetch(self, entries: Iterable[Entry]) -> None:
         rows = self._store.each_of(
             "SELECT pages.id FROM {} CROSS JOIN pages ON pages.id = column1 WHERE kin IS NULL",
             {entry.parent for entry in entries},

@@ -11,7 +11,7 @@ from urllib.parse import unquote_plus
 
 from xxhash import xxh32_digest
 
-from clew.model import KIND_MASK, LINK_CLOSE, LINK_OPEN, LinkKind, Page
+from clew.models import KIND_MASK, LINK_CLOSE, LINK_OPEN, LinkKind, Page
 from clew.parsing.fingerprint import HASH
 from clew.store.codec import decompress
 

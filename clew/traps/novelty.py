@@ -28,7 +28,7 @@ class Novelty:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._table = np.zeros(BITS // 8, np.uint8)
-        self._foreseen: dict[bytes, tuple[Bits, Places, Masks]] = {}  # those of a page's phrases that may be new
+        self._prefetched: dict[bytes, tuple[Bits, Places, Masks]] = {}  # those of a page's phrases that may be new
         self._pending: list[Bits] = []  # for the log
         self._set: int = store.get("phrases", 0)
         self._logged = 0
@@ -41,7 +41,7 @@ class Novelty:
                 self._mark(np.frombuffer(data, "<u4"))
                 self._logged += len(data) // 4
 
-    def foresee(self, pages: Sequence[bytes]) -> None:
+    def prefetch(self, pages: Sequence[bytes]) -> None:
         """Sift out the phrases that are known already, for many pages at once."""
         bits = np.frombuffer(b"".join(pages), "<u4") & np.uint32(BITS - 1)
         places = self._unset(*_spots(bits))
@@ -49,7 +49,7 @@ class Novelty:
         where, masks = _spots(bits)
         ends = places.searchsorted([*accumulate(len(page) // 4 for page in pages)]).tolist()
         parts = map(slice, [0, *ends], ends)
-        self._foreseen = {page: (bits[at], where[at], masks[at]) for page, at in zip(pages, parts, strict=True)}
+        self._prefetched = {page: (bits[at], where[at], masks[at]) for page, at in zip(pages, parts, strict=True)}
 
     def count(self, phrases: bytes, salt: int = 0) -> int:
         """How many of a page's phrases are new. Takes no note of them."""
@@ -57,8 +57,8 @@ class Novelty:
 
     def add(self, phrases: bytes, salt: int = 0) -> int:
         """Take note of a page's phrases, and say how many were new. A salt keeps a family's own account."""
-        if not salt and phrases in self._foreseen:
-            bits, where, masks = self._foreseen[phrases]
+        if not salt and phrases in self._prefetched:
+            bits, where, masks = self._prefetched[phrases]
         else:
             bits = (np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1)
             where, masks = _spots(bits)
@@ -70,7 +70,7 @@ class Novelty:
         if self._set >= FULL:
             self._table[:] = 0
             self._set = 0
-            self._foreseen.clear()
+            self._prefetched.clear()
             self._forget_log()
         return len(new)
 

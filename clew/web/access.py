@@ -13,8 +13,8 @@ from ipaddress import ip_address, ip_network
 from flask import Request
 from werkzeug.exceptions import Forbidden
 
+from clew.downloader.guard import Network
 from clew.errors import UsageError
-from clew.sources.guard import Network
 
 TOKEN_VARIABLE = "CLEW_TOKEN"
 TOKEN_LENGTH = 16  # at least, since guesses are not limited

@@ -9,11 +9,11 @@ from flask import Response
 from werkzeug.exceptions import Conflict, NotFound
 
 from clew import api
-from clew.files import write_text
 from clew.reports import compare, rendered
 from clew.reports.answers import answers
 from clew.reports.exports import EXPORTS
 from clew.reports.rows import as_csv, as_json_lines
+from clew.system.files import write_text
 from clew.web.job import Job
 
 PIECE = 65_536

@@ -9,11 +9,11 @@ from typing import Any
 
 from clew import api
 from clew.errors import ClewError
-from clew.files import write_text
-from clew.progress import Progress, State, saved_progress
 from clew.settings import Settings
 from clew.store.database import reading
 from clew.store.folder import StateFolder
+from clew.store.progress import Progress, State, saved_progress
+from clew.system.files import write_text
 from clew.web.orders import Order
 
 RECORD = "job.json"

@@ -19,9 +19,9 @@ from typing import Any
 from werkzeug.exceptions import Conflict, NotFound, TooManyRequests
 
 from clew.errors import ClewError
-from clew.files import write_error
-from clew.progress import State
 from clew.store.folder import StateFolder
+from clew.store.progress import State
+from clew.system.files import write_error
 from clew.web.access import Access
 from clew.web.job import RECORD, Counts, Job, Status, checkpoint, shown, shown_id
 from clew.web.orders import Order

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clew.model import Fate, Kind, LinkKind
+from clew.models import Fate, Kind, LinkKind
 from clew.reports.table import PageRow
 from clew.version import VERSION
 from clew.web.downloads import NAMES

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from clew.sources import guard
+from clew.downloader import guard
 from clew.web.access import Access
 from clew.web.job import Job
 from clew.web.orders import without_flags

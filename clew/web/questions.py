@@ -8,7 +8,7 @@ from werkzeug.exceptions import NotFound
 
 from clew import api
 from clew.errors import UsageError
-from clew.policy import Custom
+from clew.frontier.policy import Hooks
 from clew.reports.links import links_into, links_out_of
 from clew.reports.table import PageRow, page_row, page_rows
 from clew.reports.why import explain_seen, explain_unseen, find
@@ -41,7 +41,7 @@ def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
             raise NotFound("This crawl has no such page.")
         try:
             id = id or find(store, settings, text)
-            found = explain_seen(store, settings, id) if id else explain_unseen(store, settings, text, Custom())
+            found = explain_seen(store, settings, id) if id else explain_unseen(store, settings, text, Hooks())
         except UsageError as error:
             raise Invalid({"url": url_problem(error)}) from None
         row = page_row(store, id) if id else None

@@ -96,7 +96,7 @@ def serve(
         raise ClewError(f"Cannot listen on {host}, port {port} ({reason}): choose another --port or --host.") from None
     for name in environment().list_templates(["html"]):  # so that no visitor waits for them to compile
         environment().get_template(name)
-    import_module("clew.sources.detect")  # nor for this, which "why" needs for a corpus
+    import_module("clew.archives.detect")  # nor for this, which "why" needs for a corpus
     # A request gives up the interpreter at each row that it reads, and waits this long for a digest to hand it back.
     sys.setswitchinterval(0.0002)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)

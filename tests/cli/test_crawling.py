@@ -157,7 +157,7 @@ def test_a_crawl_of_a_corpus_never_imports_the_http_client(source, tmp_path):
     done = clew(source, "--workers=1", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
-    assert "clew.rendering.finding" in imported
+    assert "clew.browser.finding" in imported
     assert "requests" not in imported
 
 

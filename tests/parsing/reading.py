@@ -1,4 +1,4 @@
-from clew.model import Response
+from clew.models import Response
 from clew.parsing import parse
 
 URL = "http://site.test/dir/page?x=1"

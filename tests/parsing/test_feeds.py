@@ -1,4 +1,4 @@
-from clew.politeness.sitemaps import Sitemap, read_sitemap
+from clew.parsing.sitemaps import Sitemap, read_sitemap
 
 SITE = "http://site.test"
 A, B = f"{SITE}/a", f"{SITE}/b"

@@ -3,7 +3,7 @@ import random
 import pytest
 from xxhash import xxh3_64_hexdigest
 
-from clew.model import MALFORMED, NEXT_PAGE, NOFOLLOW, LinkKind
+from clew.models import MALFORMED, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.parsing.links import MAX_LINKS
 from clew.parsing.resolving import Resolver
 from clew.urls import resolve

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from clew.model import Kind
+from clew.models import Kind
 from tests.parsing.reading import read
 
 SENTENCES = {

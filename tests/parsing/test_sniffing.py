@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from clew.model import Kind
+from clew.models import Kind
 from clew.parsing import is_readable
 from tests.parsing.reading import read, urls, words
 

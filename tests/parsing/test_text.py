@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from clew.model import Kind
+from clew.models import Kind
 from clew.parsing.html import MAX_DEPTH
 from clew.parsing.page import MAX_TITLE
 from clew.parsing.words import words_of

@@ -1,6 +1,6 @@
 import pytest
 
-from clew.model import Response
+from clew.models import Response
 from clew.parsing import parse
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import clew
-from tests.archives import FORMATS, build
+from tests.builders import FORMATS, build
 from tests.server import page
 
 pytestmark = pytest.mark.usefixtures("threads")

@@ -5,7 +5,7 @@ import pytest
 import clew
 from clew.reports.compare import SECTIONS, rendered
 from tests import running
-from tests.archives import build
+from tests.builders import build
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("threads")

@@ -4,9 +4,9 @@ import pytest
 
 import clew
 from tests import running
-from tests.archives import build
+from tests.builders import build
 from tests.corpora import HOME, corpus, redirected
-from tests.feeds.sites import moved
+from tests.engine.sites import moved
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("threads")

@@ -9,12 +9,12 @@ import threading
 import pytest
 
 import clew
-from clew.model import Response
+from clew.models import Response
 from clew.reports import phrases
 from clew.reports.exports import EXPORTS
 from clew.reports.rows import as_csv
 from tests import running
-from tests.archives import HTML, build
+from tests.builders import HTML, build
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("threads")

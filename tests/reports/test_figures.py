@@ -11,7 +11,7 @@ from clew import api
 from clew.reports import links
 from clew.reports.table import page_rows
 from clew.reports.why import find
-from tests.archives import build
+from tests.builders import build
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("threads")

@@ -6,8 +6,8 @@ import pytest
 
 import clew
 from clew.reports.html import environment
-from tests.archives import build
 from tests.browsers import chromium
+from tests.builders import build
 from tests.server import page
 
 HOME = "http://www.ics.uci.edu/"

@@ -6,8 +6,8 @@ import clew
 from clew import rules
 from clew.starter import BaseCrawler
 from tests import running
-from tests.archives import build
-from tests.feeds.sites import moved
+from tests.builders import build
+from tests.engine.sites import moved
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("threads")

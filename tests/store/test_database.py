@@ -74,7 +74,7 @@ def test_a_network_folder_gets_no_write_ahead_log(tmp_path, monkeypatch, kind, m
 
 def test_a_crawl_on_a_network_folder_can_be_watched_and_resumed(tmp_path, monkeypatch, crawl):
     mount(monkeypatch, tmp_path, "nfs")
-    monkeypatch.setattr("clew.crawler.GLANCE_SECONDS", 0)
+    monkeypatch.setattr("clew.engine.loop.GLANCE_SECONDS", 0)
     source, seen = corpus(tmp_path, chain(4)), []
     crawl(source, max_pages=2, on_progress=lambda _: seen.append(clew.status(tmp_path / "state").state))
     assert (seen[0], seen[-1]) == ("running", "limited")

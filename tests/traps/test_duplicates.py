@@ -1,4 +1,4 @@
-from tests.archives import build
+from tests.builders import build
 from tests.traps.zoo import layout, link, prose
 
 HOME = "http://www.ics.uci.edu/"

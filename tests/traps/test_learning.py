@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import clew
-from tests.archives import build
+from tests.builders import build
 from tests.traps.zoo import WORDS, article, layout, link, prose
 
 HOME = "http://www.ics.uci.edu/"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clew.model import Page, Response
+from clew.models import Page, Response
 from clew.parsing import parse
 from clew.parsing.fingerprint import fingerprints
 from clew.store.database import writing
@@ -67,8 +67,8 @@ def test_the_table_agrees_with_a_set_across_checkpoints(tmp_path, monkeypatch, l
         with writing(StateFolder(tmp_path)) as store:
             table = Novelty(store)
             pages = [np.unique(generator.integers(0, 20_000, 400)).astype("<u4") for _ in range(7)]
-            table.foresee([page.tobytes() for page in pages[:5]])
-            for page in pages[2:]:  # two that were foreseen never come, and two come unforeseen
+            table.prefetch([page.tobytes() for page in pages[:5]])
+            for page in pages[2:]:  # two that were prefetched never come, and two come unforeseen
                 assert table.add(page.tobytes()) == len(set(page.tolist()) - seen)
                 seen.update(page.tolist())
             table.flush()

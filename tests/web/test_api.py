@@ -14,7 +14,7 @@ import clew
 from clew.web.downloads import NAMES
 from clew.web.orders import Invalid, number
 from tests import running
-from tests.archives import build
+from tests.builders import build
 from tests.server import Reply, Site, page
 from tests.web.serving import client, start
 

@@ -6,7 +6,7 @@ import pytest
 from clew.store.folder import StateFolder
 from clew.web import digests
 from clew.web.job import Status, shown
-from tests.archives import build
+from tests.builders import build
 from tests.running import PATIENCE
 from tests.server import page
 

@@ -4,8 +4,8 @@ from ipaddress import ip_network
 
 import pytest
 
-from clew.model import Request
-from clew.sources import guard, http
+from clew.downloader import guard, http
+from clew.models import Request
 from tests.server import Site
 
 PUBLIC = "1.1.1.1 172.32.0.1 100.128.0.1 2606:4700::1111 ::ffff:1.1.1.1 64:ff9b::101:101"

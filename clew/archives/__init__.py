@@ -1,0 +1,1 @@
+"""Corpora and WARC files, read and written."""

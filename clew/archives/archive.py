@@ -1,0 +1,132 @@
+"""What every offline source offers."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from clew.models import REDIRECTS, Failure, Response
+from clew.urls import WEB_PREFIXES, normalise, resolve
+
+MAX_RECORD_BYTES = 50_000_000  # of one record, after any decompression
+COURSE_SEED = "http://www.ics.uci.edu/"
+
+_CODING_HEADERS = frozenset({"content-encoding", "content-length", "transfer-encoding"})
+_SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization"})
+
+
+class Archive(Protocol):
+    """Pages that lie on disk: a corpus in any edition, or WARC files.
+
+    Only `read` and `identity` run in a worker, and need no index. So an archive's pickle, which goes to the workers
+    with every batch, is small: whatever index the other methods build stays in the loop's process.
+    """
+
+    @property
+    def description(self) -> str:
+        """The format in a few words, for the report. It names no path."""
+
+    @property
+    def signature(self) -> str:
+        """The same for the same pages wherever they lie, so that a moved archive resumes. Quick to get."""
+
+    def seeds(self) -> tuple[list[str], str | None]:
+        """Where to start when the user does not say, and a sentence to show if that choice needs one."""
+
+    def scope(self) -> list[str]:
+        """The scope patterns that the archive was exported with; empty when none were saved."""
+
+    def warnings(self) -> list[str]:
+        """Sentences to show about damage that hides pages, and so fails no URL. May build the index."""
+
+    @staticmethod
+    def identity(url: str) -> str:
+        """The key that a normalised http(s) URL would have here. Runs in workers too."""
+
+    def locate(self, url: str, spelling: str | None = None) -> str | None:
+        """The key of a normalised http(s) URL's record, or None if there is none.
+
+        The loop asks once for each new URL, stores the key, and takes URLs with one key for one page. A key
+        stays the same when the archive moves. `spelling` is the absolute link as its page wrote it.
+        Raises ClewError if the archive itself has gone.
+        """
+
+    def place(self, key: str) -> object:
+        """Where the record with a key that `locate` gave lies today. Runs in the loop.
+
+        The result is small and can be pickled. The loop hands it to `read`, and never stores it.
+        """
+
+    def read(self, place: object, url: str) -> Response:
+        """The record at a place that `place` gave, as the answer to `url`. Runs in a worker.
+
+        A damaged record gives a Response with a failure. Raises ClewError if the archive itself has gone.
+        """
+
+
+class BadRecord(Exception):
+    """One record cannot be used. The reason goes into reports, so it names no local path."""
+
+    def __init__(self, reason: str, cause: str = "bad-record") -> None:
+        super().__init__(reason)
+        self.failure = Failure(cause, reason)
+
+
+def too_large() -> BadRecord:
+    return BadRecord(f"the record is larger than {MAX_RECORD_BYTES // 1_000_000} MB", "too-large")
+
+
+def web_url(text: str) -> str | None:
+    """An http(s) URL found in an archive, normalised; None for anything else."""
+    url = normalise(text)
+    return url if url and url.startswith(WEB_PREFIXES) else None
+
+
+def without_coding(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """Headers for a Response: named in lower case, and without those that a decoded body makes untrue."""
+    return tuple((lower, value) for name, value in headers if (lower := name.lower()) not in _CODING_HEADERS)
+
+
+def stored_headers(response: Response) -> list[tuple[str, str]]:
+    """Headers for an export, which is made to be handed on: no cookies, and names in their usual case."""
+    headers = [pair for pair in without_coding(response.headers) if pair[0] not in _SECRET_HEADERS]
+    if response.location:
+        headers = [pair for pair in headers if pair[0] != "location"] + [("location", response.location)]
+    return [(name.title(), value) for name, value in headers]
+
+
+def redirect_target(response: Response) -> str | None:
+    """Where a stored redirect leads; None if the response is not one. Raises BadRecord."""
+    if response.status not in REDIRECTS or not (location := response.header("location")):
+        return None
+    target = resolve(response.final_url or response.url, location)
+    if target is None:
+        raise BadRecord("the record redirects to something that is no URL", "bad-redirect")
+    return target
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What an export remembers of its crawl, so that crawling the export needs no options."""
+
+    seeds: Sequence[str] = ()
+    scope: Sequence[str] = ()
+    digest: str = ""  # of the contents: tells two exports of one site apart
+
+    def dump(self) -> str:
+        return json.dumps({"seeds": list(self.seeds), "scope": list(self.scope), "digest": self.digest})
+
+    @classmethod
+    def parse(cls, text: bytes | str) -> "Manifest":
+        """Raises ValueError if the text is no manifest."""
+        try:
+            fields = json.loads(text)
+            seeds, scope = fields.get("seeds", []), fields.get("scope", [])
+            for items in (seeds, scope):
+                if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+                    raise ValueError("seeds and scope are lists of text")
+        except (AttributeError, TypeError, RecursionError) as error:
+            raise ValueError("not a manifest") from error
+        digest = str(fields.get("digest", ""))
+        "".join([*seeds, *scope, digest]).encode()  # JSON can spell half a surrogate pair, which cannot be stored
+        return cls([normalise(seed) or seed for seed in seeds], scope, digest)

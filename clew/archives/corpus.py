@@ -1,0 +1,212 @@
+"""The course's CBOR corpus: one flat folder of records, each named by the hash of its URL's key."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from xxhash import xxh3_64
+
+from clew.archives.archive import (
+    COURSE_SEED,
+    BadRecord,
+    Manifest,
+    redirect_target,
+    stored_headers,
+    without_coding,
+)
+from clew.archives.directory import Shelf, gone
+from clew.archives.record import (
+    NAME_LENGTH,
+    Record,
+    course_key,
+    decode,
+    encode,
+    file_name,
+    is_record_name,
+    key_digest,
+    other_spellings,
+)
+from clew.errors import ClewError
+from clew.models import Failure, Response
+from clew.urls import resolve
+
+MANIFEST = "clew-corpus.json"
+NO_CONNECTION = 499  # the course's code for it
+
+
+class CourseArchive:
+    """What the course's editions share: a page's key, the seed, and a place on a shelf."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self.shelf = shelf
+
+    def __reduce__(self) -> tuple[type, tuple[Shelf]]:
+        return type(self), (self.shelf,)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        if not self.shelf.has(MANIFEST):
+            return Manifest()
+        try:
+            return Manifest.parse(self.shelf.read(self.shelf.place(MANIFEST)))
+        except (BadRecord, ValueError):
+            raise ClewError(
+                f"{MANIFEST} in {self.shelf.path} is damaged; restore it, or remove it and give --seed."
+            ) from None
+
+    def seeds(self) -> tuple[list[str], str | None]:
+        return list(self.manifest.seeds or [COURSE_SEED]), None
+
+    def scope(self) -> list[str]:
+        return list(self.manifest.scope)
+
+    def warnings(self) -> list[str]:
+        return []
+
+    @staticmethod
+    def identity(url: str) -> str:
+        return course_key(url)
+
+    def holds(self, key: str) -> bool:
+        raise NotImplementedError
+
+    def locate(self, url: str, spelling: str | None = None) -> str | None:
+        key = course_key(url)
+        if self.holds(key):
+            return key
+        for other in other_spellings(key, spelling):
+            if self.holds(other):
+                return other
+        self.shelf.check()
+        return None
+
+
+class CborCorpus(CourseArchive):
+    description = "course corpus (CBOR records)"
+
+    @cached_property
+    def _records(self) -> memoryview:
+        """The first eight bytes of each record's name, in order. Asking these is far quicker than asking the disk."""
+        import numpy as np
+
+        parts = [np.empty(0, np.uint64)]
+        try:
+            names = (name for name, _ in self.shelf.entries() if len(name) == NAME_LENGTH)
+            while some := list(islice(names, 50_000)):
+                try:
+                    hashes = bytes.fromhex("".join(some))  # all at once: testing each name takes thrice as long
+                except ValueError:
+                    hashes = bytes.fromhex("".join(filter(is_record_name, some)))
+                parts.append(np.ndarray(len(hashes) // 28, "<u8", hashes, 0, (28,)).astype(np.uint64))
+        except OSError:
+            raise gone(self.shelf.path) from None
+        return np.sort(np.concatenate(parts)).data
+
+    @cached_property
+    def signature(self) -> str:
+        """From the records' names and not their bytes, so that a damaged record can be mended mid-crawl."""
+        return f"cbor:{sum(self._records) % 2**64:016x}{self.manifest.digest}"
+
+    def holds(self, key: str) -> bool:
+        records, start = self._records, int.from_bytes(key_digest(key)[:8], "little")
+        at = bisect_left(records, start)
+        return at < len(records) and records[at] == start
+
+    def place(self, key: str) -> object:
+        return self.shelf.place(file_name(key))
+
+    def read(self, place: object, url: str) -> Response:
+        try:
+            return _response(decode(self.shelf.read(place)), url)
+        except BadRecord as error:
+            return Response(url, failure=error.failure)
+
+
+def _response(record: Record, url: str) -> Response:
+    if record.code == NO_CONNECTION or record.code < 100:
+        return Response(url, failure=Failure("connect", "the corpus records that the server did not answer"))
+    response = Response(url, record.code, without_coding(record.headers))
+    if isinstance(record.content, str):
+        response.body, response.charset = record.content.encode("utf-8", "replace"), "utf-8"
+    else:
+        response.body = record.content
+    response.size = len(response.body or b"")
+    if record.final_url:
+        final_url = resolve(url, record.final_url)
+        if final_url is None:
+            raise BadRecord("the record redirects to something that is no URL", "bad-redirect")
+        if final_url != url:
+            response.final_url = final_url
+    response.location = redirect_target(response)
+    return response
+
+
+def write_corpus(
+    folder: Path, responses: Iterable[Response], seeds: Sequence[str], scope: Sequence[str] = ()
+) -> list[tuple[str, str]]:
+    """Write records that the starter code finds. Gives (kept, dropped) for URLs that share a key."""
+    collisions = []
+    digest = xxh3_64()
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise ClewError(f"{folder} is not an empty folder; name a new one for the corpus.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for response in responses:
+            path = folder / file_name(course_key(response.url))
+            record = _record(response)
+            if path.exists():  # the folder is the set of keys seen, so memory does not grow
+                first = decode(path.read_bytes())
+                if _landing(first) != _landing(record) and not (_stays(first) or _stays(record)):
+                    collisions.append((first.url or "", response.url))
+                    continue
+                record = _merge(first, record)
+            data = encode(record)
+            path.write_bytes(data)
+            digest.update(data)
+        (folder / MANIFEST).write_text(Manifest(seeds, scope, digest.hexdigest()).dump() + "\n", "utf-8")
+    except OSError as error:
+        raise ClewError(
+            f"The corpus cannot be written to {folder} ({error.strerror}); name another folder, or make room."
+        ) from None
+    return collisions
+
+
+def _record(response: Response) -> Record:
+    content: bytes | str | None = response.body
+    if response.body is not None and response.charset:
+        content = response.body.decode(response.charset, "replace")
+    return Record(
+        code=response.status or NO_CONNECTION,
+        headers=stored_headers(response),
+        content=content,
+        is_redirected=response.final_url is not None,
+        final_url=response.final_url,
+        error_reason=response.failure.reason if response.failure else None,
+        url=response.url,
+    )
+
+
+def _target(record: Record) -> str | None:
+    return record.header("location") if 300 <= record.code < 400 else None
+
+
+def _stays(record: Record) -> bool:
+    """Whether it is a redirect that keeps the key, as one that adds a slash or goes to https does."""
+    target = _target(record)
+    return target is not None and course_key(target) == course_key(record.url or "")
+
+
+def _landing(record: Record) -> str | None:
+    return _target(record) or record.final_url or record.url
+
+
+def _merge(first: Record, second: Record) -> Record:
+    """Two ways to one page. The record keeps the page, and the URL that its links resolve against."""
+    is_fuller = first.content is None and second.content is not None and not _stays(second)
+    page = second if _stays(first) or is_fuller else first
+    if first.url == second.url or _target(page):
+        return page
+    return replace(page, is_redirected=True, final_url=_landing(page))

@@ -1,0 +1,172 @@
+"""The course's raw-pages and JSON-pages editions. No file is named by its URL, so each needs an index."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from xxhash import xxh3_64_intdigest
+
+from clew.archives.archive import BadRecord, web_url
+from clew.archives.corpus import CourseArchive
+from clew.archives.directory import Shelf, gone, is_clutter
+from clew.archives.record import course_key
+from clew.errors import ClewError
+from clew.models import Response
+from clew.urls import split
+
+BOOKKEEPING = "bookkeeping.json"
+RAW_FOLDER = "WEBPAGES_RAW"
+MAX_BOOKKEEPING_BYTES = 500_000_000
+
+_HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://").match
+_LEADING_URL = re.compile(rb'\s*\{\s*"url"\s*:\s*("(?:[^"\\]|\\.)*")\s*,\s*"(?:content|encoding)"').match
+_INNER_NAME = re.compile(r"(?:\w[\w .-]*/)*\w[\w .-]*").fullmatch  # cannot lead out of the corpus
+
+
+def load_json(data: bytes) -> Any:
+    """JSON in any UTF, or as a Windows editor saves it. Raises ValueError."""
+    try:
+        try:
+            return json.loads(data, strict=False)
+        except UnicodeDecodeError:
+            return json.loads(data.decode("cp1252", "replace"), strict=False)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def _digest(names: Iterable[str]) -> str:
+    """A sum, because file systems list a folder in different orders."""
+    return f"{sum(xxh3_64_intdigest(name.encode('utf-8', 'replace')) for name in names) % 2**64:016x}"
+
+
+class _Edition(CourseArchive):
+    def listing(self) -> Iterator[tuple[str, str | None]]:
+        """Each page's file, and its URL as stored; None where that cannot be told."""
+        raise NotImplementedError
+
+    def content(self, data: bytes, response: Response) -> None:
+        """Put a file's body into its response. Raises BadRecord."""
+        raise NotImplementedError
+
+    @cached_property
+    def _index(self) -> tuple[dict[str, tuple[bool, str, str]], list[str]]:
+        """By key, whether the stored URL has a fragment, that URL, and the file; then the files with no usable URL."""
+        pages: dict[str, tuple[bool, str, str]] = {}
+        unusable = []
+        for name, stored in self.listing():
+            stored = (stored or "").strip()
+            url = web_url(stored if _HAS_SCHEME(stored) else f"http://{stored}")
+            if url is None:
+                unusable.append(name)
+                continue
+            # One page may be stored under several URLs. The choice must not depend on the listing's order.
+            page = ("#" in stored, url if _HAS_SCHEME(stored) else url.removeprefix("http:"), name)
+            key = course_key(url)
+            pages[key] = min(page, pages.get(key, page))
+        return pages, unusable
+
+    def warnings(self) -> list[str]:
+        if unusable := self._index[1]:
+            return [f"Files left out for want of a usable URL: {len(unusable):,}, such as {min(unusable)!r}."]
+        return []
+
+    def holds(self, key: str) -> bool:
+        return key in self._index[0]
+
+    def place(self, key: str) -> object:
+        if key not in self._index[0]:
+            return None
+        _, stored, name = self._index[0][key]
+        return self.shelf.place(name), stored
+
+    def read(self, place: object, url: str) -> Response:
+        response = Response(url, 200)
+        try:
+            if not isinstance(place, tuple):
+                raise BadRecord("the record is no longer in the corpus")
+            file, stored = place
+            self.content(self.shelf.read(file), response)
+        except BadRecord as error:
+            return Response(url, failure=error.failure)
+        response.size = len(response.body or b"")
+        if stored.startswith("//"):
+            stored = f"{split(url).scheme}:{stored}"
+        # Relative links need a folder's slash. A stored URL without one proves nothing: the key drops it too.
+        if stored != url and split(stored).path.endswith("/"):
+            response.final_url = stored
+        return response
+
+
+class RawPages(_Edition):
+    description = "course corpus (raw pages)"
+
+    @cached_property
+    def signature(self) -> str:
+        return "raw:" + _digest(f"{key} {stored}" for key, (_, stored, _) in self._index[0].items())
+
+    def listing(self) -> Iterator[tuple[str, str | None]]:
+        try:
+            urls = load_json(self.shelf.read(self.shelf.place(BOOKKEEPING), MAX_BOOKKEEPING_BYTES))
+            if not isinstance(urls, dict) or not any(isinstance(url, str) for url in urls.values()):
+                raise ValueError("it maps no file to a URL")
+        except (BadRecord, ValueError) as error:
+            raise ClewError(
+                f"{BOOKKEEPING} in {self.shelf.path} cannot be used ({error}); restore it from the corpus's download."
+            ) from None
+        prefix = f"{RAW_FOLDER}/" if (RAW_FOLDER, True) in self.shelf.entries() else ""
+        for name, url in urls.items():
+            name = name.strip().replace("\\", "/")
+            yield prefix + name, url if isinstance(url, str) and _INNER_NAME(name) else None
+
+    def content(self, data: bytes, response: Response) -> None:
+        response.body = data
+
+
+class JsonPages(_Edition):
+    description = "course corpus (JSON pages)"
+
+    @cached_property
+    def signature(self) -> str:
+        return "json:" + _digest(name.rpartition("/")[2] for name in self._files())
+
+    def _files(self) -> Iterator[str]:
+        """The pages in each host's folder; or, when this is itself a host's folder, those here."""
+        try:
+            hosts = [name for name, is_folder in self.shelf.entries() if is_folder and not is_clutter(name)]
+            pages = [f"{host}/{name}" for host in hosts for name in self.shelf.child(host).names() if is_page(name)]
+            yield from pages or filter(is_page, self.shelf.names())
+        except PermissionError as error:
+            raise ClewError(f"{error.filename} cannot be read; give yourself permission to read it.") from None
+        except OSError:
+            raise gone(self.shelf.path) from None
+
+    def listing(self) -> Iterator[tuple[str, str | None]]:
+        for name in self._files():
+            yield name, page_url(self.shelf, name)
+
+    def content(self, data: bytes, response: Response) -> None:
+        try:
+            text = load_json(data)["content"]
+            response.body = None if text is None else text.encode("utf-8", "replace")
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise BadRecord("the file is cut short, or is not a JSON page") from None
+        response.charset = None if text is None else "utf-8"
+
+
+def is_page(name: str) -> bool:
+    return name.lower().endswith(".json") and not is_clutter(name)
+
+
+def page_url(shelf: Shelf, name: str) -> str | None:
+    """The URL in a JSON page; None if the file is not one. It comes first, which saves reading gigabytes."""
+    place = shelf.place(name)
+    try:
+        if leading := _LEADING_URL(shelf.head(place, 2048)):
+            return str(load_json(leading[1]))
+        page = load_json(shelf.read(place))
+    except (BadRecord, ValueError):
+        return None
+    url = page.get("url") if isinstance(page, dict) and "content" in page else None
+    return url if isinstance(url, str) else None

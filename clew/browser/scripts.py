@@ -1,0 +1,87 @@
+"""Telling, without a browser, that a page has no script that could change it.
+
+Invariant: every doubt goes to the browser. A page is spared one only when it names script files, each is known not to
+load, and its inline code names no way to the document or the network.
+"""
+
+import re
+from html.parser import HTMLParser
+
+from clew.browser.network import Network
+from clew.browser.visit import MAX_FILE_REQUESTS, Visit
+from clew.urls import WEB_PREFIXES, resolve, split
+
+MAX_READ = 200_000  # bytes
+
+# Elements with an id are globals, so what changes one counts too, as does what could hide any of these names.
+_REACHES_OUT = re.compile(
+    r"[dD]ocument|location|history|navigation|customElements|attachShadow|fetch|XMLHttpRequest|Worker|HTML|innerText"
+    r"|outerText|textContent|nodeValue|setAttribute|append|prepend|insert|replace(?:With|Child)|fromCharCode|_0x|\\[xu]"
+    r"|\b(?:import|open|eval|Function|atob|unescape|Image|Option)\b|\.(?:href|src|data|text|before|after|click|submit)\b"
+)
+_NEEDS_A_USER = ("onclick", "ondblclick", "onkey", "onmouse", "ontouch")
+
+
+async def are_missing(visit: Visit, network: Network) -> bool:
+    """It asks for one file after another, and so for just one if the page is sound. The browser reuses the answers."""
+    # A file may be there for those alone who bring a cookie, and only the browser knows which to send.
+    urls = [] if visit.cookies else files_needed(visit.url, visit.document.body or b"")
+    home = split(visit.url)
+    for url in urls:
+        is_own = split(url).origin == home.origin
+        headers = {"referer": home.document} if is_own else {"referer": f"{home.origin}/", "origin": home.origin}
+        answer = await network.answer("Script", "GET", url, headers)
+        if answer and answer.status not in (404, 410):
+            return False
+    return bool(urls)
+
+
+def files_needed(url: str, body: bytes) -> list[str]:
+    """The script files without which a page can do nothing. Empty when it may do something without any."""
+    if len(body) > MAX_READ:
+        return []
+    reader = _Reader()
+    try:
+        reader.feed(body.decode("latin-1"))
+        reader.close()
+    except (AssertionError, ValueError):  # at "<![" and at a bad character reference
+        return []
+    # This parser is not a browser's, so a script that it took for something else is a doubt.
+    if reader.in_script or reader.scripts != body.lower().count(b"<script") or reader.scripts > MAX_FILE_REQUESTS:
+        return []
+    if _REACHES_OUT.search(" ".join(reader.code)) or not all("".join(each).isascii() for each in reader.sources):
+        return []
+    urls = [resolve(resolve(url, base) or url, source) or "" for base, source in reader.sources]
+    return urls if all(each.startswith(WEB_PREFIXES) for each in urls) else []
+
+
+class _Reader(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.scripts = 0
+        self.sources: list[tuple[str, str]] = []  # each with the base that held where it stood
+        self.code: list[str] = []
+        self._base: str | None = None
+        self.in_script = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        given = {name: value or "" for name, value in reversed(attrs)}
+        self.code += [value for name, value in given.items() if name[:2] == "on" and not name.startswith(_NEEDS_A_USER)]
+        self.in_script = tag == "script"
+        if tag == "script":
+            self.scripts += 1
+            names = ("src", "href", "xlink:href")  # the last two are SVG's
+            self.sources += [(self._base or "", given[name]) for name in names if name in given]
+        elif tag == "base" and self._base is None:
+            self._base = given.get("href")
+
+    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag != "script":  # which a slash does not end
+            self.handle_starttag(tag, attrs)
+
+    def handle_endtag(self, tag: str) -> None:
+        self.in_script = False
+
+    def handle_data(self, data: str) -> None:
+        if self.in_script:
+            self.code.append(data)

@@ -1,0 +1,208 @@
+"""One tab, which shows one page after another. Every request that it makes stops here first."""
+
+import asyncio
+import base64
+from contextlib import suppress
+from email.utils import formatdate
+from importlib.resources import files
+from typing import Any
+
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page
+
+from clew.browser.network import Network, PageClock
+from clew.browser.visit import SETTLE_SECONDS, Terms, View, Visit
+from clew.models import Failure, Response
+from clew.system.clocks import SAMPLE_SECONDS
+from clew.urls import normalise
+
+_SCRIPT = files("clew.browser").joinpath("page.js").read_text("utf-8")
+# These describe the bytes on the wire, or would have the browser save the page or reach out by itself.
+_DROPPED = frozenset(
+    {"content-encoding", "content-length", "transfer-encoding", "content-disposition", "link", "alt-svc"}
+)
+_Cookies = dict[tuple[str, str, str], dict[str, Any]]  # by domain, path and name
+
+
+class Tab:
+    def __init__(self, context: BrowserContext, page: Page, session: CDPSession, frame: str) -> None:
+        self.context, self.page = context, page
+        self.broken = asyncio.Event()
+        self.uses = 0
+        self._session, self._frame = session, frame
+        self._cookies: _Cookies = {}
+        self._current: tuple[Visit, View, Network] | None = None
+        self._served = False  # the current page has had its document
+        self._requests: set[asyncio.Task[None]] = set()
+        self._scripts: set[str] = set()  # that the page is loading
+        self._loaded = 0  # how many of those have ended
+
+    @classmethod
+    async def open(cls, browser: Browser, terms: Terms) -> "Tab":
+        context = await browser.new_context(
+            user_agent=terms.user_agent, accept_downloads=False, service_workers="block", reduced_motion="reduce"
+        )
+        await context.add_init_script(_SCRIPT)
+        page = await context.new_page()
+        # Unlike Playwright's routes, the protocol's own stop at each hop of a redirect.
+        session = await context.new_cdp_session(page)
+        frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        tab = cls(context, page, session, frame)
+        session.on("Fetch.requestPaused", tab._intercept)
+        session.on("Network.requestWillBeSent", tab._began)
+        session.on("Network.loadingFinished", tab._ended)
+        session.on("Network.loadingFailed", tab._ended)
+        await session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
+        await session.send("Fetch.enable")
+        context.on("page", _close)
+        page.on("crash", lambda _: tab.broken.set())
+        page.on("close", lambda _: tab.broken.set())
+        return tab
+
+    async def show(self, visit: Visit, view: View, network: Network, clock: PageClock) -> None:
+        """Fill in `view`. A page can keep this waiting for ever, so the caller sets the limit."""
+        self.uses += 1
+        self._scripts.clear()
+        await self._set_cookies(visit)
+        self._current, self._served = (visit, view, network), False
+        try:
+            await self._session.send("Page.navigate", {"url": visit.url})
+            shown = await self._read(visit, clock)
+            if visit.click:
+                view.leaving_for = None
+                if not await self._evaluate(f"__clew.click({visit.click!a})"):
+                    return
+                shown = await self._read(visit, clock)
+                if view.leaving_for or normalise(shown["url"]) != visit.click:
+                    return
+        finally:
+            self._current = None
+            for request in self._requests:
+                request.cancel()
+        view.url = shown["url"]
+        if not visit.click:
+            # The page knows of a navigation at once; its request may not have come this far yet.
+            view.leaving_for = view.leaving_for or (shown["leaving"] and str(shown["leaving"]))
+            view.visited += [url for url in (view.leaving_for, *shown["visited"]) if isinstance(url, str)]
+        if not shown["settled"]:
+            view.problem = "it had not settled by the deadline"
+        if shown["html"] is None or len(html := shown["html"].encode(errors="replace")) > visit.terms.max_bytes:
+            view.failure = Failure("too-large", f"rendered, it is larger than {visit.terms.max_bytes:,} bytes")
+        else:
+            view.html = html
+        view.cookies = await self._new_cookies()
+
+    async def clear(self) -> None:
+        """Stop the page, so that it can neither run on nor take the next one's hash route for its own."""
+        await self._session.send("Page.navigate", {"url": "about:blank"})
+        await self._evaluate("0")
+
+    async def _read(self, visit: Visit, clock: PageClock) -> dict[str, Any]:
+        """The page's own clock runs on while it waits, so it is read again for as long as ours leaves it time."""
+        deadline = clock.read() + min(SETTLE_SECONDS, visit.terms.timeout)
+        while True:
+            loaded, left = self._loaded, deadline - clock.read()
+            ms = max(left, SAMPLE_SECONDS) * 1000
+            shown: dict[str, Any] = await self._evaluate(f"__clew.read({ms:.0f}, {visit.terms.max_bytes})")
+            # The page cannot see all that it waits for: a module that it imports, for one.
+            if shown["settled"] and not (self._loaded > loaded or self._scripts or self._requests):
+                return shown
+            if clock.read() >= deadline:
+                return shown | {"settled": False}
+            if self._requests:
+                await asyncio.wait(self._requests)
+
+    async def _evaluate(self, expression: str) -> Any:
+        options = {"expression": expression, "awaitPromise": True, "returnByValue": True}
+        answer = await self._session.send("Runtime.evaluate", options)
+        if "exceptionDetails" in answer:
+            raise Error("the page could not be read")
+        return answer["result"].get("value")
+
+    def _began(self, event: dict[str, Any]) -> None:
+        """These events come in order with the page's answers, where an intercepted request may come later."""
+        # A worker's script has no loader, and its end is reported elsewhere.
+        if event.get("type") == "Script" and event["loaderId"]:
+            self._scripts.add(event["requestId"])
+
+    def _ended(self, event: dict[str, Any]) -> None:
+        self._loaded += event["requestId"] in self._scripts
+        self._scripts.discard(event["requestId"])
+
+    def _intercept(self, event: dict[str, Any]) -> None:
+        task = asyncio.create_task(self._answer(event))
+        self._requests.add(task)
+        task.add_done_callback(self._requests.discard)
+
+    async def _answer(self, event: dict[str, Any]) -> None:
+        response, request, kind = None, event["request"], event["resourceType"]
+        if self._current and kind != "Document":
+            payload = b"".join(base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
+            url = normalise(request["url"]) or ""
+            response = await self._current[2].answer(kind, request["method"], url, request["headers"], payload or None)
+        elif self._current and event["frameId"] == self._frame:
+            response = self._navigation(request, *self._current[:2])
+        with suppress(Error):  # the page may have gone meanwhile
+            if response and not response.failure:
+                await self._session.send("Fetch.fulfillRequest", {"requestId": event["requestId"], **_reply(response)})
+            else:
+                await self._session.send(
+                    "Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"}
+                )
+
+    def _navigation(self, request: dict[str, Any], visit: Visit, view: View) -> Response | None:
+        """The document, once. An aborted navigation leaves the page where it is, and its target to the crawl."""
+        if not self._served:
+            self._served = True
+            return visit.document
+        if request["method"] == "GET" and not view.leaving_for:
+            view.leaving_for = request["url"] + request.get("urlFragment", "")
+        return None
+
+    async def _set_cookies(self, visit: Visit) -> None:
+        """The crawl's jar is the only memory of cookies, so a page finds the same ones in any tab."""
+        if self._cookies:
+            await self.context.clear_cookies()
+        self._cookies = {}
+        if visit.cookies:
+            try:
+                await self.context.add_cookies(list(visit.cookies))  # type: ignore[arg-type]
+            except Error:  # one that the browser dislikes must not cost the rest
+                for cookie in visit.cookies:
+                    with suppress(Error):
+                        await self.context.add_cookies([cookie])  # type: ignore[list-item]
+            self._cookies = await self._held_cookies()
+
+    async def _held_cookies(self) -> _Cookies:
+        return {(each["domain"], each["path"], each["name"]): dict(each) for each in await self.context.cookies()}
+
+    async def _new_cookies(self) -> list[Response]:
+        before, after = self._cookies, await self._held_cookies()
+        self._cookies = after
+        changed = [each for key, each in after.items() if before.get(key, {}).get("value") != each["value"]]
+        return [_setting(each) for each in changed + [before[key] | {"expires": 1} for key in before.keys() - after]]
+
+
+def _setting(cookie: dict[str, Any]) -> Response:
+    """An answer that would set a browser's cookie."""
+    parts = [f"{cookie['name']}={cookie['value']}", f"Path={cookie['path']}"]
+    if cookie["domain"].startswith("."):
+        parts.append(f"Domain={cookie['domain']}")
+    if cookie["expires"] > 0:
+        parts.append(f"Expires={formatdate(cookie['expires'], usegmt=True)}")
+    parts += [flag for flag, name in (("Secure", "secure"), ("HttpOnly", "httpOnly")) if cookie[name]]
+    return Response(f"https://{cookie['domain'].lstrip('.')}/", headers=(("set-cookie", "; ".join(parts)),))
+
+
+def _reply(response: Response) -> dict[str, Any]:
+    lines = [f"{name}: {value}" for name, value in response.headers if name not in _DROPPED and "\0" not in value]
+    return {
+        "responseCode": response.status,
+        "responsePhrase": "OK",  # the browser refuses a status that it has no phrase for
+        "binaryResponseHeaders": base64.b64encode("\0".join(lines or ["x-empty: 1"]).encode()).decode(),
+        "body": base64.b64encode(response.body or b"").decode(),
+    }
+
+
+async def _close(popup: Page) -> None:
+    with suppress(Error):
+        await popup.close()

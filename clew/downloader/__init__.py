@@ -1,0 +1,1 @@
+"""A live URL to a Response, politely."""

@@ -1,0 +1,151 @@
+"""A cookie jar by RFC 6265. The standard library's follows older rules, and drops a cookie for one bad attribute."""
+
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from typing import Final, NamedTuple
+
+from clew.models import Response
+from clew.urls import Address, split
+
+MAX_COOKIE_BYTES: Final = 4096  # of one Set-Cookie header
+MAX_PER_DOMAIN: Final = 50
+MAX_HEADER_BYTES: Final = 8000  # servers refuse a longer Cookie header, and with it every later request
+MAX_COOKIES: Final = 10_000
+MAX_AGE: Final = 10.0**9  # seconds
+
+_CONTROL: Final = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_SECONDS: Final = re.compile(r"-?[0-9]+")
+_PUBLIC_SUFFIX: Final = re.compile(r"[^.]+|(?:ac|co|com|edu|gov|govt|int|mil|net|org)\.[a-z]{2}")  # the common ones
+
+
+class Cookie(NamedTuple):
+    """`domain` has a leading dot if subdomains get the cookie too."""
+
+    name: str
+    value: str
+    domain: str
+    path: str
+    expires: float | None  # seconds since the epoch
+    secure: bool
+    http_only: bool
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires is not None and self.expires <= time.time()
+
+    @property
+    def pair(self) -> str:
+        return f"{self.name}={self.value}" if self.name else self.value
+
+
+class Cookies:
+    """Cookies filed by domain, for one thread at a time. `on_change` is told a domain and all that it now holds."""
+
+    def __init__(
+        self, saved: Iterable[Cookie] = (), on_change: Callable[[str, list[Cookie]], None] = lambda *_: None
+    ) -> None:
+        self._domains: OrderedDict[str, dict[tuple[str, str], Cookie]] = OrderedDict()  # last used last
+        self._on_change = on_change
+        for cookie in saved:
+            self._domains.setdefault(cookie.domain, {})[cookie.path, cookie.name] = cookie
+        self._count = sum(map(len, self._domains.values()))
+
+    def header(self, url: str) -> str | None:
+        """The value of the Cookie header for a normalised URL."""
+        if not self._domains:
+            return None
+        address = split(url)
+        found = [
+            cookie
+            for cookie in self.held(address.host)
+            if (address.scheme == "https" or not cookie.secure) and _is_within(address.path, cookie.path)
+        ]
+        pairs = []
+        room = MAX_HEADER_BYTES
+        for cookie in sorted(found, key=lambda cookie: -len(cookie.path)):
+            if len(cookie.pair) <= room:
+                pairs.append(cookie.pair)
+                room -= len(cookie.pair) + 2
+        return "; ".join(pairs) or None
+
+    def held(self, host: str) -> list[Cookie]:
+        """The live cookies that a host may be sent, on any path."""
+        found = []
+        for domain in _domains_of(host):
+            if domain in self._domains:
+                self._domains.move_to_end(domain)
+                found += [cookie for cookie in self._domains[domain].values() if not cookie.is_expired]
+        return found
+
+    def keep(self, response: Response) -> None:
+        """Take in the cookies that a response sets or removes."""
+        for line in [value for name, value in response.headers if name == "set-cookie"][-MAX_PER_DOMAIN:]:
+            if cookie := _parse(line, split(response.url)):
+                self._put(cookie)
+
+    def _put(self, cookie: Cookie) -> None:
+        held = self._domains.pop(cookie.domain, {})
+        self._count -= len(held)
+        held.pop((cookie.path, cookie.name), None)
+        if not cookie.is_expired:
+            held[cookie.path, cookie.name] = cookie
+        if len(held) > MAX_PER_DOMAIN:
+            del held[next(iter(held))]
+        if held:
+            self._domains[cookie.domain] = held
+        self._count += len(held)
+        self._on_change(cookie.domain, list(held.values()))
+        while self._count > MAX_COOKIES:
+            domain, dropped = self._domains.popitem(last=False)
+            self._count -= len(dropped)
+            self._on_change(domain, [])
+
+
+def _parse(line: str, source: Address) -> Cookie | None:
+    """Sections 5.2 and 5.3: an attribute that cannot be read is ignored, and of two that can, the last counts."""
+    if len(line) > MAX_COOKIE_BYTES or _CONTROL.search(line):
+        return None
+    pair, *attributes = line.split(";")
+    # Browsers take text with no "=" for a value with no name.
+    name, value = (part.strip(" \t") for part in (pair.split("=", 1) if "=" in pair else ("", pair)))
+    domain, path, expires, max_age, flags = "", "", None, None, set()
+    for attribute in attributes:
+        key, _, text = (part.strip(" \t") for part in attribute.partition("="))
+        match key.lower():
+            case "expires":
+                with suppress(ValueError, OverflowError):
+                    expires = parsedate_to_datetime(text).replace(tzinfo=UTC).timestamp()
+            case "max-age" if _SECONDS.fullmatch(text):
+                max_age = min(max(float(text), -1), MAX_AGE)
+            case "domain" if text:
+                domain = text.lower().removeprefix(".")
+            case "path":
+                path = text if text.startswith("/") else ""
+            case flag:
+                flags.add(flag)
+    if not domain or (domain == source.host and _PUBLIC_SUFFIX.fullmatch(domain)):
+        domain = source.host
+    elif (domain := f".{domain}") not in _domains_of(source.host) or _PUBLIC_SUFFIX.fullmatch(domain[1:]):
+        return None
+    if max_age is not None:
+        expires = time.time() + max_age
+    path = path or source.path.rpartition("/")[0] or "/"
+    return Cookie(name, value, domain, path, expires, "secure" in flags, "httponly" in flags) if name or value else None
+
+
+def _domains_of(host: str) -> list[str]:
+    """The domains whose cookies a host gets."""
+    domains = [host, f".{host}"]
+    if not host.rpartition(".")[2].isdigit():
+        labels = host.split(".")
+        domains += ["." + ".".join(labels[at:]) for at in range(1, len(labels) - 1)]
+    return domains
+
+
+def _is_within(path: str, prefix: str) -> bool:
+    return path == prefix or path.startswith(prefix if prefix.endswith("/") else f"{prefix}/")

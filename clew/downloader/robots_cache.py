@@ -1,0 +1,85 @@
+"""Each origin's robots.txt as RFC 9309 reads it, kept for a day, in the checkpoint too."""
+
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from clew.models import Failure, Response
+from clew.parsing.robots import Robots
+from clew.store.database import Store
+from clew.urls import WEB_PREFIXES
+
+LIFETIME = 24 * 3600.0
+UNAVAILABLE_LIFETIME = 60.0
+MAX_REDIRECTS = 5
+CACHED = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    expires: float  # seconds since the epoch
+    robots: Robots
+    failure: Failure | None = None  # why nothing is allowed for now
+
+
+def next_hop(response: Response, hops: int) -> str | None:
+    """Where to ask for robots.txt next. Redirects that go on too long, or lead off the web, count as no file."""
+    location = response.location or ""
+    return location if location.startswith(WEB_PREFIXES) and hops < MAX_REDIRECTS else None
+
+
+def permission_from(response: Response, agent: str) -> Permission:
+    """What the last answer to a request for robots.txt means: 4xx allows all, and 5xx or silence nothing."""
+    failure = None
+    if response.status >= 500 or response.status == 429:
+        failure = Failure("robots-unavailable", f"robots.txt answered {response.status}, so nothing may be fetched yet")
+    elif response.failure and response.failure.cause in ("dns", "connect", "tls", "proxy", "private-address"):
+        failure = response.failure  # the page itself would have met the same
+    elif response.failure and response.status < 300:
+        failure = Failure(
+            "robots-unavailable",
+            f"robots.txt could not be read ({response.failure.reason}), so nothing may be fetched yet",
+        )
+    expires = time.time() + (UNAVAILABLE_LIFETIME if failure else LIFETIME)
+    return Permission(expires, Robots(_rules_in(response), agent), failure)
+
+
+def _rules_in(response: Response) -> bytes:
+    """An error page is no robots.txt, whatever it says."""
+    return (response.body or b"") if response.ok else b""
+
+
+class RobotsCache:
+    def __init__(self, store: Store, agent: str) -> None:
+        self._store = store
+        self._agent = agent
+        self._cache: OrderedDict[str, Permission] = OrderedDict()
+
+    def get(self, origin: str) -> Permission | None:
+        """None when robots.txt has yet to be fetched, or fetched again."""
+        permission = self._cache.get(origin)
+        if permission is None:
+            row = self._store.execute("SELECT fetched_at, body FROM robots WHERE origin = ?", (origin,)).fetchone()
+            if not row:
+                return None
+            permission = self._remember(origin, Permission(row[0] + LIFETIME, Robots(row[1], self._agent)))
+        return permission if permission.expires > time.time() else None
+
+    def put(self, origin: str, response: Response) -> Permission:
+        permission = self._remember(origin, permission_from(response, self._agent))
+        if not permission.failure:
+            self._store.execute(
+                "INSERT OR REPLACE INTO robots VALUES (?, ?, ?)",
+                (origin, response.fetched_at or time.time(), _rules_in(response)),
+            )
+        return permission
+
+    def forget_failures(self) -> None:
+        self._cache = OrderedDict((origin, kept) for origin, kept in self._cache.items() if not kept.failure)
+
+    def _remember(self, origin: str, permission: Permission) -> Permission:
+        self._cache[origin] = permission
+        self._cache.move_to_end(origin)
+        if len(self._cache) > CACHED:
+            self._cache.popitem(last=False)
+        return permission

@@ -1,0 +1,94 @@
+"""How soon a host may be asked again: a token bucket that holds a single token, so there are no bursts."""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+from clew.models import Response
+
+MAX_CRAWL_DELAY = 60.0
+MAX_RETRY_AFTER = 300.0
+MAX_EXTRA = 10.0  # the most room that a struggling host gets without asking for it
+LEAST_ALLOWANCE = 0.1  # a shorter answer's time may be all noise
+MARGIN = 0.01  # for a request that took longer to arrive than the next one will
+BUSY = (429, 503)
+
+
+@dataclass(slots=True)
+class Throttle:
+    """Times are seconds on the monotonic clock."""
+
+    delay: float
+    counted_from: float = float("-inf")  # the latest moment at which the last request can have arrived
+    not_before: float = float("-inf")
+    crawl_delay: float = 0.0
+    extra: float = 0.0
+    quickest: float = math.inf  # of its answers
+    latest: float = 0.0
+    usual: float | None = None
+    remote: bool = False  # its requests go by way of a cluster, so one is known to have arrived only once it has ended
+
+    @property
+    def gap(self) -> float:
+        return max(self.delay, min(self.crawl_delay, MAX_CRAWL_DELAY))
+
+    @property
+    def due(self) -> float:
+        return max(self.counted_from + self.gap + self.extra, self.not_before)
+
+    def most_at_once(self, per_host: int) -> int:
+        return 1 if self.remote and self.gap else per_host
+
+    def sent(self, now: float) -> None:
+        self.counted_from = max(self.counted_from, now + (MARGIN if self.gap else 0))
+
+    def answered(self, response: Response, ended: float, typical: bool) -> None:
+        """Learn from an answer, or the lack of one.
+
+        The delay runs from one arrival to the next, and a request arrived no later than its end, less the time that
+        the host needs at its quickest. An answer that is not `typical` gets no such allowance.
+        """
+        took = (response.load_time or 0.0) - response.sent_after
+        allowance = 0.0
+        if typical and response.status:
+            # One answer proves nothing, as its time may have gone on the way there: the one before must bear it out.
+            borne_out = self.quickest if self.quickest < math.inf else self.latest
+            self.quickest = min(took, self.quickest)
+            if (needed := min(took, borne_out)) > LEAST_ALLOWANCE:
+                allowance = needed - MARGIN
+        self.latest = took if response.status else 0.0
+        self.counted_from = max(self.counted_from, ended - allowance)
+
+        if response.status in BUSY or response.status >= 500 or not response.status:
+            most = MAX_EXTRA if response.status in BUSY else min(max(4 * self.gap, 0.25), MAX_EXTRA)
+            self.extra = max(self.extra, min(max(2 * self.extra, 0.1), most))
+        elif self.usual is not None and took > max(0.5, 4 * self.usual):
+            self.extra = max(self.extra / 2, min(took, MAX_EXTRA))
+        else:
+            self.extra = self.extra / 2 if self.extra > 0.02 else 0.0
+        if self.extra or self.remote:
+            self.counted_from = max(self.counted_from, ended)
+        if typical and response.status:
+            self.usual = took if self.usual is None else 0.9 * self.usual + 0.1 * took
+        if response.status in BUSY and (wait := retry_after(response)):
+            self.not_before = max(self.not_before, ended + wait)
+
+
+def retry_after(response: Response) -> float:
+    """The seconds that a Retry-After header asks for, up to the cap; 0 if there is none that can be read."""
+    value = (response.header("retry-after") or "").strip()
+    if value.isascii() and value.replace(".", "", 1).isdigit():
+        return min(float(value), MAX_RETRY_AFTER)
+    until = _moment(value)
+    # A date is on the server's clock, which may not be ours.
+    now = _moment(response.header("date") or "") or response.fetched_at
+    return min(max(until - now, 0.0), MAX_RETRY_AFTER) if until and now else 0.0
+
+
+def _moment(date: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(date)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,1 @@
+"""The way of one URL, from the queue to the store."""

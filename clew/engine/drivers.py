@@ -1,0 +1,22 @@
+"""A feed takes entries from the frontier, gets them read or fetched, and hands back what came of each."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from clew.models import Entry, Outcome, Verdict
+
+TICK = 0.1  # the longest that a feed keeps the loop waiting
+
+
+class Feed(Protocol):
+    def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
+        """Results until the frontier is dry or a limit is reached, and None whenever there is none for a moment.
+
+        The caller applies each to the pipeline before it asks for the next.
+        """
+
+    def wind_down(self) -> None:
+        """Start nothing more. `results` ends soon, and what it has not given stays queued."""
+
+    def close(self) -> None:
+        """Free the processes and connections."""

@@ -1,0 +1,84 @@
+"""The loop: take a result from the feed, apply it to the pipeline, and checkpoint about once a second."""
+
+import gc
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from clew.archives.archive import Archive
+from clew.engine.drivers import Feed
+from clew.engine.pipeline import Pipeline
+from clew.errors import Stalled
+from clew.frontier.policy import Hooks
+from clew.models import Outcome
+from clew.parsing.robots import product_token
+from clew.starter import relink
+from clew.store.progress import Progress, State
+from clew.workers.cluster import Cluster
+from clew.workers.pool import GC_THRESHOLDS
+from clew.workers.tasks import Reader
+
+CHECKPOINT_SECONDS = 1.0
+GLANCE_SECONDS = 0.1  # between looks for a request to pause
+
+
+def crawl(
+    pipeline: Pipeline,
+    archive: Archive | None,
+    custom: Hooks,
+    should_pause: Callable[[], bool],
+    on_progress: Callable[[Progress], Any],
+    cluster: Cluster | None = None,
+) -> None:
+    """Crawl until the frontier is dry, a limit is reached or `should_pause` says so, and save which it was."""
+    pausing = False
+    last_glance = last_checkpoint = time.monotonic()
+    try:
+        with _collecting_seldom(), closing(_feed(pipeline, archive, custom, cluster)) as feed:
+            for item in feed.results():
+                if item:
+                    entry, result = item
+                    if custom.extract_next_links and isinstance(result, Outcome):
+                        relink(result, custom.extract_next_links)
+                    pipeline.apply(entry, result)
+                now = time.monotonic()
+                if now - last_glance >= GLANCE_SECONDS:
+                    last_glance = now
+                    on_progress(pipeline.progress(State.RUNNING))
+                    if not pausing and should_pause():
+                        pausing = True
+                        feed.wind_down()
+                    if cluster and not pausing:
+                        cluster.check()
+                if now - last_checkpoint >= CHECKPOINT_SECONDS:
+                    pipeline.checkpoint(State.RUNNING)
+                    last_checkpoint = time.monotonic()
+    except Stalled:
+        pipeline.checkpoint(State.PAUSED)
+        raise
+    pipeline.checkpoint(State.PAUSED if pausing else State.LIMITED if pipeline.held_back else State.FINISHED)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    before = gc.get_threshold()
+    gc.set_threshold(*GC_THRESHOLDS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+def _feed(pipeline: Pipeline, archive: Archive | None, custom: Hooks, cluster: Cluster | None) -> Feed:
+    settings = pipeline.settings
+    keep_bodies = settings.live and not settings.no_bodies
+    agent = product_token(settings.user_agent)
+    reader = Reader(archive, keep_bodies, bool(custom.extract_next_links), pipeline.admission.brief(), agent)
+    if archive:
+        from clew.engine.offline import ArchiveDriver
+
+        return ArchiveDriver(pipeline, archive, reader, cluster)
+    from clew.engine.live import LiveDriver
+
+    return LiveDriver(pipeline, reader, cluster)

@@ -1,0 +1,120 @@
+"""Reading an archive in exact breadth-first order.
+
+Invariant: an entry is judged when it reaches the head of the queue, from earlier outcomes alone. Reading ahead is
+only a cache: it changes nothing in the pipeline, so workers, batches and kills cannot change the result.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator
+from itertools import islice, takewhile
+
+from clew.archives.archive import Archive
+from clew.engine.drivers import TICK
+from clew.engine.pipeline import Pipeline
+from clew.errors import ClewError, Stalled
+from clew.models import Entry, Fate, Outcome, Response, Verdict
+from clew.workers.cluster import Cluster
+from clew.workers.pool import BATCH, Job, workers_for
+from clew.workers.tasks import Reader
+
+FORESIGHT = 2 * BATCH  # pages
+TOP_UP = 16  # pages between looks for more to read ahead, each of which makes the store write what it has deferred
+
+
+class ArchiveDriver:
+    def __init__(self, pipeline: Pipeline, archive: Archive, reader: Reader, cluster: Cluster | None = None) -> None:
+        self._pipeline = pipeline
+        self._archive = archive
+        self._woken = threading.Event()
+        self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self._woken.set)
+        self._ahead: deque[tuple[Entry, Job | None]] = deque()
+        self._prefetched = 0  # entries, from the one in hand on
+        self._stopping = False
+
+    def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
+        pipeline, frontier = self._pipeline, self._pipeline.frontier
+        if frontier.counts[Fate.QUEUED] and pipeline.pages_left > 0:
+            self._workers.start()
+        while pipeline.pages_left > 0 and not self._stopping:
+            if self._prefetched % TOP_UP == 0 or not self._ahead:
+                self._read_ahead()
+            if not self._ahead:
+                if pipeline.refill():
+                    continue
+                return
+            entry, job = self._ahead.popleft()
+            self._prefetched = max(self._prefetched - 1, 0)
+            if frontier.out.get(entry.id) is not entry:  # a redirect brought its page meanwhile
+                continue
+            if pipeline.pages_left_on(entry.host) <= 0:
+                frontier.park(entry)
+            elif verdict := pipeline.judge.check(entry):
+                yield entry, verdict
+            elif outcome := (yield from self._outcome_of(job or self._read(entry, first=True))):
+                if not self._prefetched:
+                    self._prefetch(entry, outcome)
+                while url := pipeline.judge.question(entry, outcome):
+                    if not (answer := (yield from self._answer(url))):
+                        return
+                    outcome.answers[url] = answer
+                yield entry, outcome
+
+    def _outcome_of(self, job: Job) -> Generator[None, None, Outcome | None]:
+        """Wait for a job, letting the loop tick meanwhile. None if the crawl is to stop first."""
+        while True:
+            if job.outcome is None or self._woken.is_set():
+                self._woken.clear()
+                self._collect()
+            if job.outcome:
+                return job.outcome
+            if not self._woken.wait(TICK):
+                yield None
+            if self._stopping:
+                return None
+
+    def _answer(self, url: str) -> Generator[None, None, Outcome | None]:
+        if not (key := self._archive.locate(url)):
+            return Outcome(Response(url))
+        job = Job(url, (self._archive.place(key), url))
+        self._workers.submit(job, True)
+        return (yield from self._outcome_of(job))
+
+    def wind_down(self) -> None:
+        self._stopping = True
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _collect(self) -> None:
+        try:
+            self._workers.collect()
+        except ClewError as error:  # the archive has gone, between two results
+            raise Stalled(str(error)) from error
+
+    def _prefetch(self, entry: Entry, outcome: Outcome) -> None:
+        """Show the pipeline this outcome with those that have arrived behind it."""
+        behind = [*takewhile(lambda each: not each[1] or each[1].outcome, islice(self._ahead, FORESIGHT))]
+        self._prefetched = len(behind) + 1
+        self._pipeline.prefetch(
+            [(entry, outcome), *((each, job.outcome) for each, job in behind if job and job.outcome)]
+        )
+
+    def _read_ahead(self) -> None:
+        pipeline = self._pipeline
+        # Enough that the workers are still busy when a checkpoint ends.
+        wanted = min(BATCH * (8 * self._workers.count + 24), pipeline.pages_left + BATCH)
+        if len(self._ahead) > wanted - BATCH or not pipeline.frontier.lanes:
+            return
+        while len(self._ahead) < wanted and (entry := pipeline.frontier.take()):
+            # Most refusals are of queries, and only those are worth the cost of foreseeing.
+            doomed = "?" in entry.url and pipeline.judge.would_refuse(entry)
+            self._ahead.append(
+                (entry, None if doomed or pipeline.pages_left_on(entry.host) <= 0 else self._read(entry))
+            )
+        self._woken.set()
+
+    def _read(self, entry: Entry, first: bool = False) -> Job:
+        job = Job(entry.url, (self._archive.place(entry.key), entry.url))
+        self._workers.submit(job, first)
+        return job

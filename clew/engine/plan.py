@@ -1,0 +1,170 @@
+"""From what the user asked for, and what was saved, to the settings, source and scope of this run."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from clew.archives.archive import Archive
+from clew.errors import ClewError, UsageError
+from clew.frontier.policy import Hooks
+from clew.scope import Patterns, scope_of
+from clew.seeds import seed_url
+from clew.settings import OPTIONS, Settings, flag, is_path
+from clew.store.database import Store
+from clew.urls import split
+
+_ADDED_TO = ("seed", "delay")  # on resuming, these join their saved values where other options replace them
+_OR_AFRESH = "to resume, add --restart to start afresh, or use another folder with --state."
+
+
+@dataclass
+class Plan:
+    """What one run is to do."""
+
+    settings: Settings
+    archive: Archive | None
+    scope: list[str]
+    before: Settings | None = None  # the saved settings, when this run resumes a crawl
+    notices: list[str] = field(default_factory=list)
+
+    def changes(self, *names: str) -> bool:
+        return bool(self.before) and any(getattr(self.before, name) != getattr(self.settings, name) for name in names)
+
+
+def resolve_source(source: str) -> str:
+    """A SOURCE as the settings hold it: a normalised URL, or an absolute path."""
+    # In "C:\corpus\" the last backslash escapes the quote, which Windows then passes along.
+    source = source if os.path.lexists(source) else source.strip().strip('"')
+    if not source:
+        raise UsageError("The source is empty: give a corpus folder, an archive or a URL.")
+    return os.path.abspath(os.path.expanduser(source)) if is_path(source) else seed_url(source)
+
+
+def open_source(source: str) -> Archive | None:
+    if Settings(source).live:
+        return None
+    from clew.archives.detect import open_archive
+
+    return open_archive(Path(source))
+
+
+def fresh(source: str, archive: Archive | None, given: dict[str, Any], saved_scope: Sequence[str] = ()) -> Plan:
+    settings = Settings(source, **given)
+    notices: list[str] = []
+    seeds, scope = list(settings.seed), list(saved_scope or settings.allow)
+    if not archive:
+        seeds.insert(0, source)
+    elif not seeds:
+        seeds, notice = archive.seeds()
+        notices += filter(None, [notice])
+        if not (scope or settings.same_host):
+            scope = archive.scope()
+    settings = replace(settings, seed=tuple(dict.fromkeys(seeds)))
+    settings = replace(settings, order=settings.crawl_order)  # so that raising a limit does not change it
+    scope = scope or list(dict.fromkeys(scope_of(seed, settings.same_host) for seed in settings.seed))
+    return _checked(Plan(settings, archive, scope, None, notices), settings.seed)
+
+
+def repeated(store: Store, archive: Archive | None, given: dict[str, Any], custom: Hooks) -> Plan:
+    """A new crawl of the saved source, with the saved options wherever none is given."""
+    before = Settings.load(store.get("settings"))
+    if custom.bind is None and (changes := store.get("custom")[0]):
+        raise ClewError(
+            f'The crawl in "{store.folder.path}" was made with an edited crawler.py ({"; ".join(changes)}): '
+            "restart it with that file's main.py, or name the source to start from the stock rules."
+        )
+    options = {name: getattr(before, name) for name in OPTIONS} | _changes(before, given, ("delay",))
+    if "order" not in given and before.order == replace(before, order=None).crawl_order:
+        options["order"] = None  # it was only the default, which follows the limits
+    _check_headers(store, before, Settings(**options), "add that, or name the source to start without it.")
+    keeps_scope = archive and not given.keys() & {"seed", "allow", "same_host"}  # an archive may have set its own
+    return fresh(before.source, archive, options, store.get("scope") if keeps_scope else ())
+
+
+def resumed(store: Store, source: str, archive: Archive | None, given: dict[str, Any], custom: Hooks) -> Plan:
+    before = Settings.load(store.get("settings"))
+    if (archive.signature if archive else source) != store.get("signature"):
+        what = "with other records" if archive and source == before.source else f'not of "{source}"'
+        raise _refusal(store, f'is of "{before.source}", {what}')
+    for name, value in given.items():
+        old = getattr(before, name)
+        if OPTIONS[name].metadata.get("fixed") and (set(value) != set(old) if isinstance(old, tuple) else value != old):
+            raise _refusal(store, f"was made with {_shown(name, old)}, not {_shown(name, value)}")
+    if [custom.changes, custom.digest] != store.get("custom"):
+        then, now = ("; ".join(changes) or "the stock rules" for changes in (store.get("custom")[0], custom.changes))
+        raise _refusal(
+            store,
+            f"was made with another crawler.py (then: {then}; now: {now if now != then else 'the same, edited'})",
+        )
+
+    settings = replace(before, source=source, **_changes(before, given, _ADDED_TO))
+    _check_headers(store, before, settings, f"add that {_OR_AFRESH}")
+    added = [seed for seed in settings.seed if seed not in before.seed]
+    return _checked(Plan(settings, archive, store.get("scope"), before), added)
+
+
+def _changes(before: Settings, given: dict[str, Any], added_to: Sequence[str]) -> dict[str, Any]:
+    """What the given options make of the saved ones."""
+    merged = {name: (*getattr(before, name), *given[name]) for name in added_to if name in given}
+    if "delay" in merged:  # the later of two for one host wins
+        merged["delay"] = tuple({text.rpartition("=")[0]: text for text in merged["delay"]}.values())
+    if "seed" in merged:
+        merged["seed"] = tuple(dict.fromkeys(merged["seed"]))
+    return {"header": (), **given, **merged}
+
+
+def _check_headers(store: Store, before: Settings, settings: Settings, remedy: str) -> None:
+    names = {name.lower() for name, _ in settings.headers}
+    if lacking := [name for name, _ in before.headers if name.lower() not in names]:
+        wanted = " ".join(f'--header "{name}: ..."' for name in lacking)
+        raise _refusal(store, f"sends a header whose value is never saved, so it needs {wanted} again", remedy)
+
+
+def _refusal(store: Store, difference: str, remedy: str = f"run it as it was {_OR_AFRESH}") -> ClewError:
+    return ClewError(f'The crawl in "{store.folder.path}" {difference}: {remedy}')
+
+
+def _shown(name: str, value: Any) -> str:
+    if not value:
+        return f"no {flag(name)}"
+    values = value if isinstance(value, tuple) else [value]
+    return flag(name) if value is True else " ".join(f'{flag(name)} "{each}"' for each in values)
+
+
+def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
+    """Refuse now what would fail later, while nothing has been touched."""
+    settings, archive = plan.settings, plan.archive
+    scope, deny = Patterns(plan.scope), Patterns(settings.deny)
+    Patterns([*settings.keep, *filter(None, settings.delays)])  # only to raise for a bad one
+    plan.notices += [
+        f'The pattern "{pattern}" names hosts, not pages: to match text anywhere in a URL, write "*{word[1]}*".'
+        for pattern in (*settings.deny, *settings.keep)
+        if (word := re.fullmatch(r"(?:\*?\.)?([\w-]+)", pattern)) and word[1] != "localhost"
+    ]
+    for name in ("assets", "check_links"):
+        if archive and getattr(settings, name):
+            raise UsageError(f"{flag(name)} needs a live site, and a corpus is read without the network: leave it out.")
+    if settings.ca_bundle and not os.path.exists(settings.ca_bundle):
+        raise UsageError(f'There is no file "{settings.ca_bundle}": give --ca-bundle a file of PEM certificates.')
+    for seed in new_seeds:
+        if not scope.match(split(seed)):
+            remedy = (
+                "start afresh with --restart and a wider --allow"
+                if plan.before
+                else "widen --allow, or choose another with --seed"
+            )
+            raise UsageError(f"The seed {seed} is outside the scope ({', '.join(plan.scope[:5])}): {remedy}.")
+        if deny.match(split(seed)):
+            raise UsageError(f"The seed {seed} matches --deny: narrow that pattern, or choose another seed.")
+    if archive:
+        absent = [seed for seed in new_seeds if archive.locate(seed) is None]
+        if absent and len(absent) == len(settings.seed):
+            raise ClewError(
+                f"The seed {absent[0]} has no record in this corpus: name a page that it holds with --seed URL."
+            )
+        plan.notices += [f"The seed {seed} has no record in this corpus." for seed in absent[:10]]
+        plan.notices += archive.warnings()
+    return plan

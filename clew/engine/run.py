@@ -1,0 +1,254 @@
+"""One run of a crawl, from taking the lock to writing the report."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from clew.browser.finding import check_browser
+from clew.downloader.retries import count_may_pass
+from clew.engine import plan as planning
+from clew.engine.loop import crawl
+from clew.engine.pipeline import Pipeline
+from clew.engine.plan import Plan
+from clew.errors import ClewError, Stalled, UsageError
+from clew.frontier.policy import Hooks
+from clew.reports import write_report
+from clew.reports.answers import Answers, answers
+from clew.reports.links import Graph, LinkCounts
+from clew.reports.vocabulary import stemmer, stop_list
+from clew.settings import Settings
+from clew.store import restarts
+from clew.store.database import NoCrawl, Store, check_sqlite, reading, writing
+from clew.store.folder import PICKLES_NOTICE, StateFolder
+from clew.store.outputs import check_output
+from clew.store.progress import NO_RESTART, Progress, State
+from clew.system.files import check_writable
+from clew.system.terminal import printable
+from clew.version import VERSION
+from clew.workers.cluster import Cluster, connected
+
+log = logging.getLogger("clew")
+
+UNDONE = "The earlier crawl and its report are as they were."
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a run ended."""
+
+    progress: Progress
+    report: Path
+    idle: bool  # there was nothing left to fetch
+    _answers: Answers = field(repr=False)
+    _links: LinkCounts = field(repr=False)
+    _settings: Settings = field(repr=False)
+    _may_pass: int = field(repr=False)  # URLs whose failures may pass
+    _undone: bool = field(default=False, repr=False)  # a restart was paused before its first page
+
+
+def run(
+    source: str | None,
+    folder: StateFolder,
+    given: dict[str, Any],
+    *,
+    restart: bool,
+    retry_failed: bool,
+    custom: Hooks,
+    should_pause: Callable[[], bool],
+    on_progress: Callable[[Progress], Any],
+) -> Result:
+    """Start or resume a crawl. `given` holds checked options, and leaves out those that the user did."""
+    check_sqlite()
+    plan = None
+    if source is None:
+        with _saved(folder) as store:
+            source = str(store.get("settings")["source"])
+            archive = planning.open_source(source)
+            if restart:
+                plan = planning.repeated(store, archive, given, custom)
+    else:
+        source = planning.resolve_source(source)
+        archive = planning.open_source(source)
+        if restart or not folder.database.exists():
+            plan = planning.fresh(source, archive, given)
+
+    with ExitStack() as stack:
+        # A new crawl is checked before anything is touched, and a resumed one touches nothing until it begins.
+        cluster = _prepared(plan, folder, stack) if plan else None
+        stack.enter_context(folder.locked())
+        stack.enter_context(_logging_to(folder.log))
+        restarts.settle(folder)
+        stack.callback(restarts.settle, folder)
+        replacing = restart and restarts.set_aside(folder)
+        store = stack.enter_context(writing(folder))
+        if (saved := store.get("settings") is not None) or not plan:
+            plan = (
+                planning.resumed(store, source, archive, given, custom)
+                if saved
+                else planning.fresh(source, archive, given)
+            )
+            cluster = _prepared(plan, folder, stack)
+
+        pipeline = begin(store, plan, custom, retry_failed)
+        if replacing:
+            on_progress = _confirming(store, on_progress)
+        stalled = None
+        try:
+            crawl(
+                pipeline, archive, custom, lambda: should_pause() or folder.pause_request.exists(), on_progress, cluster
+            )
+        except Stalled as error:
+            stalled = error
+        after = pipeline.progress(State(store.get("state")))
+        on_progress(after)
+        log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
+        found = answers(store, plan.settings)
+        graph = Graph(store)
+        failure: ClewError | None = stalled
+        if not (failure or after.pages or after.state is State.PAUSED):
+            failure = _no_seed(store)
+        undone = replacing and not after.pages
+        if failure and not after.pages:  # a run that got nothing replaces no report
+            raise ClewError(f"{failure} {UNDONE}") if undone else failure
+        report = Path(plan.settings.output) if undone else write_report(store, plan.settings, found, graph)
+        if failure:
+            raise Stalled(f"{failure} {NO_RESTART}") if restart else failure
+        may_pass = count_may_pass(store) if plan.settings.live else 0
+    idle = bool(plan.before) and not pipeline.applied
+    return Result(after, report, idle, found, graph.counts, plan.settings, may_pass, undone)
+
+
+@contextmanager
+def _saved(folder: StateFolder) -> Iterator[Store]:
+    try:
+        with reading(folder) as store:
+            yield store
+    except NoCrawl:
+        raise UsageError(
+            f'There is no crawl in "{folder.path}" to resume: give a corpus folder, an archive or a URL.'
+        ) from None
+
+
+def _confirming(store: Store, on_progress: Callable[[Progress], Any]) -> Callable[[Progress], Any]:
+    """Wrap `on_progress` so that a restart is confirmed once a checkpoint holds a page."""
+    waiting = True
+
+    def watch(progress: Progress) -> None:
+        nonlocal waiting
+        if waiting and store.get("pages"):
+            waiting = False
+            with suppress(ClewError):  # Windows refuses while the old crawl is open, and it is moved at the end
+                restarts.confirm(store.folder)
+        on_progress(progress)
+
+    return watch
+
+
+def _prepared(plan: Plan, folder: StateFolder, stack: ExitStack) -> Cluster | None:
+    """Refuse now what would otherwise fail halfway, or at the very end, and join the cluster if there is one."""
+    language = stop_list(plan.settings.stopwords).language
+    if plan.settings.stem:
+        stemmer(language)
+    check_writable(Path(plan.settings.output))
+    check_output(Path(plan.settings.output), folder, plan.settings)
+    check_browser(plan.settings)
+    return stack.enter_context(connected(plan.settings, plan.archive))
+
+
+def begin(store: Store, plan: Plan, custom: Hooks, retry_failed: bool = False) -> Pipeline:
+    """Save this run's settings, and bring the frontier into line with them, in one transaction."""
+    settings, archive = plan.settings, plan.archive
+    if not plan.before:
+        store.set("signature", archive.signature if archive else settings.source)
+        store.set("scope", plan.scope)
+        store.set("custom", [custom.changes, custom.digest])
+        store.set("started", time.time())
+        if store.folder.has_starter_pickles():
+            plan.notices.append(PICKLES_NOTICE.format(store.folder.path))
+    store.set("settings", settings.saved())
+    store.set("description", archive.description if archive else "live site")
+    store.set("damage", archive.warnings() if archive else [])
+    store.set("runs", store.get("runs", 0) + 1)
+    log.info("Clew %s %s %s", VERSION, "resumes" if plan.before else "starts", settings.source)
+    for notice in plan.notices:
+        log.warning("%s", notice)
+
+    pipeline = Pipeline(store, settings, custom, archive)
+    for seed in settings.seed:
+        if not plan.before or seed not in plan.before.seed:
+            pipeline.admission.seed(seed)
+    if plan.changes("keep", "deny", "assets", "check_links", "ignore_robots"):
+        pipeline.admission.reconsider_all()
+    if plan.changes("max_depth", "max_pages_per_host", "check_links"):
+        pipeline.frontier.apply_limits()
+    if plan.before and settings.live and not pipeline.totals.pages:  # no seed could be fetched last time
+        store.execute("DELETE FROM robots")
+        pipeline.frontier.requeue_where("level = 0 AND purpose > 0")
+    elif retry_failed:
+        pipeline.frontier.requeue_where("fate = 'failed' OR status >= 500 OR status IN (408, 429)")
+    elif plan.before and settings.live and pipeline.frontier.counts["failed"]:
+        pipeline.frontier.requeue_where("fate = 'failed' AND rule = 'robots-unavailable' AND internal = 1")
+    pipeline.checkpoint(State.RUNNING)
+    return pipeline
+
+
+_REMEDIES = {
+    "dns": "its name could not be looked up in DNS ({}): check the spelling and your connection",
+    "tls": "TLS failed ({}): if you trust its certificate, give that with --ca-bundle",
+    "robots": "{}: if the site is your own, add --ignore-robots",
+    "private-address": "{}",
+    "robots-unavailable": "{}: try again later",
+    "timeout": "{}: try again later, or raise --timeout",
+    "scope": "it redirects outside the scope: widen --allow and add --restart",
+    "sitemap-empty": "{}: name its pages' site with --allow and add --restart",
+    "bad-record": "{}: restore it and add --retry-failed, or name another page with --seed",
+}
+
+
+def _no_seed(store: Store) -> ClewError:
+    seed = store.one("SELECT url FROM urls WHERE id = 1")
+    row = store.execute(
+        "SELECT rule, reason, status FROM urls WHERE level = 0 AND fate != 'redirected' ORDER BY id"
+    ).fetchone()
+    rule, reason, status = row or ("", "its redirects lead nowhere", None)
+    if not reason:
+        advice = (
+            "it may need a --header, or turn crawlers away"
+            if status in (401, 403)
+            else "check the URL, or try again later"
+        )
+        reason = f"it answered {status}: {advice}"
+    elif rule not in _REMEDIES:
+        reason += ": check the URL, or try again later"
+    return ClewError(f"No seed could be fetched. For {seed}, {_REMEDIES.get(rule, '{}').format(reason)}.")
+
+
+class _LogFile(logging.FileHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        return (
+            f"{time.strftime('%Y-%m-%d %H:%M:%S%z', time.localtime(record.created))} {printable(record.getMessage())}"
+        )
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk is reported by the checkpoint, in a sentence, and not here with a traceback."""
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    handler, level = _LogFile(path, encoding="utf-8"), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    except ClewError as error:
+        log.info("stopped: %s", error)
+        raise
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        with suppress(OSError):
+            handler.close()

@@ -1,0 +1,171 @@
+"""A rendered page's own requests. Those that it may make join their hosts' queues, under robots.txt and the pace."""
+
+import ipaddress
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from clew.browser.visit import FILES, MAX_FILE_REQUESTS, Subrequest
+from clew.downloader.downloader import Downloader
+from clew.downloader.retries import may_pass
+from clew.downloader.slots import Task
+from clew.frontier.policy import Policy
+from clew.models import Request, Response, Verdict
+from clew.scope import Patterns
+from clew.settings import Settings
+from clew.urls import WEB_PREFIXES, Address, split
+
+MAX_DATA_REQUESTS = 50  # for one page, hops of redirects included
+CACHE_BYTES = 64_000_000
+
+_OURS = frozenset({"host", "connection", "content-length", "accept-encoding", "transfer-encoding", "user-agent"})
+
+
+class Files:
+    """The scripts and style sheets that a crawl's pages share. Pages that want one together wait for one request."""
+
+    def __init__(self) -> None:
+        self.coming: dict[str, list[Callable[[Response | Verdict], None]]] = {}
+        self._held: OrderedDict[str, Response] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, key: str) -> Response | None:
+        if key in self._held:
+            self._held.move_to_end(key)
+        return self._held.get(key)
+
+    def arrive(self, key: str, answer: Response | Verdict) -> None:
+        # A page that brings another cookie may be let in.
+        if isinstance(answer, Response) and not (answer.failure or may_pass(answer) or answer.status in (401, 403)):
+            headers = tuple(pair for pair in answer.headers if pair[0] != "set-cookie")
+            self._held[key] = replace(answer, headers=headers)
+            self._bytes += _weight(answer)
+            while self._bytes > CACHE_BYTES:
+                self._bytes -= _weight(self._held.popitem(last=False)[1])
+        for reply in self.coming.pop(key):
+            reply(answer)
+
+
+class Subrequests:
+    """One page's requests and its allowance. `deliver` gets each one's number and answer, or None for a refusal."""
+
+    def __init__(
+        self,
+        home: Address,
+        settings: Settings,
+        policy: Policy,
+        traffic: Downloader,
+        files: Files,
+        deliver: Callable[[int, Response | None], None],
+    ) -> None:
+        self.data_requests = 0
+        self.problem: str | None = None  # why the page may be incomplete
+        self.unanswered: dict[int, Task | None] = {}  # by number; None for a file, which other pages may want
+        self._home, self._settings, self._policy = home, settings, policy
+        self._downloader, self._files, self._deliver = traffic, files, deliver
+        self._file_requests = 0
+        self._bytes_left = settings.max_bytes
+        self._seconds_left = settings.timeout  # for data to arrive, or a page that polls would never be done
+
+    def ask(self, asked: Subrequest) -> None:
+        address, files = split(asked.url), self._files
+        # An answer may be good for one asking origin alone.
+        key = f"{self._home.origin} {asked.url}" if asked.kind in FILES and asked.method == "GET" else None
+        reply = partial(self._answered, asked)
+        if self._policy.deny.match(address) or not permits(self._home, self._policy.scope, asked.method, address):
+            self._deliver(asked.number, None)
+        elif key and (held := files.get(key)):
+            self._deliver(asked.number, held)
+        elif not self._spend(asked.kind in FILES):
+            self.problem = "it asked for more than one page may"
+            self._deliver(asked.number, None)
+        elif key:
+            self.unanswered[asked.number] = None
+            if key not in files.coming:
+                self._send(address, asked, partial(files.arrive, key))
+            files.coming.setdefault(key, []).append(reply)
+        else:
+            self.unanswered[asked.number] = self._send(address, asked, reply)
+
+    def close(self) -> None:
+        """Withdraw the requests that have not left."""
+        for task in filter(None, self.unanswered.values()):
+            task.done, task.allowed = True, False
+        self.unanswered.clear()
+
+    def _spend(self, is_file: bool) -> bool:
+        if is_file:
+            has_room = self._file_requests < MAX_FILE_REQUESTS
+        else:
+            has_room = self.data_requests < MAX_DATA_REQUESTS and self._seconds_left > 0
+        if not has_room or self._bytes_left <= 0:
+            return False
+        self._file_requests += is_file
+        self.data_requests += not is_file
+        return True
+
+    def _send(self, address: Address, asked: Subrequest, reply: Callable[[Response | Verdict], None]) -> Task:
+        settings, trusted = self._settings, self._downloader.courier.trusted
+        headers = {name.lower(): value for name, value in asked.headers.items() if name.lower() not in _OURS}
+        headers["user-agent"] = settings.user_agent
+        # A stranger's page must not be able to act in the user's name.
+        if address.origin in trusted and self._home.origin in trusted:
+            for name, value in settings.headers:
+                both = name.lower() == "cookie" and "cookie" in headers
+                headers[name.lower()] = f"{value}; {headers['cookie']}" if both else value
+        request = Request(
+            address.url,
+            tuple(headers.items()),
+            "any",
+            settings.timeout,
+            self._bytes_left,
+            ca_bundle=settings.ca_bundle,
+            method=asked.method,
+            payload=asked.payload,
+        )
+        task = Task(address, request=request, reply=reply, judged=True)
+        self._downloader.add(task)
+        return task
+
+    def _answered(self, asked: Subrequest, answer: Response | Verdict) -> None:
+        if asked.number not in self.unanswered:
+            return
+        del self.unanswered[asked.number]
+        if isinstance(answer, Verdict):
+            self.problem = f"robots.txt forbids its request for {asked.url.partition('?')[0]}"
+            self._deliver(asked.number, None)
+            return
+        self._bytes_left -= len(answer.body or b"")
+        if asked.kind not in FILES:
+            self._seconds_left -= answer.load_time or 0
+        if answer.failure:
+            self.problem = f"one of its own requests failed: {answer.failure.reason}"
+        elif may_pass(answer):
+            self.problem = f"one of its own requests was answered {answer.status}"
+        self._deliver(asked.number, answer)
+
+
+def permits(home: Address, scope: Patterns, method: str, address: Address) -> bool:
+    """An app may ask its own site a question by POST. No page may change things elsewhere, or look round the
+    network that the crawler happens to run in.
+    """
+    if not address.url.startswith(WEB_PREFIXES) or method not in ("GET", "OPTIONS", "POST"):
+        return False
+    if address.origin != home.origin and (
+        method == "POST" or (_is_private(address.host) and address.host != home.host)
+    ):
+        return scope.match(address)
+    return True
+
+
+def _weight(response: Response) -> int:
+    return len(response.body or b"") + 2000  # its headers count too
+
+
+def _is_private(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host.strip("[]")).is_global
+    except ValueError:
+        name = host.removesuffix(".")
+        return "." not in name or name.endswith((".localhost", ".local", ".internal"))

@@ -1,0 +1,95 @@
+"""What would become of a URL if it were new: its key, its purpose, its fate. Nothing here reads or writes the state."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from clew.archives.archive import Archive
+from clew.frontier.policy import DENIED, MAX_URL_LENGTH, NOT_A_URL, SIGNS_OUT, TOO_LONG, Policy
+from clew.models import Fate, LinkDecision, Purpose, Verdict
+from clew.rules import NOT_WEB, OUTSIDE, Scheme, Scope
+from clew.settings import Settings
+from clew.urls import WEB_PREFIXES, Address, normalise, split
+
+Identity: TypeAlias = Callable[[str], str]
+"""An archive's `identity`."""
+
+KEPT = 2 * MAX_URL_LENGTH  # characters of a URL that is too long to fetch
+
+NOT_IN_CORPUS = Verdict("not-in-corpus", "it is not in the corpus")
+EMBEDDED = Verdict("asset", "pages only embed it or name it in their heads")
+_UNFETCHED = {1: EMBEDDED, 0: Verdict(Scope.name, OUTSIDE), -1: Verdict(Scheme.name, NOT_WEB)}
+
+# Plain numbers and strings, which SQLite takes several times as quickly as members of an enum.
+_NONE, _CHECK, _ASSET, _PAGE = map(int, (Purpose.NONE, Purpose.CHECK, Purpose.ASSET, Purpose.PAGE))
+_QUEUED, _SKIPPED, _MISSING = map(str, (Fate.QUEUED, Fate.SKIPPED, Fate.MISSING))
+
+
+class LinkDecider:
+    def __init__(self, policy: Policy, settings: Settings, identity: Identity | None) -> None:
+        self.is_pure = policy.is_pure
+        self.mere_mentions = not (settings.assets or settings.check_links)  # nothing that is embedded is fetched
+        self._policy = policy
+        self._settings = settings
+        self._identity = identity
+
+    def link(self, url: str, wanted: int = _PAGE, why_not: Verdict | None = None, force: bool = False) -> LinkDecision:
+        """`why_not` is the reason, if any, that the link itself is not followed. `force` overrules the rules.
+
+        In an archive, the result is still to be given to `locate`.
+        """
+        address = split("" if why_not is NOT_A_URL else url)
+        internal = self.internal(address)
+        verdict = NOT_A_URL if why_not is NOT_A_URL else self._policy.verdict(address, internal > 0)
+        valid = verdict is None
+        if verdict and verdict.doubt and wanted == _PAGE and not force:
+            key = self._identity(url) if self._identity else url
+            if not (self._identity and verdict.instead and self._identity(verdict.instead) == key):
+                return LinkDecision(key, url, address.host, internal, _PAGE, _QUEUED, None, doubt=verdict)
+        purpose, verdict = self.grant(address, wanted, None if force else verdict, why_not)
+        fate = _QUEUED if purpose else _SKIPPED
+
+        key = kept = url[:KEPT]
+        clean = normalise(verdict.instead, route=True) if verdict and verdict.instead else None
+        if self._identity and internal >= 0 and not clean:  # a corpus could give a URL and its clean form one key
+            key = self._identity(key)
+        return LinkDecision(key, kept, address.host, internal, purpose, fate, verdict, valid, clean)
+
+    def mention(self, url: str) -> LinkDecision:
+        """A third of all URLs are only ever embedded. When none of those is fetched, no rule need look at them."""
+        address = split(url)
+        internal = self.internal(address)
+        key = self._identity(url) if self._identity and internal >= 0 else url
+        return LinkDecision(key[:KEPT], url[:KEPT], address.host, internal, _NONE, _SKIPPED, _UNFETCHED[internal])
+
+    def grant(
+        self, address: Address, wanted: int, verdict: Verdict | None, why_not: Verdict | None
+    ) -> tuple[int, Verdict | None]:
+        """What a URL will be fetched for, or else why it will not be."""
+        if wanted == _PAGE and verdict is None:
+            return _PAGE, None
+        if address.url.startswith(WEB_PREFIXES) and verdict not in (DENIED, TOO_LONG, SIGNS_OUT):
+            if wanted == _ASSET and self._settings.assets:
+                return _ASSET, None
+            # Asking a trap for its status could log someone out, and would cost what skipping it saved.
+            # An embedded URL that only carries tracking is safe, since every browser asks for it.
+            risky = verdict and verdict.trap and not (verdict.instead and wanted == _ASSET)
+            if self._settings.check_links and not why_not and not risky:
+                return _CHECK, None
+        if verdict and verdict.trap and wanted != _PAGE:
+            verdict = None  # nothing was going to follow it, so no trap was avoided
+        return _NONE, verdict or why_not or EMBEDDED
+
+    def internal(self, address: Address) -> int:
+        return int(self._policy.scope.match(address)) if address.url.startswith(WEB_PREFIXES) else -1
+
+
+def locate(new: LinkDecision, archive: Archive, spelling: str | None) -> None:
+    """Give a URL that is to be read the key of its record, or else mark it missing. Only the loop has the index."""
+    if new.purpose and new.internal >= 0 and not new.clean:
+        if record := archive.locate(new.url, spelling):
+            new.key = record
+        elif doubt := new.doubt:  # there is nothing to try
+            new.purpose, new.fate, new.verdict, new.doubt = _NONE, _SKIPPED, doubt, None
+            new.clean = normalise(doubt.instead, route=True) if doubt.instead else None
+        else:
+            new.fate, new.verdict = _MISSING, NOT_IN_CORPUS

@@ -1,0 +1,100 @@
+"""What can be decided from a URL alone: scope, the user's patterns, and the rules in order."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from clew.models import Verdict
+from clew.rules import DEFAULT_RULES, Action, Rule, Scope
+from clew.scope import Patterns
+from clew.settings import Settings
+from clew.signing import signs_in, signs_out
+from clew.urls import Address
+
+MAX_URL_LENGTH = 8192  # servers refuse more, so no rule or pattern can let it through
+MAX_SIGN_OUTS = 10_000  # remembered, as each page may have its own
+
+DENIED = Verdict("deny", "it matches --deny")
+CUSTOM = Verdict("custom", "is_valid in crawler.py refused it", trap=True)
+NOT_A_URL = Verdict("malformed", "it is not a URL")
+SIGNS_OUT = Verdict(Action.name, "it could sign the crawl out", trap=True)
+TOO_LONG = Verdict("length", f"it is longer than {MAX_URL_LENGTH} characters", trap=True)
+
+_HARMLESS = frozenset({"accept", "accept-language", "from", "referer", "user-agent"})  # headers that are no credentials
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """What the user's crawler.py changes."""
+
+    rules: Sequence[Rule] = DEFAULT_RULES
+    is_valid: Callable[[str], bool] | None = None
+    extract_next_links: Callable[[dict[str, Any]], Sequence[str]] | None = None
+    changes: list[str] = field(default_factory=list)  # in words, for the report
+    digest: str = ""  # of the user's own code, where there is any
+    bind: Callable[["Policy"], None] | None = None  # tells the user's Crawler which crawl it serves
+    has_trials: bool = True  # a URL that a rule doubts is fetched on trial
+
+
+class Policy:
+    def __init__(self, settings: Settings, scope: Sequence[str], custom: Hooks) -> None:
+        self.scope = Patterns(scope)
+        self.deny = Patterns(settings.deny)
+        self.keep = Patterns(settings.keep)
+        self._is_valid = custom.is_valid
+        self.is_pure = not custom.is_valid  # the user's own function may count its calls, so it gets no spare ones
+        self.is_signed_in = settings.live and any(name.lower() not in _HARMLESS for name, _ in settings.headers)
+        self.is_stock = self.is_pure and tuple(custom.rules) == DEFAULT_RULES and not self.is_signed_in
+        self._has_trials = custom.has_trials and self.is_pure  # the user's own function is taken at its word
+        self._sign_outs: set[str] = set()
+        self._rules = [rule for rule in custom.rules if settings.traps != "off" or not rule.trap]
+        self._rules_inside = [rule for rule in self._rules if not isinstance(rule, Scope)]
+        if custom.bind:
+            custom.bind(self)
+
+    def verdict(self, address: Address, inside: bool = False) -> Verdict | None:
+        """Why this normalised URL is not to be crawled as a page, if it is not. `inside` spares testing the scope."""
+        if len(address.url) > MAX_URL_LENGTH:
+            return TOO_LONG
+        if self.deny and self.deny.match(address):
+            return DENIED
+        if self.is_signed_in and self.scope.match(address) and (address.url in self._sign_outs or signs_out(address)):
+            return SIGNS_OUT
+        verdict = self.by_rules(address, inside)
+        if self._is_valid:
+            verdict = None if self._is_valid(address.url) else verdict or CUSTOM
+        if (
+            verdict
+            and self.keep
+            and address.scheme in ("http", "https")
+            and self.keep.match(address)
+            and self.scope.match(address)
+        ):
+            return None
+        return verdict
+
+    def by_rules(self, address: Address, inside: bool = False) -> Verdict | None:
+        """The verdict of the first rule that is sure, or else of the first that refuses."""
+        doubted = None
+        for rule in self._rules_inside if inside or self.scope.match(address) else self._rules:
+            if reason := rule.check(address):
+                doubt = rule.doubt(address) if self._has_trials else None
+                verdict = _verdict(rule.name, str(reason), rule.trap, rule.clean(address), None, doubt)
+                if not doubt:
+                    return verdict
+                doubted = doubted or verdict
+        return doubted
+
+    def may_pass_through(self, address: Address) -> bool:
+        """Whether a redirect to this URL is followed on trial, although it is an action."""
+        return self._has_trials and signs_in(address) and not signs_out(address)
+
+    def note_sign_outs(self, urls: Iterable[str]) -> None:
+        """Take note of links whose text says that they sign the user out, whatever their URLs say."""
+        if len(self._sign_outs) > MAX_SIGN_OUTS:
+            self._sign_outs.clear()
+        self._sign_outs.update(urls)
+
+
+_verdict = lru_cache(512)(Verdict)

@@ -1,0 +1,333 @@
+"""The records that flow through a crawl: Entry -> Response -> Page -> Outcome, with a Verdict for a refusal.
+
+All of them cross process boundaries, so they hold plain data only.
+"""
+
+from dataclasses import dataclass, field, fields
+from enum import IntEnum, StrEnum
+from operator import attrgetter
+from typing import Any, Final, TypeAlias, TypeVar
+
+from clew.mediatypes import content_type_of
+
+_Record = TypeVar("_Record", bound=type)
+
+
+def _sent_often(record: _Record) -> _Record:
+    """Pickle a dataclass as the arguments that make it, which is thrice as quick as slot by slot."""
+    values = attrgetter(*(each.name for each in fields(record)))
+    setattr(record, "__reduce__", lambda self: (record, values(self)))  # noqa: B010 (type checkers forbid assigning)
+    return record
+
+
+class Fate(StrEnum):
+    """What has become of a URL. Every URL seen has exactly one."""
+
+    QUEUED = "queued"
+    DOWNLOADED = "downloaded"
+    REDIRECTED = "redirected"
+    MISSING = "missing"
+    CHECKED = "checked"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class Kind(StrEnum):
+    """What a page holds: the first of these that fits."""
+
+    OTHER = "other"
+    DUPLICATE = "duplicate"
+    DATA = "data"
+    PROSE = "prose"
+
+
+class LinkKind(IntEnum):
+    """How a page refers to a URL. The numbers are stored, so they never change."""
+
+    ANCHOR = 0  # a, area
+    FRAME = 1  # frame, iframe
+    REFRESH = 2  # meta refresh, or the Refresh header
+    PAGINATION = 3  # link rel=next or prev
+    IMAGE = 4
+    SCRIPT = 5
+    STYLE = 6
+    MEDIA = 7  # audio, video, track, embed, object, fonts
+    OTHER = 8  # any other link element
+    TRANSLATION = 9  # link rel=alternate with hreflang
+
+
+KIND_MASK: Final = 0x0F
+LAST_OUT_LINK: Final = int(LinkKind.FRAME)  # kinds up to here count as a page's out links
+FOLLOWED: Final = frozenset({*range(LinkKind.PAGINATION + 1), int(LinkKind.TRANSLATION)})  # kinds that lead to pages
+SIGN_OUT: Final = 0x10  # the link's text says that it signs the user out
+MALFORMED: Final = 0x20  # the link's text is no URL, and is kept as it was written
+NEXT_PAGE: Final = 0x40  # the link turns a page of a listing
+NOFOLLOW: Final = 0x80  # the link is marked rel=nofollow
+# An entry's marks are NEXT_PAGE and NOFOLLOW, from the link that led to it, and these.
+LISTED: Final = 0x100  # a sitemap lists it
+DOUBTED: Final = 0x200  # a rule would refuse it, but cannot be sure, so it is fetched on trial
+GUESSED: Final = 0x400  # nothing names this sitemap
+
+Link: TypeAlias = tuple[str, int, int]
+"""An absolute URL, its LinkKind ORed with the flags above, and how often the page holds it.
+
+A plain tuple, because millions of them pass between processes.
+"""
+
+
+class Purpose(IntEnum):
+    """Why a URL is wanted. A higher purpose includes the lower ones. The numbers are stored."""
+
+    NONE = 0
+    CHECK = 1  # only its status
+    ASSET = 2  # its body, but it is no page
+    PAGE = 3
+    SITEMAP = 4
+
+
+SITEMAP_KEY: Final = "sitemap "  # before its URL, to keep a sitemap apart from any link to the same
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A refusal. `rule` is a stable name and `reason` is prose."""
+
+    rule: str
+    reason: str
+    trap: bool = False
+    instead: str | None = None  # the clean form of the URL, to queue in its place
+    family: str | None = None  # the closed family, for a learned verdict
+    doubt: str | None = None  # if the rule cannot be sure: what the URLs that are alike in this have in common
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why there is no answer, or no usable one.
+
+    `cause` is a stable name: dns, connect, tls, proxy, timeout, protocol, too-large, bad-record,
+    bad-redirect, too-many-redirects, robots-unavailable, private-address, render or crash.
+    """
+
+    cause: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One hop of a live fetch, complete enough to be sent from any thread or machine."""
+
+    url: str
+    headers: tuple[tuple[str, str], ...] = ()
+    body: str = "text"  # which 2xx bodies to download: "text" (those we would parse), "html", "any" or "none"
+    timeout: float = 30.0  # seconds for the whole request
+    max_bytes: int = 20_000_000  # of the decoded body
+    truncate: bool = False  # cut a longer body at max_bytes instead of failing
+    ca_bundle: str | None = None
+    method: str = "GET"  # any other is a rendered page's own request
+    payload: bytes | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What a page's static HTML says about whether it is an app."""
+
+    score: float = 0.0  # from 0 to 1
+    signs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    """How a body that came out of a browser came about, and what the page held before."""
+
+    look: Look = Look()
+    words: int = 0  # of the static HTML, as are the links
+    links: int = 0
+    data_requests: int = 0
+    app: bool = False  # it is known to be one, whatever the scores
+    base: str | None = None  # where the page's scripts left the address bar
+    visited: tuple[str, ...] = ()  # URLs that they went to, or tried to
+    problem: str | None = None  # why it may be incomplete
+    kept: dict[str, Any] | None = None  # its scores, when it comes from the previous crawl
+
+
+AGENT: Final = "clew"  # the product token of the default User-Agent
+REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})  # statuses
+
+
+@_sent_often
+@dataclass(slots=True)
+class Response:
+    """What a source gave for a URL."""
+
+    url: str
+    status: int = 0  # 0 when nothing answered
+    headers: tuple[tuple[str, str], ...] = ()  # names in lower case
+    body: bytes | None = None  # free of any content coding; None when it was not read
+    size: int = 0  # of the body, or as announced when it was not read
+    location: str | None = None  # a redirect's absolute target, still to be fetched
+    final_url: str | None = None  # where redirects that the source already followed led; `body` is from there
+    charset: str | None = None  # set when the source held decoded text: overrules every declaration
+    failure: Failure | None = None
+    fetched_at: float | None = None  # seconds since the epoch
+    load_time: float | None = None  # seconds
+    sent_after: float = 0.0  # how much of load_time passed before the request had left
+    rendered: Rendered | None = None  # set when `body` is what a browser made of the page
+    partial: bool = False  # the source holds only the start of `body`
+
+    def header(self, name: str) -> str | None:
+        """The last value of a header, named in lower case."""
+        for key, value in reversed(self.headers):
+            if key == name:
+                return value
+        return None
+
+    @property
+    def media_type(self) -> str:
+        """The Content-Type without its parameters, or "" when no valid one was given."""
+        return content_type_of(self.headers).media_type
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300 and self.failure is None
+
+
+# A page's text is UTF-8 with one block a line. These two bytes enclose the text of links, and part no words.
+LINK_OPEN: Final = b"\x02"
+LINK_CLOSE: Final = b"\x03"
+
+
+@_sent_often
+@dataclass(slots=True)
+class Page:
+    """What parsing found in a 2xx response."""
+
+    kind: Kind = Kind.OTHER  # never DUPLICATE: only the loop knows what came before
+    is_html: bool = False
+    title: str = ""
+    heading: str = ""  # the first h1
+    text: bytes = b""  # visible text, the title first
+    words: bytes = b""  # the words of `text` in order, case-folded, in UTF-8, parted by one or more spaces
+    word_count: int = 0
+    links: list[Link] = field(default_factory=list)  # in document order, one for each URL and kind
+    spellings: dict[str, str] = field(default_factory=dict)  # absolute links as written, where that differs
+    canonical: str | None = None
+    noindex: bool = False  # from a robots meta tag or an X-Robots-Tag header, as is nofollow
+    nofollow: bool = False
+    metadata: dict[str, str] = field(default_factory=dict)  # description, keywords, author, language
+    nodes: int = 0  # elements
+    encoding: str | None = None
+
+    def leads_to(self) -> list[str]:
+        """The URLs of the links that a crawl follows."""
+        return [url for url, code, _ in self.links if code & KIND_MASK in FOLLOWED and not code & MALFORMED]
+
+
+@_sent_often
+@dataclass(slots=True)
+class Fingerprint:
+    """A page's text in the forms that traps and duplicates are told by. Private, and never stored."""
+
+    digest: int  # of the whole text
+    bands: tuple[int, ...]  # pages that share one of these may be near twins
+    phrases: bytes  # uint32 hashes of the four-word phrases outside links
+    heading: int  # of the title and the first h1
+    apology: bool  # it says that the page was not found
+    asks_for_password: bool
+
+
+@_sent_often
+@dataclass(slots=True)
+class LinkDecision:
+    """What would become of a URL if it were new."""
+
+    key: str  # its identity in the source
+    url: str
+    host: str
+    internal: int  # 1 in scope, 0 outside, -1 not a web URL
+    purpose: int
+    fate: str
+    verdict: Verdict | None  # why it is not queued
+    valid: bool = False  # it passes scope and the URL rules
+    clean: str | None = None  # its form without a session ID or tracking
+    doubt: Verdict | None = None  # the verdict that it gets unless a trial shows it to be a page
+
+
+@_sent_often
+@dataclass(slots=True)
+class Scouted:
+    """Appraisals of those of a page's links that the loop may not know yet."""
+
+    links: dict[str, LinkDecision]  # by spelling where that differs, and otherwise by URL
+    mentions: dict[str, LinkDecision]
+
+
+class Role(IntEnum):
+    """What a URL's shape suggests that it is, which sets what its page must have to count as one of its own."""
+
+    PAGE = 0
+    PAGINATION = 1
+    CALENDAR = 2
+    VIEW = 3  # it may be another look at known pages: a filter or a search
+    NAMED_VIEW = 4  # it says that it is one: a revision, a diff or a sort order
+
+
+class Server(StrEnum):
+    """How a server answers for an address of a family's shape that nobody linked."""
+
+    UNKNOWN = ""
+    REAL = "real"  # it has no such page, so real records stand behind the family
+    INVENTS = "invents"
+
+
+@dataclass(slots=True)
+class Kin:
+    """The families that a URL belongs to, by name."""
+
+    role: Role
+    families: list[str]  # by its shape, the narrowest first
+    base: int | None = None  # the known page that it adds parameters or a suffix to
+    tokens: list[str] = field(default_factory=list)  # it repeats an earlier URL but for these parts
+    has_token: bool = False  # one of which surely is a token
+    domain: str | None = None  # the family of new hosts, while its own has given no text
+
+
+@dataclass(slots=True)
+class Entry:
+    """A URL on its way through the frontier."""
+
+    id: int
+    url: str
+    key: str  # its identity in the source
+    host: str
+    level: int  # its depth, plus UNLINKED while only a sitemap leads to it
+    turn: int  # its place in the queue
+    parent: int | None  # the URL that led here
+    purpose: int
+    hops: int  # redirects followed to get here
+    marks: int
+    trail: int  # pages in a row with nothing of their own that lead here. 0 when a good page links to it
+    probe: int  # 1 when it is let through to test a closed family
+    kin: Kin | None = None  # set when it is judged
+
+
+UNLINKED: Final = 1_000_000
+
+
+@_sent_often
+@dataclass(slots=True)
+class Outcome:
+    """All that a worker learned about one URL."""
+
+    response: Response  # without its body, unless the loop asked to see it
+    page: Page | None = None  # with `text` compressed, as the store keeps it
+    fingerprint: Fingerprint | None = None
+    body: bytes | None = None  # compressed, when bodies are kept
+    parse_time: float | None = None
+    found: tuple[list[str], list[str]] | None = None  # the pages and sitemaps that a sitemap lists
+    with_cookies: bool = False  # a redirect's target would now be sent cookies
+    reused: bool = False  # copied from the previous crawl
+    look: Look | None = None  # of a live page that shows any sign of being an app
+    notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
+    facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them
+    scouted: Scouted | None = None
+    answers: dict[str, "Outcome"] = field(default_factory=dict)  # to the judge's questions about it, by URL

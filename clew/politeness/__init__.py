@@ -1,1 +1,0 @@
-"""Manners on the live web: robots.txt, sitemaps and pacing."""

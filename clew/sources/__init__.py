@@ -1,1 +1,0 @@
-"""Sources turn a URL into a Response: archives on disk, and HTTP."""

@@ -1,0 +1,1 @@
+"""Where pure tasks run: a pool of processes, or a Dask cluster."""

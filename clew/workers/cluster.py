@@ -1,0 +1,85 @@
+"""Reading, fetching, rendering and parsing on the workers of a Dask cluster. Dask is imported only when one is used."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from clew.archives.archive import Archive
+from clew.errors import ClewError, UsageError
+from clew.settings import Settings
+from clew.workers.remote import Hung, Needs, WorkerLost
+from clew.workers.roster import Cluster
+
+__all__ = ["Cluster", "Hung", "WorkerLost", "connected"]
+
+CONNECT_SECONDS = 10.0
+CLOSE_SECONDS = 2.0
+
+
+@contextmanager
+def connected(settings: Settings, archive: Archive | None) -> Iterator[Cluster | None]:
+    """The cluster that the settings name, if any, once its workers are known to be fit. Raises ClewError."""
+    if not settings.cluster:
+        yield None
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise ClewError('--cluster needs Dask: in the checkout, run python -m pip install -e ".[cluster]"') from None
+    needs = Needs(settings.source, archive.signature if archive else None, settings.ca_bundle)
+    with (
+        _silence(),
+        _client(distributed, settings.cluster) as client,
+        closing(Cluster(client, settings.cluster, needs)) as cluster,
+    ):
+        cluster.open()
+        yield cluster
+
+
+@contextmanager
+def _client(distributed: Any, address: str) -> Iterator[Any]:
+    scheme, _, place = address.rpartition("://")
+    host, _, port = place.rpartition(":")
+    if scheme not in ("", "tcp", "tls") or not (host and port.isdecimal() and 0 < int(port) < 65536):
+        raise UsageError(f'"{address}" is no scheduler\'s address: give --cluster tcp://HOST:PORT or tls://HOST:PORT.')
+    # Made in two steps, so that one which fails to connect can be closed too. Left to the garbage collector, it
+    # would hold up the exit and then print a traceback.
+    client = object.__new__(distributed.Client)
+    try:
+        _connect(client, address)
+        yield client
+    finally:
+        with suppress(Exception):  # the scheduler may have gone, and forgets a client that has in any case
+            client.close(timeout=CLOSE_SECONDS)
+        client.status = "closed"
+
+
+def _connect(client: Any, address: str) -> None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Dask prints a table when any library differs by a patch release
+            client.__init__(address, timeout=CONNECT_SECONDS, set_as_default=False, name="clew")
+    except Exception as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".") or "it did not answer"
+        also = ", and Dask's TLS settings" if address.startswith("tls://") else ""
+        raise ClewError(
+            f"No Dask scheduler could be reached at {address} ({cause}): "
+            f"check the address{also}, or start one with `dask scheduler`."
+        ) from None
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """Importing Dask points its loggers at the terminal. What a user needs to know of it, we say in a sentence."""
+    names = {"asyncio", "distributed", "tornado"}
+    names |= {name for name in list(logging.root.manager.loggerDict) if name.partition(".")[0] in names}
+    before = {logger: logger.handlers for logger in map(logging.getLogger, names)}
+    for logger in before:
+        logger.handlers = [logging.NullHandler()]
+    try:
+        yield
+    finally:
+        for logger, handlers in before.items():
+            logger.handlers = handlers

@@ -1,0 +1,177 @@
+"""What a worker does with one page: read it, parse it, fingerprint it and pack it. No task touches the state."""
+
+import re
+import time
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from clew.archives.archive import Archive
+from clew.browser.detection import look_at, scores
+from clew.errors import ClewError
+from clew.frontier.scouting import scout
+from clew.models import AGENT, Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
+from clew.store.codec import compress, pack_facts
+from clew.urls import WEB_PREFIXES, normalise, resolve
+
+GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
+MAX_CSS_REFERENCES = 10_000
+
+_CSS_REFERENCE = re.compile(rb"""@import\s*["']([^"'\n]{1,2000})|url\(\s{0,9}["']?([^"'()\s]{1,2000})""")
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Turns tasks into outcomes. A task is a record's place and URL, or a fetched Response and its Purpose."""
+
+    archive: Archive | None = None
+    keep_bodies: bool = False
+    show_bodies: bool = False  # the user's extract_next_links needs them
+    brief: bytes | None = None  # for scouting the pages' links
+    agent: str = AGENT  # the product token that robots directives are addressed to
+
+    def __call__(self, tasks: list[Any]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        group: list[tuple[Response, int]] = []
+        size = 0
+        for task in tasks:
+            group.append(self._read(*task))
+            size += len(group[-1][0].body or b"")
+            if size > GROUP_BYTES or len(outcomes) + len(group) == len(tasks):
+                outcomes += self._outcomes(group)
+                group, size = [], 0
+        self._spare_the_loop(outcomes)
+        return outcomes
+
+    def _spare_the_loop(self, outcomes: list[Outcome]) -> None:
+        """Do the part of its work that needs no state."""
+        links: dict[Link, Link] = {}  # a link that is one object is pickled and hashed once for the batch
+        for outcome in outcomes:
+            if outcome.page:
+                outcome.page.links = [*map(links.setdefault, outcome.page.links, outcome.page.links)]
+        if self.brief:
+            scout(outcomes, self.brief, self.archive.identity if self.archive else None)
+
+    def _read(self, first: Any, second: Any) -> tuple[Response, int]:
+        if not self.archive:
+            return first, second
+        try:
+            return self.archive.read(first, second), Purpose.PAGE
+        except ClewError:
+            raise
+        except Exception as error:
+            return _crashed(second, error), Purpose.PAGE
+
+    def _outcomes(self, group: list[tuple[Response, int]]) -> list[Outcome]:
+        try:
+            return self._packed(self._parsed(group))
+        except Exception as error:  # one bad page costs one page
+            if len(group) == 1:
+                return [Outcome(_crashed(group[0][0].url, error))]
+        return [self._outcomes([each])[0] for each in group]
+
+    def _parsed(self, group: list[tuple[Response, int]]) -> list[Outcome]:
+        from clew.parsing.page import parse_all  # imported here, so that only the workers pay for the parsers
+
+        outcomes, plain = [], []
+        for response, purpose in group:
+            if not response.ok:
+                outcomes.append(Outcome(response))
+            elif purpose == Purpose.PAGE and not response.rendered:
+                outcomes.append(Outcome(response))
+                plain.append(outcomes[-1])
+            else:
+                outcomes.append(_special(response, purpose, self.agent))
+        pages = parse_all([each.response for each in plain], agent=self.agent)
+        for outcome, (page, seconds) in zip(plain, pages, strict=True):
+            outcome.page, outcome.parse_time = page, seconds
+            if not self.archive:
+                outcome.look = look_at(page, outcome.response.body or b"")
+        return outcomes
+
+    def _packed(self, outcomes: list[Outcome]) -> list[Outcome]:
+        from clew.parsing.fingerprint import fingerprints
+
+        texts = [(each, each.page) for each in outcomes if each.page and each.page.kind is not Kind.OTHER]
+        sources = [
+            (page, each.response.final_url or each.response.url, each.response.body or b"") for each, page in texts
+        ]
+        for (outcome, page), fingerprint in zip(texts, fingerprints(sources), strict=True):
+            outcome.fingerprint, page.text = fingerprint, compress(page.text)
+        for outcome in outcomes:
+            outcome.facts = pack_facts(outcome.response, outcome.page or Page())
+            if self.keep_bodies and outcome.page and outcome.response.body is not None:
+                outcome.body = compress(outcome.response.body)
+        for outcome in outcomes if not self.show_bodies else ():
+            if self.archive:
+                outcome.response.headers = ()
+            else:  # the loop may share this response, and want to render it
+                outcome.response = copy(outcome.response)
+            outcome.response.body = None
+        return outcomes
+
+
+def _crashed(url: str, error: Exception) -> Response:
+    return Response(url, failure=Failure("crash", f"reading it raised {type(error).__name__}"))
+
+
+def _special(response: Response, purpose: int, agent: str) -> Outcome:
+    if purpose == Purpose.SITEMAP:
+        return _sitemap(response)
+    started = time.perf_counter()
+    if purpose == Purpose.PAGE and response.rendered:
+        outcome = _rendered(response, response.rendered, agent)
+    else:
+        outcome = Outcome(response, _asset(response))
+    outcome.parse_time = time.perf_counter() - started
+    return outcome
+
+
+def _rendered(response: Response, before: Rendered, agent: str) -> Outcome:
+    """Parse what a browser made of a page. Only an app's hash routes are pages."""
+    from clew.parsing.page import parse
+
+    shown = replace(response, final_url=before.base)  # which its links are relative to
+    page = parse(shown, routes=True, agent=agent)
+    found = before.kept or scores(before, page)
+    if not found["app"]:
+        page = parse(shown, agent=agent)
+    known = {response.url, *(url for url, _, _ in page.links)}
+    for written in filter(None, (*before.visited, before.base)):
+        url = normalise(written, route=found["app"])
+        if url and url.startswith(WEB_PREFIXES) and url not in known:
+            known.add(url)
+            page.links.append((url, int(LinkKind.REFRESH), 1))
+    return Outcome(response, page, notes={"render": found})
+
+
+def _sitemap(response: Response) -> Outcome:
+    from clew.parsing.sitemaps import read_sitemap
+
+    sitemap = read_sitemap(response.body or b"", response.url)
+    notes = {"problem": sitemap.problem} if sitemap.problem else None
+    return Outcome(response, found=(sitemap.pages, sitemap.sitemaps), notes=notes)
+
+
+def _asset(response: Response) -> Page:
+    """An asset holds no words, but a style sheet names further assets that its page needs."""
+    page = Page()
+    if response.media_type == "text/css":
+        found: dict[str, int] = {}
+        references = _CSS_REFERENCE.findall(response.body or b"")
+        if len(references) > MAX_CSS_REFERENCES:
+            page.metadata["cut"] = f"only the first {MAX_CSS_REFERENCES:,} URLs in the style sheet were kept"
+        for imported, used in references[:MAX_CSS_REFERENCES]:
+            url = resolve(response.url, (imported or used).decode(errors="replace"))
+            if url and url.startswith("http"):
+                path = url.partition("?")[0].lower()
+                is_font = path.endswith((".woff", ".woff2", ".ttf", ".otf", ".eot"))
+                found[url] = (
+                    LinkKind.STYLE
+                    if imported or path.endswith(".css")
+                    else LinkKind.MEDIA
+                    if is_font
+                    else LinkKind.IMAGE
+                )
+        page.links = [(url, int(kind), 1) for url, kind in found.items()]
+    return page

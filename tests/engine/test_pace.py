@@ -1,0 +1,137 @@
+import time
+from contextlib import ExitStack
+from email.utils import formatdate
+
+import pytest
+
+from clew.downloader import downloader as traffic
+from clew.downloader import slots as lanes
+from clew.downloader import throttle as pacing
+from clew.engine import live
+from tests.engine.sites import QUICK, ROBOTS, after, asked, gaps, in_turn, most_at_once, moved, slow, star, times
+from tests.server import RAW, Reply, Site, page
+
+
+def test_by_default_a_host_is_asked_every_half_second_over_one_connection(crawl):
+    with Site(star(1)) as site:
+        assert crawl(site.url()).paths == ["/", "/p0"]
+    assert site.paths == [ROBOTS, "/", "/p0", "/sitemap.xml"]
+    assert min(gaps(site)) >= 0.5
+    assert {arrival.connection for arrival in site.arrivals} == {1}
+    assert site.arrivals[0].headers["User-Agent"].startswith("Clew/")
+
+
+def test_the_delay_holds_across_hang_ups_retries_and_redirects(crawl, monkeypatch):
+    monkeypatch.setattr(traffic, "FIRST_BACKOFF", 0.001)
+    routes = {"/": page("", "/a", "/r"), "/a": in_turn(RAW, Reply("", 500), "a"), "/r": moved("/b"), "/b": "b"}
+    with Site(routes) as site:
+        assert sorted(crawl(site.url(), delay=0.15).paths) == ["/", "/a", "/b"]
+    assert sorted(asked(site)) == ["/", "/a", "/a", "/a", "/b", "/r"]
+    assert min(gaps(site)) >= 0.15
+
+
+def test_the_delay_holds_across_a_resume_and_a_restart(crawl):
+    with Site(star(1)) as site:
+        crawl(site.url(), delay=0.8, max_pages=1, ignore_robots=True)
+        crawl(max_pages=2)
+        crawl(site.url(), delay=0.8, max_pages=1, ignore_robots=True, restart=True)
+    assert site.paths == ["/", "/p0", "/"]
+    assert min(gaps(site)) >= 0.8
+
+
+def test_a_hosts_own_delay_holds_up_no_other_host(crawl):
+    with Site(star(1)) as first, Site(star(10), "127.0.0.2") as second:
+        crawl(first.url(), seed=[first.url(), second.url()], delay=["0", "127.0.0.1=1"], traps="off")
+    assert min(gaps(first)) >= 1
+    assert len(asked(second)) == 11
+    assert min(gaps(second)) < 0.5
+
+
+@pytest.mark.parametrize(("options", "most"), [({}, 1), ({"per_host": 3}, 3), ({"per_host": 8, "concurrency": 2}, 2)])
+def test_requests_at_a_time_reach_their_limit_and_no_more(crawl, options, most):
+    routes = star(9)
+    routes |= {path: after(lambda: len(asked(site)) > most, slow(0.03, "leaf")) for path in routes if path != "/"}
+    with Site(routes) as site:
+        assert len(crawl(site.url(), **QUICK, **options).paths) == 10
+    assert most_at_once(site) == most
+
+
+def test_concurrency_is_shared_by_all_hosts(crawl):
+    with ExitStack() as stack:
+        sites = [stack.enter_context(Site({"/": slow(0.1, "home")}, f"127.0.0.{n}")) for n in range(1, 7)]
+        assert len(crawl(sites[0].url(), seed=[site.url() for site in sites], concurrency=2, **QUICK).paths) == 6
+    assert most_at_once(*sites) <= 2
+
+
+@pytest.mark.parametrize("written", [0.3, 86_400])
+def test_crawl_delay_is_obeyed_up_to_its_cap(crawl, monkeypatch, written):
+    monkeypatch.setattr(pacing, "MAX_CRAWL_DELAY", 0.3)
+    with Site(star(1) | {ROBOTS: f"User-agent: *\nCrawl-delay: {written}"}) as site:
+        assert crawl(site.url(), **QUICK).paths == ["/", "/p0"]
+    assert min(gaps(site)) >= 0.3
+
+
+def test_a_crawl_does_not_wait_out_the_delay_after_its_last_request(crawl):
+    with Site({"/": "home"}) as site:
+        assert crawl(site.url(), delay=86_400, ignore_robots=True).paths == ["/"]
+
+
+@pytest.mark.parametrize(("status", "wait"), [(429, "1"), (503, "99999"), (429, formatdate(2**32, usegmt=True))])
+def test_retry_after_is_obeyed_up_to_its_cap(crawl, monkeypatch, status, wait):
+    monkeypatch.setattr(pacing, "MAX_RETRY_AFTER", 1)
+    with Site({"/": in_turn(Reply("", status, {"retry-after": wait}), "home")}) as site:
+        assert crawl(site.url(), **QUICK).paths == ["/"]
+    assert asked(site) == ["/", "/"]
+    assert gaps(site)[1] >= 1
+
+
+def test_other_hosts_go_on_while_one_is_waited_for_and_the_wait_outlasts_the_run(crawl, tmp_path):
+    def pause_at(pages, seconds):
+        until = time.monotonic() + seconds
+        request = tmp_path / "state" / "crawl.pause"
+        return lambda now: now.pages >= pages and time.monotonic() > until and request.touch()
+
+    with Site({"/": Reply("", 429, {"retry-after": "200"})}) as busy, Site(star(5), "127.0.0.2") as other:
+        other.routes["/"] = after(lambda: asked(busy), other.routes["/"])
+        assert len(crawl(busy.url(), seed=[busy.url(), other.url()], on_progress=pause_at(6, 0), **QUICK).paths) == 6
+        assert crawl(on_progress=pause_at(6, 1)).result.progress.queued == 1
+    assert asked(busy) == ["/"]
+
+
+def test_a_host_that_errs_gets_more_room(crawl):
+    with Site(star(4) | {f"/p{n}": Reply("", 501) for n in range(4)}) as site:  # final, so no probe comes between
+        crawl(site.url(), retries=0, **QUICK)
+    assert all(gap >= least for gap, least in zip(gaps(site)[2:6], [0.1, 0.2, 0.25, 0.25], strict=True))
+
+
+def test_a_host_that_slows_down_gets_more_room(crawl):
+    routes = star(22)
+    with Site(routes | {"/p20": slow(1, "slow")}) as site:
+        crawl(site.url(), **QUICK)
+    assert times(site, "/p21")[0] - times(site, "/p20")[0] >= 2
+
+
+def test_the_loop_sleeps_while_it_waits(crawl, monkeypatch):
+    turns = []
+    receive = traffic.Downloader.receive
+    monkeypatch.setattr(traffic.Downloader, "receive", lambda self: turns.append(0) or receive(self))
+    start = time.monotonic()
+    with Site(star(2) | {"/p0": slow(0.4, "slow"), "/p1": in_turn(Reply("", 500), "well")}) as site:
+        crawl(site.url(), delay=0.2, concurrency=1)
+    assert len(turns) < 50 + (time.monotonic() - start) / live.TICK
+
+
+def test_thousands_of_one_page_hosts_give_up_their_lanes(crawl, monkeypatch):
+    monkeypatch.setattr(lanes, "MAX_LANES", 100)
+    monkeypatch.setattr(lanes, "IDLE_LANES", 20)
+    held, new = [], lanes.Slots._new
+    monkeypatch.setattr(
+        lanes.Slots, "_new", lambda self, host: held.append(len(self._open) + len(self._idle)) or new(self, host)
+    )
+    hosts = [f"http://h{number}.test/" for number in range(2000)]
+    with Site(lambda handler: page("", *hosts) if handler.path == hosts[0] else "leaf") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.origin)
+        crawled = crawl(hosts[0], allow="*.test", ignore_robots=True, **QUICK)
+    assert crawled.result.progress.pages == 2000
+    assert sorted(proxy.paths) == sorted(hosts)
+    assert max(held) <= 120
