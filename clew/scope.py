@@ -48,6 +48,11 @@ class Patterns:
                 return True
         return bool(self._anywhere) and any(_glob(pattern, address.url) for pattern in self._anywhere)
 
+    def match_site(self, address: Address) -> bool:
+        """Whether any pattern names this host and port, whatever its path."""
+        own = address.port or _DEFAULT_PORTS.get(address.scheme)
+        return any(port in ("", own) for port, _ in self._for_host(address.host)) or self.match(address)
+
     def match_host(self, host: str) -> bool:
         """Whether any pattern names this host, whatever its port or path."""
         return bool(self._for_host(host))

@@ -131,8 +131,14 @@ class Settings:
     )
     no_sitemaps: bool = _option(False, bool, "Live sites", "Read no sitemaps, except one given as a seed.", fixed=True)
     assets: bool = _option(False, bool, "Live sites", "Also fetch each page's images, scripts, styles and media.")
+    check_site: bool = _option(
+        False,
+        bool,
+        "Live sites",
+        "After the pages, check the site's own files, images, scripts, styles and fonts. Asks no other site.",
+    )
     check_links: bool = _option(
-        False, bool, "Live sites", "Ask once for the status of every link not otherwise fetched."
+        False, bool, "Live sites", "Ask once for the status of every link not otherwise fetched, on other sites too."
     )
     no_bodies: bool = _option(False, bool, "Live sites", "Keep each page's text and links, but not its body.")
     max_age: float | None = _option(
@@ -162,6 +168,11 @@ class Settings:
     @property
     def live(self) -> bool:
         return self.source.startswith(("http://", "https://"))
+
+    @property
+    def checks(self) -> bool:
+        """Whether the site's own files are checked, which `check_links` includes."""
+        return self.check_site or self.check_links
 
     @property
     def crawl_order(self) -> str:

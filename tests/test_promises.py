@@ -21,7 +21,7 @@ FLAGS = {
         "--keep --max-pages --max-depth --max-pages-per-host --workers --cluster --output --top --stopwords "
         "--stem --no-stem --count-all --no-count-all --delay --per-host --concurrency --order --timeout "
         "--retries --max-bytes --max-redirects --user-agent --header --ca-bundle --ignore-robots "
-        "--no-sitemaps --assets --check-links --no-bodies --max-age --render --browser "
+        "--no-sitemaps --assets --check-site --check-links --no-bodies --max-age --render --browser "
     ),
     "status": "--state",
     "pause": "--state",

@@ -144,7 +144,7 @@ def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
         for pattern in (*settings.deny, *settings.keep)
         if (word := re.fullmatch(r"(?:\*?\.)?([\w-]+)", pattern)) and word[1] != "localhost"
     ]
-    for name in ("assets", "check_links"):
+    for name in ("assets", "check_site", "check_links"):
         if archive and getattr(settings, name):
             raise UsageError(f"{flag(name)} needs a live site, and a corpus is read without the network: leave it out.")
     if settings.ca_bundle and not os.path.exists(settings.ca_bundle):

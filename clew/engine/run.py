@@ -181,9 +181,9 @@ def begin(store: Store, plan: Plan, custom: Hooks, retry_failed: bool = False) -
     for seed in settings.seed:
         if not plan.before or seed not in plan.before.seed:
             pipeline.admission.seed(seed)
-    if plan.changes("keep", "deny", "assets", "check_links", "ignore_robots"):
+    if plan.changes("keep", "deny", "assets", "check_site", "check_links", "ignore_robots"):
         pipeline.admission.reconsider_all()
-    if plan.changes("max_depth", "max_pages_per_host", "check_links"):
+    if plan.changes("max_depth", "max_pages_per_host", "checks"):
         pipeline.frontier.apply_limits()
     if plan.before and settings.live and not pipeline.totals.pages:  # no seed could be fetched last time
         store.execute("DELETE FROM robots")

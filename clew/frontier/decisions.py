@@ -27,7 +27,7 @@ _QUEUED, _SKIPPED, _MISSING = map(str, (Fate.QUEUED, Fate.SKIPPED, Fate.MISSING)
 class LinkDecider:
     def __init__(self, policy: Policy, settings: Settings, identity: Identity | None) -> None:
         self.is_pure = policy.is_pure
-        self.mere_mentions = not (settings.assets or settings.check_links)  # nothing that is embedded is fetched
+        self.mere_mentions = not (settings.assets or settings.checks)  # nothing that is embedded is fetched
         self._policy = policy
         self._settings = settings
         self._identity = identity
@@ -73,11 +73,14 @@ class LinkDecider:
             # Asking a trap for its status could log someone out, and would cost what skipping it saved.
             # An embedded URL that only carries tracking is safe, since every browser asks for it.
             risky = verdict and verdict.trap and not (verdict.instead and wanted == _ASSET)
-            if self._settings.check_links and not why_not and not risky:
+            if self._is_checked(address) and not why_not and not risky:
                 return _CHECK, None
         if verdict and verdict.trap and wanted != _PAGE:
             verdict = None  # nothing was going to follow it, so no trap was avoided
         return _NONE, verdict or why_not or EMBEDDED
+
+    def _is_checked(self, address: Address) -> bool:
+        return self._settings.check_links or (self._settings.check_site and self._policy.scope.match_site(address))
 
     def internal(self, address: Address) -> int:
         return int(self._policy.scope.match(address)) if address.url.startswith(WEB_PREFIXES) else -1

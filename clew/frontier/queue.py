@@ -59,7 +59,7 @@ class Frontier:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._max_level = UNLINKED * 2 if settings.max_depth is None else settings.max_depth
-        self._checks = settings.check_links
+        self._checks = settings.checks
         self._order = settings.crawl_order
         self.by_host = self._order != "bfs"  # one lane for each host, or a single lane named ""
         self.counts: Counter[str] = Counter(store.get("counts", {}))  # URLs by fate, and "traps"

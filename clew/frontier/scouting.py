@@ -49,7 +49,9 @@ class Scout:
 
 def brief(policy: Policy, settings: Settings) -> bytes | None:
     """What a worker needs to appraise as this policy does. None if that takes the user's code, which stays here."""
-    needed = {name: getattr(settings, name) for name in ("deny", "keep", "traps", "assets", "check_links")}
+    needed = {
+        name: getattr(settings, name) for name in ("deny", "keep", "traps", "assets", "check_site", "check_links")
+    }
     # The random part keeps a cluster's worker from taking a new run for one that it has told already.
     packed = pickle.dumps((needed, policy.scope.patterns, uuid.uuid4().bytes))
     return packed if policy.is_stock and len(packed) <= MAX_BRIEF_BYTES else None

@@ -94,6 +94,14 @@ def test_check_links_asks_once_and_follows_nothing(crawl):
     assert [statuses(crawled)[url] for url in links[:4]] == [("checked", status) for status in (200, 429, 500, 404)]
 
 
+def test_check_site_asks_for_the_sites_own_files_and_no_other_site(crawl):
+    with Site({}, "127.0.0.2") as other:
+        home = page(f"<img src=/i.png><img src={other.url('/i.png')}>", other.url(), "moved.pdf")
+        with Site({"/docs/": home, "/docs/moved.pdf": Reply("", 302, {"Location": other.url("/a.pdf")})}) as site:
+            crawl(site.url("/docs/"), allow=site.url("/docs"), check_site=True, **QUICK)
+    assert (sorted(asked(site)), other.paths) == (["/docs/", "/docs/moved.pdf", "/i.png"], [])
+
+
 @pytest.mark.parametrize("order", ["fast", "bfs"])
 def test_a_page_past_max_depth_is_checked_and_fetched_once_the_limit_is_raised(crawl, order):
     with Site({"/": page("", "/a"), "/a": page("", "/b"), "/b": "b"}) as site:
