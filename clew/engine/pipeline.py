@@ -41,9 +41,13 @@ class Pipeline:
         self.frontier = Frontier(store, settings)
         self.admission = Admission(store, self.frontier, self.policy, settings, archive)
         self._sitemaps = Sitemaps(store, self.frontier, self.admission, settings)
-        self.hosts = Table(store, "hosts", Host)
+        self.hosts = Table(store, Host)
         self.totals = Totals(store, self.hosts)
-        self.judge = Judge(store, settings, self.policy, self.frontier, self.admission, self.hosts)
+        self.judge = Judge(store, settings, self.policy, self.frontier, self.admission.find, self.hosts)
+        if store.meta.relearn:
+            store.meta.relearn = False
+            self.judge.forget()
+            self.admission.reconsider_all()
 
     def progress(self, state: State) -> Progress:
         return Progress.of(state, self.totals.pages, self.frontier.counts)
@@ -213,7 +217,7 @@ class Pipeline:
         trail = entry.trail + 1 if finding and finding.worth is not Worth.OWN else 0
         download.links = self.admission.links(entry.id, entry.level, page, trail, unfollowed)
         if finding:
-            finding, download.kin = self.judge.observe(entry, download.outcome, finding, download.links)
+            finding, download.kin = self.judge.observe(entry, download.outcome, finding, download.links.packed)
             download.fertile, download.evidence = finding.worth is Worth.OWN, finding.reason
 
     def _is_growing(self, entry: Entry, download: Download, original: str) -> bool:

@@ -211,7 +211,7 @@ def _best(store: Store, column: str, condition: str = "true") -> Best | None:
 
 
 def family(store: Store, name: str) -> Family:
-    return Table(store, "families", Family)[name]
+    return Table(store, Family)[name]
 
 
 def trap_urls(store: Store, found: Answers) -> Iterator[tuple[TrapGroup, Iterator[str]]]:

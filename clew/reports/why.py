@@ -67,8 +67,8 @@ def _closed_family(store: Store, settings: Settings, url: str) -> Family | None:
     """The closed family, if any, that a URL would belong to."""
     if settings.traps != "all" or Patterns(settings.keep).match(address := split(url)):
         return None
-    table = Table(store, "families", Family)
-    kinship = Kinship(Marks(store), table, Table(store, "hosts", Host), lambda url: find(store, settings, url))
+    table = Table(store, Family)
+    kinship = Kinship(Marks(store), table, Table(store, Host), lambda url: find(store, settings, url))
     kin = kinship.of(Entry(0, url, url, address.host, 0, 0, None, Purpose.PAGE, 0, 0, 0, 0), claim=False)
     for name in (*kin.tokens, *kin.families):
         if table[name].closed:

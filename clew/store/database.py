@@ -13,6 +13,7 @@ from typing import Any
 from clew.errors import ClewError
 from clew.store.copier import Copier
 from clew.store.folder import StateFolder
+from clew.store.meta import Meta
 from clew.store.migrations import migrate
 from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
@@ -41,6 +42,7 @@ class Store:
     def __init__(self, connection: sqlite3.Connection, folder: StateFolder) -> None:
         self.connection = connection
         self.folder = folder
+        self.meta = Meta(connection)
         self.copier: Copier | None = None  # the writer's, if it has a write-ahead log
         self._deferred: dict[str, list[Sequence[Any]]] = {}
         self._touched: set[int] = set()  # the URLs that those may be about

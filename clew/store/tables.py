@@ -79,13 +79,14 @@ class Trials:
 
 
 Row = TypeVar("Row", Host, Family, Trials)
+_TABLES = {Host: "hosts", Family: "families", Trials: "trials"}
 
 
 class Table(Generic[Row]):
     """Rows by name. A row that was never edited reads as its defaults. Hold none across a checkpoint."""
 
-    def __init__(self, store: Store, table: str, row: type[Row]) -> None:
-        names = [each.name for each in fields(row)]
+    def __init__(self, store: Store, row: type[Row]) -> None:
+        table, names = _TABLES[row], [each.name for each in fields(row)]
         self._store = store
         self._row: type[Row] = row
         self._values: Callable[[Row], Any] = attrgetter(*names)

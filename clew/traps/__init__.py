@@ -2,6 +2,7 @@
 
 A URL is left out only on evidence: its family's pages repeat what the crawl has, or hold nothing of their own.
 `judge.Judge` is the way in. It checks an entry before the fetch, and observes the page after it.
+It knows the frontier and the URL rules only through `protocols`.
 
     shapes, families, kinship   which families a URL belongs to
     novelty, lines, duplicates  what a page has that no other had

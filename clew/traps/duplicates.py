@@ -4,12 +4,12 @@ Fingerprints only nominate an earlier page, at most three times, so the cost of 
 The two texts then decide, which is what keeps pages that merely share a template apart.
 """
 
-import json
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 
 from clew.models import Fingerprint, Page
+from clew.store import pages
 from clew.store.codec import plain_text
 from clew.store.database import Store
 from clew.store.tables import Marks
@@ -51,14 +51,12 @@ class Duplicates:
         return None
 
     def _read_outline(self, id: int) -> tuple[int, str, str, int]:
-        query = (
-            "SELECT words, title, metadata, coalesce(original, id) FROM pages JOIN contents USING (seq) WHERE id = ?"
-        )
-        words, title, metadata, original = self._store.row(query, id)
-        return words, title, json.loads(metadata).get("heading", ""), original
+        page = pages.get(self._store, id)
+        assert page
+        return page.words, page.title, pages.heading(self._store, id), page.original or id
 
     def _text(self, id: int) -> str:
-        return plain_text(self._store.row("SELECT text FROM pages JOIN contents USING (seq) WHERE id = ?", id)[0])
+        return plain_text(pages.text(self._store, id))
 
 
 def _are_like(title: str, other: str) -> bool:

@@ -4,14 +4,15 @@
 whether it is a page. A few failed trials settle all the URLs like it. A URL that fails gets the rule's own verdict.
 """
 
-from clew.frontier.policy import Policy
 from clew.models import Entry, Outcome, Verdict
 from clew.rules import Action, Asset, CmsApi, SessionId
+from clew.store import pages, urls
 from clew.store.database import Store
 from clew.store.tables import Family, Marks, Table, Trials
 from clew.traps import experiments, families, shapes
 from clew.traps.knowledge import NEW_PHRASES
 from clew.traps.novelty import Novelty
+from clew.traps.protocols import UrlRules
 from clew.urls import normalise, split
 
 IN_A_FOLDER = 2  # failed trials in a row that settle the like URLs of one folder
@@ -24,9 +25,9 @@ class Guesses:
     """The trials of the URLs that a rule doubts."""
 
     def __init__(
-        self, store: Store, policy: Policy, novelty: Novelty, marks: Marks, table: Table[Family], live: bool
+        self, store: Store, policy: UrlRules, novelty: Novelty, marks: Marks, table: Table[Family], live: bool
     ) -> None:
-        self.trials = Table(store, "trials", Trials)
+        self.trials = Table(store, Trials)
         self._store = store
         self._policy = policy
         self._novelty = novelty
@@ -103,9 +104,9 @@ class Guesses:
         """The titles of the last few pages on the way to an entry."""
         titles, id = set(), entry.parent
         for _ in range(8):
-            if row := self._store.row("SELECT title, parent FROM pages JOIN urls USING (id) WHERE id = ?", id):
-                title, id = row
-                titles.add(title)
+            if id and (page := pages.get(self._store, id)):
+                titles.add(page.title)
+                id = urls.get(self._store, id).parent
         return titles
 
     def _clean(self, entry: Entry, doubt: Verdict) -> str | None:

@@ -1,17 +1,16 @@
 """The judge: checks an entry before it is fetched, asks for experiments, and observes the page that comes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from xxhash import xxh32_intdigest
 
-from clew.frontier.admission import Admission, Links
-from clew.frontier.policy import Policy
-from clew.frontier.queue import Frontier
 from clew.models import DOUBTED, Entry, Kin, Outcome, Role, Server, Verdict
 from clew.settings import Settings
+from clew.store import pages, urls
 from clew.store.codec import unpack_links
 from clew.store.database import Store
+from clew.store.evidence import forget_families
 from clew.store.tables import Family, Host, Marks, Table
 from clew.traps import experiments
 from clew.traps.duplicates import Duplicates
@@ -22,6 +21,7 @@ from clew.traps.knowledge import NEW_PHRASES, PASSAGE, Knowledge, Sighting
 from clew.traps.learning import FEW, RULE, Learning
 from clew.traps.lines import hashed
 from clew.traps.novelty import Novelty
+from clew.traps.protocols import Queue, UrlRules
 from clew.urls import split
 
 FIRST_CHECK = 16  # a family's experiments come at so many pages, and then each time that it has grown fourfold
@@ -36,31 +36,32 @@ class Judge:
         self,
         store: Store,
         settings: Settings,
-        policy: Policy,
-        frontier: Frontier,
-        admission: Admission,
+        policy: UrlRules,
+        queue: Queue,
+        find: Callable[[str], int | None],
         hosts: Table[Host],
     ) -> None:
+        """`find` gives the id of a URL that some page has linked to."""
         self._store = store
         self._policy = policy
-        self._admission = admission
+        self._queue = queue
+        self._find = find
         self._hosts = hosts
         self._live, self._learns = settings.live, settings.traps == "all"
-        self._families = Table(store, "families", Family)
+        self._families = Table(store, Family)
         self._marks = Marks(store)
         self._novelty = Novelty(store)
         self._duplicates = Duplicates(store, self._marks)
-        self._kinship = Kinship(self._marks, self._families, hosts, admission.find)
+        self._kinship = Kinship(self._marks, self._families, hosts, find)
         self._knowledge = Knowledge(store, self._novelty, self._marks, settings.live)
-        self._learning = Learning(store, frontier, self._families, policy.keep)
+        self._learning = Learning(store, queue, self._families, policy.keep)
         self._guesses = Guesses(store, policy, self._novelty, self._marks, self._families, settings.live)
         self._checking: dict[int, list[str]] = {}  # the families that each entry's experiments are for
-        if store.get("relearn"):  # the evidence was gathered by a judge that measured differently
-            store.set("relearn", False)
-            store.execute("DELETE FROM families")
-            store.execute("UPDATE pages SET kin = NULL WHERE kin IS NOT NULL")
-            frontier.requeue_where("rule = ?", RULE)
-            admission.reconsider_all()
+
+    def forget(self) -> None:
+        """Drop the evidence on families, and queue again all that they refused."""
+        forget_families(self._store)
+        self._queue.requeue(urls.skipped_by(self._store, RULE))
 
     def save(self, resting: bool) -> None:
         self._marks.save(resting)
@@ -165,14 +166,14 @@ class Judge:
         return finding
 
     def observe(
-        self, entry: Entry, outcome: Outcome, finding: Finding, links: Links
+        self, entry: Entry, outcome: Outcome, finding: Finding, links: bytes
     ) -> tuple[Finding, list[int | str]]:
         """Count a page, once its links are admitted. Gives its role, then the families that hold it against it."""
         assert entry.kin
         kin = entry.kin
         if kin.role is Role.PAGINATION and finding.worth is not Worth.OWN and self._new_items(kin, links) >= NEW_ITEMS:
             finding = Finding(Worth.OWN, "it lists pages that the earlier pages of its listing did not")
-            self._learning.vouch(links.packed)
+            self._learning.vouch(links)
         requests = 1 + (entry.url in outcome.answers and len(outcome.answers) == 1)
         held = self._learning.count(entry, kin, finding, requests)
         return finding, [kin.role, *held] if held else []
@@ -215,7 +216,7 @@ class Judge:
         relative = self._families[self._checking[entry.id][0]].example or entry.url
         url = experiments.sibling(entry.url, relative, kin.role is Role.CALENDAR)
         is_allowed = url and not self._policy.deny.match(split(url)) and not self._policy.by_rules(split(url))
-        return url if url and is_allowed and not self._admission.find(url) else None
+        return url if url and is_allowed and not self._find(url) else None
 
     def _take_answers(self, seen: Sighting, outcome: Outcome) -> list[Family]:
         """Draw the conclusions from a page's experiments. Gives the families that they were for."""
@@ -246,10 +247,9 @@ class Judge:
         seen.server = server or self._server(kin)
         return checked
 
-    def _new_items(self, kin: Kin, links: Links) -> int:
-        query = "SELECT id FROM pages WHERE id IN (SELECT value FROM json_each(?)) AND new_phrases >= ?"
-        items = self._store.execute(query, (str(list(unpack_links(links.packed)[0])), PASSAGE))
-        return self._novelty.add(hashed(str(id) for (id,) in items), xxh32_intdigest(kin.families[0].encode()))
+    def _new_items(self, kin: Kin, links: bytes) -> int:
+        items = pages.with_new_phrases(self._store, unpack_links(links)[0], PASSAGE)
+        return self._novelty.add(hashed(map(str, items)), xxh32_intdigest(kin.families[0].encode()))
 
 
 def _is_due(family: Family, kin: Kin, is_thin: bool) -> bool:

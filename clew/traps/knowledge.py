@@ -7,6 +7,7 @@ from xxhash import xxh32_intdigest
 
 from clew.models import NOFOLLOW, Entry, Fingerprint, Kin, Page, Role, Server
 from clew.parsing.fingerprint import HASH
+from clew.store import pages, urls
 from clew.store.database import Store
 from clew.store.tables import Marks
 from clew.traps import families, shapes
@@ -146,8 +147,8 @@ class Knowledge:
         return self._marks.claim(f"heading {seen.fingerprint.heading} on {seen.entry.host}", seen.entry.id)
 
     def shares_title(self, seen: Sighting) -> bool:
-        base = self._store.row("SELECT title FROM pages WHERE id = ?", seen.kin.base)
-        return bool(base) and base[0] == seen.page.title
+        base = pages.get(self._store, seen.kin.base)
+        return base is not None and base.title == seen.page.title
 
     def is_filtered(self, seen: Sighting) -> bool:
         """Whether a page is a step in a filter, as /shop/red/small is: its URL grows, and no word is its own."""
@@ -216,28 +217,29 @@ class Knowledge:
         return families.by_path(first)[0] == families.by_path(second)[0]
 
     def _is_wordless(self, id: int | None) -> bool:
-        row = self._store.row("SELECT new_phrases FROM pages WHERE id = ?", id)
-        return bool(row) and row[0] < NEW_PHRASES
+        page = pages.get(self._store, id)
+        return page is not None and page.new_phrases < NEW_PHRASES
 
     def _add(self, account: str, hashes: bytes) -> int:
         return self._novelty.add(hashes, _salt(account))
 
     def url_of(self, id: int | None) -> str:
-        return str(self._store.row("SELECT url FROM urls WHERE id = ?", id)[0]) if id else ""
+        return urls.get(self._store, id).url if id else ""
 
     def original_of(self, id: int) -> str:
-        row = self._store.row("SELECT original FROM pages WHERE id = ?", id)
-        return self.url_of(row and row[0])
+        page = pages.get(self._store, id)
+        return self.url_of(page.original if page else None)
 
     def _front_page(self, entry: Entry) -> Lines | None:
         front = self._marks.get(f"front page of {entry.host}")
         return self._lines(front) if front and front != entry.id else None
 
     def _lines(self, id: int) -> Lines | None:
-        return self._lines_of(id) if self._store.row("SELECT 1 FROM pages WHERE id = ?", id) else None
+        page = pages.get(self._store, id)
+        return self._lines_of(id, page.final_url) if page else None
 
-    def _read_lines(self, id: int) -> Lines:
-        return Lines(*self._store.row("SELECT text, final_url FROM pages JOIN contents USING (seq) WHERE id = ?", id))
+    def _read_lines(self, id: int, url: str) -> Lines:
+        return Lines(pages.text(self._store, id), url)
 
 
 def _salt(account: str) -> int:

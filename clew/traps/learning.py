@@ -7,14 +7,15 @@ time, as happens after a kill, changes nothing.
 import json
 from collections.abc import Iterable
 
-from clew.frontier.queue import Frontier
 from clew.models import FOLLOWED, KIND_MASK, LISTED, Entry, Fate, Kin, Role, Server, Verdict
 from clew.scope import Patterns
+from clew.store import pages, urls
 from clew.store.codec import unpack_links
 from clew.store.database import Store
 from clew.store.tables import Family, Table
 from clew.traps import families, shapes
 from clew.traps.evidence import Finding, Worth
+from clew.traps.protocols import Queue
 from clew.urls import split
 
 RULE = "barren-family"
@@ -40,19 +41,15 @@ SECTION_REQUESTS = 76  # the most that the closed families of one section of a s
 class Learning:
     """Keeps the account of each family, and refuses the URLs of those that are closed."""
 
-    def __init__(self, store: Store, frontier: Frontier, table: Table[Family], keep: Patterns) -> None:
+    def __init__(self, store: Store, queue: Queue, table: Table[Family], keep: Patterns) -> None:
         self._store = store
-        self._frontier = frontier
+        self._queue = queue
         self._families = table
         self._keep = keep
-        self._blameless: set[int | None] = set()  # some pages that no family holds anything against
+        self._blameless: set[int] = set()  # some pages that no family holds anything against
 
     def prefetch(self, entries: Iterable[Entry]) -> None:
-        rows = self._store.each_of(
-            "SELECT pages.id FROM {} CROSS JOIN pages ON pages.id = column1 WHERE kin IS NULL",
-            {entry.parent for entry in entries},
-        )
-        self._blameless = {id for (id,) in rows}
+        self._blameless = pages.blameless(self._store, {entry.parent for entry in entries})
 
     def closed(self, entry: Entry, kin: Kin) -> Family | None:
         """The family that refuses an entry, if any does. Leaves no trace."""
@@ -124,26 +121,21 @@ class Learning:
         """A page that seemed empty was worth fetching after all, so what it links to is worth as much as any link."""
         for id, code in zip(*unpack_links(links), strict=True):
             if code & KIND_MASK in FOLLOWED:
-                self._frontier.vouch(id)
+                self._queue.vouch(id)
 
     def sample(self) -> bool:
         """When the queue is dry, let one more URL of each closed family through. False when none has a turn left."""
         found = False
-        names = self._store.execute("SELECT DISTINCT family FROM urls WHERE family IS NOT NULL ORDER BY 1").fetchall()
-        for (name,) in names:
+        for name in urls.awaited_families(self._store):
             family = self._families[name]
             if family.samples >= family.allowance:
                 continue
-            # The nearest to a good page first, and among those, evenly spread.
-            id, url = self._store.execute(
-                "SELECT id, url FROM urls WHERE family = ? ORDER BY trail, id * 2654435761 % 4294967296 LIMIT 1",
-                (name,),
-            ).fetchone()
-            section = self._families.edit(families.section_of(split(url)))
+            sample = urls.next_sample(self._store, name)
+            section = self._families.edit(families.section_of(split(sample.url)))
             if family.samples < VIEW_SAMPLES or section.section_samples < SECTION_REQUESTS:
                 self._families.edit(name).samples += 1
                 section.section_samples += family.allowance > VIEW_SAMPLES
-                self._frontier.requeue([id], probe=True)
+                self._queue.requeue([sample.id], probe=True)
                 found = True
         return found
 
@@ -167,26 +159,21 @@ class Learning:
 
     def _credit(self, id: int | None, is_thin: bool) -> None:
         """A page with nothing of its own that leads to one with something was worth fetching."""
-        if id in self._blameless:
+        if id is None or id in self._blameless:
             return
-        query = "SELECT id, fate, parent FROM urls WHERE id = ?"
-        row = self._store.row(query, id)
+        row = urls.get(self._store, id)
         for _ in range(20):
-            if not row or row[1] != Fate.REDIRECTED:
+            if row.fate != Fate.REDIRECTED or row.parent is None:
                 break
-            row = self._store.row(query, row[2])
-        held = "SELECT kin, links FROM pages JOIN contents USING (seq) WHERE id = ? AND kin IS NOT NULL"
-        if not (page := row and self._store.row(held, row[0])):
+            row = urls.get(self._store, row.parent)
+        if not ((page := pages.get(self._store, row.id)) and page.kin):
             return
-        self._store.execute(
-            "UPDATE pages SET kin = NULL, fertile = 1, evidence = evidence || ', but it led to new pages' WHERE id = ?",
-            (row[0],),
-        )
-        role, *names = json.loads(page[0])
+        pages.credit(self._store, row.id, ", but it led to new pages")
+        role, *names = json.loads(page.kin)
         for name in names:
             self._relieve(self._families.edit(name), role == Role.NAMED_VIEW or (is_thin and role != Role.PAGINATION))
         if role not in (Role.VIEW, Role.NAMED_VIEW):
-            self.vouch(page[1])
+            self.vouch(pages.links(self._store, row.id))
 
     def _relieve(self, family: Family, barely: bool) -> None:
         """One page of its own opens an ordinary family. Revisions and orderings must have one more often than not."""
@@ -201,7 +188,7 @@ class Learning:
         """Queue again what a family has refused, to be judged by its evidence as that now stands."""
         if family.closed:
             family.closed = False
-            self._frontier.requeue_where("family = ?", family.name)
+            self._queue.requeue(urls.waiting_on(self._store, family.name))
 
 
 def _is_suspect(kin: Kin) -> bool:

@@ -10,6 +10,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from clew.store import evidence
 from clew.store.database import Store
 
 BITS = 1 << 28  # 32 MiB
@@ -30,10 +31,10 @@ class Novelty:
         self._table = np.zeros(BITS // 8, np.uint8)
         self._prefetched: dict[bytes, tuple[Bits, Places, Masks]] = {}  # those of a page's phrases that may be new
         self._pending: list[Bits] = []  # for the log
-        self._set: int = store.get("phrases", 0)
+        self._set = store.meta.phrases
         self._logged = 0
         filled = 0
-        for is_bitmap, data in store.execute("SELECT is_bitmap, data FROM phrases ORDER BY id"):
+        for is_bitmap, data in evidence.phrases(store):
             if is_bitmap:
                 self._table[filled : filled + len(data)] = np.frombuffer(data, np.uint8)
                 filled += len(data)
@@ -80,14 +81,12 @@ class Novelty:
             self._pending.clear()
             self._logged += len(data) // 4
             if self._logged < LOG_LIMIT:
-                self._store.execute("INSERT INTO phrases VALUES (NULL, 0, ?)", (data,))
+                evidence.add_phrases(self._store, data, is_bitmap=False)
             else:
                 self._forget_log()
                 for start in range(0, len(self._table), CHUNK):
-                    self._store.execute(
-                        "INSERT INTO phrases VALUES (NULL, 1, ?)", (self._table[start : start + CHUNK].data,)
-                    )
-        self._store.set("phrases", self._set)
+                    evidence.add_phrases(self._store, self._table[start : start + CHUNK].data, is_bitmap=True)
+        self._store.meta.phrases = self._set
 
     def _unset(self, where: Places, masks: Masks) -> Places:
         unset: Places = np.logical_not(self._table.take(where) & masks).nonzero()[0]
@@ -101,7 +100,7 @@ class Novelty:
             bits = bits.take(self._unset(where, masks))
 
     def _forget_log(self) -> None:
-        self._store.execute("DELETE FROM phrases")
+        evidence.forget_phrases(self._store)
         self._pending.clear()
         self._logged = 0
 
