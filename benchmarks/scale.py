@@ -143,10 +143,10 @@ def fill(state: str, urls: int) -> None:
                 links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
                 outcome = Outcome(Response(entry.url, 200), Page(text=compress(b""), links=links))
                 pipeline.prefetch([(entry, outcome)])
-                pipeline.apply(entry, outcome)
+                pipeline.process(entry, outcome)
                 made += NEW_LINKS
             entry = _take(pipeline)  # every real crawl has failures, and a resume looks through them
-            pipeline.apply(entry, Outcome(Response(entry.url, failure=Failure("timeout", "it took too long"))))
+            pipeline.process(entry, Outcome(Response(entry.url, failure=Failure("timeout", "it took too long"))))
             started = time.perf_counter()
             pipeline.checkpoint(State.RUNNING)
             ended = time.perf_counter()
@@ -171,16 +171,16 @@ def resume(state: str) -> None:
 def _pipeline(state: str) -> Iterator[Pipeline]:
     folder, custom = StateFolder(state), Hooks()
     with folder.locked(), writing(folder) as store:
-        planned = plan.resumed(store, SEED, None, {}, custom) if store.get("settings") else plan.fresh(SEED, None, {})
+        planned = plan.resumed(store, SEED, None, {}, custom) if store.meta.settings else plan.fresh(SEED, None, {})
         yield session.begin(store, planned, custom)
 
 
 def _take(pipeline: Pipeline) -> Entry:
     """The next entry, from each host in turn."""
-    lanes = pipeline.frontier.lanes
+    ready = pipeline.frontier.ready
     while True:
-        lanes.move_to_end(lane := next(iter(lanes)))
-        if entry := pipeline.frontier.take(lane):
+        ready.move_to_end(host := next(iter(ready)))
+        if entry := pipeline.frontier.claim(host):
             return entry
 
 

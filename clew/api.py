@@ -62,7 +62,7 @@ def run(
     with pausing_on_signals() as signalled:
         return session.run(
             None if source is None else os.fspath(source), folder, given, restart=restart, retry_failed=retry_failed,
-            custom=_custom(crawler), should_pause=signalled, on_progress=on_progress or (lambda _: None),
+            hooks=_custom(crawler), should_pause=signalled, on_progress=on_progress or (lambda _: None),
         )  # fmt: skip
 
 
@@ -149,7 +149,7 @@ def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple
     with opened(state, {}) as (store, settings):
         check_output(expanded(folder), store.folder, settings)
         fetched = responses(store, settings)
-        return write_corpus(expanded(folder), fetched, seeds(store, settings), store.get("scope"))
+        return write_corpus(expanded(folder), fetched, seeds(store, settings), store.meta.scope)
 
 
 def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
@@ -165,7 +165,7 @@ def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
         if not settings.live and path.resolve().is_relative_to(Path(settings.source).resolve()):
             raise UsageError(f'"{path}" would change the archive that was crawled: name another file.')
         check_output(path, store.folder, settings)
-        write_warc(path, responses(store, settings), seeds(store, settings), store.get("scope"))
+        write_warc(path, responses(store, settings), seeds(store, settings), store.meta.scope)
 
 
 def compare(old: StrPath | None = None, new: StrPath = DEFAULT_STATE) -> "Comparison":
@@ -199,7 +199,7 @@ def opened(state: StrPath, options: dict[str, Any], mapped: bool = False) -> Ite
         if OPTIONS[name].metadata["group"] != "Report":
             raise UsageError(f"{flag(name)} changes a crawl, not its report: give it when you crawl.")
     with reading(_folder(state), mapped=mapped) as store:
-        yield store, replace(Settings.load(store.get("settings")), **given)
+        yield store, replace(Settings.load(store.meta.settings), **given)
 
 
 def _folder(state: StrPath) -> StateFolder:

@@ -6,7 +6,7 @@ All of them cross process boundaries, so they hold plain data only.
 from dataclasses import dataclass, field, fields
 from enum import IntEnum, StrEnum
 from operator import attrgetter
-from typing import Any, Final, TypeAlias, TypeVar
+from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 from clew.mediatypes import content_type_of
 
@@ -255,10 +255,10 @@ class LinkDecision:
 @_sent_often
 @dataclass(slots=True)
 class Scouted:
-    """Appraisals of those of a page's links that the loop may not know yet."""
+    """Decisions on those of a page's links that the loop may not know yet."""
 
     links: dict[str, LinkDecision]  # by spelling where that differs, and otherwise by URL
-    mentions: dict[str, LinkDecision]
+    embeds: dict[str, LinkDecision]
 
 
 class Role(IntEnum):
@@ -291,6 +291,36 @@ class Kin:
     domain: str | None = None  # the family of new hosts, while its own has given no text
 
 
+class Root(IntEnum):
+    """Where a way to a URL begins. The numbers are stored."""
+
+    SEED = 0
+    SITEMAP = 1  # one that no seed leads to
+    OWN_LOOP = 2  # a URL that a student's own loop chose, and no page had linked to
+
+
+class Level(NamedTuple):
+    """How far away a URL is. The lesser level is the better way to it, so any way from a seed beats the others."""
+
+    root: int
+    depth: int  # links followed from there
+
+
+SEED: Final = Level(int(Root.SEED), 0)
+UNLINKED: Final = Level(int(Root.SITEMAP), 0)
+
+
+class Discovery(NamedTuple):
+    """How a URL was reached."""
+
+    level: Level
+    parent: int | None
+    wanted: int = int(Purpose.PAGE)
+    hops: int = 0
+    marks: int = 0
+    trail: int = 0
+
+
 @dataclass(slots=True)
 class Entry:
     """A URL on its way through the frontier."""
@@ -299,8 +329,9 @@ class Entry:
     url: str
     key: str  # its identity in the source
     host: str
-    level: int  # its depth, plus UNLINKED while only a sitemap leads to it
-    turn: int  # its place in the queue
+    level: Level
+    band: int  # its part of the queue
+    turn: int  # its place in that
     parent: int | None  # the URL that led here
     purpose: int
     hops: int  # redirects followed to get here
@@ -308,9 +339,6 @@ class Entry:
     trail: int  # pages in a row with nothing of their own that lead here. 0 when a good page links to it
     probe: int  # 1 when it is let through to test a closed family
     kin: Kin | None = None  # set when it is judged
-
-
-UNLINKED: Final = 1_000_000
 
 
 @_sent_often

@@ -71,7 +71,7 @@ owner, name, action = {
     "stall": (CborCorpus, "read", at_the_page(stall)),
     "hang": (CborCorpus, "read", at_the_page(stall)),
     "crash": (CborCorpus, "read", at_the_page(die)),
-    "kill": (Pipeline, "apply", at_the_nth_call(die)),
+    "kill": (Pipeline, "process", at_the_nth_call(die)),
     "kill-saving": (Store, "commit", at_the_nth_call(die)),
     "full": (Store, "commit", at_the_nth_call(fill_the_disk)),
     "stuck": (Store, "commit", at_the_nth_call(stall)),

@@ -21,8 +21,7 @@ from clew.downloader.robots_cache import RobotsCache, next_hop
 from clew.downloader.slots import Errand, Slot, Slots, Task
 from clew.engine.pipeline import Pipeline
 from clew.frontier.admission import ROBOTS
-from clew.frontier.queue import Way
-from clew.models import UNLINKED, Purpose, Response, Verdict
+from clew.models import UNLINKED, Discovery, Purpose, Response, Verdict
 from clew.urls import WEB_PREFIXES, Address, resolve, split
 from clew.workers.cluster import Cluster
 
@@ -43,7 +42,7 @@ class Downloader:
     def __init__(self, pipeline: Pipeline, client: Client, wake: Callable[[], None], cluster: Cluster | None) -> None:
         settings, store = pipeline.settings, pipeline.store
         self.courier = Courier(settings, saved_jar(store, settings.headers), wake, cluster)
-        self.lanes = Slots(settings, pipeline.hosts, store.get("runs") > 1 or store.folder.previous.database.exists())
+        self.lanes = Slots(settings, pipeline.hosts, store.meta.runs > 1 or store.folder.previous.database.exists())
         self.outages = Outages(pipeline)
         self.permissions = RobotsCache(store, settings.user_agent)
         self._pipeline = pipeline
@@ -266,4 +265,4 @@ class Downloader:
         if not self._settings.no_sitemaps and self._pipeline.policy.scope.match(subject):
             for written in permission.robots.sitemaps:
                 if (url := resolve(response.url, written)) and url.startswith(WEB_PREFIXES):
-                    self._pipeline.admission.sitemap(url, Way(UNLINKED, None))
+                    self._pipeline.admission.sitemap(url, Discovery(UNLINKED, None))

@@ -23,6 +23,7 @@ from clew.engine.pipeline import Pipeline
 from clew.engine.visits import Visits
 from clew.errors import Stalled
 from clew.models import Failure, Look, Outcome, Purpose, Rendered, Response
+from clew.store import pages
 from clew.urls import normalise, split
 from clew.workers.cluster import Cluster, WorkerLost
 
@@ -38,6 +39,8 @@ _STALE_HEADERS = frozenset({"content-type", "content-length", "content-encoding"
 
 @dataclass(slots=True, eq=False)
 class Candidate:
+    """A page that may be an app, on its way through the browser."""
+
     task: Task
     document: Response  # with its body
     static: Outcome  # what the page is without a browser
@@ -56,6 +59,8 @@ class Candidate:
 
 
 class Apps:
+    """Holds pages until a tab is free, and decides whether their static or their rendered form counts."""
+
     def __init__(
         self, pipeline: Pipeline, traffic: Downloader, wake: Callable[[], None], cluster: Cluster | None
     ) -> None:
@@ -99,18 +104,11 @@ class Apps:
         if self._settings.render == "never" or self._missing or task.purpose != Purpose.PAGE or not task.entry:
             return outcome
         store = self._pipeline.store
-        row = store.execute(
-            "SELECT final_url FROM pages JOIN contents USING (seq)"
-            " WHERE id = ? AND json_extract(notes, '$.render.app')",
-            (task.entry.parent,),
-        ).fetchone()
-        if not (row and split(row[0]).origin == task.address.origin):
+        via = pages.app_url(store, task.entry.parent)
+        if not (via and split(via).origin == task.address.origin and (shell := store.meta.shell(task.address.origin))):
             return outcome
-        if not (shell := store.get(f"shell {task.address.origin}")):
-            return outcome
-        headers = (("content-type", shell[0]),)
-        document = replace(outcome.response, status=200, headers=headers, body=shell[1].encode("latin-1"))
-        return self._queue(Candidate(task, document, outcome, via=row[0]))
+        document = replace(outcome.response, status=200, headers=(("content-type", shell[0]),), body=shell[1])
+        return self._queue(Candidate(task, document, outcome, via=via))
 
     def dispatch(self) -> Iterator[tuple[Task, Outcome]]:
         """Fill the free tabs. Gives the pages that, by now, need none."""
@@ -267,8 +265,8 @@ class Apps:
             else:
                 verdict.unchanged[candidate.kind] = verdict.unchanged.get(candidate.kind, 0) + 1
         verdict.save(self._pipeline.hosts.edit(address.host))
-        if app and len(body) <= MAX_SHELL and not self._pipeline.store.get(name := f"shell {address.origin}"):
-            self._pipeline.store.set(name, [_type_of(candidate.document), body.decode("latin-1")])
+        if app and len(body) <= MAX_SHELL and not self._pipeline.store.meta.shell(address.origin):
+            self._pipeline.store.meta.keep_shell(address.origin, _type_of(candidate.document), body)
 
     def _left_static(self, candidate: Candidate, notes: dict[str, Any] | None = None) -> Outcome:
         outcome, host = candidate.static, candidate.task.address.host

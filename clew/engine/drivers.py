@@ -1,18 +1,20 @@
-"""A feed takes entries from the frontier, gets them read or fetched, and hands back what came of each."""
+"""A driver claims entries from the frontier, gets them read or fetched, and hands back what came of each."""
 
 from collections.abc import Iterator
 from typing import Protocol
 
 from clew.models import Entry, Outcome, Verdict
 
-TICK = 0.1  # the longest that a feed keeps the loop waiting
+TICK = 0.1  # the longest that a driver keeps the loop waiting
 
 
-class Feed(Protocol):
+class Driver(Protocol):
+    """What the loop needs of a source: `offline.ArchiveDriver` or `live.LiveDriver`."""
+
     def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
         """Results until the frontier is dry or a limit is reached, and None whenever there is none for a moment.
 
-        The caller applies each to the pipeline before it asks for the next.
+        The caller has the pipeline process each before it asks for the next.
         """
 
     def wind_down(self) -> None:

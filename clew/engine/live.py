@@ -15,7 +15,7 @@ from clew.downloader.slots import Slot, Task
 from clew.engine.apps import Apps
 from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
-from clew.models import Entry, Outcome, Page, Purpose, Response, Verdict
+from clew.models import SEED, Entry, Outcome, Page, Purpose, Response, Verdict
 from clew.parsing.sitemaps import is_sitemap, may_be_unread_sitemap
 from clew.rules import Asset
 from clew.signing import signs_out
@@ -100,7 +100,7 @@ class LiveDriver:
         return bool(lane.tasks) and (lane.tasks[0].judged or self._judge(lane.tasks[0]))
 
     def answered(self, task: Task, answer: Response | Verdict) -> None:
-        if isinstance(answer, Response) and task.purpose == Purpose.PAGE and task.entry and task.entry.level == 0:
+        if isinstance(answer, Response) and task.purpose == Purpose.PAGE and task.entry and task.entry.level == SEED:
             self._seed_answered(task, answer)
         else:
             self._answered(task, answer)
@@ -162,7 +162,7 @@ class LiveDriver:
         return not (self._downloader.courier.active or len(self._workers) or self._apps.active or self._has_result())
 
     def _is_dry(self) -> bool:
-        waiting = self._tasks or self._frontier.lanes or self._downloader.courier.active
+        waiting = self._tasks or self._frontier.ready or self._downloader.courier.active
         return not waiting and self._downloader.next_event == float("inf")
 
     def _is_backed_up(self) -> bool:
@@ -177,7 +177,7 @@ class LiveDriver:
         return bool(self._line) and self._line[0].done
 
     def _take(self, lane: str) -> Task | None:
-        while entry := self._frontier.take(lane):
+        while entry := self._frontier.claim(lane):
             if entry.id not in self._tasks:  # else a redirect has brought its turn forward
                 return self._task(entry)
         return None
@@ -194,15 +194,15 @@ class LiveDriver:
             self._pages_closed = True
             frontier.close_to_pages()
         if self._ordered:
-            while frontier.lanes and len(self._tasks) < ORDERED_AHEAD and self._has_page_room():
+            while frontier.ready and len(self._tasks) < ORDERED_AHEAD and self._has_page_room():
                 if task := self._take(""):
                     self._line.append(task)
                     self._downloader.add(task)
         elif self._has_page_room():
-            frontier.lanes.update(self._hungry)
+            frontier.ready.update(self._hungry)
             self._hungry.clear()
-            while frontier.lanes and not lanes.full:
-                lanes.book(lanes[frontier.lanes.popitem(last=False)[0]])
+            while frontier.ready and not lanes.full:
+                lanes.book(lanes[frontier.ready.popitem(last=False)[0]])
 
     def _judge(self, task: Task) -> bool:
         """Put a task to the limits and the trap evidence, which may finish it. False while it waits for room."""

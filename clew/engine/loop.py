@@ -1,4 +1,4 @@
-"""The loop: take a result from the feed, apply it to the pipeline, and checkpoint about once a second."""
+"""The loop: take a result from the driver, process it, and checkpoint about once a second."""
 
 import gc
 import time
@@ -7,13 +7,13 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from clew.archives.archive import Archive
-from clew.engine.drivers import Feed
+from clew.engine.drivers import Driver
 from clew.engine.pipeline import Pipeline
+from clew.engine.relinking import relink
 from clew.errors import Stalled
 from clew.frontier.policy import Hooks
 from clew.models import Outcome
 from clew.parsing.robots import product_token
-from clew.starter import relink
 from clew.store.progress import Progress, State
 from clew.workers.cluster import Cluster
 from clew.workers.pool import GC_THRESHOLDS
@@ -26,7 +26,7 @@ GLANCE_SECONDS = 0.1  # between looks for a request to pause
 def crawl(
     pipeline: Pipeline,
     archive: Archive | None,
-    custom: Hooks,
+    hooks: Hooks,
     should_pause: Callable[[], bool],
     on_progress: Callable[[Progress], Any],
     cluster: Cluster | None = None,
@@ -35,20 +35,20 @@ def crawl(
     pausing = False
     last_glance = last_checkpoint = time.monotonic()
     try:
-        with _collecting_seldom(), closing(_feed(pipeline, archive, custom, cluster)) as feed:
-            for item in feed.results():
+        with _collecting_seldom(), closing(_driver(pipeline, archive, hooks, cluster)) as driver:
+            for item in driver.results():
                 if item:
                     entry, result = item
-                    if custom.extract_next_links and isinstance(result, Outcome):
-                        relink(result, custom.extract_next_links)
-                    pipeline.apply(entry, result)
+                    if hooks.extract_next_links and isinstance(result, Outcome):
+                        relink(result, hooks.extract_next_links)
+                    pipeline.process(entry, result)
                 now = time.monotonic()
                 if now - last_glance >= GLANCE_SECONDS:
                     last_glance = now
                     on_progress(pipeline.progress(State.RUNNING))
                     if not pausing and should_pause():
                         pausing = True
-                        feed.wind_down()
+                        driver.wind_down()
                     if cluster and not pausing:
                         cluster.check()
                 if now - last_checkpoint >= CHECKPOINT_SECONDS:
@@ -70,11 +70,11 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
-def _feed(pipeline: Pipeline, archive: Archive | None, custom: Hooks, cluster: Cluster | None) -> Feed:
+def _driver(pipeline: Pipeline, archive: Archive | None, hooks: Hooks, cluster: Cluster | None) -> Driver:
     settings = pipeline.settings
     keep_bodies = settings.live and not settings.no_bodies
     agent = product_token(settings.user_agent)
-    reader = Reader(archive, keep_bodies, bool(custom.extract_next_links), pipeline.admission.brief(), agent)
+    reader = Reader(archive, keep_bodies, bool(hooks.extract_next_links), pipeline.admission.brief(), agent)
     if archive:
         from clew.engine.offline import ArchiveDriver
 

@@ -18,11 +18,13 @@ from clew.workers.cluster import Cluster
 from clew.workers.pool import BATCH, Job, workers_for
 from clew.workers.tasks import Reader
 
-FORESIGHT = 2 * BATCH  # pages
+PREFETCH = 2 * BATCH  # pages
 TOP_UP = 16  # pages between looks for more to read ahead, each of which makes the store write what it has deferred
 
 
 class ArchiveDriver:
+    """Claims entries in order, and has workers read and parse their records ahead of their turns."""
+
     def __init__(self, pipeline: Pipeline, archive: Archive, reader: Reader, cluster: Cluster | None = None) -> None:
         self._pipeline = pipeline
         self._archive = archive
@@ -45,7 +47,7 @@ class ArchiveDriver:
                 return
             entry, job = self._ahead.popleft()
             self._prefetched = max(self._prefetched - 1, 0)
-            if frontier.out.get(entry.id) is not entry:  # a redirect brought its page meanwhile
+            if frontier.claimed.get(entry.id) is not entry:  # a redirect brought its page meanwhile
                 continue
             if pipeline.pages_left_on(entry.host) <= 0:
                 frontier.park(entry)
@@ -94,7 +96,7 @@ class ArchiveDriver:
 
     def _prefetch(self, entry: Entry, outcome: Outcome) -> None:
         """Show the pipeline this outcome with those that have arrived behind it."""
-        behind = [*takewhile(lambda each: not each[1] or each[1].outcome, islice(self._ahead, FORESIGHT))]
+        behind = [*takewhile(lambda each: not each[1] or each[1].outcome, islice(self._ahead, PREFETCH))]
         self._prefetched = len(behind) + 1
         self._pipeline.prefetch(
             [(entry, outcome), *((each, job.outcome) for each, job in behind if job and job.outcome)]
@@ -104,10 +106,10 @@ class ArchiveDriver:
         pipeline = self._pipeline
         # Enough that the workers are still busy when a checkpoint ends.
         wanted = min(BATCH * (8 * self._workers.count + 24), pipeline.pages_left + BATCH)
-        if len(self._ahead) > wanted - BATCH or not pipeline.frontier.lanes:
+        if len(self._ahead) > wanted - BATCH or not pipeline.frontier.ready:
             return
-        while len(self._ahead) < wanted and (entry := pipeline.frontier.take()):
-            # Most refusals are of queries, and only those are worth the cost of foreseeing.
+        while len(self._ahead) < wanted and (entry := pipeline.frontier.claim()):
+            # Most refusals are of queries, and only those are worth the cost of asking early.
             doomed = "?" in entry.url and pipeline.judge.would_refuse(entry)
             self._ahead.append(
                 (entry, None if doomed or pipeline.pages_left_on(entry.host) <= 0 else self._read(entry))

@@ -68,10 +68,10 @@ def fresh(source: str, archive: Archive | None, given: dict[str, Any], saved_sco
     return _checked(Plan(settings, archive, scope, None, notices), settings.seed)
 
 
-def repeated(store: Store, archive: Archive | None, given: dict[str, Any], custom: Hooks) -> Plan:
+def repeated(store: Store, archive: Archive | None, given: dict[str, Any], hooks: Hooks) -> Plan:
     """A new crawl of the saved source, with the saved options wherever none is given."""
-    before = Settings.load(store.get("settings"))
-    if custom.bind is None and (changes := store.get("custom")[0]):
+    before = Settings.load(store.meta.settings)
+    if hooks.bind is None and (changes := store.meta.custom[0]):
         raise ClewError(
             f'The crawl in "{store.folder.path}" was made with an edited crawler.py ({"; ".join(changes)}): '
             "restart it with that file's main.py, or name the source to start from the stock rules."
@@ -81,20 +81,20 @@ def repeated(store: Store, archive: Archive | None, given: dict[str, Any], custo
         options["order"] = None  # it was only the default, which follows the limits
     _check_headers(store, before, Settings(**options), "add that, or name the source to start without it.")
     keeps_scope = archive and not given.keys() & {"seed", "allow", "same_host"}  # an archive may have set its own
-    return fresh(before.source, archive, options, store.get("scope") if keeps_scope else ())
+    return fresh(before.source, archive, options, store.meta.scope if keeps_scope else ())
 
 
-def resumed(store: Store, source: str, archive: Archive | None, given: dict[str, Any], custom: Hooks) -> Plan:
-    before = Settings.load(store.get("settings"))
-    if (archive.signature if archive else source) != store.get("signature"):
+def resumed(store: Store, source: str, archive: Archive | None, given: dict[str, Any], hooks: Hooks) -> Plan:
+    before = Settings.load(store.meta.settings)
+    if (archive.signature if archive else source) != store.meta.signature:
         what = "with other records" if archive and source == before.source else f'not of "{source}"'
         raise _refusal(store, f'is of "{before.source}", {what}')
     for name, value in given.items():
         old = getattr(before, name)
         if OPTIONS[name].metadata.get("fixed") and (set(value) != set(old) if isinstance(old, tuple) else value != old):
             raise _refusal(store, f"was made with {_shown(name, old)}, not {_shown(name, value)}")
-    if [custom.changes, custom.digest] != store.get("custom"):
-        then, now = ("; ".join(changes) or "the stock rules" for changes in (store.get("custom")[0], custom.changes))
+    if [hooks.changes, hooks.digest] != store.meta.custom:
+        then, now = ("; ".join(changes) or "the stock rules" for changes in (store.meta.custom[0], hooks.changes))
         raise _refusal(
             store,
             f"was made with another crawler.py (then: {then}; now: {now if now != then else 'the same, edited'})",
@@ -103,7 +103,7 @@ def resumed(store: Store, source: str, archive: Archive | None, given: dict[str,
     settings = replace(before, source=source, **_changes(before, given, _ADDED_TO))
     _check_headers(store, before, settings, f"add that {_OR_AFRESH}")
     added = [seed for seed in settings.seed if seed not in before.seed]
-    return _checked(Plan(settings, archive, store.get("scope"), before), added)
+    return _checked(Plan(settings, archive, store.meta.scope, before), added)
 
 
 def _changes(before: Settings, given: dict[str, Any], added_to: Sequence[str]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from clew.reports.answers import Answers, answers
 from clew.reports.links import Graph, LinkCounts
 from clew.reports.vocabulary import stemmer, stop_list
 from clew.settings import Settings
-from clew.store import restarts
+from clew.store import restarts, robots, urls
 from clew.store.database import NoCrawl, Store, check_sqlite, reading, writing
 from clew.store.folder import PICKLES_NOTICE, StateFolder
 from clew.store.outputs import check_output
@@ -57,7 +57,7 @@ def run(
     *,
     restart: bool,
     retry_failed: bool,
-    custom: Hooks,
+    hooks: Hooks,
     should_pause: Callable[[], bool],
     on_progress: Callable[[Progress], Any],
 ) -> Result:
@@ -66,10 +66,10 @@ def run(
     plan = None
     if source is None:
         with _saved(folder) as store:
-            source = str(store.get("settings")["source"])
+            source = str(store.meta.settings["source"])
             archive = planning.open_source(source)
             if restart:
-                plan = planning.repeated(store, archive, given, custom)
+                plan = planning.repeated(store, archive, given, hooks)
     else:
         source = planning.resolve_source(source)
         archive = planning.open_source(source)
@@ -85,25 +85,25 @@ def run(
         stack.callback(restarts.settle, folder)
         replacing = restart and restarts.set_aside(folder)
         store = stack.enter_context(writing(folder))
-        if (saved := store.get("settings") is not None) or not plan:
+        if (saved := bool(store.meta.settings)) or not plan:
             plan = (
-                planning.resumed(store, source, archive, given, custom)
+                planning.resumed(store, source, archive, given, hooks)
                 if saved
                 else planning.fresh(source, archive, given)
             )
             cluster = _prepared(plan, folder, stack)
 
-        pipeline = begin(store, plan, custom, retry_failed)
+        pipeline = begin(store, plan, hooks, retry_failed)
         if replacing:
             on_progress = _confirming(store, on_progress)
         stalled = None
         try:
             crawl(
-                pipeline, archive, custom, lambda: should_pause() or folder.pause_request.exists(), on_progress, cluster
+                pipeline, archive, hooks, lambda: should_pause() or folder.pause_request.exists(), on_progress, cluster
             )
         except Stalled as error:
             stalled = error
-        after = pipeline.progress(State(store.get("state")))
+        after = pipeline.progress(State(store.meta.state))
         on_progress(after)
         log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
         found = answers(store, plan.settings)
@@ -118,7 +118,7 @@ def run(
         if failure:
             raise Stalled(f"{failure} {NO_RESTART}") if restart else failure
         may_pass = count_may_pass(store) if plan.settings.live else 0
-    idle = bool(plan.before) and not pipeline.applied
+    idle = bool(plan.before) and not pipeline.processed
     return Result(after, report, idle, found, graph.counts, plan.settings, may_pass, undone)
 
 
@@ -139,7 +139,7 @@ def _confirming(store: Store, on_progress: Callable[[Progress], Any]) -> Callabl
 
     def watch(progress: Progress) -> None:
         nonlocal waiting
-        if waiting and store.get("pages"):
+        if waiting and store.meta.pages:
             waiting = False
             with suppress(ClewError):  # Windows refuses while the old crawl is open, and it is moved at the end
                 restarts.confirm(store.folder)
@@ -159,39 +159,40 @@ def _prepared(plan: Plan, folder: StateFolder, stack: ExitStack) -> Cluster | No
     return stack.enter_context(connected(plan.settings, plan.archive))
 
 
-def begin(store: Store, plan: Plan, custom: Hooks, retry_failed: bool = False) -> Pipeline:
+def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) -> Pipeline:
     """Save this run's settings, and bring the frontier into line with them, in one transaction."""
     settings, archive = plan.settings, plan.archive
     if not plan.before:
-        store.set("signature", archive.signature if archive else settings.source)
-        store.set("scope", plan.scope)
-        store.set("custom", [custom.changes, custom.digest])
-        store.set("started", time.time())
+        store.meta.signature = archive.signature if archive else settings.source
+        store.meta.scope = plan.scope
+        store.meta.custom = [hooks.changes, hooks.digest]
+        store.meta.started = time.time()
         if store.folder.has_starter_pickles():
             plan.notices.append(PICKLES_NOTICE.format(store.folder.path))
-    store.set("settings", settings.saved())
-    store.set("description", archive.description if archive else "live site")
-    store.set("damage", archive.warnings() if archive else [])
-    store.set("runs", store.get("runs", 0) + 1)
+    store.meta.settings = settings.saved()
+    store.meta.description = archive.description if archive else "live site"
+    store.meta.damage = archive.warnings() if archive else []
+    store.meta.runs += 1
     log.info("Clew %s %s %s", VERSION, "resumes" if plan.before else "starts", settings.source)
     for notice in plan.notices:
         log.warning("%s", notice)
 
-    pipeline = Pipeline(store, settings, custom, archive)
+    pipeline = Pipeline(store, settings, hooks, archive)
     for seed in settings.seed:
         if not plan.before or seed not in plan.before.seed:
             pipeline.admission.seed(seed)
     if plan.changes("keep", "deny", "assets", "check_site", "check_links", "ignore_robots"):
         pipeline.admission.reconsider_all()
     if plan.changes("max_depth", "max_pages_per_host", "checks"):
-        pipeline.frontier.apply_limits()
+        for id in urls.queued_or_checked(store):
+            pipeline.frontier.reconsider(id)
     if plan.before and settings.live and not pipeline.totals.pages:  # no seed could be fetched last time
-        store.execute("DELETE FROM robots")
-        pipeline.frontier.requeue_where("level = 0 AND purpose > 0")
+        robots.forget_all(store)
+        pipeline.frontier.requeue(urls.seeds(store))
     elif retry_failed:
-        pipeline.frontier.requeue_where("fate = 'failed' OR status >= 500 OR status IN (408, 429)")
+        pipeline.frontier.requeue(urls.failed_or_busy(store))
     elif plan.before and settings.live and pipeline.frontier.counts["failed"]:
-        pipeline.frontier.requeue_where("fate = 'failed' AND rule = 'robots-unavailable' AND internal = 1")
+        pipeline.frontier.requeue(urls.awaiting_robots(store))
     pipeline.checkpoint(State.RUNNING)
     return pipeline
 
@@ -210,11 +211,8 @@ _REMEDIES = {
 
 
 def _no_seed(store: Store) -> ClewError:
-    seed = store.one("SELECT url FROM urls WHERE id = 1")
-    row = store.execute(
-        "SELECT rule, reason, status FROM urls WHERE level = 0 AND fate != 'redirected' ORDER BY id"
-    ).fetchone()
-    rule, reason, status = row or ("", "its redirects lead nowhere", None)
+    seed, row = urls.get(store, 1).url, urls.first_seed_outcome(store)
+    rule, reason, status = (row.rule or "", row.reason, row.status) if row else ("", "its redirects lead nowhere", None)
     if not reason:
         advice = (
             "it may need a --header, or turn crawlers away"
@@ -228,6 +226,8 @@ def _no_seed(store: Store) -> ClewError:
 
 
 class _LogFile(logging.FileHandler):
+    """crawl.log, in which text from pages cannot act on a terminal."""
+
     def format(self, record: logging.LogRecord) -> str:
         return (
             f"{time.strftime('%Y-%m-%d %H:%M:%S%z', time.localtime(record.created))} {printable(record.getMessage())}"

@@ -1,17 +1,19 @@
 """Sitemaps in a crawl: guessing where one is, and admitting what it lists.
 
-A sitemap that is a seed, or that a seed's index lists, has level 0, and its pages are as good as linked. Any other has
-level UNLINKED, and its pages wait until the linked ones are done.
+The pages of a sitemap that is a seed, or that a seed's index lists, are as good as linked. Any other sitemap is a root
+of its own, and its pages wait until the linked ones are done.
 """
 
 import logging
 
 from clew.frontier.admission import Admission
-from clew.frontier.queue import Frontier, Way
-from clew.models import GUESSED, SITEMAP_KEY, UNLINKED, Entry, Fate, Outcome, Purpose, Verdict
+from clew.frontier.queue import Frontier
+from clew.models import GUESSED, SITEMAP_KEY, UNLINKED, Discovery, Entry, Fate, Level, Outcome, Purpose, Root, Verdict
 from clew.parsing.robots import Robots
 from clew.settings import Settings
+from clew.store import robots, urls
 from clew.store.database import Store
+from clew.store.tables import Host, Table
 from clew.urls import split
 
 log = logging.getLogger("clew")
@@ -26,10 +28,13 @@ NOTHING_IN_SCOPE = Verdict("sitemap-empty", "it is a sitemap or feed that lists 
 class Sitemaps:
     """Finds the pages that sitemaps and feeds list."""
 
-    def __init__(self, store: Store, frontier: Frontier, admission: Admission, settings: Settings) -> None:
+    def __init__(
+        self, store: Store, frontier: Frontier, admission: Admission, hosts: Table[Host], settings: Settings
+    ) -> None:
         self._store = store
         self._frontier = frontier
         self._admission = admission
+        self._hosts = hosts
         self._settings = settings
         self._considered: set[str] = set()  # origins
 
@@ -38,16 +43,15 @@ class Sitemaps:
         settings, newest = self._settings, self._frontier.newest
         if settings.no_sitemaps or settings.max_depth is not None or not settings.live:
             return False
-        for (origin,) in self._store.execute("SELECT origin FROM robots ORDER BY origin").fetchall():
+        for origin in robots.origins(self._store):
             url = f"{origin}/sitemap.xml"
             if origin in self._considered:
                 continue
-            pages = self._store.one("SELECT pages FROM hosts WHERE name = ?", split(url).host)
+            pages = self._hosts[split(url).host].pages
             if pages and pages < (settings.max_pages_per_host or float("inf")):
                 self._considered.add(origin)
-                body = self._store.one("SELECT body FROM robots WHERE origin = ?", origin)
-                if not Robots(body, settings.user_agent).sitemaps:
-                    self._admission.sitemap(url, Way(UNLINKED, None, marks=GUESSED))
+                if not Robots(robots.body(self._store, origin) or b"", settings.user_agent).sitemaps:
+                    self._admission.sitemap(url, Discovery(UNLINKED, None, marks=GUESSED))
         return self._frontier.newest > newest
 
     def drop(self, guess: Entry) -> None:
@@ -55,18 +59,18 @@ class Sitemaps:
         self._frontier.finish(guess.id, Fate.CHECKED, NO_SITEMAP)
 
     def read(self, entry: Entry, outcome: Outcome) -> None:
-        """Settle a sitemap that has answered, and admit what it lists."""
+        """Finish a sitemap that has answered, and admit what it lists."""
         frontier, status = self._frontier, outcome.response.status
         pages, sitemaps = outcome.found or ([], [])
         if entry.marks & GUESSED and not (pages or sitemaps):
             return self.drop(entry)
         if entry.purpose == Purpose.PAGE:
             self._take_seed_as_sitemap(entry, status)
-        is_seed = entry.level < UNLINKED
-        in_scope = self._admission.listed(pages, Way(1 if is_seed else UNLINKED + 1, entry.id))
+        is_seed = entry.level.root == Root.SEED
+        in_scope = self._admission.listed(pages, Discovery(Level(entry.level.root, 1), entry.id))
         refusal = TOO_DEEP if sitemaps and self._nesting(entry) >= MAX_NESTING else None
         for url in sitemaps:
-            self._admission.sitemap(url, Way(entry.level, entry.id), refusal)
+            self._admission.sitemap(url, Discovery(entry.level, entry.id), refusal)
 
         verdict = None
         if outcome.notes:
@@ -80,13 +84,13 @@ class Sitemaps:
         """robots.txt may have named it too, and once is enough to read it."""
         self._frontier.amend(seed.id, wanted=Purpose.SITEMAP, purpose=Purpose.SITEMAP)
         named = self._frontier.find(SITEMAP_KEY + seed.url)
-        if named and named not in self._frontier.out:
+        if named and named not in self._frontier.claimed:
             self._frontier.finish(named, Fate.CHECKED, status=status)
 
     def _nesting(self, sitemap: Entry) -> int:
         """How many indexes stand above a sitemap."""
         count, parent = 0, sitemap.parent
         while parent and count < MAX_NESTING:
-            parent, fate = self._store.row("SELECT parent, fate FROM urls WHERE id = ?", parent)
-            count += fate != Fate.REDIRECTED
+            row = urls.get(self._store, parent)
+            count, parent = count + (row.fate != Fate.REDIRECTED), row.parent
         return count

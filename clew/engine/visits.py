@@ -20,6 +20,8 @@ _Owner = TypeVar("_Owner")
 
 
 class _Open(NamedTuple):
+    """A page that is in a browser now."""
+
     visit: Visit
     executor: Executor  # reaches the process that has the page
     requests: Subrequests

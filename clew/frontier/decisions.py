@@ -1,9 +1,8 @@
 """What would become of a URL if it were new: its key, its purpose, its fate. Nothing here reads or writes the state."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
-from clew.archives.archive import Archive
 from clew.frontier.policy import DENIED, MAX_URL_LENGTH, NOT_A_URL, SIGNS_OUT, TOO_LONG, Policy
 from clew.models import Fate, LinkDecision, Purpose, Verdict
 from clew.rules import NOT_WEB, OUTSIDE, Scheme, Scope
@@ -24,10 +23,23 @@ _NONE, _CHECK, _ASSET, _PAGE = map(int, (Purpose.NONE, Purpose.CHECK, Purpose.AS
 _QUEUED, _SKIPPED, _MISSING = map(str, (Fate.QUEUED, Fate.SKIPPED, Fate.MISSING))
 
 
+class Index(Protocol):
+    """What the frontier needs of an archive."""
+
+    @staticmethod
+    def identity(url: str) -> str:
+        """The key that a normalised http(s) URL would have there."""
+
+    def locate(self, url: str, spelling: str | None = None) -> str | None:
+        """The key of a URL's record, or None if there is none."""
+
+
 class LinkDecider:
+    """Puts a link to the policy and the settings. It runs in workers too."""
+
     def __init__(self, policy: Policy, settings: Settings, identity: Identity | None) -> None:
         self.is_pure = policy.is_pure
-        self.mere_mentions = not (settings.assets or settings.checks)  # nothing that is embedded is fetched
+        self.skips_embeds = not (settings.assets or settings.checks)  # nothing that is embedded is fetched
         self._policy = policy
         self._settings = settings
         self._identity = identity
@@ -54,7 +66,7 @@ class LinkDecider:
             key = self._identity(key)
         return LinkDecision(key, kept, address.host, internal, purpose, fate, verdict, valid, clean)
 
-    def mention(self, url: str) -> LinkDecision:
+    def embed(self, url: str) -> LinkDecision:
         """A third of all URLs are only ever embedded. When none of those is fetched, no rule need look at them."""
         address = split(url)
         internal = self.internal(address)
@@ -86,7 +98,7 @@ class LinkDecider:
         return int(self._policy.scope.match(address)) if address.url.startswith(WEB_PREFIXES) else -1
 
 
-def locate(new: LinkDecision, archive: Archive, spelling: str | None) -> None:
+def locate(new: LinkDecision, archive: Index, spelling: str | None) -> None:
     """Give a URL that is to be read the key of its record, or else mark it missing. Only the loop has the index."""
     if new.purpose and new.internal >= 0 and not new.clean:
         if record := archive.locate(new.url, spelling):

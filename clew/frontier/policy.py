@@ -38,20 +38,22 @@ class Hooks:
 
 
 class Policy:
-    def __init__(self, settings: Settings, scope: Sequence[str], custom: Hooks) -> None:
+    """Gives the verdict on a URL before anything is fetched."""
+
+    def __init__(self, settings: Settings, scope: Sequence[str], hooks: Hooks) -> None:
         self.scope = Patterns(scope)
         self.deny = Patterns(settings.deny)
         self.keep = Patterns(settings.keep)
-        self._is_valid = custom.is_valid
-        self.is_pure = not custom.is_valid  # the user's own function may count its calls, so it gets no spare ones
+        self._is_valid = hooks.is_valid
+        self.is_pure = not hooks.is_valid  # the user's own function may count its calls, so it gets no spare ones
         self.is_signed_in = settings.live and any(name.lower() not in _HARMLESS for name, _ in settings.headers)
-        self.is_stock = self.is_pure and tuple(custom.rules) == DEFAULT_RULES and not self.is_signed_in
-        self._has_trials = custom.has_trials and self.is_pure  # the user's own function is taken at its word
+        self.is_stock = self.is_pure and tuple(hooks.rules) == DEFAULT_RULES and not self.is_signed_in
+        self._has_trials = hooks.has_trials and self.is_pure  # the user's own function is taken at its word
         self._sign_outs: set[str] = set()
-        self._rules = [rule for rule in custom.rules if settings.traps != "off" or not rule.trap]
+        self._rules = [rule for rule in hooks.rules if settings.traps != "off" or not rule.trap]
         self._rules_inside = [rule for rule in self._rules if not isinstance(rule, Scope)]
-        if custom.bind:
-            custom.bind(self)
+        if hooks.bind:
+            hooks.bind(self)
 
     def verdict(self, address: Address, inside: bool = False) -> Verdict | None:
         """Why this normalised URL is not to be crawled as a page, if it is not. `inside` spares testing the scope."""

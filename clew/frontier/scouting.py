@@ -1,4 +1,4 @@
-"""Appraising a page's links ahead of the loop, in the worker that parsed it. This only ever spares the loop work."""
+"""Deciding on a page's links ahead of the loop, in the worker that parsed it. This only ever spares the loop work."""
 
 import pickle
 import uuid
@@ -10,7 +10,7 @@ from clew.frontier.policy import Hooks, Policy
 from clew.models import FOLLOWED, KIND_MASK, MALFORMED, Outcome, Page, Scouted
 from clew.settings import Settings
 
-MAX_AT_ONCE = 20_000  # links. The loop appraises any more as it meets them
+MAX_AT_ONCE = 20_000  # links. The loop decides on any more as it meets them
 MAX_LINKS_A_PAGE = 2_000
 MAX_TOLD = 50_000  # links that a scout remembers
 MAX_BRIEF_BYTES = 32_000  # as it travels with every batch; thousands of seeds make a longer one
@@ -24,7 +24,7 @@ class Scout:
         self._told: set[int] = set()
 
     def look_at(self, pages: Iterable[Page]) -> Iterator[Scouted]:
-        """For each page in turn, until MAX_AT_ONCE links are appraised."""
+        """For each page in turn, until MAX_AT_ONCE links are decided."""
         decider, told, count = self._decider, self._told, 0
         for page in pages:
             if len(told) > MAX_TOLD:
@@ -38,17 +38,17 @@ class Scout:
                     if hash(name) not in told and decider.is_pure:
                         told.add(hash(name))
                         new.links[name] = decider.link(url)
-                elif ~hash(url) not in told and decider.mere_mentions:
+                elif ~hash(url) not in told and decider.skips_embeds:
                     told.add(~hash(url))
-                    new.mentions[url] = decider.mention(url)
+                    new.embeds[url] = decider.embed(url)
             yield new
-            count += len(new.links) + len(new.mentions)
+            count += len(new.links) + len(new.embeds)
             if count > MAX_AT_ONCE:
                 return
 
 
 def brief(policy: Policy, settings: Settings) -> bytes | None:
-    """What a worker needs to appraise as this policy does. None if that takes the user's code, which stays here."""
+    """What a worker needs to decide as this policy does. None if that takes the user's code, which stays here."""
     needed = {
         name: getattr(settings, name) for name in ("deny", "keep", "traps", "assets", "check_site", "check_links")
     }

@@ -78,8 +78,8 @@ def answers(store: Store, settings: Settings) -> Answers:
     state = state_of(store)
     kinds = dict(store.execute("SELECT kind, count(*) FROM pages WHERE counted GROUP BY kind"))
     repeated = "_repeated" if settings.count_all else ""
-    pages = store.get("pages", 0)
-    queued = store.get("counts", {}).get("queued", 0)
+    pages = store.meta.pages
+    queued = store.meta.counts.get("queued", 0)
     traps, set_aside = _not_downloaded(store, queued)
     missed = gaps(store, settings)
     smallest = (
@@ -147,7 +147,7 @@ def _trap_group(store: Store, rule: str, name: str | None, counts: Iterator[tupl
 
 def state_of(store: Store) -> State:
     """The saved state, but `killed` for a crawl that was saved as running and holds no lock."""
-    return saved_progress(store, store.get("state") == State.RUNNING and store.folder.is_locked()).state
+    return saved_progress(store, store.meta.state == State.RUNNING and store.folder.is_locked()).state
 
 
 def caveat(found: Answers) -> list[str]:
@@ -158,7 +158,7 @@ def caveat(found: Answers) -> list[str]:
 def shortfalls(store: Store, missed: list[Gap]) -> list[str]:
     """The sentences of the caveat that are not about how far the crawl has come."""
     unrendered = [unrendered_notice(hosts)] if (hosts := unrendered_hosts(store)) else []
-    return [*unrendered, *store.get("damage", []), *(gap.summary for gap in missed)]
+    return [*unrendered, *store.meta.damage, *(gap.summary for gap in missed)]
 
 
 def _unfinished(found: Answers) -> list[str]:
@@ -246,9 +246,9 @@ def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
     ]
     lines = [
         ("Version", f"Clew {VERSION}"),
-        ("Source", store.get("description")),
+        ("Source", store.meta.description),
         ("Seeds", _some(settings.seed)),
-        ("Scope", _some(store.get("scope"))),
+        ("Scope", _some(store.meta.scope)),
         ("Denied", _some(settings.deny)),
         ("Kept", _some(settings.keep)),
         ("Limits", ", ".join(limits)),
@@ -260,7 +260,7 @@ def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
             "Traps",
             {"all": "URL rules and learned families", "rules": "URL rules only", "off": "not avoided"}[settings.traps],
         ),
-        ("Rules", "; ".join(store.get("custom")[0]) or "the defaults"),
+        ("Rules", "; ".join(store.meta.custom[0]) or "the defaults"),
         ("robots.txt", "ignored" if settings.live and settings.ignore_robots else ""),
         ("Sitemaps", "not read" if settings.live and settings.no_sitemaps else ""),
         ("Rendering", _RENDERING.get(settings.render, "") if settings.live else ""),

@@ -147,12 +147,12 @@ def _side(store: Store, site: Figures) -> Side:
     values = (
         site.pages, hosts, links.images, links.internal, links.external, links.broken, links.checked,
         links.unchecked + links.unverified, site.average_words, site.average_title_length, site.missing_titles,
-        store.get("counts", {}).get("traps", 0),
+        store.meta.counts.get("traps", 0),
     )  # fmt: skip
-    settings = Settings.load(store.get("settings"))
+    settings = Settings.load(store.meta.settings)
     left_out = shortfalls(store, gaps(store, settings))
     headlines = dict(zip(HEADLINES, values, strict=True))
-    return Side(state_of(store), list(settings.seed), store.get("started"), left_out, headlines)
+    return Side(state_of(store), list(settings.seed), store.meta.started, left_out, headlines)
 
 
 def _by_clean_url(graph: Graph, identity: Callable[[str], str]) -> dict[str, list[BadLink]]:

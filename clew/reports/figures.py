@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
-from clew.models import UNLINKED, Purpose
+from clew.models import Purpose, Root
 from clew.reports.hops import MOVED_WITHIN_RECORD, Hop, Hops
 from clew.reports.links import ASKED_FOR, Graph, LinkCounts
 from clew.store.database import Store
@@ -87,11 +87,12 @@ def figures(store: Store, graph: Graph) -> Figures:
         types[media_type or "not stated"] += count
         sizes[size] += count
     depths = store.execute(
-        f"SELECT iif(level >= {UNLINKED}, 'sitemap', min(depth, {DEEP})), count(*)"
+        f"SELECT CASE root WHEN {Root.SEED} THEN min(depth, {DEEP}) WHEN {Root.SITEMAP} THEN 'sitemap'"
+        " ELSE 'unlinked' END, count(*)"
         " FROM pages CROSS JOIN urls USING (id) WHERE counted GROUP BY 1 ORDER BY 1"
     )
     return Figures(
-        pages=store.get("pages", 0),
+        pages=store.meta.pages,
         html_pages=html_pages,
         links=graph.counts,
         average_words=words and round(words, 2),

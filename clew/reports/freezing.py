@@ -24,9 +24,8 @@ def seeds(store: Store, settings: Settings) -> list[str]:
         " AND fate IN ('downloaded', 'redirected')"
         f" AND (SELECT purpose FROM urls WHERE id = u.parent) = {Purpose.SITEMAP} ORDER BY id"
     )
-    sitemaps = {
-        url for (url,) in store.execute(f"SELECT url FROM urls WHERE level = 0 AND purpose = {Purpose.SITEMAP}")
-    }
+    query = f"SELECT url FROM urls WHERE root = 0 AND depth = 0 AND purpose = {Purpose.SITEMAP}"
+    sitemaps = {url for (url,) in store.execute(query)}
     return [*(seed for seed in settings.seed if seed not in sitemaps), *(url for (url,) in unlinked)]
 
 
@@ -72,7 +71,7 @@ def _archive(store: Store, settings: Settings) -> Archive:
         archive = open_archive(Path(settings.source))
     except ClewError as error:
         raise refusal from error
-    if archive.signature != store.get("signature"):
+    if archive.signature != store.meta.signature:
         raise refusal
     return archive
 

@@ -56,7 +56,7 @@ class Hops:
 
     def replaced(self, prefix: str = "") -> Iterator[tuple[int, int]]:
         """The id of each URL that begins so and was skipped for a cleaner form, with the id of that form."""
-        if not self._store.get("counts", {}).get("traps"):
+        if not self._store.meta.counts.get("traps"):
             return
         for id, url, rule in self._store.execute(
             f"SELECT id, url, rule FROM urls WHERE trap AND rule IN {tuple(_CLEANING)} AND instr(url, ?) = 1", (prefix,)

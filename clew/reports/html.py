@@ -54,7 +54,7 @@ def report_context(store: Store, settings: Settings, found: Answers) -> dict[str
     graph = Graph(store)
     return {
         "site": _name(list(settings.seed)),
-        "started": store.get("started"),
+        "started": store.meta.started,
         "caveat": caveat(found),
         "answers": found,
         "definitions": definitions(settings),

@@ -171,7 +171,7 @@ class Graph:
 def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[str]]:
     """How many other pages link to a URL, in any form or through redirects, and some of them, in crawl order."""
     aliases = [id]
-    if store.get("counts", {}).get("redirected"):
+    if store.meta.counts.get("redirected"):
         rows = store.execute(
             "WITH RECURSIVE redirects AS MATERIALIZED (SELECT id, target FROM urls WHERE fate = 'redirected'),"
             " aliases (id) AS (VALUES (?) UNION SELECT r.id FROM redirects r JOIN aliases a ON r.target = a.id)"

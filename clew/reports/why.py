@@ -9,13 +9,14 @@ from pathlib import Path
 from clew.browser.notes import explain_scores
 from clew.errors import ClewError, UsageError
 from clew.frontier.policy import Hooks, Policy
-from clew.models import SITEMAP_KEY, UNLINKED, Entry, Fate, Purpose
+from clew.models import SEED, SITEMAP_KEY, Entry, Fate, Level, Purpose, Root
 from clew.parsing.robots import Robots
 from clew.reports.answers import family
 from clew.reports.hops import Hop, Hops
 from clew.scope import Patterns
 from clew.seeds import seed_url
 from clew.settings import Settings
+from clew.store import queue, robots, urls
 from clew.store.database import Store
 from clew.store.keys import Keys
 from clew.store.tables import Family, Host, Marks, Table
@@ -46,21 +47,19 @@ def explain(store: Store, settings: Settings, text: str, custom: Hooks) -> Expla
 
 
 def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
-    url, fate, rule, name, trap, level, probe, internal = store.execute(
-        "SELECT url, fate, rule, family, trap, level, probe, internal FROM urls WHERE id = ?", (id,)
-    ).fetchone()
-    closed = family(store, name) if name else None
+    row = urls.get(store, id)
+    url, closed = row.url, family(store, row.family) if row.family else None
     name = closed.title if closed else None
     details = [f'Its family, "{name}", is closed: {closed.evidence}.'] if closed else _fate(store, settings, id)
-    if probe and fate == Fate.DOWNLOADED:
+    if row.probe and row.fate == Fate.DOWNLOADED:
         details.append("It was fetched as a sample of a closed family.")
-    if trap and internal == 1:
+    if row.trap and row.internal == 1:
         details.append(f"To fetch it all the same, run again with --keep {quoted(url.partition('//')[2])}.")
-    if level >= UNLINKED:
+    if row.root == Root.SITEMAP:
         details.append("Only a sitemap leads to it.")
     elif url in settings.seed:
         details.append("It is a seed.")
-    return Explanation(url, fate, rule, name, details, _chain(store, id))
+    return Explanation(url, row.fate, row.rule, name, details, _chain(store, id))
 
 
 def _closed_family(store: Store, settings: Settings, url: str) -> Family | None:
@@ -69,7 +68,7 @@ def _closed_family(store: Store, settings: Settings, url: str) -> Family | None:
         return None
     table = Table(store, Family)
     kinship = Kinship(Marks(store), table, Table(store, Host), lambda url: find(store, settings, url))
-    kin = kinship.of(Entry(0, url, url, address.host, 0, 0, None, Purpose.PAGE, 0, 0, 0, 0), claim=False)
+    kin = kinship.of(Entry(0, url, url, address.host, SEED, 0, 0, None, Purpose.PAGE, 0, 0, 0, 0), claim=False)
     for name in (*kin.tokens, *kin.families):
         if table[name].closed:
             return table[name]
@@ -121,9 +120,9 @@ def _meant(text: str) -> str:
 
 def explain_unseen(store: Store, settings: Settings, text: str, custom: Hooks) -> Explanation:
     url = _meant(text)
-    verdict = Policy(settings, store.get("scope"), custom).verdict(split(url))
+    verdict = Policy(settings, store.meta.scope, custom).verdict(split(url))
     details, rule = ["No page that was crawled links to it."], verdict.rule if verdict else None
-    if (saved := store.get("custom")) != [custom.changes, custom.digest]:
+    if (saved := store.meta.custom) != [custom.changes, custom.digest]:
         rules = "; ".join(saved[0]) or "the stock rules"
         details.append(f"The crawl had other rules ({rules}), so it might not treat the URL as these do.")
     if verdict:
@@ -165,38 +164,34 @@ def _hindrance(store: Store, settings: Settings, url: str) -> tuple[str | None, 
                 return "not-in-corpus", "it is not in the corpus"
     if limit := _page_limit(store, settings, url):
         return None, f"the crawl has reached its limit of {limit}"
-    if settings.max_depth is not None and store.one(
-        f"SELECT 1 FROM urls WHERE fate = 'queued' AND purpose >= {Purpose.PAGE} AND level > ? LIMIT 1",
-        settings.max_depth,
-    ):
+    if settings.max_depth is not None and queue.has_page_beyond(store, Level(Root.SEED, settings.max_depth)):
         return None, f"it lies past the limit of --max-depth {settings.max_depth}, as far as the pages read can show"
     return None
 
 
 def _robots(store: Store, settings: Settings, url: str) -> Robots | None:
-    body = store.one("SELECT body FROM robots WHERE origin = ?", split(url).origin)
+    body = robots.body(store, split(url).origin)
     return None if body is None else Robots(body, settings.user_agent)
 
 
 def _is_forbidden(store: Store, settings: Settings, url: str) -> bool:
-    robots = None if settings.ignore_robots else _robots(store, settings, url)
-    return bool(robots and not robots.allows(url))
+    rules = None if settings.ignore_robots else _robots(store, settings, url)
+    return bool(rules and not rules.allows(url))
 
 
 def _page_limit(store: Store, settings: Settings, url: str) -> str | None:
     """The limit on pages, as its flag, that leaves no room for this URL."""
-    if settings.max_pages and store.get("pages", 0) >= settings.max_pages:
+    if settings.max_pages and store.meta.pages >= settings.max_pages:
         return f"--max-pages {settings.max_pages}"
-    on_host = store.one("SELECT pages FROM hosts WHERE name = ?", split(url).host) or 0
+    on_host = Table(store, Host)[split(url).host].pages
     if settings.max_pages_per_host and on_host >= settings.max_pages_per_host:
         return f"--max-pages-per-host {settings.max_pages_per_host}"
     return None
 
 
 def _fate(store: Store, settings: Settings, id: int) -> list[str]:
-    url, fate, rule, reason, status, level, purpose = store.execute(
-        "SELECT url, fate, rule, reason, status, level, purpose FROM urls WHERE id = ?", (id,)
-    ).fetchone()
+    row = urls.get(store, id)
+    url, fate, rule, reason, status, purpose = row.url, row.fate, row.rule, row.reason, row.status, row.purpose
     onward = Hops(store).of(id)[1:]
     if fate == Fate.SKIPPED:
         return [f"The rule {rule} refused it: {reason}.", *(f"In its place stands {_end(end)}." for end in onward[-1:])]
@@ -207,14 +202,14 @@ def _fate(store: Store, settings: Settings, id: int) -> list[str]:
         return [f"It redirects{f' ({status})' if status else ''} to {steps or 'itself'}."]
     if fate == Fate.CHECKED:
         how = ", and was read as a sitemap" if purpose == Purpose.SITEMAP else "; only its status was asked for"
-        return [f"It answered {status}{'' if status >= 400 else how}."]
+        return [f"It answered {status}{'' if status and status >= 400 else how}."]
     if fate != Fate.QUEUED:
         return [*(f"It redirects to {hop.url}." for hop in onward), *_page(store, id)]
     if _is_forbidden(store, settings, url):
         return ["robots.txt forbids it, so it will be skipped when its turn comes."]
     limits = [_page_limit(store, settings, url)] if purpose >= Purpose.PAGE else []
-    if settings.max_depth is not None and purpose >= Purpose.PAGE and level > settings.max_depth:
-        if level >= UNLINKED:
+    if settings.max_depth is not None and purpose >= Purpose.PAGE and row.level > (Root.SEED, settings.max_depth):
+        if row.root == Root.SITEMAP:
             return ["No sitemap is followed under --max-depth; crawl again without that."]
         limits.append(f"--max-depth {settings.max_depth}")
     if passed := " and ".join(filter(None, limits)):
@@ -266,6 +261,6 @@ def _page(store: Store, id: int) -> list[str]:
 def _chain(store: Store, id: int | None) -> list[str]:
     chain: dict[int, str] = {}
     while id is not None and id not in chain and len(chain) < MAX_CHAIN:
-        url, parent = store.execute("SELECT url, parent FROM urls WHERE id = ?", (id,)).fetchone()
-        chain[id], id = url, parent
+        row = urls.get(store, id)
+        chain[id], id = row.url, row.parent
     return list(reversed(chain.values()))

@@ -11,11 +11,11 @@ from typing import Any, ClassVar
 
 from clew.errors import ClewError
 from clew.frontier.policy import Hooks, Policy
-from clew.models import FOLLOWED, KIND_MASK, MALFORMED, Link, LinkKind, Outcome, Page, Response
+from clew.models import Page, Response
 from clew.rules import DEFAULT_RULES, Rule
 from clew.scope import scope_of
 from clew.settings import Settings
-from clew.urls import normalise, resolve, split
+from clew.urls import normalise, split
 
 
 class BaseCrawler:
@@ -65,32 +65,6 @@ def page_of(url_data: dict[str, Any]) -> Page:
 
     response = response_of(url_data)
     return parse(response) if response.ok else Page()
-
-
-def relink(outcome: Outcome, extract_next_links: Callable[[dict[str, Any]], Sequence[str]]) -> None:
-    """Replace the links that a page leads on by with those that the user's own code finds."""
-    response, page = outcome.response, outcome.page
-    if not page:
-        return
-    url_data = {
-        "url": response.url,
-        "content": response.body or b"",
-        "http_code": response.status,
-        "content_type": response.header("content-type"),
-        "size": response.size,
-        "is_redirected": bool(response.final_url),
-        "final_url": response.final_url,
-    }
-    parsed = {link[0]: link for link in reversed(page.links) if link[1] & KIND_MASK in FOLLOWED}
-    found: dict[str, Link] = {}
-    for written in extract_next_links(url_data):
-        url = resolve(response.final_url or response.url, written)
-        found[url or written] = parsed.get(url or "") or (
-            url or written,
-            LinkKind.ANCHOR | (0 if url else MALFORMED),
-            1,
-        )
-    page.links = [*found.values(), *(link for link in page.links if link[1] & KIND_MASK not in FOLLOWED)]
 
 
 def custom_of(crawler_class: type) -> Hooks:

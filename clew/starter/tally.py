@@ -36,7 +36,7 @@ class Tally:
         with ExitStack() as opening:
             opening.enter_context(folder.locked())
             self._store = opening.enter_context(writing(folder))
-            if self._store.get("settings") is None:
+            if not self._store.meta.settings:
                 first = list(crawler.frontier.urls_queue)[:1]
                 self._plan = planning.fresh(source, archive, {"traps": "rules", "seed": tuple(map(seed_url, first))})
             else:
@@ -57,7 +57,7 @@ class Tally:
         with self._wholly():
             entry = pipeline.frontier.pick(pipeline.admission.chosen(response.url))
             if entry:
-                pipeline.apply(entry, Reader()([(response, Purpose.PAGE)])[0])
+                pipeline.process(entry, Reader()([(response, Purpose.PAGE)])[0])
             pipeline.checkpoint(State.RUNNING)
 
     def report(self, queued: int) -> Path:

@@ -9,12 +9,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from threading import Thread
 
+from clew.store.folder import sqlite_uri
+
 MIN_CHANGES = 5_000  # rows, so that a slow crawl does not keep the disk busy
 
 
 class Copier:
+    """Makes one copy at a time, on a connection of its own."""
+
     def __init__(self, database: Path) -> None:
-        self._uri = f"{database.resolve().as_uri()}?mode=rw"
+        self._uri = sqlite_uri(database.resolve(), "rw")
         self._thread: Thread | None = None
         self._changes = 0
 

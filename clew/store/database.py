@@ -2,17 +2,16 @@
 
 import json
 import os
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from clew.errors import ClewError
 from clew.store.copier import Copier
-from clew.store.folder import StateFolder
+from clew.store.folder import StateFolder, sqlite_uri
 from clew.store.meta import Meta
 from clew.store.migrations import migrate
 from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
@@ -27,7 +26,6 @@ _NETWORK_FILE_SYSTEMS = (
     "nfs", "cifs", "smb", "afs", "afp", "fuse", "9p", "lustre", "gpfs", "beegfs", "ceph", "webdav", "vboxsf",
     "virtiofs", "drvfs", "macfuse", "osxfuse", "panfs",
 )  # fmt: skip
-_TABLES = frozenset(re.findall(r"CREATE TABLE (\w+)", SCHEMA))
 _AT_ONCE = 128
 _AFRESH = "give the source with --restart, which sets it aside and starts afresh"
 
@@ -36,7 +34,7 @@ class Store:
     """A connection to one crawl. Its tables are described in schema.py.
 
     SQLite is several times as quick at many rows in a run as at one now and then. So the loop defers its commonest
-    writes, and they are made before any statement that could tell.
+    writes, and they are made before any statement that could tell. The methods that take SQL are for this package.
     """
 
     def __init__(self, connection: sqlite3.Connection, folder: StateFolder) -> None:
@@ -44,26 +42,26 @@ class Store:
         self.folder = folder
         self.meta = Meta(connection)
         self.copier: Copier | None = None  # the writer's, if it has a write-ahead log
-        self._deferred: dict[str, list[Sequence[Any]]] = {}
-        self._touched: set[int] = set()  # the URLs that those may be about
+        self._batches: list[tuple[str, list[Sequence[Any]]]] = []  # deferred: each is a statement and its rows
+        self._by_statement: dict[str, int] = {}  # the last batch of each
+        self._by_url: dict[int, int] = {}  # the last batch that is about each
 
     def execute(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
-        if self._deferred:
-            tables = _tables_in(query)
-            self._write([statement for statement in self._deferred if not tables.isdisjoint(_tables_in(statement))])
+        self.catch_up()
         return self.connection.execute(query, values)
 
     def defer(self, id: int, statement: str, row: Sequence[Any]) -> None:
-        """Put off a write about one URL. Rows of one statement keep their order, and inserts go before updates."""
-        self._touched.add(id)
-        if statement in self._deferred:
-            self._deferred[statement].append(row)
-        else:
-            self._deferred[statement] = [row]
+        """Put off a write about one URL. The writes about each URL keep their order."""
+        at = self._by_statement.get(statement, -1)
+        if at < self._by_url.get(id, 0):
+            at = self._by_statement[statement] = len(self._batches)
+            self._batches.append((statement, []))
+        self._batches[at][1].append(row)
+        self._by_url[id] = at
 
     def row(self, query: str, id: int | None) -> Any:
         """The first row, or None, of a query about one URL alone. It need not wait for the writes about others."""
-        if id in self._touched:
+        if id in self._by_url:
             self.catch_up()
         return self.connection.execute(query, (id,)).fetchone()
 
@@ -82,7 +80,9 @@ class Store:
 
     def catch_up(self) -> None:
         """Make every deferred write."""
-        self._write(self._deferred)
+        if self._batches:
+            for statement, rows in self._take_batches():
+                self.connection.executemany(statement, rows)
 
     def one(self, query: str, *values: Any) -> Any:
         """The first column of the first row, or None."""
@@ -112,20 +112,13 @@ class Store:
             self.copier.start(self.connection.total_changes)
 
     def rollback(self) -> None:
-        self._deferred.clear()
+        self._take_batches()
         self.connection.rollback()
         self.execute("BEGIN")
 
-    def _write(self, statements: Iterable[str]) -> None:
-        for statement in sorted(statements):  # INSERT before UPDATE
-            self.connection.executemany(statement, self._deferred.pop(statement))
-        if not self._deferred:
-            self._touched.clear()
-
-
-@lru_cache(1024)
-def _tables_in(statement: str) -> frozenset[str]:
-    return _TABLES.intersection(re.findall(r"\w+", statement))
+    def _take_batches(self) -> list[tuple[str, list[Sequence[Any]]]]:
+        batches, self._batches, self._by_statement, self._by_url = self._batches, [], {}, {}
+        return batches
 
 
 @cache
@@ -189,7 +182,7 @@ def reading(folder: StateFolder, mapped: bool = False) -> Iterator[Store]:
     if not folder.database.is_file():
         raise _no_crawl(folder)
     # Not mode=ro: after a kill, the first to open the file must be able to roll its journal back.
-    uri = f"{folder.database.resolve().as_uri()}?mode=rw"
+    uri = sqlite_uri(folder.database.resolve(), "rw")
     with _translated(folder), ExitStack() as stack:
         connection = stack.enter_context(closing(sqlite3.connect(uri, uri=True, isolation_level=None, timeout=60)))
         if _is_blank(Store(connection, folder)):
@@ -205,7 +198,7 @@ def reading(folder: StateFolder, mapped: bool = False) -> Iterator[Store]:
             connection.execute("PRAGMA mmap_size = 268435456")
         connection.execute("BEGIN")
         store = Store(connection, folder)
-        if store.get("settings") is None:
+        if not store.meta.settings:
             raise _no_crawl(folder)
         yield store
 

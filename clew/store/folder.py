@@ -4,7 +4,8 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from clew.errors import ClewError
 from clew.system.files import expanded, write_error
@@ -18,6 +19,12 @@ PICKLES_NOTICE = (
 _JOURNALS = ("-wal", "-shm", "-journal")
 _FILES = ("crawl.log", "crawl.lock", "crawl.pause", "crawl.reports", "frontier.json", "job.json", "job.log")
 _FOLDERS = ("previous", "replaced", "own-loop")  # each a state folder itself
+
+
+def sqlite_uri(absolute: PurePath, mode: str) -> str:
+    """SQLite takes no host in a URI, so a Windows share must stand in the path: file:////server/share/..."""
+    path = absolute.as_posix()
+    return f"file://{'' if path.startswith('/') else '/'}{quote(os.fsencode(path), safe='/:')}?mode={mode}"
 
 
 class StateFolder:
@@ -101,8 +108,7 @@ class StateFolder:
 
     def is_locked(self) -> bool:
         try:
-            uri = f"{self._lock.resolve().as_uri()}?mode=ro"
-            with closing(sqlite3.connect(uri, uri=True, timeout=0)) as lock:
+            with closing(sqlite3.connect(sqlite_uri(self._lock.resolve(), "ro"), uri=True, timeout=0)) as lock:
                 lock.execute("PRAGMA schema_version")
         except sqlite3.Error as error:
             return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from xxhash import xxh32_intdigest
 
+from clew.store import urls
 from clew.store.database import Store
 
 # The bytes that may wait grow with the table, so that a key's share of the pages written stays the same.
@@ -27,9 +28,11 @@ _LOOK_UP = f"""
 
 
 class Keys:
+    """Finds the id of a URL by its key."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._filed: list[int] = store.get("filed", [0] * SLICES)  # in each slice, the URLs up to this id
+        self._filed = store.meta.filed or [0] * SLICES  # in each slice, the URLs up to this id
         self._waiting: list[dict[str, int]] = [{} for _ in range(SLICES)]  # slots by key
         self._bytes = 0
         self._new: dict[str, int] = {}  # ids by key, of the newest URLs, which are still to be parted into slices
@@ -60,7 +63,7 @@ class Keys:
     def file_all(self) -> None:
         self._part()
         if self._bytes:
-            self._file(range(SLICES), self._store.one("SELECT max(id) FROM urls"))
+            self._file(range(SLICES), urls.newest(self._store))
 
     def _look_up(self, keys: Sequence[str]) -> dict[str, int]:
         found, unsure, waiting, filed = {}, [], self._waiting, self._filed
@@ -82,11 +85,11 @@ class Keys:
                 self._store.catch_up()
                 self._file(self._longest_waiting(newest), newest)
 
-    def _is_full(self, urls: int) -> bool:
-        return self._bytes > max(MIN_WAITING, min(WAITING_A_URL * urls, MAX_WAITING))
+    def _is_full(self, count: int) -> bool:
+        return self._bytes > max(MIN_WAITING, min(WAITING_A_URL * count, MAX_WAITING))
 
-    def _longest_waiting(self, urls: int) -> Iterator[int]:
-        while self._is_full(urls):
+    def _longest_waiting(self, count: int) -> Iterator[int]:
+        while self._is_full(count):
             yield self._filed.index(min(self._filed))
 
     def _hold(self, ids: dict[str, int]) -> None:
@@ -102,7 +105,7 @@ class Keys:
                 self._bytes -= _size(waiting)
                 slots = str(sorted(waiting.values()))
                 self._store.execute("INSERT OR IGNORE INTO keys SELECT value FROM json_each(?)", (slots,))
-        self._store.set("filed", self._filed)
+        self._store.meta.filed = self._filed
 
 
 def _size(keys: Collection[str]) -> int:

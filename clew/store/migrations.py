@@ -13,7 +13,18 @@ STEPS = {
         CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);
         CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
         ALTER TABLE urls RENAME COLUMN origin TO trail;
-        UPDATE urls SET trail = trail IS NOT NULL;
+        DROP INDEX IF EXISTS queue_by_turn;
+        DROP INDEX IF EXISTS queue_by_host;
+        ALTER TABLE urls DROP COLUMN depth;
+        ALTER TABLE urls RENAME COLUMN level TO depth;
+        ALTER TABLE urls ADD COLUMN root INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE urls ADD COLUMN band INTEGER;
+        UPDATE urls SET
+            trail = trail IS NOT NULL,
+            root = CASE WHEN depth >= 1000000 THEN 1 WHEN depth >= 999998 THEN 2 ELSE 0 END,
+            depth = depth - CASE WHEN depth >= 1000000 THEN 1000000 WHEN depth >= 999998 THEN 999998 ELSE 0 END,
+            band = turn >> 60,
+            turn = turn & ((1 << 60) - 1);
         ALTER TABLE families RENAME TO old_families;
         CREATE TABLE families (
             name TEXT PRIMARY KEY, title TEXT, keep TEXT, example TEXT, pages INTEGER, own INTEGER DEFAULT 0,

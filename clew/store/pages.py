@@ -2,9 +2,46 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from clew.models import Kind, Outcome, Page
+from clew.store.codec import pack_facts
 from clew.store.database import Store
+
+
+class Links(NamedTuple):
+    """A page's links once admitted."""
+
+    packed: bytes = b""
+    counts: tuple[int, ...] = (0, 0, 0, 0)  # out links, the same with repeats, links of any kind, with repeats
+
+
+@dataclass(slots=True)
+class Download:
+    """What the loop has concluded about one response."""
+
+    id: int
+    url: str  # as first asked for
+    final_url: str
+    host: str
+    outcome: Outcome
+    asset: bool = False
+    links: Links = Links()  # noqa: RUF009 (a tuple)
+    original: int | None = None
+    new_phrases: int = 0
+    fertile: bool | None = None
+    evidence: str | None = None
+    kin: Sequence[int | str] = ()
+
+    @property
+    def is_page(self) -> bool:
+        """Whether it counts as one of the unique pages."""
+        return self.outcome.response.ok and not self.asset
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.DUPLICATE if self.original else self.outcome.page.kind if self.outcome.page else Kind.OTHER
 
 
 class SavedPage(NamedTuple):
@@ -19,6 +56,57 @@ class SavedPage(NamedTuple):
 
 
 _BY_ID = f"SELECT {', '.join(SavedPage._fields)} FROM pages WHERE id = ?"
+# An asset that turns out to be linked as a page is fetched again, and its row gives way.
+_ADD_PAGE = """
+    INSERT OR REPLACE INTO pages (
+        seq, id, url, final_url, host, status, asset, counted, kind, html, media_type, size,
+        title, words, nodes, out_links, out_links_repeated, all_links, all_links_repeated,
+        original, new_phrases, fertile, evidence, kin, load_time, parse_time, fetched_at, reused
+    ) VALUES (
+        ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+        ?, ?, ?, ?, ?, ?, ?,
+        nullif(?, 0), ?, ?, ?, nullif(?, ''), ?, ?, ?, ?
+    )
+"""
+_ADD_CONTENTS = """
+    INSERT OR REPLACE INTO contents (seq, links, headers, metadata, notes, text, body)
+    VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?)
+"""
+
+
+def add(store: Store, seq: int, download: Download) -> None:
+    """`seq` is its place in crawl order."""
+    outcome = download.outcome
+    response, page = outcome.response, outcome.page or Page()
+    media_type, headers, metadata = outcome.facts or pack_facts(response, page)
+    row = (
+        seq, download.id, download.url, download.final_url, download.host, response.status, +download.asset,
+        +download.is_page, str(download.kind), +page.is_html, media_type, response.size,
+        page.title, page.word_count, page.nodes, *download.links.counts,
+        download.original or 0, download.new_phrases, download.fertile, download.evidence,
+        json.dumps(download.kin) if download.kin else "",
+        response.load_time, outcome.parse_time, response.fetched_at, +outcome.reused,
+    )  # fmt: skip
+    store.defer(download.id, _ADD_PAGE, row)
+    notes = json.dumps(outcome.notes) if outcome.notes else ""
+    contents = seq, download.links.packed, headers, metadata, notes, page.text, outcome.body
+    store.defer(download.id, _ADD_CONTENTS, contents)
+
+
+def remove(store: Store, id: int) -> None:
+    store.execute("DELETE FROM contents WHERE seq = (SELECT seq FROM pages WHERE id = ?)", (id,))
+    store.execute("DELETE FROM pages WHERE id = ?", (id,))
+
+
+def last_seq(store: Store) -> int:
+    return store.one("SELECT max(seq) FROM pages") or 0
+
+
+def app_url(store: Store, id: int | None) -> str | None:
+    """The final URL of a page, if a browser has shown it to be an app."""
+    query = "SELECT final_url FROM pages JOIN contents USING (seq) WHERE id = ? AND json_extract(notes, '$.render.app')"
+    row = store.row(query, id)
+    return row[0] if row else None
 
 
 def get(store: Store, id: int | None) -> SavedPage | None:

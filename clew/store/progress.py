@@ -10,6 +10,8 @@ NO_RESTART = "Leave out --restart, which would start it afresh."
 
 
 class State(StrEnum):
+    """Whether a crawl is going on, and if not, why."""
+
     RUNNING = "running"
     PAUSED = "paused"
     KILLED = "killed"  # it ended without saying so; it resumes from its last checkpoint
@@ -19,6 +21,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Progress:
+    """A crawl's state and its main counts."""
+
     state: State
     pages: int  # unique pages
     queued: int
@@ -32,7 +36,7 @@ class Progress:
 
 def saved_progress(store: Store, locked: bool) -> Progress:
     """`locked` says whether a crawl holds the folder."""
-    state = State(store.get("state"))
+    state = State(store.meta.state)
     if state is State.RUNNING and not locked:
         state = State.KILLED
-    return Progress.of(state, store.get("pages", 0), store.get("counts", {}))
+    return Progress.of(state, store.meta.pages, store.meta.counts)

@@ -79,7 +79,7 @@ def _saved(folder: StateFolder) -> _Saved | None:
     """None for a file that cannot be read, and may hold anything."""
     try:
         with reading(folder) as store:
-            return _Saved(store.get("pages", 0), store.get("signature"), store.get("state") in ("running", "paused"))
+            return _Saved(store.meta.pages, store.meta.signature, store.meta.state in ("running", "paused"))
     except NoCrawl:
         return _Saved()
     except ClewError:

@@ -8,7 +8,7 @@ BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 
-CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- values are JSON
+CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- values are JSON. See meta.py
 
 -- Every URL seen, with its one current fate. The queued rows are the frontier.
 CREATE TABLE urls (
@@ -17,8 +17,8 @@ CREATE TABLE urls (
     url TEXT NOT NULL,
     host TEXT NOT NULL,
     internal INTEGER NOT NULL,     -- 1 in scope, 0 outside, -1 not a web URL
-    level INTEGER NOT NULL,        -- the depth, plus 1000000 while only a sitemap leads here
-    depth INTEGER AS (level % 1000000),
+    root INTEGER NOT NULL,         -- the Root where the best way known to it begins
+    depth INTEGER NOT NULL,        -- links followed from there
     parent INTEGER,                -- the URL that led here by the shortest way known
     wanted INTEGER NOT NULL,       -- the Purpose that links to it ask for
     purpose INTEGER NOT NULL,      -- the Purpose that it was granted
@@ -27,7 +27,8 @@ CREATE TABLE urls (
     trail INTEGER,                 -- pages in a row with nothing of their own that lead here
     probe INTEGER NOT NULL DEFAULT 0,
     fate TEXT NOT NULL,
-    turn INTEGER,                  -- its place in the queue; null while it is past the depth limit
+    band INTEGER,                  -- its part of the queue, or null as the turn is
+    turn INTEGER,                  -- its place in that; null unless it is queued and within the limits
     rule TEXT,                     -- what skipped it, or the cause of its failure
     reason TEXT,
     trap INTEGER NOT NULL DEFAULT 0,

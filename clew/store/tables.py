@@ -20,6 +20,8 @@ _PAIR = Struct("<qq")
 
 @dataclass(slots=True)
 class Host:
+    """What the crawl has had from one host."""
+
     name: str
     pages: int = 0
     fertile: int = 0  # how many of them added something
@@ -128,9 +130,8 @@ class Marks:
     def prefetch(self, claims: Iterable[int]) -> None:
         if self._any_folded:
             self._saved = dict.fromkeys(map(_hash, claims))
-            self._saved.update(
-                self._store.each_of("SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1", self._saved)
-            )
+            query = "SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1"
+            self._saved.update(self._store.each_of(query, self._saved, fresh=False))
 
     def get(self, claim: str | int) -> int | None:
         return self._holder(_hash(claim))

@@ -1,9 +1,11 @@
 """The urls table: every URL seen, with its one current fate."""
 
 from array import array
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias, TypedDict, Unpack
 
+from clew.models import Discovery, Level, LinkDecision, Purpose, Verdict
 from clew.store.database import Store
 
 
@@ -15,7 +17,8 @@ class Url(NamedTuple):
     url: str
     host: str
     internal: int
-    level: int
+    root: int
+    depth: int
     parent: int | None
     wanted: int
     purpose: int
@@ -23,7 +26,7 @@ class Url(NamedTuple):
     trail: int
     probe: int
     fate: str
-    turn: int | None
+    band: int | None
     rule: str | None
     reason: str | None
     trap: int
@@ -31,13 +34,135 @@ class Url(NamedTuple):
     status: int | None
     target: int | None
 
+    @property
+    def level(self) -> Level:
+        return level_of(self.root, self.depth)
+
+
+class Changes(TypedDict, total=False):
+    """What can change of a URL, apart from its key and its fate."""
+
+    url: str
+    internal: int
+    level: Level
+    parent: int | None
+    wanted: int
+    purpose: int
+    hops: int
+    marks: int
+    trail: int
+    band: int | None
+    turn: int | None
+
+
+Best: TypeAlias = tuple[Level, int, int, int]
+"""The best that links have made of a URL so far: its level, wanted, purpose and trail."""
+
+level_of = lru_cache(1024)(Level)  # so that the URLs in memory share a few
 
 _SELECT = f"SELECT {', '.join(Url._fields)} FROM urls"
 _BY_ID = f"{_SELECT} WHERE id = ?"
+# Python's sqlite3 binds None several times as slowly as a number or a string, hence the stand-ins for it.
+_INSERT = """
+    INSERT INTO urls (
+        id, key, url, host, internal, root, depth, parent, wanted, hops, marks, trail,
+        purpose, fate, band, turn, rule, reason, trap
+    ) VALUES (
+        ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?,
+        ?, ?, nullif(?, -1), nullif(?, -1), nullif(?, ''), nullif(?, ''), ?
+    )
+"""
+_FINISH = """
+    UPDATE urls SET fate = ?, band = NULL, turn = NULL, rule = nullif(?, ''), reason = nullif(?, ''), trap = ?,
+    family = nullif(?, ''), status = nullif(?, 0), target = nullif(?, 0) WHERE id = ?
+"""
+
+
+def insert(store: Store, id: int, new: LinkDecision, found: Discovery, place: tuple[int, int] | None) -> None:
+    """`place` is its band and its turn in the queue."""
+    (root, depth), parent, wanted, hops, marks, trail = found
+    band, turn = place or (-1, -1)
+    rule, reason, trap = (new.verdict.rule, new.verdict.reason, +new.verdict.trap) if new.verdict else ("", "", 0)
+    row = (
+        id, new.key, new.url, new.host, new.internal, root, depth, parent or 0, wanted, hops, marks, trail,
+        new.purpose, new.fate, band, turn, rule, reason, trap,
+    )  # fmt: skip
+    store.defer(id, _INSERT, row)
+
+
+def finish(store: Store, id: int, fate: str, verdict: Verdict | None, status: int | None, target: int | None) -> None:
+    refusal = (verdict.rule, verdict.reason, +verdict.trap, verdict.family or "") if verdict else ("", "", 0, "")
+    store.defer(id, _FINISH, (fate, *refusal, status or 0, target or 0, id))
+
+
+def requeue(store: Store, id: int, place: tuple[int, int] | None, probe: bool) -> None:
+    statement = """
+        UPDATE urls SET fate = 'queued', band = ?, turn = ?, probe = ?, rule = NULL, reason = NULL, trap = 0,
+        family = NULL, status = NULL, target = NULL WHERE id = ?
+    """
+    store.defer(id, statement, (*(place or (None, None)), probe, id))
+
+
+def end_trail(store: Store, id: int) -> None:
+    store.defer(id, "UPDATE urls SET trail = 0 WHERE id = ?", (id,))
+
+
+def amend(store: Store, id: int, **changes: Unpack[Changes]) -> None:
+    values: dict[str, object] = {**changes}
+    if "level" in changes:
+        del values["level"]
+        values.update(changes["level"]._asdict())
+    store.defer(id, f"UPDATE urls SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), id))
+
+
+def newest(store: Store) -> int:
+    """Ids run from 1 to this, with no gap."""
+    return store.one("SELECT max(id) FROM urls") or 0
 
 
 def get(store: Store, id: int) -> Url:
     return Url._make(store.row(_BY_ID, id))
+
+
+def best(store: Store, ids: Iterable[int]) -> dict[int, Best]:
+    query = "SELECT id, root, depth, wanted, purpose, trail FROM {} CROSS JOIN urls ON id = column1"
+    return {row[0]: (level_of(row[1], row[2]), row[3], row[4], row[5]) for row in store.each_of(query, ids)}
+
+
+def undecided(store: Store) -> Iterator[Url]:
+    """The web URLs that are queued or skipped, but for sitemaps. The caller may change them as they come."""
+    query = f"""
+        {_SELECT} WHERE id > ? AND internal >= 0 AND fate IN ('queued', 'skipped') AND wanted < {Purpose.SITEMAP}
+        ORDER BY id LIMIT 10000
+    """
+    last = 0
+    while rows := store.execute(query, (last,)).fetchall():
+        last = rows[-1][0]
+        yield from map(Url._make, rows)
+
+
+def first_seed_outcome(store: Store) -> Url | None:
+    """The first seed, or target of a seed's redirects, that does not redirect."""
+    id = store.one("SELECT id FROM urls WHERE root = 0 AND depth = 0 AND fate != 'redirected' ORDER BY id")
+    return get(store, id) if id else None
+
+
+def seeds(store: Store) -> Sequence[int]:
+    """Those that may be fetched, with the targets of their redirects."""
+    return _ids(store, "root = 0 AND depth = 0 AND purpose > 0")
+
+
+def failed_or_busy(store: Store) -> Sequence[int]:
+    return _ids(store, "fate = 'failed' OR status >= 500 OR status IN (408, 429)")
+
+
+def awaiting_robots(store: Store) -> Sequence[int]:
+    """Those in scope that failed for want of a robots.txt."""
+    return _ids(store, "fate = 'failed' AND rule = 'robots-unavailable' AND internal = 1")
+
+
+def queued_or_checked(store: Store) -> Sequence[int]:
+    return _ids(store, "fate IN ('queued', 'checked')")
 
 
 def skipped_by(store: Store, rule: str) -> Sequence[int]:

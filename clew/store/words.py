@@ -17,6 +17,8 @@ _FOLD = f"""
 
 
 class Words:
+    """Adds each page's words to the totals."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._counter = _Counter()

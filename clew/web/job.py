@@ -125,7 +125,7 @@ def shown(folder: StateFolder) -> Job:
     """A crawl from the command line, as a job."""
     progress = api.status(folder.path)
     with reading(folder) as store:
-        settings, started = Settings.load(store.get("settings")), store.get("started", 0.0)
+        settings, started = Settings.load(store.meta.settings), store.meta.started
     order = Order(settings.seed[0], settings.max_pages, settings.max_depth, settings.render, settings.delays[""])
     state, reason = _SHOWN_AS[progress.state]
     return Job(folder.path, shown_id(folder), order, started, state, None, reason, Counts.of(progress), own=False)

@@ -12,6 +12,7 @@ from clew.frontier.policy import Hooks
 from clew.reports.links import links_into, links_out_of
 from clew.reports.table import PageRow, page_row, page_rows
 from clew.reports.why import explain_seen, explain_unseen, find
+from clew.store import urls
 from clew.web.job import Job
 from clew.web.orders import MAX_URL, Invalid, number, url_problem
 
@@ -37,7 +38,7 @@ def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
     if id is None and not 0 < len(text) <= 10 * MAX_URL:
         raise Invalid({"url": "Give the URL to explain."})
     with api.opened(job.path, {}, mapped=True) as (store, settings):
-        if id and not store.one("SELECT 1 FROM urls WHERE id = ?", id):
+        if id and id > urls.newest(store):
             raise NotFound("This crawl has no such page.")
         try:
             id = id or find(store, settings, text)

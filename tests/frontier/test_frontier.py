@@ -1,7 +1,7 @@
 import pytest
 
-from clew.frontier.queue import Frontier, Way
-from clew.models import Fate, LinkDecision, Purpose, Verdict
+from clew.frontier.queue import Frontier
+from clew.models import Discovery, Fate, Level, LinkDecision, Purpose, Verdict
 from clew.settings import Settings
 from clew.store.database import writing
 from clew.store.folder import StateFolder
@@ -15,7 +15,8 @@ def test_vouching_queues_a_url_that_waits_on_a_family_and_no_other(tmp_path, res
         for family in (None, "days", "days", None):
             url = f"http://example.org/{frontier.newest}"
             new = LinkDecision(url, url, "example.org", 1, Purpose.PAGE, Fate.QUEUED, None)
-            frontier.finish(frontier.insert(new, Way(2, 1, trail=1)), Fate.SKIPPED, Verdict("a", "b", family=family))
+            id = frontier.insert(new, Discovery(Level(0, 2), 1, trail=1))
+            frontier.finish(id, Fate.SKIPPED, Verdict("a", "b", family=family))
         frontier = Frontier(store, Settings()) if resumed else frontier
         for id in (1, 3, 4):
             frontier.vouch(id)

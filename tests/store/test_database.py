@@ -1,5 +1,7 @@
+import random
 import sqlite3
 from contextlib import closing
+from pathlib import PurePosixPath, PureWindowsPath
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -7,7 +9,7 @@ import pytest
 
 import clew
 from clew.store.database import writing
-from clew.store.folder import StateFolder
+from clew.store.folder import StateFolder, sqlite_uri
 from tests.corpora import chain, corpus
 
 pytestmark = pytest.mark.usefixtures("threads")
@@ -81,7 +83,7 @@ def test_a_crawl_on_a_network_folder_can_be_watched_and_resumed(tmp_path, monkey
     assert crawl(source, max_pages=9).paths == ["/", "/1", "/2", "/3"]
 
 
-def test_a_statement_sees_the_deferred_writes_to_its_tables_and_a_rollback_drops_them(tmp_path):
+def test_a_statement_sees_the_deferred_writes_and_a_rollback_drops_them(tmp_path):
     with writing(StateFolder(tmp_path)) as store:
         for key in range(300):
             store.defer(key - 1, "UPDATE marks SET value = value + 1 WHERE hash = ?", (key - 1,))
@@ -93,6 +95,37 @@ def test_a_statement_sees_the_deferred_writes_to_its_tables_and_a_rollback_drops
         store.defer(1001, "INSERT INTO marks VALUES (?, 1)", (1001,))
         store.rollback()
         assert store.one("SELECT max(hash) FROM marks") == 1000
+
+
+def test_deferred_writes_give_what_they_would_have_given_at_once(tmp_path):
+    statements = (
+        "DELETE FROM marks WHERE hash = ?",
+        "INSERT OR IGNORE INTO marks VALUES (?, 1)",
+        "UPDATE marks SET value = value + 1 WHERE hash = ?",
+        "UPDATE marks SET value = value * 3 WHERE hash = ?",
+    )
+    chance = random.Random(1)
+    writes = [(chance.randrange(200), chance.choice(statements)) for _ in range(2000)]
+    with writing(StateFolder(tmp_path)) as store:
+        for key, statement in writes:
+            store.execute(statement, (key,))
+        at_once = store.execute("SELECT * FROM marks").fetchall()
+        store.rollback()
+        for key, statement in writes:
+            store.defer(key, statement, (key,))
+        assert store.execute("SELECT * FROM marks").fetchall() == at_once != []
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PureWindowsPath(r"\\server\my share\crawl"), "file:////server/my%20share/crawl"),
+        (PureWindowsPath(r"C:\100%\crawl"), "file:///C:/100%25/crawl"),
+        (PurePosixPath("/a?b#c/crawl"), "file:///a%3Fb%23c/crawl"),
+    ],
+)
+def test_a_files_uri_names_no_host_and_holds_any_character(path, uri):
+    assert sqlite_uri(path, "ro") == f"{uri}?mode=ro"
 
 
 def test_a_question_about_one_url_waits_for_the_writes_about_it_alone(tmp_path):

@@ -2,12 +2,11 @@ import random
 
 import pytest
 
-from clew.store import keys
+from clew.models import SEED, Discovery, LinkDecision
+from clew.store import keys, urls
 from clew.store.database import writing
 from clew.store.folder import StateFolder
 from clew.store.keys import Keys
-
-ROW = "INSERT INTO urls (id, key, url, host, internal, level, wanted, purpose, hops, marks, fate) VALUES (?, ?, {})"
 
 
 @pytest.fixture
@@ -18,7 +17,7 @@ def store(tmp_path):
 
 
 def add(store, index, key, id):
-    store.defer(id, ROW.format("'', '', 1, 0, 3, 3, 0, 0, 'queued'"), (id, key))
+    urls.insert(store, id, LinkDecision(key, "", "", 1, 3, "queued", None), Discovery(SEED, None), None)
     index.add(key, id)
 
 
@@ -66,7 +65,7 @@ def test_a_crawl_at_rest_has_no_key_waiting(store):
         add(store, index, str(id), id)
     index.file_all()
     assert store.one("SELECT count(*) FROM keys") == 499
-    assert set(store.get("filed")) == {499}
+    assert set(store.meta.filed) == {499}
 
 
 def test_a_key_is_found_although_the_rows_of_others_are_deferred(store, monkeypatch):

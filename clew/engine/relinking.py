@@ -1,0 +1,33 @@
+"""The hook for an edited `extract_next_links` in crawler.py."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from clew.models import FOLLOWED, KIND_MASK, MALFORMED, Link, LinkKind, Outcome
+from clew.urls import resolve
+
+
+def relink(outcome: Outcome, extract_next_links: Callable[[dict[str, Any]], Sequence[str]]) -> None:
+    """Replace the links that a page leads on by with those that the user's own code finds."""
+    response, page = outcome.response, outcome.page
+    if not page:
+        return
+    url_data = {
+        "url": response.url,
+        "content": response.body or b"",
+        "http_code": response.status,
+        "content_type": response.header("content-type"),
+        "size": response.size,
+        "is_redirected": bool(response.final_url),
+        "final_url": response.final_url,
+    }
+    parsed = {link[0]: link for link in reversed(page.links) if link[1] & KIND_MASK in FOLLOWED}
+    found: dict[str, Link] = {}
+    for written in extract_next_links(url_data):
+        url = resolve(response.final_url or response.url, written)
+        found[url or written] = parsed.get(url or "") or (
+            url or written,
+            LinkKind.ANCHOR | (0 if url else MALFORMED),
+            1,
+        )
+    page.links = [*found.values(), *(link for link in page.links if link[1] & KIND_MASK not in FOLLOWED)]

@@ -1,0 +1,16 @@
+"""The robots table: each origin's robots.txt, as it was last fetched."""
+
+from clew.store.database import Store
+
+
+def origins(store: Store) -> list[str]:
+    return [origin for (origin,) in store.execute("SELECT origin FROM robots ORDER BY origin")]
+
+
+def body(store: Store, origin: str) -> bytes | None:
+    found: bytes | None = store.one("SELECT body FROM robots WHERE origin = ?", origin)
+    return found
+
+
+def forget_all(store: Store) -> None:
+    store.execute("DELETE FROM robots")
