@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from clew.errors import UsageError
@@ -13,9 +15,7 @@ def saved(tmp_path, content, name="seeds.txt"):
     return tmp_path / name
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_text_file_is_read_however_it_was_saved(tmp_path, encoding, end):
     path = saved(tmp_path, f"# words{end} café {end}{end}it’s{end}".encode(encoding))
@@ -29,6 +29,8 @@ def test_a_text_file_is_read_however_it_was_saved(tmp_path, encoding, end):
         (b"PK\x03\x04", "spreadsheet"),
         (b"{\\rtf1 a}", "RTF"),
         (b"\x89PNG\0\1", "not text"),
+        ("word".encode("utf-16-le"), "Save it as plain text, in UTF-8"),
+        ("word".encode("utf-32"), "Save it as plain text, in UTF-8"),
         (b"a" * 99, "larger"),
     ],
 )
@@ -36,6 +38,15 @@ def test_a_file_that_is_no_small_text_is_refused_by_name(tmp_path, monkeypatch, 
     monkeypatch.setattr(textfiles, "MAX_BYTES", 50)
     with pytest.raises(UsageError, match=f"The word list .*{message}"):
         read_text(saved(tmp_path, content), "word list")
+
+
+@pytest.mark.parametrize(
+    ("language", "encoding"), [("russian", "cp1251"), ("hungarian", "cp1250"), ("french", "cp1252")]
+)
+def test_a_word_list_in_its_languages_code_page_is_read(tmp_path, language, encoding):
+    text = (Path(__file__).parents[1] / "stopwords" / language).read_text("utf-8")
+    content = text.encode(encoding, "ignore")
+    assert read_text(saved(tmp_path, content), "word list") == content.decode(encoding)
 
 
 def test_a_missing_file_and_a_folder_are_told_apart(tmp_path):

@@ -1,11 +1,11 @@
-"""Rewriting a page that is nested too deeply for lxml, with every tag and word kept in order."""
+"""Rewriting a page that is nested too deeply for the parser, with every tag and word kept in order."""
 
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
 from bs4.formatter import HTMLFormatter
 
-from clew.parsing.text import BLOCKS
+from clew.parsing.tags import BLOCKS
 
 # Past SOFT_DEPTH the tree is cut back to KEPT_DEPTH at the next block, where the cut parts no word.
 # Past HARD_DEPTH it is cut at any tag.
@@ -33,10 +33,10 @@ class _ShallowSoup(BeautifulSoup):
         return tag
 
 
-def flatten(content: bytes) -> bytes:
+def flatten(content: str) -> str:
     """The same page, with what lay too deep moved up, as browsers also do."""
-    # Python's parser gives up at a bad character reference or "<![", so both are left for lxml to read.
-    markup = content.decode().replace("&", "&amp;").replace("<![", "<!-[")
+    # Python's parser gives up at a bad character reference or "<![", so both are left for the next parser.
+    markup = content.replace("&", "&amp;").replace("<![", "<!-[")
     # The leading comment keeps BeautifulSoup from warning that the page looks like XML.
     soup = _ShallowSoup(
         f"<!---->{markup}{_TERMINATOR}".replace("<?", "<!?"),
@@ -44,4 +44,4 @@ def flatten(content: bytes) -> bytes:
         multi_valued_attributes=None,
         on_duplicate_attribute="ignore",
     )
-    return soup.decode(formatter=_VERBATIM).encode("utf-8", "replace")
+    return soup.decode(formatter=_VERBATIM)

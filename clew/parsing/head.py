@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from clew.models import KIND_MASK, Link, LinkKind, Page
-from clew.parsing.html import Tree
+from clew.parsing.html import Tree, attribute
 from clew.parsing.links import MAX_RELATIONS, flags_of, kind_of, refresh_target
-from clew.parsing.text import one_line
+from clew.parsing.spacing import one_line
 from clew.urls import WEB_PREFIXES, resolve
 
 MAX_METADATA = 1_000  # characters of each value
@@ -20,15 +20,16 @@ _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))')
 
 def read_metadata(page: Page, tree: Tree, agent: str) -> None:
     """Fill in metadata, noindex and nofollow from the meta tags."""
-    language = tree.roots[0].get("lang") or tree.roots[0].get("xml:lang")
-    for meta in tree.landmarks["meta"]:
-        name = meta.get("name", "").strip().lower()
+    root = tree.document.root
+    language = root.attr("lang") or root.attr("xml:lang") if root else None
+    for meta in tree.by_tag["meta"]:
+        name = attribute(meta, "name").strip().lower()
         if name in _KEPT:
-            _keep(page, name, meta.get("content"))
+            _keep(page, name, meta.attr("content"))
         elif name in ("robots", agent):
-            _obey(page, meta.get("content", ""))
-        elif not language and meta.get("http-equiv", "").lower() == "content-language":
-            language = meta.get("content")
+            _obey(page, attribute(meta, "content"))
+        elif not language and attribute(meta, "http-equiv").lower() == "content-language":
+            language = meta.attr("content")
     _keep(page, "language", language)
 
 

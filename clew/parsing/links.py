@@ -1,18 +1,20 @@
 """Finding every URL that a page refers to, and how it refers to it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
-from lxml import etree
+from turbohtml import Element, Text
 
-from clew.models import FOLLOWED, NEXT_PAGE, NOFOLLOW, Link, LinkKind
-from clew.parsing.html import Element, Tree
-from clew.parsing.paging import MAX_CLASS, MAX_LABEL, flags_of_child, flags_of_text, is_next_class, is_next_label
-from clew.parsing.resolving import Resolver
+from clew.models import FOLLOWED, NEXT_PAGE, NOFOLLOW, Hyperlink, Link, LinkKind
+from clew.parsing.html import Tree, attribute
+from clew.parsing.paging import MAX_CLASS, MAX_LABEL, flags_of_text, is_next_class, is_next_label
+from clew.parsing.resolving import Resolver, fragment_of
+from clew.parsing.spacing import one_line
 from clew.urls import WEB_PREFIXES
 
 MAX_LINKS = 50_000  # distinct ones on a page
+MAX_LINK_TEXT = 200  # characters
 MAX_RELATIONS = 200  # characters of a rel attribute that are read
 
 _SOURCES = {  # elements that name a URL in one attribute
@@ -27,7 +29,6 @@ _SOURCES = {  # elements that name a URL in one attribute
 }
 _TAGS = ("a", "area", "img", "source", "input", "link", "meta", "svg", *_SOURCES)
 _IMAGE = int(LinkKind.IMAGE)  # a plain number is quicker in the busiest paths
-_TELLING = frozenset({"rel", "class", "aria-label"})  # attributes that may flag an anchor
 
 _TURNS = frozenset({"next", "prev", "previous"})
 _HINTS = frozenset({"dns-prefetch", "preconnect"})  # these name a host, not a resource
@@ -54,7 +55,7 @@ class LinkReader:
         self.spellings: dict[str, str] = {}
         self.canonical: str | None = None
         self.cut = False
-        self.placeholders: list[Element] = []  # `a` elements that are no links
+        self.hyperlinks: dict[Hyperlink, None] = {}
         self._resolver = resolver
         self._routes = routes
         self._found: dict[str | tuple[str, int], Link] = {}  # an anchor by its URL, any other with its kind
@@ -63,47 +64,48 @@ class LinkReader:
     def links(self) -> list[Link]:
         return list(self._found.values())
 
-    def read(self, tree: Tree) -> None:
-        found, routes, target = self._found, self._routes, self._resolver.target
+    def read(self, tree: Tree, texts: dict[Element, str]) -> None:
+        """`texts` holds the visible text of the `a` elements."""
+        found, hyperlinks, routes, target = self._found, self.hyperlinks, self._routes, self._resolver.target
         on_site, in_folder = self._resolver.known(routes)
-        for root in tree.roots:
-            for element in root.iter(*_TAGS):
-                tag = element.tag
-                if tag == "a" or tag == "area":  # most links are these, so the usual case makes no call of ours
-                    href = element.get("href")
-                    if href is None and (href := element.get("xlink:href")) is None:  # as in an inline svg
-                        self.placeholders.append(element)
-                        continue
-                    url, code, spelling = on_site.get(href) or in_folder.get(href) or target(href, routes)
-                    text = element.text
-                    code |= flags_of_text(text) if text and not text.isspace() else flags_of_child(element)
-                    names = element.keys()  # items() would take time by the square of their number
-                    if not _TELLING.isdisjoint(names):
-                        code |= _anchor_flags(element, names)
-                    if spelling or url in found or len(found) >= MAX_LINKS:
-                        self._merge(url, url, code, spelling)
-                    else:
-                        found[url] = url, code, 1
-                elif tag == "img":
-                    self._image(element)
-                elif tag == "link":
-                    self._link(element)
-                elif tag == "meta":
-                    self._refresh(element)
-                elif tag == "svg":
-                    self._drawing(element)
+        for element in tree.document.iter_elements(_TAGS):
+            tag = element.tag
+            if tag == "a" or tag == "area":  # most links are these, so the usual case makes few calls of ours
+                href = element.attr("href")
+                if href is None and (href := element.attr("xlink:href")) is None:  # as in an inline svg
+                    continue
+                url, code, spelling = on_site.get(href) or in_folder.get(href) or target(href, routes)
+                text = texts.get(element) or ""
+                code |= flags_of_text(text) | _anchor_flags(element)
+                if spelling or url in found or len(found) >= MAX_LINKS:
+                    self._merge(url, url, code, spelling)
                 else:
-                    self._embedded(element, tag)
+                    found[url] = url, code, 1
+                fragment = fragment_of(href) if "#" in href and "#" not in url else ""
+                if len(hyperlinks) < MAX_LINKS:
+                    hyperlinks[url, fragment, (text or _name_of(element))[:MAX_LINK_TEXT]] = None
+                else:
+                    self.cut = True
+            elif tag == "img":
+                self._image(element)
+            elif tag == "link":
+                self._link(element)
+            elif tag == "meta":
+                self._refresh(element)
+            elif tag == "svg":
+                self._drawing(element)
+            else:
+                self._embedded(element, tag)
 
     def _link(self, element: Element) -> None:
-        href, relations = element.get("href", "").strip(), element.get("rel", "")[:MAX_RELATIONS].lower()
-        kind = kind_of(relations, element.get("hreflang"), element.get("type"))
+        href, relations = attribute(element, "href").strip(), attribute(element, "rel")[:MAX_RELATIONS].lower()
+        kind = kind_of(relations, element.attr("hreflang"), element.attr("type"))
         if not href or kind is None:
             return
         if kind == LinkKind.PAGINATION:
             self._add(href, kind, flags_of(relations))
         elif "preload" in relations or "prefetch" in relations:
-            self._add(href, _PRELOADED.get(element.get("as", "").lower(), kind))
+            self._add(href, _PRELOADED.get(attribute(element, "as").lower(), kind))
         else:
             self._add(href, kind)
         if self.canonical is None and "canonical" in relations.split():
@@ -112,37 +114,36 @@ class LinkReader:
                 self.canonical = url
 
     def _refresh(self, element: Element) -> None:
-        if element.get("http-equiv", "").lower() != "refresh":
+        if attribute(element, "http-equiv").lower() != "refresh":
             return
-        self._add_source(refresh_target(element.get("content", "")), LinkKind.REFRESH)
+        self._add_source(refresh_target(attribute(element, "content")), LinkKind.REFRESH)
 
     def _image(self, element: Element) -> None:
         # Where a script loads images lazily, src is only a placeholder.
-        self._add_source(element.get("data-src", "").strip() or element.get("src"), _IMAGE)
-        if srcset := element.get("data-srcset") or element.get("srcset"):
+        self._add_source(attribute(element, "data-src").strip() or element.attr("src"), _IMAGE)
+        if srcset := element.attr("data-srcset") or element.attr("srcset"):
             for url in srcset_urls(srcset):
                 self._add(url, LinkKind.IMAGE)
 
     def _drawing(self, element: Element) -> None:
         if element not in self._inner_drawings:
-            self._inner_drawings.update(element.iterdescendants("svg"))
-            drawing = etree.tostring(element, encoding="unicode", with_tail=False)
-            self._add(f"data:image/svg+xml,{drawing}", _IMAGE)
+            self._inner_drawings.update(element.iter_elements("svg"))
+            self._add(f"data:image/svg+xml,{element.html}", _IMAGE)
 
     def _embedded(self, element: Element, tag: str) -> None:
         if tag == "input":
-            if element.get("type", "").lower() == "image":
+            if attribute(element, "type").lower() == "image":
                 self._image(element)
         elif tag == "source":
-            if element.get("srcset") or element.get("data-srcset"):
+            if element.attr("srcset") or element.attr("data-srcset"):
                 self._image(element)
             else:
-                self._add_source(element.get("data-src") or element.get("src"), LinkKind.MEDIA)
+                self._add_source(element.attr("data-src") or element.attr("src"), LinkKind.MEDIA)
         else:
-            attribute, kind = _SOURCES[tag]
-            self._add_source(element.get(attribute), kind)
+            name, kind = _SOURCES[tag]
+            self._add_source(element.attr(name), kind)
             if tag == "video":
-                self._add_source(element.get("poster"), LinkKind.IMAGE)
+                self._add_source(element.attr("poster"), LinkKind.IMAGE)
 
     def _add_source(self, written: str | None, kind: int) -> None:
         """An empty href leads to the page itself, but an empty src loads nothing."""
@@ -167,13 +168,21 @@ class LinkReader:
             self.spellings.setdefault(url, spelling)
 
 
-def _anchor_flags(element: Element, names: Sequence[object]) -> int:
-    flags = flags_of(element.get("rel", "")[:MAX_RELATIONS]) if "rel" in names else 0
-    if ("class" in names and is_next_class(element.get("class", "")[:MAX_CLASS])) or (
-        "aria-label" in names and is_next_label(element.get("aria-label", "")[: MAX_LABEL + 1])
+def _anchor_flags(element: Element) -> int:
+    flags = flags_of(rel[:MAX_RELATIONS]) if (rel := element.attr("rel")) else 0
+    if ((names := element.attr("class")) and is_next_class(names[:MAX_CLASS])) or (
+        (label := element.attr("aria-label")) and is_next_label(label[: MAX_LABEL + 1])
     ):
         flags |= NEXT_PAGE
+    if len(element) > 1 and type(first := element[0]) is Text:  # "Log out", and then the user's name
+        flags |= flags_of_text(first.data)
     return flags
+
+
+def _name_of(link: Element) -> str:
+    """What a screen reader says for a link that shows no text."""
+    image = next(link.iter_elements("img"), link)
+    return one_line(link.attr("aria-label") or image.attr("alt") or attribute(link, "title"))
 
 
 @lru_cache(maxsize=256)

@@ -8,33 +8,37 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
 
+from turbohtml import Element
+
 from clew.mediatypes import content_type_of
 from clew.models import AGENT, Kind, Page, Response
-from clew.parsing.encoding import choose_encoding, to_utf8
+from clew.parsing.dates import published
+from clew.parsing.encoding import declared_encoding
 from clew.parsing.head import read_headers, read_metadata
-from clew.parsing.html import MAX_FLATTENED_TAGS, Element, Tree, tree_of
+from clew.parsing.html import MAX_FLATTENED_TAGS, Tree, ids_of, tree_of
 from clew.parsing.links import MAX_LINKS, LinkReader
 from clew.parsing.prose import is_data
 from clew.parsing.resolving import MAX_BASE, Resolver, base_of
 from clew.parsing.sniffing import Format, format_of
-from clew.parsing.spacing import collapse_lines, collapse_marked
-from clew.parsing.text import heading_of, marked_text, take_title, xml_text
+from clew.parsing.text import TextReader, plain_text, xml_text
 from clew.parsing.words import count_words, words_of
+from clew.system.textfiles import decode
 
 MAX_TITLE = 1_000  # characters, of a heading too
 
 
 @dataclass(slots=True)
 class _Draft:
+    """A page on its way through the steps."""
+
     response: Response
     routes: bool
     agent: str
     page: Page = field(default_factory=Page)
     seconds: float = 0.0
-    content: bytes | None = None  # the body in UTF-8, if it is text
     tree: Tree | None = None
-    placeholders: Sequence[Element] = ()
-    title: str = ""  # uncut
+    base: str = ""
+    link_texts: dict[Element, str] = field(default_factory=dict)
 
 
 def parse(response: Response, *, routes: bool = False, agent: str = AGENT) -> Page:
@@ -50,12 +54,9 @@ def parse_all(responses: Sequence[Response], routes: bool = False, agent: str = 
     """Each page with the seconds that it took. All their trees are in memory at once."""
     drafts = [_Draft(response, routes, agent) for response in responses]
     _take(_decode, drafts)
-    _take(_build, [draft for draft in drafts if draft.page.is_html])
     built = [draft for draft in drafts if draft.tree]
-    for step in (_find_links, _read_head, _mark_text):
+    for step in (_read_head, _read_text, _find_links):
         _take(step, built)
-    for draft, text in zip(built, collapse_marked([draft.page.text for draft in built]), strict=True):
-        draft.page.text = b"\n".join(filter(None, (draft.title.encode(), text)))
     for step in (_read_words, _classify):
         _take(step, drafts)
     for draft in drafts:
@@ -76,53 +77,54 @@ def _decode(draft: _Draft) -> None:
     body, (media_type, charset) = response.body or b"", content_type_of(response.headers)
     form = format_of(body, media_type, response.charset or charset)
     page.is_html = form is Format.HTML
-    if form is not Format.BINARY:
-        page.encoding = choose_encoding(body, charset, response.charset, form)
-        draft.content = to_utf8(body, page.encoding)
-        if not page.is_html:
-            page.text = xml_text(draft.content) if form is Format.XML else collapse_lines(draft.content)
+    if form is Format.BINARY:
+        return
+    declared = declared_encoding(body, form, response.charset, charset)
+    if page.is_html:
+        draft.tree = tree_of(body, declared, is_xhtml=media_type.endswith("xml"))
+        page.encoding = draft.tree.encoding
+    else:
+        content, page.encoding = decode(body, declared)
+        page.text, page.layout = (xml_text(content), b"") if form is Format.XML else plain_text(content)
 
 
-def _build(draft: _Draft) -> None:
-    draft.tree = tree_of(draft.content or b"")
+def _read_head(draft: _Draft) -> None:
+    page, tree, response = draft.page, draft.tree, draft.response
+    assert tree
+    page.nodes, page.ids = tree.size, ids_of(tree)
+    read_metadata(page, tree, draft.agent)
+    if tree.cut:
+        _note_cut(page, f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read")
+    if day := published(tree, response.body or b""):
+        page.metadata["published"] = day
+    draft.base, too_long = base_of(tree, response.final_url or response.url)
+    if too_long:
+        _note_cut(page, f"its <base> of over {MAX_BASE:,} characters was ignored, so relative links may be wrong")
+
+
+def _read_text(draft: _Draft) -> None:
+    assert draft.tree
+    page, reader = draft.page, TextReader(draft.tree, draft.base)
+    page.text, page.layout, draft.link_texts = reader.text, reader.layout, reader.link_texts
+    page.title, page.heading = reader.title[:MAX_TITLE].rstrip(), reader.heading[:MAX_TITLE].rstrip()
+    if len(reader.title) > MAX_TITLE:
+        _note_cut(page, f"its title was cut to {MAX_TITLE:,} characters")
 
 
 def _find_links(draft: _Draft) -> None:
     page, tree = draft.page, draft.tree
     assert tree
-    base, too_long = base_of(tree, draft.response.final_url or draft.response.url)
-    if too_long:
-        _note_cut(page, f"its <base> of over {MAX_BASE:,} characters was ignored, so relative links may be wrong")
-    reader = LinkReader(Resolver(base, page.encoding or "utf-8"), draft.routes)
-    reader.read(tree)
+    reader = LinkReader(Resolver(draft.base, tree.encoding), draft.routes)
+    reader.read(tree, draft.link_texts)
     page.links, page.spellings, page.canonical = reader.links(), reader.spellings, reader.canonical
-    draft.placeholders = reader.placeholders
+    page.hyperlinks = list(reader.hyperlinks)
     if reader.cut:
         _note_cut(page, f"only the first {MAX_LINKS:,} links were kept")
-
-
-def _read_head(draft: _Draft) -> None:
-    page, tree = draft.page, draft.tree
-    assert tree
-    page.nodes = tree.size
-    read_metadata(page, tree, draft.agent)
-    if tree.cut:
-        _note_cut(page, f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read")
-    draft.title = take_title(tree)
-    page.title = draft.title[:MAX_TITLE].rstrip()
-    if len(draft.title) > MAX_TITLE:
-        _note_cut(page, f"its title was cut to {MAX_TITLE:,} characters")
-    page.heading = heading_of(tree)[:MAX_TITLE].rstrip()
+    draft.tree, draft.link_texts = None, {}  # this is the last step that needs the tree
 
 
 def _note_cut(page: Page, what: str) -> None:
     page.metadata["cut"] = "; ".join(filter(None, (page.metadata.get("cut"), what)))
-
-
-def _mark_text(draft: _Draft) -> None:
-    assert draft.tree
-    draft.page.text = marked_text(draft.tree, draft.placeholders)
-    draft.placeholders, draft.tree = (), None
 
 
 def _read_words(draft: _Draft) -> None:
@@ -131,6 +133,6 @@ def _read_words(draft: _Draft) -> None:
 
 
 def _classify(draft: _Draft) -> None:
-    if draft.content is not None:
-        draft.page.kind = Kind.DATA if is_data(draft.page, draft.content) else Kind.PROSE
+    if draft.page.encoding:
+        draft.page.kind = Kind.DATA if is_data(draft.page, draft.response.body or b"") else Kind.PROSE
     read_headers(draft.page, draft.response.headers, draft.response.final_url or draft.response.url, draft.agent)

@@ -4,7 +4,6 @@ import re
 from functools import lru_cache
 
 from clew.models import NEXT_PAGE, SIGN_OUT
-from clew.parsing.html import Element
 from clew.signing import is_sign_out_label
 
 MAX_LABEL = 24  # characters; a longer text is a sentence that happens to say "next"
@@ -34,14 +33,6 @@ class _Texts(dict[str, int]):
 
 
 flags_of_text = _Texts().__getitem__
-
-
-def flags_of_child(anchor: Element) -> int:
-    """The same, for a link in which an arrow or an icon comes first."""
-    if not len(anchor):
-        return 0
-    child = anchor[0]
-    return flags_of_text((child.text or "") + (child.tail or ""))
 
 
 def is_next_label(text: str) -> bool:

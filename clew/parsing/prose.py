@@ -25,7 +25,7 @@ MAX_LINKED = 0.25  # A page with more of its text in links is an index.
 WINDOWS = 4  # a long text is judged by this many evenly spaced pieces
 WINDOW_BYTES = 1_000
 
-_IMPLIED_ELEMENTS = 3  # html, body and p, which a parser adds to a file that has no tags
+_IMPLIED_ELEMENTS = 3  # html, head and body, which a parser adds to a file that has no tags
 
 # Letters, with the punctuation of a sentence about them; not camelCase, snake_case, f(x), a path or a number.
 _WORD = rb"""[("]?+[A-Za-z\x80-\xff][a-z\x80-\xff'-]*+[A-Z]*+[,.;:!?")]{0,2}+(?: |$)"""
@@ -45,7 +45,7 @@ _CODE_LINE = re.compile(
 
 
 def is_data(page: Page, content: bytes) -> bool:
-    """Whether a page's text is a dump, a log, a table of figures, a word list or code. `content` is its UTF-8 body."""
+    """Whether a page's text is a dump, a log, a table of figures, a word list or code. `content` is its body."""
     sample = _sample(page.text)
     return _lacks_running_text(page, content, sample) or is_table_of_figures(sample, page.text)
 

@@ -58,13 +58,19 @@ def base_of(tree: Tree, url: str) -> tuple[str, bool]:
     """
     if not ((plain := _PLAIN.fullmatch(url)) and plain["origin"]):
         url = normalise(url) or url
-    for element in tree.landmarks["base"]:
-        if (href := element.get("href")) is not None:
+    for element in tree.by_tag["base"]:
+        if (href := element.attr("href")) is not None:
             base = resolve(url, href)
             if not base or base.startswith(("data:", "javascript:")):
                 break
             return (base, False) if len(base) <= MAX_BASE else (url, True)
     return url, False
+
+
+def fragment_of(written: str) -> str:
+    """A link's fragment without its "#". Browsers ignore tabs and line ends anywhere in a URL."""
+    fragment = written.partition("#")[2].rstrip(_PADDING)
+    return fragment if fragment.isprintable() else re.sub("[\t\n\r]", "", fragment)
 
 
 class Resolver:

@@ -8,7 +8,7 @@ import re
 from typing import Final, NamedTuple
 from urllib.parse import quote_from_bytes
 
-from clew.system.textfiles import decode, wide_encoding
+from clew.system.textfiles import decode
 
 MAX_BYTES: Final = 512_000  # the 500 KiB that the RFC asks a crawler to read
 
@@ -84,7 +84,7 @@ class Robots:
                     delays |= {name: max(seconds, delays.get(name, 0.0)) for name in undelayed}
                     undelayed = set()
             elif match.lastgroup == "sitemap":
-                self.sitemaps.append(decode(value))
+                self.sitemaps.append(decode(value)[0])
             else:
                 in_rules = True
                 for name in group if value else ():
@@ -125,8 +125,8 @@ def _unescape_query(query: bytes) -> bytes:
 def _lines(body: bytes) -> list[bytes]:
     cut = len(body) >= MAX_BYTES
     body = body[:MAX_BYTES]
-    if wide_encoding(body):
-        body = decode(body).encode()
+    if b"\0" in body[:4]:  # rules in UTF-16 are obeyed too, with or without its mark
+        body = decode(body, "utf-16le" if body[0] else "utf-16be")[0].encode()
     if mark := _BYTE_ORDER_MARK.match(body):
         body = body[mark.end() :]
     lines = body.splitlines()

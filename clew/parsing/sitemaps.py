@@ -1,16 +1,16 @@
 """Sitemaps: URL sets, indexes, plain lists, RSS and Atom, each with or without gzip."""
 
-import codecs
 import re
 import zlib
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-import webencodings
 from lxml import etree
 
 from clew.models import Response
-from clew.system.textfiles import decode, wide_encoding
+from clew.parsing.encoding import declared_encoding
+from clew.parsing.sniffing import Format
+from clew.system.textfiles import decode
 from clew.urls import WEB_PREFIXES, normalise, resolve
 
 # These three are the limits of the protocol at sitemaps.org.
@@ -120,19 +120,11 @@ def _gunzip(data: bytes, limit: int) -> tuple[bytes, str | None]:
 
 def _as_utf8(body: bytes) -> bytes:
     """The text in valid UTF-8, without what XML would refuse before its declaration, and without that."""
-    if wide_encoding(body):
-        body = decode(body).encode()
-    body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
-    codec = codecs.lookup("cp1252")
-    if declaration := _DECLARATION.match(body):
-        body = body[declaration.end() :].lstrip()
-        if (label := _ENCODING.search(declaration[0])) and (known := webencodings.lookup(label[1].decode())):
-            codec = known.codec_info  # not by name: Python does not know all of the web's
-    try:
-        body.decode()
-    except UnicodeDecodeError:
-        return codec.decode(body, "replace")[0].encode()
-    return body
+    text = decode(body, "utf-8")[0]
+    if "\ufffd" in text:  # the standard demands UTF-8, so a declaration counts only if the bytes are not that
+        text = decode(body, declared_encoding(body.lstrip(), Format.XML))[0]
+    body = text.encode().lstrip()
+    return body[declaration.end() :].lstrip() if (declaration := _DECLARATION.match(body)) else body
 
 
 def _root_of(body: bytes) -> tuple[str, int]:

@@ -1,6 +1,5 @@
 """Reading a user's text file, however their editor or spreadsheet saved it."""
 
-import codecs
 import re
 from pathlib import Path
 
@@ -8,13 +7,6 @@ from clew.errors import UsageError
 
 MAX_BYTES = 64_000_000
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _SIGNATURES = (
     (b"PK\x03\x04", "a spreadsheet, a word processor's document or a zip archive"),
     (b"\xd0\xcf\x11\xe0", "an Excel or Word document"),
@@ -43,7 +35,7 @@ def read_text(path: Path, what: str) -> str:
         if data.startswith(signature):
             raise UsageError(f"{name} is {kind}. Save it as plain text.")
     # DOS tools end a file with Ctrl-Z, and files joined together keep their marks.
-    text = decode(data).rstrip("\x1a").replace("\ufeff", "")
+    text = decode(data)[0].rstrip("\x1a").replace("\ufeff", "")
     if _CONTROL.search(text):
         raise UsageError(f"{name} is not text. Save it as plain text, in UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -55,41 +47,14 @@ def read_lines(path: Path, what: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def decode(data: bytes) -> str:
-    """Text that declares no encoding: UTF-16 or UTF-32 if it looks so, UTF-8 if valid, else windows-1252."""
-    if encoding := wide_encoding(data):
-        return data.decode(encoding, "replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        # Line by line, since a file that two programs have written to can hold both.
-        return "".join(map(_decode_line, data.splitlines(keepends=True)))
+def decode(data: bytes, declared: str | None = None) -> tuple[str, str]:
+    """Bytes as text, as a browser reads them, and the name of their encoding. Invalid bytes become U+FFFD.
 
+    A byte order mark decides, then `declared`, which is a name from the WHATWG Encoding Standard, then detection.
+    """
+    from turbohtml.detect import detect  # imported here, so that commands which read no file start sooner
 
-def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec that fits, told by a byte order mark or by where the zero bytes fall."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:4096]
-    if b"\0" not in head:
-        return None
-    zeros = [head[at::4].count(0) * 2 > len(head[at::4]) for at in range(4)]
-    match zeros:
-        case [False, _, True, True]:
-            return "utf-32-le"
-        case [True, True, _, False]:
-            return "utf-32-be"
-        case [False, True, False, True]:
-            return "utf-16-le"
-        case [True, False, True, False]:
-            return "utf-16-be"
-    return None
-
-
-def _decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
+    match = detect(data[:3] if declared else data)
+    name = (match.encoding if match.bom else declared or match.encoding) or "utf-8"
+    name = name.lower().removesuffix("-sig")
+    return data.decode(f"whatwg-{name}").removeprefix("\ufeff"), name

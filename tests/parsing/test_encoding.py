@@ -47,8 +47,8 @@ def test_the_sources_own_charset_beats_every_declaration():
 
 @pytest.mark.parametrize(("encoding", "name"), [("utf-8", "utf-8"), ("cp1252", "windows-1252")])
 def test_with_no_declaration_utf8_is_tried_first(encoding, name):
-    page = read("<p>café œuvre".encode(encoding))
-    assert (page.encoding, page.text.decode()) == (name, "café œuvre")
+    page = read("<p>café à côté".encode(encoding))
+    assert (page.encoding, page.text.decode()) == (name, "café à côté")
 
 
 @pytest.mark.parametrize(
@@ -91,23 +91,21 @@ def test_every_label_that_browsers_know_can_be_read():
         read(body, f"text/html; charset={label}").text.decode()
 
 
-@pytest.mark.parametrize("stray", [b"\xa9", "語".encode()[:2]])
-def test_a_stray_byte_does_not_garble_undeclared_utf8(stray):
-    assert words("<p>café naïve déjà ".encode() + stray) == ["café", "naïve", "déjà"]
-
-
+@pytest.mark.parametrize("content_type", ["text/html", "text/plain"])
 @pytest.mark.parametrize(
     ("codec", "text"),
     [
         ("cp1252", "“CAFÉ” à côté"),
         ("cp1251", "паром ушёл рано"),
+        ("koi8-r", "старый мост стоит над тихой рекой"),
         ("gbk", "渡轮在清晨出发"),
         ("cp932", "フェリーは朝に出発した"),
+        ("euc-jp", "フェリーは朝に出発した"),
         ("euc-kr", "배는 아침 일찍 떠났다"),
     ],
 )
-def test_other_encodings_are_not_taken_for_damaged_utf8(codec, text):
-    assert read(f"<p>{text}".encode(codec)).encoding != "utf-8"
+def test_an_old_page_that_declares_no_encoding_reads_as_in_a_browser(codec, text, content_type):
+    assert read(text.encode(codec), content_type).text.decode() == text
 
 
 def test_a_meta_tag_after_long_inline_styles_is_found():

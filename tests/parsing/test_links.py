@@ -121,7 +121,7 @@ def test_inline_images_are_named_by_their_content():
     drawing = "<svg><svg><g></g></svg></svg>"
     page = read(f"<body>{drawing}a{drawing}b<img src='data:image/PNG;base64,AAAA'>")
     assert page.links == [
-        (f"data:image/svg+xml;xxh3,{xxh3_64_hexdigest(b'<svg><svg><g/></svg></svg>')}", LinkKind.IMAGE, 2),
+        (f"data:image/svg+xml;xxh3,{xxh3_64_hexdigest(drawing.encode())}", LinkKind.IMAGE, 2),
         (f"data:image/png;xxh3,{xxh3_64_hexdigest(b'AAAA')}", LinkKind.IMAGE, 1),
     ]
 

@@ -30,7 +30,9 @@ from tests.parsing.reading import read, urls, words
         ("see<a href=x> this <b>one</b> </a>now", "see \x02this one\x03 now"),
         ("<p><a href=x><img src=i></a></p><p>a <a href=x> </a> b <a name=n>c</a>", "a b c"),
         ("<a href=x><div>a</div><div>b</div></a>c", "\x02a\nb\x03\nc"),
-        ("<a href=x>a<b><a href=y>b</a></b></a>", "\x02ab\x03"),
+        ("<a href=x>a<b><a href=y>b</a></b></a>", "\x02a\x03\x02b\x03"),
+        ("<a href=x>a<object><a href=y>b</a></object></a>", "\x02ab\x03"),
+        ("<ruby>山<rp>(<rt>やま<rp>)</ruby>に<ruby><rb>登<rtc><rt>のぼ</rtc></ruby>る", "山に登る"),
         ("<p>a\x02b&#3;c\x1b", "abc"),
     ],
 )
@@ -85,7 +87,7 @@ def test_next_to_nothing_is_a_page_with_no_words(body):
     ],
     ids=range(8),
 )
-def test_what_follows_a_limit_of_lxml_is_found(before):
+def test_what_follows_a_limit_of_the_parser_is_found(before):
     page = read(f"<title>T</title>{before}<p>caf&eacute; <a href='/end?a&amp;b'>the <i>e</i>nd</a>")
     assert page.links == [("http://site.test/end?a&b", 0, 1)]
     assert page.text.decode().endswith("\ncafé \x02the end\x03")
