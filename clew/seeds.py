@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,26 +61,34 @@ class _Row(NamedTuple):
 
 def read_seeds(path: Path) -> list[str]:
     """The distinct seeds of a list, or of a table with a column of URLs, in order."""
-    lines = read_text(path, "seeds file").split("\n")
+    seeds = []
+    for line, cell in url_cells(read_text(path, "seeds file"), path, "seeds file"):
+        try:
+            seeds.append(seed_url(cell))
+        except UsageError as error:
+            raise UsageError(f"{path}, line {line}: {error}") from None
+    return list(dict.fromkeys(seeds))
+
+
+def url_cells(text: str, path: Path, what: str) -> Iterator[tuple[int, str]]:
+    """Each URL of a list or a table as it is written, with the number of its line. `what` names the file."""
+    lines = text.split("\n")
     rows = _rows(lines, path)
     first = _first_with_url(rows)
     if first is None:
         hint = f" Line {rows[-1].line} reads {_shown(lines[rows[-1].line - 1])}." if rows else ""
-        raise UsageError(f"The seeds file {path} holds no URL.{hint} Write one URL on each line.")
+        raise UsageError(f"The {what} {path} holds no URL.{hint} Write one URL on each line.")
     header = rows[first - 1].cells if first else []
     column = _column(header, rows[first:], path)
-    seeds = []
     for row in rows[first:]:
         cell = row.cells[column] if column < len(row.cells) else ""
         if row.cells == header or (not cell and not any(map(_WRITTEN_OUT.match, row.cells))):
             continue
-        try:
-            if not cell:
-                raise UsageError(f"The URL is not in column {column + 1}, as the others are. Move it there.")
-            seeds.append(seed_url(cell))
-        except UsageError as error:
-            raise UsageError(f"{path}, line {row.line}: {error}") from None
-    return list(dict.fromkeys(seeds))
+        if not cell:
+            raise UsageError(
+                f"{path}, line {row.line}: The URL is not in column {column + 1}, as the others are. Move it there."
+            )
+        yield row.line, cell
 
 
 def _unwrap(text: str) -> str:

@@ -30,6 +30,10 @@ FLAGS = {
     "export": "--state --format --output --stopwords --stem --no-stem --count-all --no-count-all",
     "compare": "--state --format --output --fail-on",
     "serve": "--host --port --jobs --state --max-pages --allow-address",
+    "course": "",
+    "course serve": "--host --port --cache-port --log --allow",
+    "course practice": "--seed",
+    "course grade": "--agent --delay --stopwords --allow --format --output",
 }
 PARAMETERS = {
     "compare": "old new",
@@ -48,6 +52,7 @@ RULES = (
     "scheme missing-host scope asset session-id tracking length path-depth repeated-runs repeated-segments "
     "parameter-count repeated-parameters query-length action cms-api"
 )
+COMMANDS = group.commands | {f"course {name}": each for name, each in group.commands["course"].commands.items()}
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -57,7 +62,7 @@ def flags_of(command):
 
 
 def test_the_commands_and_their_flags_are_these():
-    assert {name: flags_of(command) for name, command in group.commands.items()} == {
+    assert {name: flags_of(command) for name, command in COMMANDS.items()} == {
         name: set(flags.split()) for name, flags in FLAGS.items()
     }
 
@@ -73,9 +78,7 @@ def test_the_rules_have_these_names():
 
 def test_every_command_and_flag_is_in_the_manual():
     manual = "\n".join(path.read_text("utf-8") for path in MANUAL)
-    wanted = [f"clew {name}" for name in group.commands] + [
-        f for each in group.commands.values() for f in flags_of(each)
-    ]
+    wanted = [f"clew {name}" for name in COMMANDS] + [f for each in COMMANDS.values() for f in flags_of(each)]
     assert [each for each in wanted if not re.search(rf"{each}(?![\w-])", manual)] == []
 
 
@@ -86,8 +89,9 @@ def test_every_command_line_in_the_manual_is_one_that_the_program_takes():
     for line in lines:
         arguments = shlex.split(re.split(r" [|>] ", line)[0], comments=True)
         name = arguments.pop(0) if arguments[0] in group.commands else "crawl"
+        name += f" {arguments.pop(0)}" if name == "course" else ""
         given = {argument.partition("=")[0] for argument in arguments if argument.startswith("--")}
-        assert given <= flags_of(group.commands[name]) | {"--help"}, line
+        assert given <= flags_of(COMMANDS[name]) | {"--help"}, line
 
 
 def test_every_link_between_the_manuals_pages_leads_somewhere():

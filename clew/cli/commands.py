@@ -4,7 +4,7 @@ import os
 
 import click
 
-from clew.cli import crawling, reading, serving
+from clew.cli import course, crawling, reading, serving
 from clew.errors import UsageError
 from clew.version import VERSION
 
@@ -18,6 +18,7 @@ Examples:
   {0} why "https://example.com/calendar/2031/03"
   {0} export pages --output pages.jsonl
   {0} serve                      do all this in a browser
+  {0} course --help              a local cache server, practice corpora, grading
   {0} crawl --help               every option of a crawl
 """
 
@@ -50,7 +51,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*crawling.COMMANDS, *reading.COMMANDS, serving.serve],
+    commands=[*crawling.COMMANDS, *reading.COMMANDS, serving.serve, course.course],
     subcommand_metavar="SOURCE | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

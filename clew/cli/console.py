@@ -3,8 +3,10 @@
 import io
 import os
 import sys
+from collections.abc import Iterable
 from typing import TextIO
 
+from clew.system.files import expanded, write_text
 from clew.system.terminal import printable
 
 
@@ -21,6 +23,14 @@ def say(line: str = "") -> None:
 
 def warn(line: str) -> None:
     _write(sys.stderr, line)
+
+
+def emit(chunks: Iterable[str], output: str | None) -> None:
+    if output and output != "-":
+        write_text(expanded(output), chunks)
+    else:
+        sys.stdout.buffer.writelines(chunk.encode(errors="replace") for chunk in chunks)
+        sys.stdout.buffer.flush()
 
 
 def _write(stream: TextIO, line: str) -> None:

@@ -1,17 +1,16 @@
 """The commands that read a crawl, which may be running."""
 
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 import click
 
 from clew import api
-from clew.cli.console import discard, say, warn
+from clew.cli.console import discard, emit, say, warn
 from clew.cli.options import setting_options, state_option
 from clew.errors import ClewError, UsageError
 from clew.store.progress import State
-from clew.system.files import expanded, write_text
+from clew.system.files import expanded
 
 _ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")  # EXPORTS, which is too heavy for --help
 _ARCHIVES = ("corpus", "warc")
@@ -41,7 +40,7 @@ def report(state: str, format: str | None, output: str | None, **options: Any) -
     from clew.reports.answers import answers
 
     with api.opened(state, options) as (store, settings):
-        _emit(rendered(store, settings, answers(store, settings), format or "text"), None)
+        emit(rendered(store, settings, answers(store, settings), format or "text"), None)
 
 
 @click.command()
@@ -96,7 +95,7 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
     state_then = api.status(state).state
     rows = api.export(what, state, **options)
     is_csv = format == "csv" if format else (output or "").lower().endswith(".csv")
-    _emit(as_csv(rows, EXPORTS[what].fields) if is_csv else as_json_lines(rows), output)
+    emit(as_csv(rows, EXPORTS[what].fields) if is_csv else as_json_lines(rows), output)
     return _warn_if_partial(state_then)
 
 
@@ -140,7 +139,7 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
         _check_output(output, each, {})
     found = api.compare(*(states or (None, state)))
     try:
-        _emit(rendered(found, api.report_format(format, output)), output)
+        emit(rendered(found, api.report_format(format, output)), output)
     except BrokenPipeError:  # a gate must fail whether or not anyone reads on
         discard(sys.stdout)
     if fail_on and found.new.state is not State.FINISHED:
@@ -163,14 +162,6 @@ def _check_output(output: str | None, state: str, options: dict[str, Any]) -> No
 
         with api.opened(state, options) as (store, settings):
             check_output(expanded(output), store.folder, settings)
-
-
-def _emit(chunks: Iterable[str], output: str | None) -> None:
-    if output and output != "-":
-        write_text(expanded(output), chunks)
-    else:
-        sys.stdout.buffer.writelines(chunk.encode(errors="replace") for chunk in chunks)
-        sys.stdout.buffer.flush()
 
 
 COMMANDS = [report, why, export, compare]

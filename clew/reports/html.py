@@ -73,7 +73,7 @@ def report_context(store: Store, settings: Settings, found: Answers) -> dict[str
 
 def html_report(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
     total, first = page_rows(store, limit=PAGE_SIZE)
-    return _standalone(
+    return standalone(
         "report.html",
         report=report_context(store, settings, found),
         total=total,
@@ -98,10 +98,10 @@ def comparison_context(found: "Comparison") -> dict[str, Any]:
 
 
 def html_comparison(found: "Comparison") -> Iterator[str]:
-    return _standalone("comparison.html", comparison=comparison_context(found))
+    return standalone("comparison.html", comparison=comparison_context(found))
 
 
-def _standalone(template: str, **context: Any) -> Iterator[str]:
+def standalone(template: str, **context: Any) -> Iterator[str]:
     """One file, whose policy lets its own style and script run and nothing else load."""
     style, script = ((TEMPLATES / name).read_text("utf-8") for name in ("report.css", "report.js"))
     policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"

@@ -62,7 +62,7 @@ def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     return Explanation(url, row.fate, row.rule, name, details, _chain(store, id))
 
 
-def _closed_family(store: Store, settings: Settings, url: str) -> Family | None:
+def closed_family(store: Store, settings: Settings, url: str) -> Family | None:
     """The closed family, if any, that a URL would belong to."""
     if settings.traps != "all" or Patterns(settings.keep).match(address := split(url)):
         return None
@@ -139,7 +139,7 @@ def explain_unseen(store: Store, settings: Settings, text: str, custom: Hooks) -
     elif not verdict and (hindrance := _hindrance(store, settings, url)):
         rule = hindrance[0]
         details.append(f"It passes the scope and every URL rule, but {hindrance[1]}.")
-    elif not verdict and (closed := _closed_family(store, settings, url)):
+    elif not verdict and (closed := closed_family(store, settings, url)):
         details.append(f'It belongs to a closed family, "{closed.title}": {closed.evidence}.')
         details.append(
             f"If a link to it is found, it may be skipped, unless you add --keep {quoted(closed.keep or url)}."

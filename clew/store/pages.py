@@ -147,3 +147,8 @@ def credit(store: Store, id: int, remark: str) -> None:
 def _content(store: Store, column: str, id: int) -> bytes:
     row = store.row(f"SELECT {column} FROM pages JOIN contents USING (seq) WHERE id = ?", id)
     return row[0] if row else b""
+
+
+def pages_of_their_own(store: Store) -> list[str]:
+    """The final URLs of the prose pages that added something to the crawl."""
+    return [url for (url,) in store.execute("SELECT final_url FROM pages WHERE counted AND kind = 'prose' AND fertile")]

@@ -1,6 +1,7 @@
 """Reading a user's text file, however their editor or spreadsheet saved it."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from clew.errors import UsageError
@@ -17,20 +18,21 @@ _SIGNATURES = (
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 
-def read_text(path: Path, what: str) -> str:
+def read_text(path: Path, what: str, max_bytes: int | None = None) -> str:
     """The file's text with LF line ends. `what` names the file in messages, as in "seeds file"."""
     name = f"The {what.removeprefix('the ')} {path}"
+    max_bytes = max_bytes or MAX_BYTES
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = b"".join(islice(iter(lambda: file.read(1_000_000), b""), max_bytes // 1_000_000 + 1))
     except FileNotFoundError:
         raise UsageError(f"{name} does not exist. Check the path.") from None
     except OSError as error:
         if path.is_dir():
             raise UsageError(f"{name} is a folder. Give the path of a text file.") from None
         raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise UsageError(f"{name} is larger than {MAX_BYTES // 1_000_000} MB. Check that it is the right file.")
+    if len(data) > max_bytes:
+        raise UsageError(f"{name} is larger than {max_bytes // 1_000_000} MB. Check that it is the right file.")
     for signature, kind in _SIGNATURES:
         if data.startswith(signature):
             raise UsageError(f"{name} is {kind}. Save it as plain text.")

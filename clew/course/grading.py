@@ -1,0 +1,132 @@
+"""One grade for each crawler, from the URLs that it asked for. No student's code is run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache as remembered
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from clew.course.answers import WordCounts
+from clew.course.cache import Cache
+from clew.course.logs import Fetch
+from clew.course.truth import Truth
+from clew.urls import WEB_PREFIXES, normalise, split
+
+SLACK = 0.9  # of the delay: a log's times are not quite those at which the requests left
+EXAMPLES = 3
+
+COUNTS = {
+    "requests": "All that it asked for",
+    "pages": "Unique URLs, less their fragments, that answered 200",
+    "content_missed": "Pages of content that it never got, nor a duplicate of them",
+    "traps_fetched": "Distinct trap URLs that it asked for",
+    "repeats": "Requests for a page that it had already got, in any spelling",
+    "out_of_scope": "Requests outside the domains, or for what is no web URL",
+    "too_soon": "Requests sooner than the politeness delay after the last to the same host; unknown without times",
+    "unjudged": "Pages that it got which are known neither as traps nor as harmless",
+    "not_in_corpus": "URLs that answered 200 by its log and not in this corpus, which the answers leave out",
+}
+FIELDS = (
+    "agent", *COUNTS, "content", "longest_page", "longest_page_words", "top_words", "subdomains", "traps_entered",
+    "sections_missed", "graded_against",
+)  # fmt: skip
+
+
+class _Target(NamedTuple):
+    """What is so of a URL whoever asks for it."""
+
+    page: str  # the same for all its spellings
+    host: str
+    inside: bool
+    final_url: str = ""  # less its fragment
+    record: str | None = None  # if it answers 200
+    stands_for: frozenset[str] = frozenset()  # the records whose content it gives
+    trap: str | None = None
+
+
+@dataclass
+class Grader:
+    cache: Cache
+    truth: Truth
+    words: WordCounts
+    delay: float
+
+    def __post_init__(self) -> None:
+        self._target = remembered(self._look_up)
+
+    def grade(self, agent: str, fetches: Sequence[Fetch]) -> dict[str, Any]:
+        """A row with the FIELDS."""
+        targets = [self._target(fetch.url) for fetch in fetches]
+        pages: dict[str, str] = {}
+        got, had, absent, unjudged = set[str](), set[str](), set[str](), set[str]()
+        traps: dict[str, tuple[str, str]] = {}
+        repeats = 0
+        for fetch, target in zip(fetches, targets, strict=True):
+            repeats += target.page in had
+            if fetch.status not in (601, 602) and not 500 <= (fetch.status or 0) < 600:  # or else a retry is fair
+                had.add(target.page)
+            if target.trap:
+                traps.setdefault(target.page, (target.trap, fetch.url))
+            if target.record and fetch.status in (None, 200):
+                pages[target.final_url] = target.record
+                got |= target.stands_for
+                if not target.trap and self.truth.judged.isdisjoint(target.stands_for):
+                    unjudged.add(target.record)
+            elif fetch.status == 200 and target.inside:
+                absent.add(target.page)
+        missed = [url for key, url in self.truth.content.items() if key not in got]
+        row = self.words.answers(pages) | {
+            "agent": agent,
+            "requests": len(fetches),
+            "pages": len(pages),
+            "content": len(self.truth.content),
+            "content_missed": len(missed),
+            "traps_fetched": len(traps),
+            "repeats": repeats,
+            "out_of_scope": sum(not target.inside for target in targets),
+            "too_soon": self._too_soon(fetches, targets),
+            "unjudged": len(unjudged),
+            "not_in_corpus": len(absent),
+            "traps_entered": _grouped(traps.values()),
+            "sections_missed": _grouped((_section(url), url) for url in missed),
+            "graded_against": self.truth.basis,
+        }
+        return {name: row[name] for name in FIELDS}
+
+    def _look_up(self, url: str) -> _Target:
+        normal = normalise(url)
+        if not normal or not normal.startswith(WEB_PREFIXES):
+            return _Target(url, "", False)
+        address, key = split(normal), self.cache.locate(normal, url)
+        page = key or self.cache.archive.identity(normal)
+        if not self.cache.scope.match(address):
+            return _Target(page, address.host, False)
+        trap = None if key in self.truth.judged else self.truth.trap_of(normal)
+        answer = self.cache.answer(url)
+        if answer.status != 200 or not answer.key:
+            return _Target(page, address.host, True, trap=trap)
+        records = {answer.key, self.cache.locate(normalise(answer.url) or normal) or answer.key}
+        stands_for = frozenset(records | {self.truth.originals.get(record, record) for record in records})
+        return _Target(page, address.host, True, answer.url.partition("#")[0], answer.key, stands_for, trap)
+
+    def _too_soon(self, fetches: Sequence[Fetch], targets: list[_Target]) -> int | None:
+        timed = sorted((to.host, at.time) for at, to in zip(fetches, targets, strict=True) if at.time is not None)
+        if not timed:
+            return None
+        return sum(a == b != "" and later - time < self.delay * SLACK for (a, time), (b, later) in pairwise(timed))
+
+
+def _section(url: str) -> str:
+    """The host with the first folder."""
+    address = split(url)
+    folder, slash, _ = address.path[1:].partition("/")
+    return f"{address.host}/{folder}/" if slash else f"{address.host}/"
+
+
+def _grouped(named: Iterable[tuple[str, str]]) -> list[dict[str, Any]]:
+    """The largest group first."""
+    groups: dict[str, list[str]] = {}
+    for name, url in named:
+        groups.setdefault(name, []).append(url)
+    ranked = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
+    return [{"name": name, "urls": len(urls), "examples": urls[:EXAMPLES]} for name, urls in ranked]

@@ -1,0 +1,99 @@
+"""What each crawler asked for, from the server's log, the starter code's Worker.log, or a list of URLs."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from sys import intern
+from typing import NamedTuple
+
+from clew.errors import UsageError
+from clew.seeds import url_cells
+from clew.system.textfiles import read_text
+
+MAX_BYTES = 2_000_000_000  # one log may hold a whole class
+
+# A spreadsheet parts a line at its commas, and may save it with other separators.
+_DOWNLOADED = re.compile(r'\bDownloaded (.+?)"?[,;\t]"? ?status <(\d+)>')
+_TIME = re.compile(r'(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)"?[,.;\t]"?(\d{3})')
+_WORKER = re.compile(r" - (?:DEBUG|INFO|WARNING|ERROR) - ")
+_SERVER = re.compile(r'^\s*\{.*"agent"', re.MULTILINE)
+_QUOTED = re.compile(r"""(["'])(\w+:.*?)\1""")
+_BETWEEN_URLS = re.compile(r"""["']?[\s,;|]+["']?(?=https?://)""")
+
+
+class Fetch(NamedTuple):
+    url: str
+    time: float | None = None  # seconds
+    status: int | None = None
+
+
+def log_files(paths: Iterable[Path]) -> list[Path]:
+    """Each file once. A folder stands for every Worker.log below it."""
+    return list({file.resolve(): file for path in paths for file in _files(path)}.values())
+
+
+def read_logs(files: Iterable[Path], warn: Callable[[str], None]) -> dict[str, list[Fetch]]:
+    """Each crawler's requests, under its user agent if the log has one, and else under the file's path."""
+    crawlers: dict[str, list[Fetch]] = {}
+    for path in files:
+        text, damaged = read_text(path, "log", MAX_BYTES), list[int]()
+        if _SERVER.search(text, 0, 100_000):
+            for agent, fetch in _server_log(text, damaged):
+                crawlers.setdefault(agent, []).append(fetch)
+        elif _WORKER.search(text) or _DOWNLOADED.search(text):
+            crawlers[str(path)] = list(_worker_log(text, damaged))
+        else:
+            crawlers[str(path)] = [Fetch(url) for url in _listed(text, path)]
+        if damaged:
+            warn(f"{path}: damaged lines are left out: {len(damaged):,}, the first being line {damaged[0]}.")
+    return crawlers
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if found := sorted(path.rglob("Worker.log")):
+        return found
+    raise UsageError(f"The folder {path} holds no Worker.log. Name the logs themselves.")
+
+
+def _server_log(text: str, damaged: list[int]) -> Iterator[tuple[str, Fetch]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                row = json.loads(line)
+                time = datetime.fromisoformat(row["time"]).timestamp()
+                yield intern(row["agent"]) or "(no agent)", Fetch(intern(row["url"]), time, int(row["status"]))
+            except (ValueError, LookupError, TypeError):
+                damaged.append(number)
+
+
+def _worker_log(text: str, damaged: list[int]) -> Iterator[Fetch]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if found := _DOWNLOADED.search(line):
+            try:
+                stamp = _TIME.search(line, 0, found.start())
+                time = datetime.fromisoformat(f"{stamp[1]}.{stamp[2]}").replace(tzinfo=UTC) if stamp else None
+                yield Fetch(intern(found[1]), time.timestamp() if time else None, int(found[2]))
+            except ValueError:
+                damaged.append(number)
+        elif "Downloaded " in line:
+            damaged.append(number)
+
+
+def _listed(text: str, path: Path) -> list[str]:
+    """A list or a table as for seeds, all on one line, or as Python or JSON prints a list."""
+    whole = text.strip()
+    if not whole:
+        return []
+    if whole[0] + whole[-1] in ("[]", "{}"):
+        with suppress(ValueError, RecursionError):
+            whole = json.dumps(json.loads(whole), ensure_ascii=False)  # without its escapes
+        if quoted := _QUOTED.findall(whole):
+            return [url for _, url in quoted]
+    if "\n" not in whole:
+        text = _BETWEEN_URLS.sub("\n", whole.strip("\"',;"))
+    return [cell if ":" in cell.partition("/")[0] else f"http://{cell}" for _, cell in url_cells(text, path, "log")]

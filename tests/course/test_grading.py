@@ -1,0 +1,173 @@
+import csv
+import io
+import json
+import re
+from collections import Counter
+from datetime import datetime, timedelta
+
+import pytest
+
+from clew.archives.detect import open_archive
+from clew.archives.record import course_key
+from clew.cli import main
+from clew.course.practice import write_practice
+from tests.corpora import HOME, corpus, page, prose, tangle
+
+START = datetime(2026, 1, 31, 14, 53, 41, 178_000)
+SMALL = {
+    "/": page("/a,b", "/people/é", text="The otter and the otter"),
+    "/a,b": page(text=prose(1)),
+    "/people/%C3%A9": page(text=prose(2)),
+    "/people/x": page(text=prose(3)),
+}
+ASKED = [HOME, HOME + "a,b", HOME + "people/é", HOME + "#top", "http://elsewhere.example/", HOME + "gone"]
+
+
+@pytest.fixture(scope="module")
+def practice(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("course") / "practice"
+    return folder, write_practice(folder, 7)
+
+
+@pytest.fixture
+def grade(capfd):
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as ended:
+            main(["course", "grade", *map(str, arguments)])
+        output = capfd.readouterr()
+        assert ended.value.code == status, output.err
+        return output.err if status else output.out
+
+    return run
+
+
+@pytest.fixture
+def small(tmp_path):
+    source = corpus(tmp_path, SMALL)
+    key = {"seeds": [HOME], "content": [HOME[:-1] + path for path in SMALL], "traps": []}
+    source.with_name(source.name + ".key.json").write_text(json.dumps(key))
+    return source
+
+
+def rows(output):
+    return {row["agent"]: row for row in map(json.loads, output.splitlines())}
+
+
+def server_log(agent, urls, gap=0.5):
+    times = (START + timedelta(seconds=gap * at) for at in range(len(urls)))
+    lines = ({"time": f"{t}+00:00", "agent": agent, "url": u, "status": 200} for t, u in zip(times, urls, strict=True))
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def worker_log(urls, gap=0.5):
+    stamps = (str(START + timedelta(seconds=gap * at))[:-3].replace(".", ",") for at in range(len(urls)))
+    return "".join(
+        f"{stamp} - Worker-0 - INFO - Downloaded {url}, status <{404 if 'gone' in url else 200}>, "
+        "using cache ('127.0.0.1', 9001).\n"
+        for stamp, url in zip(stamps, urls, strict=True)
+    )
+
+
+def test_a_seed_gives_one_corpus_with_hundreds_of_urls_in_each_trap(practice, tmp_path):
+    folder, key = practice
+    assert write_practice(tmp_path / "again", 7) == key == json.loads((tmp_path / "again.key.json").read_text())
+    assert open_archive(tmp_path / "again").signature == open_archive(folder).signature  # which covers the bodies
+    sizes = Counter(key["kinds"][url] for url in key["traps"])
+    assert len(sizes) == 17 and min(sizes.values()) >= 190
+    urls = [*key["content"], *key["traps"], *key["duplicates"], *key["other"]]
+    assert len({*map(course_key, urls)}) == len(urls) == len(list(folder.iterdir())) - 1
+
+
+def test_the_keys_answers_are_those_of_a_plain_count(practice):
+    folder, key = practice
+    archive = open_archive(folder)
+    bodies = {url: archive.read(archive.place(course_key(url)), url).body.decode() for url in key["content"]}
+    words = {url: re.findall(r"\w+", re.sub("<.*?>", " ", body).lower()) for url, body in bodies.items()}
+    totals, answers = Counter(word for each in words.values() for word in each), key["answers"]
+    assert (answers["unique_pages"], answers["longest_page_words"]) == (len(words), max(map(len, words.values())))
+    assert answers["subdomains"] == Counter(url.split("/")[2] for url in words)
+    assert answers["top_words"] == {word: totals[word] for word in answers["top_words"]}
+    assert len(answers["top_words"]) == 50 and "the" not in answers["top_words"]
+
+
+def test_clew_misses_no_content_and_other_crawlers_get_what_they_deserve(practice, crawl, grade, tmp_path):
+    folder, key = practice
+    content, traps = key["content"], key["traps"]
+    plain = [url for url in content if "?" not in url]
+    (tmp_path / "log").write_text(
+        server_log("clew", [row["url"] for row in crawl(folder).rows("pages")])
+        + server_log("perfect", content)
+        + server_log("careless", [*content, *traps, content[0] + "#top", "https://example.com/"])
+        + server_log("harsh", plain)
+        + server_log("impolite", content[:10], gap=0.1)
+    )
+    graded = rows(grade(folder, tmp_path / "log", "--format", "jsonl"))
+    faults = ("content_missed", "traps_fetched", "repeats", "out_of_scope", "too_soon")
+    found = {agent: tuple(row[name] for name in faults) for agent, row in graded.items()}
+    assert found.pop("clew")[0] == 0
+    assert found == {
+        "perfect": (0, 0, 0, 0, 0),
+        "careless": (0, len(traps), 1, 1, 0),
+        "harsh": (len(content) - len(plain), 0, 0, 0, 0),
+        "impolite": (len(content) - 10, 0, 0, 0, 9),
+    }
+    assert graded["perfect"]["top_words"] == key["answers"]["top_words"]
+    assert {trap["name"] for trap in graded["careless"]["traps_entered"]} == set(key["kinds"].values())
+    assert all("?" in url for section in graded["harsh"]["sections_missed"] for url in section["examples"])
+
+
+def test_without_a_key_clews_crawl_decides_and_knows_a_trap_beyond_where_it_stopped(grade, tmp_path, threads):
+    pages = tangle(1) | {f"/days?day={day}": page(f"/days?day={day + 1}", text="No events.") for day in range(300)}
+    (tmp_path / "urls").write_text("".join(f"{HOME}days?day={day}\n" for day in range(290, 300)))
+    text = grade(corpus(tmp_path, pages), tmp_path / "urls")
+    assert text.startswith("Graded against Clew's own crawl")
+    assert re.search(r"Traps entered: 1\n-+\n +10 .*days", text)
+    assert "www.ics.uci.edu/people/" in text.partition("Sections missed")[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("\n".join(ASKED), "utf-8"),
+        ("\r\n".join(ASKED), "utf-16"),
+        ("\r".join(ASKED), "cp1252"),
+        ("url;seen\n" + "".join(f"{url};1\n" for url in ASKED), "utf-8-sig"),
+        ("n,URL\n" + "".join(f'1,"{url}"\n' for url in ASKED), "utf-8"),
+        (", ".join(ASKED), "utf-8"),
+        (json.dumps(ASKED, indent=1), "utf-8"),
+        (repr(ASKED), "utf-8"),
+        (worker_log(ASKED), "utf-8"),
+        (worker_log(ASKED).replace("\n", "\r\n"), "utf-16"),
+        (worker_log(ASKED).replace(", ", "; ") + "2026-01-31 15:00:00,000 - Worker-0 - INFO - Downloaded ht", "cp1252"),
+        (server_log("a", ASKED).replace("\n", "\r\n") + '{"time": "20', "utf-16-le"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_logs_and_lists_give_one_grade_however_they_were_saved(small, grade, tmp_path, text, encoding):
+    (tmp_path / "saved").write_bytes(text.encode(encoding))
+    (row,) = rows(grade(small, tmp_path / "saved", "--format", "jsonl")).values()
+    assert [row[name] for name in ("requests", "pages", "content_missed", "repeats", "out_of_scope")] == [6, 3, 1, 1, 1]
+    assert (row["top_words"]["otter"], row["subdomains"]) == (2, {"www.ics.uci.edu": 3})
+    assert row["too_soon"] == (0 if "2026" in text else None)
+
+
+def test_a_folder_stands_for_its_worker_logs_and_a_failed_request_gets_no_page(small, grade, tmp_path):
+    for name, text in (
+        ("quick", worker_log(ASKED[:3], 0.2)),
+        ("unlucky", worker_log([HOME] * 2).replace("200", "601")),
+    ):
+        (tmp_path / "class" / name / "Logs").mkdir(parents=True)
+        (tmp_path / "class" / name / "Logs" / "Worker.log").write_text(text, "utf-8")
+    quick, unlucky = rows(grade(small, tmp_path / "class", "--format", "jsonl")).values()
+    assert (quick["too_soon"], unlucky["pages"], unlucky["repeats"]) == (2, 0, 0)
+
+
+def test_an_agents_name_stays_text_and_no_input_is_overwritten(small, grade, tmp_path):
+    (log := tmp_path / "log").write_text(server_log("=<b>\x1b[2J", ASKED))
+    assert "\x1b" not in grade(small, log)
+    assert "<b>" not in (html := grade(small, log, "--format", "html")) and "=&lt;b&gt;" in html
+    assert next(csv.DictReader(io.StringIO(grade(small, log, "--format", "csv")[1:])))["agent"].startswith("'=")
+    assert "is an input" in grade(small, log, "--output", log, status=2)
+    assert "No crawler is named" in grade(small, log, "--agent", "b", status=2)
+    log.write_text("Nothing of the kind\n")
+    assert "holds no URL" in grade(small, log, status=2)
