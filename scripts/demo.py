@@ -14,7 +14,7 @@ def main() -> int:
     corpus, report = OUTPUT / "corpus", OUTPUT / "analytics.txt"
     shutil.rmtree(corpus, ignore_errors=True)
     status = subprocess.call([python, ROOT / "examples" / "build_corpus.py", corpus]) or subprocess.call(
-        [python, ROOT / "main.py", corpus, "--restart", "--top", "15", "--quiet"], cwd=OUTPUT
+        [python, ROOT / "main.py", corpus, "--restart", "--quiet"], cwd=OUTPUT
     )
     if status == 0:
         print(report.read_text("utf-8").partition("\n\nSite figures")[0])

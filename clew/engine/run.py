@@ -199,7 +199,7 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
 
 _REMEDIES = {
     "dns": "its name could not be looked up in DNS ({}): check the spelling and your connection",
-    "tls": "TLS failed ({}): if you trust its certificate, give that with --ca-bundle",
+    "tls": "{}: if you trust its certificate, give that with --ca-bundle",
     "robots": "{}: if the site is your own, add --ignore-robots",
     "private-address": "{}",
     "robots-unavailable": "{}: try again later",
@@ -222,7 +222,10 @@ def _no_seed(store: Store) -> ClewError:
         reason = f"it answered {status}: {advice}"
     elif rule not in _REMEDIES:
         reason += ": check the URL, or try again later"
-    return ClewError(f"No seed could be fetched. For {seed}, {_REMEDIES.get(rule, '{}').format(reason)}.")
+    # A refusal by the scope already speaks of the redirect.
+    moved = row and row.hops and rule != "scope" and f"{row.url}, where {seed} redirects"
+    why = _REMEDIES.get(rule, "{}").format(reason)
+    return ClewError(f"The first page could not be fetched. For {moved or seed}, {why}.")
 
 
 class _LogFile(logging.FileHandler):

@@ -71,7 +71,8 @@ class Answers:
     set_aside: list[tuple[str, str, int]]  # URLs that are neither downloads nor traps: fate, rule, count
     unrendered_hosts: list[str]  # apps that were read without a browser
     gaps: list[Gap]
-    shortfalls: list[str]
+    unfinished: list[str]  # the caveat's sentences on how far the crawl has come
+    shortfalls: list[str]  # and its others
 
 
 def answers(store: Store, settings: Settings) -> Answers:
@@ -103,6 +104,7 @@ def answers(store: Store, settings: Settings) -> Answers:
         set_aside=set_aside,
         unrendered_hosts=unrendered_hosts(store),
         gaps=missed,
+        unfinished=unfinished(state, queued),
         shortfalls=shortfalls(store, missed),
     )
 
@@ -152,7 +154,7 @@ def state_of(store: Store) -> State:
 
 def caveat(found: Answers) -> list[str]:
     """What a reader must know before trusting the figures, in sentences."""
-    return _unfinished(found) + found.shortfalls
+    return found.unfinished + found.shortfalls
 
 
 def shortfalls(store: Store, missed: list[Gap]) -> list[str]:
@@ -161,15 +163,17 @@ def shortfalls(store: Store, missed: list[Gap]) -> list[str]:
     return [*unrendered, *store.meta.damage, *(gap.summary for gap in missed)]
 
 
-def _unfinished(found: Answers) -> list[str]:
-    queued = f"with {plural(found.queued, 'URL')} still queued"
-    if found.complete:
+def unfinished(state: State, queued: int) -> list[str]:
+    left = f"with {plural(queued, 'URL')} still queued"
+    if state is State.FINISHED:
         return []
-    if found.state is State.LIMITED:
-        return [f"This crawl stopped at a limit, {queued}."]
+    if state is State.LIMITED:
+        return [f"This crawl stopped at a limit, {left}."]
+    if state is State.STOPPED:
+        return [f"PARTIAL: this crawl was stopped early, {left}, so every figure is partial."]
     return [
-        f"PARTIAL: this crawl is not finished, {queued}, so every figure is partial.",
-        "It is still running." if found.state is State.RUNNING else "Run it again, without --restart, to go on.",
+        f"PARTIAL: this crawl is not finished, {left}, so every figure is partial.",
+        "It is still running." if state is State.RUNNING else "Run it again, without --restart, to go on.",
     ]
 
 

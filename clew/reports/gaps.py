@@ -65,8 +65,17 @@ class Gap:
 
 
 def gaps(store: Store, settings: Settings) -> list[Gap]:
-    queries = (_FAILED, _BUSY, _PARTLY_READ, *((_SITEMAPS, _ROBOTS) if settings.live else ()))
-    return [_gap(kind, rows) for query in queries for kind, rows in groupby(store.execute(query), lambda row: row[0])]
+    return [_gap(kind, rows) for kind, rows in groupby(_rows(store, settings), lambda row: row[0])]
+
+
+def gap_urls(store: Store, settings: Settings, kind: str) -> Iterator[tuple[str, str]]:
+    """Every URL of one gap, with its reason."""
+    return ((url, reason) for its_kind, url, reason in _rows(store, settings) if its_kind == kind)
+
+
+def _rows(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
+    for query in (_FAILED, _BUSY, _PARTLY_READ, *((_SITEMAPS, _ROBOTS) if settings.live else ())):
+        yield from store.execute(query)
 
 
 def _gap(kind: str, rows: Iterator[tuple[str, str, str]]) -> Gap:

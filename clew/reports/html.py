@@ -15,10 +15,10 @@ from markupsafe import Markup
 
 from clew.reports import figures as site
 from clew.reports.answers import Answers, caveat, definitions, method, other_urls, trap_urls
-from clew.reports.links import Graph, Health
-from clew.reports.table import PageRow, page_rows
+from clew.reports.findings import Crawl, heads
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.store.listings import PageRow, download_rows
 from clew.system.terminal import printable
 from clew.urls import WEB_PREFIXES, split
 from clew.version import VERSION
@@ -28,13 +28,17 @@ if TYPE_CHECKING:
 
 TEMPLATES = Path(__file__).parent / "templates"
 LISTED = 100  # items of each list; the text and JSON reports hold the rest
-TABLE_ROWS = 100_000  # more would make a file that browsers open slowly
+MOST_URLS = 100_000  # of downloads, and again of traps: more would make a file that browsers open slowly
 PAGE_SIZE = 25
 
 
 @cache
 def environment() -> Environment:
-    """The templates with their filters. A served report overlays this, and sends links elsewhere by `href`."""
+    """The templates with their filters.
+
+    A served report overlays this. It sends links elsewhere by `href`, leads to the whole of a list by `list_href`, and
+    rewords the command line's messages by `reworded`.
+    """
     jinja = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -43,43 +47,40 @@ def environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    jinja.filters |= {"number": _number, "milliseconds": _milliseconds, "moment": _moment, "href": str}
+    jinja.filters |= {"number": _number, "size": _size, "milliseconds": _milliseconds, "moment": _moment}
+    jinja.filters |= {"href": str, "list_href": lambda name, of="": None, "reworded": str}
     jinja.tests["web"] = lambda url: url.startswith(WEB_PREFIXES)
     jinja.globals |= {"version": VERSION}
     return jinja
 
 
-def report_context(store: Store, settings: Settings, found: Answers) -> dict[str, Any]:
+def report_context(store: Store, settings: Settings, found: Answers, trap_examples: int = 10) -> dict[str, Any]:
     """All that the macros of sections.html show, as plain data that outlives the store."""
-    graph = Graph(store)
+    crawl = Crawl(store, settings)
+    figures = site.figures(store, crawl.graph)
     return {
         "site": _name(list(settings.seed)),
         "started": store.meta.started,
         "caveat": caveat(found),
         "answers": found,
         "definitions": definitions(settings),
-        "figures": site.figures(store, graph),
+        "figures": figures,
         "method": method(store, settings),
         "other_urls": other_urls(found),
-        "traps": [(group, list(islice(urls, 3))) for group, urls in islice(trap_urls(store, found), LISTED)],
-        "broken": list(islice(graph.bad_links(), LISTED)),
-        "unverified": list(islice(graph.bad_links(Health.UNVERIFIED), LISTED)),
-        "redirects": list(islice(site.redirect_chains(store), LISTED)),
-        "duplicates": list(islice(site.duplicate_groups(store), LISTED)),
-        "repeated": list(islice(site.repeated_titles(store), LISTED)),
-        "untitled": list(islice(site.missing_titles(store), LISTED)),
+        "traps": [(group, list(islice(urls, trap_examples))) for group, urls in trap_urls(store, found)],
+        "findings": heads(crawl, figures, LISTED),
     }
 
 
 def html_report(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
-    total, first = page_rows(store, limit=PAGE_SIZE)
+    # If the trap URLs are too many, each group has an equal share.
+    groups = len(found.traps) if sum(group.skipped for group in found.traps) > MOST_URLS else 1
     return standalone(
         "report.html",
-        report=report_context(store, settings, found),
-        total=total,
-        held=min(total, TABLE_ROWS),
-        first=list(first),
-        rows=map(_embedded, page_rows(store, limit=TABLE_ROWS)[1]),
+        report=report_context(store, settings, found, MOST_URLS // groups),
+        held=min(found.downloaded, MOST_URLS),
+        first=list(download_rows(store, PAGE_SIZE)),
+        rows=map(_embedded, download_rows(store, MOST_URLS)),
         page_size=PAGE_SIZE,
     )
 
@@ -115,7 +116,7 @@ def _hash(text: str) -> str:
 
 def _embedded(row: PageRow) -> Markup:
     """A row as JSON that cannot end the script element that holds it."""
-    values = [printable(value) if isinstance(value, str) else value for value in row[1:]]
+    values = [printable(value) if isinstance(value, str) else value for value in row[1:-1]]
     return Markup(json.dumps(values, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
@@ -126,6 +127,10 @@ def _name(seeds: list[str]) -> str:
 
 def _number(value: float | None, digits: int = 0) -> str:
     return "–" if value is None else f"{value:,.{digits}f}"
+
+
+def _size(size: int | None) -> str:
+    return "–" if size is None else f"{(size + 50) // 100 / 10:,.1f} kB"
 
 
 def _milliseconds(seconds: float | None) -> str:

@@ -39,6 +39,7 @@ class Explanation:
     family: str | None = None
     details: list[str] = field(default_factory=list)  # sentences
     chain: list[str] = field(default_factory=list)  # from a seed or a sitemap to the URL itself
+    keep: str | None = None  # for a trap, the --keep pattern that fetches it all the same
 
 
 def explain(store: Store, settings: Settings, text: str, custom: Hooks) -> Explanation:
@@ -53,13 +54,13 @@ def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     details = [f'Its family, "{name}", is closed: {closed.evidence}.'] if closed else _fate(store, settings, id)
     if row.probe and row.fate == Fate.DOWNLOADED:
         details.append("It was fetched as a sample of a closed family.")
-    if row.trap and row.internal == 1:
-        details.append(f"To fetch it all the same, run again with --keep {quoted(url.partition('//')[2])}.")
+    if keep := url.partition("//")[2] if row.trap and row.internal == 1 else None:
+        details.append(f"To fetch it all the same, run again with --keep {quoted(keep)}.")
     if row.root == Root.SITEMAP:
         details.append("Only a sitemap leads to it.")
     elif url in settings.seed:
         details.append("It is a seed.")
-    return Explanation(url, row.fate, row.rule, name, details, _chain(store, id))
+    return Explanation(url, row.fate, row.rule, name, details, _chain(store, id), keep)
 
 
 def closed_family(store: Store, settings: Settings, url: str) -> Family | None:

@@ -38,6 +38,7 @@ class Meta:
     started = _Value(0.0)  # seconds since the epoch
     runs = _Value(0)
     state = _Value("")  # a State
+    waiting = _Value[str | None](None)  # what holds the crawl up, in a sentence
     pages = _Value(0)  # unique pages
     counts = _Value[dict[str, int]]({})  # URLs by fate, and "traps"
     turns = _Value(0)  # places in the queue that have been given out

@@ -1,7 +1,7 @@
 """How far a crawl has come, as its last checkpoint tells it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from clew.store.database import Store
@@ -17,6 +17,7 @@ class State(StrEnum):
     KILLED = "killed"  # it ended without saying so; it resumes from its last checkpoint
     LIMITED = "limited"  # it reached a limit, and URLs past it are still queued
     FINISHED = "finished"
+    STOPPED = "stopped"  # never saved: what the web app calls a crawl that its user ended early
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Progress:
     queued: int
     traps: int  # URLs skipped as traps
     failed: int
+    waiting: str | None = None  # what holds up a running crawl, in a sentence
 
     @classmethod
     def of(cls, state: State, pages: int, counts: Mapping[str, int]) -> "Progress":
@@ -39,4 +41,5 @@ def saved_progress(store: Store, locked: bool) -> Progress:
     state = State(store.meta.state)
     if state is State.RUNNING and not locked:
         state = State.KILLED
-    return Progress.of(state, store.meta.pages, store.meta.counts)
+    progress = Progress.of(state, store.meta.pages, store.meta.counts)
+    return replace(progress, waiting=store.meta.waiting) if state is State.RUNNING else progress

@@ -63,6 +63,10 @@ class Access:
         """What a browser keeps in the token's place."""
         return hmac.new(self.token.encode(), COOKIE.encode(), "sha256").hexdigest()
 
+    def cookie_name(self, request: Request) -> str:
+        """A browser sends a host's cookies to all its ports, so each server there needs a name of its own."""
+        return f"{COOKIE}_{hmac.new(self.token.encode(), b'name ' + request.host.encode(), 'sha256').hexdigest()[:8]}"
+
     def is_token(self, text: str) -> bool:
         return self.guarded and _same(text.strip(), self.token)
 
@@ -71,7 +75,7 @@ class Access:
         return (
             not self.guarded
             or (scheme.lower() == "bearer" and self.is_token(given))
-            or _same(request.cookies.get(COOKIE, ""), self.cookie)
+            or _same(request.cookies.get(self.cookie_name(request), ""), self.cookie)
         )
 
     def refuse_other_sites(self, request: Request) -> None:
@@ -81,9 +85,12 @@ class Access:
             raise Forbidden("This server answers only to localhost and loopback addresses.")
         if request.method in ("GET", "HEAD"):
             return
+        site = request.headers.get("Sec-Fetch-Site", "none")
+        if self.guarded and site == "same-origin":  # the browser's word holds, whatever a proxy has made of Host
+            return
         # The scheme is not compared, since a proxy in front may have ended the TLS.
         origin = request.headers.get("Origin", f"://{host}").lower().partition("://")[2]
-        if origin != host or request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+        if origin != host or site not in ("none", "same-origin"):
             raise Forbidden("Another site may not send requests to this server.")
 
 

@@ -7,16 +7,17 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from clew import api
-from clew.reports.answers import answers, state_of
+from clew.reports.answers import state_of
+from clew.reports.findings import Crawl, stretch
 from clew.reports.html import comparison_context, report_context
 from clew.store.database import reading
 from clew.web.job import Job
+from clew.web.results import answers_of, comparison_of
 
-KEPT = 32
+KEPT = 64
 AT_ONCE = 2
 GLANCE_SECONDS = 0.1  # that a view waits for a digest, before it shows an older one or a placeholder
 REST = 4  # a running crawl's digest is used for this many times as long as it took to make
@@ -34,7 +35,7 @@ class _Slot:
 
 class Digests:
     def __init__(self) -> None:
-        self._slots: OrderedDict[tuple[Path, ...], _Slot] = OrderedDict()
+        self._slots: OrderedDict[tuple[object, ...], _Slot] = OrderedDict()
         self._lock = threading.Lock()
         self._room = threading.Semaphore(AT_ONCE)
 
@@ -43,16 +44,25 @@ class Digests:
 
         def work() -> Context:
             with api.opened(job.path, {}, mapped=True) as (store, settings):
-                return report_context(store, settings, answers(store, settings))
+                return report_context(store, settings, answers_of(job, store, settings))
 
         return self._get([job], work, seconds)
 
     def comparison(self, old: Job, new: Job, seconds: float = GLANCE_SECONDS) -> Context | None:
-        return self._get([old, new], lambda: comparison_context(api.compare(old.path, new.path)), seconds)
+        return self._get([old, new], lambda: comparison_context(comparison_of(old, new)), seconds)
 
-    def _get(self, jobs: list[Job], work: Callable[[], Context], seconds: float) -> Context | None:
+    def stretch(self, job: Job, name: str, of: str, limit: int, offset: int) -> Context | None:
+        """Part of one of the lists of findings.py."""
+
+        def work() -> Context:
+            with api.opened(job.path, {}, mapped=True) as (store, settings):
+                return {"stretch": stretch(Crawl(store, settings), name, of, limit, offset)}
+
+        return self._get([job], work, GLANCE_SECONDS, name, of, limit, offset)
+
+    def _get(self, jobs: list[Job], work: Callable[[], Context], seconds: float, *which: object) -> Context | None:
         """Jobs at rest get a digest of their present version or none. While one moves, the last made will do."""
-        key, version = tuple(job.path for job in jobs), " ".join(map(_version, jobs))
+        key, version = (*(job.path for job in jobs), *which), " ".join(map(_version, jobs))
         moving = any(job.active for job in jobs)
         deadline = time.monotonic() + seconds
         while True:
@@ -96,4 +106,5 @@ class Digests:
 
 def _version(job: Job) -> str:
     with reading(job.folder) as store:
-        return json.dumps([state_of(store), *map(store.get, ("started", "runs", "pages", "counts"))])
+        meta = store.meta
+        return json.dumps([state_of(store), job.stopped, meta.started, meta.runs, meta.pages, meta.counts])

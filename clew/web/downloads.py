@@ -10,11 +10,11 @@ from werkzeug.exceptions import Conflict, NotFound
 
 from clew import api
 from clew.reports import compare, rendered
-from clew.reports.answers import answers
 from clew.reports.exports import EXPORTS
 from clew.reports.rows import as_csv, as_json_lines
 from clew.system.files import write_text
 from clew.web.job import Job
+from clew.web.results import answers_of, comparison_of
 
 PIECE = 65_536
 
@@ -58,11 +58,11 @@ def download(job: Job, previous: Job | None, name: str) -> Response:
 def _pieces(job: Job, previous: Job | None, what: str, suffix: str) -> Generator[bytes, None, None]:
     if what == "report":
         with api.opened(job.path, {}) as (store, settings):
-            yield from _gathered(rendered(store, settings, answers(store, settings), _FORMATS[suffix]))
+            yield from _gathered(rendered(store, settings, answers_of(job, store, settings), _FORMATS[suffix]))
     elif what == "comparison":
         if previous is None:
             raise Conflict("There is no earlier crawl of this site to compare with.")
-        yield from _gathered(compare.rendered(api.compare(previous.path, job.path), _FORMATS[suffix]))
+        yield from _gathered(compare.rendered(comparison_of(previous, job), _FORMATS[suffix]))
     elif what in EXPORTS:
         with api.opened(job.path, {}) as (store, settings):
             rows = EXPORTS[what].rows(store, settings)

@@ -38,21 +38,20 @@ def jobs() -> ResponseReturnValue:
 
 @api.post("/jobs")
 def start() -> ResponseReturnValue:
-    if not request.is_json:
-        raise UnsupportedMediaType("Send JSON, with the header Content-Type: application/json.")
-    try:
-        given = request.get_json(silent=True)
-    except RecursionError:
-        given = None
-    if not isinstance(given, dict):
-        raise BadRequest('The body must be a JSON object, such as {"url": "https://example.com/", "pages": 6}.')
-    seconds = _wait(request.args)
+    given, seconds = _body('{"url": "https://example.com/", "pages": 6}'), _wait(request.args)
     return _created(service().jobs.add(service().order(given)), seconds)
 
 
 @api.get("/jobs/<id>")
 def job(id: str) -> ResponseReturnValue:
     return _awaited(id, _wait(request.args))
+
+
+@api.patch("/jobs/<id>")
+def extend(id: str) -> ResponseReturnValue:
+    given, seconds = _body('{"check_links": true}'), _wait(request.args)
+    service().extend(id, given)
+    return _awaited(id, seconds)
 
 
 @api.delete("/jobs/<id>")
@@ -82,6 +81,18 @@ def why(id: str) -> ResponseReturnValue:
 def file(id: str, name: str) -> ResponseReturnValue:
     job = service().with_results(id)
     return download(job, service().jobs.previous(job), name)
+
+
+def _body(example: str) -> dict[str, Any]:
+    if not request.is_json:
+        raise UnsupportedMediaType("Send JSON, with the header Content-Type: application/json.")
+    try:
+        given = request.get_json(silent=True)
+    except RecursionError:
+        given = None
+    if not isinstance(given, dict):
+        raise BadRequest(f"The body must be a JSON object, such as {example}.")
+    return given
 
 
 def _wait(query: Mapping[str, str]) -> float:
@@ -120,6 +131,8 @@ def _plain(job: Job) -> dict[str, Any]:
         "state": job.state,
         "pending": job.pending,
         "reason": job.reason,
+        "partial": job.partial,
+        "waiting": job.waiting,
         "progress": asdict(job.counts),
         "actions": job.actions,
     }

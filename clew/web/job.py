@@ -17,6 +17,7 @@ from clew.system.files import write_text
 from clew.web.orders import Order
 
 RECORD = "job.json"
+STOPPED_EARLY = "It was stopped early, so its figures are partial."
 
 
 class Status(StrEnum):
@@ -38,10 +39,16 @@ _POSSIBLE = {
     Status.FAILED: ("resume", "again", "delete"),
     Status.CANCELLED: ("again", "delete"),
 }
+_LEADS_TO = {
+    "pause": (Status.PAUSED,),
+    "resume": (Status.QUEUED, Status.RUNNING),
+    "stop": (Status.COMPLETED,),
+    "cancel": (Status.CANCELLED,),
+}
 _SHOWN_AS = {
     State.RUNNING: (Status.RUNNING, None),
     State.PAUSED: (Status.PAUSED, None),
-    State.KILLED: (Status.PAUSED, "It was cut short. Run its command again, without --restart, to resume."),
+    State.KILLED: (Status.PAUSED, "It was cut short, and can be resumed from where it was started."),
     State.LIMITED: (Status.COMPLETED, None),
     State.FINISHED: (Status.COMPLETED, None),
 }
@@ -71,6 +78,9 @@ class Job:
     counts: Counts = field(default_factory=Counts)
     retry: bool = False  # its next run is to try its failures again
     own: bool = True  # false for a crawl from the command line, which is only shown
+    stopped: bool = False  # its user ended it early, so it takes no more pages, even while its links are checked
+    extended: bool = False  # its order has grown since its crawl last ended
+    waiting: str | None = None  # what holds up its crawl
 
     @property
     def folder(self) -> StateFolder:
@@ -86,6 +96,24 @@ class Job:
         return self.counts.pages > 0 and self.pending != "cancel"
 
     @property
+    def partial(self) -> bool:
+        """Whether it has pages, but not all that it was asked for."""
+        return self.has_results and (self.stopped or self.state is not Status.COMPLETED)
+
+    @property
+    def at_limit(self) -> bool:
+        """Whether its limit on pages, or its user, keeps it from more."""
+        return self.stopped or self.counts.pages >= (self.order.pages or float("inf"))
+
+    @property
+    def extensible(self) -> bool:
+        return self.own and self.has_results and not (self.active or self.pending)
+
+    def has_obeyed(self, action: str) -> bool:
+        """Whether it stands as an action would leave it, or soon will."""
+        return self.pending == action if self.pending else self.state in _LEADS_TO.get(action, ())
+
+    @property
     def actions(self) -> list[str]:
         if not self.own:
             return []
@@ -96,24 +124,24 @@ class Job:
         return [action for action in actions if self.has_results or action != needs_pages]
 
     def save(self) -> None:
-        record = {name: value for name, value in asdict(self).items() if name not in ("path", "id", "own")}
+        record = {name: value for name, value in asdict(self).items() if name not in ("path", "id", "own", "waiting")}
         write_text(self.path / RECORD, [json.dumps(record, indent=2), "\n"])
 
     @classmethod
     def load(cls, path: Path) -> "Job":
         record: dict[str, Any] = json.loads((path / RECORD).read_text("utf-8"))
-        job = cls(path, path.name, **record)
-        return replace(job, order=Order(**record["order"]), state=Status(job.state), counts=Counts(**record["counts"]))
+        job = cls(path, path.name, **{"stopped": record["reason"] == STOPPED_EARLY} | record)
+        order = Order(**record["order"] | {"keep": tuple(record["order"].get("keep", ()))})
+        return replace(job, order=order, state=Status(job.state), counts=Counts(**record["counts"]))
 
 
-def checkpoint(folder: StateFolder, locked: bool) -> tuple[State | None, Counts]:
-    """What a crawl last saved. The state is None if it has saved nothing that can be read."""
+def checkpoint(folder: StateFolder, locked: bool) -> Progress | None:
+    """What a crawl last saved, if that can be read."""
     try:
         with reading(folder) as store:
-            progress = saved_progress(store, locked)
+            return saved_progress(store, locked)
     except ClewError:
-        return None, Counts()
-    return progress.state, Counts.of(progress)
+        return None
 
 
 def shown_id(folder: StateFolder) -> str:
@@ -126,6 +154,10 @@ def shown(folder: StateFolder) -> Job:
     progress = api.status(folder.path)
     with reading(folder) as store:
         settings, started = Settings.load(store.meta.settings), store.meta.started
-    order = Order(settings.seed[0], settings.max_pages, settings.max_depth, settings.render, settings.delays[""])
+    order = Order(
+        settings.seed[0], settings.max_pages, settings.max_depth, settings.render, settings.delays[""],
+        settings.checks, settings.check_links, settings.keep,
+    )  # fmt: skip
     state, reason = _SHOWN_AS[progress.state]
-    return Job(folder.path, shown_id(folder), order, started, state, None, reason, Counts.of(progress), own=False)
+    job = Job(folder.path, shown_id(folder), order, started, state, None, reason, Counts.of(progress))
+    return replace(job, own=False, waiting=progress.waiting)

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,9 +23,9 @@ from clew.store.folder import StateFolder
 from clew.store.progress import State
 from clew.system.files import write_error
 from clew.web.access import Access
-from clew.web.job import RECORD, Counts, Job, Status, checkpoint, shown, shown_id
-from clew.web.orders import Order
-from clew.web.processes import OUTPUT, kill, last_error, launch
+from clew.web.job import RECORD, STOPPED_EARLY, Counts, Job, Status, checkpoint, shown, shown_id
+from clew.web.orders import CHECKS, Order
+from clew.web.processes import OUTPUT, death, kill, last_error, launch
 
 log = logging.getLogger("clew")
 
@@ -78,10 +78,13 @@ class Jobs:
         earlier = (other for other in self.all() if other.created < job.created and other.order.url == job.order.url)
         return next((other for other in earlier if other.state is Status.COMPLETED and other.has_results), None)
 
-    def add(self, order: Order) -> Job:
+    def add(self, order: Order, once: bool = False) -> Job:
+        """With `once`, a job of this very order that is under way stands for the new one, as after a double click."""
         with self._lock:
-            if sum(job.state is Status.QUEUED for job in self._own.values()) >= MAX_QUEUED:
-                raise TooManyRequests(f"{MAX_QUEUED} crawls are waiting already. Try again when some have run.")
+            for job in self._own.values() if once else ():
+                if job.order == order and job.active and not (job.pending or job.extended):
+                    return job
+            self._check_room()
             id = secrets.token_hex(6)
             # Never earlier than another, whatever the clock does, since the order of jobs rests on this.
             created = max([time.time(), *(job.created + 0.001 for job in self._own.values())])
@@ -89,6 +92,25 @@ class Jobs:
             self._change(Job(self._root / id, id, order, created))
             self._start_next()
             return self._own[id]
+
+    def extend(self, id: str, grown: Callable[[Order], Order]) -> Job:
+        """Give a job at rest a larger order, and run it on from where it was."""
+        with self._lock:
+            job = self._own_job(id)
+            if not job.extensible:
+                raise Conflict(f"This crawl is {job.state}. It can be extended when it is at rest, and has pages.")
+            order = grown(job.order)
+            self._check_room()
+            only_checks = order != job.order == replace(order, **{name: getattr(job.order, name) for name in CHECKS})
+            self._change(
+                job, order=order, state=Status.QUEUED, reason=None, extended=True, stopped=job.stopped and only_checks
+            )
+            self._start_next()
+            return self._own[id]
+
+    def _check_room(self) -> None:
+        if sum(job.state is Status.QUEUED for job in self._own.values()) >= MAX_QUEUED:
+            raise TooManyRequests(f"{MAX_QUEUED} crawls are waiting already. Try again when some have run.")
 
     def act(self, id: str, action: str) -> Job:
         """Pause, resume, stop, cancel or delete. A running crawl obeys a moment later, and has it `pending`."""
@@ -105,11 +127,15 @@ class Jobs:
 
     def allowing(self, id: str, action: str) -> Job:
         """A job that takes this action now. Raises Conflict."""
+        job = self._own_job(id)
+        if action not in job.actions:
+            raise Conflict(f"This crawl is {job.state}, and takes only these: {', '.join(job.actions)}.")
+        return job
+
+    def _own_job(self, id: str) -> Job:
         job = self.get(id)
         if not job.own:
             raise Conflict("This crawl was started from the command line, and is controlled from there.")
-        if action not in job.actions:
-            raise Conflict(f"This crawl is {job.state}, and takes only these: {', '.join(job.actions)}.")
         return job
 
     @contextmanager
@@ -189,9 +215,9 @@ class Jobs:
     def _watch(self, job: Job) -> None:
         """Follow a job's progress and pass on its pending action. Once its process has gone, settle its state."""
         alive = self._alive(job)
-        state, counts = checkpoint(job.folder, alive)
-        if state:
-            self._own[job.id] = job = replace(job, counts=counts)
+        saved = checkpoint(job.folder, alive)
+        counts, state, waiting = (Counts.of(saved), saved.state, saved.waiting) if saved else (job.counts, None, None)
+        self._own[job.id] = job = replace(job, counts=counts, waiting=waiting)
         if alive:
             if job.pending in ("cancel", "delete"):  # nothing is to be kept, so requests in flight need not end
                 kill(self._processes.get(job.id))
@@ -200,26 +226,34 @@ class Jobs:
             return
         process = self._processes.pop(job.id, None)
         ended = state in (State.FINISHED, State.LIMITED) and counts.pages
+        if job.extended and not (process and process.returncode == 0):
+            ended = False  # the end that is saved may be an earlier run's
         if job.pending and not (ended and job.pending in ("pause", "stop")):
             self._obey(job)
         elif error := last_error(job):
             self._change(job, state=Status.FAILED, pending=None, reason=error)
         elif ended:
-            self._change(job, state=Status.COMPLETED, pending=None, retry=False)
+            self._complete(job, stopped=job.stopped and state is State.LIMITED)
         elif process is None:  # it went down with an earlier server
             self._change(job, state=Status.QUEUED)
         elif state is State.PAUSED and process.returncode in (1, 130):  # by `clew pause`, or a signal
             self._change(job, state=Status.PAUSED)
         else:
-            reason = f"Its process ended unexpectedly, with status {process.returncode}."
-            self._change(job, state=Status.FAILED, reason=reason)
+            self._change(job, state=Status.FAILED, reason=death(process))
+
+    def _complete(self, job: Job, stopped: bool) -> None:
+        reason = STOPPED_EARLY if stopped else None
+        self._change(
+            job, state=Status.COMPLETED, pending=None, reason=reason, stopped=stopped, retry=False, extended=False
+        )
 
     def _obey(self, job: Job) -> None:
         """Carry out the pending action of a job that has no process."""
-        if job.pending in ("pause", "stop"):
-            paused = job.pending == "pause"
-            reason = None if paused else "It was stopped early, so its figures are partial."
-            self._change(job, state=Status.PAUSED if paused else Status.COMPLETED, pending=None, reason=reason)
+        if job.pending == "pause":
+            self._change(job, state=Status.PAUSED, pending=None, reason=None)
+            return
+        if job.pending == "stop":
+            self._complete(job, stopped=True)
             return
         # Windows refuses while a download has a file open. The action then stays pending, and is tried again.
         with suppress(OSError):
@@ -227,7 +261,7 @@ class Jobs:
                 if path.name != RECORD:
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
             if job.pending == "cancel":
-                self._change(job, state=Status.CANCELLED, pending=None, reason=None, counts=Counts())
+                self._change(job, state=Status.CANCELLED, pending=None, reason=None, counts=Counts(), stopped=False)
             else:
                 shutil.rmtree(job.path)
         if not job.path.exists():

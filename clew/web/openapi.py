@@ -3,11 +3,11 @@
 from typing import Any
 
 from clew.models import Fate, Kind, LinkKind
-from clew.reports.table import PageRow
+from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER
 from clew.version import VERSION
 from clew.web.downloads import NAMES
 from clew.web.job import ACTIONS, Status
-from clew.web.orders import DEFAULT_PAGES, MAX_DELAY, MAX_DEPTH, MAX_URL, RENDERING, Order
+from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, MAX_DELAY, MAX_DEPTH, MAX_URL, RENDERING, Order
 from clew.web.questions import MAX_ROWS, ROWS
 
 MAX_WAIT = 120  # seconds
@@ -17,6 +17,7 @@ Schema = dict[str, Any]
 _TEXT: Schema = {"type": "string"}
 _COUNT: Schema = {"type": "integer", "minimum": 0}
 _NUMBER: Schema = {"type": "number", "minimum": 0}
+_SWITCH: Schema = {"type": "boolean"}
 _TALLY: Schema = {"type": "object", "additionalProperties": _COUNT}
 
 
@@ -46,6 +47,11 @@ def _named(name: str) -> Schema:
 
 _BEST = _or_null(_object(url=_TEXT, count=_COUNT))
 _ACTION = _one_of(*ACTIONS, "delete")
+_EXTRAS = {
+    "check_links": _SWITCH | {"description": "After the pages, check the site's own files, images and scripts."},
+    "check_external": _SWITCH | {"description": "Check links to other sites too. It implies `check_links`."},
+    "keep": _list(_TEXT) | {"description": "Patterns to fetch though they look like traps, such as a trap's `keep`."},
+}
 _JOB = {
     "id": _TEXT,
     "url": _TEXT,
@@ -53,10 +59,13 @@ _JOB = {
     "depth": _or_null(_COUNT),
     "render": _one_of(*RENDERING),
     "delay": _NUMBER,
+    **_EXTRAS,
     "created": _TEXT | {"format": "date-time"},
     "state": _one_of(*Status),
     "pending": _or_null(_ACTION, "The action that the crawl has yet to obey."),
     "reason": _or_null(_TEXT, "Why it failed or ended early, for people."),
+    "partial": _SWITCH | {"description": "It has pages, but was stopped early or has not come to its end."},
+    "waiting": _or_null(_TEXT, "What holds up a running crawl, for people."),
     "progress": _object(**_counts("pages queued traps failed")),
     "actions": _list(_ACTION) | {"description": "What can be done to it now."},
 }
@@ -94,10 +103,15 @@ _SCHEMAS = {
     "Page": _object(
         url=_TEXT,
         title=_TEXT,
-        kind=_one_of(*Kind),
+        kind=_or_null(_one_of(*Kind)),
+        status=_or_null(_COUNT, "Null, like the kind and the measures, for a page that gave no usable answer."),
+        reason=_or_null(_TEXT, "Why it gave none."),
+        size=_or_null(_COUNT, "Bytes."),
+        words=_or_null(_COUNT),
+        nodes=_or_null(_COUNT),
         load_time=_or_null(_NUMBER, "Seconds."),
         parse_time=_or_null(_NUMBER, "Seconds."),
-        **_counts("id status depth words nodes"),
+        **_counts("id depth"),
     ),
     "Explanation": _object(
         url=_TEXT,
@@ -105,7 +119,8 @@ _SCHEMAS = {
         rule=_or_null(_TEXT),
         family=_or_null(_TEXT),
         details=_list(_TEXT),
-        chain=_list(_TEXT) | {"description": "From a seed to the URL itself."},
+        chain=_list(_TEXT) | {"description": "From where the crawl started to the URL itself."},
+        keep=_or_null(_TEXT, "For a trap, the pattern that fetches it all the same."),
         page=_or_null(_named("Page")),
         links_in=_object(total=_COUNT, urls=_list(_TEXT)),
         links_out=_object(
@@ -154,7 +169,7 @@ def description(max_pages: int) -> Schema:
         _query("limit", _COUNT | {"minimum": 1, "maximum": MAX_ROWS, "default": ROWS}, "The most items of a list."),
         _query("offset", _COUNT, "The items to leave out first."),
     ]
-    order = {
+    order: Schema = {
         "type": "object",
         "required": ["url"],
         "additionalProperties": False,
@@ -164,15 +179,29 @@ def description(max_pages: int) -> Schema:
             "depth": _or_null(_COUNT | {"maximum": MAX_DEPTH}),
             "render": _one_of(*RENDERING) | {"default": Order.render},
             "delay": _NUMBER | {"maximum": MAX_DELAY, "default": Order.delay},
+            **{name: schema | {"default": [] if name == "keep" else False} for name, schema in _EXTRAS.items()},
+        },
+    }
+    extension = {
+        "type": "object",
+        "minProperties": 1,
+        "additionalProperties": False,
+        "properties": {
+            name: {key: value for key, value in order["properties"][name].items() if key != "default"}
+            for name in EXTENSIBLE
         },
     }
     job, new = (_json(text, _named("JobWithResults")) for text in ("The job.", "The new job."))
     search = [
-        _query("q", _TEXT, "Words that must all be in the URL or the title."),
-        _query("sort", _one_of(*(sign + name for name in PageRow._fields for sign in ("", "-"))), '"-" descends.'),
+        _query("q", _TEXT, "Words that must all be in the URL, the title or the status, whatever the case or accents."),
+        _query("status", _TEXT | {"pattern": f"^({STATUS_FILTER})$"}, f'Such as 404, 4xx or "{NO_ANSWER}".'),
+        _query("sort", _one_of(*(sign + name for name in SORTABLE for sign in ("", "-"))), '"-" descends.'),
     ]
     table = _json("A stretch of the table.", _object(**_counts("total limit offset"), pages=_list(_named("Page"))))
-    subject = [_query("url", _TEXT, "Any URL."), _query("id", _COUNT, "In place of `url`, the id of a page.")]
+    subject = [
+        _query("url", _TEXT, "Any URL, or a path on the site."),
+        _query("id", _COUNT, "In place of `url`, the id of a page."),
+    ]
     paths = {
         "/openapi.json": {
             "get": _operation("describe", "This description", [], {200: _json("It.", {"type": "object"})})
@@ -186,6 +215,8 @@ def description(max_pages: int) -> Schema:
         },
         "/jobs/{id}": {
             "get": _operation("getJob", "Get a job's progress and figures", [id, wait], {200: job}),
+            "patch": _operation("extendJob", "Run a job at rest on, to crawl or check more", [id, wait], {200: job})
+            | {"requestBody": {"required": True, **_json("Higher limits, checks, or patterns to add.", extension)}},
             "delete": _operation("deleteJob", "Delete a job and its results", [id], {204: {"description": "Gone."}}),
         },
         "/jobs/{id}/{action}": {

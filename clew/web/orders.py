@@ -1,20 +1,26 @@
 """What a user may ask of a crawl. The form and the API are checked alike, and nothing else reaches a command line."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from clew.errors import UsageError
+from clew.scope import Patterns
 from clew.seeds import seed_url
 from clew.settings import OPTIONS
 from clew.urls import split
+from clew.web.wording import reworded
 
 DEFAULT_PAGES = 20
 MAX_URL = 2000
 MAX_DEPTH = 100
 MAX_DELAY = 60
+MAX_KEEP = 20_000  # characters of all patterns together; a command line on Windows holds 32,767
 RENDERING: tuple[str, ...] = OPTIONS["render"].metadata["choices"]
+
+_WHOLE = re.compile(r"\d{1,15}|[1-9]\d{0,2}([,.'’ \u00a0\u202f])\d{3}(?:\1\d{3}){0,3}")
+_DECIMAL = re.compile(r"(?:\d{1,15}|\d{0,15}[.,]\d{1,30})(?:[eE][+-]?\d{1,3})?")
 
 
 class Invalid(UsageError):
@@ -32,6 +38,9 @@ class Order:
     depth: int | None = None
     render: str = "auto"
     delay: float = 0.5
+    check_links: bool = False  # the site's own files, after its pages
+    check_external: bool = False  # links to other sites too
+    keep: tuple[str, ...] = ()  # patterns to fetch though they look like traps
 
     @property
     def site(self) -> str:
@@ -42,66 +51,129 @@ class Order:
         one, two = (f".{split(order.url).host.removeprefix('www.').rstrip('.')}" for order in (self, other))
         return one.endswith(two) or two.endswith(one)
 
+    def satisfies(self, wanted: "Order") -> bool:
+        """Whether this is the crawl wanted. It may have checked or kept more, since those can be added afterwards."""
+        checks_enough = self.check_links >= wanted.check_links and self.check_external >= wanted.check_external
+        return checks_enough and wanted == replace(self, keep=wanted.keep, **{c: getattr(wanted, c) for c in CHECKS})
+
     def arguments(self) -> list[str]:
-        depth = [] if self.depth is None else [f"--max-depth={self.depth}"]
-        return [f"--max-pages={self.pages}", *depth, f"--render={self.render}", f"--delay={self.delay}", "--", self.url]
+        return [
+            f"--max-pages={self.pages}",
+            *[f"--max-depth={self.depth}"] * (self.depth is not None),
+            f"--render={self.render}",
+            f"--delay={self.delay}",
+            *["--check-site"] * self.check_links,
+            *["--check-links"] * self.check_external,
+            *(f"--keep={pattern}" for pattern in self.keep),
+            "--",
+            self.url,
+        ]
 
 
 FIELDS = tuple(each.name for each in fields(Order))
+CHECKS = ("check_links", "check_external")
+EXTENSIBLE = ("pages", "depth", *CHECKS, "keep")
 
 
 def read_order(given: Mapping[str, Any], max_pages: int, may_render: bool) -> Order:
-    """Values may be JSON's own or a form's text. One that is empty takes its default."""
-    values = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
-    values = {name: value for name, value in values.items() if value not in (None, "")}
+    """Numbers may be JSON's own or a form's text. A value that is empty takes its default."""
+    values = _filled(given)
     problems = {name: f'There is no field "{name}".' for name in values if name not in FIELDS}
 
-    def read(name: str, default: Any, least: int, most: int, whole: bool = True) -> Any:
+    def read(name: str, reader: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return number(values, name, default, least, most, whole)
-        except Invalid as error:
-            problems.update(error.problems)
-
-    url = values.get("url")
-    if not isinstance(url, str):
-        problems["url"] = "Give the URL of the site, such as https://example.com/."
-    elif len(url) > MAX_URL:
-        problems["url"] = f"The URL is longer than {MAX_URL:,} characters."
-    else:
-        try:
-            url = seed_url(url)
+            return reader(values, name, *arguments)
         except UsageError as error:
-            problems["url"] = url_problem(error)
-    pages = read("pages", min(DEFAULT_PAGES, max_pages), 1, max_pages)
-    depth = read("depth", None, 0, MAX_DEPTH)
-    delay = read("delay", Order.delay, 0, MAX_DELAY, whole=False)
-    render = values.get("render", Order.render)
-    if render not in RENDERING:
-        problems["render"] = f"Render must be one of {', '.join(RENDERING)}."
-    elif render == "always" and not may_render:
-        problems["render"] = "This server does not render pages, since it could not check a browser's requests."
+            problems[name] = reworded(str(error))
+
+    order = Order(
+        read("url", _url),
+        read("pages", number, min(DEFAULT_PAGES, max_pages), 1, max_pages),
+        read("depth", number, None, 0, MAX_DEPTH),
+        read("render", _rendering, may_render),
+        read("delay", number, Order.delay, 0, MAX_DELAY, False),
+        read("check_links", _switch),
+        read("check_external", _switch),
+        read("keep", _patterns),
+    )
     if problems:
         raise Invalid(problems)
-    return Order(str(url), pages, depth, render if may_render else "never", delay)
+    return replace(order, check_links=order.check_links or order.check_external)
+
+
+def extended(order: Order, given: Mapping[str, Any], max_pages: int) -> Order:
+    """An order with higher limits, more checks or further patterns to keep. What is done cannot be taken back."""
+    values = _filled(given)
+    if wrong := [name for name in values if name not in EXTENSIBLE]:
+        raise Invalid({name: f"Only these can be changed: {', '.join(EXTENSIBLE)}." for name in wrong})
+    if not values:
+        raise UsageError(f"Give one of {', '.join(EXTENSIBLE)}.")
+    values["keep"] = [*order.keep, *_patterns(values, "keep")]
+    new = read_order(asdict(order) | values, max_pages if "pages" in values else order.pages or max_pages, True)
+    problems = {}
+    for name in ("pages", "depth", *CHECKS):
+        before, after = getattr(order, name), getattr(new, name)
+        if after != before and (before is None or after < before):
+            least = "no limit" if before is None else "true" if before is True else f"{before:,} or more"
+            problems[name] = f"{name.capitalize()} cannot be lowered: it must be {least}."
+    if problems:
+        raise Invalid(problems)
+    return new
+
+
+def _filled(given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+    return {name: value for name, value in values.items() if value not in (None, "")}
 
 
 def number(values: Mapping[str, Any], name: str, default: Any, least: int, most: int, whole: bool = True) -> Any:
-    """A field of a form, a query or a JSON object, as a number in its range. Raises Invalid."""
+    """A field of a form, a query or a JSON object, as a number in its range. Raises Invalid.
+
+    Text is read as any country writes it. A whole number has no fraction and a decimal is too small for thousands, so
+    a comma or a point has one meaning in each.
+    """
     value = values.get(name)
     if value in (None, ""):
         return default
-    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,15}" if whole else r"[0-9]+|[0-9]*\.[0-9]+", value):
-        value = int(value) if whole else float(value)
+    if isinstance(value, str) and (_WHOLE if whole else _DECIMAL).fullmatch(value):
+        value = int(re.sub(r"\D", "", value)) if whole else float(value.replace(",", "."))
     if type(value) not in ((int,) if whole else (int, float)) or not least <= value <= most:
         raise Invalid({name: f"{name.capitalize()} must be a {'whole ' * whole}number from {least} to {most:,}."})
     return value
 
 
-def url_problem(error: UsageError) -> str:
-    """What is wrong with a typed URL, for a page that never speaks of seeds."""
-    return without_flags(str(error)).replace("a seed", "one").replace("A seed", "One")
+def _url(values: Mapping[str, Any], name: str) -> str:
+    url = values.get(name)
+    if not isinstance(url, str):
+        raise UsageError("Give the URL of the site, such as https://example.com/.")
+    if len(url) > MAX_URL:
+        raise UsageError(f"The URL is longer than {MAX_URL:,} characters.")
+    return seed_url(url)
 
 
-def without_flags(message: str) -> str:
-    """A message of the command line, less a remedy that cannot be followed from a browser."""
-    return re.sub(r"[:.] (?:(?![:.] ).)*(?: --[a-z]|[Rr]un the same command).*", ".", message)
+def _rendering(values: Mapping[str, Any], name: str, may_render: bool) -> str:
+    render = values.get(name, Order.render)
+    if render not in RENDERING:
+        raise UsageError(f"Render must be one of {', '.join(RENDERING)}.")
+    if render == "always" and not may_render:
+        raise UsageError("This server does not render pages, since it could not check a browser's requests.")
+    return str(render) if may_render else "never"
+
+
+def _switch(values: Mapping[str, Any], name: str) -> bool:
+    if not isinstance(value := values.get(name, False), bool):
+        raise UsageError(f"{name} must be true or false.")
+    return value
+
+
+def _patterns(values: Mapping[str, Any], name: str) -> tuple[str, ...]:
+    patterns = values.get(name, ())
+    if not isinstance(patterns, list | tuple) or not all(isinstance(p, str) and p.isprintable() for p in patterns):
+        raise Invalid({name: 'Keep must be a list of patterns, such as ["example.com/calendar/"].'})
+    if sum(len(pattern) + len(' "--keep="') for pattern in patterns) > MAX_KEEP:
+        raise Invalid({name: f"The patterns to keep are longer than {MAX_KEEP:,} characters together."})
+    try:
+        Patterns(patterns)
+    except UsageError as error:
+        raise Invalid({name: str(error).replace(", and repeat the flag for more", "")}) from None
+    return tuple(dict.fromkeys(patterns))

@@ -12,7 +12,7 @@ import psutil
 from clew.downloader import guard
 from clew.web.access import Access
 from clew.web.job import Job
-from clew.web.orders import without_flags
+from clew.web.wording import reworded
 
 OUTPUT = "job.log"  # what the latest run wrote to its terminal
 
@@ -26,6 +26,8 @@ def launch(job: Job, access: Access) -> subprocess.Popen[bytes]:
     if access.guarded:
         environment[guard.VARIABLE] = guard.setting(access.allowed)
         order = replace(order, render="never")  # it may have been ordered from a server with no token
+    if job.stopped:
+        order = replace(order, pages=job.counts.pages)
     command = [sys.executable, "-m", "clew", "crawl", "--state=.", "--quiet", "--workers=1"]
     with (job.path / OUTPUT).open("wb") as output:
         # In a group of its own, so that Ctrl-C reaches the server alone and the server decides.
@@ -47,10 +49,17 @@ def kill(process: subprocess.Popen[bytes] | None) -> None:
         process.wait()
 
 
+def death(process: subprocess.Popen[bytes]) -> str:
+    """Why a process ended that gave no error of its own."""
+    if process.returncode < 0:  # by a signal
+        return "Its process ended unexpectedly: it was killed, by someone on the server or for want of memory."
+    return f"Its process ended unexpectedly. The job's {OUTPUT} on the server may say why."
+
+
 def last_error(job: Job) -> str | None:
     """The error that ended a job's latest run. To give way to a crawl that holds the folder is none."""
     with suppress(OSError):
         for line in reversed((job.path / OUTPUT).read_text("utf-8", "replace").splitlines()):
             if line.startswith("Error: ") and not line.startswith("Error: Another crawl is already running"):
-                return without_flags(line.removeprefix("Error: "))
+                return reworded(line.removeprefix("Error: "))
     return None

@@ -1,8 +1,12 @@
 """The questions that the pages and the API both ask of a crawl, from a request's query to plain data."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
+from mimetypes import MimeTypes
 from typing import Any
+from urllib.parse import urljoin
 
 from werkzeug.exceptions import NotFound
 
@@ -10,24 +14,33 @@ from clew import api
 from clew.errors import UsageError
 from clew.frontier.policy import Hooks
 from clew.reports.links import links_into, links_out_of
-from clew.reports.table import PageRow, page_row, page_rows
 from clew.reports.why import explain_seen, explain_unseen, find
+from clew.seeds import seed_url
+from clew.settings import Settings
 from clew.store import urls
+from clew.store.database import Store
+from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, page_row, page_rows
 from clew.web.job import Job
-from clew.web.orders import MAX_URL, Invalid, number, url_problem
+from clew.web.orders import MAX_URL, Invalid, number
+from clew.web.wording import all_reworded, reworded
 
 ROWS = 50
 MAX_ROWS = 1000
 MAX_OFFSET = 10**12
 
+_SUFFIXES = (*MimeTypes().types_map[True], ".php", ".asp", ".aspx", ".jsp", ".cgi", ".cfm", ".shtml", ".xhtml", ".md")
+
 
 def pages(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
     """A stretch of the table of pages. A `sort` that starts with "-" is descending."""
-    sort, (limit, offset) = query.get("sort", ""), _stretch(query)
-    if sort and sort.removeprefix("-") not in PageRow._fields:
-        raise Invalid({"sort": f"Sort must be one of {', '.join(PageRow._fields)}."})
+    sort, status, (limit, offset) = query.get("sort", ""), query.get("status", ""), _stretch(query)
+    if sort and sort.removeprefix("-") not in SORTABLE:
+        raise Invalid({"sort": f"Sort must be one of {', '.join(SORTABLE)}."})
+    if status and not re.fullmatch(STATUS_FILTER, status):
+        raise Invalid({"status": f'Status must be one like 404 or 4xx, or "{NO_ANSWER}" for no answer.'})
     with api.opened(job.path, {}, mapped=True) as (store, _):
-        total, rows = page_rows(store, query.get("q", ""), sort.lstrip("-") or None, sort[:1] == "-", limit, offset)
+        by, descending = sort.removeprefix("-") or None, sort.startswith("-")
+        total, rows = page_rows(store, query.get("q", ""), by, descending, limit, offset, status)
         return {"total": total, "limit": limit, "offset": offset, "pages": [row._asdict() for row in rows]}
 
 
@@ -41,20 +54,38 @@ def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
         if id and id > urls.newest(store):
             raise NotFound("This crawl has no such page.")
         try:
+            text = text and _typed_url(store, settings, text)
             id = id or find(store, settings, text)
             found = explain_seen(store, settings, id) if id else explain_unseen(store, settings, text, Hooks())
         except UsageError as error:
-            raise Invalid({"url": url_problem(error)}) from None
+            raise Invalid({"url": reworded(str(error))}) from None
         row = page_row(store, id) if id else None
         count_in, sources = links_into(store, id, limit, offset) if id else (0, [])
         count_out, targets = links_out_of(store, id, limit, offset) if id else (0, [])
     return asdict(found) | {
+        "details": all_reworded(found.details),
         "page": row and row._asdict(),
         "limit": limit,
         "offset": offset,
         "links_in": {"total": count_in, "urls": sources},
         "links_out": {"total": count_out, "links": [{"kind": k.name.lower(), **to._asdict()} for k, to in targets]},
     }
+
+
+def _typed_url(store: Store, settings: Settings, text: str) -> str:
+    """Text that names no host is read as a link on the first page would be.
+
+    Text such as "about.html" or "v1.2/notes" may be either. What the crawl has seen decides, or else a file's suffix.
+    """
+    if not text.isprintable() or re.match(r"//|\W?[a-z][a-z0-9+.-]*:", text, re.I):
+        return text
+    relative = urljoin(settings.seed[0], text)
+    with suppress(UsageError):
+        seed_url(text)
+        is_file = re.split("[?#]", text)[0].lower().endswith(_SUFFIXES) and not re.search(r"/|^www\.|^\[|:\d", text)
+        if find(store, settings, text) or not (is_file or find(store, settings, relative)):
+            return text
+    return relative
 
 
 def _stretch(query: Mapping[str, str]) -> tuple[int, int]:

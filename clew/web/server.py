@@ -19,14 +19,17 @@ from clew.errors import ClewError, UsageError
 from clew.web.access import HEADERS, Access
 from clew.web.endpoints import WAITERS, api
 from clew.web.jobs import Jobs
-from clew.web.orders import Invalid, without_flags
+from clew.web.orders import Invalid
 from clew.web.service import Service
-from clew.web.views import environment, render, views
+from clew.web.signin import asking_to_sign_in, signin
+from clew.web.templating import environment, render
+from clew.web.views import views
+from clew.web.wording import reworded
 
 MAX_BODY = 65_536
 THREADS = WAITERS + 16
 
-_OPEN_TO_ALL = ("static", "views.report_style", "views.login")
+_OPEN_TO_ALL = ("static", "views.report_style", "signin.form", "signin.login", "signin.logout")
 
 
 def application(service: Service) -> Flask:
@@ -35,8 +38,8 @@ def application(service: Service) -> Flask:
     app.extensions["clew"] = service
     app.config |= {"MAX_CONTENT_LENGTH": MAX_BODY}
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.register_blueprint(views)
-    app.register_blueprint(api)
+    for blueprint in (views, signin, api):
+        app.register_blueprint(blueprint)
 
     @app.before_request
     def admit() -> None:
@@ -57,11 +60,11 @@ def application(service: Service) -> Flask:
 
 def _error(error: Exception) -> ResponseReturnValue:
     if isinstance(error, UsageError):
-        status, message = 400, without_flags(str(error))
+        status, message = 400, reworded(str(error))
     elif isinstance(error, ClewError):
         # The library's messages name paths, which are for the operator alone.
         logging.getLogger("clew").warning("%s", error)
-        told = without_flags(str(error))
+        told = reworded(str(error))
         status = Conflict.code
         message = "The crawl's files cannot give this now. The server's log says why." if '"' in told else told
     elif isinstance(error, HTTPException) and not isinstance(error, InternalServerError):
@@ -72,8 +75,7 @@ def _error(error: Exception) -> ResponseReturnValue:
         fields = error.problems if isinstance(error, Invalid) else {}
         response = make_response({"error": {"status": status, "message": message, "fields": fields}}, status)
     elif status == 401:
-        target = request.full_path.removesuffix("?") if request.method == "GET" else "/"
-        response = make_response(render("login", next=target, problem=None), status)
+        response = make_response(asking_to_sign_in(), status)
     else:
         response = make_response(render("error", status=status, message=message), status)
     if status == 401:

@@ -11,7 +11,7 @@ from clew.web.access import Access
 from clew.web.digests import Digests
 from clew.web.job import Job
 from clew.web.jobs import Jobs
-from clew.web.orders import Order, read_order
+from clew.web.orders import Order, extended, read_order
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,17 @@ class Service:
     def order(self, given: Mapping[str, Any]) -> Order:
         return read_order(given, self.max_pages, may_render=not self.access.guarded)
 
-    def act(self, id: str, action: str) -> Job:
+    def act(self, id: str, action: str, once: bool = False) -> Job:
         if action != "again":
             return self.jobs.act(id, action)
         order = self.jobs.allowing(id, action).order
         # The server's limits may have changed since.
-        allowed = {"pages": min(order.pages or self.max_pages, self.max_pages)}
-        return self.jobs.add(self.order(asdict(order) | allowed | ({"render": "never"} if self.access.guarded else {})))
+        allowed: dict[str, Any] = {"pages": min(order.pages or self.max_pages, self.max_pages)}
+        allowed |= {"render": "never"} if self.access.guarded else {}
+        return self.jobs.add(self.order(asdict(order) | allowed), once)
+
+    def extend(self, id: str, given: Mapping[str, Any]) -> Job:
+        return self.jobs.extend(id, lambda order: extended(order, given, self.max_pages))
 
     def with_results(self, id: str) -> Job:
         job = self.jobs.get(id)

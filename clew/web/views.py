@@ -1,117 +1,137 @@
 """The pages. Each works with no script; the script only fetches a live page again and swaps what has changed."""
 
-import re
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import asdict
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import urlencode
 
 from flask import Blueprint, redirect, request, send_file
 from flask.typing import ResponseReturnValue
-from jinja2 import Environment, FileSystemLoader
-from werkzeug.exceptions import Conflict
+from werkzeug.exceptions import Conflict, NotFound
 
 from clew.reports import html
-from clew.web import questions
-from clew.web.access import COOKIE
+from clew.reports.compare import SECTIONS
+from clew.reports.findings import LISTS
+from clew.web import forms, questions
 from clew.web.downloads import SUFFIXES
 from clew.web.job import ACTIONS, Job, Status
-from clew.web.orders import DEFAULT_PAGES, FIELDS, MAX_DELAY, MAX_DEPTH, Invalid, Order, number
+from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, MAX_DELAY, MAX_DEPTH, Invalid, number
 from clew.web.service import service
+from clew.web.templating import render
 
 LISTED = 20  # jobs on a page
+LIST_ITEMS = 100
+QUICK_POLL, SLOW_POLL = 700, 2000  # milliseconds
 
 views = Blueprint("views", __name__)
 
 
-@cache
-def environment() -> Environment:
-    jinja = html.environment().overlay(loader=FileSystemLoader([Path(__file__).parent / "templates", html.TEMPLATES]))
-    # A crawled URL leads to its own view, which lies beside every other view of its job.
-    jinja.filters = jinja.filters | {"href": lambda url: "why?" + urlencode({"url": url})}
-    return jinja
+def _poll(jobs: Iterable[Job], working: bool) -> int | None:
+    """How often a page looks for news. Someone else may resume a job that is paused, or that failed part-way."""
+    jobs = list(jobs)
+    if working or any(job.active or job.pending for job in jobs):
+        return QUICK_POLL
+    return SLOW_POLL if any(job.state is Status.PAUSED or "resume" in job.actions for job in jobs) else None
 
 
-def render(template: str, **context: Any) -> str:
-    def link(**changes: Any) -> str:
-        """This page, with other parameters."""
-        return f"{request.path}?{urlencode({k: v for k, v in (request.args.to_dict() | changes).items() if v})}"
-
-    page = environment().get_template(f"{template}.html")
-    return page.render({"query": request.args, "link": link, "view": template, "live": False} | context)
+def _offset() -> int:
+    return int(number(request.args, "offset", 0, 0, questions.MAX_OFFSET))
 
 
 @views.get("/")
 def home() -> ResponseReturnValue:
-    typed = {name: request.args.get(name, "") for name in FIELDS}
-    problems, latest = {}, None
-    if typed["url"]:
-        try:
-            wanted = service().order(typed)
-        except Invalid as error:
-            problems = error.problems
-        else:
-            given = [name for name in FIELDS if typed[name]]
-            alike = [
-                job
-                for job in service().jobs.all()
-                if all(getattr(job.order, name) == getattr(wanted, name) for name in given)
-                and job.state is not Status.CANCELLED
-            ]
-            latest = next(iter(alike), None)
-    return _home(typed, problems, latest)
+    typed = forms.typed(request.args)
+    if not typed["url"]:
+        return _home(typed, {}, None)
+    try:
+        wanted = service().order(forms.values(typed))
+    except Invalid as error:
+        return _home(typed, error.problems, None)
+    alike = (job for job in service().jobs.all() if job.order.satisfies(wanted) and job.state is not Status.CANCELLED)
+    return _home(typed, {}, next(alike, None))
 
 
 @views.post("/")
 def start() -> ResponseReturnValue:
-    typed = {name: request.form.get(name, "") for name in FIELDS}
+    typed = forms.typed(request.form)
+    typed["check_links"] = typed["check_links"] or "true"
     try:
-        return _to(service().jobs.add(service().order(typed)))
+        return _to(service().jobs.add(service().order(forms.values(typed)), once=True))
     except Invalid as error:
         return _home(typed, error.problems, None), 400
 
 
 def _home(typed: Mapping[str, str], problems: Mapping[str, str], latest: Job | None) -> str:
-    jobs, offset = service().jobs.all(), number(request.args, "offset", 0, 0, questions.MAX_OFFSET)
+    jobs, offset = service().jobs.all(), _offset()
     most = {"pages": service().max_pages, "depth": MAX_DEPTH, "delay": MAX_DELAY}
     summed_up = latest is not None and latest.has_results and not latest.active
     report = service().digests.report(latest) if latest and summed_up else None
     return render(
         "home", typed=typed, problems=problems, latest=latest, report=report, jobs=jobs[offset : offset + LISTED],
         total=len(jobs), offset=offset, limit=LISTED, most=most, default_pages=min(DEFAULT_PAGES, most["pages"]),
-        guarded=service().access.guarded,
-        live=request.method == "GET" and (any(job.active for job in jobs) or (summed_up and not report)),
+        live=_poll(jobs, summed_up and not report) if request.method == "GET" else None,
     )  # fmt: skip
 
 
 @views.post(f"/jobs/<id>/<any({', '.join(ACTIONS)}, delete):action>")
 def act(id: str, action: str) -> ResponseReturnValue:
-    with suppress(Conflict):  # the crawl moved on while its button was showing, as its page will now say
-        job = service().act(id, action)
-        return redirect("/", 303) if action == "delete" else _to(job)
-    return _to(service().jobs.get(id))
+    try:
+        job = service().act(id, action, once=True)
+    except Conflict:  # the crawl moved on while its button was showing
+        job = service().jobs.get(id)
+        return _to(job, late=None if job.has_obeyed(action) else action)
+    except NotFound:
+        if action != "delete":  # which has its wish
+            raise
+    return redirect("/?done=deleted", 303) if action == "delete" else _to(job)
 
 
-def _to(job: Job) -> ResponseReturnValue:
-    return redirect(f"/jobs/{job.id}/", 303)
+@views.post("/jobs/<id>/extend")
+def extend(id: str) -> ResponseReturnValue:
+    given = {name: value for name, value in forms.values(forms.typed(request.form)).items() if name in EXTENSIBLE}
+    try:
+        return _to(service().extend(id, given | {"keep": request.form.getlist("keep")}))
+    except Conflict:
+        job = service().jobs.get(id)
+        return _to(job, late=None if job.active and job.extended else "extend")
+    except Invalid as error:
+        return _results(service().jobs.get(id), "overview", refusal=str(error)), 400
+
+
+def _to(job: Job, late: str | None = None) -> ResponseReturnValue:
+    return redirect(f"/jobs/{job.id}/{f'?late={late}' if late else ''}", 303)
 
 
 def _of_job(template: str, job: Job, working: bool = False, **context: Any) -> str:
     """One of a job's views. `working` keeps it live while a digest is being made."""
-    usual = asdict(Order("", None, render="never" if service().access.guarded else Order.render))
-    share = urlencode({name: value for name, value in asdict(job.order).items() if job.own and value != usual[name]})
-    return render(template, job=job, share=share, live=job.active or bool(job.pending) or working, **context)
+    share = forms.share_link(job.order, service().access.guarded) if job.own else None
+    live = _poll([job], working) if request.method == "GET" else None
+    usual = {"share": share, "live": live, "most_pages": service().max_pages, "refusal": None}
+    return render(template, job=job, **usual | context)
 
 
 @views.get("/jobs/<id>/", defaults={"part": "overview"})
 @views.get("/jobs/<id>/<any(traps, findings):part>")
 def report(id: str, part: str) -> ResponseReturnValue:
-    job = service().jobs.get(id)
+    return _results(service().jobs.get(id), part)
+
+
+def _results(job: Job, part: str, **context: Any) -> str:
     found = service().digests.report(job) if job.has_results else None
-    return _of_job("results", job, job.has_results and not found, view=part, report=found)
+    return _of_job("results", job, job.has_results and not found, view=part, report=found, **context)
+
+
+@views.get("/jobs/<id>/list")
+def listing(id: str) -> ResponseReturnValue:
+    """The whole of a list whose head another view shows."""
+    job, name, of, offset = service().jobs.get(id), request.args.get("name"), request.args.get("of", ""), _offset()
+    if name == "differences" and of in SECTIONS:
+        return _comparison(job, only=of, offset=offset, limit=LIST_ITEMS)
+    if name not in LISTS:
+        raise NotFound("There is no such list.")
+    found = service().digests.stretch(job, name, of, LIST_ITEMS, offset) if job.has_results else None
+    return _of_job(
+        "list", job, job.has_results and not found, view="traps" if name == "traps" else "findings",
+        stretch=found and found["stretch"], of=of, offset=offset, limit=LIST_ITEMS,
+    )  # fmt: skip
 
 
 @views.get("/jobs/<id>/pages")
@@ -133,30 +153,20 @@ def why(id: str) -> ResponseReturnValue:
 
 @views.get("/jobs/<id>/compare")
 def compare(id: str) -> ResponseReturnValue:
-    job = service().jobs.get(id)
+    return _comparison(service().jobs.get(id), only=None)
+
+
+def _comparison(job: Job, **context: Any) -> str:
     previous = service().jobs.previous(job)
     ready = previous is not None and job.has_results and not job.active
     found = service().digests.comparison(previous, job) if previous and ready else None
-    return _of_job("compare", job, ready and not found, previous=previous, comparison=found)
+    return _of_job("compare", job, ready and not found, previous=previous, comparison=found, **context)
 
 
 @views.get("/jobs/<id>/downloads")
 def downloads(id: str) -> ResponseReturnValue:
     job = service().jobs.get(id)
     return _of_job("downloads", job, suffixes=SUFFIXES, previous=service().jobs.previous(job))
-
-
-@views.post("/login")
-def login() -> ResponseReturnValue:
-    access, target = service().access, request.form.get("next", "")
-    if not re.fullmatch(r"/(?![/\\])[!-~]*", target):  # never to another site
-        target = "/"
-    if not access.is_token(request.form.get("token", "")):
-        return render("login", next=target, problem="That is not this server's token."), 403
-    response = redirect(target, 303)
-    secure = request.headers.get("Origin", "").startswith("https://")
-    response.set_cookie(COOKIE, access.cookie, httponly=True, samesite="Lax", secure=secure)
-    return response
 
 
 @views.get("/static/report.css")

@@ -201,7 +201,7 @@ def test_a_seed_needs_no_scheme_and_may_have_moved(crawl, names, twin):
 
 
 def test_a_seed_whose_name_is_unknown_is_explained(crawl, names):
-    with pytest.raises(ClewError, match=r"No seed.*DNS.*nowhere\.test"):
+    with pytest.raises(ClewError, match=r"first page.*DNS.*nowhere\.test"):
         crawl("nowhere.test", retries=0)
 
 
@@ -217,7 +217,7 @@ def secure(tmp_path):
 
 def test_an_untrusted_seed_is_explained_and_crawled_once_its_authority_is_given(crawl, secure, tmp_path):
     with Site(lambda handler: moved(secure.url(handler.path), 301)) as plain:
-        with pytest.raises(ClewError, match=r"No seed.*TLS.*--ca-bundle"):
+        with pytest.raises(ClewError, match=r"first page.*redirects, the certificate is not trusted.*--ca-bundle"):
             crawl(plain.url(), **QUICK)
         assert secure.paths == []
         assert crawl(ca_bundle=tmp_path / "ca.pem").paths == ["/", "/p0"]

@@ -115,7 +115,7 @@ def test_a_bad_record_fails_alone_and_can_be_tried_again(tmp_path, crawl, damage
 def test_a_damaged_seed_is_an_error_until_it_is_restored(five, crawl):
     whole = record(five, "/").read_bytes()
     record(five, "/").write_bytes(whole[:9])
-    with pytest.raises(clew.ClewError, match=r"No seed could be fetched.*--retry-failed"):
+    with pytest.raises(clew.ClewError, match=r"first page could not be fetched.*--retry-failed"):
         crawl(five)
     record(five, "/").write_bytes(whole)
     assert crawl(five, retry_failed=True).result.progress.pages == 5

@@ -9,8 +9,8 @@ import pytest
 import clew
 from clew import api
 from clew.reports import links
-from clew.reports.table import page_rows
 from clew.reports.why import find
+from clew.store.listings import page_rows
 from tests.builders import build
 from tests.server import Reply, Site, page
 
@@ -185,5 +185,12 @@ def test_a_rule_with_many_reasons_gives_the_first_four_and_counts_all(crawled):
     with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
         connection.execute("UPDATE urls SET fate = 'skipped', trap = 1, rule = 'own', reason = 'r' || id WHERE id <= 7")
     assert clew.summary(crawled.state)["answers"]["traps"] == [
-        {"rule": "own", "family": None, "reason": "r1; or r2; or r3; or r4; and so on", "skipped": 7, "downloaded": 0}
+        {
+            "rule": "own",
+            "family": None,
+            "reason": "r1; or r2; or r3; or r4; and so on",
+            "skipped": 7,
+            "downloaded": 0,
+            "keep": None,
+        }
     ]

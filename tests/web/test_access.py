@@ -74,7 +74,7 @@ def test_with_a_token_every_route_but_the_sign_in_and_the_styles_needs_it(tmp_pa
                 with web.open(path, method=method, headers={"Authorization": f"Bearer {TOKEN}é"}) as answer:
                     if answer.status_code != 401:
                         admitted.add(rule.rule)
-        assert admitted == {"/login", "/static/<path:filename>", "/static/report.css"}
+        assert admitted == {"/login", "/logout", "/static/<path:filename>", "/static/report.css"}
         assert web.get("/api/jobs", headers=BEARER | {"Host": "clew.example"}).json == {"jobs": []}
 
 

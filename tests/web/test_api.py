@@ -5,6 +5,7 @@ import json
 import re
 import zipfile
 from contextlib import contextmanager
+from html import unescape
 
 import pytest
 from flask.testing import FlaskClient
@@ -12,7 +13,8 @@ from jsonschema import Draft202012Validator
 
 import clew
 from clew.web.downloads import NAMES
-from clew.web.orders import Invalid, number
+from clew.web.job import Job, Status
+from clew.web.orders import Invalid, Order, number
 from tests import running
 from tests.builders import build
 from tests.server import Reply, Site, page
@@ -152,6 +154,9 @@ def test_crawling_again_makes_a_new_job_that_is_compared_with_the_old_and_has_ev
         ("depth", [-1, 101, "--restart"]),
         ("delay", [-1, 61, "nan", float("nan"), float("inf"), "host=1"]),
         ("render", ["yes", ["auto"], {}]),
+        ("check_links", ["true", 1, []]),
+        ("check_external", ["yes", 0]),
+        ("keep", ["/a", [1], ["a b"], ["/\0"], [""], ["/" + "x" * 20_000]]),
         ("state", ["/tmp"]),
     ],
 )
@@ -169,10 +174,20 @@ def test_a_decimal_is_read_in_one_pass():
     def delay(text):
         return number({"delay": text}, "delay", None, 0, 60, whole=False)
 
-    assert [delay(text) for text in ("2", "2.5", ".5", "")] == [2, 2.5, 0.5, None]
-    for text in ("2.", "1.2.3", "1" * 1_000_000 + "x"):  # the last stalls a reader that is not linear
+    assert [delay(text) for text in ("2", "2.5", ".5", "0,5", "1e-05", "")] == [2, 2.5, 0.5, 0.5, 0.00001, None]
+    for text in ("2.", "1.2.3", "1,2.3", "1e999", "1" * 1_000_000 + "x"):  # the last stalls a reader that is not linear
         with pytest.raises(Invalid, match="Delay must be a number from 0 to 60"):
             delay(text)
+
+
+def test_thousands_may_be_grouped_in_any_countrys_way():
+    def pages(text):
+        return number({"pages": text}, "pages", None, 1, 10**7)
+
+    assert {pages(text) for text in ("10000", "10,000", "10.000", "10 000", "10\u202f000", "10'000")} == {10_000}
+    for text in ("1,5", "10,00", "0.500", "1,000.000", ",100", "1e3"):
+        with pytest.raises(Invalid, match="whole number"):
+            pages(text)
 
 
 @pytest.mark.parametrize(
@@ -190,6 +205,12 @@ def test_a_decimal_is_read_in_one_pass():
         ("POST", "/api/jobs/ID/pause", None, 409),
         ("GET", "/api/jobs/ID/pages?sort=--url", None, 400),
         ("GET", "/api/jobs/ID/pages?offset=99999999999999999999", None, 400),
+        ("GET", "/api/jobs/ID/pages?status=4", None, 400),
+        ("PATCH", "/api/jobs/ID", "{}", 400),
+        ("PATCH", "/api/jobs/ID", '{"pages": 5}', 400),
+        ("PATCH", "/api/jobs/ID", '{"pages": 501}', 400),
+        ("PATCH", "/api/jobs/ID", '{"depth": 3}', 400),
+        ("PATCH", "/api/jobs/ID", '{"url": "http://127.0.0.1/"}', 400),
         ("GET", "/api/jobs/ID/why", None, 400),
         ("GET", "/api/jobs/ID/why?url=%00+%ff", None, 400),
         ("GET", "/api/jobs/ID/why?id=999", None, 404),
@@ -203,13 +224,23 @@ def test_errors_have_one_shape(crawled, method, path, body, status):
     assert answer.status_code == answer.json["error"]["status"] == status
 
 
-def test_a_shared_link_shows_the_latest_such_crawl_and_starts_none(crawled):
-    web, site, _, _ = crawled
-    jobs = web.get("/api/jobs").json["jobs"]
-    text = web.get("/", query_string={"url": site.origin.removeprefix("http://"), "pages": 6}).text
-    assert re.search(r'id="latest".*?/jobs/(\w+)/', text, re.S)[1] == jobs[0]["id"]
-    assert 'id="latest"' not in web.get("/", query_string={"url": site.url(), "pages": 7}).text
-    assert web.get("/api/jobs").json["jobs"] == jobs
+def test_a_shared_link_shows_the_latest_such_crawl_and_a_field_left_out_means_its_default(tmp_path):
+    url = "http://127.0.0.1:1/"
+    orders = [Order(url, 20, check_links=True), Order(url, 20, delay=1e-05), Order(url, 20, depth=0), Order(url, 6)]
+    for age, order in enumerate(orders):
+        (tmp_path / str(age)).mkdir()
+        Job(tmp_path / str(age), str(age), order, age, Status.FAILED).save()
+    with client(tmp_path) as web:
+
+        def latest(link):
+            found = re.search(r'id="latest".*?/jobs/(\w+)/', web.get(link).text, re.S)
+            return found and found[1]
+
+        links = [unescape(re.search(r'"(\S+)">Link to share', web.get(f"/jobs/{id}/").text)[1]) for id in "0123"]
+        assert list(map(latest, links)) == list("0123")
+        assert [latest(f"/?url=127.0.0.1:1{rest}") for rest in ("", "&pages=6", "&pages=7")] == ["0", "3", None]
+        assert latest(f"/?url={url}&pages=6&check_links=true") is None
+        assert len(web.get("/api/jobs").json["jobs"]) == len(orders)
 
 
 def test_a_corpus_crawl_from_the_command_line_is_followed_but_never_changed(tmp_path, crawl, threads):

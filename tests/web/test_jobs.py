@@ -79,7 +79,7 @@ def test_a_reason_for_failing_names_no_flag(tmp_path):
     with Site({"/robots.txt": b"User-agent: *\nDisallow: /"}) as site, client(tmp_path) as web:
         job = start(web, site.url(), wait=120)
         assert (job["state"], job["actions"]) == ("failed", ["again", "delete"])
-        assert job["reason"] == f"No seed could be fetched. For {site.url()}, robots.txt forbids it."
+        assert job["reason"] == f"The first page could not be fetched. For {site.url()}, robots.txt forbids it."
         assert web.get(f"/api/jobs/{job['id']}/pages").status_code == 409
 
 

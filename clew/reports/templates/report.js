@@ -11,9 +11,15 @@
   });
   addEventListener("afterprint", () => unfolded.forEach((list) => (list.open = false)));
 
+  // A figure's link leads to its list, which is of no use folded.
+  addEventListener("click", ({ target }) => {
+    const list = target.matches(".figures a") && document.querySelector(`details${target.hash}`);
+    if (list) list.open = true;
+  });
+
   const data = document.getElementById("rows");
   if (!data) return;
-  const section = document.getElementById("pages");
+  const section = document.getElementById("downloaded");
   const [search, status, body, previous, next] = ["input", "[role=status]", "tbody", "#previous", "#next"]
     .map((selector) => section.querySelector(selector));
   const heads = [...section.querySelectorAll("thead th")];
@@ -23,7 +29,9 @@
 
   const whole = (value) => String(value).replace(/\B(?=(\d{3})+(?!\d))/g, ",");
   const time = (value) => (value === null ? "–" : `${whole((value * 1000).toFixed(1))} ms`);
-  const formats = [String, String, whole, whole, time, time, whole];
+  const kilobytes = (value) => `${whole((Math.round(value / 100) / 10).toFixed(1))} kB`;
+  const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  const formats = [String, String, whole, whole, kilobytes, time, time, whole];
 
   function add(parent, tag, text = "", className = "") {
     return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
@@ -50,9 +58,9 @@
   }
 
   function filter() {
-    const terms = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const terms = folded(search.value).split(/\s+/).filter(Boolean);
     shown = !terms.length ? sorted : sorted.filter((row) => {
-      row.text ??= row.slice(0, 4).join(" ").toLowerCase();
+      row.text ??= folded(row.slice(0, 4).join(" "));
       return terms.every((term) => row.text.includes(term));
     });
     start = 0;

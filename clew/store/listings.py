@@ -1,0 +1,136 @@
+"""The lists that a reader pages through: the table of pages, and the URLs behind a figure."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from clew.errors import UsageError
+from clew.models import Purpose
+from clew.store.database import Store
+
+TITLE_LENGTH = 200
+MAX_TERMS = 20
+NO_ANSWER = "none"
+STATUS_FILTER = rf"[1-9](?:[0-9][0-9]|xx)|{NO_ANSWER}"
+
+
+class PageRow(NamedTuple):
+    """A download, or a page that gave no usable answer. The latter has a `reason`, and none of the measures."""
+
+    id: int  # in urls
+    url: str
+    title: str
+    kind: str | None
+    status: int | None
+    depth: int
+    words: int | None
+    size: int | None  # bytes
+    load_time: float | None
+    parse_time: float | None
+    nodes: int | None
+    reason: str | None
+
+
+SORTABLE = tuple(name for name in PageRow._fields if name != "reason")
+
+# Both give `seq`, `asset` and the fields of a PageRow.
+_DOWNLOADS = f"""
+    SELECT seq, asset, id, final_url AS url, substr(title, 1, {TITLE_LENGTH}) AS title, kind, status,
+        (SELECT depth FROM urls WHERE urls.id = pages.id) AS depth, words, size, round(load_time, 4) AS load_time,
+        round(parse_time, 4) AS parse_time, nodes, NULL AS reason
+    FROM pages
+"""
+_UNANSWERED = f"""
+    SELECT NULL, false, id, url, '', NULL, NULL, depth, NULL, NULL, NULL, NULL, NULL, reason
+    FROM urls INDEXED BY urls_failed WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}
+"""
+_ALL = f"({_DOWNLOADS} UNION ALL {_UNANSWERED})"
+_FIELDS = ", ".join(PageRow._fields)
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+def page_row(store: Store, id: int) -> PageRow | None:
+    """None unless the URL was downloaded."""
+    row = store.execute(f"SELECT {_FIELDS} FROM ({_DOWNLOADS}) WHERE id = ?", (id,)).fetchone()
+    return PageRow._make(row) if row else None
+
+
+def download_rows(store: Store, limit: int) -> Iterator[PageRow]:
+    """The first downloads in crawl order, error pages and assets included."""
+    return map(PageRow._make, store.execute(f"SELECT {_FIELDS} FROM ({_DOWNLOADS}) ORDER BY seq LIMIT ?", (limit,)))
+
+
+def page_rows(
+    store: Store,
+    search: str = "",
+    sort: str | None = None,
+    descending: bool = False,
+    limit: int = 50,
+    offset: int = 0,
+    status: str = "",
+) -> tuple[int, list[PageRow]]:
+    """How many pages have `status`, and every word of `search` in their URL, title or status; and a stretch of them.
+
+    Error pages are among them, and assets are not. The default order is the crawl's, then those that gave no answer.
+    """
+    if sort not in (None, *SORTABLE):
+        raise UsageError(f'Pages cannot be sorted by "{sort}": choose one of {", ".join(SORTABLE)}.')
+    chosen = f"FROM {_ALL} WHERE NOT asset AND {_having(status)}"
+    if terms := _folded(search).split()[:MAX_TERMS]:
+
+        def matches(text: str) -> bool:
+            text = _folded(f"{text} {unquote(text)}" if "%" in text else text)
+            return all(term in text for term in terms)
+
+        store.connection.create_function("matches", 1, matches)
+        chosen += " AND matches(url || ' ' || title || ' ' || coalesce(status, 'no answer ' || reason))"
+    order = f"{sort or 'seq'} {'DESC' if descending else 'ASC'} NULLS LAST, seq, id"
+    # Sorting bare keys, and fetching only the rows shown, is several times as quick as sorting rows.
+    ids = store.execute(f"SELECT id {chosen} ORDER BY {order} LIMIT ? OFFSET ?", (limit, offset)).fetchall()
+    rows = [page_row(store, id) or _unanswered_row(store, id) for (id,) in ids]
+    return store.one(f"SELECT count(*) {chosen}"), rows
+
+
+def _unanswered_row(store: Store, id: int) -> PageRow:
+    url, depth, reason = store.execute("SELECT url, depth, reason FROM urls WHERE id = ?", (id,)).fetchone()
+    return PageRow(id, url, "", None, None, depth, None, None, None, None, None, reason)
+
+
+def _having(status: str) -> str:
+    if not status:
+        return "true"
+    if not re.fullmatch(STATUS_FILTER, status):
+        raise UsageError(f'"{status}" is no status: write one like 404 or 4xx, or "{NO_ANSWER}".')
+    if status == NO_ANSWER:
+        return "status IS NULL"
+    return f"status BETWEEN {status.replace('x', '0')} AND {status.replace('x', '9')}"
+
+
+def _folded(text: str) -> str:
+    """Text without case or accents, which SQLite's own comparisons drop from ASCII alone."""
+    return text.lower() if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+
+
+def failed_fetches(store: Store) -> Iterator[tuple[str, str]]:
+    """Each URL that the figures count as a failed fetch, with the reason, in the order of the URLs."""
+    return store.execute(
+        "SELECT url, coalesce(reason, 'it answered ' || status) FROM urls"
+        " WHERE (fate = 'failed' OR fate IN ('downloaded', 'checked') AND coalesce(status, 0) NOT BETWEEN 200 AND 299)"
+        f" AND purpose != {Purpose.SITEMAP} AND rule IS NOT 'robots-unavailable' ORDER BY url, id"
+    )
+
+
+def duplicates_of(store: Store, url: str) -> Iterator[str]:
+    query = "SELECT final_url FROM pages WHERE original IN (SELECT id FROM pages WHERE final_url = ?) ORDER BY 1"
+    return (each for (each,) in store.execute(query, (url,)))
+
+
+def titled_like(store: Store, url: str) -> Iterator[str]:
+    """The HTML pages that have the title of this one, itself included."""
+    query = (
+        "SELECT final_url FROM pages WHERE counted AND html"
+        " AND title = (SELECT title FROM pages WHERE counted AND final_url = ?) ORDER BY 1"
+    )
+    return (each for (each,) in store.execute(query, (url,)))

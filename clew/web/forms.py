@@ -1,0 +1,34 @@
+"""Between an order and the text of a form. A link to share is the form that starts a crawl, filled in."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+from urllib.parse import urlencode
+
+from werkzeug.datastructures import MultiDict
+
+from clew.web.orders import CHECKS, FIELDS, Order
+
+_TYPED = tuple(name for name in FIELDS if name != "keep")
+_SWITCHES = {"true": True, "false": False}
+
+
+def typed(form: "MultiDict[str, str]") -> dict[str, str]:
+    """The text of each field. A box that is not ticked sends nothing, so a hidden "false" comes before it."""
+    return {name: (form.getlist(name) or [""])[-1] for name in _TYPED}
+
+
+def values(text: Mapping[str, str]) -> dict[str, Any]:
+    return {name: _SWITCHES.get(value, value) if name in CHECKS else value for name, value in text.items()}
+
+
+def filled_in(text: Mapping[str, str]) -> str:
+    """The address of the form with this text in it."""
+    return f"/?{urlencode({name: value for name, value in text.items() if value})}".removesuffix("?")
+
+
+def share_link(order: Order, guarded: bool) -> str:
+    """Defaults are left out, but for two: that of `pages` may differ by server, and the form ticks `check_links`."""
+    usual = asdict(Order("", None, render="never" if guarded else Order.render)) | {"check_links": None}
+    given = {name: value for name in _TYPED if (value := getattr(order, name)) != usual[name]}
+    return filled_in({name: str(value).lower() if name in CHECKS else str(value) for name, value in given.items()})
