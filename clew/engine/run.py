@@ -222,10 +222,8 @@ def _no_seed(store: Store) -> ClewError:
         reason = f"it answered {status}: {advice}"
     elif rule not in _REMEDIES:
         reason += ": check the URL, or try again later"
-    # A refusal by the scope already speaks of the redirect.
-    moved = row and row.hops and rule != "scope" and f"{row.url}, where {seed} redirects"
-    why = _REMEDIES.get(rule, "{}").format(reason)
-    return ClewError(f"The first page could not be fetched. For {moved or seed}, {why}.")
+    url = seed if not row or rule == "scope" else f"{row.url}, where {seed} redirects" if row.parent else row.url
+    return ClewError(f"The first page could not be fetched. For {url}, {_REMEDIES.get(rule, '{}').format(reason)}.")
 
 
 class _LogFile(logging.FileHandler):

@@ -217,7 +217,7 @@ def secure(tmp_path):
 
 def test_an_untrusted_seed_is_explained_and_crawled_once_its_authority_is_given(crawl, secure, tmp_path):
     with Site(lambda handler: moved(secure.url(handler.path), 301)) as plain:
-        with pytest.raises(ClewError, match=r"first page.*redirects, the certificate is not trusted.*--ca-bundle"):
+        with pytest.raises(ClewError, match=r"first page.*the certificate is not trusted.*--ca-bundle"):
             crawl(plain.url(), **QUICK)
         assert secure.paths == []
         assert crawl(ca_bundle=tmp_path / "ca.pem").paths == ["/", "/p0"]

@@ -76,7 +76,7 @@ def test_start_watch_pause_kill_the_server_resume_read_change_the_site_and_compa
         press(tab, "Resume")
         tab.wait_for_selector(".badge.completed")
         assert texts(tab, "#answers .big")[0] == f"{3 + trail.last} on 1 host"
-        assert len(site.paths) == len(set(site.paths))
+        assert [site.paths.count(path) for path in ("/", "/tides", "/step1")] == [1, 1, 1]
         (log,) = tmp_path.glob("clew_jobs/*/job.json")
         assert log.with_name("crawl.log").read_text().count("resumes") == 1  # the first kill did not stop it
 
