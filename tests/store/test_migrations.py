@@ -110,4 +110,4 @@ def test_a_live_crawl_that_the_release_paused_is_read_and_resumed(tmp_path, monk
         "/logo.png",
     ]
     assert resumed.result.progress.state == "finished"
-    assert clew.summary(state)["site"]["depths"] == {"0": 1, "1": 3, "2": 3, "3": 3, "sitemap": 2}
+    assert clew.summary(state)["figures"]["depths"] == {"0": 1, "1": 3, "2": 3, "3": 3, "sitemap": 2}
