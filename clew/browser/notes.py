@@ -2,8 +2,8 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from clew.store.database import Store
 from clew.store.tables import Host
 
 INSTALL = "install the [browser] extra with `pip install playwright`, and Chromium with `playwright install chromium`"
@@ -26,12 +26,6 @@ class HostVerdict:
         host.notes = json.dumps(json.loads(host.notes or "{}") | {"render": asdict(self)})
 
 
-def unrendered_hosts(store: Store) -> list[str]:
-    """The hosts that looked like apps when there was no browser to run them."""
-    query = "SELECT name FROM hosts WHERE json_extract(notes, '$.render.unrendered') ORDER BY name"
-    return [name for (name,) in store.execute(query)]
-
-
 def unrendered_notice(hosts: list[str]) -> str:
     more = f" and {len(hosts) - NAMED_HOSTS:,} more" if len(hosts) > NAMED_HOSTS else ""
     return (
@@ -40,9 +34,9 @@ def unrendered_notice(hosts: list[str]) -> str:
     )
 
 
-def explain_scores(notes: str | None) -> list[str]:
+def explain_scores(notes: dict[str, Any]) -> list[str]:
     """Sentences on the scores in a page's notes."""
-    found = json.loads(notes or "{}").get("render")
+    found = notes.get("render")
     if not found:
         return []
     signs = f" ({', '.join(found['signs'])})" if found.get("signs") else ""

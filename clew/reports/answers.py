@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 
-from clew.browser.notes import unrendered_hosts, unrendered_notice
-from clew.models import GUESSED
+from clew.browser.notes import unrendered_notice
 from clew.reports.gaps import Gap, gaps
 from clew.reports.vocabulary import stop_list, word_counts
 from clew.settings import Settings
+from clew.store import figures as stored
 from clew.store.database import Store
 from clew.store.progress import State, saved_progress
 from clew.store.tables import Family, Table
@@ -77,8 +77,7 @@ class Answers:
 
 def answers(store: Store, settings: Settings) -> Answers:
     state = state_of(store)
-    kinds = dict(store.execute("SELECT kind, count(*) FROM pages WHERE counted GROUP BY kind"))
-    repeated = "_repeated" if settings.count_all else ""
+    kinds = stored.pages_by_kind(store)
     pages = store.meta.pages
     queued = store.meta.counts.get("queued", 0)
     traps, set_aside = _not_downloaded(store, queued)
@@ -92,17 +91,17 @@ def answers(store: Store, settings: Settings) -> Answers:
         queued=queued,
         unique_pages=pages,
         kinds={kind: kinds[kind] for kind in ("prose", "data", "duplicate", "other") if kind in kinds},
-        subdomains=store.execute("SELECT name, pages FROM hosts WHERE pages ORDER BY name").fetchall(),
-        most_out_links=_best(store, f"out_links{repeated}"),
-        most_links=_best(store, f"all_links{repeated}"),
-        longest_page=_best(store, "words", "true" if settings.count_all else "kind = 'prose'"),
-        longest_of_any_kind=_best(store, "words"),
+        subdomains=stored.pages_by_host(store),
+        most_out_links=_best(stored.leader(store, "out_links", repeats=settings.count_all)),
+        most_links=_best(stored.leader(store, "all_links", repeats=settings.count_all)),
+        longest_page=_best(stored.leader(store, "words", prose=not settings.count_all)),
+        longest_of_any_kind=_best(stored.leader(store, "words")),
         top_words=list(word_counts(store, settings, settings.top)),
-        downloaded=store.one("SELECT count(*) FROM pages"),
+        downloaded=stored.count_downloads(store),
         traps=traps,
         large_families=_large_families(store, smallest),
         set_aside=set_aside,
-        unrendered_hosts=unrendered_hosts(store),
+        unrendered_hosts=stored.unrendered_hosts(store),
         gaps=missed,
         unfinished=unfinished(state, queued),
         shortfalls=shortfalls(store, missed),
@@ -110,24 +109,14 @@ def answers(store: Store, settings: Settings) -> Answers:
 
 
 def _large_families(store: Store, smallest: float) -> list[tuple[str, int]]:
-    rows = store.execute(
-        "SELECT name, title, pages FROM families WHERE pages >= ? AND NOT closed AND name LIKE '%/%'"
-        " AND name NOT LIKE '%**' AND name NOT LIKE '%<any>' ORDER BY pages DESC, name",
-        (smallest,),
-    )
+    rows = stored.large_families(store, smallest)
     return [(title or families.title(name), pages) for name, title, pages in rows]
 
 
 def _not_downloaded(store: Store, queued: int) -> tuple[list[TrapGroup], list[tuple[str, str, int]]]:
-    """The traps and the URLs set aside, from one pass. The queue may hold millions, so it is kept out of the sort."""
-    rows = store.execute(
-        "SELECT trap, coalesce(rule, ''), CASE WHEN trap THEN family ELSE fate END,"
-        " CASE WHEN trap AND family IS NULL THEN reason END, count(*)"
-        f" FROM urls WHERE fate NOT IN ('queued', 'downloaded') AND NOT marks & {GUESSED}"
-        " GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"
-    )
+    """The traps and the URLs set aside, from one pass."""
     traps, set_aside = [], [("queued", "", queued)] if queued else []
-    for (is_trap, rule, family_or_fate), members in groupby(rows, lambda row: row[:3]):
+    for (is_trap, rule, family_or_fate), members in groupby(stored.not_downloaded(store), lambda row: row[:3]):
         counts = (row[3:] for row in members)
         if is_trap:
             traps.append(_trap_group(store, rule, family_or_fate, counts))
@@ -159,7 +148,7 @@ def caveat(found: Answers) -> list[str]:
 
 def shortfalls(store: Store, missed: list[Gap]) -> list[str]:
     """The sentences of the caveat that are not about how far the crawl has come."""
-    unrendered = [unrendered_notice(hosts)] if (hosts := unrendered_hosts(store)) else []
+    unrendered = [unrendered_notice(hosts)] if (hosts := stored.unrendered_hosts(store)) else []
     return [*unrendered, *store.meta.damage, *(gap.summary for gap in missed)]
 
 
@@ -207,10 +196,7 @@ def plural(number: int, unit: str) -> str:
     return f"{number} {unit}{'' if number == 1 else 's'}"
 
 
-def _best(store: Store, column: str, condition: str = "true") -> Best | None:
-    row = store.execute(
-        f"SELECT final_url, {column} FROM pages WHERE counted AND {condition} ORDER BY 2 DESC, 1 LIMIT 1"
-    ).fetchone()
+def _best(row: tuple[str, int] | None) -> Best | None:
     return Best(*row) if row else None
 
 
@@ -222,23 +208,14 @@ def trap_urls(store: Store, found: Answers) -> Iterator[tuple[TrapGroup, Iterato
     """Each of the answers' groups with its URLs, which must be read before the next group is."""
     if not found.traps:
         return
-    rows = store.execute(
-        "SELECT count(*) OVER (PARTITION BY rule, family), rule, family, url FROM urls WHERE trap"
-        " ORDER BY 1 DESC, 2, 3, id"
-    )
-    for group, (_, members) in zip(found.traps, groupby(rows, lambda row: row[1:3]), strict=True):
+    for group, (_, members) in zip(found.traps, groupby(stored.traps(store), lambda row: row[1:3]), strict=True):
         yield group, (row[3] for row in members)
-
-
-def downloads(store: Store) -> Iterator[tuple[str, int]]:
-    """Each downloaded URL and its status, in crawl order."""
-    yield from store.execute("SELECT final_url, status FROM pages ORDER BY seq")
 
 
 def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
     """What a reader needs to repeat the crawl, as labelled lines. It names no local path."""
     stops = stop_list(settings.stopwords)
-    reused = store.one("SELECT count(*) FROM pages WHERE reused")
+    reused = stored.count_reused(store)
     limits = [
         f"{name} {value}"
         for name, value in (

@@ -7,17 +7,12 @@ from typing import NamedTuple
 from clew.archives.record import course_key
 from clew.models import Fate
 from clew.rules import SessionId, Tracking
+from clew.store import graph, urls
 from clew.store.database import Store
 from clew.store.keys import Keys
 from clew.urls import WEB_PREFIXES, normalise, split
 
 _CLEANING = {rule.name: rule for rule in (SessionId(), Tracking())}
-
-# A corpus keeps /a and /a/, or http and https, in one record, so a redirect between them has no row of its own.
-# This condition on `urls u` and `pages p` finds those. A page that came in another URL's record is not among them.
-MOVED_WITHIN_RECORD = (
-    "p.final_url != u.url AND (p.url = u.url OR u.hops AND (SELECT status FROM urls WHERE id = u.parent))"
-)
 
 
 class Hop(NamedTuple):
@@ -44,23 +39,18 @@ class Hops:
         """A URL, and each that it leads to."""
         found: dict[int, list[Hop]] = {}
         while id and id not in found:
-            url, fate, status, reason, rule, target = self._store.execute(
-                "SELECT url, fate, status, reason, rule, target FROM urls WHERE id = ?", (id,)
-            ).fetchone()
-            moved = fate == Fate.DOWNLOADED and self._store.one(
-                f"SELECT final_url FROM urls u JOIN pages p USING (id) WHERE id = ? AND {MOVED_WITHIN_RECORD}", id
-            )
-            found[id] = [Hop(url, "redirected", None, None)] * bool(moved) + [Hop(moved or url, fate, status, reason)]
-            id = target if fate == Fate.REDIRECTED else self._replacement(url, rule)
+            row = urls.get(self._store, id)
+            moved = graph.moved_within_record(self._store, id) if row.fate == Fate.DOWNLOADED else None
+            found[id] = [Hop(row.url, "redirected", None, None)] if moved else []
+            found[id].append(Hop(moved or row.url, row.fate, row.status, row.reason))
+            id = (row.target or 0) if row.fate == Fate.REDIRECTED else self._replacement(row.url, row.rule)
         return [hop for some in found.values() for hop in some]
 
     def replaced(self, prefix: str = "") -> Iterator[tuple[int, int]]:
         """The id of each URL that begins so and was skipped for a cleaner form, with the id of that form."""
         if not self._store.meta.counts.get("traps"):
             return
-        for id, url, rule in self._store.execute(
-            f"SELECT id, url, rule FROM urls WHERE trap AND rule IN {tuple(_CLEANING)} AND instr(url, ?) = 1", (prefix,)
-        ):
+        for id, url, rule in graph.traps_of(self._store, _CLEANING, prefix):
             if clean := self._replacement(url, rule):
                 yield id, clean
 

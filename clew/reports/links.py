@@ -20,11 +20,10 @@ from clew.models import KIND_MASK, LAST_OUT_LINK, Fate, LinkKind
 from clew.reports.hops import Hop, Hops
 from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
+from clew.store.graph import ASKED_FOR
 
 BATCH_BYTES = 1_000_000
 HOLDERS = 10  # how many of the pages that hold a broken link are named
-# A condition on urls. Its first test is the quicker, and most rows of a large crawl end there.
-ASKED_FOR = "fate != 'queued' AND fate IN ('downloaded', 'checked', 'failed', 'redirected')"
 
 
 class Health(IntEnum):

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from textwrap import wrap
 
 from clew.reports import figures as site
-from clew.reports.answers import Answers, Best, caveat, definitions, downloads, method, other_urls, plural, trap_urls
+from clew.reports.answers import Answers, Best, caveat, definitions, method, other_urls, plural, trap_urls
 from clew.reports.links import BadLink, Graph, Health
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.store.figures import downloads
 from clew.system.terminal import printable
 
 WIDTH = 100

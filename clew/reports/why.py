@@ -16,7 +16,7 @@ from clew.reports.hops import Hop, Hops
 from clew.scope import Patterns
 from clew.seeds import seed_url
 from clew.settings import Settings
-from clew.store import queue, robots, urls
+from clew.store import pages, queue, robots, urls
 from clew.store.database import Store
 from clew.store.keys import Keys
 from clew.store.tables import Family, Host, Marks, Table
@@ -226,31 +226,26 @@ def _end(hop: Hop) -> str:
 
 
 def _page(store: Store, id: int) -> list[str]:
-    status, kind, words, fertile, evidence, kin, original, reused, asset = store.execute(
-        "SELECT status, kind, words, fertile, evidence, kin, (SELECT final_url FROM pages o WHERE o.id = p.original),"
-        " reused, asset FROM pages p WHERE id = ?",
-        (id,),
-    ).fetchone()
+    page = pages.get(store, id)
+    assert page
+    status, words, asset, first = page.status, page.words, page.asset, pages.get(store, page.original)
     if asset or not 200 <= status < 300:
         return [f"It answered {status}, and is {'an asset, not a page' if asset else 'not counted as a page'}."]
     what = {
         "prose": f"prose, with {words:,} words",
         "data": f"data, not prose, so its {words:,} words are left out of the top words",
-        "duplicate": f"a duplicate of {original}, so it counts as a page but adds no words",
+        "duplicate": f"a duplicate of {first and first.final_url}, so it counts as a page but adds no words",
         "other": "not text, so it has no words",
-    }[kind]
+    }[page.kind]
     details = [f"It answered {status}, and is {what}."]
-    notes, cut = store.row(
-        "SELECT notes, json_extract(metadata, '$.cut') FROM contents JOIN pages USING (seq) WHERE id = ?", id
-    )
-    details += explain_scores(notes)
-    if cut:
+    details += explain_scores(pages.notes(store, id))
+    if cut := pages.metadata(store, id).get("cut"):
         details.append(f"It passed a limit: {cut}.")
-    if reused:
+    if page.reused:
         details.append("It was reused from the previous crawl, with no request.")
-    if evidence:
-        details.append(f"It {'kept its family open' if fertile else 'counted against its family'}: {evidence}.")
-    for name in json.loads(kin or "[]")[1:2]:
+    if evidence := page.evidence:
+        details.append(f"It {'kept its family open' if page.fertile else 'counted against its family'}: {evidence}.")
+    for name in json.loads(page.kin or "[]")[1:2]:
         held = family(store, name)
         details.append(
             f"""Its family, "{held.title or title(name)}", is {"closed" if held.closed else "open"}: """

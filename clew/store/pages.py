@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clew.models import Kind, Outcome, Page
 from clew.store.codec import pack_facts
@@ -45,13 +45,19 @@ class Download:
 
 
 class SavedPage(NamedTuple):
-    """The columns of a page's row that the loop looks back at. schema.py explains them."""
+    """The columns of a page's row that are asked for one page at a time. schema.py explains them."""
 
     final_url: str
+    status: int
+    asset: int
+    kind: str
     title: str
     words: int
     original: int | None
     new_phrases: int
+    fertile: int | None
+    evidence: str | None
+    reused: int
     kin: str | None
 
 
@@ -124,8 +130,16 @@ def links(store: Store, id: int) -> bytes:
     return _content(store, "links", id)
 
 
+def metadata(store: Store, id: int) -> dict[str, Any]:
+    return dict(json.loads(_content(store, "CAST(metadata AS BLOB)", id)))
+
+
+def notes(store: Store, id: int) -> dict[str, Any]:
+    return dict(json.loads(_content(store, "CAST(notes AS BLOB)", id) or "{}"))
+
+
 def heading(store: Store, id: int) -> str:
-    return str(json.loads(_content(store, "CAST(metadata AS BLOB)", id)).get("heading", ""))
+    return str(metadata(store, id).get("heading", ""))
 
 
 def with_new_phrases(store: Store, ids: Sequence[int], least: int) -> list[int]:
