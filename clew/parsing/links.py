@@ -76,7 +76,11 @@ class LinkReader:
                     continue
                 url, code, spelling = on_site.get(href) or in_folder.get(href) or target(href, routes)
                 text = texts.get(element) or ""
-                code |= flags_of_text(text) | _anchor_flags(element)
+                code |= flags_of_text(text)
+                if len(element) > 1 and type(first := element[0]) is Text:  # "Log out", and then the user's name
+                    code |= flags_of_text(first.data)
+                if len(element.attrs) > 1:
+                    code |= _anchor_flags(element)
                 if spelling or url in found or len(found) >= MAX_LINKS:
                     self._merge(url, url, code, spelling)
                 else:
@@ -174,8 +178,6 @@ def _anchor_flags(element: Element) -> int:
         (label := element.attr("aria-label")) and is_next_label(label[: MAX_LABEL + 1])
     ):
         flags |= NEXT_PAGE
-    if len(element) > 1 and type(first := element[0]) is Text:  # "Log out", and then the user's name
-        flags |= flags_of_text(first.data)
     return flags
 
 

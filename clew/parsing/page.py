@@ -16,11 +16,13 @@ from clew.parsing.dates import published
 from clew.parsing.encoding import declared_encoding
 from clew.parsing.head import read_headers, read_metadata
 from clew.parsing.html import MAX_FLATTENED_TAGS, Tree, ids_of, tree_of
+from clew.parsing.layout import layout_of_file
 from clew.parsing.links import MAX_LINKS, LinkReader
 from clew.parsing.prose import is_data
 from clew.parsing.resolving import MAX_BASE, Resolver, base_of
 from clew.parsing.sniffing import Format, format_of
-from clew.parsing.text import TextReader, plain_text, xml_text
+from clew.parsing.spacing import collapse_lines
+from clew.parsing.text import TextReader, xml_text
 from clew.parsing.words import count_words, words_of
 from clew.system.textfiles import decode
 
@@ -85,7 +87,10 @@ def _decode(draft: _Draft) -> None:
         page.encoding = draft.tree.encoding
     else:
         content, page.encoding = decode(body, declared)
-        page.text, page.layout = (xml_text(content), b"") if form is Format.XML else plain_text(content)
+        if form is Format.XML:
+            page.text = xml_text(content)
+        else:
+            page.text, page.layout = collapse_lines(content.encode(errors="replace")), layout_of_file(content)
 
 
 def _read_head(draft: _Draft) -> None:

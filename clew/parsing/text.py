@@ -2,32 +2,26 @@
 
 import html
 import re
-from collections.abc import Callable
 
 from turbohtml import Element, Node, Text
 
 from clew.parsing.html import Tree, attribute
-from clew.parsing.layout import BREAK, END, LETTERS, LINK_END, LINK_START, MARK, NUMBERS, Layout
-from clew.parsing.spacing import collapse_lines, collapse_marked, one_line
+from clew.parsing.layout import BREAK, END, LETTERS, LINK_END, LINK_START, MARK, NUMBERS, Layout, split_marked
+from clew.parsing.spacing import collapse_lines, one_line
 from clew.parsing.tags import BLOCKS, BREAKS, HIDDEN, PREFORMATTED, ROLES
 
-MAX_HEADING_PIECES = 200  # an h1 that is left unclosed holds the rest of the page
+MAX_HEADING = 5_000  # characters that are read: an h1 that is left unclosed holds the rest of the page
 
 _OPENS = {tag: MARK + letter for tag, letter in LETTERS.items()}
 _END, _BREAK, _LINK_START, _LINK_END = (MARK + letter for letter in (END, BREAK, LINK_START, LINK_END))
-_LINK, _SKIP, _CODE, _TEMPLATE = "link", "skip", "code", "template"
-# For each tag, the mark that it opens with or its special treatment.
-_TREATMENTS = {
-    **{tag: _OPENS.get(tag, _OPENS["div"]) for tag in BLOCKS},
-    "title": _OPENS["div"],  # a drawing's, or a second one
-    **dict.fromkeys(("dir", "menu"), _OPENS["ul"]),
-    **dict.fromkeys(BREAKS, _BREAK),
-    **dict.fromkeys(HIDDEN, _SKIP),
-    **dict.fromkeys(PREFORMATTED, _CODE),
-    "a": _LINK,
-    "template": _TEMPLATE,
-}
 _NUMBERED = {"td": ("colspan", "rowspan"), "th": ("colspan", "rowspan"), "ol": ("start",)}
+_BLOCK_OPENS = {
+    **{tag: _OPENS.get(tag, _OPENS["div"]) for tag in BLOCKS},
+    **dict.fromkeys(("dir", "menu"), _OPENS["ul"]),
+    **dict.fromkeys(("title", *PREFORMATTED), _OPENS["div"]),  # not the page's title, nor an outermost `pre`
+}
+_READ_APART = PREFORMATTED | {"h1"}
+_NOT_INLINE = frozenset({"a", "template", *_BLOCK_OPENS, *BREAKS, *HIDDEN})
 
 _GAP = rf"(?:{MARK}.|[\x01-\x20\x7f\xa0\xad])*+"
 _TRIMMED = re.compile(rf"({_GAP})((?:{_GAP}[^\x00-\x20\x7f\xa0\xad]++)*+)(.*)", re.DOTALL)
@@ -56,50 +50,56 @@ class TextReader:
         self._numbers: list[list[int]] = []
         self._hrefs: list[str] = []
         self._in_link = self._in_code = False
-        self._walk(tree.document, self._pieces.append)
-        self.text, letters, filled = collapse_marked("".join(self._pieces))
+        self._walk(tree.document)
+        self.text, letters, filled = split_marked("".join(self._pieces))
         self.layout = Layout(letters, filled, self._code, self._numbers, self._hrefs, base, tree.encoding).pack()
 
-    def _walk(self, parent: Node, add: Callable[[str], None]) -> None:
+    def _walk(self, parent: Node) -> None:
+        pieces = self._pieces
         for node in parent:
             if type(node) is Text:
-                add(node.data)
-            elif type(node) is Element:
-                tag = node.tag
-                treatment = _TREATMENTS.get(tag)
-                if treatment is None:
-                    self._walk(node, add)
-                elif treatment is _LINK:
-                    href = node.attr("href")
-                    if self._in_link or (href is None and (href := node.attr("xlink:href")) is None):
-                        self._walk(node, add)
-                    else:
-                        add(self._link(node, href))
-                elif treatment is _BREAK:
-                    add(_BREAK)
-                elif treatment is _SKIP:
-                    continue
-                elif treatment is _TEMPLATE:
-                    self._walk(node[0] if len(node) == 1 else node, add)
-                elif treatment is _CODE and not self._in_code:
-                    add(self._preformatted(node))
+                pieces.append(node.data)
+            elif type(node) is not Element:
+                continue
+            elif (tag := node.tag) not in _NOT_INLINE:
+                self._walk(node)
+            elif tag == "a":
+                href = node.attr("href")
+                if self._in_link or (href is None and (href := node.attr("xlink:href")) is None):
+                    self._walk(node)
                 else:
-                    role = (name := node.attr("role")) and ROLES.get(name.lower())
-                    if role:
-                        add(_OPENS[role])
-                    add(_OPENS["div"] if treatment is _CODE else treatment)
-                    if tag in _NUMBERED:
-                        self._read_numbers(node, _NUMBERED[tag])
-                    if tag == "h1" and node == self._first_h1:
-                        self._read_heading(node)
-                    else:
-                        self._walk(node, add)
-                    add(_END + _END if role else _END)
+                    pieces.append(self._link(node, href))
+            elif tag in BREAKS:
+                pieces.append(_BREAK)
+            elif tag in _BLOCK_OPENS and not (tag in _READ_APART and self._read_apart(node, tag)):
+                role = (name := node.attr("role")) and ROLES.get(name.lower())
+                pieces.append(_OPENS[role] + _BLOCK_OPENS[tag] if role else _BLOCK_OPENS[tag])
+                if tag in _NUMBERED and len(node.attrs):
+                    self._read_numbers(node, _NUMBERED[tag])
+                self._walk(node)
+                pieces.append(_END + _END if role else _END)
+            elif tag == "template":  # a shadow root, since the others have been emptied
+                self._walk(node[0] if len(node) == 1 else node)
+
+    def _read_apart(self, element: Element, tag: str) -> bool:
+        """Read the first h1 or an outermost `pre`, whose text is also kept on its own. False for any other."""
+        if element == self._first_h1:
+            inner = self._inner(element)
+            self.heading = one_line(_MARKS.sub(" ", _LINK_MARKS.sub("", inner[:MAX_HEADING])))
+            self._pieces += _OPENS["h1"], inner, _END
+            return True
+        if tag == "h1" or self._in_code:
+            return False
+        self._in_code = True
+        self._code.append(self._inner(element).replace("\n", _BREAK))
+        self._in_code = False
+        self._pieces += _OPENS["pre"], self._code[-1], _END
+        return True
 
     def _inner(self, element: Element) -> str:
         """An element's marked text, which the caller is to add."""
         pieces, start = self._pieces, len(self._pieces)
-        self._walk(element, pieces.append)
+        self._walk(element)
         inner = "".join(pieces[start:])
         del pieces[start:]
         return inner
@@ -123,32 +123,11 @@ class TextReader:
         self._hrefs.append(href)
         return f"{before}{_LINK_START}{inner}{_LINK_END}{after}"
 
-    def _preformatted(self, element: Element) -> str:
-        self._in_code = True
-        self._code.append(self._inner(element).replace("\n", _BREAK))
-        self._in_code = False
-        return _OPENS["pre"] + self._code[-1] + _END
-
-    def _read_heading(self, element: Element) -> None:
-        start = len(self._pieces)
-        self._walk(element, self._pieces.append)
-        opening = "".join(self._pieces[start : start + MAX_HEADING_PIECES])
-        self.heading = one_line(_MARKS.sub(" ", _LINK_MARKS.sub("", opening)))
-
     def _read_numbers(self, element: Element, names: tuple[str, ...]) -> None:
         if element.attr(names[0]) or element.attr(names[-1]):
             matches = [_NUMBER.match(attribute(element, name)) for name in names]
             self._numbers.append([int(match[1]) if match else 1 for match in matches])
             self._pieces.append(MARK + NUMBERS)
-
-
-def plain_text(content: str) -> tuple[bytes, bytes]:
-    """The text and layout of a text file, which browsers show as one preformatted block."""
-    code = content.replace(MARK, "").replace("\r\n", "\n")
-    for line_end in "\n\r\v\f":
-        code = code.replace(line_end, _BREAK)
-    text, letters, filled = collapse_marked(_OPENS["pre"] + code + _END)
-    return text, Layout(letters, filled, [code], [], [], "", "utf-8").pack()
 
 
 def xml_text(content: str) -> bytes:
