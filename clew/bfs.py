@@ -7,18 +7,19 @@ from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Final, Protocol, runtime_checkable
 from urllib.parse import urljoin, urlsplit
 
 from clew.downloader.cookies import Cookies
 from clew.downloader.http import STALE, fetch
-from clew.downloader.robots_cache import Permission, next_hop, permission_from
+from clew.downloader.retries import backoff, may_pass
+from clew.downloader.robots import Permission, RobotsCache, as_robots_request, next_hop
 from clew.downloader.throttle import Throttle
 from clew.errors import ClewError
 from clew.models import Request, Response
 from clew.parsing import parse
-from clew.parsing.robots import MAX_BYTES, product_token
+from clew.parsing.robots import product_token
 from clew.starter.fifo import Fifo
 from clew.urls import WEB_PREFIXES, normalise, split
 from clew.version import VERSION
@@ -30,6 +31,8 @@ _log = logging.getLogger("clew")
 
 @runtime_checkable
 class HtmlFetcher(Protocol):
+    """Whatever gives `crawl` a page's links."""
+
     def get_urls(self, url: str) -> Iterable[str]:
         """The links of the page at `url`, in order. `crawl` resolves relative ones against `url`."""
 
@@ -95,21 +98,19 @@ def _hostname(url: str) -> str | None:
 
 @dataclass(slots=True)
 class _Host:
-    pace: Throttle
+    """One host's throttle, and the locks by which threads take turns at it."""
+
+    throttle: Throttle
     turn: threading.Lock = field(default_factory=threading.Lock)  # held for the length of a paced request
-
-
-@dataclass(slots=True)
-class _Origin:
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    permission: Permission | None = None
+    robots: threading.Lock = field(default_factory=threading.Lock)  # held while its robots.txt is asked for
 
 
 class HttpFetcher:
     """An HtmlFetcher for the live web, safe to share between threads.
 
     It obeys robots.txt and a page's `nofollow`, and keeps a host's requests `delay` seconds apart, or more if
-    the host asks or struggles. With `delay=0` and no Crawl-delay, requests may overlap. `timeout` bounds each.
+    the host asks or struggles. With `delay=0` and no Crawl-delay, requests may overlap. `timeout` bounds each,
+    and one whose failure may pass is repeated up to `retries` times.
     """
 
     def __init__(
@@ -119,12 +120,14 @@ class HttpFetcher:
         timeout: float = 30.0,
         user_agent: str = f"Clew/{VERSION}",
         ca_bundle: str | None = None,
+        retries: int = 0,
     ) -> None:
         self._delay, self._timeout, self._agent, self._ca_bundle = delay, timeout, user_agent, ca_bundle
+        self._retries = retries
         self._lock = threading.Lock()
         self._cookies = Cookies()
         self._hosts: dict[str, _Host] = {}
-        self._origins: dict[str, _Origin] = {}
+        self._robots = RobotsCache(user_agent)
 
     def get_urls(self, url: str) -> list[str]:
         """The absolute links to pages from where `url` leads, after any redirects.
@@ -155,14 +158,12 @@ class HttpFetcher:
 
     def _check_robots(self, url: str) -> None:
         address = split(url)
-        origin = self._origins.setdefault(address.origin, _Origin())
-        with origin.lock:
-            if not origin.permission or origin.permission.expires <= time.time():
-                origin.permission = self._ask_robots(address.origin)
-            permission = origin.permission
+        host = self._host(url)
+        with host.robots:
+            permission = self._robots.get(address.origin) or self._ask_robots(address.origin)
         if permission.failure:
             raise ClewError(f"{url} was not fetched, since its rules are unavailable: {permission.failure.reason}.")
-        self._hosts[address.host].pace.crawl_delay = permission.robots.delay or 0.0
+        host.throttle.crawl_delay = permission.robots.delay or 0.0
         if not permission.robots.allows(url):
             raise ClewError(f"robots.txt forbids {url}.")
 
@@ -172,26 +173,35 @@ class HttpFetcher:
         while url:
             response = self._fetch(url, is_page=False)
             url, hops = next_hop(response, hops), hops + 1
-        return permission_from(response, self._agent)
+        with self._lock:
+            return self._robots.put(origin, response)
 
     def _fetch(self, url: str, *, is_page: bool) -> Response:
         response = self._send(url, is_page)
-        return self._send(url, is_page) if response.failure is STALE else response
+        if response.failure is STALE:
+            response = self._send(url, is_page)
+        for tries in range(1, self._retries + 1):
+            if not may_pass(response):
+                break
+            time.sleep(backoff(tries))
+            response = self._send(url, is_page)
+        return response
+
+    def _host(self, url: str) -> _Host:
+        return self._hosts.setdefault(split(url).host, _Host(Throttle(self._delay)))
 
     def _send(self, url: str, is_page: bool) -> Response:
-        host = self._hosts.setdefault(split(url).host, _Host(Throttle(self._delay)))
-        with host.turn if host.pace.gap else nullcontext():
-            time.sleep(max(0.0, host.pace.due - time.monotonic()))
+        host = self._host(url)
+        with host.turn if host.throttle.gap else nullcontext():
+            time.sleep(max(0.0, host.throttle.due - time.monotonic()))
             with self._lock:
-                host.pace.sent(time.monotonic())
+                host.throttle.sent(time.monotonic())
                 cookie = self._cookies.header(url)
             headers = (("User-Agent", self._agent), *([("Cookie", cookie)] if cookie else []))
             request = Request(url, headers, timeout=self._timeout, ca_bundle=self._ca_bundle)
-            if not is_page:
-                request = replace(request, body="any", max_bytes=MAX_BYTES, truncate=True)
-            response = fetch(request, resend=False)
+            response = fetch(request if is_page else as_robots_request(request))
             with self._lock:
-                host.pace.answered(response, time.monotonic(), typical=is_page)
+                host.throttle.answered(response, time.monotonic(), typical=is_page)
                 self._cookies.keep(response)
         return response
 

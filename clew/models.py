@@ -100,6 +100,9 @@ class Verdict:
     doubt: str | None = None  # if the rule cannot be sure: what the URLs that are alike in this have in common
 
 
+ROBOTS: Final = Verdict("robots", "robots.txt forbids it")
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
     """Why there is no answer, or no usable one.
@@ -112,6 +115,7 @@ class Failure:
     reason: str
 
 
+@_sent_often
 @dataclass(frozen=True, slots=True)
 class Request:
     """One hop of a live fetch, complete enough to be sent from any thread or machine."""
@@ -125,6 +129,7 @@ class Request:
     ca_bundle: str | None = None
     method: str = "GET"  # any other is a rendered page's own request
     payload: bytes | None = None
+    public_only: bool = False  # refuse to connect to an address that is not public
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +157,9 @@ class Rendered:
 
 AGENT: Final = "clew"  # the product token of the default User-Agent
 REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})  # statuses
+PASSING_STATUSES: Final = frozenset({408, 429, *range(500, 600)} - {501, 505})  # errors that another try may not meet
+PASSING_CAUSES: Final = ("dns", "connect", "proxy", "timeout", "protocol")  # of such a Failure
+MAX_CODINGS: Final = 3  # of one body, live or stored
 
 
 @_sent_often
@@ -173,6 +181,7 @@ class Response:
     sent_after: float = 0.0  # how much of load_time passed before the request had left
     rendered: Rendered | None = None  # set when `body` is what a browser made of the page
     partial: bool = False  # the source holds only the start of `body`
+    private: bool = False  # it is known to have come from an address that is not public
 
     def header(self, name: str) -> str | None:
         """The last value of a header, named in lower case."""

@@ -2,7 +2,6 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -83,9 +82,9 @@ def threads(monkeypatch):
     """Threads stand in for the worker processes, which take far longer to start than a small crawl takes to run."""
 
     class Pool(ThreadPoolExecutor):
-        def __init__(self, count, *_):
-            super().__init__(count)
-            self._processes, self._result_queue, self._call_queue = {}, Mock(), Mock()
+        pids = ()
 
-    monkeypatch.setattr("clew.workers.pool.ProcessPoolExecutor", Pool)
-    monkeypatch.setattr("clew.workers.pool._widen_pipes", Mock())
+        def __init__(self, count, prepare, waits=False):
+            super().__init__(1000 if waits else count)
+
+    monkeypatch.setattr("clew.workers.processes.ProcessPool", Pool)

@@ -135,6 +135,14 @@ def test_retry_after_holds_the_host():
     assert site.arrivals[-1].time - site.arrivals[-2].time >= 1
 
 
+def test_a_failure_that_may_pass_is_tried_again_and_no_other(monkeypatch):
+    monkeypatch.setattr("clew.downloader.retries.FIRST_BACKOFF", 0.001)
+    answers = iter([Reply("", 502), page("", "/gone")])
+    with Site({"/": lambda _: next(answers)}) as site:
+        assert crawl(site.url(), HttpFetcher(delay=0, retries=2)) == [site.url(), site.url("/gone")]
+    assert site.paths == ["/robots.txt", "/", "/", "/gone"]
+
+
 def test_links_past_the_limit_are_warned_of(monkeypatch, caplog):
     monkeypatch.setattr("clew.parsing.links.MAX_LINKS", 2)
     with Site({"/": page("", "/a", "/b", "/c")}) as site:

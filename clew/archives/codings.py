@@ -1,10 +1,9 @@
-"""Undoing the content codings of a body that is held whole. http.py undoes those of a live one as it arrives."""
+"""Undoing the content codings of a body that is held whole. The downloader undoes those of a live one as it arrives."""
 
 import zlib
 
 from clew.archives.archive import MAX_RECORD_BYTES, BadRecord, too_large
-
-MAX_CODINGS = 3  # of one body, live or stored
+from clew.models import MAX_CODINGS
 
 _GZIP = b"\x1f\x8b"
 

@@ -1,5 +1,6 @@
 """A cookie jar by RFC 6265. The standard library's follows older rules, and drops a cookie for one bad attribute."""
 
+import logging
 import re
 import time
 from collections import OrderedDict
@@ -10,13 +11,18 @@ from email.utils import parsedate_to_datetime
 from typing import Final, NamedTuple
 
 from clew.models import Response
+from clew.store import fetching
+from clew.store.database import Store
 from clew.urls import Address, split
+
+log = logging.getLogger("clew")
 
 MAX_COOKIE_BYTES: Final = 4096  # of one Set-Cookie header
 MAX_PER_DOMAIN: Final = 50
 MAX_HEADER_BYTES: Final = 8000  # servers refuse a longer Cookie header, and with it every later request
 MAX_COOKIES: Final = 10_000
 MAX_AGE: Final = 10.0**9  # seconds
+SHORTEST_SECRET: Final = 8  # characters; shorter text turns up inside other text by chance
 
 _CONTROL: Final = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _SECONDS: Final = re.compile(r"-?[0-9]+")
@@ -104,6 +110,35 @@ class Cookies:
             domain, dropped = self._domains.popitem(last=False)
             self._count -= len(dropped)
             self._on_change(domain, [])
+
+
+def saved_jar(store: Store, headers: Iterable[tuple[str, str]]) -> Cookies:
+    """A crawl's cookies, saved with each checkpoint, in files that only their owner can read.
+
+    `headers` are the user's. Their values are never saved, even when a site sends one back as a cookie.
+    """
+    given = {part.strip() for _, value in headers for part in value.split(";")}
+    words = {word.strip('"') for part in given for word in (part.partition("=")[2], *part.split())}
+    secrets = [word for word in words if len(word) >= SHORTEST_SECRET]
+
+    def is_given(cookie: Cookie) -> bool:
+        return cookie.pair in given or any(secret in cookie.value for secret in secrets)
+
+    def save(domain: str, cookies: list[Cookie]) -> None:
+        fetching.save_cookies(store, domain, [cookie for cookie in cookies if not is_given(cookie)])
+
+    saved = [Cookie(*fields) for fields in fetching.cookies(store)]
+    try:
+        store.folder.make_private()
+    except OSError as error:
+        log.warning(
+            'Cookies will not be saved, since "%s" cannot be made private (%s). '
+            "If the site needs them, choose a folder of your own with --state.",
+            store.folder.database,
+            error.strerror,
+        )
+        return Cookies(saved)
+    return Cookies(saved, save)
 
 
 def _parse(line: str, source: Address) -> Cookie | None:

@@ -1,252 +1,317 @@
-"""Getting each task its final answer, politely: pacing, robots.txt, retries and outages.
+"""Getting each task its final answer, politely.
 
-Invariant: every request, a retry, a probe or a hop of a redirect alike, leaves through `_serve`, and so keeps to its
-host's pace and limit.
+Invariant: every request, a retry, a health check or a hop of a redirect alike, leaves through `_serve`, and so keeps
+to its host's throttle and limit.
 """
 
 import heapq
 import itertools
-import random
+import math
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from functools import partial
 from typing import Protocol
 
 from clew.downloader.cache import HttpCache, revalidated
-from clew.downloader.courier import LOST, Courier
+from clew.downloader.cookies import saved_jar
 from clew.downloader.http import STALE
-from clew.downloader.jar import saved_jar
-from clew.downloader.outages import Outages, Suspect
-from clew.downloader.retries import LastTries, may_pass
-from clew.downloader.robots_cache import RobotsCache, next_hop
-from clew.downloader.slots import Errand, Slot, Slots, Task
-from clew.engine.pipeline import Pipeline
-from clew.frontier.admission import ROBOTS
-from clew.models import UNLINKED, Discovery, Purpose, Response, Verdict
+from clew.downloader.outages import Held, Outages
+from clew.downloader.retries import backoff, may_pass, retries_for
+from clew.downloader.robots import RobotsCache, next_hop
+from clew.downloader.slots import HostSlot, HostSlots
+from clew.downloader.tasks import Internal, Task, request_for, trusted_origins
+from clew.models import ROBOTS, Failure, Purpose, Request, Response, Verdict
+from clew.settings import Settings
+from clew.store import fetching
+from clew.store.database import Store
+from clew.store.tables import Host, Table
 from clew.urls import WEB_PREFIXES, Address, resolve, split
-from clew.workers.cluster import Cluster
 
-FIRST_BACKOFF = 0.5  # seconds; doubled for each further try, and spread by up to half as much again
-MAX_BACKOFF = 60.0
-ROBOTS_RETRIES = 4  # at the least, for a robots.txt in scope that answers 5xx: a whole site waits on it
-STEPS = 256  # tasks that one lane may settle without a request before the others get a turn
+STEPS = 256  # tasks that one slot may finish without a request before the others get a turn
+LOST = Failure("protocol", "the worker that was fetching it was lost")
 
 
 class Client(Protocol):
-    def next_task(self, lane: Slot) -> bool:
-        """Put a task at the head of a lane if there is one, and say whether it may go now."""
+    """The crawl that a Downloader works for."""
 
-    def answered(self, task: Task, answer: Response | Verdict) -> None: ...
+    def next_task(self, slot: HostSlot) -> bool:
+        """Put a task at the head of `slot.tasks` if there is one, and say whether it may go now."""
+
+    def answered(self, task: Task, answer: Response | Verdict) -> None:
+        """Take a task's final answer."""
+
+    def found_sitemap(self, url: str) -> None:
+        """Take note of a sitemap that the robots.txt of a site in scope names."""
+
+    def is_in_scope(self, address: Address) -> bool: ...
+
+    def is_denied(self, address: Address) -> bool:
+        """Whether the user has ruled a URL out, so that not even an internal request may go there."""
+
+    def wake(self) -> None:
+        """Called from any thread when `receive` has something new."""
 
 
 class Downloader:
-    def __init__(self, pipeline: Pipeline, client: Client, wake: Callable[[], None], cluster: Cluster | None) -> None:
-        settings, store = pipeline.settings, pipeline.store
-        self.courier = Courier(settings, saved_jar(store, settings.headers), wake, cluster)
-        self.lanes = Slots(settings, pipeline.hosts, store.meta.runs > 1 or store.folder.previous.database.exists())
-        self.outages = Outages(pipeline)
-        self.permissions = RobotsCache(store, settings.user_agent)
-        self._pipeline = pipeline
-        self._settings = settings
-        self._client = client
-        self._previous = HttpCache(store.folder.previous, settings.max_age)
-        self._last_tries = LastTries(pipeline)
+    """Takes tasks through robots.txt, the HTTP cache, the throttle and retries. No method waits for the network.
+
+    `fetch` starts a request, and is told whether its host has a delay.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        hosts: Table[Host],
+        client: Client,
+        fetch: Callable[[Request, bool], Future[Response]],
+    ) -> None:
+        self.cookies = saved_jar(store, settings.headers)
+        self.trusted = trusted_origins(settings)
+        self.active = 0  # requests in flight
+        self._settings, self._store, self._hosts, self._client, self._fetch = settings, store, hosts, client, fetch
+        self._slots = HostSlots(settings, hosts, store.meta.runs > 1 or store.folder.previous.database.exists())
+        self._robots = RobotsCache(settings.user_agent, store)
+        self._cache = HttpCache(store.folder.previous, settings.max_age)
+        self._outages = Outages(store, hosts, client.is_denied)
         self._asking: set[str] = set()  # origins whose robots.txt is on its way
+        self._last_tries: set[int] = set()  # URLs that are having theirs
         self._later: list[tuple[float, int, Task]] = []
         self._ties = itertools.count()
+        self._leaving: deque[tuple[Task, bool]] = deque()
+        self._arrived: deque[tuple[Task, Future[Response], float, float]] = deque()
 
     @property
     def next_event(self) -> float:
-        turn = self.lanes.next_turn if self.courier.active < self._settings.concurrency else float("inf")
+        """When `dispatch` will next have something to do, on the monotonic clock, unless an answer comes first."""
+        turn = self._slots.next_turn if self.active < self._settings.concurrency else math.inf
         return min(turn, self._later[0][0]) if self._later else turn
 
     @property
-    def stalled(self) -> bool:
-        """Whether nothing is under way but the probing of hosts that have been gone too long."""
-        return (
-            self.outages.hopeless()
-            and self.lanes.next_turn == float("inf")
-            and not self.courier.active
-            and all(task.errand is Errand.PROBE for *_, task in self._later)
-        )
+    def is_full(self) -> bool:
+        """Whether it serves as many hosts as it can."""
+        return self._slots.full
+
+    def has_delay(self, host: str) -> bool:
+        return bool(self._slots[host].throttle.gap)
+
+    def offer(self, host: str) -> None:
+        """Have the client asked for a host's next task."""
+        self._slots.book(self._slots[host])
 
     def add(self, task: Task, first: bool = False) -> None:
-        lane = self.lanes[task.address.host]
-        queue = lane.errands if task.errand else lane.subrequests if task.request else lane.tasks
+        slot = self._slots[task.address.host]
+        queue = slot.internal if task.internal else slot.subrequests if task.request else slot.tasks
         if not first:
             queue.append(task)
-        elif task.judged or task.errand:
+        elif task.judged or task.internal:
             queue.appendleft(task)
         else:  # it may have to wait for room that the judged ones hold, so it must not stand in their way
             if task in queue:
                 queue.remove(task)
             queue.insert(sum(1 for _ in itertools.takewhile(lambda other: other.judged, queue)), task)
-        self.lanes.book(lane)
+        self._slots.book(slot)
 
     def dispatch(self) -> None:
+        """Send the requests whose time has come."""
         now = time.monotonic()
         while self._later and self._later[0][0] <= now:
             self.add(heapq.heappop(self._later)[2], first=True)
-        while self.courier.active < self._settings.concurrency and (lane := self.lanes.due(now)):
-            self._serve(lane)
-        self.courier.send()
+        while self.active < self._settings.concurrency and (slot := self._slots.due(now)):
+            self._serve(slot)
+        self._send()
 
     def receive(self) -> None:
-        for task, response, sent, ended in self.courier.arrivals():
-            lane = self.lanes[task.address.host]
-            lane.active -= 1
-            self._learn(lane, response, ended, typical=task.entry is not None)
+        """Deal with the answers that have come."""
+        while self._arrived:
+            task, future, sent, ended = self._arrived.popleft()
+            try:
+                response = future.result()
+            except BrokenExecutor:
+                response = Response(task.address.url, failure=LOST)
+            slot = self._slots[task.address.host]
+            self.active -= 1
+            slot.active -= 1
+            if not (task.request or task.anonymous):  # the browser decides which of a page's own to keep
+                self.cookies.keep(response)
+            self._adjust_throttle(slot, response, ended, typical=task.entry is not None)
             self._consider(task, response, sent, ended)
 
-    def try_again(self) -> bool:
-        """Queue the failures that may have passed, for their last try. False if there are none."""
-        self.permissions.forget_failures()
-        return self._last_tries.begin()
+    def last_tries(self, has_room: Callable[[str, int], bool]) -> list[int]:
+        """The ids of the URLs to queue again now that all else is done. Each gets this once in a whole crawl.
+
+        `has_room` is asked about each one's host and purpose.
+        """
+        self._robots.forget_failures()
+        due = fetching.due_a_last_try(self._store) if self._settings.retries else []
+        ids = [id for id, host, purpose in due if has_room(host, purpose)]
+        fetching.spend_last_tries(self._store, ids)
+        self._last_tries = set(ids)
+        return ids
+
+    def check_progress(self) -> None:
+        """Raise Stalled if nothing is under way but health checks of hosts that have been gone too long."""
+        if (
+            self._outages.hopeless()
+            and self._slots.next_turn == math.inf
+            and not self.active
+            and all(task.internal is Internal.HEALTH_CHECK for *_, task in self._later)
+        ):
+            raise self._outages.stalled()
 
     def close(self) -> None:
-        self.courier.close()
-        self._previous.close()
+        self._cache.close()
 
-    def _learn(self, lane: Slot, response: Response, ended: float, typical: bool) -> None:
-        asked_before = lane.pace.not_before
-        lane.pace.answered(response, ended, typical)
-        if lane.pace.not_before > asked_before:
-            self._pipeline.hosts.edit(lane.host).not_before = time.time() + lane.pace.not_before - time.monotonic()
-        self.lanes.book(lane)
+    # The way out.
 
-    def _serve(self, lane: Slot) -> None:
-        """Settle or send a lane's tasks until one must wait. Whatever it waits for will book the lane again."""
+    def _serve(self, slot: HostSlot) -> None:
+        """Finish or send a slot's tasks until one must wait. Whatever it waits for will book the slot again."""
         for _ in range(STEPS):
-            if lane.active >= lane.pace.most_at_once(self._settings.per_host):
+            if slot.active >= slot.throttle.most_at_once(self._settings.per_host):
                 return
-            if self.courier.active >= self._settings.concurrency:
+            if self.active >= self._settings.concurrency:
                 break
-            if not lane.errands:
-                if lane.host in self.outages.open or not (lane.subrequests or self._client.next_task(lane)):
-                    self.lanes.retire(lane)
+            if not slot.internal:
+                if slot.host in self._outages.open or not (slot.subrequests or self._client.next_task(slot)):
+                    self._slots.retire(slot)
                     return
-                task = (queue := lane.subrequests or lane.tasks)[0]
-                if not (task.done or task.allowed or self._clear(lane, task)):
+                task = (queue := slot.subrequests or slot.tasks)[0]
+                if not (task.done or task.allowed or self._clear(slot, task)):
                     return
                 if not task.allowed:
                     queue.popleft()
                     continue
             now = time.monotonic()
-            if lane.pace.due > now:
-                self.lanes.book(lane, lane.pace.due)
+            if slot.throttle.due > now:
+                self._slots.book(slot, slot.throttle.due)
                 return
-            task = (lane.errands or lane.subrequests or lane.tasks).popleft()
+            task = (slot.internal or slot.subrequests or slot.tasks).popleft()
             task.tries += 1
-            lane.active += 1
-            lane.pace.sent(now)
-            self.courier.post(task)
-            if lane.pace.gap:  # which is counted from now
-                self.courier.send()
-        self.lanes.book(lane)
+            slot.active += 1
+            self.active += 1
+            slot.throttle.sent(now)
+            self._leaving.append((task, bool(slot.throttle.gap)))
+            if slot.throttle.gap:  # which is counted from now
+                self._send()
+        self._slots.book(slot)
 
-    def _clear(self, lane: Slot, task: Task) -> bool:
+    def _clear(self, slot: HostSlot, task: Task) -> bool:
         """Allow a task, or answer it without a request. False while it waits for robots.txt."""
         address = task.address
         if not self._settings.ignore_robots:
-            permission = self.permissions.get(origin := address.origin)
+            permission = self._robots.get(origin := address.origin)
             if permission is None:
                 if origin not in self._asking:
-                    self._ask_robots(address, awaited=bool(task.request))
+                    self._ask_robots(task)
                 return False
             if permission.failure:
                 self._answer(task, Response(address.url, failure=permission.failure))
                 return True
-            lane.pace.crawl_delay = permission.robots.delay or 0.0
+            slot.throttle.crawl_delay = permission.robots.delay or 0.0
             if not permission.robots.allows(address.document):
                 self._answer(task, ROBOTS)
                 return True
         if task.entry and task.purpose in (Purpose.PAGE, Purpose.ASSET):
-            task.earlier = self._previous.response(address.url)
-        if task.earlier and self._previous.is_young(task.earlier):
+            task.earlier = self._cache.response(address.url)
+        if task.earlier and self._cache.is_young(task.earlier):
             task.reused = True
-            self._client.answered(task, task.earlier)
+            self._answer(task, task.earlier)
         else:
             task.allowed = True
         return True
 
-    def _ask_robots(self, address: Address, awaited: bool) -> None:
-        self._asking.add(address.origin)
-        task = Task(split(f"{address.origin}/robots.txt"), errand=Errand.ROBOTS, subject=address, awaited=awaited)
-        if earlier := self._previous.robots(address.origin):
+    def _ask_robots(self, waiting: Task) -> None:
+        self._asking.add(origin := waiting.address.origin)
+        task = Task(split(f"{origin}/robots.txt"), internal=Internal.ROBOTS, waiting=waiting)
+        if earlier := self._cache.robots(origin):
             self._conclude(task, earlier)
         else:
             self.add(task)
+
+    def _send(self) -> None:
+        """Start the cleared requests together: a woken thread takes the interpreter from the loop at every chance."""
+        while self._leaving:
+            task, paced = self._leaving.popleft()
+            request = task.request or request_for(task, self._settings, self.trusted, self.cookies)
+            arrive = partial(self._arrive, task, time.monotonic())
+            self._fetch(request, paced).add_done_callback(arrive)
+
+    # The way back.
+
+    def _arrive(self, task: Task, sent: float, future: Future[Response]) -> None:
+        self._arrived.append((task, future, sent, time.monotonic()))
+        self._client.wake()
+
+    def _adjust_throttle(self, slot: HostSlot, response: Response, ended: float, typical: bool) -> None:
+        asked_before = slot.throttle.not_before
+        slot.throttle.answered(response, ended, typical)
+        if slot.throttle.not_before > asked_before:  # a Retry-After, which outlasts the run
+            self._hosts.edit(slot.host).not_before = time.time() + slot.throttle.not_before - time.monotonic()
+        self._slots.book(slot)
 
     def _consider(self, task: Task, response: Response, sent: float, ended: float) -> None:
         """Suspect an outage, try again, or take an answer as final."""
         if response.failure in (STALE, LOST) and not task.resent:
             task.tries, task.resent = task.tries - 1, True
             return self.add(task, first=True)
-        self.outages.heard(task, response, sent, self._is_internal(task))
-        if task.errand is Errand.PROBE:
-            return self._probed(task, response, sent)
+        self._outages.heard(task, response, sent, self._is_in_scope(task))
+        if task.internal is Internal.HEALTH_CHECK:
+            return self._checked(task.address, response, sent)
         next_is_last = may_pass(response) and task.tries >= self._retries(task, response)
-        if next_is_last and (witness := self.outages.witness(task, response, sent)):
-            return self._hold(Suspect(task, response, ended), witness)
+        if next_is_last and (check := self._outages.check_for(task, response, sent)):
+            return self._hold(Held(task, response, ended), check)
         return self._retry_or_conclude(task, response)
 
-    def _is_internal(self, task: Task) -> bool:
-        return self._pipeline.policy.scope.match(task.subject or task.address)
+    def _is_in_scope(self, task: Task) -> bool:
+        return self._client.is_in_scope((task.waiting or task).address)
 
     def _retries(self, task: Task, response: Response) -> int:
-        retries = self._settings.retries
-        if task.about or (task.entry and task.entry.id in self._last_tries.under_way):
+        if task.entry and task.entry.id in self._last_tries:
             return 0
-        # A POST may have had its effect, and a page's request that stays open may be meant to.
-        if task.request and (task.request.method == "POST" or (response.load_time or 0) >= task.request.timeout):
-            return 0
-        if not self._is_internal(task):
-            return 0 if task.purpose == Purpose.CHECK or task.request or task.awaited else retries
-        return max(retries, ROBOTS_RETRIES) if task.errand and retries and response.status else retries
+        return retries_for(task, response, self._settings.retries, self._is_in_scope(task))
 
     def _retry_or_conclude(self, task: Task, response: Response) -> None:
         if may_pass(response) and task.tries <= self._retries(task, response):
-            self._after(min(FIRST_BACKOFF * 2 ** (task.tries - 1), MAX_BACKOFF) * random.uniform(1, 1.5), task)
+            self._after(backoff(task.tries), task)
         else:
             self._conclude(task, response)
 
-    def _hold(self, suspect: Suspect, witness: Address) -> None:
-        if self.outages.hold(suspect, witness):
-            self.add(Task(witness, errand=Errand.PROBE))
+    def _hold(self, held: Held, check: Address) -> None:
+        if self._outages.hold(held, check):
+            self.add(Task(check, internal=Internal.HEALTH_CHECK))
 
-    def _probed(self, probe: Task, response: Response, sent: float) -> None:
-        if self.outages.is_away(probe.address.host, response):
-            self._last_tries.owe(self.outages.open[probe.address.host].run.ids)
-            seconds, witness = self.outages.still_away(probe.address)
-            return self._after(seconds, Task(witness, errand=Errand.PROBE))
-        outage = self.outages.end(probe.address)
-        if outage.probes:
-            self._last_tries.owe(outage.run.ids)
-        for suspect in reversed(outage.suspects):
-            task = suspect.task
-            if outage.probes:
+    def _checked(self, check: Address, response: Response, sent: float) -> None:
+        if self._outages.is_away(check.host, response):
+            seconds, next_check = self._outages.still_away(check)
+            return self._after(seconds, Task(next_check, internal=Internal.HEALTH_CHECK))
+        outage = self._outages.end(check)
+        for held in reversed(outage.held):
+            task = held.task
+            if outage.failed_checks:
                 task.tries, task.resent, task.outages = 0, False, task.outages + 1
                 self.add(task, first=True)
-            elif suspect.ended > sent:  # the host may have gone since the probe left
-                self._hold(suspect, probe.address)
+            elif held.ended > sent:  # the host may have gone since the check left
+                self._hold(held, check)
             else:
-                task.witnessed = True
-                self._retry_or_conclude(task, suspect.response)
+                task.host_is_up = True
+                self._retry_or_conclude(task, held.response)
         return None
 
     def _after(self, seconds: float, task: Task) -> None:
         heapq.heappush(self._later, (time.monotonic() + seconds, next(self._ties), task))
 
     def _conclude(self, task: Task, response: Response) -> None:
-        if task.subject:
-            self._take_robots(task, task.subject, response)
+        if task.waiting:
+            self._take_robots(task, task.waiting.address, response)
             return
-        if witness := self.outages.doubt(task, response):
-            self.add(Task(witness, errand=Errand.PROBE))
+        if check := self._outages.doubt(task, response):
+            self.add(Task(check, internal=Internal.HEALTH_CHECK))
         if task.earlier and response.status == 304:
             task.revalidated = True
-            self._client.answered(task, revalidated(task.earlier, response))
-        else:
-            self._answer(task, response)
+            response = revalidated(task.earlier, response)
+        self._answer(task, response)
 
     def _answer(self, task: Task, answer: Response | Verdict) -> None:
         if task.reply:
@@ -256,13 +321,13 @@ class Downloader:
 
     def _take_robots(self, task: Task, subject: Address, response: Response) -> None:
         location = next_hop(response, task.hops)
-        if location and not self._pipeline.policy.deny.match(split(location)):
-            self.add(Task(split(location), errand=Errand.ROBOTS, subject=subject, hops=task.hops + 1))
+        if location and not self._client.is_denied(split(location)):
+            self.add(Task(split(location), internal=Internal.ROBOTS, waiting=task.waiting, hops=task.hops + 1))
             return
-        permission = self.permissions.put(subject.origin, response)
+        permission = self._robots.put(subject.origin, response)
         self._asking.discard(subject.origin)
-        self.lanes.book(self.lanes[subject.host])
-        if not self._settings.no_sitemaps and self._pipeline.policy.scope.match(subject):
+        self.offer(subject.host)
+        if self._client.is_in_scope(subject):
             for written in permission.robots.sitemaps:
                 if (url := resolve(response.url, written)) and url.startswith(WEB_PREFIXES):
-                    self._pipeline.admission.sitemap(url, Discovery(UNLINKED, None))
+                    self._client.found_sitemap(url)

@@ -18,6 +18,7 @@ Network = IPv4Network | IPv6Network
 VARIABLE: Final = "CLEW_GUARD"
 # It does not name the address, which would tell a stranger what an internal name resolves to.
 REFUSAL: Final = ("private-address", "its address is not a public one, and this server may not crawl those")
+NOT_PUBLIC: Final = ("private-address", "a public page asked for an address that is not public")
 _ON: Final = "public"  # Windows drops a variable that is empty
 
 _UNICAST: Final = IPv6Network("2000::/3")
@@ -26,10 +27,6 @@ _CARRYING_IPV4: Final = (IPv6Network("::ffff:0:0/96"), IPv6Network("64:ff9b::/96
 _NEVER_PUBLIC: Final = tuple(
     map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "2001::/23", "2002::/16", "3fff::/20"))
 )
-
-
-class Forbidden(Exception):
-    """The guard refused an address."""
 
 
 def setting(allowed: Iterable[Network]) -> str:
@@ -56,9 +53,9 @@ def permits(text: str, allowed: Iterable[Network] = ()) -> bool:
     return address.is_global and not address.is_multicast and not any(address in block for block in _NEVER_PUBLIC)
 
 
-def check(address: str) -> None:
-    if is_on() and not permits(address, [ip_network(word) for word in os.environ[VARIABLE].split() if word != _ON]):
-        raise Forbidden
+def allows(address: str) -> bool:
+    """Whether this process may connect to a numeric address."""
+    return not is_on() or permits(address, [ip_network(word) for word in os.environ[VARIABLE].split() if word != _ON])
 
 
 def proxy_for(origin: str) -> str | None:

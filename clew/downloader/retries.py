@@ -1,57 +1,31 @@
-"""Failures that may pass: which they are, and the last try that each gets when the crawl has nothing else to do."""
+"""Failures that may pass: which they are, how often a request is tried again, and how soon."""
 
-from collections.abc import Iterable
-from typing import Final
+import random
 
-from clew.engine.pipeline import Pipeline
-from clew.models import Purpose, Response
-from clew.store.database import Store
+from clew.downloader.tasks import Task
+from clew.models import PASSING_CAUSES, PASSING_STATUSES, Purpose, Response
 
-_STATUSES: Final = frozenset({408, 429, *range(500, 600)} - {501, 505})
-_CAUSES: Final = ("dns", "connect", "proxy", "timeout", "protocol")
-_MAY_PASS: Final = f"""(
-    (fate = 'failed' AND rule IN {(*_CAUSES, "robots-unavailable")})
-    OR (fate IN ('downloaded', 'checked') AND status IN {tuple(sorted(_STATUSES))})
-)"""
-_DUE: Final = f"""
-    SELECT id, host, purpose FROM urls LEFT JOIN last_tries USING (id)
-    WHERE fate != 'queued' AND coalesce(due, {_MAY_PASS}) ORDER BY id
-"""
+FIRST_BACKOFF = 0.5  # seconds; doubled for each further try, and spread by up to half as much again
+MAX_BACKOFF = 60.0
+ROBOTS_RETRIES = 4  # at the least, for a robots.txt in scope that answers 5xx: a whole site waits on it
 
 
 def may_pass(response: Response) -> bool:
-    return response.status in _STATUSES or bool(response.failure and response.failure.cause in _CAUSES)
+    return response.status in PASSING_STATUSES or bool(response.failure and response.failure.cause in PASSING_CAUSES)
 
 
-def count_may_pass(store: Store) -> int:
-    """How many URLs stand with a failure that may pass."""
-    return int(store.one(f"SELECT count(*) FROM urls WHERE {_MAY_PASS}"))
+def backoff(tries: int) -> float:
+    """The seconds to wait after so many tries have failed."""
+    return min(FIRST_BACKOFF * 2.0 ** min(tries - 1, 30), MAX_BACKOFF) * random.uniform(1, 1.5)
 
 
-class LastTries:
-    """Each URL gets one in a whole crawl, however many runs that takes."""
-
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.under_way: set[int] = set()  # URLs
-        self._pipeline = pipeline
-
-    def owe(self, ids: Iterable[int]) -> None:
-        """Note URLs whose errors looked final, but came in an outage."""
-        for id in ids:
-            self._pipeline.store.execute("INSERT OR IGNORE INTO last_tries VALUES (?, 1)", (id,))
-
-    def begin(self) -> bool:
-        """Queue the URLs that are due, and that the page limits have room for. False if there are none."""
-        pipeline, store = self._pipeline, self._pipeline.store
-        if not (pipeline.settings.retries and pipeline.totals.pages):  # with no page, the seeds have only just failed
-            return False
-        ids = [
-            id
-            for id, host, purpose in store.execute(_DUE).fetchall()
-            if purpose < Purpose.PAGE or min(pipeline.pages_left, pipeline.pages_left_on(host)) > 0
-        ]
-        for id in ids:
-            store.execute("INSERT OR REPLACE INTO last_tries VALUES (?, 0)", (id,))
-        pipeline.frontier.requeue(ids)
-        self.under_way = set(ids)
-        return bool(ids)
+def retries_for(task: Task, response: Response, usual: int, in_scope: bool) -> int:
+    """How many retries a task gets in all, when its latest answer is a failure that may pass."""
+    if task.about:
+        return 0
+    # A POST may have had its effect, and a page's request that stays open may be meant to.
+    if task.request and (task.request.method == "POST" or (response.load_time or 0) >= task.request.timeout):
+        return 0
+    if not in_scope:
+        return 0 if task.purpose == Purpose.CHECK or (task.waiting or task).request else usual
+    return max(usual, ROBOTS_RETRIES) if task.internal and usual and response.status else usual

@@ -17,7 +17,7 @@ BUSY = (429, 503)
 
 @dataclass(slots=True)
 class Throttle:
-    """Times are seconds on the monotonic clock."""
+    """One host's pace. Times are seconds on the monotonic clock."""
 
     delay: float
     counted_from: float = float("-inf")  # the latest moment at which the last request can have arrived

@@ -18,7 +18,7 @@ from clew.browser.notes import HostVerdict
 from clew.browser.visit import TABS, Terms, View, Visit
 from clew.downloader.cookies import Cookie
 from clew.downloader.downloader import Downloader
-from clew.downloader.slots import Task
+from clew.downloader.tasks import Task
 from clew.engine.pipeline import Pipeline
 from clew.engine.visits import Visits
 from clew.errors import Stalled
@@ -62,16 +62,16 @@ class Apps:
     """Holds pages until a tab is free, and decides whether their static or their rendered form counts."""
 
     def __init__(
-        self, pipeline: Pipeline, traffic: Downloader, wake: Callable[[], None], cluster: Cluster | None
+        self, pipeline: Pipeline, downloader: Downloader, wake: Callable[[], None], cluster: Cluster | None
     ) -> None:
         self._bytes = 0  # of the documents held here
         self._put_off: set[str] = set()  # the hosts that wait for fewer
-        self._pipeline, self._downloader, self._cluster = pipeline, traffic, cluster
+        self._pipeline, self._downloader, self._cluster = pipeline, downloader, cluster
         self._settings = settings = pipeline.settings
         self._terms = Terms(
             uuid.uuid4().hex, settings.browser, settings.user_agent, settings.timeout, settings.max_bytes
         )
-        self._visits: Visits[Candidate] = Visits(pipeline, traffic, wake, cluster)
+        self._visits: Visits[Candidate] = Visits(pipeline, downloader, wake, cluster)
         self._waiting: dict[str, deque[Candidate]] = {}  # by host
         self._showing: Counter[str] = Counter()  # by host
         self._parsing: dict[Task, Candidate] = {}
@@ -116,14 +116,14 @@ class Apps:
         for host in list(self._waiting):
             if self._showing.total() >= room:
                 return
-            queue, lane = self._waiting.pop(host), self._downloader.lanes[host]
+            queue = self._waiting.pop(host)
             # Under a delay, a second page would only wait for the first one's requests, in a tab that others need.
-            most = 1 if lane.pace.gap else max(self._settings.per_host, 2)
+            most = 1 if self._downloader.has_delay(host) else max(self._settings.per_host, 2)
             while queue and self._showing[host] < most and self._showing.total() < room:
                 if self._awaits_verdict(queue[0]):
                     break
                 candidate = queue.popleft()
-                self._downloader.lanes.book(lane)
+                self._downloader.offer(host)
                 if self._is_wanted(candidate):
                     self._send(candidate)
                 else:
@@ -157,7 +157,7 @@ class Apps:
     def _release(self, candidate: Candidate) -> None:
         self._bytes -= len(candidate.document.body or b"")
         while self._put_off and self._bytes <= MAX_WAITING_BYTES:
-            self._downloader.lanes.book(self._downloader.lanes[self._put_off.pop()])
+            self._downloader.offer(self._put_off.pop())
 
     def _verdict(self, candidate: Candidate) -> HostVerdict:
         return HostVerdict.of(self._pipeline.hosts[candidate.task.address.host])
@@ -189,7 +189,7 @@ class Apps:
         return None
 
     def _send(self, candidate: Candidate) -> None:
-        address, courier, document = candidate.task.address, self._downloader.courier, candidate.document
+        address, document = candidate.task.address, candidate.document
         encoding = candidate.static.page and candidate.static.page.encoding
         # The jar has had its cookies already, and the browser is to read it as the parser did.
         headers = [pair for pair in document.headers if pair[0] not in ("set-cookie", "content-type")]
@@ -199,7 +199,7 @@ class Apps:
             self._terms,
             candidate.via or address.url,
             replace(document, status=200, headers=tuple(headers)),
-            tuple(_for_browser(cookie) for cookie in courier.cookies.held(address.host)),
+            tuple(_for_browser(cookie) for cookie in self._downloader.cookies.held(address.host)),
             address.url if candidate.via else None,
             self._settings.render == "always",
         )
@@ -209,7 +209,7 @@ class Apps:
     def _result(self, candidate: Candidate, view: View) -> Outcome | Response:
         task, document, page = candidate.task, candidate.document, candidate.static.page
         for setting in view.cookies:
-            self._downloader.courier.cookies.keep(setting)
+            self._downloader.cookies.keep(setting)
         if view.html is None:
             if candidate.via or not view.failure:  # which says nothing of the host's other pages
                 return self._left_static(candidate, {"problem": view.problem})

@@ -11,17 +11,19 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 
 from clew.downloader.downloader import Downloader
-from clew.downloader.slots import Slot, Task
+from clew.downloader.slots import HostSlot
+from clew.downloader.tasks import Task
 from clew.engine.apps import Apps
 from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
-from clew.models import SEED, Entry, Outcome, Page, Purpose, Response, Verdict
+from clew.models import SEED, UNLINKED, Discovery, Entry, Outcome, Page, Purpose, Response, Verdict
 from clew.parsing.sitemaps import is_sitemap, may_be_unread_sitemap
 from clew.rules import Asset
 from clew.signing import signs_out
 from clew.store.codec import compress
-from clew.urls import split
+from clew.urls import Address, split
 from clew.workers.cluster import Cluster
+from clew.workers.fetchers import Fetchers
 from clew.workers.pool import BATCH, Job, workers_for
 from clew.workers.tasks import Reader
 
@@ -36,9 +38,10 @@ class LiveDriver:
         self._frontier = pipeline.frontier
         self._ordered = not pipeline.frontier.by_host
         self._woken = threading.Event()
-        self._downloader = Downloader(pipeline, self, self._wake, cluster)
-        self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self._wake)
-        self._apps = Apps(pipeline, self._downloader, self._wake, cluster)
+        self._fetchers = Fetchers(cluster)
+        self._downloader = Downloader(pipeline.settings, pipeline.store, pipeline.hosts, self, self._fetchers.fetch)
+        self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self.wake)
+        self._apps = Apps(pipeline, self._downloader, self.wake, cluster)
         self._backlog = 0  # bytes
         self._tasks: dict[int, Task] = {}  # taken from the frontier and not yet handed on, by their entries' ids
         self._pages = 0  # how many of those are for pages
@@ -50,11 +53,11 @@ class LiveDriver:
         self._stop_at: float | None = None
 
     def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
-        traffic = self._downloader
+        downloader = self._downloader
         self._workers.start()
         while True:
             self._woken.clear()
-            traffic.receive()
+            downloader.receive()
             self._collect()
             self._prefetch()
             for _ in range(BATCH):  # then the network gets a turn
@@ -69,14 +72,14 @@ class LiveDriver:
                     return
             elif not self._is_backed_up():
                 self._draw()
-                traffic.dispatch()
-                wake_at = min(wake_at, traffic.next_event)
+                downloader.dispatch()
+                wake_at = min(wake_at, downloader.next_event)
                 if self._is_dry():
-                    if not (self._pipeline.refill() or traffic.try_again()):
+                    if not (self._pipeline.refill() or self._try_again()):
                         return
                     continue
-                if traffic.stalled and self._is_idle():
-                    raise traffic.outages.stalled()
+                if self._is_idle():
+                    downloader.check_progress()
             if not self._has_result() and not self._workers.wants_feeding:
                 self._woken.wait(max(wake_at - time.monotonic(), 0))
             yield None
@@ -87,23 +90,49 @@ class LiveDriver:
     def close(self) -> None:
         self._apps.close()
         self._downloader.close()
+        self._fetchers.close()
         self._workers.close()
 
-    def next_task(self, lane: Slot) -> bool:
-        if self._apps.is_crowded(lane.host):
+    def next_task(self, slot: HostSlot) -> bool:
+        if self._apps.is_crowded(slot.host):
             return False
-        if not lane.tasks and not self._ordered:
+        if not slot.tasks and not self._ordered:
             if not self._has_page_room():
-                self._hungry[lane.host] = None
-            elif task := self._take(lane.host):
-                lane.tasks.append(task)
-        return bool(lane.tasks) and (lane.tasks[0].judged or self._judge(lane.tasks[0]))
+                self._hungry[slot.host] = None
+            elif task := self._take(slot.host):
+                slot.tasks.append(task)
+        return bool(slot.tasks) and (slot.tasks[0].judged or self._judge(slot.tasks[0]))
 
     def answered(self, task: Task, answer: Response | Verdict) -> None:
         if isinstance(answer, Response) and task.purpose == Purpose.PAGE and task.entry and task.entry.level == SEED:
             self._seed_answered(task, answer)
         else:
             self._answered(task, answer)
+
+    def found_sitemap(self, url: str) -> None:
+        if not self._pipeline.settings.no_sitemaps:
+            self._pipeline.admission.sitemap(url, Discovery(UNLINKED, None))
+
+    def is_in_scope(self, address: Address) -> bool:
+        return self._pipeline.policy.scope.match(address)
+
+    def is_denied(self, address: Address) -> bool:
+        return self._pipeline.policy.deny.match(address)
+
+    def wake(self) -> None:
+        if not self._woken.is_set():
+            self._woken.set()
+
+    def _try_again(self) -> bool:
+        """Queue the failures that may have passed, for their last try. False if there are none."""
+        pipeline = self._pipeline
+        if not pipeline.totals.pages:  # the seeds have only just failed
+            return False
+        ids = self._downloader.last_tries(
+            lambda host, purpose: purpose < Purpose.PAGE or min(pipeline.pages_left, pipeline.pages_left_on(host)) > 0
+        )
+        self._frontier.requeue(ids)
+        return bool(ids)
 
     def _seed_answered(self, task: Task, answer: Response) -> None:
         """A seed may be a sitemap or a feed, and one that is gzipped or very large is not downloaded as a page."""
@@ -126,7 +155,7 @@ class LiveDriver:
             if outcome := self._apps.not_found(task, Outcome(answer)):
                 self._finish(task, outcome)
         else:
-            cookies = bool(answer.location and self._downloader.courier.cookies.header(answer.location))
+            cookies = bool(answer.location and self._downloader.cookies.header(answer.location))
             self._finish(task, Outcome(answer, with_cookies=cookies))
 
     def _parse(self, task: Task, response: Response, purpose: int | None = None) -> None:
@@ -154,15 +183,11 @@ class LiveDriver:
         if results := [(task.entry, task.result) for task in done if task.entry and isinstance(task.result, Outcome)]:
             self._pipeline.prefetch(results)
 
-    def _wake(self) -> None:
-        if not self._woken.is_set():
-            self._woken.set()
-
     def _is_idle(self) -> bool:
-        return not (self._downloader.courier.active or len(self._workers) or self._apps.active or self._has_result())
+        return not (self._downloader.active or len(self._workers) or self._apps.active or self._has_result())
 
     def _is_dry(self) -> bool:
-        waiting = self._tasks or self._frontier.ready or self._downloader.courier.active
+        waiting = self._tasks or self._frontier.ready or self._downloader.active
         return not waiting and self._downloader.next_event == float("inf")
 
     def _is_backed_up(self) -> bool:
@@ -188,8 +213,8 @@ class LiveDriver:
         return task
 
     def _draw(self) -> None:
-        """Let the lanes know what the frontier has for them."""
-        frontier, lanes = self._frontier, self._downloader.lanes
+        """Let the downloader know what the frontier has for them."""
+        frontier = self._frontier
         if not (self._pages_closed or self._tasks or self._pipeline.pages_left > 0):
             self._pages_closed = True
             frontier.close_to_pages()
@@ -201,8 +226,8 @@ class LiveDriver:
         elif self._has_page_room():
             frontier.ready.update(self._hungry)
             self._hungry.clear()
-            while frontier.ready and not lanes.full:
-                lanes.book(lanes[frontier.ready.popitem(last=False)[0]])
+            while frontier.ready and not self._downloader.is_full:
+                self._downloader.offer(frontier.ready.popitem(last=False)[0])
 
     def _judge(self, task: Task) -> bool:
         """Put a task to the limits and the trap evidence, which may finish it. False while it waits for room."""
@@ -269,7 +294,7 @@ class LiveDriver:
             self._line.append(task)
 
     def _hand_on(self, task: Task) -> Iterator[tuple[Entry, Outcome | Verdict]]:
-        entry, result, frontier, lanes = task.entry, task.result, self._frontier, self._downloader.lanes
+        entry, result, frontier = task.entry, task.result, self._frontier
         assert entry
         del self._tasks[entry.id]
         self._pages -= task.purpose == Purpose.PAGE
@@ -278,7 +303,7 @@ class LiveDriver:
             if not self._claims[name]:
                 del self._claims[name]
             for host in self._cramped.pop(name, ()):
-                lanes.book(lanes[host])
+                self._downloader.offer(host)
 
         if frontier.purpose(entry) != task.purpose:  # a link made it a page while it was only being checked
             frontier.give_back(entry)
@@ -293,7 +318,7 @@ class LiveDriver:
         while frontier.urgent:
             self._hurry(frontier.urgent.popleft())
         if self._ordered and self._cramped and self._line and not self._line[0].judged:
-            lanes.book(lanes[self._line[0].address.host])
+            self._downloader.offer(self._line[0].address.host)
 
     def _is_overtaken(self, entry: Entry, result: Outcome | Verdict) -> bool:
         """Whether a family has opened again, or a page has vouched for the entry, since it was refused."""

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from clew.browser.finding import check_browser
-from clew.downloader.retries import count_may_pass
 from clew.engine import plan as planning
 from clew.engine.loop import crawl
 from clew.engine.pipeline import Pipeline
@@ -23,6 +22,7 @@ from clew.reports.vocabulary import stemmer, stop_list
 from clew.settings import Settings
 from clew.store import restarts, robots, urls
 from clew.store.database import NoCrawl, Store, check_sqlite, reading, writing
+from clew.store.fetching import count_may_pass
 from clew.store.folder import PICKLES_NOTICE, StateFolder
 from clew.store.outputs import check_output
 from clew.store.progress import NO_RESTART, Progress, State

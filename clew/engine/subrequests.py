@@ -9,7 +9,7 @@ from functools import partial
 from clew.browser.visit import FILES, MAX_FILE_REQUESTS, Subrequest
 from clew.downloader.downloader import Downloader
 from clew.downloader.retries import may_pass
-from clew.downloader.slots import Task
+from clew.downloader.tasks import Task
 from clew.frontier.policy import Policy
 from clew.models import Request, Response, Verdict
 from clew.scope import Patterns
@@ -53,9 +53,10 @@ class Subrequests:
     def __init__(
         self,
         home: Address,
+        home_is_private: bool,
         settings: Settings,
         policy: Policy,
-        traffic: Downloader,
+        downloader: Downloader,
         files: Files,
         deliver: Callable[[int, Response | None], None],
     ) -> None:
@@ -63,7 +64,8 @@ class Subrequests:
         self.problem: str | None = None  # why the page may be incomplete
         self.unanswered: dict[int, Task | None] = {}  # by number; None for a file, which other pages may want
         self._home, self._settings, self._policy = home, settings, policy
-        self._downloader, self._files, self._deliver = traffic, files, deliver
+        self._downloader, self._files, self._deliver = downloader, files, deliver
+        self._home_is_private = home_is_private
         self._file_requests = 0
         self._bytes_left = settings.max_bytes
         self._seconds_left = settings.timeout  # for data to arrive, or a page that polls would never be done
@@ -106,7 +108,7 @@ class Subrequests:
         return True
 
     def _send(self, address: Address, asked: Subrequest, reply: Callable[[Response | Verdict], None]) -> Task:
-        settings, trusted = self._settings, self._downloader.courier.trusted
+        settings, trusted = self._settings, self._downloader.trusted
         headers = {name.lower(): value for name, value in asked.headers.items() if name.lower() not in _OURS}
         headers["user-agent"] = settings.user_agent
         # A stranger's page must not be able to act in the user's name.
@@ -123,6 +125,8 @@ class Subrequests:
             ca_bundle=settings.ca_bundle,
             method=asked.method,
             payload=asked.payload,
+            # A name that looks public may lead anywhere, which only shows when it is looked up.
+            public_only=not (self._home_is_private or self._policy.scope.match(address)),
         )
         task = Task(address, request=request, reply=reply, judged=True)
         self._downloader.add(task)

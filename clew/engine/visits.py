@@ -8,11 +8,11 @@ from typing import Generic, NamedTuple, TypeVar
 
 from clew.browser.finding import NoBrowser
 from clew.browser.visit import News, Subrequest, View, Visit
-from clew.downloader.courier import Threads
 from clew.downloader.downloader import Downloader
 from clew.engine.pipeline import Pipeline
 from clew.engine.subrequests import Files, Subrequests
 from clew.models import Response
+from clew.system.threads import Threads
 from clew.urls import split
 from clew.workers.cluster import Cluster, WorkerLost
 
@@ -31,9 +31,9 @@ class Visits(Generic[_Owner]):
     """Sends pages to a browser, and answers their requests until each gives its view."""
 
     def __init__(
-        self, pipeline: Pipeline, traffic: Downloader, wake: Callable[[], None], cluster: Cluster | None
+        self, pipeline: Pipeline, downloader: Downloader, wake: Callable[[], None], cluster: Cluster | None
     ) -> None:
-        self._pipeline, self._downloader, self._wake, self._cluster = pipeline, traffic, wake, cluster
+        self._pipeline, self._downloader, self._wake, self._cluster = pipeline, downloader, wake, cluster
         self._threads = Threads()
         self._files = Files()
         self._open: dict[_Owner, _Open] = {}
@@ -48,8 +48,6 @@ class Visits(Generic[_Owner]):
     def start(self, owner: _Owner, visit: Visit) -> None:
         from clew.browser import source  # with asyncio, which a static crawl need not import
 
-        if not self._cluster:
-            self._threads.grow_to(len(self._open) + 2)  # one waits on each page, and one more delivers answers
         executor = self._cluster.one_worker() if self._cluster else self._threads
 
         def deliver(number: int, response: Response | None) -> None:
@@ -57,7 +55,13 @@ class Visits(Generic[_Owner]):
 
         pipeline, self._crawl = self._pipeline, visit.terms.crawl
         requests = Subrequests(
-            split(visit.url), pipeline.settings, pipeline.policy, self._downloader, self._files, deliver
+            split(visit.url),
+            visit.document.private,
+            pipeline.settings,
+            pipeline.policy,
+            self._downloader,
+            self._files,
+            deliver,
         )
         self._open[owner] = _Open(visit, executor, requests)
         executor.submit(source.start, visit).add_done_callback(partial(self._hear, owner))

@@ -23,6 +23,7 @@ from clew.models import (
     NEXT_PAGE,
     NOFOLLOW,
     REDIRECTS,
+    ROBOTS,
     SEED,
     SIGN_OUT,
     SITEMAP_KEY,
@@ -52,7 +53,6 @@ CACHED_EMBEDS = 200_000
 CACHED_LENGTH = 400  # characters of a URL; with the above, this bounds the caches
 
 NOT_FOLLOWED = Verdict("nofollow", "the page that links to it says nofollow")
-ROBOTS = Verdict("robots", "robots.txt forbids it")
 
 # By link kind. Plain numbers, as this is the loop's innermost step.
 _PAGE = int(Purpose.PAGE)

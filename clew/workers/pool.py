@@ -6,15 +6,10 @@ in it are tried again one at a time. Only a page that fails alone has failed.
 
 import gc
 import logging
-import multiprocessing
 import os
-import signal
-import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +18,7 @@ import psutil
 from clew.errors import ClewError
 from clew.models import Failure, Outcome, Response
 from clew.system.clocks import WorkClock
+from clew.workers import processes
 from clew.workers.cluster import Cluster, Hung, WorkerLost
 
 log = logging.getLogger("clew")
@@ -30,10 +26,8 @@ log = logging.getLogger("clew")
 BATCH = 48  # pages handed to a worker at once
 HANG_SECONDS = 60.0  # on a WorkClock
 NICENESS = 10
-PIPE_BYTES = 1 << 20
 GC_THRESHOLDS = (50_000, 20, 100)  # pages make no cycles, so frequent collections would only rescan the caches
 _CRASHED = "reading it crashed a worker"
-_FROM_THE_TERMINAL = [getattr(signal, name) for name in ("SIGINT", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
 
 @dataclass(slots=True)
@@ -57,8 +51,8 @@ class Workers:
         self._count = count
         self._work = work
         self._wake = wake
-        self._pool: ProcessPoolExecutor | None = None
-        self._started: Future[None] | None = None
+        self._pool: processes.ProcessPool | None = None
+        self._started: list[Future[int]] = []
         self._waiting: deque[Job] = deque()
         self._suspects: deque[Job] = deque()
         self._running: dict[Future[list[Outcome]], list[Job]] = {}  # oldest first
@@ -104,30 +98,17 @@ class Workers:
     def start(self) -> Executor:
         """Start the processes, which takes long enough to be worth doing early."""
         if self._pool is None:
-            with _quiet_children(), _quiet_tracker():
-                self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _settle_in)
-            _widen_pipes(self._pool)
-            with _quiet_children():
-                for _ in range(self.count):
-                    self._started = self._pool.submit(_warm_up)
+            self._pool = processes.ProcessPool(self.count, _prepare)
+            self._started = [self._pool.submit(os.getpid) for _ in range(self.count)]
         return self._pool
 
     def close(self) -> None:
-        """Workers hold nothing that is not lost anyway, so they are simply killed."""
         if self._pool:
-            # A worker may die with a message half sent or half read. The pool would wait for the rest for ever,
-            # unless this process lets go of the workers' ends of the pipes too.
-            inside: Any = self._pool
-            inside._result_queue._writer.close()
-            if sys.version_info < (3, 11, 5):  # later ones close this end themselves
-                inside._call_queue._reader.close()
-            for process in list(self._pool._processes.values()):
-                process.kill()
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
     def _processes(self) -> Iterator[psutil.Process]:
-        return map(psutil.Process, list(self._pool._processes) if self._pool else ())
+        return map(psutil.Process, self._pool.pids if self._pool else ())
 
     def _feed(self) -> None:
         if not self._running:
@@ -145,8 +126,7 @@ class Workers:
 
     def _send(self, source: deque[Job], size: int) -> None:
         jobs = [source[at] for at in range(size)]
-        with _quiet_children():
-            future = self.start().submit(self._work, [job.task for job in jobs])
+        future = self.start().submit(self._work, [job.task for job in jobs])
         for _ in jobs:
             source.popleft()
         self._running[future] = jobs
@@ -154,7 +134,8 @@ class Workers:
 
     def _recover(self, reason: str) -> list[Job]:
         jobs = [job for batch in self._running.values() for job in batch]
-        had_started = self._started and self._started.done() and not self._started.exception()
+        starts = [future for future in self._started if future.done()]
+        had_started = bool(starts) and not any(future.exception() for future in starts)
         self._running.clear()
         self.close()
         self._failed_starts = 0 if had_started else self._failed_starts + 1
@@ -234,60 +215,10 @@ def _too_slow() -> str:
     return f"reading it took more than {HANG_SECONDS:g} s"
 
 
-def _widen_pipes(pool: Any) -> None:
-    """A batch crosses a pipe a bufferful at a time, and each waits for the loop to let go of the interpreter's lock."""
-    if sys.platform == "linux":
-        import fcntl
-
-        for queue in (pool._call_queue, pool._result_queue):
-            with suppress(OSError):  # the system may allow less
-                fcntl.fcntl(queue._writer.fileno(), fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-
-
-@contextmanager
-def _quiet_children() -> Iterator[None]:
-    """A process inherits blocked signals, so Ctrl-C cannot reach a worker even while it starts."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _FROM_THE_TERMINAL)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-@contextmanager
-def _quiet_tracker() -> Iterator[None]:
-    """The first pool starts a helper that frees its semaphores after a kill, and need not print a warning then."""
-    before = os.environ.get("PYTHONWARNINGS")
-    os.environ["PYTHONWARNINGS"] = f"{before or ''},ignore:resource_tracker".lstrip(",")
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ["PYTHONWARNINGS"]
-        else:
-            os.environ["PYTHONWARNINGS"] = before
-
-
-def _settle_in() -> None:
-    for number in _FROM_THE_TERMINAL:
-        signal.signal(number, signal.SIG_IGN)
-    if hasattr(os, "nice"):  # the loop is the one part that cannot be shared out, so it goes first
-        os.nice(NICENESS)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _warm_up() -> None:
+def _prepare() -> None:
     import clew.parsing.fingerprint  # noqa: F401
 
-    if multiprocessing.parent_process():
-        gc.freeze()
-        gc.set_threshold(*GC_THRESHOLDS)
+    if hasattr(os, "nice"):  # the loop is the one part that cannot be shared out, so it goes first
+        os.nice(NICENESS)
+    gc.freeze()
+    gc.set_threshold(*GC_THRESHOLDS)

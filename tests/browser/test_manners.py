@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -45,6 +46,20 @@ def test_they_obey_each_hosts_robots_txt_at_every_hop_and_its_pace(crawl):
     assert min(gaps(site) + gaps(other)) >= 0.2
     assert "shownaa" in words(crawled)
     assert "obots.txt forbids its request for" in " ".join(clew.why(site.url(), crawled.state).details)
+
+
+@pytest.mark.parametrize("public", ["127.0.0.1", None])
+def test_a_name_that_leads_to_a_private_address_is_refused_to_a_public_page(crawl, monkeypatch, public):
+    look_up, names = socket.getaddrinfo, {"inner.test": "127.0.0.2"}
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *rest, **more: look_up(names.get(host, host), *rest, **more)
+    )
+    monkeypatch.setattr("clew.downloader.guard.permits", lambda address: address == public)
+    with Site({"/data": data("", **CORS)}, "127.0.0.2") as inner:
+        code = f'fetch("http://inner.test:{inner.port}/data").catch(() => {{}})'
+        with Site({"/": showing(prose("shown"), code)}) as site:
+            assert "shownaa" in words(crawl(site.url(), delay=0))
+    assert inner.paths == ([] if public else [ROBOTS, "/data"])
 
 
 def test_they_keep_to_one_at_a_time(crawl):

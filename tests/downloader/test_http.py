@@ -12,9 +12,10 @@ import brotli
 import pytest
 import trustme
 
-from clew.downloader import connections
-from clew.downloader.http import close, fetch
+from clew.downloader import adapter, guard, sockets
+from clew.downloader.http import STALE, close, fetch
 from clew.models import Failure, Request
+from tests.running import wait_for
 from tests.server import RAW, Reply, Site
 
 TEXT = b"".join(b"line %d\n" % number for number in range(70_000))
@@ -251,10 +252,12 @@ def test_one_connection_serves_pages_redirects_and_errors():
 
 
 @pytest.mark.parametrize("goodbye", [b"", b"HTTP/1.1 408 Request Timeout\r\n\r\n"])
-def test_a_connection_dropped_as_the_request_leaves_is_retried_once(goodbye):
+def test_a_connection_dropped_as_the_request_leaves_is_stale_only_if_it_was_kept_alive(goodbye):
     values = iter(["one", raw(goodbye), "two", raw(b""), raw(b"")])
     with Site(lambda handler: next(values)) as site:
-        assert [fetch(Request(site.url())).body for _ in range(3)] == [b"one", b"two", None]
+        responses = [fetch(Request(site.url())) for _ in range(5)]
+    assert [response.body for response in responses] == [b"one", None, b"two", None, None]
+    assert [response.failure is STALE for response in responses] == [False, True, False, True, False]
     assert [arrival.connection for arrival in site.arrivals] == [1, 1, 2, 2, 3]
 
 
@@ -267,12 +270,37 @@ def test_a_site_that_goes_away_refuses_and_then_answers_again():
         assert fetch(Request(site.url())).ok
 
 
-def test_the_connection_idle_for_longest_is_freed(monkeypatch):
-    monkeypatch.setattr(connections, "MAX_IDLE", 2)
-    with Site({}) as a, Site({}) as b, Site({}) as c:
-        for site in (a, b, c, b, a):
-            fetch(Request(site.url()))
-    assert [site.arrivals[-1].connection for site in (a, b)] == [2, 1]
+def test_idle_connections_are_closed_when_too_many_are_open(monkeypatch):
+    monkeypatch.setattr(adapter, "MAX_CONNECTIONS", 2)
+    together = threading.Barrier(2)
+    with Site(lambda _: str(together.wait())) as busy, Site({}) as other, ThreadPoolExecutor(2) as pool:
+        assert all(response.ok for response in pool.map(fetch, [Request(busy.url())] * 2))
+        assert len(busy.open) == 2
+        fetch(Request(other.url()))
+        wait_for(lambda: not busy.open)
+
+
+def test_a_connection_that_has_long_been_idle_is_not_used_again(monkeypatch):
+    monkeypatch.setattr(adapter, "IDLE_SECONDS", 0)
+    with Site({"/": "hi"}) as site:
+        assert [fetch(Request(site.url())).body for _ in range(2)] == [b"hi", b"hi"]
+    assert [arrival.connection for arrival in site.arrivals] == [1, 2]
+
+
+def test_no_header_is_lost_to_an_odd_line_or_to_their_number():
+    odd = b"Bad Name: 1\r\nSpaced : 2\r\nReturn: a\rb\r\nLong: " + b"x" * 70_000 + b"\r\n"
+    response = get(raw(OK + odd + b"Set-Cookie: a=1\r\n" * 300 + b"Content-Length: 2\r\n\r\nhi there"))
+    assert response.headers[:3] == (("spaced", "2"), ("return", "a b"), ("long", "x" * 70_000))
+    assert (len(response.headers), response.body) == (304, b"hi")
+
+
+def test_a_request_for_public_addresses_only_reaches_no_other_even_by_an_open_connection(monkeypatch):
+    monkeypatch.setattr(guard, "permits", lambda address: address == "127.0.0.2")
+    with Site({"/": "hi"}, "127.0.0.2") as public, Site({"/": "hi"}) as private:
+        assert [fetch(Request(site.url())).private for site in (public, private)] == [False, True]
+        assert fetch(Request(public.url(), public_only=True)).body == b"hi"
+        assert fetch(Request(private.url(), public_only=True)).failure.cause == "private-address"
+    assert private.paths == ["/"]
 
 
 def test_threads_never_get_one_anothers_answers():
@@ -297,7 +325,7 @@ def test_a_failed_or_endless_look_up_is_a_dns_failure(monkeypatch):
 
 
 def test_a_hosts_next_address_is_tried_when_one_is_silent(monkeypatch):
-    real = connections.connect
+    real = sockets.connect
 
     def connect(family, target, seconds):
         if target[1] == 0:
@@ -307,7 +335,7 @@ def test_a_hosts_next_address_is_tried_when_one_is_silent(monkeypatch):
     with Site({"/": "hi"}) as site, monkeypatch.context() as patch:
         found = [(socket.AF_INET, 0, 0, "", ("127.0.0.1", port)) for port in (0, site.port)]
         patch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: found)
-        patch.setattr(connections, "connect", connect)
+        patch.setattr(sockets, "connect", connect)
         assert fetch(Request("http://two.test/")).body == b"hi"
         found.pop()
         assert fetch(Request("http://one.test/")).failure.cause == "connect"

@@ -7,8 +7,7 @@ from collections import Counter
 import pytest
 
 import clew
-from clew.downloader import downloader as traffic
-from clew.downloader import outages
+from clew.downloader import outages, retries
 from clew.errors import ClewError
 from tests.engine.sites import QUICK, ROBOTS, Maze, after, asked, in_turn, refusals, slow, star, times
 from tests.running import finish, start, wait_for
@@ -19,7 +18,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send 
 
 @pytest.fixture
 def brisk(monkeypatch):
-    monkeypatch.setattr(traffic, "FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.01)
 
 
 def test_retries_back_off_and_only_what_may_pass_is_retried(crawl):

@@ -3,9 +3,7 @@
 import pytest
 
 import clew
-from clew.downloader import downloader as traffic
-from clew.downloader import outages
-from clew.downloader import throttle as pacing
+from clew.downloader import outages, retries, throttle
 from clew.errors import ClewError
 from tests import running
 from tests.engine.sites import QUICK, ROBOTS, in_turn, moved, star
@@ -18,9 +16,9 @@ TREE = {"/": page("home", "/1")} | {
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
-    monkeypatch.setattr(traffic, "FIRST_BACKOFF", 0.01)
-    monkeypatch.setattr(pacing, "MAX_EXTRA", 0.01)
-    monkeypatch.setattr(outages, "MAX_PROBE_GAP", 0.01)
+    monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr(throttle, "MAX_EXTRA", 0.01)
+    monkeypatch.setattr(outages, "MAX_CHECK_GAP", 0.01)
 
 
 def spell(status, length):

@@ -4,9 +4,7 @@ from email.utils import formatdate
 
 import pytest
 
-from clew.downloader import downloader as traffic
-from clew.downloader import slots as lanes
-from clew.downloader import throttle as pacing
+from clew.downloader import downloader, retries, slots, throttle
 from clew.engine import live
 from tests.engine.sites import QUICK, ROBOTS, after, asked, gaps, in_turn, most_at_once, moved, slow, star, times
 from tests.server import RAW, Reply, Site, page
@@ -22,7 +20,7 @@ def test_by_default_a_host_is_asked_every_half_second_over_one_connection(crawl)
 
 
 def test_the_delay_holds_across_hang_ups_retries_and_redirects(crawl, monkeypatch):
-    monkeypatch.setattr(traffic, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.001)
     routes = {"/": page("", "/a", "/r"), "/a": in_turn(RAW, Reply("", 500), "a"), "/r": moved("/b"), "/b": "b"}
     with Site(routes) as site:
         assert sorted(crawl(site.url(), delay=0.15).paths) == ["/", "/a", "/b"]
@@ -65,7 +63,7 @@ def test_concurrency_is_shared_by_all_hosts(crawl):
 
 @pytest.mark.parametrize("written", [0.3, 86_400])
 def test_crawl_delay_is_obeyed_up_to_its_cap(crawl, monkeypatch, written):
-    monkeypatch.setattr(pacing, "MAX_CRAWL_DELAY", 0.3)
+    monkeypatch.setattr(throttle, "MAX_CRAWL_DELAY", 0.3)
     with Site(star(1) | {ROBOTS: f"User-agent: *\nCrawl-delay: {written}"}) as site:
         assert crawl(site.url(), **QUICK).paths == ["/", "/p0"]
     assert min(gaps(site)) >= 0.3
@@ -78,7 +76,7 @@ def test_a_crawl_does_not_wait_out_the_delay_after_its_last_request(crawl):
 
 @pytest.mark.parametrize(("status", "wait"), [(429, "1"), (503, "99999"), (429, formatdate(2**32, usegmt=True))])
 def test_retry_after_is_obeyed_up_to_its_cap(crawl, monkeypatch, status, wait):
-    monkeypatch.setattr(pacing, "MAX_RETRY_AFTER", 1)
+    monkeypatch.setattr(throttle, "MAX_RETRY_AFTER", 1)
     with Site({"/": in_turn(Reply("", status, {"retry-after": wait}), "home")}) as site:
         assert crawl(site.url(), **QUICK).paths == ["/"]
     assert asked(site) == ["/", "/"]
@@ -113,20 +111,20 @@ def test_a_host_that_slows_down_gets_more_room(crawl):
 
 def test_the_loop_sleeps_while_it_waits(crawl, monkeypatch):
     turns = []
-    receive = traffic.Downloader.receive
-    monkeypatch.setattr(traffic.Downloader, "receive", lambda self: turns.append(0) or receive(self))
+    receive = downloader.Downloader.receive
+    monkeypatch.setattr(downloader.Downloader, "receive", lambda self: turns.append(0) or receive(self))
     start = time.monotonic()
     with Site(star(2) | {"/p0": slow(0.4, "slow"), "/p1": in_turn(Reply("", 500), "well")}) as site:
         crawl(site.url(), delay=0.2, concurrency=1)
     assert len(turns) < 50 + (time.monotonic() - start) / live.TICK
 
 
-def test_thousands_of_one_page_hosts_give_up_their_lanes(crawl, monkeypatch):
-    monkeypatch.setattr(lanes, "MAX_LANES", 100)
-    monkeypatch.setattr(lanes, "IDLE_LANES", 20)
-    held, new = [], lanes.Slots._new
+def test_thousands_of_one_page_hosts_give_up_their_slots(crawl, monkeypatch):
+    monkeypatch.setattr(slots, "MAX_SLOTS", 100)
+    monkeypatch.setattr(slots, "IDLE_SLOTS", 20)
+    held, new = [], slots.HostSlots._new
     monkeypatch.setattr(
-        lanes.Slots, "_new", lambda self, host: held.append(len(self._open) + len(self._idle)) or new(self, host)
+        slots.HostSlots, "_new", lambda self, host: held.append(len(self._open) + len(self._idle)) or new(self, host)
     )
     hosts = [f"http://h{number}.test/" for number in range(2000)]
     with Site(lambda handler: page("", *hosts) if handler.path == hosts[0] else "leaf") as proxy:

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from clew.downloader import downloader as traffic
-from clew.downloader import robots_cache as permissions
+from clew.downloader import retries
+from clew.downloader import robots as robots_cache
 from tests.engine.sites import QUICK, ROBOTS, asked, in_turn, moved, refusals, star
 from tests.server import Reply, Site, page
 
@@ -30,7 +30,7 @@ def test_a_4xx_or_a_redirect_to_nowhere_allows_all(crawl, answer):
 
 
 def test_nothing_is_fetched_until_a_failing_robots_txt_is_well(crawl, monkeypatch):
-    monkeypatch.setattr(traffic, "FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.01)
     with Site(star(2) | {ROBOTS: in_turn(Reply("", 503), Reply("", 500), Reply("", 502), FORBID)}) as site:
         crawl(site.url(), **QUICK)
     assert site.paths == [ROBOTS] * 4 + ["/", "/p1", "/sitemap.xml"]
@@ -50,7 +50,7 @@ def test_robots_txt_may_redirect_to_another_host(crawl):
 
 
 def test_an_expired_robots_txt_is_read_again(crawl, monkeypatch):
-    monkeypatch.setattr(permissions, "LIFETIME", 0.5)
+    monkeypatch.setattr(robots_cache, "LIFETIME", 0.5)
     with Site(star(2) | {ROBOTS: in_turn("", FORBID)}) as site:
         assert crawl(site.url(), delay=0.55).paths == ["/", "/p1"]
 

@@ -1,30 +1,66 @@
 import os
+import signal
 import subprocess
 import sys
-import threading
 import time
+from concurrent.futures import BrokenExecutor
 
 import psutil
 import pytest
 
 from clew.workers.pool import Job, Workers
-from tests.running import PATIENCE, wait_for
+from clew.workers.processes import ProcessPool
+from tests.running import PATIENCE, finish, start, wait_for
 
 
-@pytest.mark.skipif(os.name != "posix", reason="Windows pipes carry whole messages")
-def test_closing_does_not_wait_for_the_rest_of_a_result_that_a_killed_worker_was_sending():
-    workers = Workers(1, list, lambda: None)
-    workers.submit(Job("url", "task"))
-    wait_for(workers.collect)
-    results = workers.start()._result_queue
-    os.write(results._writer.fileno(), (1000).to_bytes(4, "big") + b"half")
-    wait_for(lambda: not results._reader.poll())
-    closing = threading.Thread(target=workers.close, daemon=True)
-    closing.start()
-    closing.join(PATIENCE)
-    is_stuck = closing.is_alive()
-    results._writer.close()
-    assert not is_stuck
+def test_a_worker_that_dies_fails_its_calls_and_no_others():
+    pool = ProcessPool(2, int)
+    try:
+        doomed, spared = pool.submit(os._exit, 1), pool.submit(bytes, 5_000_000)
+        assert isinstance(doomed.exception(PATIENCE), BrokenExecutor)
+        assert spared.result(PATIENCE) == bytes(5_000_000)
+        assert isinstance(pool.submit(int).exception(PATIENCE), BrokenExecutor)
+    finally:
+        pool.shutdown()
+    assert not any(map(psutil.pid_exists, pool.pids))
+
+
+def test_calls_that_only_wait_run_side_by_side_and_their_errors_come_back():
+    pool = ProcessPool(1, int, waits=True)
+    try:
+        endless, wrong = pool.submit(time.sleep, PATIENCE), pool.submit(int, "x")
+        assert isinstance(wrong.exception(PATIENCE), ValueError)
+        assert not endless.done()
+    finally:
+        pool.shutdown()
+    assert isinstance(endless.exception(PATIENCE), BrokenExecutor)
+
+
+STARTING = """
+import os, pathlib, signal, time
+from clew.workers.processes import ProcessPool
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, lambda *_: None)
+    pool = ProcessPool(1, int)
+    print(pool.submit(int, "7").result())
+else:
+    pathlib.Path("starting").touch()
+    while not os.path.exists("go"):
+        time.sleep(0.01)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it signals a process group")
+@pytest.mark.parametrize("killed", [False, True], ids=["Ctrl-C", "kill"])
+def test_a_worker_that_is_still_starting_prints_nothing_when_its_parent_is_stopped(tmp_path, killed):
+    (tmp_path / "script.py").write_text(STARTING)
+    parent = start(cwd=tmp_path, main="script.py", start_new_session=True)
+    wait_for((tmp_path / "starting").exists)
+    parent.kill() if killed else os.killpg(parent.pid, signal.SIGINT)
+    (tmp_path / "go").touch()
+    ended = finish(parent)  # which waits for the worker too, as that shares its pipes
+    assert (ended.stdout, ended.stderr) == ("" if killed else "7\n", "")
 
 
 def compute(amounts):

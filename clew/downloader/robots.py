@@ -2,10 +2,11 @@
 
 import time
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from clew.models import Failure, Response
-from clew.parsing.robots import Robots
+from clew.models import Failure, Request, Response
+from clew.parsing.robots import MAX_BYTES, Robots
+from clew.store import fetching
 from clew.store.database import Store
 from clew.urls import WEB_PREFIXES
 
@@ -17,9 +18,16 @@ CACHED = 5000
 
 @dataclass(frozen=True, slots=True)
 class Permission:
+    """What one origin's robots.txt allows, and until when that holds."""
+
     expires: float  # seconds since the epoch
     robots: Robots
     failure: Failure | None = None  # why nothing is allowed for now
+
+
+def as_robots_request(request: Request) -> Request:
+    """robots.txt is read whatever type it is given, and only its start if it is long."""
+    return replace(request, body="any", max_bytes=MAX_BYTES, truncate=True)
 
 
 def next_hop(response: Response, hops: int) -> str | None:
@@ -28,7 +36,7 @@ def next_hop(response: Response, hops: int) -> str | None:
     return location if location.startswith(WEB_PREFIXES) and hops < MAX_REDIRECTS else None
 
 
-def permission_from(response: Response, agent: str) -> Permission:
+def _permission_from(response: Response, agent: str) -> Permission:
     """What the last answer to a request for robots.txt means: 4xx allows all, and 5xx or silence nothing."""
     failure = None
     if response.status >= 500 or response.status == 429:
@@ -50,7 +58,9 @@ def _rules_in(response: Response) -> bytes:
 
 
 class RobotsCache:
-    def __init__(self, store: Store, agent: str) -> None:
+    """Each origin's Permission. Without a store they are kept in memory alone."""
+
+    def __init__(self, agent: str, store: Store | None = None) -> None:
         self._store = store
         self._agent = agent
         self._cache: OrderedDict[str, Permission] = OrderedDict()
@@ -59,19 +69,16 @@ class RobotsCache:
         """None when robots.txt has yet to be fetched, or fetched again."""
         permission = self._cache.get(origin)
         if permission is None:
-            row = self._store.execute("SELECT fetched_at, body FROM robots WHERE origin = ?", (origin,)).fetchone()
-            if not row:
+            if not (saved := self._store and fetching.robots(self._store, origin)):
                 return None
-            permission = self._remember(origin, Permission(row[0] + LIFETIME, Robots(row[1], self._agent)))
+            expires = (saved.fetched_at or 0) + LIFETIME
+            permission = self._remember(origin, Permission(expires, Robots(_rules_in(saved), self._agent)))
         return permission if permission.expires > time.time() else None
 
     def put(self, origin: str, response: Response) -> Permission:
-        permission = self._remember(origin, permission_from(response, self._agent))
-        if not permission.failure:
-            self._store.execute(
-                "INSERT OR REPLACE INTO robots VALUES (?, ?, ?)",
-                (origin, response.fetched_at or time.time(), _rules_in(response)),
-            )
+        permission = self._remember(origin, _permission_from(response, self._agent))
+        if self._store and not permission.failure:
+            fetching.save_robots(self._store, origin, response.fetched_at or time.time(), _rules_in(response))
         return permission
 
     def forget_failures(self) -> None:

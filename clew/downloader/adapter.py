@@ -1,0 +1,192 @@
+"""The transport adapter of requests, with what a crawler needs besides.
+
+requests and urllib3 write each request, parse its answer, pool the connections and speak to proxies. Added here:
+our sockets, URLs sent as written, patience with odd answers, and a limit on the connections of all hosts together.
+"""
+
+import http.client
+import io
+import re
+import socket
+import ssl
+import sys
+import threading
+from collections.abc import Iterator
+from functools import lru_cache
+from time import monotonic
+from types import SimpleNamespace
+from typing import Any, Final, cast
+from weakref import WeakSet
+
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
+from urllib3.connection import HTTPConnection, HTTPSConnection
+
+from clew.downloader import guard, sockets
+from clew.downloader.sockets import FetchError, exchange
+
+MAX_HEAD_BYTES: Final = 256_000  # of a response's headers, with those of any 1xx before it
+IDLE_SECONDS: Final = 30.0
+MAX_PER_HOST: Final = 64  # connections kept alive
+MAX_CONNECTIONS = 512  # at which those that are idle are closed
+if sys.platform != "win32":
+    import resource
+
+    _open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if _open_files > 0:
+        MAX_CONNECTIONS = min(MAX_CONNECTIONS, _open_files * 3 // 8)  # the rest are for requests in flight, and files
+
+_STATUS_LINE: Final = re.compile(rb"HTTP/1\.\d +([1-9]\d\d)(?:\s|$)")
+_HEADER_LINE: Final = re.compile(rb"([!-9;-~]+)[ \t]*(:.*)|([ \t].*)")
+_LONGEST_LINE: Final = 65_000  # that http.client takes
+
+
+class _Answer(http.client.HTTPResponse):
+    """A response whose head is tidied before http.client parses it.
+
+    Left alone, that takes 103 Early Hints for the answer and a head that is cut short for a whole one. It also
+    drops every header after a malformed line, and refuses more than 100 lines.
+    """
+
+    def begin(self) -> None:
+        lines = _lines(stream := self.fp)
+        status = _final_status(lines)
+        found = filter(None, map(_HEADER_LINE.match, iter(lines.__next__, b"")))
+        head = b"".join([b"%b%b%b\r\n" % match.groups(b"") for match in found])
+        pieces = iter([status, *(head[at : at + _LONGEST_LINE] for at in range(0, len(head), _LONGEST_LINE))])
+        self.fp = cast(Any, SimpleNamespace(readline=lambda _: next(pieces, b"")))
+        try:
+            super().begin()
+        finally:
+            self.fp = stream
+
+
+def _lines(stream: io.BufferedReader) -> Iterator[bytes]:
+    room = MAX_HEAD_BYTES
+    while True:
+        line = stream.readline(room)
+        room -= len(line)
+        if room <= 0:
+            raise FetchError("protocol", f"the headers are longer than {MAX_HEAD_BYTES:,} bytes")
+        if not line.endswith(b"\n"):
+            raise ConnectionResetError
+        yield line.replace(b"\r", b" ").rstrip()
+
+
+def _final_status(lines: Iterator[bytes]) -> bytes:
+    while True:
+        line = next(filter(None, lines))  # some servers end a body with a spare line break
+        if not (match := _STATUS_LINE.match(line)):
+            raise FetchError("protocol", "the server's answer is not HTTP")
+        if int(match[1]) >= 200:
+            exchange.status = int(match[1])
+            return match[0]
+        while next(lines):
+            pass
+
+
+class _Connection(HTTPConnection):
+    """A connection that keeps to the terms of the exchange, and tells it how far it has come."""
+
+    response_class = _Answer
+    last_used = 0.0
+    _private = False
+
+    def _new_conn(self) -> socket.socket:
+        """urllib3's hook for another kind of socket. A proxy's address says nothing of the server's."""
+        exchange.reused = False
+        sock = sockets.dial(self._dns_host.strip("[]"), self.port, exchange.public_only and not self.proxy)
+        self._private = not (self.proxy or guard.permits(sock.getpeername()[0]))
+        with _lock:
+            if len(_open) >= MAX_CONNECTIONS:
+                close_idle()
+            _open.add(self)
+        return sock
+
+    @property
+    def is_connected(self) -> bool:
+        """Whether the pool may use it again."""
+        is_fit = monotonic() - self.last_used < IDLE_SECONDS and not (self._private and exchange.public_only)
+        exchange.reused = is_fit and super().is_connected
+        return exchange.reused
+
+    def putrequest(self, method: str, url: str, skip_host: bool = False, skip_accept_encoding: bool = False) -> None:
+        """`url` has been quoted again, which can make it another page's."""
+        written = exchange.origin + exchange.target if self.proxy_is_forwarding else exchange.target
+        super().putrequest(method, written, skip_host, skip_accept_encoding)
+
+    def getresponse(self) -> Any:
+        self.last_used = exchange.sent_at = monotonic()
+        exchange.private = self._private
+        return super().getresponse()
+
+    def close(self) -> None:
+        with _lock:
+            _open.discard(self)
+        super().close()
+
+
+class _TlsConnection(_Connection, HTTPSConnection):
+    """The same, for TLS."""
+
+
+class _Pool(HTTPConnectionPool):
+    """One origin's connections."""
+
+    ConnectionCls = _Connection
+
+
+class _TlsPool(HTTPSConnectionPool):
+    """The same, for TLS."""
+
+    ConnectionCls = _TlsConnection
+
+
+_POOLS: Final = {"http": _Pool, "https": _TlsPool}
+
+
+class Adapter(HTTPAdapter):
+    """Sends requests over our connections, and verifies certificates by one TLS context."""
+
+    def __init__(self, context: ssl.SSLContext | None) -> None:
+        self._context = context
+        super().__init__(MAX_CONNECTIONS, MAX_PER_HOST)
+
+    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
+        super().init_poolmanager(*args, **kwargs, ssl_context=self._context)
+        self.poolmanager.pool_classes_by_scheme = _POOLS
+
+    def proxy_manager_for(self, proxy: str, **kwargs: Any) -> Any:
+        manager = super().proxy_manager_for(proxy, ssl_context=self._context, proxy_ssl_context=self._context)
+        manager.pool_classes_by_scheme = _POOLS
+        return manager
+
+    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
+        """The context holds the authorities already."""
+
+    def build_response(self, req: Any, resp: Any) -> requests.Response:
+        """Without cookies, as we have a jar of our own."""
+        response = requests.Response()
+        response.status_code, response.raw = resp.status, resp
+        return response
+
+
+adapter_for = lru_cache(maxsize=16)(Adapter)
+_open: WeakSet[_Connection] = WeakSet()
+_lock = threading.RLock()
+
+
+def distrust(host: str) -> None:
+    """Use none of the connections to a host again. It has given up one of them unseen."""
+    with _lock:
+        for connection in list(_open):
+            if connection.host == host:
+                connection.last_used = float("-inf")
+
+
+def close_idle() -> None:
+    """urllib3 closes a pool's connections once no request is using the pool."""
+    with _lock:
+        _open.clear()
+        adapter_for.cache_clear()

@@ -1,0 +1,44 @@
+"""An executor for calls that wait on the network."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+
+class Threads(Executor):
+    """Runs each call at once, on a thread that can be left behind. Submit from one thread only.
+
+    Python waits at exit for a ThreadPoolExecutor's threads, however slow their servers are.
+    """
+
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._count = 0
+        self._idle: deque[None] = deque()  # an item for each thread that has no call
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        if self._idle:
+            self._idle.pop()
+        else:
+            threading.Thread(target=self._work, name="clew-wait", daemon=True).start()
+            self._count += 1
+        future: Future[Any] = Future()
+        self._calls.put((future, partial(fn, *args, **kwargs)))
+        return future
+
+    def shutdown(self, wait: bool = False, *, cancel_futures: bool = False) -> None:
+        for _ in range(self._count):
+            self._calls.put(None)
+
+    def _work(self) -> None:
+        for future, call in iter(self._calls.get, None):
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+            del future, call  # an idle thread must not keep a body alive
+            self._idle.append(None)
