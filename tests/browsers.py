@@ -22,7 +22,7 @@ ARGUMENTS = [
 ]
 
 
-def _missing(what):
+def missing(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
@@ -31,7 +31,7 @@ def require_browser():
     try:
         return find_browser(None)
     except NoBrowser:
-        _missing("Playwright or Chromium")
+        missing("Playwright or Chromium")
 
 
 def npm_packages(packages, cache):
@@ -39,7 +39,7 @@ def npm_packages(packages, cache):
     folder = cache / sha256(" ".join(packages).encode()).hexdigest()[:12]
     if not folder.exists():
         if not (npm := shutil.which("npm")):
-            _missing("npm")
+            missing("npm")
         with TemporaryDirectory(dir=cache) as draft:
             command = [npm, "install", "--prefix", "new", "--ignore-scripts", "--no-audit", "--no-fund", "--omit=peer"]
             done = subprocess.run([*command, *packages], cwd=draft, capture_output=True, text=True, check=False)
@@ -55,11 +55,11 @@ def chromium():
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
-        _missing("Playwright")
+        missing("Playwright")
     with sync_playwright() as playwright:
         program = next(filter(None, map(shutil.which, PROGRAMS)), playwright.chromium.executable_path)
         if not Path(program).exists():
-            _missing("Chromium")
+            missing("Chromium")
         browser = playwright.chromium.launch(executable_path=program, args=ARGUMENTS)
         try:
             yield browser

@@ -8,10 +8,11 @@ import clew
 from clew.reports.html import environment
 from tests.browsers import chromium
 from tests.builders import build
-from tests.server import page
+from tests.server import Reply, page
 
 HOME = "http://www.ics.uci.edu/"
 TITLE = '</script><script>window.owned=1</script><img src=x onerror="window.owned=1"><!-- {{ 7*7 }}'
+TRAPS = [f"{HOME}?action=edit&n={n}" for n in range(150)]
 ODD = f"{HOME}x'onmouseover='window.owned=1/{'long' * 40}"
 
 
@@ -20,7 +21,8 @@ def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     pages = {f"{HOME}p{n}": page(f"w{n} " * n, title=f"Page {n}") for n in range(1, 31)}
     pages |= {ODD: page("Odd", title=escape(TITLE)), f"{HOME}twin": page("Another", title=escape(TITLE))}
-    pages[HOME] = page("Home", ODD, *pages, "javascript:window.owned=1", "/?action=edit", title="Home\u202e")
+    pages[HOME] = page("Home", ODD, *pages, "javascript:window.owned=1", *TRAPS, "/gone", title="Home\u202e")
+    pages[f"{HOME}gone"] = Reply("Gone", 404)
     clew.run(build("cbor", folder, pages), state=folder / "state", output=folder / "a.txt", workers=1, traps="rules")
     return clew.report(folder / "state", format="html")
 
@@ -58,6 +60,23 @@ def test_hostile_titles_and_urls_are_shown_as_text(tab):
     assert tab.locator("img, [style], [onmouseover], a:not([href^='#'], [href^='http'])").count() == 0
 
 
+def test_it_holds_what_a_student_hands_in(tab):
+    assert tab.text_content("#downloaded h2") == "Downloaded URLs (34)"
+    assert tab.text_content(".trap pre").split() == TRAPS
+    assert "alphabetical" in tab.text_content(".card:has(h3:text('Subdomains')) .note")
+    tab.get_by_role("link", name="Broken links").click()
+    assert tab.locator("#broken > ul > li > a:visible").all_text_contents() == [f"{HOME}gone"]
+    tab.get_by_role("link", name="Failed").click()
+    assert tab.locator("#failed > ul > li > a:visible").all_text_contents() == [f"{HOME}gone"]
+
+
+def test_a_report_too_small_for_every_url_says_where_the_rest_are(report, tmp_path, monkeypatch):
+    monkeypatch.setattr("clew.reports.html.MOST_URLS", 30)
+    text = clew.report(report.parent / "state", output=tmp_path / "short.html").read_text("utf-8")
+    assert text.count("?action=edit") == 30
+    assert "These are the first 30. The text report" in text and "This table holds the first 30. The text" in text
+
+
 def test_only_web_urls_become_links():
     url = environment().get_template("parts.html").module.url
     assert url("javascript:alert('<')") == '<span class="url">javascript:alert(&#39;&lt;&#39;)</span>'
@@ -69,7 +88,7 @@ def test_the_table_is_searched_sorted_and_paged_from_the_keyboard(tab):
             tab.keyboard.press(key)
 
     status = tab.get_by_role("status")
-    assert status.text_content() == "1–25 of 33"
+    assert status.text_content() == "1–25 of 34"
     tab.get_by_role("searchbox").focus()
     tab.keyboard.type("PAGE /p")
     assert status.text_content() == "1–25 of 30"

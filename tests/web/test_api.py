@@ -6,6 +6,7 @@ import re
 import zipfile
 from contextlib import contextmanager
 from html import unescape
+from urllib.parse import urljoin
 
 import pytest
 from flask.testing import FlaskClient
@@ -109,6 +110,9 @@ def test_pages_are_searched_sorted_and_paged(crawled):
     assert titles("q=TABLES+tide") == (1, ["Tide tables"])
     assert titles("sort=-title&limit=2&offset=1") == (4, ["Home", "Fees"])
     assert titles("q=%25") == (0, [])
+    assert titles("q=404") == titles("status=404") == titles("status=4xx") == (1, [""])
+    assert titles("q=f%C3%89es&status=2xx") == (1, ["Fees"])
+    assert titles("sort=-size&limit=1") == (4, ["Home"])
 
 
 def test_why_gives_a_fate_with_the_links_in_and_out(crawled):
@@ -124,6 +128,24 @@ def test_why_gives_a_fate_with_the_links_in_and_out(crawled):
     assert why(id=tides["page"]["id"]) == tides
     assert why(url=site.url("/fees"), limit=1, offset=1)["links_in"] == {"total": 2, "urls": [site.url("/tides")]}
     assert (why(url=site.url("/?action=edit"))["rule"], why(url=site.url("/never"))["fate"]) == ("action", None)
+    assert why(url=site.url("/?action=edit"))["keep"] == site.url("/?action=edit").removeprefix("http://")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *((text, "/tides") for text in ("/tides", "tides", "./tides#top", "HOST/tides", "//HOST/tides")),
+        ("new.php?a=b", "/new.php?a=b"),
+        ("docs/new", "/docs/new"),
+        ("other.example", "http://other.example/"),
+        ("other.example/a.html", "http://other.example/a.html"),
+        ("mailto:a@b.example", "mailto:a@b.example"),
+    ],
+)
+def test_why_reads_text_that_names_no_host_as_a_link_on_the_site(crawled, typed, meant):
+    web, site, job, _ = crawled
+    query = {"url": typed.replace("HOST", site.origin.removeprefix("http://"))}
+    assert web.get(f"/api/jobs/{job['id']}/why", query_string=query).json["url"] == urljoin(site.url(), meant)
 
 
 def test_crawling_again_makes_a_new_job_that_is_compared_with_the_old_and_has_every_file(crawled):

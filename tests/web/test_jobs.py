@@ -69,7 +69,7 @@ def test_a_job_whose_process_dies_has_failed_and_can_be_resumed(tmp_path):
         ).kill()
         job = rested(web, job)
         assert (job["state"], job["actions"]) == ("failed", ["resume", "again", "delete"])
-        assert job["reason"].startswith("Its process ended unexpectedly")
+        assert job["reason"].startswith("Its process ended unexpectedly") and "9" not in job["reason"]
         trail.end()
         job = act(web, job, "resume")
         assert (job["state"], job["reason"], job["figures"]["pages"]) == ("completed", None, trail.last + 1)
@@ -106,6 +106,29 @@ def test_a_running_job_outlives_its_server(tmp_path, ending):
         assert (job["state"], job["figures"]["pages"]) == ("completed", trail.last + 1)
         assert site.paths.count("/") == 1
         assert (state / "crawl.log").read_text().count("resumes") == 1
+
+
+def test_a_form_that_is_sent_twice_acts_once(tmp_path):
+    with Site(Trail()) as site, client(tmp_path) as web:
+        (at,) = {web.post("/", data={"url": site.url()}).location for _ in range(2)}
+        assert {web.post(f"{at}cancel").location for _ in range(2)} == {at}
+        rested(web, {"id": at.split("/")[2]})
+        (again,) = {web.post(f"{at}again").location for _ in range(2)}
+        assert len(web.get("/api/jobs").json["jobs"]) == 2
+        assert {web.post(f"{again}delete").location for _ in range(2)} == {"/?done=deleted"}
+
+
+def test_a_job_that_the_first_release_stopped_is_partial(tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "job.json").write_text(
+        """{"order": {"url": "http://127.0.0.1/", "pages": 20, "depth": null, "render": "auto", "delay": 0.5},
+        "created": 1.0, "state": "completed", "pending": null,
+        "reason": "It was stopped early, so its figures are partial.",
+        "counts": {"pages": 3, "queued": 4, "traps": 0, "failed": 0}, "retry": false}"""
+    )
+    with client(tmp_path) as web:
+        (job,) = web.get("/api/jobs").json["jobs"]
+    assert (job["state"], job["partial"], job["check_links"], job["keep"]) == ("completed", True, False, [])
 
 
 def test_a_second_server_is_refused_the_folder_and_a_damaged_record_costs_one_job(tmp_path):

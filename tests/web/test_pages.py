@@ -1,15 +1,21 @@
-"""The pages in a real browser, used as a newcomer would use them."""
+"""The pages in a real browser, used as a newcomer would use them. The tests share one browser and one server."""
 
+import re
+import ssl
 from html import escape
 
 import pytest
+import trustme
 
 from tests.browsers import chromium
 from tests.running import PATIENCE
-from tests.server import Site, page
-from tests.web.serving import TOKEN, Server, Trail
+from tests.server import Reply, Site, page
+from tests.web.nginx import nginx
+from tests.web.serving import TOKEN, Server, Trail, prose
 
 HOSTILE = '</title><script>window.owned=1</script><img src=x onerror="window.owned=1">{{ 7*7 }}'
+AUTHORITY = trustme.CA()
+CERTIFICATE = AUTHORITY.issue_cert("127.0.0.1")
 
 
 @pytest.fixture(scope="module")
@@ -18,47 +24,87 @@ def browser():
         yield browser
 
 
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    AUTHORITY.cert_pem.write_to_path(folder / "ca.pem")
+    env = {"CLEW_TOKEN": TOKEN, "REQUESTS_CA_BUNDLE": str(folder / "ca.pem")}
+    with Server(folder, "--allow-address=127.0.0.0/30", env=env) as server:
+        yield server
+
+
 @pytest.fixture
-def tab(browser):
-    """Whatever a test does, no page may break its policy, raise an error or load from another site."""
-    tab, noise, origins = browser.new_page(viewport={"width": 375, "height": 800}), [], set()
+def stranger(browser, server):
+    """A tab that has not signed in. No page may raise an error, or break the policy that keeps other sites out."""
+    tab, noise = browser.new_page(viewport={"width": 375, "height": 800}, ignore_https_errors=True), []
     tab.set_default_timeout(PATIENCE * 1000)
     tab.on("console", lambda message: "Content Security Policy" in message.text and noise.append(message.text))
     tab.on("pageerror", noise.append)
-    tab.on("request", lambda request: origins.add(request.url.split("/")[2]))
     yield tab
     tab.close()
-    assert (noise, len(origins)) == ([], 1)
+    for job in api(server, "GET", "")["jobs"]:
+        if "cancel" in job["actions"]:  # or it would keep the next test's crawl waiting
+            api(server, "POST", f"/{job['id']}/cancel")
+    assert noise == []
+
+
+@pytest.fixture
+def tab(stranger, server):
+    stranger.request.post(f"{server.origin}/login", form={"token": TOKEN}, max_redirects=0)
+    return stranger
+
+
+def api(server, method, path, **fields):
+    answer = server.ask(method, f"/api/jobs{path}", json=fields or None, headers={"Authorization": f"Bearer {TOKEN}"})
+    assert answer.ok, answer.text
+    return answer.json()
+
+
+def crawled(server, tab, url, **fields):
+    """Start a job, and open its page."""
+    id = api(server, "POST", "", url=url, **{"delay": 0} | fields)["id"]
+    tab.goto(f"{server.origin}/jobs/{id}/")
+    return id
 
 
 def press(tab, name, role="button"):
+    """Whatever screen it leads to must fit a phone, run no crawled script and give no advice for a terminal."""
     with tab.expect_navigation():
-        tab.get_by_role(role, name=name, exact=True).click()
+        tab.get_by_role(role, name=name, exact=True).first.click()
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth && !window.owned")
+    assert not re.search(r" --[a-z]|[Rr]un (it )?again|same command", tab.text_content("body"))
 
 
 def texts(tab, selector):
     tab.locator(selector).first.wait_for(state="attached")
-    return tab.locator(selector).all_text_contents()
+    return [" ".join(text.split()) for text in tab.locator(selector).all_text_contents()]
 
 
-def test_start_watch_pause_kill_the_server_resume_read_change_the_site_and_compare(tmp_path, tab):
+def figure(tab, label):
+    return texts(tab, f".figures div:has(dt:text-is('{label}'), dt a:text-is('{label}')) dd")[0]
+
+
+def sign_in(tab, token=TOKEN):
+    tab.get_by_label("Access token").fill(token)
+    press(tab, "Sign in")
+
+
+def test_start_watch_kill_the_server_pause_resume_read_change_the_site_and_compare(server, tab):
     trail = Trail()
     fixed = {
-        "/": page("Harbour office", "/tides", "/fees", "/?action=edit", "/step1", title="Home"),
+        "/": page("Harbour office", "/tides", "/fees", "/step1", title="Home"),
         "/tides": page("High water at noon", "/fees", title=escape(HOSTILE)),
         "/fees": page("Mooring costs", title="Fees"),
     }
-    with Site(lambda handler: fixed.get(handler.path) or trail(handler)) as site, Server(tmp_path) as server:
+    with Site(lambda handler: fixed.get(handler.path) or trail(handler)) as site:
         tab.goto(server.origin)
         tab.get_by_label("URL").fill(site.url())
-        tab.get_by_label("Pages").fill("5000")
+        tab.get_by_label("Pages").fill("10,000")
         tab.get_by_text("More options").click()
-        tab.get_by_label("Delay").fill("0")
-        tab.get_by_label("Rendering").select_option("never")
+        tab.get_by_label("Delay").fill("0,0")
         press(tab, "Start crawl")
         tab.wait_for_selector("#figures")  # with no reload
-        assert texts(tab, ".badge") == ["Running"]
+        id = tab.url.split("/")[4]
 
         server.kill()
         tab.wait_for_selector("#offline")
@@ -66,76 +112,237 @@ def test_start_watch_pause_kill_the_server_resume_read_change_the_site_and_compa
         tab.wait_for_selector("#offline", state="hidden")
         press(tab, "Pause")
         tab.wait_for_selector(".badge.paused")
-        asked = len(site.paths)
-        server.kill()
-        server.start()
-        tab.reload()
-        assert (texts(tab, ".badge"), len(site.paths)) == (["Paused"], asked)
 
         trail.end()
-        press(tab, "Resume")
+        api(server, "POST", f"/{id}/resume")  # by someone else
         tab.wait_for_selector(".badge.completed")
-        assert texts(tab, "#answers .big")[0] == f"{3 + trail.last} on 1 host"
+        tab.wait_for_selector(f"#answers .big:text-matches('^{3 + trail.last} ')")
         assert [site.paths.count(path) for path in ("/", "/tides", "/step1")] == [1, 1, 1]
-        (log,) = tmp_path.glob("clew_jobs/*/job.json")
-        assert log.with_name("crawl.log").read_text().count("resumes") == 1  # the first kill did not stop it
+        log = server.folder / "clew_jobs" / id / "crawl.log"
+        assert log.read_text().count("resumes") == 1  # the kill did not stop it
 
         press(tab, "Pages", "link")
         tab.get_by_label("Search the pages").fill("tides")
         press(tab, "Search")
         assert texts(tab, "tbody bdi") == [HOSTILE]
         press(tab, site.url("/tides"), "link")
-        assert [texts(tab, part) for part in ("h2", "#in a", "#out a")] == [
-            [HOSTILE],
-            [site.url()],
-            [site.url("/fees")],
-        ]
-        press(tab, "Traps", "link")
-        tab.locator(".trap summary").click()
-        press(tab, site.url("/?action=edit"), "link")
-        assert texts(tab, ".card h3")[0] == "Skipped"
+        assert [texts(tab, part)[0] for part in ("h2", "#in a", "#out a")] == [HOSTILE, site.url(), site.url("/fees")]
         press(tab, "Downloads", "link")
         with tab.expect_download() as saved:
             tab.get_by_label("pages.csv").click()
         assert site.url("/fees") in saved.value.path().read_text("utf-8")
 
-        del fixed["/fees"]
-        press(tab, "Crawl again")
+        fixed["/"] = page("Harbour office", "/tides", "/fees", title="Home")
+        fixed["/fees"] = Reply("Gone", 404)
+        with tab.expect_navigation():
+            tab.get_by_role("button", name="Crawl again").dblclick()
         press(tab, "Compare", "link")
-        assert texts(tab, "#differences details > summary") == ["Links newly broken 1", "Pages gone 1"]
-        press(tab, "Findings", "link")
-        assert texts(tab, "#findings details[open] > ul > li > a") == [site.url("/fees")]
+        assert {"Links newly broken 1", "Pages gone 1"} <= set(texts(tab, "#differences details > summary"))
+        assert [job["url"] for job in api(server, "GET", "")["jobs"]].count(site.url()) == 2
 
-        tab.once("dialog", lambda dialog: dialog.dismiss())
-        tab.get_by_role("button", name="Delete").click()
+
+def test_an_https_site_is_crawled_once_from_the_form_with_its_own_files_and_then_with_other_sites(server, tab):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    CERTIFICATE.configure_cert(context)
+    with Site({}, "127.0.0.2") as other, Site({}, tls=context) as site:
+        site.routes["/"] = page("Harbour <img src='/logo.png'>", "/fees.pdf", other.url("/gone"))
+        tab.goto(f"{server.origin}/?url={site.url()}&delay=0")
+        with tab.expect_navigation():
+            tab.get_by_role("button", name="Start crawl").dblclick()
+        tab.wait_for_selector("#check")
+        assert (figure(tab, "Broken links"), other.paths) == ("2 of 2 checked", [])
+        assert [job["url"] for job in api(server, "GET", "")["jobs"]].count(site.url()) == 1
+
+        press(tab, "Check other sites too")
+        tab.wait_for_selector("dd:has-text('of 3 checked')")
+        press(tab, "Broken links", "link")
+        assert set(texts(tab, "#list > ul > li > a")) == {
+            site.url("/logo.png"),
+            site.url("/fees.pdf"),
+            other.url("/gone"),
+        }
+        assert site.paths.count("/") == 1
+
+
+def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(server, tab):
+    dead = [f"/dead/{n:03}.png" for n in range(105)]
+    rooms = [f"/room-{letter}" for letter in "abcdefghijkl"]
+    routes = {room: page(prose(room), "/gone", title="Room") for room in rooms}
+    routes |= {
+        "/": page("".join(f"<img src='{src}'>" for src in dead), *rooms, "/about.html", "/loop", "/?action=edit"),
+        "/about.html": page("Pastry " * 500, title="Éclairs"),
+        "/loop": Reply("", 302, {"Location": "/loop"}),
+        "/?action=edit": page("An editor"),
+    }
+    with Site(routes) as site:
+        crawled(server, tab, site.url())
+        tab.wait_for_selector("#check")
+        assert figure(tab, "Broken links") == "2 of 15 checked"
+        press(tab, "Check the site’s own files")
+        tab.wait_for_selector("dd:has-text('of 120 checked')")
+        assert figure(tab, "Failed") == "107"
+        press(tab, "Failed", "link")
+        assert texts(tab, "h2") == ["Failed fetches: 107"]
+
+        press(tab, "Findings", "link")
+        tab.click("#broken summary")
+        press(tab, "See all 107", "link")
+        tab.wait_for_selector("#list")
+        press(tab, "Next", "link")
+        assert texts(tab, "#list > ul > li > a") == [site.url(path) for path in (*dead[100:], "/gone", "/loop")]
+        press(tab, "and 2 more", "link")
+        assert texts(tab, "#in a") == [site.url(room) for room in rooms]
+        press(tab, "Findings", "link")
+        tab.click("#repeated summary")
+        press(tab, "and 2 more", "link")
+        assert texts(tab, "#list a") == [site.url(room) for room in rooms]
+
+        press(tab, "Pages", "link")
+        press(tab, "Size", "link")
+        assert texts(tab, "tbody bdi")[0] == "Éclairs"
+        for words, path in (("éclairs", "/about.html"), ("404", "/gone")):
+            tab.get_by_label("Search the pages").fill(words)
+            press(tab, "Search")
+            assert texts(tab, "tbody a") == [site.url(path)]
+        tab.get_by_label("Search the pages").fill("")
+        with tab.expect_navigation():
+            tab.select_option("[name=status]", label="No answer")
+        assert texts(tab, "tbody .page :is(a, .note)") == [site.url("/loop"), "its redirects go round in a loop"]
+
+        press(tab, "Why?", "link")
+        for typed, heading in (("/about.html", "Éclairs"), ("about.html", "Éclairs"), ("?action=edit", None)):
+            tab.get_by_label("The URL to explain").fill(typed)
+            press(tab, "Explain")
+            assert texts(tab, "h2") == [heading or site.url("/?action=edit")]
+        press(tab, "Fetch it anyway")
+        tab.wait_for_selector(".standing:has(.completed) b:text('15 pages')")
+        assert site.paths.count("/?action=edit") == 1
+
+
+def test_a_stopped_crawl_looks_partial_everywhere_and_can_be_taken_further(server, tab):
+    trail = Trail()
+    with Site(trail) as site:
+        id = crawled(server, tab, site.url(), pages=500)
+        tab.wait_for_selector("#figures")
+        press(tab, "Stop and keep")
+        tab.wait_for_selector(".badge.stopped")
+        press(tab, "Link to share", "link")
+        assert texts(tab, "#latest .notice")[0].startswith("PARTIAL: this crawl was stopped early")
+        assert texts(tab, f".jobs a[href*='{id}'] .badge") == ["Stopped", "Stopped"]
+        for name in ("report.html", "report.txt", "report.json"):
+            text = tab.request.get(f"{server.origin}/api/jobs/{id}/files/{name}").text()
+            assert "stopped early" in text and not re.search("[Pp]aused|--restart", text)
+
+        pages = api(server, "GET", f"/{id}")["progress"]["pages"]
+        job = api(server, "PATCH", f"/{id}?wait=120", check_links=True)
+        assert (job["state"], job["partial"], job["progress"]["pages"]) == ("completed", True, pages)
+
+        trail.end()
+        tab.goto(f"{server.origin}/jobs/{id}/")
+        press(tab, "Crawl more")
+        tab.wait_for_selector(".badge.completed")
+        assert api(server, "GET", f"/{id}")["partial"] is False
+
+
+def test_a_crawl_says_what_it_is_waiting_for(server, tab):
+    slow = {"/robots.txt": b"User-agent: *\nCrawl-delay: 60"}
+    with Site(slow, "127.0.0.2") as strict, Site(Trail()) as site:
+        first = api(server, "POST", "", url=strict.url())["id"]
+        crawled(server, tab, site.url(), pages=500)
+        tab.wait_for_selector("#figures")
+        site.stop()
+        tab.wait_for_selector("#waiting:has-text('127.0.0.1 has stopped answering')")
+        tab.goto(f"{server.origin}/jobs/{first}/")
+        assert texts(tab, "#waiting") == ["127.0.0.2 asks in its robots.txt for 60 seconds between requests."]
+        assert texts(tab, ".badge") == ["Waiting"]
+
+
+def test_a_late_button_and_a_deletion_say_what_happened(server, tab):
+    trail = Trail()
+    with Site(trail) as site:
+        id = crawled(server, tab, site.url(), pages=500)
+        tab.route("**/jobs/*/", lambda route: route.continue_() if route.request.is_navigation_request() else None)
+        trail.end()
+        api(server, "GET", f"/{id}?wait=120")
+        tab.once("dialog", lambda dialog: dialog.accept())
+        press(tab, "Cancel")
+        assert texts(tab, "[role=alert]:visible")[0].endswith("it was not cancelled, and nothing was discarded.")
+        tab.unroute_all(behavior="ignoreErrors")
+
+    tab.once("dialog", lambda dialog: dialog.dismiss())
+    tab.get_by_role("button", name="Delete").click()
+    with Site(Trail()) as site:
+        id = crawled(server, tab, site.url(), pages=500)
+
+        def after_a_poll_has_missed_it(route):
+            with tab.expect_response(lambda response: response.status == 404):
+                answer = route.fetch(max_redirects=0)
+            route.fulfill(response=answer)
+
+        tab.route("**/delete", after_a_poll_has_missed_it)
         tab.once("dialog", lambda dialog: dialog.accept())
         press(tab, "Delete")
-        assert texts(tab, ".jobs .badge") == ["Completed"]
+        assert (texts(tab, "[role=status]"), id in tab.content()) == (["The crawl was deleted."], False)
 
 
-def test_a_shared_link_outlasts_signing_in_and_mistakes_keep_what_was_typed(tmp_path, tab):
+def test_a_shared_link_outlasts_signing_in_and_mistakes_keep_what_was_typed(server, stranger):
+    tab = stranger
     with Site({}) as down:
-        url = down.url()
-    with Server(tmp_path, "--max-pages=50", "--allow-address=127.0.0.1", env={"CLEW_TOKEN": TOKEN}) as server:
-        tab.goto(f"{server.origin}/?url={url}&pages=6")
-        tab.get_by_label("Access token").fill(TOKEN)
-        press(tab, "Sign in")
-        assert [tab.input_value("#url"), tab.input_value("#pages")] == [url, "6"]
+        closed = down.url()
+    with Site(lambda handler: Reply("", 301, {"Location": closed + handler.path[1:]})) as site:
+        tab.goto(f"{server.origin}/?url={site.url()}&pages=6&delay=1e-05")
+        sign_in(tab)
+        assert [tab.input_value("#url"), tab.input_value("#pages")] == [site.url(), "6"]
 
         tab.fill("#url", '"><b>no url')
-        tab.fill("#pages", "51")
+        tab.fill("#pages", "10,001")
         press(tab, "Start crawl")
-        assert [tab.input_value("#url"), tab.input_value("#pages")] == ['"><b>no url', "51"]
-        assert "is not a URL" in tab.text_content("#url-note")
-        assert tab.text_content("#pages-note") == "Pages must be a whole number from 1 to 50."
+        assert [tab.input_value("#url"), tab.input_value("#pages")] == ['"><b>no url', "10,001"]
+        assert texts(tab, "#url-note")[0].endswith("is not a URL. Write a URL like https://example.com/.")
+        assert texts(tab, "#pages-note") == ["Pages must be a whole number from 1 to 10,000."]
 
-        tab.fill("#url", url)
-        tab.fill("#pages", "6")
+        tab.fill("#url", site.url())
+        tab.fill("#pages", "7")
+        tab.uncheck("#check_links")
+        tab.context.clear_cookies()
         press(tab, "Start crawl")
-        assert "the connection was refused" in texts(tab, ".notice.failure")[0]
+        sign_in(tab)
+        assert [tab.input_value("#url"), tab.input_value("#pages"), tab.is_checked("#check_links")] == [
+            site.url(), "7", False,
+        ]  # fmt: skip
+        press(tab, "Start crawl")
+        assert f"redirects to {closed}robots.txt, and the connection was refused" in texts(tab, ".notice.failure")[0]
         press(tab, "Change the URL and try again", "link")
-        assert [tab.input_value("#url"), tab.input_value("#pages"), *texts(tab, "#latest .badge")] == [
-            url,
-            "6",
-            "Failed",
-        ]
+        assert [tab.input_value("#url"), *texts(tab, "#latest .badge")] == [site.url(), "Failed"]
+
+
+def test_a_live_page_that_is_signed_out_keeps_what_was_typed(server, tab):
+    with Site(Trail()) as site:
+        api(server, "POST", "", url=site.url(), pages=500)
+        tab.goto(server.origin)
+        tab.fill("#url", "typed.example")
+        tab.context.clear_cookies()
+        sign_in(tab)
+        assert tab.input_value("#url") == "typed.example"
+
+
+@pytest.mark.parametrize("directives", ["", "proxy_set_header Host $host;"])
+def test_signing_in_and_out_behind_nginx(server, stranger, tmp_path, directives):
+    tab = stranger
+    with nginx(tmp_path, CERTIFICATE, server.origin, directives) as origin:
+        tab.goto(f"{origin}/login")
+        sign_in(tab, "not the token")
+        sign_in(tab)
+        assert (tab.url, texts(tab, "h1")) == (f"{origin}/", ["Crawl a site"])
+        assert [(cookie["secure"], cookie["httpOnly"]) for cookie in tab.context.cookies()] == [(True, True)]
+        press(tab, "Start crawl")
+        assert texts(tab, "#url-note")[0].startswith("Give the URL")
+        press(tab, "Sign out")
+        assert (texts(tab, "[role=status]"), tab.goto(origin).status) == (["You are signed out."], 401)
+
+
+def test_two_servers_on_one_host_keep_their_own_sign_ins(server, tab, tmp_path):
+    with Server(tmp_path, env={"CLEW_TOKEN": TOKEN[::-1]}) as second:
+        tab.goto(second.origin)
+        sign_in(tab, TOKEN[::-1])
+        assert [tab.goto(each.origin).status for each in (server, second)] == [200, 200]
