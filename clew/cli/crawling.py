@@ -154,6 +154,8 @@ def status(state: str) -> None:
     say()
     say(f"  Unique pages    {progress.pages:,}")
     _counts(progress)
+    if progress.waiting:
+        say(f"  Waiting         {progress.waiting}")
     say(f"  Log             {StateFolder(state).log}")
     say()
     say(_next_step(progress.state, _was_restarted(state)))

@@ -14,6 +14,7 @@ from concurrent.futures import BrokenExecutor, Future
 from functools import partial
 from typing import Protocol
 
+from clew.downloader import waiting
 from clew.downloader.cache import HttpCache, revalidated
 from clew.downloader.cookies import saved_jar
 from clew.downloader.http import STALE
@@ -80,6 +81,7 @@ class Downloader:
         self._last_tries: set[int] = set()  # URLs that are having theirs
         self._later: list[tuple[float, int, Task]] = []
         self._ties = itertools.count()
+        self._last_sent = self._last_answered = time.monotonic()  # the latter leaves out failures that may pass
         self._leaving: deque[tuple[Task, bool]] = deque()
         self._arrived: deque[tuple[Task, Future[Response], float, float]] = deque()
 
@@ -134,6 +136,8 @@ class Downloader:
             slot = self._slots[task.address.host]
             self.active -= 1
             slot.active -= 1
+            if not may_pass(response):
+                self._last_answered = ended
             if not (task.request or task.anonymous):  # the browser decides which of a page's own to keep
                 self.cookies.keep(response)
             self._adjust_throttle(slot, response, ended, typical=task.entry is not None)
@@ -160,6 +164,20 @@ class Downloader:
             and all(task.internal is Internal.HEALTH_CHECK for *_, task in self._later)
         ):
             raise self._outages.stalled()
+
+    def waiting_for(self) -> str | None:
+        """Why no usable answer is coming. None unless the gap is long enough to be noticed."""
+        now = time.monotonic()
+        until = now if self.active or self.next_event == math.inf else self.next_event
+        if until - self._last_answered < waiting.NOTICEABLE:
+            return None
+        if outage := waiting.for_outage(self._outages):
+            return outage
+        if self.active:
+            return waiting.for_answer(self._slots) if now - self._last_sent >= waiting.NOTICEABLE else None
+        if self._later and self._later[0][0] <= self._slots.next_turn:
+            return waiting.for_retry(self._later[0][2].address.host)
+        return waiting.for_turn(slot) if (slot := self._slots.next_up) and slot.throttle.due > now else None
 
     def close(self) -> None:
         self._cache.close()
@@ -192,6 +210,7 @@ class Downloader:
             slot.active += 1
             self.active += 1
             slot.throttle.sent(now)
+            self._last_sent = now
             self._leaving.append((task, bool(slot.throttle.gap)))
             if slot.throttle.gap:  # which is counted from now
                 self._send()
@@ -222,9 +241,9 @@ class Downloader:
             task.allowed = True
         return True
 
-    def _ask_robots(self, waiting: Task) -> None:
-        self._asking.add(origin := waiting.address.origin)
-        task = Task(split(f"{origin}/robots.txt"), internal=Internal.ROBOTS, waiting=waiting)
+    def _ask_robots(self, first: Task) -> None:
+        self._asking.add(origin := first.address.origin)
+        task = Task(split(f"{origin}/robots.txt"), internal=Internal.ROBOTS, waiting=first)
         if earlier := self._cache.robots(origin):
             self._conclude(task, earlier)
         else:

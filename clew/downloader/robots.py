@@ -36,13 +36,15 @@ def next_hop(response: Response, hops: int) -> str | None:
     return location if location.startswith(WEB_PREFIXES) and hops < MAX_REDIRECTS else None
 
 
-def _permission_from(response: Response, agent: str) -> Permission:
+def _permission_from(origin: str, response: Response, agent: str) -> Permission:
     """What the last answer to a request for robots.txt means: 4xx allows all, and 5xx or silence nothing."""
     failure = None
     if response.status >= 500 or response.status == 429:
         failure = Failure("robots-unavailable", f"robots.txt answered {response.status}, so nothing may be fetched yet")
     elif response.failure and response.failure.cause in ("dns", "connect", "tls", "proxy", "private-address"):
         failure = response.failure  # the page itself would have met the same
+        if not response.url.startswith(f"{origin}/"):
+            failure = replace(failure, reason=f"its robots.txt redirects to {response.url}, and {failure.reason}")
     elif response.failure and response.status < 300:
         failure = Failure(
             "robots-unavailable",
@@ -76,7 +78,7 @@ class RobotsCache:
         return permission if permission.expires > time.time() else None
 
     def put(self, origin: str, response: Response) -> Permission:
-        permission = self._remember(origin, _permission_from(response, self._agent))
+        permission = self._remember(origin, _permission_from(origin, response, self._agent))
         if self._store and not permission.failure:
             fetching.save_robots(self._store, origin, response.fetched_at or time.time(), _rules_in(response))
         return permission

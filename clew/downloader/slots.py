@@ -4,6 +4,7 @@ import heapq
 import itertools
 import time
 from collections import OrderedDict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clew.downloader.tasks import Task
@@ -52,6 +53,13 @@ class HostSlots:
     @property
     def next_turn(self) -> float:
         return self._timetable[0][0] if self._timetable else float("inf")
+
+    @property
+    def next_up(self) -> HostSlot | None:
+        return self._timetable[0][2] if self._timetable else None
+
+    def __iter__(self) -> Iterator[HostSlot]:
+        return iter(self._open.values())
 
     def __getitem__(self, host: str) -> HostSlot:
         slot = self._open.get(host)

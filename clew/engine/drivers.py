@@ -17,6 +17,9 @@ class Driver(Protocol):
         The caller has the pipeline process each before it asks for the next.
         """
 
+    def waiting_for(self) -> str | None:
+        """What holds the results up, in a sentence, if anything does for long."""
+
     def wind_down(self) -> None:
         """Start nothing more. `results` ends soon, and what it has not given stays queued."""
 

@@ -84,6 +84,9 @@ class LiveDriver:
                 self._woken.wait(max(wake_at - time.monotonic(), 0))
             yield None
 
+    def waiting_for(self) -> str | None:
+        return self._downloader.waiting_for()
+
     def wind_down(self) -> None:
         self._stop_at = self._stop_at or time.monotonic() + GRACE
 

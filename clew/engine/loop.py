@@ -52,7 +52,7 @@ def crawl(
                     if cluster and not pausing:
                         cluster.check()
                 if now - last_checkpoint >= CHECKPOINT_SECONDS:
-                    pipeline.checkpoint(State.RUNNING)
+                    pipeline.checkpoint(State.RUNNING, None if pausing else driver.waiting_for())
                     last_checkpoint = time.monotonic()
     except Stalled:
         pipeline.checkpoint(State.PAUSED)

@@ -82,6 +82,9 @@ class ArchiveDriver:
         self._workers.submit(job, True)
         return (yield from self._outcome_of(job))
 
+    def waiting_for(self) -> None:
+        return None
+
     def wind_down(self) -> None:
         self._stopping = True
 

@@ -60,8 +60,8 @@ class Pipeline:
         """Whether a limit keeps any URL queued, sitemaps aside."""
         return self.frontier.counts[Fate.QUEUED] > 0 and queue.has_more_than_sitemaps(self.store)
 
-    def checkpoint(self, state: State) -> None:
-        self.store.meta.state = state
+    def checkpoint(self, state: State, waiting: str | None = None) -> None:
+        self.store.meta.state, self.store.meta.waiting = state, waiting
         resting = state is not State.RUNNING
         self.frontier.save(resting)
         self.totals.save(resting)

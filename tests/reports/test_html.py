@@ -5,10 +5,11 @@ from html import escape
 import pytest
 
 import clew
+from clew.models import Response
 from clew.reports.html import environment
 from tests.browsers import chromium
 from tests.builders import build
-from tests.server import Reply, page
+from tests.server import page
 
 HOME = "http://www.ics.uci.edu/"
 TITLE = '</script><script>window.owned=1</script><img src=x onerror="window.owned=1"><!-- {{ 7*7 }}'
@@ -22,7 +23,7 @@ def report(tmp_path_factory):
     pages = {f"{HOME}p{n}": page(f"w{n} " * n, title=f"Page {n}") for n in range(1, 31)}
     pages |= {ODD: page("Odd", title=escape(TITLE)), f"{HOME}twin": page("Another", title=escape(TITLE))}
     pages[HOME] = page("Home", ODD, *pages, "javascript:window.owned=1", *TRAPS, "/gone", title="Home\u202e")
-    pages[f"{HOME}gone"] = Reply("Gone", 404)
+    pages[f"{HOME}gone"] = Response(f"{HOME}gone", 404)
     clew.run(build("cbor", folder, pages), state=folder / "state", output=folder / "a.txt", workers=1, traps="rules")
     return clew.report(folder / "state", format="html")
 

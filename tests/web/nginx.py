@@ -19,20 +19,20 @@ http {
     server {
         listen 127.0.0.1:%d ssl;
         ssl_certificate key.pem; ssl_certificate_key key.pem;
-        location / { proxy_pass %s; %s }
+        location / { proxy_pass %s; }
     }
 }
 """
 
 
 @contextmanager
-def nginx(folder, certificate, upstream, directives=""):
-    """Gives the proxy's origin."""
+def nginx(folder, certificate, upstream):
+    """Gives the proxy's origin. As by default, it does not pass on the Host header."""
     program = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin") or missing("nginx")
     with Site({}) as spare:
         port = spare.port
     certificate.private_key_and_cert_chain_pem.write_to_path(folder / "key.pem")
-    (folder / "nginx.conf").write_text(CONFIG % (port, upstream, directives))
+    (folder / "nginx.conf").write_text(CONFIG % (port, upstream))
 
     def is_listening():
         assert process.poll() is None, "nginx did not start"

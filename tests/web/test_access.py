@@ -56,6 +56,14 @@ def test_another_site_cannot_start_a_crawl(tmp_path, headers):
         assert web.get("/api/jobs").json == {"jobs": []}
 
 
+def test_only_a_server_with_a_token_takes_the_browsers_word_over_a_host_that_a_proxy_has_changed(tmp_path):
+    proxied = {"Origin": "https://clew.example:8443", "Sec-Fetch-Site": "same-origin", **BEARER}
+    for access, status in ((Access(), 403), (Access(TOKEN), 400)):
+        with client(tmp_path, access) as web:
+            assert web.post("/", headers=proxied).status_code == status
+            assert web.post("/", headers=proxied | {"Sec-Fetch-Site": "same-site"}).status_code == 403
+
+
 def test_every_answer_has_the_strict_policy(tmp_path):
     with client(tmp_path) as web:
         for path in ("/", "/nowhere", "/api/jobs", "/static/web.js", "/static/report.css"):

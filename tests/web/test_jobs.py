@@ -10,7 +10,7 @@ from clew.web.job import Job, Status
 from clew.web.jobs import next_to_start
 from clew.web.orders import Order
 from tests.running import wait_for
-from tests.server import Site
+from tests.server import Reply, Site
 from tests.web.serving import Server, Trail, client, rested, start, with_pages
 
 
@@ -106,6 +106,14 @@ def test_a_running_job_outlives_its_server(tmp_path, ending):
         assert (job["state"], job["figures"]["pages"]) == ("completed", trail.last + 1)
         assert site.paths.count("/") == 1
         assert (state / "crawl.log").read_text().count("resumes") == 1
+
+
+def test_a_first_page_that_redirects_to_a_closed_port_names_that(tmp_path):
+    with Site({}) as down:
+        closed = down.url()
+    with Site({"/": Reply("", 301, {"Location": closed})}) as site, pytest.raises(clew.ClewError) as raised:
+        clew.run(site.url(), state=tmp_path / "state", output=tmp_path / "a.txt", workers=1, retries=0, delay=0)
+    assert f"For {closed}, where {site.url()} redirects, the connection was refused" in str(raised.value)
 
 
 def test_a_form_that_is_sent_twice_acts_once(tmp_path):

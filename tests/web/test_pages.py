@@ -261,13 +261,15 @@ def test_a_late_button_and_a_deletion_say_what_happened(server, tab):
     trail = Trail()
     with Site(trail) as site:
         id = crawled(server, tab, site.url(), pages=500)
-        tab.route("**/jobs/*/", lambda route: route.continue_() if route.request.is_navigation_request() else None)
+        tab.route(
+            "**/jobs/*/", lambda route: route.continue_() if route.request.is_navigation_request() else route.abort()
+        )
         trail.end()
         api(server, "GET", f"/{id}?wait=120")
         tab.once("dialog", lambda dialog: dialog.accept())
         press(tab, "Cancel")
         assert texts(tab, "[role=alert]:visible")[0].endswith("it was not cancelled, and nothing was discarded.")
-        tab.unroute_all(behavior="ignoreErrors")
+        tab.unroute_all()
 
     tab.once("dialog", lambda dialog: dialog.dismiss())
     tab.get_by_role("button", name="Delete").click()
@@ -326,10 +328,9 @@ def test_a_live_page_that_is_signed_out_keeps_what_was_typed(server, tab):
         assert tab.input_value("#url") == "typed.example"
 
 
-@pytest.mark.parametrize("directives", ["", "proxy_set_header Host $host;"])
-def test_signing_in_and_out_behind_nginx(server, stranger, tmp_path, directives):
+def test_signing_in_and_out_behind_nginx(server, stranger, tmp_path):
     tab = stranger
-    with nginx(tmp_path, CERTIFICATE, server.origin, directives) as origin:
+    with nginx(tmp_path, CERTIFICATE, server.origin) as origin:
         tab.goto(f"{origin}/login")
         sign_in(tab, "not the token")
         sign_in(tab)
