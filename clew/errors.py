@@ -1,4 +1,6 @@
-"""Errors meant for the user. Each message is a plain sentence that names the cause and the remedy."""
+"""Errors that cross packages. A ClewError is meant for the user, and names the cause and the remedy."""
+
+from concurrent.futures import BrokenExecutor
 
 
 class ClewError(Exception):
@@ -11,3 +13,7 @@ class UsageError(ClewError):
 
 class Stalled(ClewError):
     """Something that the crawl needs has gone for now. The crawl is saved, and counts as paused."""
+
+
+class WorkerLost(BrokenExecutor):
+    """The worker went away before it answered. The call may have run, and will not be run again."""

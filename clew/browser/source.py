@@ -16,8 +16,8 @@ from clew.browser.finding import NoBrowser, find_browser
 from clew.browser.network import Network
 from clew.browser.scripts import are_missing
 from clew.browser.visit import News, Subrequest, Terms, View, Visit
+from clew.errors import WorkerLost
 from clew.models import Response
-from clew.workers.cluster import WorkerLost
 
 if TYPE_CHECKING:
     from clew.browser.browser import Studio

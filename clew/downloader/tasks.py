@@ -36,7 +36,7 @@ class Task:
     # The client's record of it.
     about: "Task | None" = None  # the task whose result the judge asks this about
     judged: bool = False  # the limits and the trap evidence have had their say
-    claims: list[str] = field(default_factory=list)  # the limits that it counts against until it is handed on
+    limits: list[str] = field(default_factory=list)  # those that it counts against until it is handed on
     unread: Response | None = None  # a seed's first answer, while it is asked for again as a sitemap
     done: bool = False
     result: Outcome | Verdict | None = None  # None when it is done but stays queued

@@ -21,11 +21,11 @@ from clew.downloader.downloader import Downloader
 from clew.downloader.tasks import Task
 from clew.engine.pipeline import Pipeline
 from clew.engine.visits import Visits
-from clew.errors import Stalled
+from clew.errors import Stalled, WorkerLost
 from clew.models import Failure, Look, Outcome, Purpose, Rendered, Response
 from clew.store import pages
 from clew.urls import normalise, split
-from clew.workers.cluster import Cluster, WorkerLost
+from clew.workers.cluster import Cluster
 
 log = logging.getLogger("clew")
 

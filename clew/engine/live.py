@@ -33,6 +33,8 @@ GRACE = 5.0  # seconds that a pause waits for requests in flight
 
 
 class LiveDriver:
+    """Claims entries as the downloader has room for them, and sees each through fetching and parsing."""
+
     def __init__(self, pipeline: Pipeline, reader: Reader, cluster: Cluster | None = None) -> None:
         self._pipeline = pipeline
         self._frontier = pipeline.frontier
@@ -43,12 +45,12 @@ class LiveDriver:
         self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self.wake)
         self._apps = Apps(pipeline, self._downloader, self.wake, cluster)
         self._backlog = 0  # bytes
-        self._tasks: dict[int, Task] = {}  # taken from the frontier and not yet handed on, by their entries' ids
+        self._tasks: dict[int, Task] = {}  # claimed from the frontier and not yet handed on, by their entries' ids
         self._pages = 0  # how many of those are for pages
         self._line: deque[Task] = deque()  # in breadth-first order, every task; otherwise, those that are done
-        self._claims: Counter[str] = Counter()  # tasks, by the host or family whose room they take up
-        self._cramped: dict[str, set[str]] = {}  # the hosts that wait for some of that room
-        self._hungry: dict[str, None] = {}  # the hosts that wait for room under the page limit
+        self._reserved: Counter[str] = Counter()  # tasks, by the host or family whose room they take up
+        self._awaiting_room: dict[str, set[str]] = {}  # the hosts that wait for some of that room
+        self._awaiting_pages: dict[str, None] = {}  # the hosts that wait for room under the page limit
         self._pages_closed = False
         self._stop_at: float | None = None
 
@@ -101,8 +103,8 @@ class LiveDriver:
             return False
         if not slot.tasks and not self._ordered:
             if not self._has_page_room():
-                self._hungry[slot.host] = None
-            elif task := self._take(slot.host):
+                self._awaiting_pages[slot.host] = None
+            elif task := self._claim(slot.host):
                 slot.tasks.append(task)
         return bool(slot.tasks) and (slot.tasks[0].judged or self._judge(slot.tasks[0]))
 
@@ -204,8 +206,8 @@ class LiveDriver:
     def _has_result(self) -> bool:
         return bool(self._line) and self._line[0].done
 
-    def _take(self, lane: str) -> Task | None:
-        while entry := self._frontier.claim(lane):
+    def _claim(self, queue: str) -> Task | None:
+        while entry := self._frontier.claim(queue):
             if entry.id not in self._tasks:  # else a redirect has brought its turn forward
                 return self._task(entry)
         return None
@@ -216,19 +218,19 @@ class LiveDriver:
         return task
 
     def _draw(self) -> None:
-        """Let the downloader know what the frontier has for them."""
+        """Let the downloader know what the frontier has for it."""
         frontier = self._frontier
         if not (self._pages_closed or self._tasks or self._pipeline.pages_left > 0):
             self._pages_closed = True
             frontier.close_to_pages()
         if self._ordered:
             while frontier.ready and len(self._tasks) < ORDERED_AHEAD and self._has_page_room():
-                if task := self._take(""):
+                if task := self._claim(""):
                     self._line.append(task)
                     self._downloader.add(task)
         elif self._has_page_room():
-            frontier.ready.update(self._hungry)
-            self._hungry.clear()
+            frontier.ready.update(self._awaiting_pages)
+            self._awaiting_pages.clear()
             while frontier.ready and not self._downloader.is_full:
                 self._downloader.offer(frontier.ready.popitem(last=False)[0])
 
@@ -242,7 +244,7 @@ class LiveDriver:
             left = self._pipeline.pages_left_on(entry.host)
             if left <= 0:
                 self._finish(task, None)
-            elif not self._claim_room(task, entry, left):
+            elif not self._reserve_room(task, entry, left):
                 return False
             elif verdict := self._pipeline.judge.check(entry):
                 self._finish(task, verdict)
@@ -252,18 +254,18 @@ class LiveDriver:
         task.judged = True
         return True
 
-    def _claim_room(self, task: Task, entry: Entry, left_on_host: float) -> bool:
+    def _reserve_room(self, task: Task, entry: Entry, left_on_host: float) -> bool:
         limits = [(entry.host, left_on_host)] if left_on_host < float("inf") else []
         limits += self._pipeline.judge.room(entry)
         # Nothing behind the head of a breadth-first line gives its room back before the head has gone.
         if not (self._ordered and self._line[0] is task):
             for name, room in limits:
-                if self._claims[name] >= room:
-                    self._cramped.setdefault(name, set()).add(entry.host)
+                if self._reserved[name] >= room:
+                    self._awaiting_room.setdefault(name, set()).add(entry.host)
                     return False
         for name, _ in limits:
-            task.claims.append(name)
-            self._claims[name] += 1
+            task.limits.append(name)
+            self._reserved[name] += 1
         return True
 
     def _ask_about(self, task: Task) -> bool:
@@ -301,11 +303,11 @@ class LiveDriver:
         assert entry
         del self._tasks[entry.id]
         self._pages -= task.purpose == Purpose.PAGE
-        for name in task.claims:
-            self._claims[name] -= 1
-            if not self._claims[name]:
-                del self._claims[name]
-            for host in self._cramped.pop(name, ()):
+        for name in task.limits:
+            self._reserved[name] -= 1
+            if not self._reserved[name]:
+                del self._reserved[name]
+            for host in self._awaiting_room.pop(name, ()):
                 self._downloader.offer(host)
 
         if frontier.purpose(entry) != task.purpose:  # a link made it a page while it was only being checked
@@ -320,7 +322,7 @@ class LiveDriver:
 
         while frontier.urgent:
             self._hurry(frontier.urgent.popleft())
-        if self._ordered and self._cramped and self._line and not self._line[0].judged:
+        if self._ordered and self._awaiting_room and self._line and not self._line[0].judged:
             self._downloader.offer(self._line[0].address.host)
 
     def _is_overtaken(self, entry: Entry, result: Outcome | Verdict) -> bool:

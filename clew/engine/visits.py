@@ -11,10 +11,11 @@ from clew.browser.visit import News, Subrequest, View, Visit
 from clew.downloader.downloader import Downloader
 from clew.engine.pipeline import Pipeline
 from clew.engine.subrequests import Files, Subrequests
+from clew.errors import WorkerLost
 from clew.models import Response
 from clew.system.threads import Threads
 from clew.urls import split
-from clew.workers.cluster import Cluster, WorkerLost
+from clew.workers.cluster import Cluster
 
 _Owner = TypeVar("_Owner")
 

@@ -1,9 +1,7 @@
 """What changed between two crawls. Their URLs are matched on disk, so memory holds only the differences."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import asdict, dataclass, field
-from sqlite3 import connect
 from typing import Any
 
 from clew.archives.record import course_key
@@ -13,9 +11,12 @@ from clew.reports.figures import Figures, figures
 from clew.reports.gaps import gaps
 from clew.reports.hops import Hop, cleaned
 from clew.reports.links import BadLink, Graph, Health
-from clew.reports.pairing import GONE, Crawl, Seen, pages_of_either
+from clew.reports.pairing import GONE, Crawl
 from clew.settings import Settings
+from clew.store import database, urls
 from clew.store.database import Store
+from clew.store.figures import pages_by_host
+from clew.store.pairing import Seen
 from clew.store.progress import State
 from clew.system.terminal import printable
 from clew.urls import WEB_PREFIXES
@@ -110,13 +111,13 @@ def compare(old: Store, new: Store) -> Comparison:
     old_graph, new_graph = Graph(old), Graph(new)
     found = Comparison(_side(old, figures(old, old_graph)), _side(new, figures(new, new_graph)))
     # A course's corpus does not tell http from https, so what is compared with one may not either.
-    on_the_web = all(store.one("SELECT key FROM urls WHERE id = 1").startswith(WEB_PREFIXES) for store in (old, new))
+    on_the_web = all(urls.get(store, 1).key.startswith(WEB_PREFIXES) for store in (old, new))
     identity: Callable[[str], str] = str if on_the_web else course_key
-    with closing(connect("")) as scratch:  # a temporary file
+    with database.scratch() as scratch:
         older, newer = Crawl(scratch, "old", old, identity), Crawl(scratch, "new", new, identity)
         hidden = older.hidden_from(newer)
         finished = found.new.state is State.FINISHED
-        for before, now in pages_of_either(scratch, older, newer):
+        for before, now in older.urls.pages_of_either(newer.urls):
             if before.counted and now.counted:
                 filed = _edited(before, now)
             elif now.counted:
@@ -143,7 +144,7 @@ def compare(old: Store, new: Store) -> Comparison:
 
 
 def _side(store: Store, site: Figures) -> Side:
-    links, hosts = site.links, store.one("SELECT count(*) FROM hosts WHERE pages")
+    links, hosts = site.links, len(pages_by_host(store))
     values = (
         site.pages, hosts, links.images, links.internal, links.external, links.broken, links.checked,
         links.unchecked + links.unverified, site.average_words, site.average_title_length, site.missing_titles,
@@ -216,14 +217,27 @@ def _edited(old: Seen, new: Seen) -> tuple[str, Difference] | None:
 
 def rendered(found: Comparison, format: str) -> Iterator[str]:
     if format == "html":
-        from clew.reports.html import html_comparison
+        from clew.reports.html import standalone
 
-        return html_comparison(found)
+        return standalone("comparison.html", comparison=comparison_context(found))
     if format == "json":
         from clew.reports.document import as_json
 
         return as_json({"format": "clew-comparison", "version": VERSION, "cautions": found.cautions, **asdict(found)})
     return (printable(line) + "\n" for line in _lines(found))
+
+
+def comparison_context(found: Comparison) -> dict[str, Any]:
+    from clew.reports.html import site_name
+
+    return {
+        "site": site_name(found.new.seeds),
+        "old": found.old,
+        "new": found.new,
+        "cautions": found.cautions,
+        "movements": list(movements(found)),
+        "sections": [(name, title, note, getattr(found, name)) for name, (title, note) in SECTIONS.items()],
+    }
 
 
 def movements(found: Comparison) -> Iterator[tuple[str, str, str, str]]:

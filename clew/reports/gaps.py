@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
-from clew.models import Purpose
 from clew.parsing.robots import MAX_BYTES as MAX_ROBOTS_BYTES
 from clew.settings import Settings
+from clew.store import gaps as stored
+from clew.store import robots
 from clew.store.database import Store
 
 NAMED = 10  # how many of a gap's URLs are named
@@ -16,34 +17,6 @@ _LIMITS = {  # by the cause of a failure
     "timeout": "passed the limit on time",
     "too-many-redirects": "looped or passed the limit on redirects",
 }
-# Each query gives a gap's kind, a URL and a reason, with the rows of one kind together.
-_FAILED = f"""
-    SELECT rule, url, reason FROM urls WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}
-    ORDER BY rule, id
-"""
-_BUSY = """
-    SELECT 'server-error', final_url, 'it answered ' || status FROM pages
-    WHERE (status >= 500 OR status IN (408, 429)) AND NOT asset ORDER BY seq
-"""
-_PARTLY_READ = """
-    SELECT kind, (SELECT final_url FROM pages WHERE seq = found.seq), reason FROM (
-        SELECT seq, iif(cut IS NULL, 'partly-rendered', 'cut') AS kind, coalesce(cut, problem) AS reason
-        FROM (
-            SELECT seq, json_extract(metadata, '$.cut') AS cut, json_extract(notes, '$.render.problem') AS problem
-            FROM contents WHERE instr(metadata, '"cut"') OR instr(notes, '"problem"')
-        )
-    ) found WHERE reason IS NOT NULL ORDER BY 1, seq
-"""
-_SITEMAPS = f"""
-    SELECT 'sitemap', url, coalesce(reason, 'it answered ' || status, 'the crawl stopped before it, or at a limit')
-    FROM urls WHERE purpose = {Purpose.SITEMAP} AND (
-        fate IN ('queued', 'failed') OR status >= 400 OR rule IN ('sitemap-incomplete', 'sitemap-nesting')
-    ) ORDER BY id
-"""
-_ROBOTS = f"""
-    SELECT 'robots', origin || '/robots.txt', 'only its first {MAX_ROBOTS_BYTES:,} bytes were read' FROM robots
-    WHERE length(body) >= {MAX_ROBOTS_BYTES} ORDER BY origin
-"""
 _WORDS = {  # by kind: what is counted, and what is said of it
     "server-error": ("URL", "in scope gave a server error, and may work later"),
     "cut": ("page", "passed a limit, and could be kept only in part"),
@@ -74,8 +47,11 @@ def gap_urls(store: Store, settings: Settings, kind: str) -> Iterator[tuple[str,
 
 
 def _rows(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
-    for query in (_FAILED, _BUSY, _PARTLY_READ, *((_SITEMAPS, _ROBOTS) if settings.live else ())):
-        yield from store.execute(query)
+    yield from stored.of_pages(store)
+    if settings.live:
+        yield from stored.of_sitemaps(store)
+        for origin in robots.origins(store, least_bytes=MAX_ROBOTS_BYTES):
+            yield "robots", f"{origin}/robots.txt", f"only its first {MAX_ROBOTS_BYTES:,} bytes were read"
 
 
 def _gap(kind: str, rows: Iterator[tuple[str, str, str]]) -> Gap:

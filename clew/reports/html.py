@@ -8,7 +8,7 @@ from functools import cache
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -22,9 +22,6 @@ from clew.store.listings import PageRow, download_rows
 from clew.system.terminal import printable
 from clew.urls import WEB_PREFIXES, split
 from clew.version import VERSION
-
-if TYPE_CHECKING:
-    from clew.reports.compare import Comparison
 
 TEMPLATES = Path(__file__).parent / "templates"
 LISTED = 100  # items of each list; the text and JSON reports hold the rest
@@ -59,7 +56,7 @@ def report_context(store: Store, settings: Settings, found: Answers, trap_exampl
     crawl = Crawl(store, settings)
     figures = site.figures(store, crawl.graph)
     return {
-        "site": _name(list(settings.seed)),
+        "site": site_name(list(settings.seed)),
         "started": store.meta.started,
         "caveat": caveat(found),
         "answers": found,
@@ -85,23 +82,6 @@ def html_report(store: Store, settings: Settings, found: Answers) -> Iterator[st
     )
 
 
-def comparison_context(found: "Comparison") -> dict[str, Any]:
-    from clew.reports.compare import SECTIONS, movements
-
-    return {
-        "site": _name(found.new.seeds),
-        "old": found.old,
-        "new": found.new,
-        "cautions": found.cautions,
-        "movements": list(movements(found)),
-        "sections": [(name, title, note, getattr(found, name)) for name, (title, note) in SECTIONS.items()],
-    }
-
-
-def html_comparison(found: "Comparison") -> Iterator[str]:
-    return standalone("comparison.html", comparison=comparison_context(found))
-
-
 def standalone(template: str, **context: Any) -> Iterator[str]:
     """One file, whose policy lets its own style and script run and nothing else load."""
     style, script = ((TEMPLATES / name).read_text("utf-8") for name in ("report.css", "report.js"))
@@ -120,7 +100,7 @@ def _embedded(row: PageRow) -> Markup:
     return Markup(json.dumps(values, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def _name(seeds: list[str]) -> str:
+def site_name(seeds: list[str]) -> str:
     hosts = list(dict.fromkeys(split(seed).origin.partition("//")[2] for seed in seeds)) or ["a crawl"]
     return hosts[0] + (f" and {len(hosts) - 1:,} more" if len(hosts) > 1 else "")
 

@@ -3,8 +3,9 @@
 from clew.store.database import Store
 
 
-def origins(store: Store) -> list[str]:
-    return [origin for (origin,) in store.execute("SELECT origin FROM robots ORDER BY origin")]
+def origins(store: Store, least_bytes: int = 0) -> list[str]:
+    query = "SELECT origin FROM robots WHERE length(body) >= ? ORDER BY origin"
+    return [origin for (origin,) in store.execute(query, (least_bytes,))]
 
 
 def body(store: Store, origin: str) -> bytes | None:

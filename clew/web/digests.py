@@ -11,8 +11,9 @@ from typing import Any
 
 from clew import api
 from clew.reports.answers import state_of
+from clew.reports.compare import comparison_context
 from clew.reports.findings import Crawl, stretch
-from clew.reports.html import comparison_context, report_context
+from clew.reports.html import report_context
 from clew.store.database import reading
 from clew.web.job import Job
 from clew.web.results import answers_of, comparison_of

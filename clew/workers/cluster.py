@@ -9,10 +9,10 @@ from typing import Any
 from clew.archives.archive import Archive
 from clew.errors import ClewError, UsageError
 from clew.settings import Settings
-from clew.workers.remote import Hung, Needs, WorkerLost
+from clew.workers.remote import Hung, Needs
 from clew.workers.roster import Cluster
 
-__all__ = ["Cluster", "Hung", "WorkerLost", "connected"]
+__all__ = ["Cluster", "Hung", "connected"]
 
 CONNECT_SECONDS = 10.0
 CLOSE_SECONDS = 2.0

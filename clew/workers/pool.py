@@ -15,11 +15,11 @@ from typing import Any
 
 import psutil
 
-from clew.errors import ClewError
+from clew.errors import ClewError, WorkerLost
 from clew.models import Failure, Outcome, Response
 from clew.system.clocks import WorkClock
 from clew.workers import processes
-from clew.workers.cluster import Cluster, Hung, WorkerLost
+from clew.workers.cluster import Cluster, Hung
 
 log = logging.getLogger("clew")
 

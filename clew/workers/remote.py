@@ -8,19 +8,15 @@ import os
 import pickle
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from clew.errors import ClewError
+from clew.errors import ClewError, WorkerLost
 from clew.system.clocks import SAMPLE_SECONDS, WorkClock
-
-
-class WorkerLost(BrokenExecutor):
-    """The worker went away before it answered. The call may have run, and will not be run again."""
 
 
 class Hung(WorkerLost):

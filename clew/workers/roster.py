@@ -18,9 +18,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from clew.errors import ClewError, Stalled, UsageError
+from clew.errors import ClewError, Stalled, UsageError, WorkerLost
 from clew.version import VERSION
-from clew.workers.remote import Call, Hung, Needs, WorkerLost, examine
+from clew.workers.remote import Call, Hung, Needs, examine
 
 log = logging.getLogger("clew")
 

@@ -1,0 +1,84 @@
+"""Two crawls' URLs in one temporary file, each in a table by the key that both share."""
+
+from collections.abc import Callable, Iterator
+from sqlite3 import Connection
+from typing import NamedTuple, TypeAlias
+
+from xxhash import xxh3_64_hexdigest
+
+from clew.models import Purpose
+from clew.store.codec import plain_text
+from clew.store.database import Store
+
+Scratch: TypeAlias = Connection
+
+
+class Seen(NamedTuple):
+    """One URL in one crawl. All its fields are None if that crawl never saw it."""
+
+    id: int
+    url: str
+    fate: str
+    status: int | None
+    reason: str | None
+    purpose: int
+    parent: int | None
+    counted: int
+    title: str
+    words: int
+    partial: int  # some of its links may have been missed
+    digest: str
+
+
+class UrlsByKey:
+    """One crawl's table. `key` takes a URL and its purpose. Of several URLs with one key, a page wins."""
+
+    def __init__(self, scratch: Scratch, table: str, store: Store, key: Callable[[str, int], str]) -> None:
+        self._scratch, self._table = scratch, table
+        rows = store.execute("""
+            SELECT id, coalesce(final_url, u.url), fate, u.status, reason, purpose, parent,
+            coalesce(counted AND fate = 'downloaded', 0), title, words,
+            coalesce(json_extract(metadata, '$.cut'), json_extract(notes, '$.render.problem')) IS NOT NULL, text
+            FROM urls u LEFT JOIN pages USING (id) LEFT JOIN contents USING (seq) WHERE internal >= 0
+        """)
+        scratch.execute(f"CREATE TABLE {table} (key TEXT PRIMARY KEY, {', '.join(Seen._fields)})")
+        scratch.executemany(
+            f"INSERT INTO {table} VALUES (?{', ?' * len(Seen._fields)}) ON CONFLICT DO UPDATE SET"
+            f" {', '.join(f'{name} = excluded.{name}' for name in Seen._fields)}"
+            " WHERE excluded.counted AND NOT counted",
+            ((key(row[1], row[5]), *row[:-1], _digest(row[-1], row[8])) for row in rows),
+        )
+        scratch.execute(f"CREATE INDEX {table}_by_parent ON {table} (parent)")
+
+    def get(self, key: str) -> Seen | None:
+        row = self._scratch.execute(f"SELECT * FROM {self._table} WHERE key = ?", (key,)).fetchone()
+        return Seen(*row[1:]) if row else None
+
+    def children(self, id: int) -> Iterator[int]:
+        return (child for (child,) in self._scratch.execute(f"SELECT id FROM {self._table} WHERE parent = ?", (id,)))
+
+    def read_unlike(self, other: "UrlsByKey") -> Iterator[tuple[int, int | None, Seen | None]]:
+        """What this crawl read and the other has no whole page for: its id, its parent, and the other's row."""
+        for id, parent, key, *theirs in self._scratch.execute(f"""
+            SELECT mine.id, mine.parent, theirs.* FROM {self._table} mine LEFT JOIN {other._table} theirs USING (key)
+            WHERE (mine.fate IN ('downloaded', 'redirected') OR mine.purpose = {Purpose.SITEMAP})
+            AND NOT coalesce(theirs.counted AND NOT theirs.partial, 0)
+        """):
+            yield id, parent, None if key is None else Seen(*theirs)
+
+    def pages_of_either(self, new: "UrlsByKey") -> Iterator[tuple[Seen, Seen]]:
+        """Each URL that is a page in this crawl or a newer one, in order."""
+        for row in self._scratch.execute(f"""
+            SELECT a.*, b.*
+            FROM (SELECT key FROM {self._table} WHERE counted UNION SELECT key FROM {new._table} WHERE counted)
+            LEFT JOIN {self._table} a USING (key) LEFT JOIN {new._table} b USING (key) ORDER BY coalesce(b.url, a.url)
+        """):
+            width = len(row) // 2
+            yield Seen(*row[1:width]), Seen(*row[width + 1 :])
+
+
+def _digest(text: bytes | None, title: str) -> str | None:
+    """Of the text after the title, so that a new title is one change and not two. Spacing is no change."""
+    if text is None:
+        return None
+    return xxh3_64_hexdigest(b" ".join(plain_text(text).removeprefix(title).encode().split()))
