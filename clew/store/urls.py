@@ -178,10 +178,10 @@ def awaited_families(store: Store) -> list[str]:
     return [name for (name,) in store.execute("SELECT DISTINCT family FROM urls WHERE family IS NOT NULL ORDER BY 1")]
 
 
-def next_sample(store: Store, family: str) -> Url:
-    """Of the URLs that wait on a family, the nearest to a good page, and among those, evenly spread."""
-    query = "SELECT id FROM urls WHERE family = ? ORDER BY trail, id * 2654435761 % 4294967296 LIMIT 1"
-    return get(store, store.one(query, family))
+def next_sample(store: Store, family: str, nearest: bool) -> Url:
+    """One of the URLs that wait on a family, evenly spread: among them all, or among the `nearest` to a good page."""
+    query = "SELECT id FROM urls WHERE family = ? ORDER BY trail * ?, id * 2654435761 % 4294967296 LIMIT 1"
+    return get(store, store.one(query, family, nearest))
 
 
 def _ids(store: Store, condition: str, *values: object) -> Sequence[int]:

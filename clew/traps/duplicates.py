@@ -17,6 +17,7 @@ from clew.store.tables import Marks
 MAX_SHARE = 0.05  # of a twin's words may be its own
 MAX_RUN = 15  # words of its own in a row; more is a passage, and says something
 PASSAGE = 6  # words in a row. Two pages that each have so many of their own say different things
+FIGURES = 5  # lines with numbers of its own. Fewer may be a clock and a counter
 MAX_COMPARED = 1_000_000  # characters; longer texts are twins only if they are the same
 
 _COPY = re.compile(r"print|copy|mirror|mobile|cached|version|archive", re.I)
@@ -72,10 +73,16 @@ def _are_like(title: str, other: str) -> bool:
 def are_near(text: str, earlier: str) -> bool:
     """Whether `text` says next to nothing that `earlier` does not, and does not say it in place of something else."""
     own = _longest_own_run(text, earlier) if len(text) <= MAX_COMPARED else None
+    if own is not None and sum(map(_has_number, {*text.split("\n")} - {*earlier.split("\n")})) >= FIGURES:
+        return False
     if own is None or own < PASSAGE:
         return own is not None
     theirs = _longest_own_run(earlier, text)
     return theirs is not None and theirs < PASSAGE
+
+
+def _has_number(line: str) -> bool:
+    return any(map(str.isdigit, line))
 
 
 def _longest_own_run(text: str, earlier: str) -> int | None:

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from clew.models import Role, Server
 from clew.parsing.fingerprint import HASH
+from clew.traps import shapes
 from clew.traps.knowledge import LONG_PASSAGE, NEW_PHRASES, PASSAGE, TABLE, VIEW_SHARE, Knowledge, Sighting
 from clew.urls import split
+
+FEW_PICTURES = 3  # new ones. More are the thumbnails of a listing
 
 _DISOWNED = "it is marked noindex, nofollow or not canonical"
 
@@ -49,12 +52,20 @@ def _by_role(known: Knowledge, seen: Sighting) -> Finding:
         and kin.role is not Role.CALENDAR
         and seen.original in (known.url_of(kin.base), known.original_of(kin.base))
     ):
+        if 0 < (shown := known.new_pictures(seen)) <= FEW_PICTURES:
+            return _by_figures(shown)
         return Finding(Worth.REPEAT, "it is the page that it adds a query to", disowned=True)
+    if new < NEW_PHRASES and kin.role in (Role.PAGE, Role.VIEW) and known.is_selection(seen):
+        is_chosen = "?" in seen.entry.url or known.is_filtered(seen, is_selection=True)
+        if is_chosen and known.new_figures(seen, in_view=True) < TABLE:  # a count or a range, worked out from them
+            return Finding(Worth.REPEAT, "it only selects from what other pages show")
     if kin.role is Role.NAMED_VIEW:
         return _named_view(known, seen)
     if new < PASSAGE and kin.role in (Role.PAGE, Role.VIEW) and known.retells(seen):
-        figures = known.new_figures(seen, in_view=True) + known.new_pictures(seen)
-        if figures and known.is_about(seen, figures):
+        figures, shown = known.new_figures(seen, in_view=True), known.new_pictures(seen)
+        if 0 < shown <= FEW_PICTURES or (figures + shown and known.is_about(seen, figures + shown)):
+            return _by_figures(figures + shown)
+        if figures and known.has_new_heading(seen) and not HASH.search(seen.entry.url):
             return _by_figures(figures)
         return Finding(
             Worth.REPEAT,
@@ -95,6 +106,11 @@ def _view(known: Knowledge, seen: Sighting) -> Finding:
     figures = known.new_figures(seen, in_view=True)
     if figures >= (TABLE if new >= NEW_PHRASES else 1) and known.is_about(seen, figures):
         return _by_figures(figures)
+    if not known.offers_narrower(seen):  # so it is no step of a filter, and may be a variant or a photograph
+        if figures and seen.kin.base and known.has_new_heading(seen) and not _is_search(seen):
+            return Finding(Worth.OWN, "it has a heading and figures of its own")
+        if 0 < (shown := known.new_pictures(seen)) <= FEW_PICTURES:
+            return _by_figures(shown)
     if not seen.original and known.is_item(seen):
         return Finding(Worth.OWN, "it has a heading of its own among the pages of its family", is_thin=True)
     return Finding(Worth.REPEAT, "it is a duplicate" if seen.original else _new_phrases(seen))
@@ -118,7 +134,7 @@ def _without_wording(known: Knowledge, seen: Sighting) -> Finding:
         return Finding(Worth.EMPTY, "it has no text, figure or picture of its own")
     if seen.original:
         # Many addresses for one "withdrawn" page say nothing of the records between them.
-        is_blank = seen.server is Server.REAL and known.is_sibling(seen.original, seen.entry.url)
+        is_blank = seen.server is not Server.UNKNOWN and known.is_sibling(seen.original, seen.entry.url)
         return Finding(Worth.EMPTY if is_blank else Worth.REPEAT, "it is a duplicate")
     if seen.server is Server.INVENTS:
         return Finding(Worth.EMPTY, "it is like the page that the server makes up for any such address")
@@ -144,6 +160,11 @@ def _by_figures(count: int) -> Finding:
 
 def _new_phrases(seen: Sighting) -> str:
     return f"{seen.new:,} of its {len(seen.fingerprint.phrases) // 4:,} phrases were new"
+
+
+def _is_search(seen: Sighting) -> bool:
+    address = split(seen.entry.url)
+    return shapes.is_search(address.path, address.parameters)
 
 
 def _is_view_of(url: str, other: str) -> bool:

@@ -22,6 +22,7 @@ DATED_SLACK = 6  # as a calendar may name a season, or say that a day is past
 TABLE = 4  # figures of one form. So many are readings, and not a remark on the address
 
 _YEAR = re.compile(r"(?<![\da-f])(?:1[89]|20)\d\d(?=\D|$|[01]\d(?:[0-3]\d)?(?!\d))")
+_NO_DAY_OR_TIME = re.compile(r"\d\.\d|[6-9]\d|\d{3}")
 _PARTS = re.compile(r"([/?&;=#])")
 _NUMBER = re.compile(r"\d+")
 _NAME = re.compile(r"(.*?)((?:\.[a-z]{2,5})?)")
@@ -78,8 +79,9 @@ def noisy_forms(outcome: Outcome, again: Outcome) -> set[str]:
 
 def derived_forms(made_up: Outcome) -> Iterator[str]:
     """The forms of the figures that a server works out from an address, such as the number of a day's week."""
-    forms = Counter(form for figure, form in _lines(made_up).figures() if re.search("[1-9]", figure))
-    return (form for form, count in forms.items() if count < TABLE)
+    figures = [(figure, form) for figure, form in _lines(made_up).figures() if re.search("[1-9]", figure)]
+    readings = Counter(form for figure, form in figures if _NO_DAY_OR_TIME.search(figure))
+    return (form for _, form in figures if readings[form] < TABLE)
 
 
 def server_behind(outcome: Outcome, again: Outcome, invented: Outcome, dated: bool) -> Server:

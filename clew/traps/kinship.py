@@ -27,7 +27,11 @@ class Kinship:
         """Asking again gives the same answer. Without `claim`, asking leaves no trace."""
         address, next_page = split(entry.url), bool(entry.marks & NEXT_PAGE)
         tokens, has_token, parameters = self._tokens(entry, address, claim)
-        kin = self._by_query(address, parameters, next_page) if parameters else self._by_path(address, next_page)
+        kin = (
+            self._by_query(address, parameters, next_page, not entry.trail)
+            if parameters
+            else self._by_path(address, next_page)
+        )
         kin.tokens, kin.has_token = tokens, has_token
         if not self._hosts[entry.host].fertile:
             kin.domain = families.by_domain(entry.host)
@@ -92,18 +96,19 @@ class Kinship:
             return Kin(Role.CALENDAR, names)
         return Kin(Role.VIEW if shapes.is_search(path, []) else Role.PAGE, names)
 
-    def _by_query(self, address: Address, parameters: Parameters, next_page: bool) -> Kin:
+    def _by_query(self, address: Address, parameters: Parameters, next_page: bool, is_vouched: bool) -> Kin:
         own, across, any_query = families.by_query(address, parameters)
         base, added = self._base(address, parameters)
         if any(shapes.is_identifier(name) for name, _ in added):
             base = None
         choosing = sum(name.lower() not in shapes.PAGE_NAMES or not value.isdigit() for name, value in parameters)
+        turns_page = bool(base) and all(name.lower() in shapes.PAGE_NAMES for name, _ in added)
 
         if shapes.asks_for_view(parameters):
             role = Role.NAMED_VIEW if base and (len(parameters) > 1 or self._is_shared(own, across)) else Role.VIEW
         elif shapes.is_search(address.path, parameters):
             role = Role.VIEW
-        elif choosing <= 1 and choosing < len(parameters):
+        elif choosing < len(parameters) and (choosing <= 1 or (turns_page and is_vouched)):
             role = Role.PAGINATION
         elif shapes.is_dated("", parameters):
             role = Role.CALENDAR

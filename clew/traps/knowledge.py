@@ -1,5 +1,6 @@
 """What the crawl has already seen, and the questions that compare a page with that."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -14,6 +15,8 @@ from clew.traps import families, shapes
 from clew.traps.lines import Lines, hashed, pictures
 from clew.traps.novelty import Novelty
 from clew.urls import split
+
+_LIST_SEPARATOR = re.compile(r"[,|]|%2C|%7C", re.I)
 
 NEW_PHRASES = 2  # are enough for an ordinary page. One can be an accident of hashing
 PASSAGE = 8  # new phrases, the least that a view must have, and they must be ...
@@ -150,21 +153,22 @@ class Knowledge:
         base = pages.get(self._store, seen.kin.base)
         return base is not None and base.title == seen.page.title
 
-    def is_filtered(self, seen: Sighting) -> bool:
+    def is_filtered(self, seen: Sighting, is_selection: bool = False) -> bool:
         """Whether a page is a step in a filter, as /shop/red/small is: its URL grows, and no word is its own."""
         entry, address = seen.entry, split(seen.entry.url)
         parts, parent = shapes.parts(address), split(self.url_of(entry.parent))
+        is_doubted = is_selection or entry.trail > 0
         if address.query:
             is_step = len(parts) > 1 and parent.path == address.path and len(shapes.parts(parent)) > 1
         else:
-            is_step = entry.trail > 0 and shapes.parts(parent) < parts
+            is_step = is_doubted and shapes.parts(parent) < parts
         stem = f"{address.origin}{address.path}?" if address.query else f"{address.origin}/"
         longer = (url for url in seen.page.leads_to() if len(url) > len(entry.url) and url.startswith(stem))
         if not is_step and sum(parts < shapes.parts(split(url)) for url in longer) < CHOICES:
             return False
         words = seen.lines.words(seen.lines.lines)
         is_varied = self._marks.claim(f"words {entry.host} {sorted(words)}", entry.id) == entry.id
-        return not self._add(f"words {entry.host}", hashed(words)) and (is_varied or (is_step and entry.trail > 0))
+        return not self._add(f"words {entry.host}", hashed(words)) and (is_varied or (is_step and is_doubted))
 
     def changes_little(self, seen: Sighting) -> bool:
         """Whether little is new in what sets a page apart from its first sibling. All that does in a record is new."""
@@ -174,6 +178,12 @@ class Knowledge:
         template = {line for lines in others if lines for line in lines.unlinked}
         words = sum(len(line.split()) for line in seen.lines.unlinked if line not in template)
         return words >= 3 * PASSAGE and seen.new < VIEW_SHARE * words and not self.new_figures(seen, True, note=False)
+
+    def offers_narrower(self, seen: Sighting) -> bool:
+        """Whether a page links to its own URL with more parameters, as a step of a filter does."""
+        address = split(seen.entry.url)
+        stem, parts = f"{address.origin}{address.path}?", shapes.parts(address)
+        return any(parts < shapes.parts(split(url)) for url in seen.page.leads_to() if url.startswith(stem))
 
     def is_within(self, seen: Sighting, base: int) -> bool:
         whole = self._lines(base)
@@ -197,7 +207,29 @@ class Knowledge:
         is_marked = page.noindex or page.nofollow or _is_elsewhere(page.canonical, entry.url)
         if not (is_marked or entry.marks & NOFOLLOW):
             return False
+        if seen.kin.role is Role.PAGE and not (seen.kin.base or self._is_second_look(seen)):
+            return False
         return not self._marks.get(f"marks its own pages {entry.host}") or seen.kin.role is Role.NAMED_VIEW
+
+    def _is_second_look(self, seen: Sighting) -> bool:
+        """Sites also keep records from search engines. Those have subjects and headings of their own."""
+        return self.is_on_known_subject(seen.entry) or not self.has_new_heading(seen)
+
+    def is_selection(self, seen: Sighting) -> bool:
+        """Whether a URL lists choices, as ?ids=1,5,9 does, or has a part that other paths have at two other places."""
+        address = split(seen.entry.url)
+        listed = max((len(_LIST_SEPARATOR.findall(value)) for _, value in address.parameters), default=0)
+        url = seen.entry.url
+        longer = (link for link in seen.page.leads_to() if link.startswith(url))
+        if listed > 1 or (listed and any(_LIST_SEPARATOR.match(link, len(url)) for link in longer)):
+            return True
+        most = 0
+        for at, segment in enumerate(address.segments[:16]):
+            if not segment.isdigit():
+                places = (self._marks.get(mark := f"places of {segment} on {address.host}") or 0) | 1 << at
+                self._marks.put(mark, places)
+                most = max(most, places.bit_count())
+        return most >= 3
 
     def note(self, seen: Sighting) -> None:
         """Remember what a host's own pages are like."""

@@ -130,7 +130,7 @@ class Learning:
             family = self._families[name]
             if family.samples >= family.allowance:
                 continue
-            sample = urls.next_sample(self._store, name)
+            sample = urls.next_sample(self._store, name, nearest=family.samples % 4 != 3)
             section = self._families.edit(families.section_of(split(sample.url)))
             if family.samples < VIEW_SAMPLES or section.section_samples < SECTION_REQUESTS:
                 self._families.edit(name).samples += 1
@@ -213,8 +213,9 @@ def _allowance(family: Family, entry: Entry, kin: Kin) -> int:
 
 def _room(family: Family, entry: Entry, kin: Kin) -> int:
     """How many more pages with nothing of their own it would take for a family to refuse an entry."""
+    is_doubted = _is_suspect(kin) or family.server == Server.INVENTS
     earned = min(
-        EARNED * max(family.own - family.thin * _is_suspect(kin) - 1, 0), MAX_EARNED
+        EARNED * max(family.own - family.thin * is_doubted - 1, 0), MAX_EARNED
     )  # a first page shows off its template
     if kin.role is Role.NAMED_VIEW:
         return VIEW_PATIENCE - family.run

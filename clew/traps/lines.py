@@ -31,6 +31,7 @@ _DATE = re.compile(
 )
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?|\d+ \w+ ago")
 _CALENDAR_WORD = re.compile(rf"{_MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?")
+_NAMED_DAY = re.compile(rf"\b(?:{_CALENDAR_WORD.pattern})\b")
 _SHOWN = frozenset({LinkKind.IMAGE, LinkKind.MEDIA, LinkKind.FRAME})
 
 
@@ -95,4 +96,4 @@ def hashed(texts: Iterable[str]) -> bytes:
 
 
 def _form(line: str) -> str:
-    return _WITH_DIGIT.sub("0", line)
+    return _WITH_DIGIT.sub("0", _NAMED_DAY.sub("0", line))
