@@ -76,7 +76,8 @@ def _by_role(known: Knowledge, seen: Sighting) -> Finding:
     is_edition = bool(kin.base) and seen.entry.url[-1].isdigit() and known.shares_title(seen)
     if kin.role is Role.VIEW or (is_edition and kin.role is Role.PAGE and known.changes_little(seen)):
         finding = _view(known, seen)
-        return finding._replace(is_revision=is_edition and finding.worth is Worth.REPEAT)
+        is_revision = is_edition and finding.worth is Worth.REPEAT
+        return finding._replace(is_revision=is_revision, is_thin=finding.is_thin or is_edition)
     if new >= NEW_PHRASES and not seen.original and (new >= PASSAGE or not known.is_disowned(seen)):
         # Under a hash, a long text with a few new words is likely to be a version of a known one.
         is_version = kin.has_token and new < min(LONG_PASSAGE, VIEW_SHARE * known.beyond_template(seen))
