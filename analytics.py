@@ -1,52 +1,38 @@
-"""The totals and the report, for a loop of your own:
+"""What the report counts. This file is yours to edit: `python main.py CORPUS --restart` obeys it.
 
-    with Analytics(crawler) as analytics:
-        while frontier.has_next_url():
-            analytics.add_page(corpus.fetch_url(frontier.get_next_url()))
-            ...
+Clew counts the assignment's answers. Here you can count more, split words your own way, and add sections to
+analytics.txt. Plain data that you keep on `self` is saved with the crawl, so it survives pauses and kills.
 
 Run alone, `python analytics.py` writes analytics.txt again from the saved crawl, and takes the options of `report`.
 """
 
 import sys
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any
 
-from clew.settings import DEFAULT_STATE
-from clew.starter.tally import Tally
-from clew.store.folder import StateFolder
-
-OWN_LOOP_STATE = Path(DEFAULT_STATE, "own-loop")
+from clew.starter import BaseAnalytics, CountedPage
 
 
-class Analytics:
-    """Each page is saved as it is added, and counts once however often it is added, so a pause forgets nothing."""
-
+class Analytics(BaseAnalytics):
     def __init__(self, crawler: Any) -> None:
-        """`crawler` has a `corpus`, a `frontier` and `is_valid`, which decides what is a valid link or a trap."""
-        self._crawler = crawler
-        self._tally = Tally(StateFolder(OWN_LOOP_STATE), crawler)
+        super().__init__(crawler)
+        # self.kinds = {}
 
-    def add_page(self, url_data: dict[str, Any]) -> None:
-        """Count what Corpus.fetch_url gave: its words, its links, and the traps among them."""
-        self._tally.add(url_data)
+    def tokenize(self, text: str) -> Iterable[str]:
+        """The words of a page's visible text, for the longest page and the top words."""
+        return self.words_of(text)
 
-    def write_report(self) -> Path:
-        """Write analytics.txt, which says that it is partial while the frontier holds URLs."""
-        return self._tally.report(queued=len(self._crawler.frontier))
+    def count_page(self, page: CountedPage) -> None:
+        """Called once for each unique page, in crawl order. It has url, title, kind, text, words and links."""
+        # self.kinds[page.kind] = self.kinds.get(page.kind, 0) + 1
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        try:
-            self.write_report()
-        finally:
-            self._tally.close()
+    def sections(self) -> dict[str, Iterable[object]]:
+        """More sections for the report: each title with its lines."""
+        # return {"Pages by kind": [f"{kind}, {count}" for kind, count in self.kinds.items()]}
+        return {}
 
 
 if __name__ == "__main__":
     from clew.cli import main
 
-    only_own_loop = OWN_LOOP_STATE.exists() and not StateFolder(DEFAULT_STATE).database.exists()
-    main(["report", *(["--state", str(OWN_LOOP_STATE)] if only_own_loop else []), *sys.argv[1:]])
+    main([*Analytics.report_command(), *sys.argv[1:]])

@@ -1,55 +1,16 @@
-"""The course's Corpus class: it finds a URL's record in the corpus folder, and reads it.
+"""The course's Corpus class, for a loop of your own: it finds a URL's record in the corpus folder, and reads it.
 
 A record's file is named by a hash of the URL without its scheme, fragment and last slash. So
 http://host/a, https://host/a and http://host/a/ are one record: compare get_file_name() to count it once.
 """
 
-import os
-from pathlib import Path
-from typing import Any
-
-from clew.archives.archive import BadRecord
-from clew.archives.corpus import NO_CONNECTION, CborCorpus
-from clew.archives.detect import open_archive
-from clew.archives.record import Record, decode, file_name
-from clew.errors import ClewError
-from clew.urls import normalise
+from clew.starter import BaseCorpus
 
 
-class Corpus:
-    def __init__(self, corpus_base_dir: str | os.PathLike[str]) -> None:
-        archive = open_archive(Path(corpus_base_dir))
-        if not isinstance(archive, CborCorpus):
-            raise ClewError(f"Corpus reads CBOR records only; crawl {corpus_base_dir} with the clew command.")
-        self.corpus_base_dir = corpus_base_dir
-        self.archive = archive
+class Corpus(BaseCorpus):
+    """Corpus(folder) has two methods, which you may override here.
 
-    def get_file_name(self, url: str) -> str | None:
-        """The path of the URL's record, or None if the corpus has none."""
-        name = self._find(url)
-        return os.path.join(self.archive.shelf.path, name) if name else None
-
-    def fetch_url(self, url: str) -> dict[str, Any]:
-        """What the corpus holds for a URL. With no record, http_code is 404; with a damaged one, 499."""
-        name, shelf = self._find(url), self.archive.shelf
-        record, size = Record(404, []), 0
-        if name:
-            try:
-                data = shelf.read(shelf.place(name))
-                record, size = decode(data), len(data)
-            except BadRecord:
-                record = Record(NO_CONNECTION, [])
-        return {
-            "url": url,
-            "content": None if name is None else record.content or b"",
-            "http_code": record.code,
-            "content_type": record.header("content-type"),
-            "size": size,
-            "is_redirected": record.is_redirected,
-            "final_url": record.final_url,
-        }
-
-    def _find(self, url: str) -> str | None:
-        """The name of the record's file: for the URL as written, or else as a browser would write it."""
-        key = self.archive.locate(url, normalise(url))
-        return None if key is None else file_name(key)
+    get_file_name(url)  The path of the URL's record, or None if the corpus has none.
+    fetch_url(url)      A dict of url, content, http_code, content_type, size, is_redirected and final_url.
+                        With no record, http_code is 404 and content is None.
+    """

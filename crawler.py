@@ -1,8 +1,10 @@
 """The crawler's rules. This file is yours to edit: `python main.py CORPUS` obeys it.
 
-Remove a rule, retune one, write your own (docs/coursework.md shows how), or edit `is_valid`, and then run with
---restart. Overriding `extract_next_links` works too, at a cost in speed. What no URL can show, such as a calendar that
-has run out of events, or whether /wiki/Node.js is a file, is learned while crawling: see docs/traps.md.
+Remove a rule, retune one, write your own (docs/coursework.md shows how), edit a method or override
+`extract_next_links`, and then run with --restart. Plain data that you keep on `self` survives pauses and kills.
+
+What no URL can show, such as a calendar that has run out of events, or whether /wiki/Node.js is a file, is learned
+while crawling: see docs/traps.md.
 """
 
 from typing import Any
@@ -40,9 +42,9 @@ class Crawler(BaseCrawler):
         return self.broken_rule(url) is None
 
     def start_crawling(self) -> None:
-        """The course's plain loop, for a main.py that makes its own Frontier and Corpus.
+        """The course's plain loop. Edit it, and main.py runs yours.
 
-        Clew's main.py runs the loop in clew/engine/loop.py instead, which adds workers, checkpoints and learned traps.
+        Until then it runs the loop in clew/engine/loop.py, which adds workers and learned traps.
         """
         from analytics import Analytics
 

@@ -1,4 +1,4 @@
-"""Crawl a corpus or a site with the rules in crawler.py, and write analytics.txt.
+"""Crawl a corpus or a site with the code in crawler.py and analytics.py, and write analytics.txt.
 
 python main.py path/to/corpus
 python main.py --help

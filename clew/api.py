@@ -21,7 +21,6 @@ from clew.system.files import expanded, write_error
 
 if TYPE_CHECKING:
     from clew.engine.run import Result
-    from clew.frontier.policy import Hooks
     from clew.reports.compare import Comparison
     from clew.reports.why import Explanation
 
@@ -48,6 +47,7 @@ def run(
     your script, so call this under `if __name__ == "__main__":`.
     """
     from clew.engine import run as session
+    from clew.frontier.policy import Hooks
     from clew.seeds import read_seeds, seed_url
     from clew.store.outputs import check_not_input
     from clew.system.interrupts import pausing_on_signals
@@ -59,10 +59,16 @@ def run(
         given["seed"] = tuple(urls)
         if seeds and source is None and not folder.database.exists():
             source = urls[0]
+    source, hooks = None if source is None else os.fspath(source), Hooks()
+    if crawler:
+        from clew.starter.hooks import hooks_for_run, own_loop_options
+
+        hooks = hooks_for_run(crawler, source, folder, restart)
+        given = own_loop_options(given) if hooks.loop else given
     with pausing_on_signals() as signalled:
         return session.run(
-            None if source is None else os.fspath(source), folder, given, restart=restart, retry_failed=retry_failed,
-            hooks=_custom(crawler), should_pause=signalled, on_progress=on_progress or (lambda _: None),
+            source, folder, given, restart=restart, retry_failed=retry_failed,
+            hooks=hooks, should_pause=signalled, on_progress=on_progress or (lambda _: None),
         )  # fmt: skip
 
 
@@ -186,9 +192,10 @@ def compare(old: StrPath | None = None, new: StrPath = DEFAULT_STATE) -> "Compar
 def why(url: str, state: StrPath = DEFAULT_STATE, *, crawler: type | None = None) -> "Explanation":
     """Explain a URL's fate, or what the rules would make of one that the crawl never saw."""
     from clew.reports.why import explain
+    from clew.starter.hooks import hooks_of
 
     with opened(state, {}) as (store, settings):
-        return explain(store, settings, url, _custom(crawler))
+        return explain(store, settings, url, hooks_of(crawler))
 
 
 @contextmanager
@@ -214,10 +221,3 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
         if name in given and os.path.isfile(path := os.path.expanduser(given[name])):
             given[name] = os.path.abspath(path)
     return given
-
-
-def _custom(crawler: type | None) -> "Hooks":
-    from clew.frontier.policy import Hooks
-    from clew.starter import custom_of
-
-    return custom_of(crawler) if crawler else Hooks()

@@ -20,7 +20,6 @@ from clew.errors import ClewError
 from clew.models import Request, Response
 from clew.parsing import parse
 from clew.parsing.robots import product_token
-from clew.starter.fifo import Fifo
 from clew.urls import WEB_PREFIXES, normalise, split
 from clew.version import VERSION
 
@@ -51,16 +50,16 @@ def crawl(start_url: str, fetcher: HtmlFetcher, max_pages: int = 50, *, workers:
     host = _hostname(start_url)
     if not host:
         raise ValueError(f"start_url must be an absolute URL such as https://example.com/, not {start_url!r}")
-    frontier = Fifo()
-    frontier.add(start_url.partition("#")[0])
+    frontier = deque([start_url.partition("#")[0]])
+    seen = set(frontier)
     visited: list[str] = []
     pending: deque[Future[list[str]]] = deque()
     pool = ThreadPoolExecutor(workers, "clew-crawl")
     try:
-        while pending or (len(frontier) and len(visited) < max_pages):
-            if len(frontier) and len(visited) < max_pages:
+        while pending or (frontier and len(visited) < max_pages):
+            if frontier and len(visited) < max_pages:
                 # Links only ever join the back of the queue, so all that is in it may be fetched at once.
-                visited.append(frontier.pop())
+                visited.append(frontier.popleft())
                 if workers > 1:
                     pending.append(pool.submit(_links, fetcher, visited[-1]))
                     continue
@@ -68,8 +67,9 @@ def crawl(start_url: str, fetcher: HtmlFetcher, max_pages: int = 50, *, workers:
             else:
                 links = pending.popleft().result()
             for link in links:
-                if _hostname(link) == host:
-                    frontier.add(link)
+                if _hostname(link) == host and link not in seen:
+                    seen.add(link)
+                    frontier.append(link)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return visited

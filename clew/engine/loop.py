@@ -32,6 +32,9 @@ def crawl(
     cluster: Cluster | None = None,
 ) -> None:
     """Crawl until the frontier is dry, a limit is reached or `should_pause` says so, and save which it was."""
+    if hooks.loop:
+        hooks.loop(pipeline, should_pause, on_progress)
+        return
     pausing = False
     last_glance = last_checkpoint = time.monotonic()
     try:
@@ -51,7 +54,7 @@ def crawl(
                         driver.wind_down()
                     if cluster and not pausing:
                         cluster.check()
-                if now - last_checkpoint >= CHECKPOINT_SECONDS:
+                if now - last_checkpoint >= max(CHECKPOINT_SECONDS, pipeline.rest):
                     pipeline.checkpoint(State.RUNNING, None if pausing else driver.waiting_for())
                     last_checkpoint = time.monotonic()
     except Stalled:

@@ -5,6 +5,7 @@ evidence and the page rows are then in step, and they commit in one transaction.
 """
 
 import logging
+import time
 from collections.abc import Sequence
 
 from clew.archives.archive import Archive
@@ -39,6 +40,10 @@ class Pipeline:
         self.store = store
         self.settings = settings
         self.processed = 0  # results, in this run
+        self.rest = 0.0  # seconds to the next checkpoint, if saving the user's data is to take a tenth of the time
+        self._observer = hooks.observer
+        if hooks.attach:
+            hooks.attach(store)
         self.policy = Policy(settings, store.meta.scope, hooks)
         self.frontier = Frontier(store, settings)
         self.admission = Admission(store, self.frontier, self.policy, settings, archive)
@@ -63,6 +68,10 @@ class Pipeline:
     def checkpoint(self, state: State, waiting: str | None = None) -> None:
         self.store.meta.state, self.store.meta.waiting = state, waiting
         resting = state is not State.RUNNING
+        if self._observer:
+            started = time.monotonic()
+            self._observer.save(self.store, resting)
+            self.rest = 9 * (time.monotonic() - started)
         self.frontier.save(resting)
         self.totals.save(resting)
         self.judge.save(resting)
@@ -137,11 +146,15 @@ class Pipeline:
             entry.id, self._redirects.first_asked(entry), final_url, entry.host, outcome, entry.purpose == Purpose.ASSET
         )
         if outcome.page and outcome.fingerprint:
+            if self._observer:
+                self._observer.split_words(final_url, outcome.page)
             self._weigh(download, entry, outcome.page)
         elif outcome.page:
             self.judge.observe_file(entry)
             download.links = self.admission.links(entry.id, entry.level, outcome.page, entry.trail + 1)
         self.totals.add(download)
+        if self._observer and download.is_page:
+            self._observer.count(download)
 
     def _weigh(self, download: Download, entry: Entry, page: Page) -> None:
         """Find out what a page has of its own, admit its links on the strength of that, and tell its families."""

@@ -95,10 +95,8 @@ def resumed(store: Store, source: str, archive: Archive | None, given: dict[str,
             raise _refusal(store, f"was made with {_shown(name, old)}, not {_shown(name, value)}")
     if [hooks.changes, hooks.digest] != store.meta.custom:
         then, now = ("; ".join(changes) or "the stock rules" for changes in (store.meta.custom[0], hooks.changes))
-        raise _refusal(
-            store,
-            f"was made with another crawler.py (then: {then}; now: {now if now != then else 'the same, edited'})",
-        )
+        now = now if now != then else "the same, edited"
+        raise _refusal(store, f"was made with another crawler.py or analytics.py (then: {then}; now: {now})")
 
     settings = replace(before, source=source, **_changes(before, given, _ADDED_TO))
     _check_headers(store, before, settings, f"add that {_OR_AFRESH}")

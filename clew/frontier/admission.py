@@ -131,6 +131,10 @@ class Admission:
         """A URL that a student's own loop has fetched, which keeps its depth if any page has linked to it."""
         return self._admit(url, Discovery(Level(Root.OWN_LOOP, 0), None), force=True)[0]
 
+    def forget(self) -> None:
+        """Drop the cached verdicts, as a student's own loop has accepted a URL that it had refused."""
+        self._seen.clear()
+
     def links(self, id: int, level: Level, page: Page, trail: int, unfollowed: Verdict | None = None) -> Links:
         """Admit the links of page `id`. `trail` is 0 if the page vouches for them."""
         seen, spellings, vouching, below = self._seen, page.spellings, not trail, _below(level)

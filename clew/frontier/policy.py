@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
-from clew.models import Verdict
+from clew.models import Page, Verdict
 from clew.rules import DEFAULT_RULES, Action, Rule, Scope
 from clew.scope import Patterns
 from clew.settings import Settings
 from clew.signing import signs_in, signs_out
+from clew.store.database import Store
+from clew.store.pages import Download
 from clew.urls import Address
 
 MAX_URL_LENGTH = 8192  # servers refuse more, so no rule or pattern can let it through
@@ -24,9 +26,22 @@ TOO_LONG = Verdict("length", f"it is longer than {MAX_URL_LENGTH} characters", t
 _HARMLESS = frozenset({"accept", "accept-language", "from", "referer", "user-agent"})  # headers that are no credentials
 
 
+class Observer(Protocol):
+    """The user's own counting."""
+
+    def split_words(self, url: str, page: Page) -> None:
+        """Replace a page's words, if the user has a tokenizer."""
+
+    def count(self, download: Download) -> None:
+        """See one of the unique pages."""
+
+    def save(self, store: Store, resting: bool) -> None:
+        """Add the user's data to the checkpoint that is being made."""
+
+
 @dataclass(frozen=True)
 class Hooks:
-    """What the user's crawler.py changes."""
+    """What the user's crawler.py and analytics.py change."""
 
     rules: Sequence[Rule] = DEFAULT_RULES
     is_valid: Callable[[str], bool] | None = None
@@ -35,6 +50,9 @@ class Hooks:
     digest: str = ""  # of the user's own code, where there is any
     bind: Callable[["Policy"], None] | None = None  # tells the user's Crawler which crawl it serves
     has_trials: bool = True  # a URL that a rule doubts is fetched on trial
+    attach: Callable[[Store], None] | None = None  # called before any of the user's code, with the crawl's store
+    observer: Observer | None = None
+    loop: Callable[..., None] | None = None  # runs in place of the engine's: (pipeline, should_pause, on_progress)
 
 
 class Policy:
@@ -45,10 +63,11 @@ class Policy:
         self.deny = Patterns(settings.deny)
         self.keep = Patterns(settings.keep)
         self._is_valid = hooks.is_valid
-        self.is_pure = not hooks.is_valid  # the user's own function may count its calls, so it gets no spare ones
+        # The user's own code may count its calls, so it is never asked ahead of the crawl's order.
+        self.is_pure = not hooks.is_valid and all(rule in DEFAULT_RULES for rule in hooks.rules)
         self.is_signed_in = settings.live and any(name.lower() not in _HARMLESS for name, _ in settings.headers)
         self.is_stock = self.is_pure and tuple(hooks.rules) == DEFAULT_RULES and not self.is_signed_in
-        self._has_trials = hooks.has_trials and self.is_pure  # the user's own function is taken at its word
+        self._has_trials = hooks.has_trials and not hooks.is_valid  # the user's own function is taken at its word
         self._sign_outs: set[str] = set()
         self._rules = [rule for rule in hooks.rules if settings.traps != "off" or not rule.trap]
         self._rules_inside = [rule for rule in self._rules if not isinstance(rule, Scope)]

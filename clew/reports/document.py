@@ -27,6 +27,7 @@ def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]
         "caveats": caveat(found),
         "left_out": [asdict(gap) for gap in found.gaps],
         "answers": plain_answers(found),
+        "sections": store.meta.sections,
         "figures": asdict(site.figures(store, graph)),
         "options": {"top": settings.top, "stem": settings.stem, "count_all": settings.count_all},
         "method": dict(method(store, settings)),

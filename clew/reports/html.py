@@ -60,6 +60,7 @@ def report_context(store: Store, settings: Settings, found: Answers, trap_exampl
         "started": store.meta.started,
         "caveat": caveat(found),
         "answers": found,
+        "own_sections": store.meta.sections,
         "definitions": definitions(settings),
         "figures": figures,
         "method": method(store, settings),

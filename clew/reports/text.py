@@ -23,6 +23,8 @@ def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> It
     if warning := caveat(found):
         yield from ("", *warning)
     yield from _answers(found, settings)
+    for title, lines in store.meta.sections.items():
+        yield from (*heading(title), *lines)
 
     figures = site.figures(store, graph)
     yield from _figures(figures)

@@ -1,80 +1,96 @@
-"""A pipeline for a student's own loop, which chooses the pages itself and only wants them counted."""
+"""Counting the pages of a student's own loop, by watching what it fetches and what its `is_valid` answers.
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from pathlib import Path
+Their code is never called from here. A page's links are the URLs that the loop asked about or queued while it had the
+page in hand, and a URL is valid from the first time that it is accepted.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from clew.engine import plan as planning
 from clew.engine.pipeline import Pipeline
-from clew.engine.run import begin
-from clew.errors import ClewError
-from clew.frontier.policy import Hooks
+from clew.engine.relinking import relink
+from clew.frontier.policy import Hooks, Policy
 from clew.models import Purpose
-from clew.reports import write_report
-from clew.reports.answers import answers
-from clew.seeds import seed_url
-from clew.starter import BaseCrawler, custom_of, response_of
-from clew.store.database import writing
-from clew.store.folder import StateFolder
-from clew.store.progress import State
+from clew.rules import DEFAULT_RULES, Rule
+from clew.starter.crawler import BaseCrawler, response_of
+from clew.starter.student import Student
+from clew.store import asked
+from clew.urls import resolve, split
 from clew.workers.tasks import Reader
+
+_ACCEPTED = "accepted"
+
+
+def wrap(owner: object, name: str, around: Callable[..., Any]) -> None:
+    """Send an object's calls of a method through `around`, which gets the method and then the arguments."""
+    if method := getattr(owner, name, None):
+        setattr(owner, name, lambda *arguments, **named: around(method, *arguments, **named))
 
 
 class Tally:
-    """The saved totals of such a loop. It holds their folder's lock until it is closed."""
+    """Holds the page in hand, with the answers about its links, until `count` hands it to a pipeline."""
 
-    def __init__(self, folder: StateFolder, crawler: Any) -> None:
-        source = planning.resolve_source(str(crawler.corpus.corpus_base_dir))
-        archive = planning.open_source(source)
-        stock = isinstance(crawler, BaseCrawler)
-        self._custom = (
-            custom_of(type(crawler)) if stock else Hooks(is_valid=crawler.is_valid, changes=["is_valid edited"])
-        )
-        self._custom = replace(self._custom, has_trials=False)  # such a loop chooses its pages itself
-        with ExitStack() as opening:
-            opening.enter_context(folder.locked())
-            self._store = opening.enter_context(writing(folder))
-            if not self._store.meta.settings:
-                first = list(crawler.frontier.urls_queue)[:1]
-                self._plan = planning.fresh(source, archive, {"traps": "rules", "seed": tuple(map(seed_url, first))})
-            else:
-                try:
-                    self._plan = planning.resumed(self._store, source, archive, {}, self._custom)
-                except ClewError as error:  # its remedies are flags, which such a loop does not take
-                    raise ClewError(
-                        f'The totals in "{folder.path}" are of another corpus or another crawler.py: '
-                        f'delete "{folder.path.parent}" to start afresh.'
-                    ) from error
-            self._pipeline = begin(self._store, self._plan, self._custom)
-            self._open = opening.pop_all()
+    def __init__(self, student: Student, rules: Sequence[Rule] = DEFAULT_RULES) -> None:
+        self.page: dict[str, Any] | None = None
+        self.links: dict[str, bool] = {}
+        self._student = student
+        self._rules = rules
+        self._inside = 0  # calls of is_valid and extract_next_links, which may look at other pages
 
-    def add(self, url_data: dict[str, Any]) -> None:
-        response, pipeline = response_of(url_data), self._pipeline
-        if url_data.get("content") is None:  # there was no record
+    def hooks(self, changes: list[str], digest: str, **more: Any) -> Hooks:
+        rules = self._student.rules(self._rules, asking=False)
+        return Hooks(rules, self._is_valid, None, changes, digest, self._bind, observer=self._student, **more)
+
+    def _bind(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def _is_valid(self, url: str) -> bool:
+        """The loop is not asked about seeds or the targets of redirects, which go by the rules."""
+        return bool(self._student.once(_ACCEPTED, url, lambda: not self._policy.by_rules(split(url))))
+
+    def watch(self, crawler: Any, pipeline: Pipeline, fetch: Callable[[Callable[[], Any]], Any]) -> None:
+        """`fetch` is handed each fetch of a page by the loop, to make it."""
+        if isinstance(crawler, BaseCrawler):
+            hooks = Hooks(self._student.rules(crawler.RULES), has_trials=False)
+            crawler._policy = Policy(pipeline.settings, pipeline.policy.scope.patterns, hooks)
+
+        def inside(method: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+            self._inside += 1
+            try:
+                return method(*arguments, **named)
+            finally:
+                self._inside -= 1
+
+        def is_valid(method: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+            answer, url = inside(method, *arguments, **named), str([*arguments, *named.values()][0])
+            self.links[url] = bool(answer) or self.links.get(url, False)
+            return answer
+
+        def add_url(method: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+            self.links.setdefault(str([*arguments, *named.values()][0]), True)
+            return method(*arguments, **named)
+
+        def fetch_url(method: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+            return method(*arguments, **named) if self._inside else fetch(lambda: method(*arguments, **named))
+
+        wrap(crawler, "is_valid", is_valid)
+        wrap(crawler, "extract_next_links", inside)
+        wrap(crawler.frontier, "add_url", add_url)
+        wrap(crawler.corpus, "fetch_url", fetch_url)
+
+    def count(self, pipeline: Pipeline) -> None:
+        page, links, self.page, self.links = self.page, self.links, None, {}
+        if not page or page.get("content") is None:  # there was no record
             return
-        with self._wholly():
-            entry = pipeline.frontier.pick(pipeline.admission.chosen(response.url))
-            if entry:
-                pipeline.process(entry, Reader()([(response, Purpose.PAGE)])[0])
-            pipeline.checkpoint(State.RUNNING)
-
-    def report(self, queued: int) -> Path:
-        """`queued` is the length of the loop's own frontier, which is the one that says whether the crawl is over."""
-        with self._wholly():
-            self._pipeline.checkpoint(State.PAUSED if queued else State.FINISHED)
-        return write_report(self._store, self._plan.settings, answers(self._store, self._plan.settings))
-
-    def close(self) -> None:
-        self._open.close()
-
-    @contextmanager
-    def _wholly(self) -> Iterator[None]:
-        """Half a page, or half a checkpoint, must not reach the next checkpoint."""
-        try:
-            yield
-        except BaseException:  # Ctrl-C too
-            self._store.rollback()
-            self._pipeline = Pipeline(self._store, self._plan.settings, self._custom, self._plan.archive)
-            raise
+        response = response_of(page)
+        for written, is_accepted in links.items():
+            if url := resolve(response.final_url or response.url, written):
+                before = asked.answer(pipeline.store, _ACCEPTED, url)
+                if before is asked.NEVER or (is_accepted and not before):
+                    asked.keep(pipeline.store, _ACCEPTED, url, is_accepted)
+                    if before is False:
+                        pipeline.admission.forget()
+        if entry := pipeline.frontier.pick(pipeline.admission.chosen(response.url)):
+            (outcome,) = Reader()([(response, Purpose.PAGE)])
+            relink(outcome, lambda _: list(links))
+            pipeline.process(entry, outcome)

@@ -12,6 +12,7 @@ STEPS = {
     1: """
         CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);
         CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
+        CREATE TABLE asked (url TEXT, code TEXT, answer TEXT NOT NULL, PRIMARY KEY (url, code)) WITHOUT ROWID;
         ALTER TABLE urls RENAME COLUMN origin TO trail;
         DROP INDEX IF EXISTS queue_by_turn;
         DROP INDEX IF EXISTS queue_by_host;

@@ -96,6 +96,8 @@ CREATE TABLE robots (origin TEXT PRIMARY KEY, fetched_at REAL NOT NULL, body BLO
 CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);  -- JSON. Secret: no report or export reads it
 -- URLs that are due a last try before the crawl ends, or have had it.
 CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
+-- What each rule or function of the user's own answered about a URL, as JSON.
+CREATE TABLE asked (url TEXT, code TEXT, answer TEXT NOT NULL, PRIMARY KEY (url, code)) WITHOUT ROWID;
 
 -- Trap evidence. A version that measures differently may empty these and learn again.
 CREATE TABLE families (

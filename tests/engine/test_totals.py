@@ -1,14 +1,16 @@
 import json
 import random
+import signal
 from collections import Counter
 from contextlib import closing
 from threading import current_thread
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import pytest
 
 from clew.engine.pipeline import Pipeline
-from clew.starter.tally import Tally
+from clew.starter import BaseAnalytics
+from clew.starter.standalone import Standalone
 from clew.store.counting import added, counted
 from clew.store.database import Store, reading, writing
 from clew.store.folder import StateFolder
@@ -122,16 +124,18 @@ def test_ctrl_c_in_an_own_loops_report_loses_no_word_and_doubles_none(tmp_path, 
         rows = execute(store, query, *values)
         if statement in query and not pressed:
             pressed.append(query)
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
         return rows
 
-    crawler = Mock(corpus=Mock(corpus_base_dir=source), frontier=Mock(urls_queue=[HOME]))
+    crawler = Mock(corpus=Mock(corpus_base_dir=source), frontier=MagicMock(urls_queue=[HOME]))
     monkeypatch.chdir(tmp_path)
-    with closing(Tally(folder := StateFolder(tmp_path / "state"), crawler)) as tally:
+    with closing(
+        Standalone(folder := StateFolder(tmp_path / "state"), crawler, object.__new__(BaseAnalytics))
+    ) as tally:
         tally.add({"url": HOME, "content": b"<p>Otters hold hands.", "content_type": "text/html"})
         monkeypatch.setattr(Store, "execute", interrupted)
         with pytest.raises(KeyboardInterrupt):
-            tally.report(0)
-        tally.report(0)
+            tally.report()
+        tally.report()
     with reading(folder) as store:
         assert dict(store.execute("SELECT word, prose + rest FROM words")) == {"otters": 1, "hold": 1, "hands": 1}

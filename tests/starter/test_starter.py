@@ -68,19 +68,19 @@ LINKS = {"/": ["/a", "/draft/b", "/login", "/absent"], "/a": ["/a/b/c"], "/draft
 
 
 class Checkout:
-    def __init__(self, folder):
+    def __init__(self, folder, pages=None):
         self.folder = folder
-        self.source = corpus(folder, {path: page(*links, text=prose(path)) for path, links in LINKS.items()})
+        self.source = corpus(folder, pages or {path: page(*links, text=prose(path)) for path, links in LINKS.items()})
         for name in ("main", "crawler", "frontier", "corpus", "analytics"):
             shutil.copy(ROOT / f"{name}.py", folder)
 
     def write(self, name, text):
         (self.folder / name).write_text(text, "utf-8")
 
-    def edit(self, old, new):
-        text = (self.folder / "crawler.py").read_text("utf-8")
+    def edit(self, old, new, file="crawler.py"):
+        text = (self.folder / file).read_text("utf-8")
         assert text.count(old) == 1
-        self.write("crawler.py", text.replace(old, new))
+        self.write(file, text.replace(old, new))
 
     def run(self, *arguments, file="main.py", **env):
         # A cached crawler.py could hide an edit made within the same second.
@@ -200,11 +200,11 @@ def test_an_edit_in_mid_crawl_is_refused_unless_it_is_a_comment(checkout):
         (STOCK_IS_VALID, "return 1 / 0", "is_valid in crawler.py raised ZeroDivisionError('division by zero') at line"),
         ("rules.Action()", "rules.Action", "write each with its brackets"),
         ("limit=512", 'limit="512"', "Length in crawler.py raised TypeError"),
-        ("Crawler(BaseCrawler)", "Crawler", "has a loop of its own"),
+        ("Crawler(BaseCrawler)", "Crawler(int)", "__init__ in crawler.py raised TypeError"),
     ],
 )
 def test_a_mistake_in_crawler_py_is_named_without_a_traceback(checkout, old, new, message):
     checkout.edit(old, new)
     result = checkout.run(checkout.source, "--quiet")
-    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
-    assert message in result.stderr
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert message in result.stderr.splitlines()[-1]

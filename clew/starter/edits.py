@@ -1,0 +1,67 @@
+"""How a student's classes differ from the stock ones."""
+
+import ast
+import dis
+import hashlib
+import inspect
+from collections.abc import Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from clew.rules import DEFAULT_RULES, Rule
+
+
+def edited_methods(cls: type, base: type) -> list[str]:
+    """The base's methods that a subclass has changed. Comments, layout and docstrings are not in compiled code."""
+    names = (name for name, value in vars(base).items() if inspect.isfunction(value))
+    return [name for name in names if _instructions(getattr(cls, name)) != _instructions(getattr(base, name))]
+
+
+def _instructions(method: Any) -> list[tuple[str, Any]] | None:
+    if not inspect.isfunction(method):
+        return None
+    return [(each.opname, each.argval) for each in dis.get_instructions(method) if each.opname != "NOP"]
+
+
+def digest(*classes: type) -> str:
+    """Of the files that define the classes, less comments, layout and docstrings. Saved crawls hold it."""
+    return hashlib.sha256("".join(map(_source, classes)).encode()).hexdigest()
+
+
+def _source(cls: type) -> str:
+    try:
+        tree = ast.parse(inspect.getsource(inspect.getmodule(cls) or cls))
+    except (OSError, TypeError, SyntaxError):  # typed in at a prompt
+        return ""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            node.body[0:1] = [] if node.body[1:] else [ast.Pass()]
+    return ast.unparse(tree)
+
+
+def rule_changes(rules: Sequence[Rule]) -> list[str]:
+    """In words, for the report."""
+    stock = {type(rule): rule for rule in DEFAULT_RULES}
+    kinds = [type(rule) for rule in rules]
+    changes = [f"{rule.name} removed" for kind, rule in stock.items() if kind not in kinds]
+    for rule in rules:
+        default = stock.get(type(rule))
+        if default is None:
+            changes.append(f"{rule.name} added")
+        elif is_dataclass(rule):
+            changes += [
+                f"{rule.name} {each.name} {_difference(getattr(default, each.name), getattr(rule, each.name))}"
+                for each in fields(rule)
+                if getattr(rule, each.name) != getattr(default, each.name)
+            ]
+    if [kind for kind in kinds if kind in stock] != [kind for kind in stock if kind in kinds]:
+        changes.append("rules in the order " + ", ".join(rule.name for rule in rules))
+    return changes
+
+
+def _difference(old: Any, new: Any) -> str:
+    if isinstance(old, int):
+        return f"{new} (not {old})"
+    return " ".join(
+        [*(f"+{item}" for item in sorted({*new} - {*old})), *(f"-{item}" for item in sorted({*old} - {*new}))]
+    )

@@ -1,0 +1,112 @@
+"""The totals and the report for an Analytics under a student's own main.py, which keeps its frontier itself."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from clew.engine import plan as planning
+from clew.engine.run import begin
+from clew.errors import ClewError
+from clew.reports import write_report
+from clew.reports.answers import answers
+from clew.rules import DEFAULT_RULES
+from clew.seeds import seed_url
+from clew.starter.analytics import BaseAnalytics, edited_hooks
+from clew.starter.crawler import BaseCrawler
+from clew.starter.edits import digest
+from clew.starter.hooks import differences, rules_of
+from clew.starter.student import Student
+from clew.starter.tally import Tally
+from clew.store.database import writing
+from clew.store.folder import StateFolder
+from clew.store.progress import State
+from clew.system import interrupts
+
+QUICK = 0.01  # seconds. While the student's data asks for no longer a rest, every page is a checkpoint
+
+
+class Standalone:
+    """It holds its folder's lock until it is closed."""
+
+    def __init__(self, folder: StateFolder, crawler: Any, analytics: BaseAnalytics) -> None:
+        source = planning.resolve_source(str(crawler.corpus.corpus_base_dir))
+        archive = planning.open_source(source)
+        self._crawler, self._student = crawler, Student()
+        self._student.adopt(analytics)
+        edited = type(analytics) if edited_hooks(type(analytics)) else None
+        if isinstance(crawler, BaseCrawler):
+            self._tally = Tally(self._student, rules_of(type(crawler)))
+            hooks = self._tally.hooks(*differences(type(crawler), crawler.RULES, edited))
+        else:
+            self._tally = Tally(self._student, DEFAULT_RULES)
+            hooks = self._tally.hooks(["is_valid edited"], digest(edited) if edited else "")
+        with ExitStack() as opening:
+            opening.enter_context(folder.locked())
+            store = opening.enter_context(writing(folder))
+            if not store.meta.settings:
+                first = list(crawler.frontier.urls_queue)[:1]
+                plan = planning.fresh(source, archive, {"traps": "rules", "seed": tuple(map(seed_url, first))})
+            else:
+                try:
+                    plan = planning.resumed(store, source, archive, {}, hooks)
+                except ClewError as error:  # its remedies are flags, which such a loop does not take
+                    raise ClewError(
+                        f'The totals in "{folder.path}" are of another corpus or other code: '
+                        f'delete "{folder.path.parent}" to start afresh.'
+                    ) from error
+            self._student.attach(store, ignored=[crawler, crawler.frontier, crawler.corpus])
+            self._pipeline = begin(store, plan, hooks)
+            self._open = opening.pop_all()
+        self._tally.watch(crawler, self._pipeline, self._fetch)
+        self._saved = time.monotonic()
+        self._is_sound = True
+
+    def _fetch(self, fetch: Callable[[], Any]) -> Any:
+        if self._is_sound:
+            self._count()
+        return fetch()
+
+    def add(self, url_data: dict[str, Any]) -> None:
+        """A page whose links the loop has still to ask about is counted when it fetches the next."""
+        if self._tally.page:
+            self._count()
+        self._tally.page = dict(url_data)
+        if self._tally.links:
+            self._count()
+
+    def _count(self) -> None:
+        with self._wholly():
+            self._tally.count(self._pipeline)
+            if self._pipeline.rest < max(QUICK, time.monotonic() - self._saved):
+                self._pipeline.checkpoint(State.RUNNING)
+                self._saved = time.monotonic()
+
+    def report(self) -> Path | None:
+        """The loop's own frontier says whether the crawl is over. After an error, the last report stands."""
+        if not self._is_sound:
+            return None
+        store, settings = self._pipeline.store, self._pipeline.settings
+        with self._wholly():
+            self._tally.count(self._pipeline)
+            self._pipeline.checkpoint(State.PAUSED if len(self._crawler.frontier) else State.FINISHED)
+        return write_report(store, settings, answers(store, settings))
+
+    def close(self) -> None:
+        self._is_sound = False
+        self._open.close()
+
+    @contextmanager
+    def _wholly(self) -> Iterator[None]:
+        """Half a page must not reach a checkpoint. So Ctrl-C waits, and after an error nothing more is saved."""
+        if not self._is_sound:
+            raise ClewError("This Analytics is closed, or has met an error: run the crawl again.")
+        self._is_sound = False
+        with interrupts.pausing_on_signals() as signalled:
+            self._student.memory.watch("the Analytics", self._student.analytics)
+            yield
+            self._is_sound = True
+        if signalled():
+            signal.raise_signal(interrupts.received[0])

@@ -1,0 +1,165 @@
+"""A student's code is called once for each thing, and what it keeps survives pauses and kills."""
+
+import json
+import re
+from collections import Counter, defaultdict, deque
+from datetime import date
+
+import pytest
+
+from clew import rules
+from clew.starter import BaseCrawler
+from clew.starter.memory import Memory
+from tests.builders import build
+from tests.corpora import HOME, corpus, page, prose, tangle
+from tests.starter.test_starter import OWN_CRAWLER, OWN_MAIN, STOCK_IS_VALID, Checkout
+
+REMEMBERING = """seen = vars(self).setdefault("seen", set())
+        is_new = url not in seen
+        seen.add(url)
+        return is_new and self.broken_rule(url) is None"""
+COUNTING = """
+import os, re, signal, sys, time
+from collections import Counter
+from urllib.parse import urljoin
+
+asked = Counter()
+
+class Crawler:
+    def __init__(self, frontier, corpus):
+        self.frontier, self.corpus = frontier, corpus
+
+    def start_crawling(self):
+        self.urls, in_a_local = [], 0
+        while self.frontier.has_next_url():
+            data = self.corpus.fetch_url(self.frontier.get_next_url())
+            self.urls.append(data["url"])
+            for link in re.findall('href="(.*?)"', data["content"].decode()):
+                if self.is_valid(link := urljoin(data["url"], link)) and self.corpus.get_file_name(link):
+                    self.frontier.add_url(link)
+            if len(self.urls) == int(os.environ.get("PAUSE", 0)):
+                signal.raise_signal(signal.SIGINT)
+                time.sleep(0.1)
+            if len(self.urls) == int(os.environ.get("KILL", 0)):
+                os._exit(9)
+            if len(self.urls) == int(os.environ.get("KILL", 0)) - 3:
+                time.sleep(1)  # for a checkpoint
+        print(self.urls, sorted(asked.items()))
+
+    def is_valid(self, url):
+        asked[path := url.partition("?")[0]] += 1
+        return asked[path] <= 10
+"""
+
+
+def figures(report):
+    return re.findall(r"(\d+) valid out link", report), re.findall(r"^Traps: (\d+)", report, re.MULTILINE)
+
+
+@pytest.mark.parametrize("own_main", [False, True])
+def test_an_is_valid_that_remembers_is_not_asked_again_for_the_report(tmp_path, own_main):
+    pages = {"/": page("/a", "/b", "/login", text=prose(0)), "/a": page("/b"), "/b": page("/", "/a", "/c", "/d")}
+    checkout = Checkout(tmp_path, pages)
+    checkout.edit(STOCK_IS_VALID, REMEMBERING)
+    if own_main:
+        checkout.write("main.py", OWN_MAIN)
+    checkout.crawl()
+    assert figures(checkout.report) == (["4"], ["1"])
+
+
+def test_a_rule_that_counts_sees_each_url_once_in_one_order_whatever_the_pauses(crawl, tmp_path, threads):
+    def crawler(calls):
+        class Ten(rules.Rule):
+            counts = Counter()  # noqa: RUF012 (as a student would)
+
+            def check(self, url):
+                calls.append(url.url)
+                self.counts[url.segments[0] if url.segments else ""] += 1
+                return "too many" if url.segments and self.counts[url.segments[0]] > 10 else None
+
+        class Crawler(BaseCrawler):
+            RULES = (*rules.DEFAULT_RULES, Ten())
+
+            def is_valid(self, url):
+                return not self.broken_rule(url)
+
+        return Crawler
+
+    source, whole, broken = corpus(tmp_path, tangle(1)), [], []
+    unbroken = crawl(source, crawler=crawler(whole), max_pages=99, state=tmp_path / "unbroken")
+    for limit in (3, 9, 20, 99):
+        resumed = crawl(source, crawler=crawler(broken), max_pages=limit)
+    assert "too many" in unbroken.report and resumed.report == unbroken.report
+    assert broken == whole and len(whole) == len(set(whole))
+
+
+def test_a_students_own_crawler_runs_under_our_main_through_a_pause_and_a_kill(tmp_path):
+    checkout = Checkout(tmp_path, tangle(1))
+    checkout.write("crawler.py", COUNTING)
+    printed, report = checkout.crawl("--quiet").stdout, checkout.report
+    assert HOME in printed and "start_crawling edited" in report
+    assert checkout.run(checkout.source, "--restart", PAUSE="4").returncode == 130
+    assert "PARTIAL" in checkout.report
+    assert checkout.run(checkout.source, KILL="14").returncode == 9
+    resumed = checkout.crawl("--quiet")
+    assert (resumed.stdout, checkout.report) == (printed, report)
+    assert "start afresh after a pause (in_a_local)" in resumed.stderr
+    assert checkout.crawl("--quiet").stdout == ""  # a finished loop is not run again
+
+
+@pytest.mark.parametrize("loop", ["clew's", "edited", "under an own main"])
+def test_edits_to_analytics_py_reach_the_report_and_survive_a_pause(tmp_path, loop):
+    checkout = Checkout(tmp_path, {"/": page("/a", text='C++ "x\\y" C++'), "/a": page("/b", text="C++ é"), "/b": "C++"})
+    for line in ("self.kinds = {}", "self.kinds[page.kind] =", 'return {"Pages by kind"'):
+        checkout.edit(f"# {line}", line, "analytics.py")
+    checkout.edit("self.words_of(text)", "text.split()", "analytics.py")
+    checkout.edit("self.kinds.get(page.kind, 0) + 1", "self.kinds.get(page.kind, 0) + len(page.words)", "analytics.py")
+    if loop != "clew's":
+        checkout.edit("has_next_url():", 'has_next_url() and self.frontier.fetched != int(os.getenv("STOP", 9)):')
+        checkout.edit("from typing", "import os\nfrom typing")
+    if loop == "under an own main":
+        checkout.write("main.py", OWN_MAIN)
+    checkout.crawl("--max-pages", 1, STOP="1")
+    assert checkout.downloaded == ["/"]
+    checkout.crawl("--max-pages", 9)
+    assert "Pages by kind\n-------------\nprose, 6\n" in checkout.report
+    assert re.search(r'1\. C\+\+ +4\n +2\. "x\\y" +1\n', checkout.report)
+    assert "--restart" in checkout.run("--format", "json", file="analytics.py").stderr
+    assert json.loads((tmp_path / "analytics.json").read_text())["sections"] == {"Pages by kind": ["prose, 6"]}
+
+
+def test_an_edit_that_cannot_take_effect_is_named(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.edit("popleft()", "pop()", "frontier.py")
+    checkout.edit("import Any", "import Any  # a comment is no edit")
+    assert checkout.crawl("--quiet").stderr.startswith("The edit to get_next_url in frontier.py takes effect only")
+    checkout.edit("with Analytics(", "print('mine')\n        with Analytics(")
+    assert "begun without its loop, so add --restart" in checkout.crawl().stderr
+    checkout.write("crawler.py", OWN_CRAWLER)
+    assert "does not obey --max-depth" in checkout.crawl("--restart", "--max-depth", 1).stderr
+    assert checkout.downloaded == ["/", "/draft/b", "/a", "/a/b/c"]
+    assert "only a course corpus" in checkout.run(build("warc", tmp_path, {HOME: "<p>"}), "--restart").stderr
+
+
+class Totals:
+    def __init__(self):
+        self.best = (None, -1)
+
+
+class Keeper:
+    def __init__(self, setting):
+        self.setting, self.pattern, self.totals = setting, re.compile("a"), Totals()
+        self.nested, self.recent = defaultdict(lambda: defaultdict(lambda: 1)), deque(maxlen=2)
+
+
+def test_plain_data_comes_back_as_it_was_and_anything_else_is_named(caplog):
+    memory, old, new = Memory({}), Keeper("old"), Keeper("new")
+    memory.watch("it", old)
+    old.nested["a"][1, b"\xff"] += 1
+    old.recent.extend([1.5, frozenset("a"), "\ud800"])
+    old.totals.best, old.words, old.days = ("url", 2**70), Counter("aab"), [date.min]
+    Memory(json.loads(json.dumps(memory.saved()))).watch("it", new)
+    new.recent.append(None)
+    assert (new.setting, new.totals.best, list(new.recent)) == ("new", ("url", 2**70), ["\ud800", None])
+    assert (new.nested["a"][1, b"\xff"], new.nested["a"]["other"], new.words.most_common(1)) == (2, 1, [("a", 2)])
+    assert [message.partition(",")[0] for message in caplog.messages] == ["days of it is not saved"]
