@@ -7,7 +7,19 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clew.api import compare, export, export_corpus, export_warc, pause, report, run, status, summary, why
+    from clew.api import (
+        compare,
+        export,
+        export_corpus,
+        export_dev,
+        export_warc,
+        pause,
+        report,
+        run,
+        status,
+        summary,
+        why,
+    )
     from clew.bfs import HtmlFetcher, HttpFetcher, crawl
     from clew.engine.run import Result
     from clew.errors import ClewError, UsageError
@@ -28,6 +40,7 @@ __all__ = [
     "crawl",
     "export",
     "export_corpus",
+    "export_dev",
     "export_warc",
     "pause",
     "report",

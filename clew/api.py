@@ -158,6 +158,17 @@ def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple
         return write_corpus(expanded(folder), fetched, seeds(store, settings), store.meta.scope)
 
 
+def export_dev(folder: StrPath, state: StrPath = DEFAULT_STATE) -> None:
+    """Write the unique pages that hold text as the DEV folder that the course's indexer reads."""
+    from clew.archives.editions import write_json_pages
+    from clew.reports.freezing import texts
+    from clew.store.outputs import check_output
+
+    with opened(state, {}) as (store, settings):
+        check_output(expanded(folder), store.folder, settings)
+        write_json_pages(expanded(folder), texts(store, settings))
+
+
 def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
     """Freeze a crawl as a WARC, gzipped if its name ends in .gz."""
     from clew.archives.warc import write_warc

@@ -1,6 +1,6 @@
 """What the handout of the assignment's cache-server edition lays down."""
 
-NAME = "cache-server"
+CACHE_SERVER = "cache-server"
 DOMAINS = ("ics.uci.edu", "cs.uci.edu", "informatics.uci.edu", "stat.uci.edu")
 SEEDS = tuple(f"https://www.{domain}/" for domain in DOMAINS)
 SCOPE = tuple(f"*.{domain}" for domain in DOMAINS)

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
+from clew.edition import CACHE_SERVER
 from clew.errors import UsageError
 from clew.version import VERSION
 
@@ -82,6 +83,13 @@ class Settings:
         bool,
         "Report",
         "Give literal figures: count data and duplicate pages, numbers and repeated links.",
+    )
+    edition: str | None = _option(
+        None,
+        str,
+        "Report",
+        "Answer by this edition's literal definitions. A new crawl of a corpus also takes its seeds and scope.",
+        choices=(CACHE_SERVER,),
     )
 
     delay: tuple[str, ...] = _option(
@@ -221,6 +229,8 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
         close = difflib.get_close_matches(name, OPTIONS, 1)
         raise UsageError(f'There is no option "{name}"' + (f'; did you mean "{close[0]}"?' if close else "."))
     values = {name: _checked(name, value) for name, value in options.items() if value is not None}
+    if "edition" in values:
+        values["count_all"] = True
     for text in values.get("delay", ()):
         _delay(text)
     for text in values.get("header", ()):

@@ -19,13 +19,13 @@ FLAGS = {
     "crawl": (
         "--state --restart --retry-failed --seeds --config --quiet --seed --allow --deny --same-host --traps "
         "--keep --max-pages --max-depth --max-pages-per-host --workers --cluster --output --top --stopwords "
-        "--stem --no-stem --count-all --no-count-all --delay --per-host --concurrency --order --timeout "
+        "--stem --no-stem --count-all --no-count-all --edition --delay --per-host --concurrency --order --timeout "
         "--retries --max-bytes --max-redirects --user-agent --header --ca-bundle --ignore-robots "
         "--no-sitemaps --assets --check-site --check-links --no-bodies --max-age --render --browser "
     ),
     "status": "--state",
     "pause": "--state",
-    "report": "--state --format --output --top --stopwords --stem --no-stem --count-all --no-count-all",
+    "report": "--state --format --output --top --stopwords --stem --no-stem --count-all --no-count-all --edition",
     "why": "--state",
     "export": "--state --format --output --stopwords --stem --no-stem --count-all --no-count-all",
     "compare": "--state --format --output --fail-on",
@@ -40,6 +40,7 @@ PARAMETERS = {
     "crawl": "start_url fetcher max_pages workers",
     "export": "what state options",
     "export_corpus": "folder state",
+    "export_dev": "folder state",
     "export_warc": "file state",
     "pause": "state",
     "report": "state format options",

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from xxhash import xxh3_64_intdigest
@@ -153,6 +155,23 @@ class JsonPages(_Edition):
         except (ValueError, TypeError, KeyError, AttributeError):
             raise BadRecord("the file is cut short, or is not a JSON page") from None
         response.charset = None if text is None else "utf-8"
+
+
+def write_json_pages(folder: Path, pages: Iterable[tuple[str, str, str]]) -> None:
+    """Write each URL, text and encoding. Indexers read every file that they find, so there is no manifest."""
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise ClewError(f"{folder} is not an empty folder; name a new one for the pages.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for url, content, encoding in pages:
+            host = folder / re.sub(r"[^a-z0-9-]", "_", split(url).host)
+            host.mkdir(exist_ok=True)
+            page = json.dumps({"url": url, "content": content, "encoding": encoding})
+            (host / f"{sha256(url.encode()).hexdigest()}.json").write_text(page, "ascii")
+    except OSError as error:
+        raise ClewError(
+            f"The pages cannot be written to {folder} ({error.strerror}); name another folder, or make room."
+        ) from None
 
 
 def is_page(name: str) -> bool:

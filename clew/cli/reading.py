@@ -13,7 +13,7 @@ from clew.store.progress import State
 from clew.system.files import expanded
 
 _ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")  # EXPORTS, which is too heavy for --help
-_ARCHIVES = ("corpus", "warc")
+_ARCHIVES = ("corpus", "warc", "dev")
 
 _format_option = click.option(
     "--format", type=click.Choice(api.REPORT_FORMATS), help="Default: by the suffix of --output, or else text."
@@ -27,7 +27,7 @@ _output_option = click.option("--output", metavar="FILE", help="Write here inste
 @click.option(
     "--output", metavar="FILE", help='Write here, or "-" for standard output. Default: analytics.txt, .html or .json.'
 )
-@setting_options("top", "stopwords", "stem", "count_all")
+@setting_options("top", "stopwords", "stem", "count_all", "edition")
 def report(state: str, format: str | None, output: str | None, **options: Any) -> None:
     """Write the report again, as text, HTML or JSON, perhaps with other options."""
     if output != "-":
@@ -80,6 +80,7 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
       phrases     pairs of words that belong together, the commonest first
       documents   each page's text and metadata, for an indexer
       corpus DIR  a corpus in the course's format
+      dev DIR     a DEV folder of JSON pages, for the course's indexer
       warc FILE   a WARC, gzipped if its name ends in .gz
     """
     if what in _ARCHIVES:
@@ -101,16 +102,18 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
 
 def _freeze(what: str, path: str | None, state: str) -> None:
     if not path or path == "-":
-        example = "site-corpus" if what == "corpus" else "site.warc.gz"
+        example = {"corpus": "site-corpus", "warc": "site.warc.gz", "dev": "DEV"}[what]
         raise UsageError(f'Say where to write it, as in "export {what} {example}".')
     state_then = api.status(state).state
     if what == "warc":
         api.export_warc(path, state)
+    elif what == "dev":
+        api.export_dev(path, state)
     else:
         for kept, dropped in api.export_corpus(path, state):
             warn(f"Warning: {dropped} is left out, since a corpus takes it for the same page as {kept}")
     _warn_if_partial(state_then)
-    say(f"The {'WARC' if what == 'warc' else what} is in {path}")
+    say(f"The {'WARC' if what == 'warc' else 'corpus'} is in {path}")
 
 
 def _warn_if_partial(state: State) -> None:

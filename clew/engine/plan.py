@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from clew import edition
 from clew.archives.archive import Archive
 from clew.errors import ClewError, UsageError
 from clew.frontier.policy import Hooks
@@ -57,6 +58,8 @@ def fresh(source: str, archive: Archive | None, given: dict[str, Any], saved_sco
     seeds, scope = list(settings.seed), list(saved_scope or settings.allow)
     if not archive:
         seeds.insert(0, source)
+    elif not seeds and settings.edition:
+        seeds, scope = list(edition.SEEDS), scope or list(edition.SCOPE)
     elif not seeds:
         seeds, notice = archive.seeds()
         notices += filter(None, [notice])

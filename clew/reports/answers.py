@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 
+from clew import edition
 from clew.browser.notes import unrendered_notice
 from clew.reports.gaps import Gap, gaps
 from clew.reports.vocabulary import stop_list, word_counts
+from clew.scope import Patterns
 from clew.settings import Settings
 from clew.store import figures as stored
 from clew.store.database import Store
@@ -91,7 +93,7 @@ def answers(store: Store, settings: Settings) -> Answers:
         queued=queued,
         unique_pages=pages,
         kinds={kind: kinds[kind] for kind in ("prose", "data", "duplicate", "other") if kind in kinds},
-        subdomains=stored.pages_by_host(store),
+        subdomains=[row for row in stored.pages_by_host(store) if not settings.edition or edition.is_listed(row[0])],
         most_out_links=_best(stored.leader(store, "out_links", repeats=settings.count_all)),
         most_links=_best(stored.leader(store, "all_links", repeats=settings.count_all)),
         longest_page=_best(stored.leader(store, "words", prose=not settings.count_all)),
@@ -104,8 +106,15 @@ def answers(store: Store, settings: Settings) -> Answers:
         unrendered_hosts=stored.unrendered_hosts(store),
         gaps=missed,
         unfinished=unfinished(state, queued),
-        shortfalls=shortfalls(store, missed),
+        shortfalls=shortfalls(store, missed) + _domains_left_out(store, settings),
     )
+
+
+def _domains_left_out(store: Store, settings: Settings) -> list[str]:
+    scope = Patterns(store.meta.scope)
+    lacking = [domain for domain in edition.DOMAINS if settings.edition and not scope.match_host(f"www.{domain}")]
+    remedy = f"crawl again with the corpus, --edition {settings.edition} and --restart"
+    return [f"This crawl's scope leaves out {', '.join(lacking)}, which this edition counts: {remedy}."] * bool(lacking)
 
 
 def _large_families(store: Store, smallest: float) -> list[tuple[str, int]]:
@@ -172,9 +181,10 @@ def definitions(settings: Settings) -> dict[str, str]:
     counted = "each time that they occur" if literal else "each target once, and not the page itself"
     among = "all pages" if literal else "prose pages (not data, and not duplicates)"
     without = "stop words and single characters" if literal else "stop words, bare numbers and single characters"
+    without, hosts = ("stop words", "host under uci.edu") if settings.edition else (without, "host")
     return {
         "pages": "Distinct in-scope pages that answered 2xx, after redirects. Duplicates count; assets do not.",
-        "subdomains": "The unique pages of each host, in alphabetical order.",
+        "subdomains": f"The unique pages of each {hosts}, in alphabetical order.",
         "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
         "longest": f"By visible words, title and stop words included, among {among}.",
         "words": f"Over {'all' if literal else 'prose'} pages, without {without}{', by stem' * settings.stem}.",

@@ -6,9 +6,11 @@ from pathlib import Path
 from clew.archives.archive import Archive
 from clew.errors import ClewError
 from clew.models import Response
+from clew.parsing.encoding import codec_of
 from clew.settings import Settings
 from clew.store import responses as stored
 from clew.store.database import Store
+from clew.store.pages import text_encodings
 
 
 def seeds(store: Store, settings: Settings) -> list[str]:
@@ -27,6 +29,16 @@ def responses(store: Store, settings: Settings) -> Iterator[Response]:
             'without --no-bodies, or take the text with "export documents".'
         )
     return stored.responses(store)
+
+
+def texts(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
+    """The final URL, the decoded body and the encoding of each unique page that holds text."""
+    encodings = text_encodings(store)
+    return (
+        (url, codec_of(encoding).decode(response.body, "replace")[0].removeprefix("\ufeff"), encoding)
+        for response in responses(store, settings)
+        if response.ok and response.body and (encoding := encodings.pop(url := response.final_url or response.url, ""))
+    )
 
 
 def _archive(store: Store, settings: Settings) -> Archive:

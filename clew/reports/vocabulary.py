@@ -64,6 +64,8 @@ def stemmer(language: str) -> Callable[[str], str]:
 def word_filter(settings: Settings) -> Callable[[str], bool]:
     """Whether a word belongs among the top words."""
     stops = stop_list(settings.stopwords).words
+    if settings.edition:
+        return lambda word: word not in stops
     return lambda word: len(word) > 1 and word not in stops and (settings.count_all or not word.isdigit())
 
 

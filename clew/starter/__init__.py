@@ -4,8 +4,9 @@ The top-level files repeat the methods that students are likely to edit. One tha
 counts as unedited, and is never called by Clew's own loop.
 """
 
-from clew.starter.analytics import BaseAnalytics, CountedPage
+from clew.starter.analytics import BaseAnalytics
 from clew.starter.corpus import BaseCorpus
+from clew.starter.counting import CountedPage
 from clew.starter.crawler import BaseCrawler
 from clew.starter.frontier import BaseFrontier
 

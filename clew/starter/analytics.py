@@ -1,39 +1,20 @@
 """The class behind analytics.py: a student's own counts, and the report for a loop of their own."""
 
 import logging
-from collections.abc import Callable, Iterable
-from contextvars import ContextVar
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from clew.settings import DEFAULT_STATE
-from clew.starter.edits import edited_methods
+from clew.starter.counting import OwnCounts, edited_hooks, on_analytics
 from clew.store.folder import StateFolder
 
 if TYPE_CHECKING:
     from clew.starter.standalone import Standalone
 
 OWN_LOOP_STATE = Path(DEFAULT_STATE, "own-loop")
-HOOKS = ("tokenize", "count_page", "sections")
-
-# Set while Clew runs the crawl, and so keeps the totals and writes the report. It is told of each new Analytics.
-on_analytics: ContextVar[Callable[["BaseAnalytics"], None] | None] = ContextVar("on_analytics", default=None)
 
 
-@dataclass(frozen=True)
-class CountedPage:
-    """One of the unique pages."""
-
-    url: str
-    title: str
-    kind: str  # prose, data, duplicate or other
-    text: str  # visible text, one block a line, the title first
-    words: list[str]  # as `tokenize` gave them
-    links: list[str]  # the absolute URLs that it leads to, valid or not
-
-
-class BaseAnalytics:
+class BaseAnalytics(OwnCounts):
     """What the Analytics in analytics.py inherits."""
 
     _standalone: "Standalone | None" = None
@@ -45,22 +26,6 @@ class BaseAnalytics:
             from clew.starter import standalone
 
             self._standalone = standalone.Standalone(StateFolder(OWN_LOOP_STATE), crawler, self)
-
-    def tokenize(self, text: str) -> Iterable[str]:
-        return self.words_of(text)
-
-    def count_page(self, page: CountedPage) -> None:
-        pass
-
-    def sections(self) -> dict[str, Iterable[object]]:
-        return {}
-
-    @staticmethod
-    def words_of(text: str) -> list[str]:
-        """Clew's own tokenizer."""
-        from clew.parsing.words import words_of
-
-        return words_of(text.encode(errors="replace")).decode().split()
 
     def add_page(self, url_data: dict[str, Any]) -> None:
         """Count what Corpus.fetch_url gave. A page counts once, however often it is added."""
@@ -90,7 +55,3 @@ class BaseAnalytics:
             )
         only_own_loop = OWN_LOOP_STATE.exists() and not StateFolder(DEFAULT_STATE).database.exists()
         return ["report", "--state", str(OWN_LOOP_STATE)] if only_own_loop else ["report"]
-
-
-def edited_hooks(cls: type) -> set[str]:
-    return {*HOOKS} & {*edited_methods(cls, BaseAnalytics)}

@@ -8,7 +8,11 @@ from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from clew.errors import ClewError
 from clew.rules import DEFAULT_RULES, Rule
+from clew.starter.crawler import BaseCrawler
+
+OWN_LOOP = "start_crawling edited"  # among the changes of a crawl that the student's own loop made
 
 
 def edited_methods(cls: type, base: type) -> list[str]:
@@ -39,7 +43,36 @@ def _source(cls: type) -> str:
     return ast.unparse(tree)
 
 
-def rule_changes(rules: Sequence[Rule]) -> list[str]:
+def rules_of(crawler_class: type[BaseCrawler]) -> Sequence[Rule]:
+    if not isinstance(crawler_class.RULES, Sequence):
+        raise ClewError("RULES in crawler.py is not a list: write it in square brackets, or put a comma after each.")
+    for rule in crawler_class.RULES:
+        if not isinstance(rule, Rule):
+            raise ClewError(
+                f"RULES in crawler.py holds {rule!r}, which is not a rule: "
+                "write each with its brackets, as in rules.Length()."
+            )
+    return crawler_class.RULES
+
+
+def differences(
+    crawler_class: type[BaseCrawler], rules: Sequence[Rule], analytics: type | None
+) -> tuple[list[str], str]:
+    """The `changes` and the `digest` of Hooks."""
+    methods = edited_methods(crawler_class, BaseCrawler)
+    edited = [f"{name} edited" for name in ("is_valid", "extract_next_links", "broken_rule") if name in methods]
+    code: list[type] = [crawler_class] if edited or any(map(is_own, rules)) else []
+    if analytics:
+        edited.append("analytics.py edited")
+        code.append(analytics)
+    return _rule_changes(rules) + edited, digest(*code) if code else ""
+
+
+def is_own(rule: Rule) -> bool:
+    return type(rule).__module__ != Rule.__module__
+
+
+def _rule_changes(rules: Sequence[Rule]) -> list[str]:
     """In words, for the report."""
     stock = {type(rule): rule for rule in DEFAULT_RULES}
     kinds = [type(rule) for rule in rules]

@@ -140,7 +140,7 @@ def _decode(saved: Any, fresh: Any = None) -> Any:
 def _assign(owner: object, name: str, value: Any) -> None:
     """A container is filled in place, as other names may stand for it."""
     fresh = vars(owner).get(name)
-    if type(fresh) is type(value) and isinstance(fresh, list | deque | set | dict):
+    if isinstance(fresh, list | deque | set | dict) and fresh.__class__ is value.__class__:
         fresh.clear()
         (fresh.extend if isinstance(fresh, list | deque) else fresh.update)(value)
     elif isinstance(owner, type):

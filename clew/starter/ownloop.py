@@ -18,9 +18,9 @@ from clew.rules import DEFAULT_RULES
 from clew.settings import Settings
 from clew.starter.corpus import BaseCorpus
 from clew.starter.crawler import BaseCrawler
-from clew.starter.edits import digest
+from clew.starter.edits import OWN_LOOP, differences, digest, rules_of
+from clew.starter.files import beside, class_in, edited_analytics
 from clew.starter.frontier import BaseFrontier
-from clew.starter.hooks import OWN_LOOP, beside, class_in, differences, edited_analytics, rules_of
 from clew.starter.student import Student, blaming
 from clew.starter.tally import Tally, wrap
 from clew.store.progress import Progress, State

@@ -14,10 +14,9 @@ from clew.reports import write_report
 from clew.reports.answers import answers
 from clew.rules import DEFAULT_RULES
 from clew.seeds import seed_url
-from clew.starter.analytics import BaseAnalytics, edited_hooks
+from clew.starter.counting import OwnCounts, edited_hooks
 from clew.starter.crawler import BaseCrawler
-from clew.starter.edits import digest
-from clew.starter.hooks import differences, rules_of
+from clew.starter.edits import differences, digest, rules_of
 from clew.starter.student import Student
 from clew.starter.tally import Tally
 from clew.store.database import writing
@@ -31,7 +30,7 @@ QUICK = 0.01  # seconds. While the student's data asks for no longer a rest, eve
 class Standalone:
     """It holds its folder's lock until it is closed."""
 
-    def __init__(self, folder: StateFolder, crawler: Any, analytics: BaseAnalytics) -> None:
+    def __init__(self, folder: StateFolder, crawler: Any, analytics: OwnCounts) -> None:
         source = planning.resolve_source(str(crawler.corpus.corpus_base_dir))
         archive = planning.open_source(source)
         self._crawler, self._student = crawler, Student()

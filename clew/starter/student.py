@@ -14,7 +14,8 @@ from typing import Any
 from clew.errors import ClewError
 from clew.models import Page
 from clew.rules import DEFAULT_RULES, Address, Rule
-from clew.starter.analytics import BaseAnalytics, CountedPage, edited_hooks, on_analytics
+from clew.starter.counting import CountedPage, OwnCounts, edited_hooks, on_analytics
+from clew.starter.edits import is_own
 from clew.starter.memory import Memory
 from clew.store import asked
 from clew.store.codec import plain_text
@@ -40,8 +41,8 @@ class Student:
     """Calls their code for the pipeline. Without a store, as for `why`, nothing is remembered."""
 
     def __init__(self) -> None:
-        self.analytics: BaseAnalytics | None = None
-        self._edited: set[str] = set()  # of the Analytics
+        self.analytics: OwnCounts | None = None
+        self._edited: list[str] = []  # methods of the Analytics
         self._tokens: list[str] = []  # of the last page that their tokenizer split
         self._store: Store | None = None
         self.memory = Memory({})
@@ -49,7 +50,7 @@ class Student:
     def attach(self, store: Store, ignored: Sequence[object] = ()) -> None:
         self._store, self.memory = store, Memory(store.meta.memory, ignored)
 
-    def adopt(self, analytics: BaseAnalytics) -> None:
+    def adopt(self, analytics: OwnCounts) -> None:
         """The first one serves the whole crawl."""
         if not self.analytics:
             self.analytics, self._edited = analytics, edited_hooks(type(analytics))
@@ -123,10 +124,6 @@ def _lines(given: Any) -> list[str]:
     if isinstance(given, dict):
         return [f"{name}, {value}" for name, value in given.items()]
     return str(given).splitlines() if isinstance(given, str | int | float) else [str(line) for line in given]
-
-
-def is_own(rule: Rule) -> bool:
-    return type(rule).__module__ != Rule.__module__
 
 
 class _StandIn(Rule):

@@ -166,3 +166,12 @@ def _content(store: Store, column: str, id: int) -> bytes:
 def pages_of_their_own(store: Store) -> list[str]:
     """The final URLs of the prose pages that added something to the crawl."""
     return [url for (url,) in store.execute("SELECT final_url FROM pages WHERE counted AND kind = 'prose' AND fertile")]
+
+
+def text_encodings(store: Store) -> dict[str, str]:
+    """By final URL, for the unique pages that hold text."""
+    query = """
+        SELECT final_url, coalesce(json_extract(metadata, '$.encoding'), 'utf-8')
+        FROM pages JOIN contents USING (seq) WHERE counted AND kind != 'other'
+    """
+    return dict(store.execute(query))
