@@ -8,6 +8,7 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clew.api import (
+        check,
         compare,
         export,
         export_corpus,
@@ -23,11 +24,13 @@ if TYPE_CHECKING:
     from clew.bfs import HtmlFetcher, HttpFetcher, crawl
     from clew.engine.run import Result
     from clew.errors import ClewError, UsageError
+    from clew.reports.check import Check
     from clew.reports.compare import Comparison
     from clew.reports.why import Explanation
     from clew.store.progress import Progress
 
 __all__ = [
+    "Check",
     "ClewError",
     "Comparison",
     "Explanation",
@@ -36,6 +39,7 @@ __all__ = [
     "Progress",
     "Result",
     "UsageError",
+    "check",
     "compare",
     "crawl",
     "export",
@@ -55,6 +59,7 @@ _HOMES = {
     "ClewError": "errors",
     "UsageError": "errors",
     "Progress": "store.progress",
+    "Check": "reports.check",
     "Comparison": "reports.compare",
     "Explanation": "reports.why",
     "Result": "engine.run",

@@ -5,7 +5,7 @@ Heavy modules are imported by the function that needs them, so that `status` ans
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from clew.system.files import expanded, write_error
 
 if TYPE_CHECKING:
     from clew.engine.run import Result
+    from clew.reports.check import Check
     from clew.reports.compare import Comparison
     from clew.reports.why import Explanation
 
@@ -70,6 +71,41 @@ def run(
             source, folder, given, restart=restart, retry_failed=retry_failed,
             hooks=hooks, should_pause=signalled, on_progress=on_progress or (lambda _: None),
         )  # fmt: skip
+
+
+def check(
+    source: StrPath,
+    *,
+    state: StrPath = DEFAULT_STATE,
+    external: bool = False,
+    ignore: str | Sequence[str] = (),
+    restart: bool = False,
+    on_progress: Callable[[Progress], Any] | None = None,
+    **options: Any,
+) -> "Check":
+    """Check the links of a live site, or of a built one in a folder. Like `run`, it starts workers.
+
+    It resumes an interrupted check, starts afresh after any other, and refuses a `state` that holds another crawl.
+    """
+    from clew.engine.check import options_for, starts_afresh
+    from clew.engine.plan import resolve_source
+    from clew.engine.run import crawled
+    from clew.frontier.policy import Hooks
+    from clew.reports.check import Ignored, findings
+    from clew.seeds import seed_url
+    from clew.system.interrupts import pausing_on_signals
+
+    ignored = Ignored([ignore] if isinstance(ignore, str) else ignore)
+    site, folder = resolve_source(os.fspath(source)), _folder(state)
+    given = options_for(site, _given(options), external)
+    if "seed" in given:
+        given["seed"] = tuple(map(seed_url, given["seed"]))
+    afresh = starts_afresh(site, folder, given) or restart
+    with pausing_on_signals() as signalled, crawled(
+        site, folder, given, restart=afresh, retry_failed=False, hooks=Hooks(), should_pause=signalled,
+        on_progress=on_progress or (lambda _: None), is_check=True,
+    ) as ended:  # fmt: skip
+        return findings(ended.store, ended.plan.settings, ignored, ended.failure)
 
 
 def status(state: StrPath = DEFAULT_STATE) -> Progress:
@@ -228,6 +264,10 @@ def _folder(state: StrPath) -> StateFolder:
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
     given = checked(options)
+    if "base_url" in given:
+        from clew.seeds import seed_url
+
+        given["base_url"] = seed_url(given["base_url"]).partition("?")[0].removesuffix("/") + "/"
     for name in ("stopwords", "ca_bundle", "browser"):  # so that they are still found from another folder
         if name in given and os.path.isfile(path := os.path.expanduser(given[name])):
             given[name] = os.path.abspath(path)

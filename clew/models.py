@@ -102,6 +102,12 @@ class Verdict:
 
 ROBOTS: Final = Verdict("robots", "robots.txt forbids it")
 
+# Rules that say what a URL's answer turned out to be, whatever its status.
+CHALLENGE: Final = "challenge"  # a bot wall's
+SOFT_404: Final = "soft-404"  # a dead page that answers 200
+LOOKALIKE: Final = "lookalike"  # it may be one
+CLEAN_URL: Final = "clean-url"  # a built site has the page, but as a file with ".html" added
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
@@ -122,7 +128,8 @@ class Request:
 
     url: str
     headers: tuple[tuple[str, str], ...] = ()
-    body: str = "text"  # which 2xx bodies to download: "text" (those we would parse), "html", "any" or "none"
+    # Which 2xx bodies to download: "text" (those we would parse), "html", "checked" (CHECKS_READ), "any" or "none".
+    body: str = "text"
     timeout: float = 30.0  # seconds for the whole request
     max_bytes: int = 20_000_000  # of the decoded body
     truncate: bool = False  # cut a longer body at max_bytes instead of failing
@@ -427,5 +434,6 @@ class Outcome:
     look: Look | None = None  # of a live page that shows any sign of being an app
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
     facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them
+    anchors: tuple[bytes, bytes, bytes] | None = None  # its ids and hyperlinks, likewise
     scouted: Scouted | None = None
     answers: dict[str, "Outcome"] = field(default_factory=dict)  # to the judge's questions about it, by URL

@@ -41,6 +41,9 @@ class Settings:
         fixed=True,
     )
     deny: tuple[str, ...] = _option((), tuple, "Scope", "Never fetch these. Repeatable.", "PATTERN")
+    base_url: str | None = _option(
+        None, str, "Scope", "Read the folder as a built static site that is served at this address.", "URL", fixed=True
+    )
     same_host: bool = _option(False, bool, "Scope", "Leave out the seeds' subdomains.", fixed=True)
     traps: str = _option(
         "all",

@@ -17,11 +17,16 @@ from tests.corpora import corpus, tangle
 
 FLAGS = {
     "crawl": (
-        "--state --restart --retry-failed --seeds --config --quiet --seed --allow --deny --same-host --traps "
-        "--keep --max-pages --max-depth --max-pages-per-host --workers --cluster --output --top --stopwords "
+        "--state --restart --retry-failed --seeds --config --quiet --seed --allow --deny --base-url --same-host "
+        "--traps --keep --max-pages --max-depth --max-pages-per-host --workers --cluster --output --top --stopwords "
         "--stem --no-stem --count-all --no-count-all --edition --delay --per-host --concurrency --order --timeout "
         "--retries --max-bytes --max-redirects --user-agent --header --ca-bundle --ignore-robots "
         "--no-sitemaps --assets --check-site --check-links --no-bodies --max-age --render --browser "
+    ),
+    "check": (
+        "--external --ignore --state --restart --quiet --base-url --seed --allow --deny --same-host --traps --keep "
+        "--max-pages --max-depth --workers --delay --per-host --concurrency --timeout --retries --max-bytes "
+        "--max-redirects --user-agent --header --ca-bundle --ignore-robots --no-sitemaps --render --browser"
     ),
     "status": "--state",
     "pause": "--state",
@@ -36,6 +41,7 @@ FLAGS = {
     "course grade": "--agent --delay --stopwords --allow --format --output",
 }
 PARAMETERS = {
+    "check": "source state external ignore restart on_progress options",
     "compare": "old new",
     "crawl": "start_url fetcher max_pages workers",
     "export": "what state options",

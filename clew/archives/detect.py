@@ -9,6 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from clew.archives.archive import Archive
+from clew.archives.built import BuiltSite
 from clew.archives.corpus import MANIFEST, CborCorpus
 from clew.archives.directory import Folder, Shelf, is_clutter
 from clew.archives.editions import BOOKKEEPING, JsonPages, RawPages, is_page, page_url
@@ -40,9 +41,14 @@ class _Found:
     names: list[str]  # the entries that showed it
 
 
-def open_archive(path: Path) -> Archive:
-    """The corpus or WARC at a path, or a little below it. Raises ClewError if there is not exactly one."""
+def open_archive(path: Path, base_url: str | None = None) -> Archive:
+    """The corpus or WARC at a path, or a little below it. Raises ClewError if there is not exactly one.
+
+    With `base_url`, the path is the folder of a built site.
+    """
     name = os.path.abspath(os.path.expanduser(path))
+    if base_url:
+        return BuiltSite(name, base_url)
     try:
         mode = os.stat(name).st_mode
         if stat.S_ISDIR(mode):

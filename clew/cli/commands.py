@@ -4,7 +4,7 @@ import os
 
 import click
 
-from clew.cli import course, crawling, reading, serving
+from clew.cli import checking, course, crawling, reading, serving
 from clew.errors import UsageError
 from clew.version import VERSION
 
@@ -14,6 +14,7 @@ Examples:
   {0} path/to/corpus             crawl a corpus; run it again to resume
   {0} https://example.com/ --max-pages 200
   {0} path/to/corpus --allow "*.uci.edu" --restart
+  {0} check site/                find broken links, in a built site or at a URL
   {0} report --top 100 --stem    a new report, with no new crawl
   {0} why "https://example.com/calendar/2031/03"
   {0} export pages --output pages.jsonl
@@ -51,7 +52,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*crawling.COMMANDS, *reading.COMMANDS, serving.serve, course.course],
+    commands=[*crawling.COMMANDS, checking.check, *reading.COMMANDS, serving.serve, course.course],
     subcommand_metavar="SOURCE | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -14,6 +14,7 @@ import brotli
 from urllib3 import HTTPResponse
 
 from clew.downloader.sockets import FetchError, exchange
+from clew.mediatypes import CHECKS_READ
 from clew.models import MAX_CODINGS, Request, Response
 from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_readable
 
@@ -25,6 +26,8 @@ _PIECE: Final = 262_144  # the most that is read or inflated at a time
 
 
 def is_wanted(request: Request, media_type: str) -> bool:
+    if request.body == "checked":
+        return media_type.endswith(CHECKS_READ)
     if request.body == "html":
         return media_type in ("text/html", "application/xhtml+xml")
     return request.body == "any" or (request.body == "text" and is_readable(media_type))

@@ -74,7 +74,7 @@ def _prepare(request: Request) -> requests.PreparedRequest:
         name = written.title()
         before = given[name] + (b"; " if name == "Cookie" else b", ") if name in given else b""
         given[name] = before + _bytes(value.strip(" \t"))
-    accept = _ACCEPT_TEXT if request.body in ("text", "html") else "*/*"
+    accept = "*/*" if request.body == "any" else _ACCEPT_TEXT
     prepared = requests.PreparedRequest()
     prepared.method, prepared.url, prepared.body = request.method, f"{exchange.origin}/", request.payload
     prepared.prepare_headers({"Host": authority, "Accept": accept, "Accept-Encoding": "gzip, deflate, br", **given})

@@ -29,6 +29,7 @@ class Task:
     entry: Entry | None = None
     purpose: int = 0  # as it was when the entry was claimed
     html_only: bool = False  # it may be a file, which is not to be downloaded
+    check_reads: str = "none"  # which body it downloads if it is a link check, as Request.body has it
     anonymous: bool = False  # it may sign the crawl out, so it neither carries nor sets cookies
     request: Request | None = None  # a rendered page's own, whose answer goes to `reply`
     reply: Callable[[Response | Verdict], None] | None = None
@@ -70,8 +71,10 @@ def request_for(task: Task, settings: Settings, trusted: set[str], cookies: Cook
         headers["cookie"] = "Cookie", f"{given[1]}; {held}" if given else held
     sent = (*headers.values(), *(conditions(task.earlier) if task.earlier else ()))
     body, limit = "html" if task.html_only else "text", settings.max_bytes
-    if task.internal or task.purpose == Purpose.CHECK:
+    if task.internal:
         body = "none"
+    elif task.purpose == Purpose.CHECK:
+        body = task.check_reads
     elif task.purpose == Purpose.SITEMAP or task.unread:
         body, limit = "any", sitemaps.MAX_BYTES
     elif task.purpose == Purpose.ASSET:

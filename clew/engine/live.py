@@ -14,8 +14,10 @@ from clew.downloader.downloader import Downloader
 from clew.downloader.slots import HostSlot
 from clew.downloader.tasks import Task
 from clew.engine.apps import Apps
+from clew.engine.checking import LinkChecks
 from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
+from clew.engine.soft404 import Probe
 from clew.models import SEED, UNLINKED, Discovery, Entry, Outcome, Page, Purpose, Response, Verdict
 from clew.parsing.sitemaps import is_sitemap, may_be_unread_sitemap
 from clew.rules import Asset
@@ -44,6 +46,8 @@ class LiveDriver:
         self._downloader = Downloader(pipeline.settings, pipeline.store, pipeline.hosts, self, self._fetchers.fetch)
         self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self.wake)
         self._apps = Apps(pipeline, self._downloader, self.wake, cluster)
+        self._checks = LinkChecks(pipeline)
+        self._probes: dict[Task, Probe] = {}  # under way
         self._backlog = 0  # bytes
         self._tasks: dict[int, Task] = {}  # claimed from the frontier and not yet handed on, by their entries' ids
         self._pages = 0  # how many of those are for pages
@@ -77,7 +81,7 @@ class LiveDriver:
                 downloader.dispatch()
                 wake_at = min(wake_at, downloader.next_event)
                 if self._is_dry():
-                    if not (self._pipeline.refill() or self._try_again()):
+                    if not (self._pipeline.refill() or self._try_again() or self._probe(self._checks.first_probes())):
                         return
                     continue
                 if self._is_idle():
@@ -192,7 +196,7 @@ class LiveDriver:
         return not (self._downloader.active or len(self._workers) or self._apps.active or self._has_result())
 
     def _is_dry(self) -> bool:
-        waiting = self._tasks or self._frontier.ready or self._downloader.active
+        waiting = self._tasks or self._probes or self._frontier.ready or self._downloader.active
         return not waiting and self._downloader.next_event == float("inf")
 
     def _is_backed_up(self) -> bool:
@@ -215,7 +219,17 @@ class LiveDriver:
     def _task(self, entry: Entry) -> Task:
         task = self._tasks[entry.id] = Task(split(entry.url), entry, purpose=self._frontier.purpose(entry))
         self._pages += task.purpose == Purpose.PAGE
+        if task.purpose == Purpose.CHECK:
+            task.check_reads = self._checks.body_for(entry, task.address)
         return task
+
+    def _probe(self, probes: list[Probe]) -> bool:
+        """Send these. False if there are none."""
+        for probe in probes:
+            task = Task(split(probe.urls[-1]), purpose=probe.place.purpose, check_reads="html", judged=True)
+            self._probes[task] = probe
+            self._downloader.add(task)
+        return bool(probes)
 
     def _draw(self) -> None:
         """Let the downloader know what the frontier has for it."""
@@ -282,6 +296,9 @@ class LiveDriver:
         return True
 
     def _finish(self, task: Task, result: Outcome | Verdict | None) -> None:
+        if probe := self._probes.pop(task, None):
+            self._probe(self._checks.soft_404s.answered(probe, result))
+            return
         if about := task.about:
             assert isinstance(about.result, Outcome)
             url = task.address.url

@@ -4,9 +4,12 @@ import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from clew.archives.archive import Archive
+from clew.archives.built import BuiltSite
+from clew.engine.built import TwoSourceDriver
 from clew.engine.drivers import Driver
 from clew.engine.pipeline import Pipeline
 from clew.engine.relinking import relink
@@ -78,10 +81,18 @@ def _driver(pipeline: Pipeline, archive: Archive | None, hooks: Hooks, cluster: 
     keep_bodies = settings.live and not settings.no_bodies
     agent = product_token(settings.user_agent)
     reader = Reader(archive, keep_bodies, bool(hooks.extract_next_links), pipeline.admission.brief(), agent)
-    if archive:
+
+    def offline() -> Driver:
         from clew.engine.offline import ArchiveDriver
 
+        assert archive
         return ArchiveDriver(pipeline, archive, reader, cluster)
-    from clew.engine.live import LiveDriver
 
-    return LiveDriver(pipeline, reader, cluster)
+    def live() -> Driver:
+        from clew.engine.live import LiveDriver
+
+        return LiveDriver(pipeline, replace(reader, archive=None), cluster)
+
+    if isinstance(archive, BuiltSite) and settings.check_links:
+        return TwoSourceDriver(pipeline, archive, offline, live)
+    return offline() if archive else live()

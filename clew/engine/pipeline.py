@@ -15,9 +15,11 @@ from clew.engine.totals import Totals
 from clew.frontier.admission import NOT_FOLLOWED, Admission
 from clew.frontier.policy import Hooks, Policy
 from clew.frontier.queue import Frontier
+from clew.mediatypes import CHECKS_READ
 from clew.models import DOUBTED, GUESSED, Entry, Failure, Fate, Outcome, Page, Purpose, Verdict
+from clew.parsing.challenges import challenge_in
 from clew.settings import Settings
-from clew.store import pages, queue
+from clew.store import anchors, pages, queue
 from clew.store.database import Store
 from clew.store.pages import Download
 from clew.store.progress import Progress, State
@@ -110,7 +112,10 @@ class Pipeline:
             return
         response, purpose = result.response, self.frontier.purpose(entry)
         if purpose == Purpose.PAGE and (verdict := self.judge.overrule(entry, result)):
-            self.admission.overrule(entry, verdict, 0 if response.failure else response.status)
+            is_unread = response.ok and response.media_type.endswith(CHECKS_READ)  # so a check asks for it again
+            self.admission.overrule(entry, verdict, 0 if response.failure or is_unread else response.status)
+        elif purpose == Purpose.CHECK and 200 <= response.status < 300 and not _is_css(result):
+            self._check(entry, result)  # even if its body was too large or too slow
         elif response.failure:
             self._fail(entry, response.failure, response.status)
         elif response.location:
@@ -118,8 +123,8 @@ class Pipeline:
                 self._fail(entry, failure, response.status)
         elif purpose == Purpose.SITEMAP or result.found:
             self._sitemaps.read(entry, result)
-        elif purpose == Purpose.CHECK:
-            self.frontier.finish(entry.id, Fate.CHECKED, status=response.status)
+        elif purpose == Purpose.CHECK or self._is_built_file(result):
+            self._check(entry, result)
         elif not response.final_url:
             self._download(entry, result, entry.url)
         elif arrived := self._redirects.arrive(entry, result, response.final_url):
@@ -140,11 +145,26 @@ class Pipeline:
         log.info("failed: %s: %s", entry.url, failure.reason)
         self.frontier.finish(entry.id, Fate.FAILED, Verdict(failure.cause, failure.reason), status or None)
 
+    def _is_built_file(self, outcome: Outcome) -> bool:
+        return bool(self.settings.base_url and outcome.response.ok and not (outcome.page and outcome.page.is_html))
+
+    def _check(self, entry: Entry, outcome: Outcome) -> None:
+        """Only its status counts, and its ids. But a style sheet names further files, and so is kept as an asset."""
+        response, page = outcome.response, outcome.page
+        if page and _is_css(outcome) and entry.purpose == Purpose.CHECK:
+            self._download(entry, outcome, entry.url)
+            return
+        self.frontier.finish(entry.id, Fate.CHECKED, challenge_in(response), response.status)
+        if page and outcome.anchors:
+            anchors.add(self.store, entry.id, (outcome.anchors[0], b"", b""), page.text)
+
     def _download(self, entry: Entry, outcome: Outcome, final_url: str) -> None:
-        self.frontier.finish(entry.id, Fate.DOWNLOADED, status=outcome.response.status)
+        self.frontier.finish(entry.id, Fate.DOWNLOADED, challenge_in(outcome.response), outcome.response.status)
         download = Download(
-            entry.id, self._redirects.first_asked(entry), final_url, entry.host, outcome, entry.purpose == Purpose.ASSET
+            entry.id, self._redirects.first_asked(entry), final_url, entry.host, outcome, entry.purpose < Purpose.PAGE
         )
+        if outcome.anchors:
+            anchors.add(self.store, entry.id, outcome.anchors)
         if outcome.page and outcome.fingerprint:
             if self._observer:
                 self._observer.split_words(final_url, outcome.page)
@@ -179,3 +199,7 @@ class Pipeline:
             return False
         here, above, first = (len(split(url).segments) for url in (download.final_url, parent.final_url, original))
         return here > above > first
+
+
+def _is_css(outcome: Outcome) -> bool:
+    return (outcome.facts[0] if outcome.facts else outcome.response.media_type) == "text/css"

@@ -44,12 +44,14 @@ def resolve_source(source: str) -> str:
     return os.path.abspath(os.path.expanduser(source)) if is_path(source) else seed_url(source)
 
 
-def open_source(source: str) -> Archive | None:
+def open_source(source: str, base_url: str | None = None) -> Archive | None:
     if Settings(source).live:
+        if base_url:
+            raise UsageError("--base-url gives a folder its address, and a live site has one: leave it out.")
         return None
     from clew.archives.detect import open_archive
 
-    return open_archive(Path(source))
+    return open_archive(Path(source), base_url)
 
 
 def fresh(source: str, archive: Archive | None, given: dict[str, Any], saved_scope: Sequence[str] = ()) -> Plan:
@@ -63,6 +65,9 @@ def fresh(source: str, archive: Archive | None, given: dict[str, Any], saved_sco
     elif not seeds:
         seeds, notice = archive.seeds()
         notices += filter(None, [notice])
+        if settings.base_url:  # every page is a seed
+            deny = Patterns(settings.deny)
+            seeds = [seed for seed in seeds if not deny.match(split(seed))] or seeds[:1]
         if not (scope or settings.same_host):
             scope = archive.scope()
     settings = replace(settings, seed=tuple(dict.fromkeys(seeds)))
@@ -103,7 +108,8 @@ def resumed(store: Store, source: str, archive: Archive | None, given: dict[str,
 
     settings = replace(before, source=source, **_changes(before, given, _ADDED_TO))
     _check_headers(store, before, settings, f"add that {_OR_AFRESH}")
-    added = [seed for seed in settings.seed if seed not in before.seed]
+    known = set(before.seed)
+    added = [seed for seed in settings.seed if seed not in known]
     return _checked(Plan(settings, archive, store.meta.scope, before), added)
 
 
@@ -145,7 +151,9 @@ def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
         for pattern in (*settings.deny, *settings.keep)
         if (word := re.fullmatch(r"(?:\*?\.)?([\w-]+)", pattern)) and word[1] != "localhost"
     ]
-    for name in ("assets", "check_site", "check_links"):
+    if settings.base_url and settings.cluster:
+        raise UsageError("A built site is read on this machine: leave --cluster out.")
+    for name in ("assets",) if settings.base_url else ("assets", "check_site", "check_links"):
         if archive and getattr(settings, name):
             raise UsageError(f"{flag(name)} needs a live site, and a corpus is read without the network: leave it out.")
     if settings.ca_bundle and not os.path.exists(settings.ca_bundle):

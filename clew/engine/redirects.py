@@ -9,7 +9,7 @@ from clew.frontier.queue import Frontier
 from clew.models import SEED, Entry, Failure, Fate, Outcome, Purpose
 from clew.scope import Patterns, scope_of
 from clew.settings import Settings
-from clew.store import urls
+from clew.store import anchors, urls
 from clew.store.database import Store
 from clew.urls import split
 
@@ -43,6 +43,8 @@ class Redirects:
         if looped and not (outcome.with_cookies and entry.hops < COOKIE_HOPS):
             return Failure("too-many-redirects", "its redirects go round in a loop")
         frontier.finish(entry.id, Fate.REDIRECTED, status=outcome.response.status, target=target)
+        if "#" in (outcome.response.header("location") or ""):  # which replaces the fragment of any link to it
+            anchors.add(self._store, entry.id, (anchors.pack_names([], [], is_html=False), b"", b""))
         if looped:
             frontier.amend(target, hops=entry.hops + 1)
             frontier.requeue([target])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from clew.models import FOLLOWED, KIND_MASK, MALFORMED, Link, LinkKind, Outcome
+from clew.store.anchors import pack_labels
 from clew.urls import resolve
 
 
@@ -31,3 +32,5 @@ def relink(outcome: Outcome, extract_next_links: Callable[[dict[str, Any]], Sequ
             1,
         )
     page.links = [*found.values(), *(link for link in page.links if link[1] & KIND_MASK not in FOLLOWED)]
+    if outcome.anchors:
+        outcome.anchors = outcome.anchors[0], *pack_labels(page)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clew.browser.finding import check_browser
 from clew.engine import plan as planning
@@ -61,24 +61,65 @@ def run(
     should_pause: Callable[[], bool],
     on_progress: Callable[[Progress], Any],
 ) -> Result:
-    """Start or resume a crawl. `given` holds checked options, and leaves out those that the user did."""
+    """Start or resume a crawl, and write its report."""
+    with crawled(
+        source, folder, given, restart=restart, retry_failed=retry_failed, hooks=hooks, should_pause=should_pause,
+        on_progress=on_progress,
+    ) as ended:  # fmt: skip
+        store, settings = ended.store, ended.plan.settings
+        found, graph = answers(store, settings), Graph(store)
+        report = Path(settings.output) if ended.undone else write_report(store, settings, found, graph)
+        if ended.failure:
+            raise Stalled(f"{ended.failure} {NO_RESTART}") if restart else ended.failure
+        may_pass = count_may_pass(store) if settings.live else 0
+    return Result(ended.progress, report, ended.idle, found, graph.counts, settings, may_pass, ended.undone)
+
+
+class Ended(NamedTuple):
+    """A crawl that has stopped, and is still open."""
+
+    store: Store
+    plan: Plan
+    progress: Progress
+    failure: ClewError | None  # what stopped it, after it had some pages
+    idle: bool
+    undone: bool
+
+
+@contextmanager
+def crawled(
+    source: str | None,
+    folder: StateFolder,
+    given: dict[str, Any],
+    *,
+    restart: bool,
+    retry_failed: bool,
+    hooks: Hooks,
+    should_pause: Callable[[], bool],
+    on_progress: Callable[[Progress], Any],
+    is_check: bool = False,
+) -> Iterator[Ended]:
+    """Crawl, and keep the lock while the caller reads the result.
+
+    `given` holds checked options, and leaves out those that the user did.
+    """
     check_sqlite()
     plan = None
     if source is None:
         with _saved(folder) as store:
             source = str(store.meta.settings["source"])
-            archive = planning.open_source(source)
+            archive = planning.open_source(source, given.get("base_url") or store.meta.settings.get("base_url"))
             if restart:
                 plan = planning.repeated(store, archive, given, hooks)
     else:
         source = planning.resolve_source(source)
-        archive = planning.open_source(source)
+        archive = planning.open_source(source, given.get("base_url"))
         if restart or not folder.database.exists():
             plan = planning.fresh(source, archive, given)
 
     with ExitStack() as stack:
         # A new crawl is checked before anything is touched, and a resumed one touches nothing until it begins.
-        cluster = _prepared(plan, folder, stack) if plan else None
+        cluster = _prepared(plan, folder, stack, is_check) if plan else None
         stack.enter_context(folder.locked())
         stack.enter_context(_logging_to(folder.log))
         restarts.settle(folder)
@@ -91,8 +132,10 @@ def run(
                 if saved
                 else planning.fresh(source, archive, given)
             )
-            cluster = _prepared(plan, folder, stack)
+            cluster = _prepared(plan, folder, stack, is_check)
 
+        if not saved:
+            store.meta.is_check = is_check
         pipeline = begin(store, plan, hooks, retry_failed)
         if replacing:
             on_progress = _confirming(store, on_progress)
@@ -106,20 +149,13 @@ def run(
         after = pipeline.progress(State(store.meta.state))
         on_progress(after)
         log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
-        found = answers(store, plan.settings)
-        graph = Graph(store)
         failure: ClewError | None = stalled
         if not (failure or after.pages or after.state is State.PAUSED):
             failure = _no_seed(store)
         undone = replacing and not after.pages
         if failure and not after.pages:  # a run that got nothing replaces no report
             raise ClewError(f"{failure} {UNDONE}") if undone else failure
-        report = Path(plan.settings.output) if undone else write_report(store, plan.settings, found, graph)
-        if failure:
-            raise Stalled(f"{failure} {NO_RESTART}") if restart else failure
-        may_pass = count_may_pass(store) if plan.settings.live else 0
-    idle = bool(plan.before) and not pipeline.processed
-    return Result(after, report, idle, found, graph.counts, plan.settings, may_pass, undone)
+        yield Ended(store, plan, after, failure, bool(plan.before) and not pipeline.processed, undone)
 
 
 @contextmanager
@@ -148,13 +184,14 @@ def _confirming(store: Store, on_progress: Callable[[Progress], Any]) -> Callabl
     return watch
 
 
-def _prepared(plan: Plan, folder: StateFolder, stack: ExitStack) -> Cluster | None:
+def _prepared(plan: Plan, folder: StateFolder, stack: ExitStack, is_check: bool) -> Cluster | None:
     """Refuse now what would otherwise fail halfway, or at the very end, and join the cluster if there is one."""
     language = stop_list(plan.settings.stopwords).language
     if plan.settings.stem:
         stemmer(language)
-    check_writable(Path(plan.settings.output))
-    check_output(Path(plan.settings.output), folder, plan.settings)
+    if not is_check:  # which writes no report
+        check_writable(Path(plan.settings.output))
+        check_output(Path(plan.settings.output), folder, plan.settings)
     check_browser(plan.settings)
     return stack.enter_context(connected(plan.settings, plan.archive))
 
@@ -178,8 +215,9 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
         log.warning("%s", notice)
 
     pipeline = Pipeline(store, settings, hooks, archive)
+    known = set(plan.before.seed if plan.before else ())
     for seed in settings.seed:
-        if not plan.before or seed not in plan.before.seed:
+        if seed not in known:
             pipeline.admission.seed(seed)
     if plan.changes("keep", "deny", "assets", "check_site", "check_links", "ignore_robots"):
         pipeline.admission.reconsider_all()

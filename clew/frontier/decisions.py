@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
-from clew.frontier.policy import DENIED, MAX_URL_LENGTH, NOT_A_URL, SIGNS_OUT, TOO_LONG, Policy
+from clew.frontier.policy import DECODED, DENIED, MAX_URL_LENGTH, NOT_A_URL, SIGNS_OUT, TOO_LONG, Policy
 from clew.models import Fate, LinkDecision, Purpose, Verdict
-from clew.rules import NOT_WEB, OUTSIDE, Scheme, Scope
+from clew.rules import NOT_WEB, OUTSIDE, Length, ParameterCount, QueryLength, RepeatedParameters, Scheme, Scope
 from clew.settings import Settings
 from clew.urls import WEB_PREFIXES, Address, normalise, split
 
@@ -16,6 +16,7 @@ KEPT = 2 * MAX_URL_LENGTH  # characters of a URL that is too long to fetch
 
 NOT_IN_CORPUS = Verdict("not-in-corpus", "it is not in the corpus")
 EMBEDDED = Verdict("asset", "pages only embed it or name it in their heads")
+_LONG = frozenset(rule.name for rule in (Length, QueryLength, ParameterCount, RepeatedParameters))
 _UNFETCHED = {1: EMBEDDED, 0: Verdict(Scope.name, OUTSIDE), -1: Verdict(Scheme.name, NOT_WEB)}
 
 # Plain numbers and strings, which SQLite takes several times as quickly as members of an enum.
@@ -79,12 +80,12 @@ class LinkDecider:
         """What a URL will be fetched for, or else why it will not be."""
         if wanted == _PAGE and verdict is None:
             return _PAGE, None
-        if address.url.startswith(WEB_PREFIXES) and verdict not in (DENIED, TOO_LONG, SIGNS_OUT):
+        if address.url.startswith(WEB_PREFIXES) and verdict not in (DECODED, DENIED, TOO_LONG, SIGNS_OUT):
             if wanted == _ASSET and self._settings.assets:
                 return _ASSET, None
             # Asking a trap for its status could log someone out, and would cost what skipping it saved.
-            # An embedded URL that only carries tracking is safe, since every browser asks for it.
-            risky = verdict and verdict.trap and not (verdict.instead and wanted == _ASSET)
+            # An embedded URL that is only long, or carries tracking, is safe, since every browser asks for it.
+            risky = verdict and verdict.trap and not (wanted == _ASSET and (verdict.instead or verdict.rule in _LONG))
             if self._is_checked(address) and not why_not and not risky:
                 return _CHECK, None
         if verdict and verdict.trap and wanted != _PAGE:
@@ -92,7 +93,9 @@ class LinkDecider:
         return _NONE, verdict or why_not or EMBEDDED
 
     def _is_checked(self, address: Address) -> bool:
-        return self._settings.check_links or (self._settings.check_site and self._policy.scope.match_site(address))
+        settings, scope = self._settings, self._policy.scope
+        is_own = scope.match if settings.base_url else scope.match_site  # a folder has nothing above its address
+        return settings.check_links or (settings.check_site and is_own(address))
 
     def internal(self, address: Address) -> int:
         return int(self._policy.scope.match(address)) if address.url.startswith(WEB_PREFIXES) else -1

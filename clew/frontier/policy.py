@@ -20,6 +20,7 @@ MAX_SIGN_OUTS = 10_000  # remembered, as each page may have its own
 DENIED = Verdict("deny", "it matches --deny")
 CUSTOM = Verdict("custom", "is_valid in crawler.py refused it", trap=True)
 NOT_A_URL = Verdict("malformed", "it is not a URL")
+DECODED = Verdict("script", "a script turns it into an email address")
 SIGNS_OUT = Verdict(Action.name, "it could sign the crawl out", trap=True)
 TOO_LONG = Verdict("length", f"it is longer than {MAX_URL_LENGTH} characters", trap=True)
 
@@ -67,7 +68,8 @@ class Policy:
         self.is_pure = not hooks.is_valid and all(rule in DEFAULT_RULES for rule in hooks.rules)
         self.is_signed_in = settings.live and any(name.lower() not in _HARMLESS for name, _ in settings.headers)
         self.is_stock = self.is_pure and tuple(hooks.rules) == DEFAULT_RULES and not self.is_signed_in
-        self._has_trials = hooks.has_trials and not hooks.is_valid  # the user's own function is taken at its word
+        # The user's own function is taken at its word, as are the names of a built site's files.
+        self._has_trials = hooks.has_trials and not hooks.is_valid and not settings.base_url
         self._sign_outs: set[str] = set()
         self._rules = [rule for rule in hooks.rules if settings.traps != "off" or not rule.trap]
         self._rules_inside = [rule for rule in self._rules if not isinstance(rule, Scope)]
@@ -80,6 +82,8 @@ class Policy:
             return TOO_LONG
         if self.deny and self.deny.match(address):
             return DENIED
+        if address.path == "/cdn-cgi/l/email-protection":  # as Cloudflare hides every address on a page
+            return DECODED
         if self.is_signed_in and self.scope.match(address) and (address.url in self._sign_outs or signs_out(address)):
             return SIGNS_OUT
         verdict = self.by_rules(address, inside)

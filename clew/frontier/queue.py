@@ -9,7 +9,7 @@ and then assets and link checks.
 
 import random
 from collections import Counter, OrderedDict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Unpack
 
 from clew.models import DOUBTED, LISTED, Discovery, Entry, Fate, Level, LinkDecision, Purpose, Root, Verdict
@@ -33,6 +33,7 @@ class Frontier:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._deepest = None if settings.max_depth is None else Level(Root.SEED, settings.max_depth)
+        self.accepts: Callable[[str], bool] | None = None  # if set, `claim` parks the URLs that it refuses
         self._checks = settings.check_links
         self._is_random = settings.crawl_order == "random"
         self.by_host = settings.crawl_order != "bfs"
@@ -93,7 +94,9 @@ class Frontier:
         while window := self._windows.get(name) or self._load(name):
             entry = window.popleft()
             if self.claimed.get(entry.id) is entry:
-                return entry
+                if not self.accepts or self.accepts(entry.url):
+                    return entry
+                self.park(entry)
         self._windows.pop(name, None)
         self.ready.pop(name, None)
         return None

@@ -50,7 +50,8 @@ class Scout:
 def brief(policy: Policy, settings: Settings) -> bytes | None:
     """What a worker needs to decide as this policy does. None if that takes the user's code, which stays here."""
     needed = {
-        name: getattr(settings, name) for name in ("deny", "keep", "traps", "assets", "check_site", "check_links")
+        name: getattr(settings, name)
+        for name in ("deny", "keep", "traps", "assets", "base_url", "check_site", "check_links")
     }
     # The random part keeps a cluster's worker from taking a new run for one that it has told already.
     packed = pickle.dumps((needed, policy.scope.patterns, uuid.uuid4().bytes))

@@ -12,7 +12,7 @@ MAX_DEPTH = 512  # the parser's limit. It leaves deeper elements empty, so a scr
 MAX_FLATTENED_TAGS = 200_000  # each costs BeautifulSoup a kilobyte
 
 # One walk gathers all of these, since a search for one that is absent costs as much.
-_INDEXED = ("abbr", "base", "h1", "meta", "template", "time", "title")
+_INDEXED = ("abbr", "base", "h1", "meta", "style", "template", "time", "title")
 _SIZE = turbohtml.XPath("count(//*)")
 _TOO_DEEP = turbohtml.XPath(f"boolean({'/*' * MAX_DEPTH})")
 _SELF_CLOSED = re.compile(rb"<(?!br\b)([A-Za-z][\w:.-]*+)([^<>]*+)(?<=/)>")

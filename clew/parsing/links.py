@@ -7,6 +7,7 @@ from functools import lru_cache
 from turbohtml import Element, Text
 
 from clew.models import FOLLOWED, NEXT_PAGE, NOFOLLOW, Hyperlink, Link, LinkKind
+from clew.parsing.css import references
 from clew.parsing.html import Tree, attribute
 from clew.parsing.paging import MAX_CLASS, MAX_LABEL, flags_of_text, is_next_class, is_next_label
 from clew.parsing.resolving import Resolver, fragment_of
@@ -27,8 +28,17 @@ _SOURCES = {  # elements that name a URL in one attribute
     "embed": ("src", LinkKind.MEDIA),
     "object": ("data", LinkKind.MEDIA),
 }
-_TAGS = ("a", "area", "img", "source", "input", "link", "meta", "svg", *_SOURCES)
+_TAGS = ("a", "area", "img", "source", "input", "link", "meta", "svg", "image", "use", *_SOURCES)
 _IMAGE = int(LinkKind.IMAGE)  # a plain number is quicker in the busiest paths
+
+# The attributes of the common lazy loaders, and last the one that holds only a placeholder beside them.
+_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo", "src")
+_LAZY_SETS = ("data-srcset", "data-lazy-srcset", "data-original-set", "srcset")
+_LAZY_BACKGROUNDS = ("data-bg", "data-background-image", "data-background", "background")
+_PLAIN_NAMES = ("src", "srcset", "data-src", "data-srcset")
+_BACKGROUNDS = "[data-bg], [data-background-image], [data-background], :is(body, table, td, th)[background]"
+_STYLED = "[style*='url(' i], [style*='image-set(' i]"
+_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp)(?:[?#]|$)", re.IGNORECASE)  # and not a colour
 
 _TURNS = frozenset({"next", "prev", "previous"})
 _HINTS = frozenset({"dns-prefetch", "preconnect"})  # these name a host, not a resource
@@ -100,6 +110,17 @@ class LinkReader:
                 self._drawing(element)
             else:
                 self._embedded(element, tag)
+        self._styles(tree)
+
+    def _styles(self, tree: Tree) -> None:
+        sheets = [element.text for element in tree.by_tag["style"] if attribute(element, "type") in ("", "text/css")]
+        for css in (*sheets, *(attribute(element, "style") for element in tree.document.select(_STYLED))):
+            for written, kind in references(css):
+                self._add(written, kind)
+        for element in tree.document.select(_BACKGROUNDS):
+            written = _first(element, _LAZY_BACKGROUNDS) or ""
+            for url, _ in references(f"background: {written}") or [(written, _IMAGE)] * bool(_FILE.search(written)):
+                self._add(url, _IMAGE)
 
     def _link(self, element: Element) -> None:
         href, relations = attribute(element, "href").strip(), attribute(element, "rel")[:MAX_RELATIONS].lower()
@@ -124,8 +145,8 @@ class LinkReader:
 
     def _image(self, element: Element) -> None:
         # Where a script loads images lazily, src is only a placeholder.
-        self._add_source(attribute(element, "data-src").strip() or element.attr("src"), _IMAGE)
-        if srcset := element.attr("data-srcset") or element.attr("srcset"):
+        self._add_source(_first(element, _LAZY_SOURCES), _IMAGE)
+        if srcset := _first(element, _LAZY_SETS):
             for url in srcset_urls(srcset):
                 self._add(url, LinkKind.IMAGE)
 
@@ -138,8 +159,11 @@ class LinkReader:
         if tag == "input":
             if attribute(element, "type").lower() == "image":
                 self._image(element)
+        elif tag in ("image", "use"):  # in an inline svg
+            if not (href := element.attr("href") or attribute(element, "xlink:href")).startswith(("#", "data:")):
+                self._add_source(href, LinkKind.MEDIA)
         elif tag == "source":
-            if element.attr("srcset") or element.attr("data-srcset"):
+            if _first(element, _LAZY_SETS):
                 self._image(element)
             else:
                 self._add_source(element.attr("data-src") or element.attr("src"), LinkKind.MEDIA)
@@ -170,6 +194,14 @@ class LinkReader:
             return
         if spelling:
             self.spellings.setdefault(url, spelling)
+
+
+def _first(element: Element, names: tuple[str, ...]) -> str | None:
+    """The first of these attributes that holds a URL, and is no switch such as data-lazy="true"."""
+    for name in names:
+        if (value := element.attr(name)) and (name in _PLAIN_NAMES or "." in value or "/" in value) and value.strip():
+            return value
+    return None
 
 
 def _anchor_flags(element: Element) -> int:

@@ -9,8 +9,9 @@ from clew.models import Purpose
 from clew.reports.answers import shortfalls, state_of
 from clew.reports.figures import Figures, figures
 from clew.reports.gaps import gaps
+from clew.reports.health import BadLink, Health
 from clew.reports.hops import Hop, cleaned
-from clew.reports.links import BadLink, Graph, Health
+from clew.reports.links import Graph
 from clew.reports.pairing import GONE, Crawl
 from clew.settings import Settings
 from clew.store import database, urls

@@ -7,7 +7,9 @@ from typing import Any
 
 from clew.reports import figures as site
 from clew.reports.answers import Answers, caveat, method
-from clew.reports.links import Graph, Health
+from clew.reports.health import Health
+from clew.reports.links import Graph
+from clew.reports.unchecked import unchecked
 from clew.settings import Settings
 from clew.store.database import Store
 
@@ -33,6 +35,9 @@ def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]
         "method": dict(method(store, settings)),
         "broken_links": map(asdict, graph.bad_links()),
         "unverified_links": map(asdict, graph.bad_links(Health.UNVERIFIED)),
+        "broken_anchors": map(asdict, graph.anchors.bad_links()),
+        "unverified_anchors": map(asdict, graph.anchors.bad_links(Health.UNVERIFIED)),
+        "unchecked_links": map(asdict, unchecked(graph, settings)),
         "redirect_chains": ([hop._asdict() for hop in chain] for chain in site.redirect_chains(store)),
         "duplicate_groups": (_group("original", group) for group in site.duplicate_groups(store)),
         "repeated_titles": (_group("title", group) for group in site.repeated_titles(store)),

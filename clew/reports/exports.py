@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.reports.vocabulary import word_counts
 from clew.settings import Settings
+from clew.store import anchors
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
 
@@ -79,28 +80,34 @@ def skipped(store: Store, settings: Settings) -> Iterator[Row]:
 
 
 def links(store: Store, settings: Settings) -> Iterator[Row]:
-    """Each page's links, once for each target and kind, with what became of the target."""
-    from clew.reports.links import Health, health_by_id
+    """Each page's links, once for each target, kind and fragment, with what became of the target."""
+    from clew.reports.health import Health, Targets
 
-    health = health_by_id(store)
+    targets = Targets(store)
 
     @lru_cache(20_000)
     def target(id: int) -> Any:
         row = store.execute("SELECT url, fate, status, internal FROM urls WHERE id = ?", (id,)).fetchone()
-        return *row, Health(health[id]).name.lower() if row[3] >= 0 else None
+        return *row, Health(targets.health[id]).name.lower() if targets.has_health[id] else None
 
     kinds = [kind.name.lower() for kind in LinkKind]
-    for source, packed in store.execute("SELECT final_url, links FROM pages JOIN contents USING (seq) ORDER BY seq"):
+    query = "SELECT seq, final_url, links FROM pages JOIN contents USING (seq) ORDER BY seq"
+    for seq, source, packed in store.execute(query):
+        texts: dict[tuple[int, int], dict[str, str]] = {}  # by fragment
+        for label in anchors.labels(store, seq):
+            found = texts.setdefault((label.target, LinkKind.ANCHOR), {})
+            found[label.fragment] = found.get(label.fragment) or label.text
         codes: dict[tuple[int, int], int] = {}
         for id, code in zip(*unpack_links(packed), strict=True):
             codes.setdefault((id, code & KIND_MASK), code)
         for (id, kind), code in codes.items():
             url, fate, status, internal, known = target(id)
-            yield {
-                "source": source, "target": url, "kind": kinds[kind], "internal": internal == 1,
-                "nofollow": bool(code & NOFOLLOW), "pagination": bool(code & NEXT_PAGE), "fate": fate,
-                "status": status, "health": known,
-            }  # fmt: skip
+            for fragment, text in texts.get((id, kind), {"": ""}).items():
+                yield {
+                    "source": source, "target": url, "kind": kinds[kind], "internal": internal == 1,
+                    "nofollow": bool(code & NOFOLLOW), "pagination": bool(code & NEXT_PAGE), "fate": fate,
+                    "status": status, "health": known, "text": text, "fragment": fragment,
+                }  # fmt: skip
 
 
 def words(store: Store, settings: Settings) -> Iterator[Row]:
@@ -141,7 +148,7 @@ EXPORTS = {
         " fetched_at reused original redirects headers",
     ),
     "skipped": Export(skipped, "url rule reason trap fate family"),
-    "links": Export(links, "source target kind internal nofollow pagination fate status health"),
+    "links": Export(links, "source target kind internal nofollow pagination fate status health text fragment"),
     "words": Export(words, "word count"),
     "phrases": Export(phrases, "phrase count score"),
     "documents": Export(documents, "url title depth kind original words content_type fetched_at metadata text"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
+from clew.reports.anchors import AnchorCounts
 from clew.reports.hops import Hop, Hops
 from clew.reports.links import Graph, LinkCounts
 from clew.store import figures as stored
@@ -38,6 +39,7 @@ class Figures:
     pages: int
     html_pages: int
     links: LinkCounts
+    anchors: AnchorCounts
     average_words: float | None
     average_title_length: float | None
     average_load_time: float | None  # seconds
@@ -73,6 +75,7 @@ def figures(store: Store, graph: Graph) -> Figures:
         pages=store.meta.pages,
         html_pages=html.total,
         links=graph.counts,
+        anchors=graph.anchors.counts,
         average_words=html.words and round(html.words, 2),
         average_title_length=html.title_length and round(html.title_length, 2),
         average_load_time=html.load_time and round(html.load_time, 4),

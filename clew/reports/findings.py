@@ -10,7 +10,9 @@ from clew.reports import figures as site
 from clew.reports.answers import answers, trap_urls
 from clew.reports.figures import Figures
 from clew.reports.gaps import gap_urls
-from clew.reports.links import Graph, Health
+from clew.reports.health import Health
+from clew.reports.links import Graph
+from clew.reports.unchecked import unchecked_urls
 from clew.settings import Settings
 from clew.store import listings
 from clew.store.database import Store
@@ -64,6 +66,27 @@ LISTS = {
         "link",
         lambda crawl, _: crawl.graph.bad_links(Health.UNVERIFIED),
         lambda figures: figures.links.unverified,
+    ),
+    "broken-anchors": Listing(
+        "Broken anchors",
+        "The page works, but has nothing with that id.",
+        "link",
+        lambda crawl, _: crawl.graph.anchors.bad_links(),
+        lambda figures: figures.anchors.broken,
+    ),
+    "unverified-anchors": Listing(
+        "Unverified anchors",
+        "The page's HTML lacks the id, but a script may add it.",
+        "link",
+        lambda crawl, _: crawl.graph.anchors.bad_links(Health.UNVERIFIED),
+        lambda figures: figures.anchors.unverified,
+    ),
+    "unchecked": Listing(
+        "Unchecked links",
+        "Each with the reason, and how to check it.",
+        "reason",
+        lambda crawl, _: unchecked_urls(crawl.graph, crawl.settings),
+        lambda figures: figures.links.unchecked,
     ),
     "failed": Listing(
         "Failed fetches",

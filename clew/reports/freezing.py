@@ -49,7 +49,7 @@ def _archive(store: Store, settings: Settings) -> Archive:
         "put that back, or run the crawl again with its new place."
     )
     try:
-        archive = open_archive(Path(settings.source))
+        archive = open_archive(Path(settings.source), settings.base_url)
     except ClewError as error:
         raise refusal from error
     if archive.signature != store.meta.signature:

@@ -8,8 +8,8 @@ import json
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from enum import IntEnum
-from itertools import chain, groupby
+from functools import cached_property, lru_cache
+from itertools import groupby
 from sqlite3 import connect
 from typing import NamedTuple
 
@@ -17,53 +17,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.models import KIND_MASK, LAST_OUT_LINK, Fate, LinkKind
+from clew.reports.anchors import Anchors
+from clew.reports.health import HOLDERS, BadLink, Health, Targets
 from clew.reports.hops import Hop, Hops
+from clew.store import anchors
 from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
-from clew.store.graph import ASKED_FOR
 
 BATCH_BYTES = 1_000_000
-HOLDERS = 10  # how many of the pages that hold a broken link are named
-
-
-class Health(IntEnum):
-    """What is known of a link's target, after redirects."""
-
-    UNCHECKED = 0  # it was never asked for
-    WORKING = 1
-    BROKEN = 2
-    UNVERIFIED = 3  # it was asked for, but the outcome says nothing of what a visitor would get
-
-
-# Other sites turn crawlers away from pages that work for people, and any may ask one to slow down.
-# The causes listed are our own troubles.
-_HEALTH = f"""CASE
-    WHEN status >= 400 THEN
-        CASE WHEN status = 429 OR internal != 1 AND status IN (401, 403, 999) OR rule = 'robots-unavailable'
-        THEN {Health.UNVERIFIED} ELSE {Health.BROKEN} END
-    WHEN fate != 'failed' THEN {Health.WORKING}
-    WHEN rule IN ('robots-unavailable', 'proxy', 'bad-record', 'too-large', 'crash', 'render', 'private-address')
-        THEN {Health.UNVERIFIED}
-    ELSE {Health.BROKEN}
-END"""
-
-
-@dataclass(frozen=True)
-class BadLink:
-    """A link that is broken or unverified, as its pages wrote it."""
-
-    url: str
-    final_url: str  # where its redirects end
-    internal: bool
-    status: int | None
-    reason: str
-    page_count: int
-    pages: list[str]  # the first HOLDERS of those that hold it, in crawl order
 
 
 @dataclass(frozen=True)
 class LinkCounts:
-    """Distinct targets. The last four cover http(s) links of every kind, and add up to all of them."""
+    """Distinct targets. The last four cover http(s) and malformed links of every kind, and add up to all of them."""
 
     images: int
     internal: int
@@ -93,39 +59,19 @@ class _Batch(NamedTuple):
     kinds: NDArray[np.uint8]
 
 
-def health_by_id(store: Store) -> NDArray[np.uint8]:
-    """The Health of every URL, indexed by its id."""
-    health = np.zeros((store.one("SELECT max(id) FROM urls") or 0) + 1, np.uint8)
-    leads_to = np.zeros(len(health), np.uint32)  # 0 for a URL that leads to no other
-    target = "CASE fate WHEN 'redirected' THEN coalesce(target, 0) ELSE 0 END"
-    for ids, own, targets in _columns(store, f"SELECT id, {_HEALTH}, {target} FROM urls WHERE {ASKED_FOR}"):
-        health[ids], leads_to[ids] = own, targets
-    for id, clean in Hops(store).replaced():
-        leads_to[id] = clean
-    moved = np.flatnonzero(leads_to)
-    for _ in range(8):  # each round doubles the hops followed, and no crawl follows over 100
-        onward = leads_to[leads_to[moved]]
-        leads_to[moved] = np.where(onward, onward, leads_to[moved])
-    ends = leads_to[moved]
-    health[moved] = np.where(leads_to[ends], Health.UNCHECKED, health[ends])  # a circle has no end that was fetched
-    return health
-
-
 class Graph:
     """One pass over every link of a crawl."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self.health = health_by_id(store)
+        self.store = store
+        self.targets = Targets(store)
+        self.health, side = self.targets.health, self.targets.side
         self.linked, images, out_links = np.zeros((3, len(self.health)), np.bool_)
         for batch in _batches(store):
             self.linked[batch.targets] = True
             images[batch.targets[batch.counted & (batch.kinds == LinkKind.IMAGE)]] = True
             out_links[batch.targets[batch.counted & (batch.kinds <= LAST_OUT_LINK)]] = True
-        side = np.ones(len(self.health), np.int8)  # as urls.internal: 1 in scope, 0 outside, -1 not a web URL
-        for ids, sides in _columns(store, "SELECT id, internal FROM urls WHERE internal != 1"):
-            side[ids] = sides
-        known = self.health[self.linked & (side >= 0)]
+        known = self.health[self.linked & self.targets.has_health]
         self.counts = LinkCounts(
             images=int(images.sum()),
             internal=int((out_links & (side == 1)).sum()),
@@ -133,9 +79,15 @@ class Graph:
             **{health.name.lower(): int(np.count_nonzero(known == health)) for health in Health},
         )
 
+    @cached_property
+    def anchors(self) -> Anchors:
+        return Anchors(self.store, self.targets)
+
     def bad_links(self, health: Health = Health.BROKEN) -> Iterator[BadLink]:
         """The links of one Health with the pages that hold them, in the order of their URLs."""
-        store, hops, wanted = self._store, Hops(self._store), self.linked & (self.health == health)
+        store, hops, wanted = self.store, Hops(self.store), self.linked & (self.health == health)
+        is_built = bool(store.meta.settings.get("base_url"))
+        texts_on = lru_cache(200)(lambda seq: _texts_on(store, seq))
         if not wanted.any():
             return
         with closing(connect("")) as scratch:  # a temporary file
@@ -159,12 +111,16 @@ class Graph:
             )
             for (id, url, internal, count), group in groupby(rows, lambda row: row[:4]):
                 *way, end = hops.of(id)
-                pages = [_page_url(store, row[4]) for row in group]
-                reason = end.reason or f"it answered {end.status}"
+                seqs = [row[4] for row in group]
+                pages, texts = [_page_url(store, seq) for seq in seqs], [texts_on(seq).get(id, "") for seq in seqs]
+                noted = next((hop.reason for hop in way if hop.fate == Fate.REDIRECTED and hop.reason), None)
+                reason = self.targets.malformed.get(id) or noted or end.reason or f"it answered {end.status}"
+                if is_built and internal == 1 and end.status == 404:
+                    reason = "the folder has no such file"
                 if any(hop.fate == Fate.SKIPPED for hop in way):
                     reason += ", when asked for without its tracking or session parameters"
                 final_url = end.url if any(hop.fate == Fate.REDIRECTED for hop in way) else url
-                yield BadLink(url, final_url, internal == 1, end.status, reason, count, pages)
+                yield BadLink(url, final_url, internal == 1, end.status, reason, count, pages, texts)
 
 
 def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[str]]:
@@ -217,11 +173,9 @@ def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tu
     return len(pairs), [(LinkKind(kind), hops.of(target)[0]) for target, kind in shown]
 
 
-def _columns(store: Store, query: str) -> Iterator[NDArray[np.int64]]:
-    """A query's whole numbers, a batch at a time, with an array for each column."""
-    rows = store.execute(query)
-    while batch := rows.fetchmany(20_000):
-        yield np.fromiter(chain.from_iterable(batch), np.int64).reshape(len(batch), -1).T
+def _texts_on(store: Store, seq: int) -> dict[int, str]:
+    """The first text that a page gives to each target."""
+    return {label.target: label.text for label in reversed(anchors.labels(store, seq)) if label.text}
 
 
 def _page_url(store: Store, seq: int) -> str:

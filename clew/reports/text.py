@@ -5,7 +5,9 @@ from textwrap import wrap
 
 from clew.reports import figures as site
 from clew.reports.answers import Answers, Best, caveat, definitions, method, other_urls, plural, trap_urls
-from clew.reports.links import BadLink, Graph, Health
+from clew.reports.health import BadLink, Health
+from clew.reports.links import Graph
+from clew.reports.unchecked import unchecked
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.figures import downloads
@@ -44,7 +46,7 @@ def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> It
     yield from heading(f"Downloaded URLs ({found.downloaded})", "In crawl order, with the status where it is not 200.")
     yield from (url if status == 200 else f"{url} [{status}]" for url, status in downloads(store))
 
-    yield from _findings(store, graph, figures)
+    yield from _findings(store, settings, graph, figures)
 
     yield from heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
     for group, urls in trap_urls(store, found):
@@ -88,6 +90,7 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
 
 def _figures(figures: site.Figures) -> Iterator[str]:
     links, fetches = figures.links, figures.fetches
+    covers = {"Broken links": f" {links.coverage}", "Broken anchors": f" {figures.anchors.coverage}"}
     yield from heading("Site figures", "Images and links count once each. Averages and titles cover the HTML pages.")
     for label, value in (
         ("Pages crawled", figures.pages),
@@ -105,13 +108,14 @@ def _figures(figures: site.Figures) -> Iterator[str]:
         ("Broken links", links.broken),
         ("Unverified links", links.unverified),
         ("Unchecked links", links.unchecked),
+        ("Broken anchors", figures.anchors.broken),
         ("Redirect chains", figures.redirect_chains),
         ("Duplicate groups", figures.duplicate_groups),
         ("Missing titles", figures.missing_titles),
         ("Repeated titles", figures.repeated_titles),
     ):
         shown = "none" if value is None else f"{value:.2f}" if isinstance(value, float) else value
-        yield f"{label + ':':<23}{shown:>10}" + (f" {links.coverage}" if label == "Broken links" else "")
+        yield f"{label + ':':<23}{shown:>10}" + covers.get(label, "")
     for title, counts in (
         ("Fetches by status", figures.statuses),
         ("Downloads by content type", figures.content_types),
@@ -123,7 +127,7 @@ def _figures(figures: site.Figures) -> Iterator[str]:
             yield from (f"  {label:<20} {count:>10}" for label, count in counts.items())
 
 
-def _findings(store: Store, graph: Graph, figures: site.Figures) -> Iterator[str]:
+def _findings(store: Store, settings: Settings, graph: Graph, figures: site.Figures) -> Iterator[str]:
     for health, count, note in (
         (Health.BROKEN, figures.links.broken, f"Out {figures.links.coverage}. Each with the pages that hold it."),
         (Health.UNVERIFIED, figures.links.unverified, "The crawler could not tell whether these work for a visitor."),
@@ -132,6 +136,19 @@ def _findings(store: Store, graph: Graph, figures: site.Figures) -> Iterator[str
             yield from heading(f"{health.name.capitalize()} links ({count})", note)
             for link in graph.bad_links(health):
                 yield from bad_link_lines(link)
+    for health, note in (
+        (Health.BROKEN, f"Out {figures.anchors.coverage}. The page works, but has nothing with that id."),
+        (Health.UNVERIFIED, "The page's HTML lacks the id, but a script may add it."),
+    ):
+        if bad := graph.anchors.bad_links(health):
+            yield from heading(f"{health.name.capitalize()} anchors ({len(bad)})", note)
+            for link in bad:
+                yield from bad_link_lines(link)
+    if figures.links.unchecked:
+        yield from heading(f"Unchecked links ({figures.links.unchecked})", '"export links" lists them all.')
+        for left in unchecked(graph, settings):
+            yield left.summary
+            yield from _some(left.urls, left.count)
     if figures.redirect_chains:
         yield from heading(f"Redirect chains ({figures.redirect_chains})")
         for chain in site.redirect_chains(store):
@@ -154,7 +171,8 @@ def _findings(store: Store, graph: Graph, figures: site.Figures) -> Iterator[str
 def bad_link_lines(link: BadLink) -> Iterator[str]:
     way = f"it redirects to {link.final_url}, and " if link.final_url != link.url else ""
     yield f"{link.url} ({way}{link.reason})"
-    yield from _some([f"on {url}" for url in link.pages], link.page_count)
+    holders = [f'on {url}: "{text}"' if text else f"on {url}" for url, text in zip(link.pages, link.texts, strict=True)]
+    yield from _some(holders, link.page_count)
 
 
 def _some(lines: list[str], total: int) -> Iterable[str]:

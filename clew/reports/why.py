@@ -106,7 +106,7 @@ def _keys(settings: Settings, text: str) -> Iterator[str]:
         from clew.archives.detect import open_archive
 
         with suppress(ClewError):  # the corpus need not be here any more
-            yield open_archive(Path(settings.source)).locate(url, text) or url
+            yield open_archive(Path(settings.source), settings.base_url).locate(url, text) or url
 
 
 def _meant(text: str) -> str:
@@ -161,7 +161,7 @@ def _hindrance(store: Store, settings: Settings, url: str) -> tuple[str | None, 
         from clew.archives.detect import open_archive
 
         with suppress(ClewError):  # the corpus need not be here any more
-            if open_archive(Path(settings.source)).locate(url) is None:
+            if open_archive(Path(settings.source), settings.base_url).locate(url) is None:
                 return "not-in-corpus", "it is not in the corpus"
     if limit := _page_limit(store, settings, url):
         return None, f"the crawl has reached its limit of {limit}"

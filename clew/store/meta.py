@@ -47,6 +47,8 @@ class Meta:
     turns = _Value(0)  # places in the queue that have been given out
     filed = _Value[list[int]]([])  # see keys.py
     phrases = _Value(0)  # bits that are set in the table of phrases
+    is_check = _Value(False)  # `check` made it, and may replace it
+    probed = _Value[list[int]]([])  # how far it had come when soft 404s were last looked for
     relearn = _Value(False)  # the trap evidence is from a version that measured differently
 
     def __init__(self, connection: sqlite3.Connection) -> None:

@@ -13,6 +13,10 @@ STEPS = {
         CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);
         CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
         CREATE TABLE asked (url TEXT, code TEXT, answer TEXT NOT NULL, PRIMARY KEY (url, code)) WITHOUT ROWID;
+        CREATE TABLE anchors (
+            id INTEGER PRIMARY KEY, names BLOB NOT NULL, with_fragments BLOB NOT NULL, without_fragments BLOB NOT NULL,
+            text BLOB NOT NULL
+        );
         ALTER TABLE urls RENAME COLUMN origin TO trail;
         DROP INDEX IF EXISTS queue_by_turn;
         DROP INDEX IF EXISTS queue_by_host;

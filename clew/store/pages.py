@@ -102,6 +102,7 @@ def add(store: Store, seq: int, download: Download) -> None:
 def remove(store: Store, id: int) -> None:
     store.execute("DELETE FROM contents WHERE seq = (SELECT seq FROM pages WHERE id = ?)", (id,))
     store.execute("DELETE FROM pages WHERE id = ?", (id,))
+    store.execute("DELETE FROM anchors WHERE id = ?", (id,))
 
 
 def last_seq(store: Store) -> int:

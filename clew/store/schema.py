@@ -83,6 +83,12 @@ CREATE TABLE contents (
     body BLOB
 );
 
+-- For each document that was read, by its URL: its ids, and its links' fragments and text. See anchors.py.
+CREATE TABLE anchors (
+    id INTEGER PRIMARY KEY, names BLOB NOT NULL, with_fragments BLOB NOT NULL, without_fragments BLOB NOT NULL,
+    text BLOB NOT NULL
+);
+
 -- Unstemmed and unfiltered totals, over prose pages and over the other unique pages.
 CREATE TABLE words (word TEXT PRIMARY KEY, prose INTEGER NOT NULL, rest INTEGER NOT NULL) WITHOUT ROWID;
 -- Counts that belong to those totals, as JSON objects. Adding a few at each checkpoint would rewrite most of a large

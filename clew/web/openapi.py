@@ -98,6 +98,7 @@ _SCHEMAS = {
         **dict.fromkeys(("average_words", "average_title_length", "average_load_time"), _or_null(_NUMBER)),
         **dict.fromkeys(("statuses", "content_types", "sizes", "depths"), _TALLY),
         links=_object(**_counts("images internal external working broken unverified unchecked")),
+        anchors=_object(**_counts("working broken unverified unchecked pages_unchecked")),
         fetches=_object(**_counts("attempted succeeded redirected failed")),
     ),
     "Page": _object(

@@ -1,23 +1,22 @@
 """What a worker does with one page: read it, parse it, fingerprint it and pack it. No task touches the state."""
 
-import re
 import time
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 from clew.archives.archive import Archive
-from clew.browser.detection import look_at, scores
+from clew.archives.built import BuiltSite
+from clew.browser.detection import DOUBTFUL, look_at, scores
 from clew.errors import ClewError
 from clew.frontier.scouting import scout
 from clew.models import AGENT, Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
+from clew.parsing.scripts import ANY, names_in_page, names_in_script
+from clew.store.anchors import pack_labels, pack_names
 from clew.store.codec import compress, pack_facts
-from clew.urls import WEB_PREFIXES, normalise, resolve
+from clew.urls import WEB_PREFIXES, normalise
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
-MAX_CSS_REFERENCES = 10_000
-
-_CSS_REFERENCE = re.compile(rb"""@import\s*["']([^"'\n]{1,2000})|url\(\s{0,9}["']?([^"'()\s]{1,2000})""")
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,12 @@ class Reader:
         if not self.archive:
             return first, second
         try:
-            return self.archive.read(first, second), Purpose.PAGE
+            response = self.archive.read(first, second)
         except ClewError:
             raise
         except Exception as error:
             return _crashed(second, error), Purpose.PAGE
+        return response, Purpose.CHECK if isinstance(self.archive, BuiltSite) else Purpose.PAGE
 
     def _outcomes(self, group: list[tuple[Response, int]]) -> list[Outcome]:
         try:
@@ -77,7 +77,9 @@ class Reader:
         for response, purpose in group:
             if not response.ok:
                 outcomes.append(Outcome(response))
-            elif purpose == Purpose.PAGE and not response.rendered:
+            elif (purpose == Purpose.PAGE and not response.rendered) or (
+                purpose == Purpose.CHECK and "html" in response.media_type
+            ):
                 outcomes.append(Outcome(response))
                 plain.append(outcomes[-1])
             else:
@@ -100,6 +102,10 @@ class Reader:
             outcome.fingerprint, page.text = fingerprint, compress(page.text)
         for outcome in outcomes:
             outcome.facts = pack_facts(outcome.response, outcome.page or Page())
+            if outcome.page:
+                outcome.anchors = _anchors(outcome, outcome.page)
+                if not self.show_bodies:  # else the user's code may change its links
+                    outcome.page.ids, outcome.page.hyperlinks = [], []
             if self.keep_bodies and outcome.page and outcome.response.body is not None:
                 outcome.body = compress(outcome.response.body)
         for outcome in outcomes if not self.show_bodies else ():
@@ -154,24 +160,17 @@ def _sitemap(response: Response) -> Outcome:
 
 
 def _asset(response: Response) -> Page:
-    """An asset holds no words, but a style sheet names further assets that its page needs."""
-    page = Page()
-    if response.media_type == "text/css":
-        found: dict[str, int] = {}
-        references = _CSS_REFERENCE.findall(response.body or b"")
-        if len(references) > MAX_CSS_REFERENCES:
-            page.metadata["cut"] = f"only the first {MAX_CSS_REFERENCES:,} URLs in the style sheet were kept"
-        for imported, used in references[:MAX_CSS_REFERENCES]:
-            url = resolve(response.url, (imported or used).decode(errors="replace"))
-            if url and url.startswith("http"):
-                path = url.partition("?")[0].lower()
-                is_font = path.endswith((".woff", ".woff2", ".ttf", ".otf", ".eot"))
-                found[url] = (
-                    LinkKind.STYLE
-                    if imported or path.endswith(".css")
-                    else LinkKind.MEDIA
-                    if is_font
-                    else LinkKind.IMAGE
-                )
-        page.links = [(url, int(kind), 1) for url, kind in found.items()]
-    return page
+    from clew.parsing.css import read_style_sheet
+
+    return read_style_sheet(response) if response.media_type == "text/css" else Page()
+
+
+def _anchors(outcome: Outcome, page: Page) -> tuple[bytes, bytes, bytes] | None:
+    """What a fragment can name in a page or through a script, and the page's hyperlinks."""
+    response, body = outcome.response, outcome.response.body or b""
+    if not page.is_html:
+        is_script = response.media_type.endswith("javascript")
+        return (pack_names([], names_in_script(body), is_html=False), b"", b"") if is_script else None
+    look = None if response.rendered else outcome.look or look_at(page, body)
+    is_partial = "cut" in page.metadata or (look and look.score >= DOUBTFUL)
+    return pack_names(page.ids, [ANY] if is_partial else names_in_page(body)), *pack_labels(page)

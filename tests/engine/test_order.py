@@ -3,6 +3,8 @@ import pytest
 from tests.engine.sites import QUICK, Maze, after, asked, moved, slow, star
 from tests.server import Reply, Site, page
 
+INVENTED = "/qzxvwkjy"  # a link check ends by asking for it, to find soft 404s
+
 
 @pytest.mark.parametrize(("per_host", "seed"), [(1, 1), (4, 2), (32, 3)])
 def test_bfs_order_is_that_of_a_plain_breadth_first_crawl(crawl, per_host, seed):
@@ -89,7 +91,7 @@ def test_check_links_asks_once_and_follows_nothing(crawl):
         with Site({"/": page("<img src=/i.png>", *links), "/a": page("", *links), "/file.pdf": b"%PDF-1"}) as site:
             crawled = crawl(site.url(), check_links=True, **QUICK)
     assert crawled.paths == ["/", "/a"]
-    assert sorted(asked(site)) == ["/", "/a", "/file.pdf", "/i.png"]
+    assert sorted(asked(site)) == ["/", "/a", "/file.pdf", "/i.png", INVENTED]
     assert asked(other) == ["/ok", "/shy", "/ill", "/gone", "/shy", "/ill"]  # what may pass gets a last try
     assert [statuses(crawled)[url] for url in links[:4]] == [("checked", status) for status in (200, 429, 500, 404)]
 
@@ -99,7 +101,8 @@ def test_check_site_asks_for_the_sites_own_files_and_no_other_site(crawl):
         home = page(f"<img src=/i.png><img src={other.url('/i.png')}>", other.url(), "moved.pdf")
         with Site({"/docs/": home, "/docs/moved.pdf": Reply("", 302, {"Location": other.url("/a.pdf")})}) as site:
             crawl(site.url("/docs/"), allow=site.url("/docs"), check_site=True, **QUICK)
-    assert (sorted(asked(site)), other.paths) == (["/docs/", "/docs/moved.pdf", "/i.png"], [])
+    assert sorted(asked(site)) == ["/docs/", "/docs/moved.pdf", f"/docs{INVENTED}.pdf", "/i.png"]
+    assert other.paths == []
 
 
 @pytest.mark.parametrize("order", ["fast", "bfs"])
@@ -108,7 +111,7 @@ def test_a_page_past_max_depth_is_checked_and_fetched_once_the_limit_is_raised(c
         crawled = crawl(site.url(), check_links=True, max_depth=0, order=order, **QUICK)
         assert (crawled.paths, statuses(crawled)) == (["/"], {site.url("/a"): ("checked", 200)})
         assert crawl(max_depth=1).paths == ["/", "/a"]
-    assert asked(site) == ["/", "/a", "/a", "/b"]
+    assert asked(site) == ["/", "/a", "/a", "/b", INVENTED]
 
 
 @pytest.mark.parametrize("order", ["fast", "bfs"])
@@ -118,4 +121,4 @@ def test_links_are_checked_side_by_side_whatever_is_left_of_max_pages(crawl, ord
     with Site({"/": page("<img src=/a.png><img src=/b.png>", "/p"), "/p": "p", "/a.png": both, "/b.png": both}) as site:
         crawled = crawl(site.url(), check_links=True, max_pages=max_pages, order=order, per_host=2, **QUICK)
     assert crawled.paths == ["/", "/p"][:max_pages]
-    assert sorted(asked(site)) == sorted([*crawled.paths, "/a.png", "/b.png"])
+    assert sorted(asked(site)) == sorted([*crawled.paths, "/a.png", "/b.png", *[INVENTED] * (max_pages > 1)])

@@ -57,6 +57,7 @@ def test_the_figures_are_those_counted_by_hand(crawled):
     assert figures == {
         "pages": 6,
         "html_pages": 5,
+        "anchors": {"working": 0, "broken": 0, "unverified": 0, "unchecked": 0, "pages_unchecked": 0},
         "links": {
             "images": 3,
             "internal": 8,

@@ -1,0 +1,255 @@
+"""Finding dead pages that answer 200, in any language, once a link check has nothing else to fetch.
+
+The server is asked for an address that cannot exist, beside those that it has answered. Most servers say 404, which
+settles the matter. Otherwise a link that was treated just as that address was is dead too. (Bar-Yossef and others,
+"Sic transit gloria telae", 2004.)
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+from clew.browser.detection import DOUBTFUL
+from clew.frontier.policy import Policy
+from clew.models import KIND_MASK, LOOKALIKE, SOFT_404, Fate, LinkKind, Outcome, Purpose, Verdict
+from clew.rules import Asset
+from clew.store import checks, urls
+from clew.store.checks import Answer
+from clew.store.codec import plain_text
+from clew.store.database import Store
+from clew.urls import Address, split
+
+INVENTED = ("qzxvwkjy", "jkwqzyvx")  # two, so that whatever differs between their answers shows as noise
+ARTICLE = 200  # new phrases. A page with so many is no error page
+MAX_PLACES = 40  # of one site, the shallowest first
+MAX_HOPS = 5
+
+_WORD = re.compile(r"[a-z0-9]+|\w")
+_FIGURE = re.compile(r"[\w-]*\d[\w-]*")
+# These name their folder's own page, which a server may also give for whatever it lacks.
+_FRONT_PAGE = re.compile(r"(?:index|default|home|main|start|404)(?:\.\w+)*|[a-z]{2}(?:[-_][a-z]{2})?", re.I)
+_SHOWN = (LinkKind.IMAGE, LinkKind.FRAME, LinkKind.MEDIA)
+
+
+class Place(NamedTuple):
+    """Addresses that one part of a server is likely to answer, as a URL with "{}" wherever they differ."""
+
+    pattern: str
+    purpose: int
+
+    @property
+    def is_query(self) -> bool:
+        return "?" in self.pattern
+
+    def urls(self) -> list[str]:
+        """The two invented addresses, and for a query, the address without it."""
+        return [self.pattern.replace("{}", word) for word in INVENTED] + [
+            self.pattern.partition("?")[0]
+        ] * self.is_query
+
+
+@dataclass
+class Probe:
+    """One address that is asked for, through its redirects."""
+
+    place: Place
+    urls: list[str]
+    moved: int | None = None  # the status of the first redirect that led to another name
+    end: Outcome | None = None  # if that is an HTML page
+
+
+@dataclass
+class _Findings:
+    suspects: list[Answer] = field(default_factory=list)
+    has_pages: bool = False  # that are no suspects
+    probes: list[Probe] = field(default_factory=list)
+
+
+class Soft404s:
+    """Call `begin`, and give `answered` the outcome of each probe's last URL until none is pending."""
+
+    def __init__(self, store: Store, policy: Policy) -> None:
+        self.pending = 0
+        self._store = store
+        self._policy = policy
+        self._places: dict[Place, _Findings] = {}
+
+    def begin(self, progress: list[int]) -> list[Probe]:
+        """The first probes. There are none if the crawl's `progress` is what it was when they were last made."""
+        if self._store.meta.probed == progress:
+            return []
+        self._progress, found = progress, dict[Place, _Findings]()
+        for answer in checks.answers(self._store):
+            is_suspect = _renames(answer.url, answer.location) if answer.location else answer.new_phrases < ARTICLE
+            for place in _places_of(answer) if self._policy.scope.match_site(split(answer.url)) else ():
+                findings = found.setdefault(place, _Findings())
+                findings.suspects += [answer] * is_suspect
+                findings.has_pages |= not (is_suspect or answer.location)
+        by_site: dict[str, list[Place]] = {}
+        for place in sorted(found, key=lambda each: (each.is_query, each.pattern.count("/"))):
+            if found[place].suspects and self._may_ask(place.urls()[0]):
+                by_site.setdefault(split(place.pattern).origin, []).append(place)
+        self._places = {place: found[place] for places in by_site.values() for place in places[:MAX_PLACES]}
+        return [self._next(place) for place in self._places]
+
+    def answered(self, probe: Probe, result: Outcome | Verdict | None) -> list[Probe]:
+        """The probes to send next."""
+        response = result.response if isinstance(result, Outcome) else None
+        if response and response.location and len(probe.urls) <= MAX_HOPS and self._may_ask(response.location):
+            if probe.moved is None and _renames(probe.urls[-1], response.location):
+                probe.moved = response.status
+            probe.urls.append(response.location)
+            return [probe]
+        self.pending -= 1
+        if isinstance(result, Outcome) and result.response.ok and result.page and result.page.is_html:
+            probe.end = result
+        place = probe.place
+        further = [self._next(place)] if probe.end and len(self._places[place].probes) < len(place.urls()) else []
+        if probe.end and (root := _root_of(place)) not in self._places and self._may_ask(root.urls()[0]):
+            self._places[root] = _Findings()
+            further.append(self._next(root))
+        if not self.pending:
+            self._conclude()
+        return further
+
+    def _next(self, place: Place) -> Probe:
+        probes = self._places[place].probes
+        probes.append(Probe(place, [place.urls()[len(probes)]]))
+        self.pending += 1
+        return probes[-1]
+
+    def _may_ask(self, url: str) -> bool:
+        address = split(url)
+        verdict = self._policy.verdict(address, inside=True)
+        return self._policy.scope.match_site(address) and (verdict is None or verdict.rule == Asset.name)
+
+    def _conclude(self) -> None:
+        self._store.meta.probed = self._progress
+        for place, findings in self._places.items():
+            if not (page := self._error_page(place)):
+                continue
+            dead = [each for each in findings.suspects if self._was_treated_as(page, each)]
+            # Some servers ignore the end of an address, as in /articles/otters/any-words.
+            names_matter = findings.has_pages or len(dead) < len(findings.suspects) or page.moved
+            general = self._error_page(_root_of(place))
+            is_sure = names_matter or page.apologises or (general and general.is_like(page.text, page.urls))
+            for answer in dead:
+                is_app = page.is_app and not Asset().check(split(answer.url))
+                if is_sure and not (is_app or page.asks_to_sign_in):
+                    verdict = Verdict(SOFT_404, "the server gives the same page for an address that does not exist")
+                else:
+                    verdict = Verdict(LOOKALIKE, "the server gives the same page for any address like it")
+                checks.note(self._store, answer.id, verdict)
+
+    def _error_page(self, place: Place) -> "ErrorPage | None":
+        probes = self._places[place].probes if place in self._places else []
+        if len(probes) < len(place.urls()) or not (probes[0].end and probes[1].end):
+            return None
+        page = ErrorPage(probes[0], probes[1])
+        if place.is_query and not page.apologises:
+            # An unknown value may only give the default view, or a search or a filter that finds nothing.
+            bare = probes[2].end and probes[2].end.page
+            if (bare and bare.title == page.title) or INVENTED[0] in page.text.lower():
+                return None
+        return page
+
+    def _was_treated_as(self, page: "ErrorPage", answer: Answer) -> bool:
+        if (answer.status if answer.location else None) != page.moved or page.is_named_by(answer.url):
+            return False
+        end = urls.get(self._store, answer.id)
+        for _ in range(MAX_HOPS):
+            end = urls.get(self._store, end.target) if end.fate == Fate.REDIRECTED and end.target else end
+        if page.moved and end.url == page.urls[-1] and end.url in page.other_urls:
+            return True
+        shown = {_file_name(urls.get(self._store, id).url) for id in checks.linked_from(self._store, end.id, *_SHOWN)}
+        text = plain_text(checks.text(self._store, end.id))
+        return page.shows(shown) and page.is_like(text, [answer.url, end.url])
+
+
+class ErrorPage:
+    """What a server gave for two invented addresses."""
+
+    def __init__(self, first: Probe, second: Probe) -> None:
+        assert first.end and first.end.page and second.end and second.end.page
+        page, fingerprint = first.end.page, first.end.fingerprint
+        self.urls, self.other_urls, self.moved = first.urls, second.urls, first.moved
+        self.title, self._canonical = page.title, page.canonical
+        self.text, self._other_text = plain_text(page.text), plain_text(second.end.page.text)
+        self.apologises = bool(fingerprint and fingerprint.apology)
+        self.asks_to_sign_in = bool(fingerprint and fingerprint.asks_for_password and not fingerprint.apology)
+        self.is_app = bool(first.end.look and first.end.look.score >= DOUBTFUL)
+        self._headings = set(_words(f"{page.title} {page.heading}")) if not self.apologises else set()
+        self._shown, self._other_shown = (
+            {_file_name(url) for url, code, _ in each.links if code & KIND_MASK in _SHOWN}
+            for each in (page, second.end.page)
+        )
+
+    def is_named_by(self, url: str) -> bool:
+        """Whether this is a URL's own page, which the server also gives for others."""
+        address = split(url)
+        name = set(_words(posixpath.splitext(_last_name(address))[0]))
+        return url == self._canonical or (bool(name) and not address.query and name <= self._headings)
+
+    def shows(self, files: set[str]) -> bool:
+        """Whether a page with these pictures and frames has none of its own."""
+        changing = {name for name in self._shown - self._other_shown if INVENTED[0] not in name}
+        return len(files - self._shown) <= len(changing)
+
+    def is_like(self, text: str, its_urls: list[str]) -> bool:
+        """Whether a page says the same, but for its own address, figures, and as many lines as change by themselves."""
+        echoes = {word for url in (*its_urls, self.urls[0], self.other_urls[0]) for word in _words(split(url).target)}
+        theirs, first, second = (_lines(each, echoes) for each in (text, self.text, self._other_text))
+        stable, noise = {*first} & {*second}, len({*first} ^ {*second})
+        lacking, surplus = stable - {*theirs}, {*theirs} - stable
+        return (
+            theirs[:1] == first[:1] == second[:1] and len(lacking) <= noise // 4 and len(surplus) <= noise < len(stable)
+        )
+
+
+def _places_of(answer: Answer) -> Iterator[Place]:
+    address = split(answer.url)
+    purpose = Purpose.CHECK if Asset().check(address) else Purpose.PAGE  # a file's answer was never rendered
+    if "#" in answer.url:
+        return
+    *folders, last = address.segments or [""]
+    ending = "/" if address.path.endswith("/") else posixpath.splitext(last)[1]
+    if folders and re.fullmatch(r"index\.\w+", last):
+        ending, last = f"/{last}", folders.pop()
+    if last and not _FRONT_PAGE.fullmatch(last):
+        parts = ["{}" if re.search(r"\d", folder) else folder for folder in folders]
+        ending = ending if re.fullmatch(r"[\w/]*\.[a-zA-Z]\w{0,4}|/", ending) else ""
+        yield Place("/".join([address.origin, *parts, "{}" + ending]), purpose)
+    if address.query and all(value for _, value in address.parameters):
+        query = "&".join(f"{name}={{}}" for name, _ in address.parameters)
+        yield Place(f"{address.origin}{address.path}?{query}", purpose)
+
+
+def _root_of(place: Place) -> Place:
+    """The place at the top of the site with the same ending, or a query's place itself."""
+    ending = place.pattern.rpartition("{}")[2]
+    return place if place.is_query else Place(f"{split(place.pattern).origin}/{{}}{ending}", place.purpose)
+
+
+def _renames(url: str, location: str) -> bool:
+    """Whether a redirect does more than tidy an address, or move it to another folder or host."""
+    return _last_name(split(url)).lower() != _last_name(split(location)).lower()
+
+
+def _last_name(address: Address) -> str:
+    return "".join([name for name in address.segments if not name.startswith("index.")][-1:])
+
+
+def _file_name(url: str) -> str:
+    return url.partition("?")[0].rpartition("/")[2]
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unquote_plus(text).casefold())
+
+
+def _lines(text: str, echoes: set[str]) -> list[str]:
+    lines = (" ".join(word for word in _words(line) if word not in echoes) for line in text.split("\n"))
+    return [_FIGURE.sub("0", line) for line in lines if line]

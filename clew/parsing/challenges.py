@@ -1,0 +1,20 @@
+"""Telling a bot wall's challenge from the site's own answer, by its headers."""
+
+from clew.models import CHALLENGE, Response, Verdict
+
+# Walls set these when they act, whatever the status.
+_ACTED = frozenset({"cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block", "sg-captcha"})
+# These only show that a wall stands there, so they count with a status of refusal.
+_PRESENT = frozenset({"cf-ray", "x-datadome", "x-dd-b", "x-iinfo", "x-sucuri-id", "x-kpsdk-ct"})
+_SERVERS = ("cloudflare", "ddos-guard", "akamaighost", "sucuri", "imperva", "qrator")
+_REFUSALS = (403, 503)
+
+
+def challenge_in(response: Response) -> Verdict | None:
+    if response.status == 200:
+        return None
+    names = {name for name, _ in response.headers}
+    has_wall = not _PRESENT.isdisjoint(names) or (response.header("server") or "").lower().startswith(_SERVERS)
+    if _ACTED.isdisjoint(names) and not (has_wall and response.status in _REFUSALS):
+        return None
+    return Verdict(CHALLENGE, f"a bot wall answered {response.status} in its place, and may let a browser through")

@@ -1,0 +1,84 @@
+"""The URLs that CSS loads, from a style sheet, a style element or a style attribute."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from clew.mediatypes import content_type_of
+from clew.models import LinkKind, Page, Response
+from clew.urls import WEB_PREFIXES, resolve
+
+MAX_REFERENCES = 10_000
+MAX_CHARACTERS = 4_000_000
+MAX_CACHED = 20_000  # characters. A site repeats its inline styles on every page
+
+_IMAGE_SETS = ("image-set", "-webkit-image-set")  # where a bare string is a URL
+
+
+def read_style_sheet(response: Response) -> Page:
+    """A style sheet holds no words, but names further files that its pages need."""
+    from tinycss2.bytes import decode_stylesheet_bytes
+
+    css, _ = decode_stylesheet_bytes(response.body or b"", content_type_of(response.headers).charset)
+    found, page = references(css), Page()
+    if len(css) > MAX_CHARACTERS:
+        page.metadata["cut"] = f"only the first {MAX_CHARACTERS:,} characters of the style sheet were read"
+    if len(found) > MAX_REFERENCES:
+        page.metadata["cut"] = f"only the first {MAX_REFERENCES:,} URLs in the style sheet were kept"
+    urls = {resolve(response.final_url or response.url, written): kind for written, kind in found[:MAX_REFERENCES]}
+    page.links = [(url, kind, 1) for url, kind in urls.items() if url and url.startswith(WEB_PREFIXES)]
+    return page
+
+
+def references(css: str) -> tuple[tuple[str, int], ...]:
+    """Each URL as written, with its LinkKind. What CSS holds itself, as in "data:" or "#id", is left out."""
+    lower = css.lower()
+    if not ("url(" in lower or "@import" in lower or "image-set(" in lower):
+        return ()
+    return _cached(css) if len(css) <= MAX_CACHED else _parsed(css[:MAX_CHARACTERS])
+
+
+def _parsed(css: str) -> tuple[tuple[str, int], ...]:
+    from tinycss2 import parse_component_value_list
+
+    found = ((url.strip(), kind) for url, kind in _walk(parse_component_value_list(css, skip_comments=True)))
+    return tuple((url, int(kind)) for url, kind in found if url and not url[:5].lower().startswith(("#", "data:")))
+
+
+_cached = lru_cache(256)(_parsed)
+
+
+def _walk(tokens: list[Any]) -> Iterator[tuple[str, LinkKind]]:
+    """In order, and without recursion, as blocks may nest to any depth."""
+    stack = [(iter(tokens), LinkKind.IMAGE, False)]
+    opening = ""  # the first word of the rule or declaration in hand
+    while stack:
+        rest, kind, in_image_set = stack[-1]
+        if (token := next(rest, None)) is None:
+            stack.pop()
+        elif token == ";":
+            opening = ""
+        elif token.type == "{} block":
+            inner = LinkKind.MEDIA if opening == "@font-face" else LinkKind.IMAGE
+            stack.append((iter([*token.content, ";"]), inner, False))
+            opening = ""
+        elif not opening and token.type in ("ident", "at-keyword"):
+            opening = "@" * (token.type == "at-keyword") + token.lower_value
+        elif opening == "@import":
+            if (url := token.value if token.type == "string" else _url_in(token)) is not None:
+                yield url, LinkKind.STYLE
+                opening = "@"
+        elif opening.startswith("@") or opening.endswith("behavior"):  # @namespace and @supports load nothing
+            continue
+        elif (url := token.value if in_image_set and token.type == "string" else _url_in(token)) is not None:
+            yield url, kind
+        elif token.type == "function":
+            stack.append((iter(token.arguments), kind, token.lower_name in _IMAGE_SETS))
+
+
+def _url_in(token: Any) -> str | None:
+    if token.type == "url":
+        return str(token.value)
+    if token.type == "function" and token.lower_name == "url":
+        return next((str(each.value) for each in token.arguments if each.type == "string"), None)
+    return None

@@ -1,0 +1,65 @@
+"""What is known of each link's target, after its redirects."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from clew.reports.hops import Hops
+from clew.reports.malformed import fault_of
+from clew.store import checks
+from clew.store.database import Store
+
+HOLDERS = 10  # how many of the pages that hold a broken link are named
+
+
+class Health(IntEnum):
+    """Of a link's target, or of an anchor."""
+
+    UNCHECKED = 0  # it was never asked for
+    WORKING = 1
+    BROKEN = 2
+    UNVERIFIED = 3  # it was asked for, but the outcome says nothing of what a visitor would get
+
+
+@dataclass(frozen=True)
+class BadLink:
+    """A link that is broken or unverified, as its pages wrote it."""
+
+    url: str
+    final_url: str  # where its redirects end
+    internal: bool
+    status: int | None
+    reason: str
+    page_count: int
+    pages: list[str]  # the first HOLDERS of those that hold it, in crawl order
+    texts: list[str]  # its text on each of those; "" where it has none, as an image has not
+
+
+class Targets:
+    """Arrays that are indexed by the ids of all URLs."""
+
+    def __init__(self, store: Store) -> None:
+        size = checks.last_id(store) + 1
+        self.health = health = np.zeros(size, np.uint8)
+        leads_to = np.zeros(size, np.uint32)  # 0 for a URL that leads to no other
+        for ids, is_unsure, is_dead, targets in checks.outcomes(store):
+            health[ids] = np.where(is_unsure, Health.UNVERIFIED, np.where(is_dead, Health.BROKEN, Health.WORKING))
+            leads_to[ids] = targets
+        for id, clean in Hops(store).replaced():
+            leads_to[id] = clean
+        self.side = np.ones(size, np.int8)  # as urls.internal: 1 in scope, 0 outside, -1 not a web URL
+        for ids, sides in checks.outside(store):
+            self.side[ids] = sides
+        self.has_health = self.side >= 0
+        self.malformed: dict[int, str] = {}  # with the reason
+        for id, url, is_no_url in checks.not_web(store):
+            if reason := "it is not a URL" if is_no_url else fault_of(url):
+                self.malformed[id], self.has_health[id], health[id], leads_to[id] = reason, True, Health.BROKEN, 0
+        moved = np.flatnonzero(leads_to)
+        for _ in range(8):  # each round doubles the hops followed, and no crawl follows over 100
+            onward = leads_to[leads_to[moved]]
+            leads_to[moved] = np.where(onward, onward, leads_to[moved])
+        self.ends = np.arange(size, dtype=np.uint32)  # where each leads in the end
+        self.ends[moved] = ends = leads_to[moved]
+        health[moved] = np.where(leads_to[ends], Health.UNCHECKED, health[ends])  # a circle has no end that was fetched

@@ -1,0 +1,119 @@
+"""What a link check asks of the store: what came of each URL, and which were never asked for."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clew.models import CHALLENGE, CLEAN_URL, KIND_MASK, LOOKALIKE, SOFT_404, LinkKind, Purpose, Verdict
+from clew.store.codec import unpack_links
+from clew.store.database import Store
+from clew.store.graph import ASKED_FOR
+
+# Causes of failure that lie on the crawler's side.
+OUR_TROUBLES = ("robots-unavailable", "proxy", "bad-record", "too-large", "crash", "render", "private-address")
+
+
+class Answer(NamedTuple):
+    """A URL of the site, other than a seed, that redirected or answered with HTML."""
+
+    id: int
+    url: str
+    status: int
+    location: str | None
+    new_phrases: int  # 0 if that was not measured
+
+
+def answers(store: Store) -> Iterator[Answer]:
+    rows = store.execute(
+        f"""
+        SELECT u.id, u.url, u.status, (SELECT url FROM urls WHERE id = u.target),
+            iif(original IS NULL, coalesce(new_phrases, 0), 0)
+        FROM urls u LEFT JOIN pages USING (id)
+        WHERE fate IN ('downloaded', 'checked', 'redirected') AND (root OR depth) AND u.purpose != {Purpose.SITEMAP}
+            AND u.status < 400 AND (html OR fate = 'redirected' OR (SELECT length(text) FROM anchors WHERE id = u.id))
+        ORDER BY u.id
+        """
+    )
+    return map(Answer._make, rows)
+
+
+def text(store: Store, id: int) -> bytes:
+    """Of a page, or of a document that was only checked. Compressed, as codec.py reads it."""
+    query = "SELECT text FROM pages JOIN contents USING (seq) WHERE id = ?"
+    return bytes(store.one(query, id) or store.one("SELECT text FROM anchors WHERE id = ?", id) or b"")
+
+
+def linked_from(store: Store, id: int, *kinds: LinkKind) -> list[int]:
+    """The targets of a page's links of these kinds."""
+    packed = store.one("SELECT links FROM pages JOIN contents USING (seq) WHERE id = ?", id) or b""
+    return [target for target, code in zip(*unpack_links(packed), strict=True) if code & KIND_MASK in kinds]
+
+
+def note(store: Store, id: int, verdict: Verdict) -> None:
+    """Say what a URL's answer turned out to be. It keeps its fate and its status."""
+    store.execute("UPDATE urls SET rule = ?, reason = ? WHERE id = ?", (verdict.rule, verdict.reason, id))
+
+
+def not_web(store: Store) -> Iterator[tuple[int, str, bool]]:
+    """The id and text of each link that is not http(s) or names no host, and whether it is no URL at all."""
+    yield from store.execute(
+        "SELECT id, url, rule IS 'malformed' FROM urls WHERE internal != 1 AND (host IN ('http', 'https') OR"
+        " internal = -1 AND (rule IS 'malformed' OR url NOT LIKE 'data:%' AND url NOT LIKE 'mailto:%'))"
+    )
+
+
+def never_asked(store: Store) -> Iterator[tuple[str, str, int, list[int]]]:
+    """The web URLs that got no request, in groups: a fate, a rule, whether they are in scope, and some of their ids."""
+    for fate, rule, internal, ids in store.execute(
+        "SELECT fate, iif(trap, 'trap', coalesce(rule, '')), internal, group_concat(id) FROM urls"
+        " WHERE fate IN ('queued', 'skipped', 'missing') AND internal >= 0 GROUP BY id / 100000, 1, 2, 3"
+    ):
+        yield fate, rule, internal, [*map(int, ids.split(","))]
+
+
+def queued(store: Store) -> list[tuple[int, str]]:
+    return store.execute("SELECT id, url FROM urls WHERE fate = 'queued' ORDER BY id").fetchall()
+
+
+def unread(store: Store) -> list[str]:
+    """The pages in scope that may well work, but whose links are not known."""
+    query = f"""
+        SELECT url FROM urls WHERE internal = 1 AND purpose = {Purpose.PAGE} AND fate IN ('downloaded', 'failed')
+        AND (status = 429 OR rule IN {(*OUR_TROUBLES, CHALLENGE)}) ORDER BY id
+    """
+    return [url for (url,) in store.execute(query)]
+
+
+def got_past_seeds(store: Store) -> bool:
+    return bool(store.one("SELECT 1 FROM pages CROSS JOIN urls USING (id) WHERE counted AND (root OR depth) LIMIT 1"))
+
+
+def last_id(store: Store) -> int:
+    return store.one("SELECT max(id) FROM urls") or 0
+
+
+def outcomes(store: Store) -> Iterator[NDArray[np.int64]]:
+    """Columns on the URLs asked for: ids, whether the outcome proves nothing, whether it is bad, where they lead."""
+    # Other sites turn crawlers away from pages that work for people, and any may ask one to slow down.
+    unsure = f"""
+        coalesce(status = 429 OR internal != 1 AND status IN (401, 403, 999), 0)
+        OR coalesce(rule IN {(*OUR_TROUBLES, CHALLENGE, LOOKALIKE, CLEAN_URL)}, 0)
+    """
+    dead = f"coalesce(status, 0) >= 400 OR fate = 'failed' OR rule IS '{SOFT_404}'"
+    target = "iif(fate = 'redirected' AND rule IS NULL, coalesce(target, 0), 0)"
+    return _columns(store, f"SELECT id, {unsure}, {dead}, {target} FROM urls WHERE {ASKED_FOR}")
+
+
+def outside(store: Store) -> Iterator[NDArray[np.int64]]:
+    """Columns on the URLs that are not in scope: ids, and `internal`."""
+    return _columns(store, "SELECT id, internal FROM urls WHERE internal != 1")
+
+
+def _columns(store: Store, query: str) -> Iterator[NDArray[np.int64]]:
+    """A query's whole numbers, a batch at a time, with an array for each column."""
+    rows = store.execute(query)
+    while batch := rows.fetchmany(20_000):
+        yield np.fromiter(chain.from_iterable(batch), np.int64).reshape(len(batch), -1).T
