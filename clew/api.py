@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 
 PAUSE_WAIT = 60.0  # seconds
+SEARCH_LIMIT = 20
 REPORT_FORMATS = ("text", "html", "json")
 
 
@@ -221,6 +222,35 @@ def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
         write_warc(path, responses(store, settings), seeds(store, settings), store.meta.scope)
 
 
+def export_markdown(folder: StrPath, state: StrPath = DEFAULT_STATE) -> int:
+    """Write each page's own text as a Markdown file, in a new or empty folder. Returns the number of files."""
+    from clew.reports.markdown_files import write_markdown
+    from clew.store.outputs import check_output
+
+    with opened(state, {}) as (store, settings):
+        check_output(expanded(folder), store.folder, settings)
+        return write_markdown(store, expanded(folder))
+
+
+def search(
+    query: str,
+    state: StrPath = DEFAULT_STATE,
+    *,
+    limit: int = SEARCH_LIMIT,
+    on_progress: Callable[[int, int], Any] | None = None,
+) -> list[dict[str, Any]]:
+    """The pages whose own text has every word and "quoted phrase" of a query, the best first.
+
+    The first search of a crawl builds its index, and tells `on_progress` the pages done and the pages in all.
+    """
+    from clew.reports import search as searching
+
+    if type(limit) is not int or limit < 1:
+        raise UsageError(f"--limit must be a whole number of at least 1, not {limit!r}.")
+    with opened(state, {}) as (store, _):
+        return [hit.row() for hit in searching.search(store, query, limit, on_progress=on_progress).hits]
+
+
 def compare(old: StrPath | None = None, new: StrPath = DEFAULT_STATE) -> "Comparison":
     """What changed from one crawl to another. `old` defaults to the crawl that `restart` set aside in `new`."""
     from clew.reports import compare as comparing
@@ -268,7 +298,14 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
         from clew.seeds import seed_url
 
         given["base_url"] = seed_url(given["base_url"]).partition("?")[0].removesuffix("/") + "/"
-    for name in ("stopwords", "ca_bundle", "browser"):  # so that they are still found from another folder
-        if name in given and os.path.isfile(path := os.path.expanduser(given[name])):
-            given[name] = os.path.abspath(path)
+    for name in given.keys() & {"stopwords", "ca_bundle", "browser"}:
+        given[name] = _absolute(given[name])
+    if "stopwords" in given and not os.path.isfile(given["stopwords"]):
+        given["stopwords"] = ",".join(map(_absolute, given["stopwords"].split(",")))
     return given
+
+
+def _absolute(name: str) -> str:
+    """A file's name in the form by which it is still found from another folder. Any other text stays as it is."""
+    path = os.path.expanduser(name)
+    return os.path.abspath(path) if os.path.isfile(path) else name

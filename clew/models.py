@@ -137,6 +137,7 @@ class Request:
     method: str = "GET"  # any other is a rendered page's own request
     payload: bytes | None = None
     public_only: bool = False  # refuse to connect to an address that is not public
+    pdf: bool = False  # a PDF counts as "text" too
 
 
 @dataclass(frozen=True, slots=True)
@@ -424,7 +425,7 @@ class Outcome:
     """All that a worker learned about one URL."""
 
     response: Response  # without its body, unless the loop asked to see it
-    page: Page | None = None  # with `text` compressed, as the store keeps it
+    page: Page | None = None  # with `text` and `layout` compressed, as the store keeps them
     fingerprint: Fingerprint | None = None
     body: bytes | None = None  # compressed, when bodies are kept
     parse_time: float | None = None

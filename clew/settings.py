@@ -22,7 +22,10 @@ _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
 
 
 def _option(default: Any, kind: type, group: str, help: str, metavar: str = "", **more: Any) -> Any:
-    """`more` may hold `least`, `most`, `choices`, `path` to expand "~", and `fixed` if resuming cannot change it."""
+    """`more` may hold `least`, `most`, `choices`, `path` to expand "~", and `fixed` if resuming cannot change it.
+
+    `several` marks text that is a list parted by commas, and may also be given as a list.
+    """
     return field(default=default, metadata={"kind": kind, "group": group, "help": help, "metavar": metavar, **more})
 
 
@@ -79,7 +82,15 @@ class Settings:
 
     output: str = _option("analytics.txt", str, "Report", "Write the report here.", "FILE", path=True)
     top: int = _option(50, int, "Report", "List this many of the commonest words.", "N", least=1)
-    stopwords: str = _option("english", str, "Report", 'A language, a file of words, or "none".', "LIST")
+    stopwords: str = _option(
+        "auto",
+        str,
+        "Report",
+        'Languages or files of words, parted by commas, or "none". "auto" is English, but each page\'s language '
+        "for its own words. Repeatable.",
+        "LIST",
+        several=True,
+    )
     stem: bool = _option(False, bool, "Report", "Count words by their stems.")
     count_all: bool = _option(
         False,
@@ -251,6 +262,8 @@ def _checked(name: str, value: Any) -> Any:
         if all(isinstance(item, str) or (name == "delay" and type(item) in (int, float)) for item in items):
             texts = tuple(str(item).strip() for item in items)
             return () if name in ("deny", "keep") and texts == ("",) else texts  # which lifts the saved patterns
+    if about.get("several") and isinstance(value, list | tuple):
+        value = ",".join(map(str, value))
     if kind is str and isinstance(value, os.PathLike):
         value = os.fspath(value)
     if kind is float and type(value) is int and abs(value) < 2**53:

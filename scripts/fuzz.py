@@ -27,10 +27,10 @@ from clew.cli.config import read_config
 from clew.errors import ClewError
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
-from clew.reports.vocabulary import stop_list
 from clew.scope import Patterns
 from clew.seeds import read_seeds
 from clew.settings import OPTIONS, checked
+from clew.text.languages import stop_list
 
 SLOW_SECONDS = 2.0  # of processor time, for some 300 kB at most
 MAX_MEMORY = 2**31

@@ -10,9 +10,9 @@ from clew.archives.detect import open_archive
 from clew.archives.zipped import open_zip
 from clew.cli.config import read_config
 from clew.errors import ClewError, UsageError
-from clew.reports.vocabulary import stop_list
 from clew.seeds import read_seeds
 from clew.settings import checked
+from clew.text.languages import stop_list
 from tests.archives.test_warc import TEXT, URL, fetch, http, record
 from tests.corpora import corpus
 

@@ -16,6 +16,7 @@ Examples:
   {0} path/to/corpus --allow "*.uci.edu" --restart
   {0} check site/                find broken links, in a built site or at a URL
   {0} report --top 100 --stem    a new report, with no new crawl
+  {0} search machine learning
   {0} why "https://example.com/calendar/2031/03"
   {0} export pages --output pages.jsonl
   {0} serve                      do all this in a browser

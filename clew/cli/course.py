@@ -111,7 +111,7 @@ def grade(
     from clew.course.logs import log_files, read_logs
     from clew.course.practice import key_path
     from clew.course.truth import truth_of
-    from clew.reports.vocabulary import stop_list
+    from clew.text.languages import stop_list
 
     cache, files = _cache(corpus, allow), log_files(map(expanded, logs))
     if output and output != "-":

@@ -104,8 +104,9 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     ):
         if best:
             say(f"  {label:<16}{best.url} ({best.count:,} {unit})")
-    if found.top_words:
-        say(f"  Top words       {', '.join(word for word, _ in found.top_words[:8])}")
+    for label, counts in (("Top own words", found.top_own_words), ("Top words", found.top_words)):
+        if counts:
+            say(f"  {label:<16}{', '.join(word for word, _ in counts[:8])}")
     links, settings = result._links, result._settings
     hint = " (--check-links asks for more)" if links.unchecked and settings.live and not settings.check_links else ""
     if result._may_pass:

@@ -4,8 +4,11 @@ import logging
 import sys
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self
+
+import click
 
 from clew.cli import console
 from clew.store.progress import Progress
@@ -17,6 +20,26 @@ if TYPE_CHECKING:
 
 PLAIN_SECONDS = 5.0
 RATE_SAMPLES = 50  # about five seconds' worth
+
+
+@contextmanager
+def counting(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Give a function that shows how many pages of how many are done, once the work has lasted a second."""
+    due, is_terminal, width = time.monotonic() + 1, sys.stderr.isatty(), 0
+
+    def show(done: int, total: int) -> None:
+        nonlocal due, width
+        if time.monotonic() >= due:
+            due = time.monotonic() + (0.2 if is_terminal else PLAIN_SECONDS)
+            line = f"{label} {done:,} of {total:,} pages"
+            width = len(line) * is_terminal
+            click.echo(f"\r{line}" if is_terminal else line, err=True, nl=not is_terminal)
+
+    try:
+        yield show
+    finally:
+        if width:
+            click.echo(f"\r{' ' * width}\r", err=True, nl=False)
 
 
 class Display(logging.Handler):

@@ -25,7 +25,7 @@ def setting_options(*names: str) -> Callable[[Command], Command]:
             if about["kind"] is bool:
                 switch = f"{flag(name)}/--no-{flag(name)[2:]}" if about["group"] == "Report" else flag(name)
                 option = click.option(switch, name, is_flag=True, default=None, help=help)
-            elif about["kind"] is tuple:
+            elif about["kind"] is tuple or about.get("several"):
                 option = click.option(
                     flag(name),
                     name,

@@ -7,13 +7,14 @@ import click
 
 from clew import api
 from clew.cli.console import discard, emit, say, warn
+from clew.cli.display import counting
 from clew.cli.options import setting_options, state_option
 from clew.errors import ClewError, UsageError
 from clew.store.progress import State
 from clew.system.files import expanded
 
 _ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")  # EXPORTS, which is too heavy for --help
-_ARCHIVES = ("corpus", "warc", "dev")
+_TO_A_PATH = {"corpus": "site-corpus", "warc": "site.warc.gz", "dev": "DEV", "markdown": "site-pages"}  # with examples
 
 _format_option = click.option(
     "--format", type=click.Choice(api.REPORT_FORMATS), help="Default: by the suffix of --output, or else text."
@@ -61,8 +62,39 @@ def why(crawler: type | None, url: str, state: str) -> None:
             say(f"  {step:>2}  {link}")
 
 
+@click.command(context_settings={"ignore_unknown_options": True})  # a word of a query may start with a hyphen
+@click.argument("query", nargs=-1, required=True)
+@state_option
+@click.option("--limit", type=int, default=api.SEARCH_LIMIT, metavar="N", help=f"Default: {api.SEARCH_LIMIT} pages.")
+@click.option("--format", type=click.Choice(["text", "jsonl"]), help="Default: text.")
+def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -> None:
+    """Find the pages whose own text has every word of QUERY, the best first.
+
+    Case and accents do not matter. For a phrase, pass the double quotes on: '"machine learning" course'.
+    """
+    from clew.reports.rows import as_json_lines
+
+    state_then = api.status(state).state
+    with counting("Indexing") as on_progress:
+        rows = api.search(" ".join(query), state, limit=limit, on_progress=on_progress)
+    if format == "jsonl":
+        emit(as_json_lines(rows), None)
+    else:
+        for rank, row in enumerate(rows, 1):
+            say(f"{rank:>2}. {row['title'] or row['url']}")
+            say(f"    {row['url']}")
+            say(f"    {row['snippet']}".rstrip())
+            say()
+        if not rows:
+            say(f"No page has all of: {' '.join(query)}")
+        elif len(rows) == limit:
+            say(f"These are the best {limit:,}. There may be more: raise --limit.")
+    if state_then is not State.FINISHED:
+        warn(f"Warning: this crawl is {state_then}, so only part of the site was searched.")
+
+
 @click.command()
-@click.argument("what", type=click.Choice([*_ROWS, *_ARCHIVES]), metavar="WHAT")
+@click.argument("what", type=click.Choice([*_ROWS, *_TO_A_PATH]), metavar="WHAT")
 @click.argument("path", required=False)
 @state_option
 @click.option("--format", type=click.Choice(["jsonl", "csv"]), help="Default: jsonl, or csv for an --output so named.")
@@ -73,17 +105,18 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
 
     \b
     WHAT is one of:
-      pages       each page that answered, with its status, title and size
-      skipped     each URL that was not fetched, and why
-      links       each link of each page, and whether it works
-      words       every word, the commonest first
-      phrases     pairs of words that belong together, the commonest first
-      documents   each page's text and metadata, for an indexer
-      corpus DIR  a corpus in the course's format
-      dev DIR     a DEV folder of JSON pages, for the course's indexer
-      warc FILE   a WARC, gzipped if its name ends in .gz
+      pages         each page that answered, with its status, title and size
+      skipped       each URL that was not fetched, and why
+      links         each link of each page, and whether it works
+      words         every word, the commonest first
+      phrases       pairs of words that belong together, the commonest first
+      documents     each page's text, main text, Markdown and metadata, for an indexer
+      markdown DIR  each page's main text as a Markdown file
+      corpus DIR    a corpus in the course's format
+      dev DIR       a DEV folder of JSON pages, for the course's indexer
+      warc FILE     a WARC, gzipped if its name ends in .gz
     """
-    if what in _ARCHIVES:
+    if what in _TO_A_PATH:
         if format or (path and output) or any(value is not None for value in options.values()):
             raise UsageError(f'"export {what}" takes one path, and no option but --state.')
         return _freeze(what, path or output, state)
@@ -102,18 +135,19 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
 
 def _freeze(what: str, path: str | None, state: str) -> None:
     if not path or path == "-":
-        example = {"corpus": "site-corpus", "warc": "site.warc.gz", "dev": "DEV"}[what]
-        raise UsageError(f'Say where to write it, as in "export {what} {example}".')
+        raise UsageError(f'Say where to write it, as in "export {what} {_TO_A_PATH[what]}".')
     state_then = api.status(state).state
     if what == "warc":
         api.export_warc(path, state)
     elif what == "dev":
         api.export_dev(path, state)
+    elif what == "markdown":
+        api.export_markdown(path, state)
     else:
         for kept, dropped in api.export_corpus(path, state):
             warn(f"Warning: {dropped} is left out, since a corpus takes it for the same page as {kept}")
     _warn_if_partial(state_then)
-    say(f"The {'WARC' if what == 'warc' else 'corpus'} is in {path}")
+    say(f"The { {'warc': 'WARC', 'markdown': 'Markdown'}.get(what, 'corpus') } is in {path}")
 
 
 def _warn_if_partial(state: State) -> None:
@@ -167,4 +201,4 @@ def _check_output(output: str | None, state: str, options: dict[str, Any]) -> No
             check_output(expanded(output), store.folder, settings)
 
 
-COMMANDS = [report, why, export, compare]
+COMMANDS = [report, why, search, export, compare]

@@ -22,8 +22,8 @@ from clew.course.writer import WORDS, Writer
 from clew.course.zoo import EXHIBITS, Exhibit, Query, numbered
 from clew.errors import ClewError
 from clew.models import Response
-from clew.reports.vocabulary import stop_list
 from clew.system.files import write_text
+from clew.text.languages import stop_list
 
 KEY_FORMAT = 1
 TRAP_SIZE = 200, 260  # URLs

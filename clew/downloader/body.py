@@ -16,7 +16,7 @@ from urllib3 import HTTPResponse
 from clew.downloader.sockets import FetchError, exchange
 from clew.mediatypes import CHECKS_READ
 from clew.models import MAX_CODINGS, Request, Response
-from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_readable
+from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_pdf, is_readable
 
 # An unwanted body is read, to keep its connection, only while that is cheaper than a new one.
 DRAIN_BYTES: Final = 65_536
@@ -30,6 +30,8 @@ def is_wanted(request: Request, media_type: str) -> bool:
         return media_type.endswith(CHECKS_READ)
     if request.body == "html":
         return media_type in ("text/html", "application/xhtml+xml")
+    if request.pdf and media_type in ("application/pdf", "application/x-pdf"):
+        return True
     return request.body == "any" or (request.body == "text" and is_readable(media_type))
 
 
@@ -72,7 +74,9 @@ def read_body(request: Request, response: Response, answer: HTTPResponse) -> byt
                 and (answer.length_remaining != 0 or size > min(request.max_bytes, DRAIN_BYTES))
             ):
                 sniffing = False
-                if format_of(b"".join(body), response.media_type, response.header("content-type")) is Format.BINARY:
+                start = b"".join(body)
+                form = format_of(start, response.media_type, response.header("content-type"))
+                if form is Format.BINARY and not (request.pdf and is_pdf(start)):
                     return None
             if size > request.max_bytes or (announced_too_large and not sniffing):
                 break

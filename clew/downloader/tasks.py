@@ -9,6 +9,7 @@ from clew.downloader.cookies import Cookies
 from clew.downloader.robots import as_robots_request
 from clew.models import Entry, Outcome, Purpose, Request, Response, Verdict
 from clew.parsing import sitemaps
+from clew.scope import Patterns
 from clew.settings import Settings
 from clew.urls import Address, split
 
@@ -79,7 +80,8 @@ def request_for(task: Task, settings: Settings, trusted: set[str], cookies: Cook
         body, limit = "any", sitemaps.MAX_BYTES
     elif task.purpose == Purpose.ASSET:
         body = "any"
-    request = Request(task.address.url, sent, body, settings.timeout, limit, ca_bundle=settings.ca_bundle)
+    pdf = body == "text" and bool(settings.keep) and Patterns(settings.keep).match(task.address)
+    request = Request(task.address.url, sent, body, settings.timeout, limit, ca_bundle=settings.ca_bundle, pdf=pdf)
     if not task.waiting:
         return request
     return replace(

@@ -80,7 +80,9 @@ def _driver(pipeline: Pipeline, archive: Archive | None, hooks: Hooks, cluster: 
     settings = pipeline.settings
     keep_bodies = settings.live and not settings.no_bodies
     agent = product_token(settings.user_agent)
-    reader = Reader(archive, keep_bodies, bool(hooks.extract_next_links), pipeline.admission.brief(), agent)
+    reader = Reader(
+        archive, keep_bodies, bool(hooks.extract_next_links), pipeline.admission.brief(), agent, settings.keep
+    )
 
     def offline() -> Driver:
         from clew.engine.offline import ArchiveDriver

@@ -18,7 +18,7 @@ from clew.frontier.policy import Hooks
 from clew.reports import write_report
 from clew.reports.answers import Answers, answers
 from clew.reports.links import Graph, LinkCounts
-from clew.reports.vocabulary import stemmer, stop_list
+from clew.reports.vocabulary import stemmer
 from clew.settings import Settings
 from clew.store import restarts, robots, urls
 from clew.store.database import NoCrawl, Store, check_sqlite, reading, writing
@@ -28,6 +28,7 @@ from clew.store.outputs import check_output
 from clew.store.progress import NO_RESTART, Progress, State
 from clew.system.files import check_writable
 from clew.system.terminal import printable
+from clew.text.languages import stop_list
 from clew.version import VERSION
 from clew.workers.cluster import Cluster, connected
 

@@ -20,8 +20,8 @@ from clew.parsing.layout import layout_of_file
 from clew.parsing.links import MAX_LINKS, LinkReader
 from clew.parsing.prose import is_data
 from clew.parsing.resolving import MAX_BASE, Resolver, base_of
-from clew.parsing.sniffing import Format, format_of
-from clew.parsing.spacing import collapse_lines
+from clew.parsing.sniffing import Format, format_of, is_feed_or_json
+from clew.parsing.spacing import collapse_lines, one_line
 from clew.parsing.text import TextReader, xml_text
 from clew.parsing.words import count_words, words_of
 from clew.system.textfiles import decode
@@ -65,6 +65,22 @@ def parse_all(responses: Sequence[Response], routes: bool = False, agent: str = 
         if draft.response.partial:
             _note_cut(draft.page, "only the start of it could be read from the archive")
     return [(draft.page, draft.seconds) for draft in drafts]
+
+
+def parse_pdf(response: Response, agent: str = AGENT) -> Page:
+    """Read a PDF's title and text, which `parse` does not. One that gives no text is of the kind OTHER."""
+    from clew.parsing.pdf import read_pdf
+
+    draft, pdf = _Draft(response, False, agent), read_pdf(response.body or b"")
+    page = draft.page
+    if text := collapse_lines(pdf.text.encode(errors="replace")):
+        page.title, page.encoding = one_line(pdf.title.encode(errors="replace").decode())[:MAX_TITLE].rstrip(), "utf-8"
+        page.text = b"\n".join(filter(None, (page.title.encode(), text)))
+    if pdf.problem:
+        _note_cut(page, pdf.problem)
+    _read_words(draft)
+    _classify(draft)
+    return page
 
 
 def _take(step: Callable[[_Draft], None], drafts: list[_Draft]) -> None:
@@ -138,6 +154,8 @@ def _read_words(draft: _Draft) -> None:
 
 
 def _classify(draft: _Draft) -> None:
-    if draft.page.encoding:
-        draft.page.kind = Kind.DATA if is_data(draft.page, draft.response.body or b"") else Kind.PROSE
+    page, body = draft.page, draft.response.body or b""
+    if page.encoding:
+        is_for_programs = not page.is_html and is_feed_or_json(body, draft.response.media_type)
+        page.kind = Kind.DATA if is_for_programs or is_data(page, body) else Kind.PROSE
     read_headers(draft.page, draft.response.headers, draft.response.final_url or draft.response.url, draft.agent)

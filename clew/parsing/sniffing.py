@@ -32,7 +32,20 @@ _OPENS_AS_HTML = re.compile(
 )
 # After an odd first tag, or a server's stray message.
 _HOLDS_HTML = re.compile(rb"<(?:html|head|body|pre|table|br|p|a\s(?:[^<>]*?\s)?href)[\s=>]", re.IGNORECASE)
+_OPENS_AS_FEED_OR_JSON = re.compile(
+    _PROLOGUE + rb'(?:<(?:rss|feed|rdf:RDF)[\s>]|[\[\s]*+\{\s*+"[^"\n]*+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]])', re.DOTALL
+)
 _OPENS_AS_XHTML = re.compile(_PROLOGUE + rb"<(?:!DOCTYPE\s+html|html)[\s>]", re.DOTALL)
+
+
+def is_feed_or_json(body: bytes, media_type: str) -> bool:
+    """Whether a body that is no web page is written for programs. The sentences in it are some page's."""
+    start = body[:SNIFFED_BYTES].removeprefix(b"\xef\xbb\xbf")
+    return media_type.endswith(("/json", "+json", "/rss+xml", "/atom+xml")) or bool(_OPENS_AS_FEED_OR_JSON.match(start))
+
+
+def is_pdf(body: bytes) -> bool:
+    return body[:SNIFFED_BYTES].lstrip().startswith(b"%PDF-")
 
 
 def is_readable(media_type: str) -> bool:

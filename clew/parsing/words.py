@@ -1,6 +1,7 @@
 """Words: runs of Unicode letters, marks and digits, in NFC and case-folded.
 
 An apostrophe between letters stays. A mark with no letter to sit on, as after an emoji, is no word.
+Scripts that put no spaces between words, such as Chinese, Japanese and Thai, are split by ICU's dictionaries.
 
 A Unicode pattern is some forty times as slow as a byte table. So ASCII goes through a table, and only the
 stretches that hold other bytes meet the pattern.
@@ -25,6 +26,8 @@ _LOOSE_APOSTROPHE = re.compile(rb"'(?:(?<![a-z\x80-\xff]')|(?![a-z\x80-\xff]))")
 _STRETCH = re.compile(rb"[^ ]*+(?: ++[^ \x80-\xff]*+[\x80-\xff][^ ]*+){0,1000}+")
 _PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}++")
 _WORD = regex.compile(r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*+(?:(?<=[\p{L}\p{M}])'\p{L}[\p{L}\p{M}\p{Nd}]*+)*+")
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED_RUN = regex.compile(rf"(?:[{UNSPACED}]\p{{M}}*+){{1,1000}}+")
 
 
 def words_of(text: bytes) -> bytes:
@@ -60,7 +63,13 @@ def _unicode_words(stretch: bytes) -> bytes:
         text = _PILED_MARKS.sub(r"\1", text)
     text = normalize("NFC", text).replace("’", "'")
     # Case folding can undo a composition, so the result is composed again.
-    return normalize("NFC", " ".join(_WORD.findall(text)).casefold()).encode()
+    return normalize("NFC", " ".join(_WORD.findall(_UNSPACED_RUN.sub(_spaced, text))).casefold()).encode()
+
+
+def _spaced(run: regex.Match[str]) -> str:
+    from icu4py.breakers import WordBreaker  # most crawls never need it
+
+    return f" {' '.join(WordBreaker(run[0], ''))} "
 
 
 _common_words = lru_cache(maxsize=4_096)(_unicode_words)  # mostly dashes, quotes and "it’s"

@@ -3,19 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
+from typing import TYPE_CHECKING
 
 from clew import edition
 from clew.browser.notes import unrendered_notice
 from clew.reports.gaps import Gap, gaps
-from clew.reports.vocabulary import stop_list, word_counts
+from clew.reports.vocabulary import word_counts
 from clew.scope import Patterns
 from clew.settings import Settings
 from clew.store import figures as stored
 from clew.store.database import Store
 from clew.store.progress import State, saved_progress
 from clew.store.tables import Family, Table
+from clew.text.languages import AUTO, stop_list
 from clew.traps import families
 from clew.version import VERSION
+
+if TYPE_CHECKING:
+    from clew.text.tally import Spread
 
 LARGE_FAMILY = 1000  # pages of one shape that earn a second look
 LARGE_SHARE = 0.25  # or, from a tenth of that size, this share of a crawl that a limit had to stop
@@ -67,6 +72,9 @@ class Answers:
     longest_page: Best | None
     longest_of_any_kind: Best | None
     top_words: list[tuple[str, int]]
+    top_own_words: list[tuple[str, int]]
+    spread: "dict[str, Spread]"  # of each of the top words
+    own_spread: "dict[str, Spread]"
     downloaded: int
     traps: list[TrapGroup]
     large_families: list[tuple[str, int]]
@@ -78,7 +86,11 @@ class Answers:
 
 
 def answers(store: Store, settings: Settings) -> Answers:
+    from clew.reports.top_words import top_words  # NumPy is slow to import
+
     state = state_of(store)
+    commonest = list(islice(word_counts(store, settings), settings.top))
+    own = top_words(store, settings, [word for word, _ in commonest])
     kinds = stored.pages_by_kind(store)
     pages = store.meta.pages
     queued = store.meta.counts.get("queued", 0)
@@ -98,7 +110,10 @@ def answers(store: Store, settings: Settings) -> Answers:
         most_links=_best(stored.leader(store, "all_links", repeats=settings.count_all)),
         longest_page=_best(stored.leader(store, "words", prose=not settings.count_all)),
         longest_of_any_kind=_best(stored.leader(store, "words")),
-        top_words=list(word_counts(store, settings, settings.top)),
+        top_words=commonest,
+        top_own_words=own.own,
+        spread=own.spread,
+        own_spread=own.own_spread,
         downloaded=stored.count_downloads(store),
         traps=traps,
         large_families=_large_families(store, smallest),
@@ -188,6 +203,8 @@ def definitions(settings: Settings) -> dict[str, str]:
         "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
         "longest": f"By visible words, title and stop words included, among {among}.",
         "words": f"Over {'all' if literal else 'prose'} pages, without {without}{', by stem' * settings.stem}.",
+        "own_words": "Counted as the top words are, but without each page's title and its site's menus and footers."
+        + " Each page loses the stop words of its own language." * (settings.stopwords == AUTO),
         "unfetched": "A trap is never fetched, so it counts whether or not the source holds a page for it.",
         "traps": "URLs skipped by a rule, or because their family's pages repeated others or had nothing of their own.",
         "large": "They kept adding text, as a real archive does, but so would a maze of generated text. "

@@ -6,7 +6,8 @@ from typing import Any
 
 from clew.archives.record import course_key
 from clew.models import Purpose
-from clew.reports.answers import shortfalls, state_of
+from clew.reports.answers import plural, shortfalls, state_of
+from clew.reports.edits import Edit, TemplateEdit, edits, shown
 from clew.reports.figures import Figures, figures
 from clew.reports.gaps import gaps
 from clew.reports.health import BadLink, Health
@@ -43,7 +44,8 @@ SECTIONS = {  # each list of a Comparison, with its title and what it holds
     "mended": ("Links mended", "Broken before, and now they work or have been taken out."),
     "added": ("Pages added", "Pages now, that nothing led to before, or that were gone."),
     "gone": ("Pages gone", "They now answer 404 or 410."),
-    "changed": ("Pages changed", "In status, title or text."),
+    "changed": ("Pages changed", "In status, title or their own text."),
+    "templates": ("Templates changed", "In what surrounds the pages' own text, such as menus and footers."),
     "unread": ("Could not be read", "They were pages, and may still be. Their links were not checked."),
     "unlinked": ("No longer linked", "Nothing that was crawled leads to them now. They may still exist."),
     "skipped": ("Now skipped", "Still linked, but a rule refused them."),
@@ -73,6 +75,8 @@ class Difference:
     url: str
     detail: str
     changes: dict[str, list[Any]] = field(default_factory=dict)  # status, title, text (as word counts): old, new
+    removed_lines: list[str] = field(default_factory=list)  # the first few, and then "…" if there are more
+    added_lines: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,7 @@ class Comparison:
     not_reached: list[Difference] = field(default_factory=list)
     newly_reached: list[Difference] = field(default_factory=list)
     unread: list[Difference] = field(default_factory=list)
+    templates: list[Difference] = field(default_factory=list)
 
     @property
     def cautions(self) -> list[str]:
@@ -118,9 +123,14 @@ def compare(old: Store, new: Store) -> Comparison:
         older, newer = Crawl(scratch, "old", old, identity), Crawl(scratch, "new", new, identity)
         hidden = older.hidden_from(newer)
         finished = found.new.state is State.FINISHED
+        pairs = older.urls.pages_of_either(newer.urls)
+        edited, templates = edits(
+            old, new, [(a.id, b.id) for a, b in pairs if a.counted and b.counted and a.digest != b.digest]
+        )
+        found.templates.extend(_template_change(origin, edit) for origin, edit in templates.items())
         for before, now in older.urls.pages_of_either(newer.urls):
             if before.counted and now.counted:
-                filed = _edited(before, now)
+                filed = _edited(before, now, edited.get(now.id))
             elif now.counted:
                 filed = _appeared(before, now, older, newer)
             elif now.id and new_graph.health[now.id] == Health.UNVERIFIED:
@@ -201,7 +211,7 @@ def _new_status(old: Seen, new: Seen, note: str) -> tuple[str, Difference]:
     return "changed", Difference(new.url, detail, {"status": [old.status, new.status]})
 
 
-def _edited(old: Seen, new: Seen) -> tuple[str, Difference] | None:
+def _edited(old: Seen, new: Seen, edit: Edit | None) -> tuple[str, Difference] | None:
     changes: dict[str, list[Any]] = {}
     details = []
     if old.status != new.status:
@@ -210,10 +220,16 @@ def _edited(old: Seen, new: Seen) -> tuple[str, Difference] | None:
     if old.title != new.title:
         changes["title"] = [old.title, new.title]
         details.append(f'title "{old.title}" -> "{new.title}"')
-    if old.digest != new.digest:
+    if edit:
         changes["text"] = [old.words, new.words]
-        details.append(f"text ({old.words:,} -> {new.words:,} words)")
-    return ("changed", Difference(new.url, "; ".join(details), changes)) if changes else None
+        details.append(f"text ({old.words:,} -> {new.words:,} words)" if edit != Edit() else "the order of its lines")
+    lines = (list(shown(edit.removed)), list(shown(edit.added))) if edit else ()
+    return ("changed", Difference(new.url, "; ".join(details), changes, *lines)) if changes else None
+
+
+def _template_change(origin: str, edit: TemplateEdit) -> Difference:
+    detail = f"on {plural(edit.pages, 'page')}{', such as' if edit.pages > 1 else ','} {edit.example}"
+    return Difference(f"{origin}/", detail, {}, list(shown(edit.removed)), list(shown(edit.added)))
 
 
 def rendered(found: Comparison, format: str) -> Iterator[str]:
@@ -269,3 +285,5 @@ def _lines(found: Comparison) -> Iterator[str]:
                     yield from bad_link_lines(item)
                 else:
                     yield f"{item.url}  {item.detail}".rstrip()
+                    yield from (f"  - {line}" for line in item.removed_lines)
+                    yield from (f"  + {line}" for line in item.added_lines)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.reports.vocabulary import word_counts
 from clew.settings import Settings
-from clew.store import anchors
+from clew.store import anchors, texts
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
 
@@ -57,16 +57,26 @@ def _redirects(store: Store, id: int, first: str) -> list[str]:
 
 def documents(store: Store, settings: Settings) -> Iterator[Row]:
     """The unique pages that hold text, in crawl order, as an indexer wants them."""
-    for row in _rows(
+    from clew.text.pages import page_reader
+
+    rows = _rows(
         store,
         f"SELECT final_url AS url, title, depth, kind, {_ORIGINAL} AS original, words, media_type AS content_type,"
         f" fetched_at, metadata, text {_PAGES} WHERE counted AND kind != 'other' ORDER BY seq",
-    ):
-        yield row | {
-            "fetched_at": _moment(row["fetched_at"]),
-            "metadata": json.loads(row["metadata"]),
-            "text": plain_text(row["text"]),
-        }
+    )
+    with page_reader(store) as read:
+        for row, page in zip(rows, read(texts.in_crawl_order(store)), strict=True):
+            yield row | {
+                "fetched_at": _moment(row["fetched_at"]),
+                "metadata": json.loads(row["metadata"]),
+                "text": plain_text(row["text"]),
+                "main_text": page.main_text.decode(errors="replace"),
+                "markdown": page.markdown,
+                "language": page.language,
+                "published": page.stored.published,
+                "hash": page.hash,
+                "listing": page.is_listing,
+            }
 
 
 def skipped(store: Store, settings: Settings) -> Iterator[Row]:
@@ -151,5 +161,9 @@ EXPORTS = {
     "links": Export(links, "source target kind internal nofollow pagination fate status health text fragment"),
     "words": Export(words, "word count"),
     "phrases": Export(phrases, "phrase count score"),
-    "documents": Export(documents, "url title depth kind original words content_type fetched_at metadata text"),
+    "documents": Export(
+        documents,
+        "url title depth kind original words content_type fetched_at metadata text main_text markdown language"
+        " published hash listing",
+    ),
 }

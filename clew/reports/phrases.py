@@ -10,7 +10,7 @@ from itertools import pairwise
 from sqlite3 import connect
 
 from clew.parsing.words import words_of
-from clew.reports.vocabulary import word_filter, word_totals_query
+from clew.reports.vocabulary import totals, word_filter
 from clew.settings import Settings
 from clew.store.codec import decompress
 from clew.store.database import Store
@@ -32,7 +32,10 @@ def collocations(store: Store, settings: Settings) -> Iterator[tuple[str, int, f
     with closing(connect("")) as scratch:  # a temporary file
         # The totals are copied, since those that wait in the store's log cannot be looked up by word.
         scratch.execute("CREATE TABLE totals (word TEXT PRIMARY KEY, total INTEGER) WITHOUT ROWID")
-        scratch.executemany("INSERT INTO totals VALUES (?, ?)", store.execute(word_totals_query(store, settings)))
+        scratch.executemany(
+            "INSERT INTO totals VALUES (?, ?) ON CONFLICT DO UPDATE SET total = total + excluded.total",
+            totals(store, settings),
+        )
         (all_words,) = scratch.execute("SELECT coalesce(sum(total), 0) FROM totals").fetchone()
 
         @lru_cache(50_000)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from textwrap import wrap
+from typing import TYPE_CHECKING
 
 from clew.reports import figures as site
 from clew.reports.answers import Answers, Best, caveat, definitions, method, other_urls, plural, trap_urls
@@ -12,6 +13,9 @@ from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.figures import downloads
 from clew.system.terminal import printable
+
+if TYPE_CHECKING:
+    from clew.text.tally import Spread
 
 WIDTH = 100
 
@@ -73,8 +77,10 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
         yield f"Of any kind: {_best(found.longest_of_any_kind, 'word')}"
 
     yield from heading(f"Top {settings.top} words", how["words"])
-    width = min(max((len(word) for word, _ in found.top_words), default=0), 30)
-    yield from (f"{rank:>3}. {word:<{width}} {count:>8}" for rank, (word, count) in enumerate(found.top_words, 1))
+    yield from _words(found.top_words, found.spread)
+
+    yield from heading(f"Top {settings.top} own words", how["own_words"])
+    yield from _words(found.top_own_words, found.own_spread)
 
     yield from heading(
         f"Traps: {sum(group.skipped for group in found.traps)}",
@@ -86,6 +92,14 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
     if found.large_families:
         yield from heading("Suspiciously large families", how["large"])
         yield from (f"{pages:>9}  {name}" for name, pages in found.large_families)
+
+
+def _words(counts: list[tuple[str, int]], spread: "dict[str, Spread]") -> Iterator[str]:
+    width = min(max((len(word) for word, _ in counts), default=0), 30)
+    for rank, (word, count) in enumerate(counts, 1):
+        source = spread[word].source
+        mostly = f", {source.share:.0%} from {source.folder}" if source else ""
+        yield f"{rank:>3}. {word:<{width}} {count:>8}  on {plural(spread[word].pages, 'page')}{mostly}"
 
 
 def _figures(figures: site.Figures) -> Iterator[str]:

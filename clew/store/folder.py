@@ -17,6 +17,7 @@ PICKLES_NOTICE = (
 )
 
 _JOURNALS = ("-wal", "-shm", "-journal")
+_SEARCH = "-search"
 _FILES = ("crawl.log", "crawl.lock", "crawl.pause", "crawl.reports", "frontier.json", "job.json", "job.log")
 _FOLDERS = ("previous", "replaced", "own-loop")  # each a state folder itself
 
@@ -33,6 +34,7 @@ class StateFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = expanded(path)
         self.database = self.path / "crawl.sqlite3"
+        self.search_index = self.path / f"{self.database.name}{_SEARCH}"
         self.log = self.path / "crawl.log"
         self.pause_request = self.path / "crawl.pause"
         self.reports = self.path / "crawl.reports"  # digests of the reports written from here
@@ -120,7 +122,8 @@ class StateFolder:
         if any(os.path.exists(f"{self.database}{suffix}") for suffix in _JOURNALS):
             with suppress(sqlite3.Error), closing(sqlite3.connect(self.database, timeout=5)) as connection:
                 connection.execute("PRAGMA journal_mode = DELETE")
-        other._remove(_JOURNALS)
+        other._remove((*_JOURNALS, _SEARCH))
+        self._remove((_SEARCH,))
         try:
             other.path.mkdir(exist_ok=True)
             for suffix in ("", *_JOURNALS):
@@ -130,7 +133,7 @@ class StateFolder:
             raise write_error(other.path, error, "--state") from error
 
     def discard(self) -> None:
-        self._remove((*_JOURNALS, ""))
+        self._remove((*_JOURNALS, _SEARCH, ""))
 
     def _remove(self, suffixes: tuple[str, ...]) -> None:
         try:

@@ -43,6 +43,10 @@ STEPS = {
             SELECT name, name, pages, debt >= patience OR name LIKE 'barren trails %' FROM old_families;
         DROP TABLE old_families;
         INSERT INTO meta VALUES ('relearn', 'true');
+        ALTER TABLE contents ADD COLUMN layout BLOB;
+        INSERT INTO meta VALUES ('unsplit', 'true');
+        UPDATE meta SET value = json_set(value, '$.stopwords', 'auto')
+            WHERE name = 'settings' AND json_extract(value, '$.stopwords') = 'english';
     """,
 }
 

@@ -75,8 +75,8 @@ _ADD_PAGE = """
     )
 """
 _ADD_CONTENTS = """
-    INSERT OR REPLACE INTO contents (seq, links, headers, metadata, notes, text, body)
-    VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?)
+    INSERT OR REPLACE INTO contents (seq, links, headers, metadata, notes, text, body, layout)
+    VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?, ?)
 """
 
 
@@ -95,7 +95,7 @@ def add(store: Store, seq: int, download: Download) -> None:
     )  # fmt: skip
     store.defer(download.id, _ADD_PAGE, row)
     notes = json.dumps(outcome.notes) if outcome.notes else ""
-    contents = seq, download.links.packed, headers, metadata, notes, page.text, outcome.body
+    contents = seq, download.links.packed, headers, metadata, notes, page.text, outcome.body, page.layout
     store.defer(download.id, _ADD_CONTENTS, contents)
 
 

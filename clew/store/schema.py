@@ -80,7 +80,8 @@ CREATE TABLE contents (
     metadata TEXT NOT NULL,        -- JSON
     notes TEXT,                    -- JSON
     text BLOB NOT NULL,
-    body BLOB
+    body BLOB,
+    layout BLOB                    -- the structure of the text. Null in a page that was saved in format 1
 );
 
 -- For each document that was read, by its URL: its ids, and its links' fragments and text. See anchors.py.

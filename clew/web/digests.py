@@ -14,6 +14,7 @@ from clew.reports.answers import state_of
 from clew.reports.compare import comparison_context
 from clew.reports.findings import Crawl, stretch
 from clew.reports.html import report_context
+from clew.reports.search import search
 from clew.store.database import reading
 from clew.web.job import Job
 from clew.web.results import answers_of, comparison_of
@@ -21,6 +22,7 @@ from clew.web.results import answers_of, comparison_of
 KEPT = 64
 AT_ONCE = 2
 GLANCE_SECONDS = 0.1  # that a view waits for a digest, before it shows an older one or a placeholder
+SEARCH_SECONDS = 1.0  # the same for a search, which takes longer only when it has to build the index
 REST = 4  # a running crawl's digest is used for this many times as long as it took to make
 
 Context = dict[str, Any]
@@ -60,6 +62,13 @@ class Digests:
                 return {"stretch": stretch(Crawl(store, settings), name, of, limit, offset)}
 
         return self._get([job], work, GLANCE_SECONDS, name, of, limit, offset)
+
+    def search(self, job: Job, query: str, limit: int, offset: int) -> Context | None:
+        def work() -> Context:
+            with api.opened(job.path, {}) as (store, _):
+                return {"results": search(store, query, limit, offset)}
+
+        return self._get([job], work, SEARCH_SECONDS, "search", query, limit, offset)
 
     def _get(self, jobs: list[Job], work: Callable[[], Context], seconds: float, *which: object) -> Context | None:
         """Jobs at rest get a digest of their present version or none. While one moves, the last made will do."""

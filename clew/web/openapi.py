@@ -85,7 +85,10 @@ _SCHEMAS = {
         **_counts("unique_pages downloaded"),
         **dict.fromkeys(("subdomains", "kinds", "large_families"), _TALLY),
         **dict.fromkeys(("most_out_links", "most_links", "longest_page", "longest_of_any_kind"), _BEST),
-        top_words=_list(_object(word=_TEXT, count=_COUNT)),
+        **dict.fromkeys(
+            ("top_words", "top_own_words"),
+            _list(_object(word=_TEXT, **_counts("count pages"), source=_or_null(_object(folder=_TEXT, share=_NUMBER)))),
+        ),
         traps=_list(
             _object(
                 rule=_TEXT, family=_or_null(_TEXT), reason=_TEXT, keep=_or_null(_TEXT), **_counts("skipped downloaded")

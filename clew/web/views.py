@@ -17,7 +17,7 @@ from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, MAX_DELAY, MAX_DEPTH, Inv
 from clew.web.service import service
 from clew.web.templating import render
 
-LISTED = 20  # jobs on a page
+LISTED = 20  # jobs or search results on a page
 LIST_ITEMS = 100
 QUICK_POLL, SLOW_POLL = 700, 2000  # milliseconds
 
@@ -138,6 +138,16 @@ def listing(id: str) -> ResponseReturnValue:
 def pages(id: str) -> ResponseReturnValue:
     job = service().jobs.get(id)
     return _of_job("pages", job, table=questions.pages(job, request.args) if job.has_results else None)
+
+
+@views.get("/jobs/<id>/search")
+def search(id: str) -> ResponseReturnValue:
+    job, query, offset = service().jobs.get(id), request.args.get("q", "").strip(), _offset()
+    asked = bool(query) and job.has_results
+    found = service().digests.search(job, query, LISTED, offset) if asked else None
+    return _of_job(
+        "search", job, asked and not found, asked=asked, found=found and found["results"], offset=offset, limit=LISTED
+    )
 
 
 @views.get("/jobs/<id>/why")

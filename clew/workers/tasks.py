@@ -12,9 +12,11 @@ from clew.errors import ClewError
 from clew.frontier.scouting import scout
 from clew.models import AGENT, Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
 from clew.parsing.scripts import ANY, names_in_page, names_in_script
+from clew.parsing.sniffing import is_pdf
+from clew.scope import Patterns
 from clew.store.anchors import pack_labels, pack_names
 from clew.store.codec import compress, pack_facts
-from clew.urls import WEB_PREFIXES, normalise
+from clew.urls import WEB_PREFIXES, normalise, split
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
 
@@ -28,6 +30,7 @@ class Reader:
     show_bodies: bool = False  # the user's extract_next_links needs them
     brief: bytes | None = None  # for scouting the pages' links
     agent: str = AGENT  # the product token that robots directives are addressed to
+    keep: tuple[str, ...] = ()  # the patterns of --keep. A PDF is read only if it matches one
 
     def __call__(self, tasks: list[Any]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -71,12 +74,16 @@ class Reader:
         return [self._outcomes([each])[0] for each in group]
 
     def _parsed(self, group: list[tuple[Response, int]]) -> list[Outcome]:
-        from clew.parsing.page import parse_all  # imported here, so that only the workers pay for the parsers
+        from clew.parsing.page import parse_all, parse_pdf  # here, so that only the workers pay for the parsers
 
         outcomes, plain = [], []
         for response, purpose in group:
             if not response.ok:
                 outcomes.append(Outcome(response))
+            elif purpose == Purpose.PAGE and self._is_wanted_pdf(response):
+                started = time.perf_counter()
+                outcomes.append(Outcome(response, parse_pdf(response, self.agent)))
+                outcomes[-1].parse_time = time.perf_counter() - started
             elif (purpose == Purpose.PAGE and not response.rendered) or (
                 purpose == Purpose.CHECK and "html" in response.media_type
             ):
@@ -91,6 +98,9 @@ class Reader:
                 outcome.look = look_at(page, outcome.response.body or b"")
         return outcomes
 
+    def _is_wanted_pdf(self, response: Response) -> bool:
+        return bool(self.keep) and is_pdf(response.body or b"") and Patterns(self.keep).match(split(response.url))
+
     def _packed(self, outcomes: list[Outcome]) -> list[Outcome]:
         from clew.parsing.fingerprint import fingerprints
 
@@ -99,7 +109,7 @@ class Reader:
             (page, each.response.final_url or each.response.url, each.response.body or b"") for each, page in texts
         ]
         for (outcome, page), fingerprint in zip(texts, fingerprints(sources), strict=True):
-            outcome.fingerprint, page.text = fingerprint, compress(page.text)
+            outcome.fingerprint, page.text, page.layout = fingerprint, compress(page.text), compress(page.layout)
         for outcome in outcomes:
             outcome.facts = pack_facts(outcome.response, outcome.page or Page())
             if outcome.page:

@@ -28,7 +28,7 @@ def test_word_totals_equal_a_plain_count_for_words_of_every_length(crawl, tmp_pa
     monkeypatch.setattr("clew.store.words.LOGGED_BYTES", logged)
     monkeypatch.setattr("clew.engine.loop.CHECKPOINT_SECONDS", 1 if logged > 9000 else 0)
     chooser = random.Random(5)
-    vocabulary = ["".join(chooser.choices("abé語", k=length)) for length in range(2, 20) for _ in range(8)]
+    vocabulary = ["".join(chooser.choices("abé한", k=length)) for length in range(2, 20) for _ in range(8)]
     texts = [chooser.choices(vocabulary, k=n * 20) for n in range(12)]
     pages = {f"{HOME}{n or ''}": f'<p>{"  ".join(text)}</p><a href="/{n + 1}"></a>' for n, text in enumerate(texts)}
     crawled = crawl(build("cbor", tmp_path / "corpus", pages), stopwords="none", count_all=True, traps="off")

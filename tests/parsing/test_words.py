@@ -32,6 +32,9 @@ def slow_words(text):
         ("Cafe\u0301 STRASSE Straße ΟΔΟΣ", "café strasse strasse οδοσ"),
         ("हिन्दी भाषा، العربية", "हिन्दी भाषा العربية"),
         ("love ❤\ufe0f you—always", "love you always"),
+        ("我们在北京学习Python语言", "我们 在 北京 学习 python 语言"),
+        ("そのパッケージの説明", "その パッケージ の 説明"),
+        ("ภาษาไทยเป็นภาษา", "ภาษา ไทย เป็น ภาษา"),
         ("un\x02link\x03ed", "unlinked"),
         ("", ""),
     ],
@@ -42,7 +45,7 @@ def test_words_follow_the_definition(text, expected):
 
 def test_the_fast_path_agrees_with_the_obvious_one():
     chance = random.Random(1)
-    alphabet = "abIZ09''’   \n_-.=\x02\x03éßİΣǰ中ก\u0e34\u0301\u0307\u0338\ufe0f٣²—\xa0😀"
+    alphabet = "abIZ09''’   \n_-.=\x02\x03éßİΣǰ한क\u093f\u0301\u0307\u0338\ufe0f٣²—\xa0😀"
     for _ in range(10_000):
         text = "".join(chance.choices(alphabet, k=chance.randrange(25)))
         found = words_of(text.encode())

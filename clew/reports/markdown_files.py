@@ -1,0 +1,47 @@
+"""A folder of Markdown files, one for each page's own text."""
+
+import json
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from xxhash import xxh3_64_hexdigest
+
+from clew.errors import ClewError
+from clew.parsing.markdown import markdown_of
+from clew.store import texts
+from clew.store.database import Store
+from clew.text.pages import PageText, page_reader
+
+MAX_NAME_BYTES = 100  # which leaves room for the folder within Windows' 260 characters
+
+
+def write_markdown(store: Store, folder: Path) -> int:
+    """Write into a new or empty folder, and return the number of files."""
+    written = 0
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise ClewError(f'"{folder}" is not an empty folder: name a new one for the Markdown files.')
+        folder.mkdir(parents=True, exist_ok=True)
+        with page_reader(store) as read:
+            for page in read(texts.in_crawl_order(store)):
+                (folder / file_name(page.stored.url)).write_bytes(_document(page).encode())
+                written += 1
+    except OSError as error:
+        raise ClewError(f'Cannot write to "{folder}" ({error.strerror}): name another folder, or make room.') from error
+    return written
+
+
+def file_name(url: str) -> str:
+    """The URL's letters and digits, and a hash of it all. So no name leaves the folder, names a device or is taken."""
+    words = re.findall(r"[^\W_]+", unquote(url.partition("://")[2]).lower())
+    readable = "-".join(words).encode()[:MAX_NAME_BYTES].decode(errors="ignore").rstrip("-") or "page"
+    return f"{readable}-{xxh3_64_hexdigest(url.encode())}.md"
+
+
+def _document(page: PageText) -> str:
+    stored = page.stored
+    facts = {"url": stored.url, "title": stored.title, "language": page.language, "published": stored.published}
+    # A JSON string is a YAML one too.
+    front = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items() if value)
+    return f"---\n{front}---\n\n{page.markdown or markdown_of(page.main_text, b'')}\n"

@@ -1,0 +1,102 @@
+"""The search index: a file beside the crawl's, which is made whole from it and may be deleted at any time."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clew.errors import ClewError
+
+TITLE_WEIGHT = 5.0
+
+# The words come already split and folded, so the tokenizer has only to part them at ASCII spaces and punctuation.
+_SCHEMA = """
+    PRAGMA journal_mode = OFF;
+    PRAGMA synchronous = OFF;
+    CREATE TABLE about (facts TEXT NOT NULL);
+    CREATE TABLE ranks (id INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE, weight REAL NOT NULL);
+    CREATE TABLE texts (id INTEGER PRIMARY KEY, url TEXT NOT NULL, title TEXT NOT NULL, text BLOB NOT NULL);
+    CREATE VIRTUAL TABLE terms USING fts5(title, body, content='', tokenize=ascii);
+"""
+
+
+class Indexed(NamedTuple):
+    """A page as the index takes it. Of those with one hash, only the first is kept."""
+
+    url: str
+    title: str
+    text: bytes  # compressed
+    hash: str
+    weight: float  # multiplies its score
+    title_terms: str
+    body_terms: str
+
+
+class Found(NamedTuple):
+    url: str
+    title: str
+    text: bytes
+    score: float
+
+
+def write_index(path: Path, pages: Iterable[Indexed], facts: dict[str, Any]) -> None:
+    """Make a new file that only its owner can read, as it may hold pages from behind a login."""
+    os.close(os.open(path, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
+    with closing(sqlite3.connect(path)) as index:
+        try:
+            index.executescript(_SCHEMA)
+        except sqlite3.OperationalError as error:
+            if "fts5" not in str(error):
+                raise
+            raise ClewError(
+                "Search needs SQLite's FTS5, which this Python lacks: use one from python.org, uv or conda."
+            ) from error
+        for id, page in enumerate(pages):
+            if index.execute("INSERT OR IGNORE INTO ranks VALUES (?, ?, ?)", (id, page.hash, page.weight)).rowcount:
+                index.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (id, page.url, page.title, page.text))
+                terms = id, page.title_terms, page.body_terms
+                index.execute("INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)", terms)
+        index.execute("INSERT INTO about VALUES (?)", (json.dumps(facts),))
+        index.commit()
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def facts_of(path: Path) -> dict[str, Any]:
+    """What an index was written with. Nothing, if there is none that can be read."""
+    try:
+        with _opened(path) as index:
+            return dict(json.loads(index.execute("SELECT facts FROM about").fetchone()[0]))
+    except ClewError:
+        return {}
+
+
+def find(path: Path, phrases: list[list[str]], limit: int, offset: int) -> tuple[int, list[Found]]:
+    """How many pages have all the phrases, and the best of them by BM25. No term may hold a quote."""
+    if not phrases:
+        return 0, []
+    match = " ".join(f'"{" ".join(terms)}"' for terms in phrases)
+    with _opened(path) as index:
+        (total,) = index.execute("SELECT count(*) FROM terms WHERE terms MATCH ?", (match,)).fetchone()
+        rows = index.execute(
+            "SELECT url, title, text, score FROM ("
+            f" SELECT id, -bm25(terms, {TITLE_WEIGHT}, 1.0) * weight AS score FROM terms"
+            "  CROSS JOIN ranks ON id = terms.rowid WHERE terms MATCH ? ORDER BY score DESC, id LIMIT ? OFFSET ?"
+            ") CROSS JOIN texts USING (id) ORDER BY score DESC, id",
+            (match, min(limit, total), min(offset, total)),
+        )
+        return total, [Found._make(row) for row in rows]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        if not path.is_file():  # which connecting would make
+            raise sqlite3.DatabaseError("it is gone")
+        with closing(sqlite3.connect(path)) as index:
+            yield index
+    except sqlite3.DatabaseError as error:
+        raise ClewError(f'The search index "{path}" is damaged ({error}): delete it, and search again.') from error

@@ -1,0 +1,83 @@
+"""The texts of the unique pages, and a temporary file for what is learned from them."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from clew.store.database import Store
+
+
+class StoredText(NamedTuple):
+    """A unique page that holds text."""
+
+    seq: int
+    url: str
+    kind: str
+    is_html: int
+    title: str
+    heading: str | None
+    declared_language: str | None
+    published: str | None
+    text: bytes  # compressed, as is the layout
+    layout: bytes | None  # None if it was saved in format 1
+
+
+_COLUMNS = (
+    "seq, final_url, kind, html, title, json_extract(metadata, '$.heading'), json_extract(metadata, '$.language'),"
+    " json_extract(metadata, '$.published'), text, layout"
+)
+_WITH_TEXT = "counted AND kind != 'other'"
+_ADDRESS = "substr(final_url, instr(final_url, '://') + 3)"  # without the scheme
+
+
+def get(store: Store, seq: int) -> StoredText:
+    query = f"SELECT {_COLUMNS} FROM pages JOIN contents USING (seq) WHERE seq = ?"
+    return StoredText._make(store.execute(query, (seq,)).fetchone())
+
+
+def of_url(store: Store, id: int) -> StoredText:
+    query = f"SELECT {_COLUMNS} FROM pages JOIN contents USING (seq) WHERE id = ?"
+    return StoredText._make(store.execute(query, (id,)).fetchone())
+
+
+def in_crawl_order(store: Store) -> Iterator[StoredText]:
+    query = f"SELECT {_COLUMNS} FROM pages CROSS JOIN contents USING (seq) WHERE {_WITH_TEXT} ORDER BY seq"
+    return map(StoredText._make, store.execute(query))
+
+
+def in_address_order(store: Store, only_prose: bool) -> Iterator[StoredText]:
+    """Each folder's pages come together. The texts are read apart, to keep them out of the sort."""
+    among = "counted AND kind = 'prose'" if only_prose else _WITH_TEXT
+    return (get(store, seq) for (seq,) in store.execute(f"SELECT seq FROM pages WHERE {among} ORDER BY {_ADDRESS}, 1"))
+
+
+def web_pages(store: Store) -> Iterator[tuple[int, str]]:
+    """The seq and the URL of each HTML page that duplicates no other, in the same order."""
+    among = f"{_WITH_TEXT} AND html AND kind != 'duplicate'"
+    return store.execute(f"SELECT seq, final_url FROM pages WHERE {among} ORDER BY {_ADDRESS}, 1")
+
+
+def count(store: Store) -> int:
+    return int(store.one(f"SELECT count(*) FROM pages WHERE {_WITH_TEXT}"))
+
+
+class Scratch:
+    """Bytes by name, on disk."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        connection.execute("CREATE TABLE held (name TEXT PRIMARY KEY, value BLOB)")
+
+    def put(self, name: str, value: bytes) -> None:
+        self._connection.execute("INSERT OR REPLACE INTO held VALUES (?, ?)", (name, value))
+
+    def get(self, name: str) -> bytes | None:
+        row = self._connection.execute("SELECT value FROM held WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+
+@contextmanager
+def scratch() -> Iterator[Scratch]:
+    with closing(sqlite3.connect("")) as connection:
+        yield Scratch(connection)

@@ -1,0 +1,135 @@
+"""The language of a text, and each language's stop words."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from clew.errors import UsageError
+from clew.system.files import expanded
+from clew.system.textfiles import read_lines
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the lists inside the package. In a checkout they lie beside it.
+LISTS = _PACKAGE / "stopwords" if (_PACKAGE / "stopwords").is_dir() else _PACKAGE.parent / "stopwords"
+
+AUTO = "auto"
+SAMPLE_BYTES = 1_200
+MIN_CONFIDENCE = 0.5
+MIN_STOP_WORDS = 2  # different ones, that a text must have beyond those of the language that it was expected in
+
+_LIST_NAMES = {
+    "ar": "arabic", "az": "azerbaijani", "bn": "bengali", "da": "danish", "nl": "dutch", "en": "english",
+    "fi": "finnish", "fr": "french", "de": "german", "el": "greek", "hu": "hungarian", "id": "indonesian",
+    "it": "italian", "kk": "kazakh", "ne": "nepali", "no": "norwegian", "pt": "portuguese", "ro": "romanian",
+    "ru": "russian", "sl": "slovene", "es": "spanish", "sv": "swedish", "tg": "tajik", "tr": "turkish",
+}  # fmt: skip
+_MACROLANGUAGES = {"cmn": "zh", "pes": "fa", "nb": "no", "nn": "no"}
+_PRIMARY_TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
+_NO_LANGUAGE = frozenset({"und", "mul", "zxx"})
+
+
+@dataclass(frozen=True)
+class StopList:
+    name: str  # languages, or files' names without their folders
+    words: frozenset[str]
+    language: str = "english"  # to stem by
+
+
+def languages() -> list[str]:
+    return sorted(path.name for path in LISTS.iterdir() if path.is_file() and not path.suffix and path.name[0] != ".")
+
+
+def stop_list(choice: str) -> StopList:
+    """The list that --stopwords names: languages and files, parted by commas. The first language is stemmed by."""
+    if choice.lower() == "none":
+        return StopList("none", frozenset())
+    if choice.lower() == AUTO:
+        return _named("english")
+    parts = [choice] if os.path.exists(expanded(choice)) else [part.strip() for part in choice.split(",")]
+    lists = [_named(part) for part in parts]
+    return StopList(
+        ", ".join(each.name for each in lists),
+        frozenset().union(*(each.words for each in lists)),
+        next((each.language for each in lists if each.name == each.language), "english"),
+    )
+
+
+def _named(choice: str) -> StopList:
+    language = choice.lower()
+    is_language = language in languages()
+    path = LISTS / language if is_language else expanded(choice)
+    if choice and os.path.exists(path):
+        text = "\n".join(re.split(r"\s[#|]", line)[0] for line in read_lines(path, "stop-word file"))
+        return StopList(path.name, _split(text), language if is_language else "english")
+    if language in _LIST_NAMES:
+        return _named(_LIST_NAMES[language])
+    if words := _listed(language):
+        return StopList(language, words, language)
+    raise UsageError(
+        f'"{choice}" is neither a file nor a language: give --stopwords a file of words, '
+        f'a code such as "ja", or one of {", ".join(languages())}.'
+    )
+
+
+def _split(text: str) -> frozenset[str]:
+    """By the rule that pages are, so that "Don’t", a comma-separated line and a quoted list all match."""
+    from clew.parsing.words import words_of
+
+    return frozenset(words_of(text.encode()).decode().split())
+
+
+@lru_cache(256)
+def _listed(code: str) -> frozenset[str]:
+    if code in _LIST_NAMES:
+        return _named(_LIST_NAMES[code]).words
+    import stopwordsiso
+
+    return _split("\n".join(entry for entry in stopwordsiso.stopwords(code) if " " not in entry))
+
+
+def languages_in(text: bytes, language: str | None) -> tuple[str, ...]:
+    """Those whose stop words a text loses: its own, and English where it quotes some, as so many pages do."""
+    if language is None or language == "en":
+        return ("en",)
+    return (language, "en") if b" the " in text or b" and " in text else (language,)
+
+
+def stop_words(codes: tuple[str, ...]) -> frozenset[str]:
+    return frozenset().union(*map(_listed, codes))
+
+
+def language_of(text: bytes, declared: str | None) -> str | None:
+    """An ISO 639 code, or None. Templates often declare the wrong language, so a text that is clear overrules them."""
+    start = max(len(text) - SAMPLE_BYTES, 0) // 2
+    sample = text[start : start + SAMPLE_BYTES]
+    if sample.count(b" the ") + sample.count(b" and ") > len(sample) // 200 + 1:  # spares most pages the detector
+        return "en"
+    expected = _code(declared) if declared else None
+    from turbohtml.detect import detect_language
+
+    letters = sample.decode(errors="ignore")
+    match = detect_language(letters)
+    found = match.language and _code(match.language)
+    if not found or found == expected:
+        return expected
+    if match.script != "Latin" and (match.confidence >= MIN_CONFIDENCE or expected in (None, "en")):
+        return "ja" if (found, expected) == ("zh", "ja") else found  # a short Japanese text may have no kana
+    # The detector is sure of a language even for a list of names, which has no language's stop words.
+    words = _split(letters)
+    rival = 0 if found == (expected or "en") else len(words & _listed(expected or "en"))
+    return found if len(words & _listed(found)) >= rival + MIN_STOP_WORDS else expected
+
+
+@lru_cache(256)
+def _code(tag: str) -> str | None:
+    primary = _PRIMARY_TAG.match(tag.lower())
+    if not primary or primary[1] in _NO_LANGUAGE:
+        return None
+    code = primary[1]
+    if len(code) == 3:
+        from icu4py.locale import Locale
+
+        code = Locale(code).language
+    return _MACROLANGUAGES.get(code, code)

@@ -1,0 +1,162 @@
+"""Stored pages, read with their own lines told from their site's template."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from itertools import chain, compress, repeat
+from operator import not_
+from typing import TypeAlias
+
+import numpy as np
+from xxhash import xxh3_128_hexdigest
+
+from clew.models import LINK_CLOSE, LINK_OPEN
+from clew.parsing.layout import Layout
+from clew.store.codec import decompress
+from clew.store.database import Store
+from clew.store.texts import StoredText
+from clew.text.choosing import HEADINGS, own_lines
+from clew.text.languages import language_of
+from clew.text.lines import Lines, Numbers
+from clew.text.sections import folders_of
+from clew.text.template import MAX_FORM_BYTES, UNIQUE, Template, form_of, learned
+
+BATCH_BYTES = 600_000  # of text
+BATCH_PAGES = 400
+MIN_LISTED = 5  # links that make a page of little else a listing
+
+_MARKS = LINK_OPEN + LINK_CLOSE
+_BACK, _FORTH = (tuple(arrow.encode() for arrow in arrows) for arrows in ("←«‹⟨", "→»›⟩"))
+_LINKED = re.compile(b"%b([^%b]*+)" % (LINK_OPEN, LINK_CLOSE))
+
+
+@dataclass
+class PageText:
+    """A page's lines, each with its links marked, and which of them are its own. Its title is not."""
+
+    stored: StoredText
+    folders: tuple[str, ...]
+    lines: list[bytes]
+    own: bytes  # 1 or 0 for each line, as is the next
+    headings: bytes
+    layout: Layout | None
+
+    @cached_property
+    def main_text(self) -> bytes:
+        return b"\n".join(compress(self.lines, self.own)).translate(None, _MARKS)
+
+    @property
+    def other_text(self) -> bytes:
+        return b"\n".join(compress(self.lines, map(not_, self.own))).translate(None, _MARKS)
+
+    @property
+    def hash(self) -> str:
+        return xxh3_128_hexdigest(self.main_text)
+
+    @property
+    def language(self) -> str | None:
+        return language_of(self.main_text or self.other_text, self.stored.declared_language)
+
+    @property
+    def markdown(self) -> str | None:
+        """None for a web page that was stored without its structure."""
+        from clew.parsing.markdown import markdown_of
+
+        if self.stored.is_html and self.stored.layout is None:
+            return None
+        layout = decompress(self.stored.layout or b"")
+        return markdown_of(b"\n".join(self.lines), layout, set(compress(range(len(self.lines)), self.own)))
+
+    @property
+    def is_listing(self) -> bool | None:
+        """Whether it is mostly links to other pages, or entries under such links. None if its lines cannot tell."""
+        if not self.stored.is_html:
+            return False
+        hrefs = iter(self.layout.hrefs if self.layout else repeat(""))
+        links = linked = entries = in_entries = 0
+        in_entry = False
+        for line, is_own, is_heading in zip(self.lines, self.own, self.headings, strict=True):
+            texts = _LINKED.findall(line) if LINK_OPEN[0] in line else ()
+            away = [text for text in texts if not next(hrefs, "").startswith("#")]
+            if is_own:
+                links, linked = links + len(away), linked + sum(map(len, away))
+                if is_heading and 2 * sum(map(len, away)) > len(line):
+                    in_entry = away[0].decode(errors="replace") not in self.stored.title  # or it is a permalink
+                    entries += in_entry
+                in_entries += len(line) * in_entry
+        size = len(self.main_text)
+        if (links >= MIN_LISTED and 2 * linked > size) or (entries and 3 * in_entries > 2 * size):
+            return True
+        return False if self.stored.layout is not None else None
+
+
+Reader: TypeAlias = Callable[[Iterable[StoredText]], Iterator[PageText]]
+
+
+@contextmanager
+def page_reader(store: Store) -> Iterator[Reader]:
+    """Learn a crawl's templates, and give a function that reads any of its pages by them, in the order given."""
+    with learned(store) as template_of:
+        yield partial(_read, template_of, lru_cache(4_096)(form_of))
+
+
+def _read(
+    template_of: Callable[[tuple[str, ...]], Template], form: Callable[[bytes], bytes], pages: Iterable[StoredText]
+) -> Iterator[PageText]:
+    for batch in _batches(pages):
+        read = [_page(stored, text) for stored, text in batch]
+        web = [(page, text) for page, (stored, text) in zip(read, batch, strict=True) if stored.is_html and text]
+        if web:
+            templates = [template_of(page.folders) for page, _ in web]
+            _choose([page for page, _ in web], [text for _, text in web], templates, form)
+        yield from read
+
+
+def _batches(pages: Iterable[StoredText]) -> Iterator[list[tuple[StoredText, bytes]]]:
+    batch, size = [], 0
+    for stored in pages:
+        batch.append((stored, decompress(stored.text)))
+        size += len(batch[-1][1])
+        if size > BATCH_BYTES or len(batch) >= BATCH_PAGES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _page(stored: StoredText, text: bytes) -> PageText:
+    """With all of its lines but the title for its own, as they are in a file that is no web page."""
+    lines = text.split(b"\n") if text else []
+    own = (b"\0" * bool(stored.title)).ljust(len(lines), b"\1")[: len(lines)]
+    layout = Layout.unpack(decompress(stored.layout)) if stored.layout and stored.is_html else None
+    return PageText(stored, folders_of(stored.url), lines, own, bytes(len(lines)), layout)
+
+
+def _choose(
+    pages: list[PageText], texts: list[bytes], templates: list[Template], form: Callable[[bytes], bytes]
+) -> None:
+    lines = Lines(texts, [page.layout for page in pages])
+    every = list(chain.from_iterable(page.lines for page in pages))
+    found = (map(template.get, page.lines, repeat(UNIQUE)) for page, template in zip(pages, templates, strict=True))
+    repeats: Numbers = np.frombuffer(bytes(chain.from_iterable(found)), np.uint8).astype(np.intp)
+
+    with_links = (repeats == UNIQUE) & (lines.linked > 0) & (lines.size <= MAX_FORM_BYTES)
+    at = np.flatnonzero(with_links & (lines.linked < lines.size))
+    places = zip(at.tolist(), lines.page.take(at).tolist(), strict=True)
+    repeats[at] = [templates[page].get(form(every[line]), UNIQUE) for line, page in places]
+
+    is_pager = np.zeros(lines.count, np.bool_)
+    at = np.flatnonzero(with_links & (2 * lines.linked > lines.size))
+    is_pager[at] = [not line.isascii() and _has_arrow(line) for line in map(every.__getitem__, at.tolist())]
+    is_title = np.zeros(lines.count, np.bool_)
+    is_title[lines.pages.first] = [bool(page.stored.title) for page in pages]
+
+    own, headings = own_lines(lines, repeats, is_title, is_pager).tobytes(), lines.inside(*HEADINGS).tobytes()
+    for page, first, end in zip(pages, lines.pages.first.tolist(), lines.pages.end.tolist(), strict=True):
+        page.own, page.headings = own[first:end], headings[first:end]
+
+
+def _has_arrow(line: bytes) -> bool:
+    bare = line.strip(_MARKS)
+    return bare.startswith(_BACK) or bare.endswith(_FORTH)

@@ -1,0 +1,109 @@
+"""The terms that search knows a text and a query by, and the snippet that shows where they meet.
+
+A term is a run of letters and digits, without case or accents. In a script without spaces each character is a term, and
+a word is a phrase of them, so a page is found however a dictionary would have split it.
+"""
+
+import re
+from collections.abc import Iterator
+from unicodedata import normalize
+
+import regex
+
+from clew.parsing.words import UNSPACED, words_of
+
+MAX_TERMS = 64  # of a query. Any more are not used
+SNIPPET_CHARACTERS = 200
+
+_TERM = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*+|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]*+")
+# Those of Latin, Greek and Cyrillic, and the vowel points of Hebrew and Arabic. In other scripts marks spell the word.
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670]+")
+_UNDECOMPOSED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+_UNDECOMPOSED_LETTER = re.compile(f"[{''.join(_UNDECOMPOSED)}]")
+_PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}++")
+_HAS_UNSPACED = regex.compile(f"[{UNSPACED}]")
+_ASCII_TERM = re.compile("[a-z0-9]+")
+_QUOTES = re.compile('["“”„«»]')
+
+Phrase = list[str]
+Span = tuple[int, int]
+
+
+def terms_of(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_TERM.findall(text.lower())
+    # Each is normalised after the split, so that "™" joins no word, and is split again, since "½" becomes two.
+    bare = _ACCENTS.sub("", normalize("NFKD", _PILED_MARKS.sub(r"\1", " ".join(_TERM.findall(text)))).casefold())
+    return _TERM.findall(normalize("NFC", _UNDECOMPOSED_LETTER.sub(lambda letter: _UNDECOMPOSED[letter[0]], bare)))
+
+
+def for_index(text: str) -> str:
+    """The terms, parted by anything in ASCII but letters and digits. A line of ASCII needs no work."""
+    return "\n".join(line if line.isascii() else " ".join(terms_of(line)) for line in text.split("\n"))
+
+
+def phrases_of(query: str) -> list[Phrase]:
+    """What a page must have: each part in quotes, and each other word. Nothing else in a query has a meaning."""
+    parts: list[str] = []
+    pieces = _QUOTES.split(query.encode(errors="replace").decode())
+    for at, piece in enumerate(pieces):
+        if at % 2 and at < len(pieces) - 1:
+            parts.append(piece)
+        else:
+            for word in piece.split():
+                parts += words_of(word.encode()).decode().split() if _HAS_UNSPACED.search(word) else [word]
+    phrases, room = [], MAX_TERMS
+    for part in dict.fromkeys(parts):
+        if terms := terms_of(part)[:room]:
+            phrases.append(terms)
+            room -= len(terms)
+    return phrases
+
+
+def snippet_of(text: str, phrases: list[Phrase]) -> tuple[str, list[Span]]:
+    """A passage from the line that has most of the phrases, and where in the passage they stand."""
+    lines, wanted = text.split("\n"), [f" {' '.join(phrase)} " for phrase in phrases]
+    best, most = 0, (0, False)
+    for at, line in enumerate(lines):
+        lowered = line.lower()
+        if line.isascii() and not any(phrase[0] in lowered for phrase in phrases):
+            continue
+        terms = f" {' '.join(terms_of(line))} "
+        found = sum(each in terms for each in wanted)
+        score = found, found > 0 and len(line) > SNIPPET_CHARACTERS // 3  # a sentence shows more than a heading
+        if score > most:
+            best, most = at, score
+            if score == (len(wanted), True):
+                break
+    first = next(_spans(lines[best], phrases), (0, 0))[0]
+    whole = " ".join(lines[best : best + SNIPPET_CHARACTERS // 2])
+    start = max(first - SNIPPET_CHARACTERS // 3, 0)
+    if start:
+        start = whole.find(" ", start, first) + 1 or start
+    end = start + SNIPPET_CHARACTERS
+    if end < len(whole):
+        end = space if (space := whole.rfind(" ", end - 30, end + 1)) > 0 else end
+    snippet = "…" * (start > 0) + whole[start:end] + "…" * (end < len(whole))
+    return snippet, _merged(sorted(_spans(snippet, phrases)))
+
+
+def _spans(line: str, phrases: list[Phrase]) -> Iterator[Span]:
+    terms: list[str] = []
+    starts: list[int] = []
+    for match in _TERM.finditer(line):
+        for term in terms_of(match[0]):
+            terms.append(term)
+            starts.append(match.start())
+            for phrase in phrases:
+                if term == phrase[-1] and terms[-len(phrase) :] == phrase:
+                    yield starts[-len(phrase)], match.end()
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
