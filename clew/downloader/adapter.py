@@ -18,7 +18,6 @@ from types import SimpleNamespace
 from typing import Any, Final, cast
 from weakref import WeakSet
 
-import requests
 from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
@@ -151,6 +150,7 @@ class Adapter(HTTPAdapter):
 
     def __init__(self, context: ssl.SSLContext | None) -> None:
         self._context = context
+        self._pools: dict[str, Any] = {}  # by origin
         super().__init__(MAX_CONNECTIONS, MAX_PER_HOST)
 
     def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
@@ -162,14 +162,24 @@ class Adapter(HTTPAdapter):
         manager.pool_classes_by_scheme = _POOLS
         return manager
 
+    def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        """Finding an origin's pool takes a tenth of a request's processor time, so it is remembered."""
+        if (pool := self._pools.get(request.url)) is None:
+            if len(self._pools) >= MAX_CONNECTIONS:
+                self._pools.clear()
+            pool = self._pools[request.url] = super().get_connection_with_tls_context(request, *args, **kwargs)
+        return pool
+
+    def request_url(self, request: Any, proxies: Any) -> str:
+        """Only a proxy needs one: the connection sends the exchange's own."""
+        return super().request_url(request, proxies) if proxies else "/"
+
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """The context holds the authorities already."""
 
-    def build_response(self, req: Any, resp: Any) -> requests.Response:
-        """Without cookies, as we have a jar of our own."""
-        response = requests.Response()
-        response.status_code, response.raw = resp.status, resp
-        return response
+    def build_response(self, req: Any, resp: Any) -> Any:
+        """urllib3's response as it is. That of requests adds a cookie jar, and we have our own."""
+        return resp
 
 
 adapter_for = lru_cache(maxsize=16)(Adapter)

@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 from functools import lru_cache
 from http.client import HTTPException
-from typing import Final
+from typing import Final, cast
 from urllib.parse import quote_from_bytes
 
 import requests
@@ -42,7 +42,7 @@ def fetch(request: Request) -> Response:
         prepared = _prepare(request)
         proxy = _proxy_for(exchange.origin)
         with closing(_send(prepared, request, proxy)) as answer:
-            _read(answer.raw, request, response, proxy)
+            _read(answer, request, response, proxy)
     except Exception as error:
         response.failure = _failure(error, request, proxy)
     if response.failure is STALE:
@@ -92,12 +92,13 @@ def _proxy_for(origin: str) -> str | None:
     return url
 
 
-def _send(prepared: requests.PreparedRequest, request: Request, proxy: str | None) -> requests.Response:
+def _send(prepared: requests.PreparedRequest, request: Request, proxy: str | None) -> urllib3.HTTPResponse:
     """By the adapter and not a Session, which would read a redirect's body whole and add passwords from .netrc."""
     needs_tls = request.url.startswith("https") or (proxy or "").startswith("https")
     with _starting:
         transport = adapter.adapter_for(tls_context(request.ca_bundle) if needs_tls else None)
-    return transport.send(prepared, stream=True, proxies={"all": proxy} if proxy else None)
+    answer = transport.send(prepared, stream=True, proxies={"all": proxy} if proxy else None)
+    return cast(urllib3.HTTPResponse, answer)
 
 
 def _read(answer: urllib3.HTTPResponse, request: Request, response: Response, proxy: str | None) -> None:
