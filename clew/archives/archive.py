@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from clew.models import REDIRECTS, Failure, Response
 from clew.urls import WEB_PREFIXES, normalise, resolve
@@ -62,6 +62,17 @@ class Archive(Protocol):
 
         A damaged record gives a Response with a failure. Raises ClewError if the archive itself has gone.
         """
+
+
+@runtime_checkable
+class SlowToIndex(Protocol):
+    """An archive that must read all its files to build its index, which the crawl therefore keeps."""
+
+    def index_to_keep(self) -> Any:
+        """The index as JSON data; None if the one that was kept still holds."""
+
+    def restore_index(self, kept: Any) -> None:
+        """Use what `index_to_keep` gave in an earlier run, as far as it fits the files as they are now."""
 
 
 class BadRecord(Exception):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -128,6 +128,19 @@ class RawPages(_Edition):
 
 class JsonPages(_Edition):
     description = "course corpus (JSON pages)"
+    _kept: Mapping[str, str] = {}  # URLs by file
+
+    def restore_index(self, kept: Any) -> None:
+        self._kept = kept
+
+    def index_to_keep(self) -> Any:
+        """A file that gave no URL is left out, so that it is read again: it may have been mended."""
+        urls = {name: url for name, url in self._urls.items() if url}
+        return urls if urls != self._kept else None
+
+    @cached_property
+    def _urls(self) -> dict[str, str | None]:
+        return {name: self._kept.get(name) or page_url(self.shelf, name) for name in self._files()}
 
     @cached_property
     def signature(self) -> str:
@@ -145,8 +158,7 @@ class JsonPages(_Edition):
             raise gone(self.shelf.path) from None
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
-        for name in self._files():
-            yield name, page_url(self.shelf, name)
+        return iter(self._urls.items())
 
     def content(self, data: bytes, response: Response) -> None:
         try:

@@ -67,6 +67,7 @@ class WarcFiles:
 
     def __init__(self, paths: tuple[str, ...]) -> None:
         self.paths = paths
+        self._kept: _Index | None = None
 
     def __reduce__(self) -> tuple[type, tuple[tuple[str, ...]]]:
         return WarcFiles, ((),)  # a place names its own file, and a folder may hold thousands
@@ -84,7 +85,37 @@ class WarcFiles:
         return "warc:" + digest.hexdigest()
 
     @cached_property
+    def _versions(self) -> list[list[int]]:
+        """Each file's size and time. A damaged file that has been replaced by a sound one keeps its signature."""
+        try:
+            return [[stat.st_size, stat.st_mtime_ns] for stat in map(os.stat, self.paths)]
+        except OSError as error:
+            raise _unreadable(error.filename, error) from None
+
+    def index_to_keep(self) -> Any:
+        if self._kept:
+            return None
+        versions, index, numbers = self._versions, self._index, {path: at for at, path in enumerate(self.paths)}
+        places = {
+            url: [spot and (numbers[spot.path], spot.offset) for spot in spots] for url, spots in index.places.items()
+        }
+        return [self.signature, versions, places, index.first_html, index.manifest.dump(), index.warnings]
+
+    def restore_index(self, kept: Any) -> None:
+        signature, versions, places, first_html, manifest, warnings = kept
+        if (signature, versions) != (self.signature, self._versions):
+            return
+
+        def spot(number: int, offset: int) -> _Spot:
+            return _Spot(self.paths[number], versions[number][0], offset)
+
+        places = {url: (spot(*own), body and spot(*body)) for url, (own, body) in places.items()}
+        self._kept = _Index(places, first_html, Manifest.parse(manifest), warnings)
+
+    @cached_property
     def _index(self) -> _Index:
+        if self._kept:
+            return self._kept
         indexer = _Indexer()
         for path in self.paths:
             try:

@@ -87,7 +87,9 @@ class Zip:
         raise BadRecord("the record is damaged in the zip")
 
 
-_in_this_process = lru_cache(1)(Zip)
+@lru_cache(1)
+def _in_this_process(path: str, size: int, opening: bytes) -> Zip:
+    return Zip(path, size, opening)
 
 
 def _name_of(entry: ZipInfo) -> str | None:

@@ -119,10 +119,10 @@ class Outages:
             url = self._latest
         return split(url) if url else None
 
-    def hold(self, request: Held, check: Address) -> bool:
+    def hold(self, held: Held, check: Address) -> bool:
         """Keep a request until a health check passes. True when none is under way yet."""
         first = check.host not in self.open
-        self.open.setdefault(check.host, Outage(time.monotonic())).held.append(request)
+        self.open.setdefault(check.host, Outage(time.monotonic())).held.append(held)
         return first
 
     def is_away(self, host: str, answer: Response) -> bool:

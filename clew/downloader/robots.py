@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from clew.models import Failure, Request, Response
 from clew.parsing.robots import MAX_BYTES, Robots
-from clew.store import fetching
+from clew.store import robots as saved_robots
 from clew.store.database import Store
 from clew.urls import WEB_PREFIXES
 
@@ -71,7 +71,7 @@ class RobotsCache:
         """None when robots.txt has yet to be fetched, or fetched again."""
         permission = self._cache.get(origin)
         if permission is None:
-            if not (saved := self._store and fetching.robots(self._store, origin)):
+            if not (saved := self._store and saved_robots.response(self._store, origin)):
                 return None
             expires = (saved.fetched_at or 0) + LIFETIME
             permission = self._remember(origin, Permission(expires, Robots(_rules_in(saved), self._agent)))
@@ -80,7 +80,7 @@ class RobotsCache:
     def put(self, origin: str, response: Response) -> Permission:
         permission = self._remember(origin, _permission_from(origin, response, self._agent))
         if self._store and not permission.failure:
-            fetching.save_robots(self._store, origin, response.fetched_at or time.time(), _rules_in(response))
+            saved_robots.save(self._store, origin, response.fetched_at or time.time(), _rules_in(response))
         return permission
 
     def forget_failures(self) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from clew.archives.archive import SlowToIndex
 from clew.browser.finding import check_browser
 from clew.engine import plan as planning
 from clew.engine.loop import crawl
@@ -20,7 +21,7 @@ from clew.reports.answers import Answers, answers
 from clew.reports.links import Graph, LinkCounts
 from clew.reports.vocabulary import stemmer
 from clew.settings import Settings
-from clew.store import restarts, robots, urls
+from clew.store import archive_index, restarts, robots, urls
 from clew.store.database import NoCrawl, Store, check_sqlite, reading, writing
 from clew.store.fetching import count_may_pass
 from clew.store.folder import PICKLES_NOTICE, StateFolder
@@ -127,6 +128,8 @@ def crawled(
         stack.callback(restarts.settle, folder)
         replacing = restart and restarts.set_aside(folder)
         store = stack.enter_context(writing(folder))
+        if isinstance(archive, SlowToIndex) and (index := archive_index.load(store)):
+            archive.restore_index(index)
         if (saved := bool(store.meta.settings)) or not plan:
             plan = (
                 planning.resumed(store, source, archive, given, hooks)
@@ -215,6 +218,8 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
     for notice in plan.notices:
         log.warning("%s", notice)
 
+    if isinstance(archive, SlowToIndex) and (index := archive.index_to_keep()):
+        archive_index.save(store, index)
     pipeline = Pipeline(store, settings, hooks, archive)
     known = set(plan.before.seed if plan.before else ())
     for seed in settings.seed:

@@ -1,4 +1,4 @@
-"""What the downloader keeps: robots.txt files, cookies and last tries, and what it looks up in other tables."""
+"""What the downloader keeps: cookies and last tries, and what it looks up in other tables."""
 
 import json
 import sqlite3
@@ -8,6 +8,7 @@ from typing import Any
 
 from clew.errors import ClewError
 from clew.models import PASSING_CAUSES, PASSING_STATUSES, Look, Rendered, Response
+from clew.store import robots
 from clew.store.codec import decompress
 from clew.store.database import Store, reading
 from clew.store.folder import StateFolder
@@ -17,16 +18,6 @@ _MAY_PASS = f"""(
     (fate = 'failed' AND rule IN {(*PASSING_CAUSES, "robots-unavailable")})
     OR (fate IN ('downloaded', 'checked') AND status IN {tuple(sorted(PASSING_STATUSES))})
 )"""
-
-
-def robots(store: Store, origin: str) -> Response | None:
-    """An origin's saved robots.txt, however old."""
-    row = store.execute("SELECT body, fetched_at FROM robots WHERE origin = ?", (origin,)).fetchone()
-    return Response(f"{origin}/robots.txt", 200, body=row[0], fetched_at=row[1]) if row else None
-
-
-def save_robots(store: Store, origin: str, fetched_at: float, body: bytes) -> None:
-    store.execute("INSERT OR REPLACE INTO robots VALUES (?, ?, ?)", (origin, fetched_at, body))
 
 
 def cookies(store: Store) -> list[list[Any]]:
@@ -95,7 +86,7 @@ class PreviousCrawl:
         return self._ask(lambda store, keys: _response(store, keys.find(url), url))
 
     def robots(self, origin: str) -> Response | None:
-        return self._ask(lambda store, _: robots(store, origin))
+        return self._ask(lambda store, _: robots.response(store, origin))
 
     def _ask(self, question: Callable[[Store, Keys], Response | None]) -> Response | None:
         try:

@@ -12,6 +12,7 @@ STEPS = {
     1: """
         CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);
         CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
+        CREATE TABLE archive_index (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
         CREATE TABLE asked (url TEXT, code TEXT, answer TEXT NOT NULL, PRIMARY KEY (url, code)) WITHOUT ROWID;
         CREATE TABLE anchors (
             id INTEGER PRIMARY KEY, names BLOB NOT NULL, with_fragments BLOB NOT NULL, without_fragments BLOB NOT NULL,

@@ -103,6 +103,8 @@ CREATE TABLE robots (origin TEXT PRIMARY KEY, fetched_at REAL NOT NULL, body BLO
 CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);  -- JSON. Secret: no report or export reads it
 -- URLs that are due a last try before the crawl ends, or have had it.
 CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
+-- At most one row: compressed JSON that only the archive reads. It saves time, and may be deleted.
+CREATE TABLE archive_index (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
 -- What each rule or function of the user's own answered about a URL, as JSON.
 CREATE TABLE asked (url TEXT, code TEXT, answer TEXT NOT NULL, PRIMARY KEY (url, code)) WITHOUT ROWID;
 

@@ -33,6 +33,8 @@ PATIENCE = 600.0  # seconds that a running crawl waits without workers, before i
 
 @dataclass(eq=False)
 class _Worker:
+    """One of the cluster's workers: whether it is fit for this crawl, and its unanswered calls."""
+
     address: str
     threads: int
     executor: Executor
@@ -44,6 +46,8 @@ class _Worker:
 
 
 class _Executor(Executor):
+    """Sends calls of one kind to the cluster."""
+
     def __init__(self, send: Callable[[Future[Any], Call], None], waits: bool, limit: float | None) -> None:
         self._send, self._waits, self._limit = send, waits, limit
 
@@ -55,6 +59,8 @@ class _Executor(Executor):
 
 
 class Cluster:
+    """Watches who joins and leaves, and gives each call to the least busy worker that is fit."""
+
     def __init__(self, client: Any, address: str, needs: Needs) -> None:
         self.threads = 0  # of the workers that are fit for work
         self._client = client
