@@ -63,6 +63,8 @@ class Probe:
 
 @dataclass
 class _Findings:
+    """A group of answers: those that may be soft 404s, and the probes that will tell."""
+
     suspects: list[Answer] = field(default_factory=list)
     has_pages: bool = False  # that are no suspects
     probes: list[Probe] = field(default_factory=list)

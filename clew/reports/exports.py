@@ -9,24 +9,17 @@ from typing import Any, NamedTuple
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.reports.vocabulary import word_counts
 from clew.settings import Settings
-from clew.store import anchors, texts
+from clew.store import anchors, graph, texts, urls
+from clew.store import exports as stored
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
 
 Row = dict[str, Any]
 
-_ORIGINAL = "(SELECT final_url FROM pages o WHERE o.id = p.original)"
-_PAGES = "FROM pages p CROSS JOIN urls u USING (id) CROSS JOIN contents USING (seq)"
-
 
 def pages(store: Store, settings: Settings) -> Iterator[Row]:
     """Every page that answered, error pages included, in crawl order."""
-    for row in _rows(
-        store,
-        "SELECT p.url, final_url, p.status, depth, title, words, kind, media_type AS content_type, size, out_links,"
-        f" nodes, load_time, parse_time, fetched_at, reused, {_ORIGINAL} AS original, id AS redirects, headers"
-        f" {_PAGES} WHERE NOT asset ORDER BY seq",
-    ):
+    for row in stored.pages(store):
         yield row | {
             "load_time": row["load_time"] and round(row["load_time"], 4),
             "parse_time": row["parse_time"] and round(row["parse_time"], 5),
@@ -48,10 +41,12 @@ def _joined(pairs: list[list[str]]) -> dict[str, str]:
 def _redirects(store: Store, id: int, first: str) -> list[str]:
     """The URLs that redirected on the way from `first` to a page, in order."""
     chain: list[str] = []
-    step = "SELECT id, url FROM urls WHERE id = (SELECT parent FROM urls WHERE id = ?1) AND target = ?1"
-    while first not in chain and (row := store.execute(step, (id,)).fetchone()) and row[1] not in chain:
-        id = row[0]
-        chain.insert(0, row[1])
+    row = urls.get(store, id)
+    while first not in chain and row.parent and (above := urls.get(store, row.parent)).target == row.id:
+        if above.url in chain:
+            break
+        chain.insert(0, above.url)
+        row = above
     return chain if first in chain else [first]
 
 
@@ -59,13 +54,8 @@ def documents(store: Store, settings: Settings) -> Iterator[Row]:
     """The unique pages that hold text, in crawl order, as an indexer wants them."""
     from clew.text.pages import page_reader
 
-    rows = _rows(
-        store,
-        f"SELECT final_url AS url, title, depth, kind, {_ORIGINAL} AS original, words, media_type AS content_type,"
-        f" fetched_at, metadata, text {_PAGES} WHERE counted AND kind != 'other' ORDER BY seq",
-    )
     with page_reader(store) as read:
-        for row, page in zip(rows, read(texts.in_crawl_order(store)), strict=True):
+        for row, page in zip(stored.documents(store), read(texts.in_crawl_order(store)), strict=True):
             yield row | {
                 "fetched_at": _moment(row["fetched_at"]),
                 "metadata": json.loads(row["metadata"]),
@@ -81,11 +71,7 @@ def documents(store: Store, settings: Settings) -> Iterator[Row]:
 
 def skipped(store: Store, settings: Settings) -> Iterator[Row]:
     """Every URL that was refused, is not in the corpus, or failed."""
-    for row in _rows(
-        store,
-        "SELECT url, rule, reason, trap, fate, title AS family FROM urls LEFT JOIN families ON name = urls.family"
-        " WHERE fate IN ('skipped', 'missing', 'failed') ORDER BY id",
-    ):
+    for row in stored.skipped(store):
         yield row | {"trap": bool(row["trap"])}
 
 
@@ -96,13 +82,13 @@ def links(store: Store, settings: Settings) -> Iterator[Row]:
     targets = Targets(store)
 
     @lru_cache(20_000)
-    def target(id: int) -> Any:
-        row = store.execute("SELECT url, fate, status, internal FROM urls WHERE id = ?", (id,)).fetchone()
-        return *row, Health(targets.health[id]).name.lower() if targets.has_health[id] else None
+    def target(id: int) -> tuple[str, str, int | None, int, str | None]:
+        row, known = urls.get(store, id), Health(targets.health[id]).name.lower() if targets.has_health[id] else None
+        return row.url, row.fate, row.status, row.internal, known
 
     kinds = [kind.name.lower() for kind in LinkKind]
-    query = "SELECT seq, final_url, links FROM pages JOIN contents USING (seq) ORDER BY seq"
-    for seq, source, packed in store.execute(query):
+    for seq, _, packed in graph.links(store):
+        source = graph.page_url(store, seq)
         texts: dict[tuple[int, int], dict[str, str]] = {}  # by fragment
         for label in anchors.labels(store, seq):
             found = texts.setdefault((label.target, LinkKind.ANCHOR), {})
@@ -130,12 +116,6 @@ def phrases(store: Store, settings: Settings) -> Iterator[Row]:
 
     for phrase, count, score in collocations(store, settings):
         yield {"phrase": phrase, "count": count, "score": score}
-
-
-def _rows(store: Store, query: str) -> Iterator[Row]:
-    cursor = store.execute(query)
-    names = [column[0] for column in cursor.description]
-    return (dict(zip(names, values, strict=True)) for values in cursor)
 
 
 def _moment(seconds: float | None) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from clew.reports.hops import Hops
 from clew.reports.malformed import fault_of
-from clew.store import checks
+from clew.store import checks, urls
 from clew.store.database import Store
 
 HOLDERS = 10  # how many of the pages that hold a broken link are named
@@ -40,7 +40,7 @@ class Targets:
     """Arrays that are indexed by the ids of all URLs."""
 
     def __init__(self, store: Store) -> None:
-        size = checks.last_id(store) + 1
+        size = urls.newest(store) + 1
         self.health = health = np.zeros(size, np.uint8)
         leads_to = np.zeros(size, np.uint32)  # 0 for a URL that leads to no other
         for ids, is_unsure, is_dead, targets in checks.outcomes(store):

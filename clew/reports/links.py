@@ -4,13 +4,9 @@ A page's links are packed in one blob, so questions about all of them go through
 holds one batch and a few bytes for each URL.
 """
 
-import json
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import groupby
-from sqlite3 import connect
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +16,8 @@ from clew.models import KIND_MASK, LAST_OUT_LINK, Fate, LinkKind
 from clew.reports.anchors import Anchors
 from clew.reports.health import HOLDERS, BadLink, Health, Targets
 from clew.reports.hops import Hop, Hops
-from clew.store import anchors
-from clew.store.codec import pack_links, unpack_links
+from clew.store import anchors, graph, pages, urls
+from clew.store.codec import unpack_links
 from clew.store.database import Store
 
 BATCH_BYTES = 1_000_000
@@ -90,83 +86,56 @@ class Graph:
         texts_on = lru_cache(200)(lambda seq: _texts_on(store, seq))
         if not wanted.any():
             return
-        with closing(connect("")) as scratch:  # a temporary file
-            scratch.execute("CREATE TABLE targets (id INTEGER PRIMARY KEY, url, internal, pages)")
-            scratch.execute("CREATE TABLE held (id, seq, PRIMARY KEY (id, seq)) WITHOUT ROWID")
-            holders = np.zeros(len(wanted), np.uint32)
-            for batch in _batches(store):
-                chosen = wanted[batch.targets]
-                pairs = np.unique(batch.targets[chosen].astype(np.int64) << 32 | batch.sources[chosen])
-                targets, sources = pairs >> 32, pairs & 0xFFFFFFFF
-                # A broken link in a footer is on every page, so only its first few holders are kept.
-                named = holders[targets] + np.arange(len(pairs)) - np.searchsorted(targets, targets) < HOLDERS
-                kept = zip(targets[named].tolist(), sources[named].tolist(), strict=True)
-                scratch.executemany("INSERT INTO held VALUES (?, ?)", kept)
-                np.add.at(holders, targets, 1)
-            for id in map(int, np.flatnonzero(wanted)):
-                row = store.execute("SELECT id, url, internal FROM urls WHERE id = ?", (id,)).fetchone()
-                scratch.execute("INSERT INTO targets VALUES (?, ?, ?, ?)", (*row, int(holders[id])))
-            rows = scratch.execute(
-                "SELECT id, url, internal, pages, seq FROM targets JOIN held USING (id) ORDER BY url, id, seq"
-            )
-            for (id, url, internal, count), group in groupby(rows, lambda row: row[:4]):
-                *way, end = hops.of(id)
-                seqs = [row[4] for row in group]
-                pages, texts = [_page_url(store, seq) for seq in seqs], [texts_on(seq).get(id, "") for seq in seqs]
-                noted = next((hop.reason for hop in way if hop.fate == Fate.REDIRECTED and hop.reason), None)
-                reason = self.targets.malformed.get(id) or noted or end.reason or f"it answered {end.status}"
-                if is_built and internal == 1 and end.status == 404:
-                    reason = "the folder has no such file"
-                if any(hop.fate == Fate.SKIPPED for hop in way):
-                    reason += ", when asked for without its tracking or session parameters"
-                final_url = end.url if any(hop.fate == Fate.REDIRECTED for hop in way) else url
-                yield BadLink(url, final_url, internal == 1, end.status, reason, count, pages, texts)
+        holders = np.zeros(len(wanted), np.uint32)
+        for id, url, internal, seqs in graph.by_target(store, _first_holders(store, wanted, holders)):
+            *way, end = hops.of(id)
+            named = [graph.page_url(store, seq) for seq in seqs]
+            texts = [texts_on(seq).get(id, "") for seq in seqs]
+            noted = next((hop.reason for hop in way if hop.fate == Fate.REDIRECTED and hop.reason), None)
+            reason = self.targets.malformed.get(id) or noted or end.reason or f"it answered {end.status}"
+            if is_built and internal == 1 and end.status == 404:
+                reason = "the folder has no such file"
+            if any(hop.fate == Fate.SKIPPED for hop in way):
+                reason += ", when asked for without its tracking or session parameters"
+            final_url = end.url if any(hop.fate == Fate.REDIRECTED for hop in way) else url
+            yield BadLink(url, final_url, internal == 1, end.status, reason, int(holders[id]), named, texts)
+
+
+def _first_holders(store: Store, wanted: NDArray[np.bool_], holders: NDArray[np.uint32]) -> Iterator[tuple[int, int]]:
+    """The id of each wanted target with the seq of each of its first pages. Counts all its pages in `holders`."""
+    for batch in _batches(store):
+        chosen = wanted[batch.targets]
+        pairs = np.unique(batch.targets[chosen].astype(np.int64) << 32 | batch.sources[chosen])
+        targets, sources = pairs >> 32, pairs & 0xFFFFFFFF
+        # A broken link in a footer is on every page, so only its first few holders are kept.
+        named = holders[targets] + np.arange(len(pairs)) - np.searchsorted(targets, targets) < HOLDERS
+        yield from zip(targets[named].tolist(), sources[named].tolist(), strict=True)
+        np.add.at(holders, targets, 1)
 
 
 def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[str]]:
     """How many other pages link to a URL, in any form or through redirects, and some of them, in crawl order."""
-    aliases = [id]
-    if store.meta.counts.get("redirected"):
-        rows = store.execute(
-            "WITH RECURSIVE redirects AS MATERIALIZED (SELECT id, target FROM urls WHERE fate = 'redirected'),"
-            " aliases (id) AS (VALUES (?) UNION SELECT r.id FROM redirects r JOIN aliases a ON r.target = a.id)"
-            " SELECT id FROM aliases",
-            (id,),
-        )
-        aliases = [alias for (alias,) in rows]
-    path = store.one("SELECT url FROM urls WHERE id = ?", id).partition("?")[0]
+    aliases = graph.aliases(store, id) if store.meta.counts.get("redirected") else [id]
+    path = urls.get(store, id).url.partition("?")[0]
     for form, clean in sorted(Hops(store).replaced(path), reverse=True):  # a form is admitted before its cleaner one
         if clean in aliases:
             aliases.append(form)
-    holds = np.zeros((store.one("SELECT max(seq) FROM pages") or 0) + 1, np.bool_)
+    holds = np.zeros(pages.last_seq(store) + 1, np.bool_)
     if len(aliases) <= 3:  # beyond that, one pass that unpacks everything is quicker
         for alias in aliases:
-            holds[_holding(store, alias)] = True
+            holds[graph.holding(store, alias)] = True
     else:
         for batch in _batches(store):
             holds[batch.sources[np.isin(batch.targets, aliases)]] = True
-    holds[[seq for (seq,) in store.execute("SELECT seq FROM pages WHERE id = ?", (id,))]] = False
+    if page := pages.get(store, id):
+        holds[page.seq] = False
     sources = np.flatnonzero(holds)
-    return len(sources), [_page_url(store, seq) for seq in sources[offset : offset + limit].tolist()]
-
-
-def _holding(store: Store, id: int) -> list[int]:
-    """The seq of each page that links to an id. SQLite finds its four bytes, so most blobs are never unpacked."""
-    # A first match that runs into the kinds, after the ids, is none. One that straddles two ids needs a second look.
-    lists = store.execute(
-        "SELECT json_group_array(seq) FILTER (WHERE at % 4 = 1), json_group_array(seq) FILTER (WHERE at % 4 != 1) FROM"
-        " (SELECT seq, instr(links, ?1) AS at FROM contents"
-        " WHERE instr(links, ?1) BETWEEN 1 AND length(links) / 5 * 4 - 3)",
-        (pack_links([id], []),),
-    )
-    sure, doubtful = map(json.loads, lists.fetchone())
-    query = "SELECT links FROM contents WHERE seq = ?"
-    return [*sure, *(seq for seq in doubtful if id in unpack_links(store.one(query, seq))[0])]
+    return len(sources), [graph.page_url(store, seq) for seq in sources[offset : offset + limit].tolist()]
 
 
 def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[tuple[LinkKind, Hop]]]:
     """How many links a page has, and some of them in the order that it holds them, each with its target's fate."""
-    packed = store.one("SELECT links FROM pages JOIN contents USING (seq) WHERE id = ?", id) or b""
+    packed = pages.links(store, id)
     pairs = dict.fromkeys((target, code & KIND_MASK) for target, code in zip(*unpack_links(packed), strict=True))
     shown = list(pairs)[offset : offset + limit]
     hops = Hops(store)
@@ -178,14 +147,10 @@ def _texts_on(store: Store, seq: int) -> dict[int, str]:
     return {label.target: label.text for label in reversed(anchors.labels(store, seq)) if label.text}
 
 
-def _page_url(store: Store, seq: int) -> str:
-    return str(store.one("SELECT final_url FROM pages WHERE seq = ?", seq))
-
-
 def _batches(store: Store) -> Iterator[_Batch]:
     """Every page's links."""
     rows, size = [], 0
-    for row in store.execute("SELECT seq, counted, links FROM contents CROSS JOIN pages USING (seq) ORDER BY seq"):
+    for row in graph.links(store):
         rows.append(row)
         size += len(row[2]) + 100
         if size > BATCH_BYTES:

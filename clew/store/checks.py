@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.models import CHALLENGE, CLEAN_URL, KIND_MASK, LOOKALIKE, SOFT_404, LinkKind, Purpose, Verdict
+from clew.store import pages
 from clew.store.codec import unpack_links
 from clew.store.database import Store
 from clew.store.graph import ASKED_FOR
@@ -42,13 +43,12 @@ def answers(store: Store) -> Iterator[Answer]:
 
 def text(store: Store, id: int) -> bytes:
     """Of a page, or of a document that was only checked. Compressed, as codec.py reads it."""
-    query = "SELECT text FROM pages JOIN contents USING (seq) WHERE id = ?"
-    return bytes(store.one(query, id) or store.one("SELECT text FROM anchors WHERE id = ?", id) or b"")
+    return bytes(pages.text(store, id) or store.one("SELECT text FROM anchors WHERE id = ?", id) or b"")
 
 
 def linked_from(store: Store, id: int, *kinds: LinkKind) -> list[int]:
     """The targets of a page's links of these kinds."""
-    packed = store.one("SELECT links FROM pages JOIN contents USING (seq) WHERE id = ?", id) or b""
+    packed = pages.links(store, id)
     return [target for target, code in zip(*unpack_links(packed), strict=True) if code & KIND_MASK in kinds]
 
 
@@ -89,10 +89,6 @@ def unread(store: Store) -> list[str]:
 
 def got_past_seeds(store: Store) -> bool:
     return bool(store.one("SELECT 1 FROM pages CROSS JOIN urls USING (id) WHERE counted AND (root OR depth) LIMIT 1"))
-
-
-def last_id(store: Store) -> int:
-    return store.one("SELECT max(id) FROM urls") or 0
 
 
 def outcomes(store: Store) -> Iterator[NDArray[np.int64]]:

@@ -1,6 +1,5 @@
 """Opening a crawl's SQLite file, to write or to read, with its errors put into plain words."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -88,13 +87,6 @@ class Store:
         """The first column of the first row, or None."""
         row = self.execute(query, values).fetchone()
         return row and row[0]
-
-    def get(self, name: str, default: Any = None) -> Any:
-        value = self.one("SELECT value FROM meta WHERE name = ?", name)
-        return default if value is None else json.loads(value)
-
-    def set(self, name: str, value: Any) -> None:
-        self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
 
     def fit_cache(self, urls: int) -> None:
         """Keep more of the file in memory as the crawl grows, within bounds."""

@@ -1,8 +1,12 @@
 """The links and redirects between a crawl's URLs, as the reports read them."""
 
-from collections.abc import Collection, Iterator
+import json
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby
 
-from clew.store.database import Store
+from clew.store import urls
+from clew.store.codec import pack_links, unpack_links
+from clew.store.database import Store, scratch
 
 # A condition on urls. Its first test is the quicker, and most rows of a large crawl end there.
 ASKED_FOR = "fate != 'queued' AND fate IN ('downloaded', 'checked', 'failed', 'redirected')"
@@ -24,3 +28,49 @@ def traps_of(store: Store, rules: Collection[str], prefix: str) -> Iterator[tupl
     among = ", ".join("?" * len(rules))
     query = f"SELECT id, url, rule FROM urls WHERE trap AND rule IN ({among}) AND instr(url, ?) = 1"
     return store.execute(query, (*rules, prefix))
+
+
+def aliases(store: Store, id: int) -> list[int]:
+    """An id, and those of all the URLs whose redirects lead to it."""
+    query = """
+        WITH RECURSIVE redirects AS MATERIALIZED (SELECT id, target FROM urls WHERE fate = 'redirected'),
+        aliases (id) AS (VALUES (?) UNION SELECT r.id FROM redirects r JOIN aliases a ON r.target = a.id)
+        SELECT id FROM aliases
+    """
+    return [alias for (alias,) in store.execute(query, (id,))]
+
+
+def links(store: Store) -> Iterator[tuple[int, int, bytes]]:
+    """In crawl order, each download's seq, whether it is a unique page, and its packed links."""
+    return store.execute("SELECT seq, counted, links FROM contents CROSS JOIN pages USING (seq) ORDER BY seq")
+
+
+def page_url(store: Store, seq: int) -> str:
+    return str(store.one("SELECT final_url FROM pages WHERE seq = ?", seq))
+
+
+def holding(store: Store, id: int) -> list[int]:
+    """The seq of each page that links to an id. SQLite finds its four bytes, so most blobs are never unpacked."""
+    # A first match that runs into the kinds, after the ids, is none. One that straddles two ids needs a second look.
+    lists = store.execute(
+        "SELECT json_group_array(seq) FILTER (WHERE at % 4 = 1), json_group_array(seq) FILTER (WHERE at % 4 != 1) FROM"
+        " (SELECT seq, instr(links, ?1) AS at FROM contents"
+        " WHERE instr(links, ?1) BETWEEN 1 AND length(links) / 5 * 4 - 3)",
+        (pack_links([id], []),),
+    )
+    sure, doubtful = map(json.loads, lists.fetchone())
+    query = "SELECT links FROM contents WHERE seq = ?"
+    return [*sure, *(seq for seq in doubtful if id in unpack_links(store.one(query, seq))[0])]
+
+
+def by_target(store: Store, held: Iterable[tuple[int, int]]) -> Iterator[tuple[int, str, int, list[int]]]:
+    """Sort pairs of a target's id and a page's seq on disk. Gives each id, URL and `internal` with its seqs, by URL."""
+    with scratch() as sorter:
+        sorter.execute("CREATE TABLE targets (id INTEGER PRIMARY KEY, url, internal)")
+        sorter.execute("CREATE TABLE held (id, seq, PRIMARY KEY (id, seq)) WITHOUT ROWID")
+        sorter.executemany("INSERT INTO held VALUES (?, ?)", held)
+        targets = (urls.get(store, id) for (id,) in sorter.execute("SELECT DISTINCT id FROM held"))
+        sorter.executemany("INSERT INTO targets VALUES (?, ?, ?)", ((row.id, row.url, row.internal) for row in targets))
+        rows = sorter.execute("SELECT id, url, internal, seq FROM targets JOIN held USING (id) ORDER BY url, id, seq")
+        for (id, url, internal), group in groupby(rows, lambda row: row[:3]):
+            yield id, url, internal, [row[3] for row in group]

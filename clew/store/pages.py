@@ -47,6 +47,7 @@ class Download:
 class SavedPage(NamedTuple):
     """The columns of a page's row that are asked for one page at a time. schema.py explains them."""
 
+    seq: int
     final_url: str
     status: int
     asset: int

@@ -36,6 +36,8 @@ class Indexed(NamedTuple):
 
 
 class Found(NamedTuple):
+    """A page that matches a search."""
+
     url: str
     title: str
     text: bytes

@@ -1,10 +1,8 @@
 """Reading the totals of words, with the counts that still wait in the log. SQLite sorts, so memory stays small."""
 
-import sqlite3
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
 
-from clew.store.database import Store
+from clew.store.database import Store, scratch
 from clew.store.schema import LOGGED_WORDS
 
 FIRST_ROWS = 5_000  # a limit lets SQLite keep a few rows instead of sorting all, and most readers want no more
@@ -25,10 +23,10 @@ def ranked(store: Store, only_prose: bool) -> Iterator[tuple[str, int]]:
 
 def ranked_sums(counts: Iterable[tuple[str, int]]) -> Generator[tuple[str, int]]:
     """Add up counts by word in a temporary file, and rank them likewise."""
-    with closing(sqlite3.connect("")) as scratch:
-        scratch.execute("CREATE TABLE counts (word TEXT, total INTEGER)")
-        scratch.executemany("INSERT INTO counts VALUES (?, ?)", counts)
-        yield from scratch.execute("SELECT word, sum(total) FROM counts GROUP BY word ORDER BY 2 DESC, 1")
+    with scratch() as sums:
+        sums.execute("CREATE TABLE counts (word TEXT, total INTEGER)")
+        sums.executemany("INSERT INTO counts VALUES (?, ?)", counts)
+        yield from sums.execute("SELECT word, sum(total) FROM counts GROUP BY word ORDER BY 2 DESC, 1")
 
 
 def _query(store: Store, only_prose: bool) -> str:
