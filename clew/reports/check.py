@@ -1,7 +1,7 @@
 """What a link check found, and whether it passes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
@@ -16,6 +16,7 @@ from clew.scope import Patterns
 from clew.settings import Settings
 from clew.store import checks
 from clew.store.database import Store
+from clew.store.figures import unrendered_hosts
 from clew.store.progress import State
 from clew.urls import split
 
@@ -69,12 +70,6 @@ def findings(store: Store, settings: Settings, ignored: Ignored, failure: ClewEr
     broken, unverified = (
         [*graph.bad_links(health), *anchors.bad_links(health)] for health in (Health.BROKEN, Health.UNVERIFIED)
     )
-    state = State(store.meta.state)
-    unfinished = [str(failure)] if failure else [_ENDINGS[state]] if state in _ENDINGS else []
-    unfinished += _unread(url for url in checks.unread(store) if not ignored.match(url))
-    refused = (group for group in groups if group.kind in ("robots", "nofollow"))
-    if not checks.got_past_seeds(store):
-        unfinished += [f"It got no further than its first page. {group.summary}" for group in refused]
     return Check(
         pages=store.meta.pages,
         checked=links.checked + anchors.counts.working + anchors.counts.broken,
@@ -84,11 +79,19 @@ def findings(store: Store, settings: Settings, ignored: Ignored, failure: ClewEr
         unchecked=groups,
         unchecked_anchors=anchors.counts.unchecked,
         cautions=shortfalls(store, gaps(store, settings)),
-        unfinished=unfinished,
+        unfinished=list(_unfinished(store, settings, ignored, failure)),
     )
 
 
-def _unread(urls: Iterable[str]) -> list[str]:
-    found = list(urls)
-    more = f" and {len(found) - 1:,} more of the site's pages" if len(found) > 1 else ""
-    return [f"{found[0]}{more} could not be read, so links may have been missed."] if found else []
+def _unfinished(store: Store, settings: Settings, ignored: Ignored, failure: ClewError | None) -> Iterator[str]:
+    if ending := str(failure) if failure else _ENDINGS.get(State(store.meta.state)):
+        yield ending
+    for urls, trouble in (
+        (checks.unread(store), "could not be read, so links may have been missed"),
+        (checks.forbidden_from_the_start(store), "may not be crawled, and nothing else leads on: add --ignore-robots"),
+    ):
+        if urls := [url for url in urls if not ignored.match(url)]:
+            more = f" and {len(urls) - 1:,} more of the site's pages" if len(urls) > 1 else ""
+            yield f"{urls[0]}{more} {trouble}."
+    for host in unrendered_hosts(store) if settings.render != "never" else ():
+        yield f"{host} looks like a JavaScript app, and no browser could run it: install one, or add --render never."

@@ -64,6 +64,8 @@ def _by_kind(graph: Graph, settings: Settings) -> dict[str, NDArray[np.intp]]:
         kind = "queued" if fate == "queued" else rule if rule in _GROUPS else "file" if internal else "other-site"
         if kind in ("file", "other-site") and not (settings.live or settings.base_url):
             kind = "not-in-corpus"
+        elif kind == "file" and settings.checks:  # only a trap rule keeps a check from asking for one
+            kind = "trap"
         kind_by_id[ids] = kinds.index(kind)
     links = np.flatnonzero(graph.linked & graph.targets.has_health & (graph.health == Health.UNCHECKED))
     return {kind: links[kind_by_id[graph.targets.ends[links]] == at] for at, kind in enumerate(kinds)}

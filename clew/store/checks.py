@@ -87,8 +87,15 @@ def unread(store: Store) -> list[str]:
     return [url for (url,) in store.execute(query)]
 
 
-def got_past_seeds(store: Store) -> bool:
-    return bool(store.one("SELECT 1 FROM pages CROSS JOIN urls USING (id) WHERE counted AND (root OR depth) LIMIT 1"))
+def forbidden_from_the_start(store: Store) -> list[str]:
+    """The pages in scope that robots.txt or nofollow forbade, if the crawl read none but its seeds."""
+    if store.one("SELECT 1 FROM pages CROSS JOIN urls USING (id) WHERE counted AND (root OR depth) LIMIT 1"):
+        return []
+    query = f"""
+        SELECT url FROM urls WHERE internal = 1 AND (rule = 'nofollow' OR rule = 'robots' AND purpose = {Purpose.PAGE})
+        ORDER BY id
+    """
+    return [url for (url,) in store.execute(query)]
 
 
 def outcomes(store: Store) -> Iterator[NDArray[np.int64]]:

@@ -52,8 +52,11 @@ def test_nothing_outside_is_read_but_through_the_folders_own_symbolic_links(chec
 
 def test_other_sites_are_asked_only_with_external(check, built):
     back = Reply("", 301, {"Location": "https://docs.test/no.html"})
-    with Site({"/ok": article("ok", "/deeper"), "/back": back}) as other:
-        site = built({"index.html": article("home", *map(other.url, ("/ok#no", "/gone", "/back")), "no.png")})
+    robots = b"User-agent: *\nDisallow: /private"
+    with Site({"/ok": article("ok", "/deeper"), "/back": back, "/robots.txt": robots}) as other:
+        site = built(
+            {"index.html": article("home", *map(other.url, ("/ok#no", "/gone", "/back", "/private")), "no.png")}
+        )
         assert (paths(check(site).faults), other.paths) == (["/no.png"], [])
         found = check(site, external=True, base_url="https://docs.test/")
     assert paths(found.faults) == ["/back", "/gone", "/ok#no", "https://docs.test/no.png"]

@@ -17,7 +17,14 @@ def test_all_that_the_site_refers_to_is_checked_and_no_other_site_is_asked(check
         long = "/load?" + "m" * 300
         embeds = f"<link rel=stylesheet href=/s.css><img src={other.url('/a.png')}><script src={long}></script>"
         routes = {
-            "/": article("home", "/s.css", "/no.pdf", "/no", "#late", body=embeds + "<script src=/a.js></script>"),
+            "/": article(
+                "home",
+                "/s.css",
+                "/no.pdf",
+                "/no",
+                "#late",
+                body=embeds + "<link rel=api href=/wp-json/>" + "<script src=/a.js></script>",
+            ),
             "/s.css": css("@import '/t.css'; /* url(old.png) */"),
             "/t.css": css(f"a {{ background: url(no.png), url({other.url('/b.png')}) }}"),
             "/a.js": Reply("make().id = 'late'", headers={"content-type": "application/javascript"}),
@@ -25,7 +32,7 @@ def test_all_that_the_site_refers_to_is_checked_and_no_other_site_is_asked(check
         with Site(routes) as site:
             found = check(site.url())
     assert (paths(found.faults), paths(found.unverified)) == ([long, "/no", "/no.pdf", "/no.png"], ["/#late"])
-    assert (other.paths, [(group.kind, group.count) for group in found.unchecked]) == ([], [("other-site", 2)])
+    assert (other.paths, {group.kind: group.count for group in found.unchecked}) == ([], {"other-site": 2, "trap": 1})
 
 
 def test_links_that_work_in_a_browser_are_no_faults(check):
@@ -100,6 +107,7 @@ def test_check_links_finds_soft_404s_and_a_finished_crawl_asks_nothing_more(craw
     [
         ({}, {"max_pages": 1}),
         ({"/a": Reply("", 429)}, {}),
+        ({"/robots.txt": b"User-agent: *\nDisallow: /a"}, {}),
         ({"/a": Reply("", 403, {"cf-mitigated": "challenge"})}, {}),
         ({"/": "<meta name=robots content=nofollow>" + article("home", "/a")}, {}),
     ],
