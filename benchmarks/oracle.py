@@ -25,15 +25,16 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from clew.models import KIND_MASK, LAST_OUT_LINK, MALFORMED, Page, Response
 from clew.parsing import parse
+from clew.system.textfiles import decode
 
 SEED = 1
 FIXED_BASE = "http://example.org/folder/page"
 NOT_TWO_SLASHES = re.compile(r"^\s*(https?:)(?!//[^/])/*", re.IGNORECASE)
-SILENT = {"script", "style", "template", "iframe", "noframes", "noembed"}
+SILENT = {"script", "style", "template", "iframe", "noframes", "noembed", "rp", "rt", "rtc"}
 PARTING_NAMES = """
     address article aside blockquote br button caption center dd desc details dialog dir div dl dt fieldset
     figcaption figure footer form frame h1 h2 h3 h4 h5 h6 header hgroup hr iframe input legend li listing main
-    menu nav ol optgroup option p plaintext pre rp rt search section select summary svg table td text textarea
+    menu nav ol optgroup option p plaintext pre search section select summary svg table td text textarea
     th title tr ul xmp
 """
 PARTING = set(PARTING_NAMES.split())
@@ -159,7 +160,7 @@ def main() -> None:
     differences = defaultdict(list)
     for _, response in zip(range(arguments.pages), sample(arguments.corpus, urls), strict=False):
         page = parse(response)
-        markup = (response.body or b"").decode(page.encoding or "utf-8", "replace")
+        markup = decode(response.body or b"", page.encoding)[0]
         soup = BeautifulSoup(markup, arguments.parser)
         links, words = their_links(soup, response.url), their_words(their_text(soup))
         found = list(link_differences(our_links(page), links, soup))

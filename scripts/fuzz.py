@@ -25,6 +25,9 @@ from clew.archives.detect import open_archive
 from clew.archives.record import Record, course_key, encode, file_name
 from clew.cli.config import read_config
 from clew.errors import ClewError
+from clew.models import Response
+from clew.parsing import parse
+from clew.parsing.markdown import markdown_of
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
 from clew.scope import Patterns
@@ -86,6 +89,13 @@ def robots(path: Path) -> None:
     storable(rules.sitemaps, rules.allows(f"{URL}a/{'a' * 400}?b=%7e"))
 
 
+def page(path: Path) -> None:
+    for media_type in ("text/html", "application/xhtml+xml", "text/plain"):
+        found = parse(Response(URL, 200, (("content-type", media_type),), path.read_bytes()))
+        storable(found.text.decode(), found.title, found.heading, found.metadata, found.links, found.hyperlinks)
+        storable(found.ids, markdown_of(found.text, found.layout))
+
+
 def sitemap(path: Path) -> None:
     found = read_sitemap(path.read_bytes(), URL)
     storable(found.pages, found.sitemaps, found.problem)
@@ -124,6 +134,12 @@ ARC = b"filedesc://a 0 20200101000000 text/plain 9\n1 0 x\nU\n\n\n%b 0 202001010
 WARCS = [b"".join(WARC), ARC % (URL.encode(), len(OK + PAGE) + 2, OK, PAGE)]
 URLSET = b'<?xml version="1.0" encoding="utf-8"?><urlset xmlns="s"><url><loc>http://h/?a&amp;b</loc></url></urlset>'
 FEED = b'<feed><entry><link rel="alternate" href="/a"/></entry><item><guid><![CDATA[http://h/]]></guid></item></feed>'
+HTML = [
+    b'<meta charset=sjis><title>a</title><base href=/b/><h1 id=c>d</h1><p><a href="e?\x82\xa0#f"><b>g<p>h</a></b>',
+    b"<table><caption>a<tr><th colspan=2>b<tr><td rowspan=2><a href=c>d</a><td><ol start=3><li>e<pre> f\n\ng</table>",
+    b"<div role=main><svg><title>a</title><a xlink:href=b><![CDATA[c]]></a></svg><template shadowrootmode=open>d",
+    b'<script type=application/ld+json>{"datePublished": "2020-01-02"}</script><ruby>a<rt>b</ruby><select><option>c',
+]
 ROBOTS = b"User-agent: *\nCrawl-delay: 1.5\nDisallow: /a*b$ # c\nAllow: /%7Ea?b=\nSitemap: http://h/s.xml\n"
 SEEDS = [b"# mine\nhttp://h.org/a # b\n<h.org:80>\n", b'sep=;\nname;url\n"A";"https://h.org/"\n', b"a\th.org\n1,h.org"]
 TOML = b'source = "h.org"\nallow = ["*.h.org/a"]\ndelay = ["h=2", 1]\ntop = 0x5\ntimeout = 1.5\nstopwords = "none"\n'
@@ -137,6 +153,7 @@ READERS: dict[str, tuple[Callable[[Path], object], str, list[bytes]]] = {
     "zip": (archive, "a.zip", [zipped(zipfile.ZIP_STORED), zipped(zipfile.ZIP_DEFLATED)]),
     "warc": (archive, "a.warc", [*WARCS, b"".join(gzip.compress(record, mtime=0) for record in WARC)]),
     "warc-gz": (gzipped_warc, "a.warc.gz", WARCS[:1]),
+    "page": (page, "a.html", HTML),
     "sitemap": (sitemap, "a.xml", [URLSET, FEED, gzip.compress(URLSET, mtime=0), b"http://h/a\r\nhttp://h/b\n"]),
     "robots": (robots, "robots.txt", [ROBOTS, ROBOTS.decode().encode("utf-16")]),
     "seeds": (read_seeds, "seeds.csv", SEEDS),

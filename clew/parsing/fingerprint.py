@@ -1,7 +1,7 @@
 """A page's text as hashes, by which duplicates and repeats are told.
 
-A phrase is a word with the next three in its block. Phrases stop at the end of a block and leave out the text
-of links, so reordering a list or a menu makes no new ones. Numbers, months and weekdays all count as one word,
+A phrase, or shingle, is a word with the next three in its block. Phrases stop at the end of a block and leave out the
+text of links, so reordering a list or a menu makes no new ones. Numbers, months and weekdays all count as one word,
 and phrases that merely echo the URL are dropped, so an empty calendar or search page has nothing new to say.
 
 A whole batch of pages is hashed as one array, which is many times as quick as making a Python object of each word.
@@ -19,13 +19,13 @@ from xxhash import xxh3_64_intdigest
 from clew.models import LINK_CLOSE, LINK_OPEN, Fingerprint, Page
 
 MAX_TEXT = 50_000  # bytes from the start of a page that its phrases are taken from
-MIN_TWIN_PHRASES = 20
+MIN_PHRASES_FOR_BANDS = 20
 MAX_BATCH = 16  # pages; more would not stay in the processor's cache
 
 _LINK = re.compile(LINK_OPEN + b"[^" + LINK_CLOSE + b"]*" + LINK_CLOSE)
 HASH = re.compile(r"\b(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{6,}\b")  # names a version, and says nothing of it
 _DIGITS = re.compile(r"\d+")
-_APOLOGY = re.compile(
+_NOT_FOUND = re.compile(
     r"^\W*(?:error\W*)?404\b|\b(?:page|file|404) not found\b|^\W*not found\b|\bnothing found\b|\bno such page\b",
     re.I,
 )
@@ -131,10 +131,10 @@ def _fingerprint(page: Page, body: bytes, phrases: bytes, every: bytes, places: 
         f"{HASH.sub('', page.title)}\n{_DIGITS.sub('', HASH.sub('', page.heading))}".encode(errors="replace")
     )
     titles = f"{page.title}\n{page.heading}".lower()
-    apology = page.word_count < 1000 and ("found" in titles or "404" in titles or "no such" in titles)
+    not_found = page.word_count < 1000 and ("found" in titles or "404" in titles or "no such" in titles)
     bands: tuple[int, ...] = ()
     start, middle, end = places
-    if end - start >= 4 * MIN_TWIN_PHRASES:
+    if end - start >= 4 * MIN_PHRASES_FOR_BANDS:
         # MinHash: pages that share most phrases are likely to share the three that follow any fixed value.
         seed = xxh3_64_intdigest(titles.encode(errors="replace"))
         middle = min(middle, end - 12)
@@ -144,4 +144,6 @@ def _fingerprint(page: Page, body: bytes, phrases: bytes, every: bytes, places: 
             xxh3_64_intdigest(every[middle : middle + 12]),  # for a copy under another title
         )
     asks_for_password = b"password" in body and bool(_PASSWORD_FIELD.search(body))
-    return Fingerprint(digest, bands, phrases, heading, apology and bool(_APOLOGY.search(titles)), asks_for_password)
+    return Fingerprint(
+        digest, bands, phrases, heading, not_found and bool(_NOT_FOUND.search(titles)), asks_for_password
+    )

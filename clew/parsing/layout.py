@@ -29,6 +29,8 @@ BREAK = "n"  # a line ends, as at <br>
 NUMBERS = "#"  # the next of `Layout.numbers` belongs to the element that has just opened
 LINK_START, LINK_END = "<", ">"  # these become the text's LINK_OPEN and LINK_CLOSE, and are not stored
 
+MAX_PATH = 64  # elements of a block's path: past this it keeps the outermost ones, and the innermost
+
 _TAGS = {ord(letter): tag for tag, letter in LETTERS.items()}
 _END, _BREAK, _NUMBERS = (END + BREAK + NUMBERS).encode()
 _KINDS = {
@@ -127,4 +129,4 @@ def _inside(block: Block, tag: str) -> Block:
     elif tag in _KINDS and kind is not BlockKind.CODE:
         kind = _KINDS[tag]
         level = int(tag[1]) if kind is BlockKind.HEADING else 0
-    return Block(kind, level, region, (*path, box))
+    return Block(kind, level, region, (*path[: MAX_PATH - 1], box))

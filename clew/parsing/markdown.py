@@ -21,6 +21,8 @@ _SYNTAX = re.compile(r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 _OPENING_SYNTAX = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[#>+=|-]|:-))")
 _NOT_IN_CELLS = frozenset({"table", "pre", "ul", "ol", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"})
 
+_Grid = dict[Box | None, tuple[int, int]]  # each cell's row and column
+
 
 class _Line(NamedTuple):
     """A line that is to be written, with its text and links already in Markdown."""
@@ -47,7 +49,7 @@ def markdown_of(text: bytes, layout: bytes, keep: Container[int] | None = None) 
     for box, group in groupby(kept, lambda line: _unit(line.block, grids)):
         members = list(group)
         block = members[0].block
-        if box in grids:
+        if box in grids and _cell_of(block) in grids[box]:
             writer.write(block.path[: block.path.index(box)], _table(grids[box], members))
         elif block.kind is BlockKind.CODE:
             writer.write(block.path, _fenced(members))
@@ -128,11 +130,11 @@ def _inline(lines: list[str], targets: Iterator[str | None]) -> Iterator[str]:
         continued = unclosed
 
 
-def _unit(block: Block, grids: Container[Box]) -> Box | None:
+def _unit(block: Block, grids: dict[Box, _Grid]) -> Box | None:
     """The element whose lines are written together: a table of data, a block of code, or the innermost."""
     for box in block.path:
         if box.tag == "pre" or box in grids:
-            return box if box.tag == "pre" or block.kind is BlockKind.CELL else block.path[-1]
+            return box if box.tag == "pre" or _cell_of(block) in grids[box] else block.path[-1]
     return block.path[-1] if block.path else None
 
 
@@ -140,9 +142,6 @@ def _fenced(lines: list[_Line]) -> list[str]:
     code = "\n".join(line.block.code for line in lines).lstrip("\n")
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
     return [fence, *code.split("\n"), fence]
-
-
-_Grid = dict[Box, tuple[int, int]]  # each cell's row and column
 
 
 def _data_tables(blocks: list[Block]) -> dict[Box, _Grid]:
@@ -198,7 +197,7 @@ def _table(grid: _Grid, lines: list[_Line]) -> list[str]:
     """Markdown needs a row of headings. It is the table's first row, and is empty if that is not among the lines."""
     cells: dict[int, dict[int, list[str]]] = {0: {}}
     for line in lines:
-        row, column = next(grid[box] for box in reversed(line.block.path) if box in grid)
+        row, column = grid[_cell_of(line.block)]
         cells.setdefault(row, {}).setdefault(column, []).append(line.text.replace("|", "\\|"))
     columns = range(1 + max(max(row, default=0) for row in cells.values()))
     rows = [["<br>".join(row.get(column, ())) for column in columns] for row in cells.values()]

@@ -8,6 +8,8 @@ MAX_CONTROL_SHARE = 0.05  # random bytes have twice as many
 
 
 class Format(Enum):
+    """How a body is read."""
+
     HTML = auto()
     XML = auto()
     PLAIN = auto()

@@ -10,6 +10,7 @@ from clew.parsing.layout import BREAK, END, LETTERS, LINK_END, LINK_START, MARK,
 from clew.parsing.spacing import collapse_lines, one_line
 from clew.parsing.tags import BLOCKS, BREAKS, HIDDEN, PREFORMATTED, ROLES
 
+MAX_HREFS = 5_000_000  # characters in a layout. An unclosed link is repeated in every paragraph after it
 MAX_HEADING = 5_000  # characters that are read: an h1 that is left unclosed holds the rest of the page
 
 _OPENS = {tag: MARK + letter for tag, letter in LETTERS.items()}
@@ -49,6 +50,7 @@ class TextReader:
         self._code: list[str] = []
         self._numbers: list[list[int]] = []
         self._hrefs: list[str] = []
+        self._room_for_hrefs = MAX_HREFS
         self._in_link = self._in_code = False
         self._walk(tree.document)
         self.text, letters, filled = split_marked("".join(self._pieces))
@@ -120,7 +122,8 @@ class TextReader:
             self.link_texts[element] = one_line(_MARKS.sub(" ", inner) if MARK in inner else inner)
         if not inner:
             return before
-        self._hrefs.append(href)
+        self._room_for_hrefs -= len(href)
+        self._hrefs.append(href if self._room_for_hrefs >= 0 else "about:blank")
         return f"{before}{_LINK_START}{inner}{_LINK_END}{after}"
 
     def _read_numbers(self, element: Element, names: tuple[str, ...]) -> None:

@@ -96,6 +96,18 @@ def test_any_soup_of_tags_has_a_block_for_each_line():
         assert markdown_of(page.text, page.layout).count("word") == page.text.count(b"word"), body
 
 
+@pytest.mark.parametrize("depth", [0, *range(58, 66)])
+def test_no_line_of_a_table_is_lost_however_deep_it_stands(depth):
+    table = "<table><caption>a<tr><td>b<td><li>c<tr><td><div>d</div><td><svg><td>e</svg></table>"
+    written = markdown(f"{'<div>' * depth}<table><tr><td>{table}</table>")
+    assert [letter for letter in written.replace("<br>", "") if letter.isalpha()] == list("abcde")
+
+
+def test_an_unclosed_link_does_not_swell_the_layout(monkeypatch):
+    monkeypatch.setattr("clew.parsing.text.MAX_HREFS", 4)
+    assert markdown("<p><a href=/a>x<p>y<p>z") == "[x](http://site.test/a)\n\n[y](http://site.test/a)\n\nz"
+
+
 def test_ids_are_those_that_a_fragment_can_name():
     page = read("<h1 id=a>x</h1><a name='b c' id=d></a><p id=a><input name=no><template><p id=no></template><p id=''>")
     assert sorted(page.ids) == ["a", "b c", "d"]
