@@ -34,7 +34,6 @@ _IMAGE = int(LinkKind.IMAGE)  # a plain number is quicker in the busiest paths
 # The attributes of the common lazy loaders, and last the one that holds only a placeholder beside them.
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo", "src")
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset", "data-original-set", "srcset")
-_BESIDES_SRC = frozenset(_LAZY_SOURCES + _LAZY_SETS) - {"src"}
 _LAZY_BACKGROUNDS = ("data-bg", "data-background-image", "data-background", "background")
 _PLAIN_NAMES = ("src", "srcset", "data-src", "data-srcset")
 _BACKGROUNDS = "[data-bg], [data-background-image], [data-background], :is(body, table, td, th)[background]"
@@ -145,9 +144,6 @@ class LinkReader:
         self._add_source(refresh_target(attribute(element, "content")), LinkKind.REFRESH)
 
     def _image(self, element: Element) -> None:
-        if _BESIDES_SRC.isdisjoint(element.attrs):  # most images, for which this spares ten look-ups
-            self._add_source(element.attr("src"), _IMAGE)
-            return
         # Where a script loads images lazily, src is only a placeholder.
         self._add_source(_first(element, _LAZY_SOURCES), _IMAGE)
         if srcset := _first(element, _LAZY_SETS):

@@ -16,6 +16,8 @@ logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
 class Pdf(NamedTuple):
+    """What could be read from a PDF."""
+
     title: str
     text: str
     problem: str | None  # why some or all of the text is missing

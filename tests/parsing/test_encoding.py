@@ -14,16 +14,9 @@ def html5lib_cases(folder):
 
 
 def test_html5lib_cases_choose_the_same_encoding(conformance):
-    """The one deliberate difference: with nothing declared they expect windows-1252; we try UTF-8 first.
-
-    So those cases get a last byte that is not UTF-8, which must then leave windows-1252.
-    """
     cases = list(html5lib_cases(conformance / "encoding"))
     assert len(cases) > 80
     for body, expected in cases:
-        if expected == "windows-1252":
-            assert read(body).encoding in ("windows-1252", "utf-8")
-            body += b"\xff"
         assert read(body).encoding == expected, body[:200]
 
 
@@ -64,7 +57,7 @@ def test_with_no_declaration_utf8_is_tried_first(encoding, name):
     ],
 )
 def test_labels_mean_what_they_mean_to_browsers(label, codec, text):
-    assert words(f"<p>{text}".encode(codec), f"text/html; charset={label}") == [text]
+    assert read(f"<p>{text}".encode(codec), f"text/html; charset={label}").text.decode() == text
 
 
 def test_utf16_with_a_mark_is_text_despite_its_nuls():
