@@ -77,7 +77,7 @@ def test_a_killed_crawl_reports_and_resumes_with_the_words_and_marks_in_its_logs
     with monkeypatch.context() as patch:
         patch.setattr("clew.engine.loop.CHECKPOINT_SECONDS", 0)
         patch.setattr(
-            Pipeline, "checkpoint", lambda pipeline, _: checkpoint(pipeline, State.RUNNING)
+            Pipeline, "checkpoint", lambda pipeline, *_: checkpoint(pipeline, State.RUNNING)
         )  # never the last one
         killed = crawl(source, traps="rules", max_pages=59)
     with reading(StateFolder(killed.state)) as store:
