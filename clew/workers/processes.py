@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
 from functools import partial
-from multiprocessing import resource_tracker
+from multiprocessing import connection, resource_tracker
 from queue import SimpleQueue
 from typing import Any
 
@@ -87,6 +87,9 @@ class _Worker:
 
     def _receive(self, pipe: Any) -> None:
         try:
+            # On Windows the pipes of a process that dies while it starts stay open.
+            if pipe not in connection.wait([pipe, self._process.sentinel]):
+                return
             for number, payload in _received(pipe):
                 result, error = pickle.loads(payload)
                 if error is None:
@@ -94,6 +97,7 @@ class _Worker:
                 else:
                     self.calls.pop(number).set_exception(error)
         finally:
+            pipe.close()
             with self._lock:
                 self._is_dead = True
             self._outbox.put(None)

@@ -26,7 +26,7 @@ def test_the_zoo_gives_up_every_planted_page_and_no_trap_costs_more_than_its_bud
     assert {name: cost for name, (_, cost) in tallies.items() if EXHIBITS[name].endless and cost > BUDGET} == {}
 
 
-def test_endless_subdomains_end_and_real_ones_are_crawled(crawl, monkeypatch):
+def test_endless_subdomains_end_and_real_ones_are_crawled(crawl, monkeypatch, threads):
     def route(handler):
         host, port = handler.headers["Host"].split(":")
         label = host.split(".")[0]
