@@ -2,7 +2,7 @@
 
 1. Set aside what the markup itself calls navigation, sidebars, footers and controls.
 2. Find the content: the page's `main`, or else the element with the most unique text and the least template.
-3. Keep its unique lines, and those repeated ones that are part of the flow, such as headings, labels and code.
+3. Keep its unique lines, and those repeated ones that are part of it, such as headings, labels and code.
 
 A page's result never depends on the other pages of its batch.
 """
@@ -10,18 +10,20 @@ A page's result never depends on the other pages of its batch.
 import numpy as np
 
 from clew.text.lines import Lines, Mask, Numbers
-from clew.text.template import COMMON, FIXED, UNIQUE
+from clew.text.template import COMMON, FIXED, SITE_WIDE, UNIQUE
 
 # What a byte adds to an element's claim to be the content.
-UNIQUE_WEIGHT, LINK_WEIGHT, COMMON_WEIGHT, MENU_WEIGHT, LANDMARK_WEIGHT, TEMPLATE_WEIGHT = 20, 3, 4, -6, -4, -20
-CONTENT_SHARE = 0.6  # of a page's own unlinked text, that the content must hold
+UNIQUE_WEIGHT, LINK_WEIGHT, COMMON_WEIGHT = 20, 6, 4
+LABEL_WEIGHT, DOUBT_WEIGHT, TEMPLATE_WEIGHT = -2, -5, -20
+CONTENT_SHARE = 0.6  # of a page's own text, that the content must hold
 MAIN_SHARE = 0.5  # the same for a `main` element to be believed
 WRAPPER_SHARE = 0.8  # a landmark with more was left unclosed, or is misused
+SLACK_SHARE = 0.1  # of a page's template, that the content may take in by being a wider element
 
 PASSAGE_BYTES = 200  # of unlinked text, which is then more than a caption or a date
 LABEL_BYTES = 40
-MENU_ITEM_BYTES = 30
 IN_FLOW_BYTES = 400  # the most template that can stand within an article as part of it
+MENU_LINES = 3
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _CONTAINERS = ("div", "section", "article", "main", "form", "table", "tr", "td", "blockquote")
@@ -30,56 +32,76 @@ _CONTAINERS = ("div", "section", "article", "main", "form", "table", "tr", "td",
 def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) -> Mask:
     """`repeats` says how often the site has each line. `is_pager` marks links with arrows, as to the next post."""
     size, linked = lines.size * ~is_title, lines.linked
-    is_link, is_heading = 2 * linked > size, lines.inside(*HEADINGS)
-    is_template = (repeats == FIXED) | ((repeats == COMMON) & is_link & ~is_heading)
+    is_link, is_heading, is_short = 2 * linked > size, lines.inside(*HEADINGS), size <= LABEL_BYTES
+    is_template = (repeats >= FIXED) | ((repeats == COMMON) & is_link & ~is_heading)
     plain = (size - linked) * ~is_template
-    set_aside = _landmarks(lines, plain, is_link) | is_title
+    set_aside = _landmarks(lines, plain, is_link, is_heading) | _forms(lines, repeats == UNIQUE) | is_title
     candidate = ~is_template & ~set_aside
     plain *= candidate
     has_passage = lines.on_page(plain) >= PASSAGE_BYTES
 
     # With no template to go by, short links are taken for a menu.
-    is_menu = is_link & (size <= MENU_ITEM_BYTES) & has_passage & (lines.on_page(is_template) == 0)
-    weights = np.select(
-        [set_aside, is_template, repeats == COMMON, is_menu],
-        [LANDMARK_WEIGHT * size, TEMPLATE_WEIGHT * size, COMMON_WEIGHT * size, MENU_WEIGHT * size],
-        UNIQUE_WEIGHT * plain + LINK_WEIGHT * linked,
+    is_menu = is_link & is_short & ~is_heading & has_passage & (lines.on_page(is_template) == 0)
+    is_label = is_template & is_short & ~is_link & (repeats < SITE_WIDE)
+    weights = size * np.select(
+        [set_aside, is_label, is_template & (repeats == COMMON), is_template, repeats == COMMON, is_menu, is_link],
+        [DOUBT_WEIGHT, LABEL_WEIGHT, DOUBT_WEIGHT, TEMPLATE_WEIGHT, COMMON_WEIGHT, DOUBT_WEIGHT, LINK_WEIGHT],
+        UNIQUE_WEIGHT,
     )
     content, is_stated = _content(lines, weights, plain, size * candidate)
     own: Mask = candidate & content
 
     h1 = lines.inside("h1") & candidate
-    body = own & (~is_link | is_heading)
+    body = own & (~is_link | is_heading | ~has_passage)
     is_within = (lines.before(body) > 0) & (lines.before(body) < lines.on_page(body))
     above_h1 = (lines.before(h1) == 0) & (lines.on_page(h1) > 0) & ~is_heading
     own &= ~(is_link & has_passage & ~is_within & (above_h1 | is_pager))
-    own &= ~_current_menu_items(lines, own & ~is_heading, is_template & is_link)
-    own |= _in_flow(lines, is_template & content & ~set_aside, repeats, is_within)
-    own |= is_heading & ~is_link & content & ~set_aside & lines.ahead(own)
+    # A menu shows the page that one is on without a link, which makes that line unique.
+    in_menu = lines.behind(is_template & is_link) & lines.ahead(is_template & is_link) & lines.inside("li")
+    own &= ~(in_menu & is_short & ~is_heading)
+
+    repeated = is_template & content & ~set_aside
+    # Content with no template beyond one of its ends may have taken in the header or the footer there.
+    frame = ~content & (is_template | set_aside) & ~is_title
+    frame_above, frame_below = lines.before(frame), lines.on_page(frame) - lines.before(frame)
+    is_framed = (
+        np.where(is_within, frame_above + frame_below, np.where(lines.before(body), frame_below, frame_above)) > 0
+    )
+    own |= _in_flow(lines, repeated, repeats, is_within)
+    own |= _of_section(lines, repeated & is_framed & (repeats < SITE_WIDE), repeats, is_link, is_within)
+    own |= is_heading & (is_framed | ~is_link) & repeated & lines.ahead(own)
 
     outside = lines.runs(candidate & ~content & ~is_stated & (repeats == UNIQUE))
-    passages = outside.cover(outside.total(plain) >= np.maximum(PASSAGE_BYTES, outside.total(linked)))
-    own |= passages | (h1 & ~is_link & (repeats == UNIQUE))
+    own |= outside.cover(outside.total(plain) >= np.maximum(PASSAGE_BYTES, outside.total(linked)))
+    own |= h1 & ~is_link & (repeats == UNIQUE)
     return own
 
 
-def _landmarks(lines: Lines, plain: Numbers, is_link: Mask) -> Mask:
+def _landmarks(lines: Lines, plain: Numbers, is_link: Mask, is_heading: Mask) -> Mask:
     """The lines that the markup says are no content."""
     elements, page = lines.elements, lines.element_page
     in_main = lines.inside("main", "article")
     # An article has its own header, and its asides are notes, unless they are links or have headings as widgets do.
-    is_note = lines.are("aside") & (elements.total(lines.inside(*HEADINGS)) == 0)
+    is_note = lines.are("aside") & (elements.total(is_heading) == 0)
     is_note &= 2 * elements.total(lines.linked) < elements.total(lines.size)
     is_inner = in_main.take(elements.first) & (lines.are("header") | is_note)
-    is_heading_only = lines.are("header") & (elements.total(is_link) == 0) & (elements.total(lines.inside("h1")) > 0)
-    landmarks = lines.are("nav", "aside", "header", "footer", "dialog") & ~is_inner & ~is_heading_only
+    is_headline = lines.are("header") & (elements.total(is_link) == 0) & (elements.total(lines.inside("h1")) > 0)
+    landmarks = lines.are("nav", "aside", "header", "footer", "dialog") & ~is_inner & ~is_headline
 
     held, whole = elements.total(plain), lines.pages.total(plain).take(page)
     main_lines = lines.pages.total(in_main).take(page)
     wraps_main = (elements.total(in_main) == main_lines) & (elements.end - elements.first > main_lines)
     is_wrapper = (held > WRAPPER_SHARE * whole) & (held >= PASSAGE_BYTES) & ((main_lines == 0) | wraps_main)
-    in_heading = lines.inside(*HEADINGS)  # where a button only folds the section
-    return elements.cover(landmarks & ~is_wrapper) | (lines.inside("button", "select") & ~in_heading)
+    is_control = lines.inside("button", "select") & ~is_heading  # in a heading, a button only folds its section
+    return elements.cover(landmarks & ~is_wrapper) | is_control
+
+
+def _forms(lines: Lines, is_unique: Mask) -> Mask:
+    """The forms that other pages have too, as for comments, each with the box and heading around it."""
+    elements = lines.elements
+    is_shared = elements.total(is_unique) == 0
+    in_form = elements.cover(lines.are("form") & is_shared)
+    return elements.cover(lines.are("form", "div", "section") & is_shared & (elements.total(in_form) > 0))
 
 
 def _content(lines: Lines, weights: Numbers, plain: Numbers, own_size: Numbers) -> tuple[Mask, Mask]:
@@ -90,12 +112,14 @@ def _content(lines: Lines, weights: Numbers, plain: Numbers, own_size: Numbers) 
     is_main &= (held >= MAIN_SHARE * whole) | (whole - held < PASSAGE_BYTES)
     is_stated = np.bincount(page[is_main], minlength=len(lines.has_layout)) > 0
 
-    fits = lines.are(*_CONTAINERS) & ((held >= CONTENT_SHARE * whole) | (whole - held < LABEL_BYTES))
+    gains = np.maximum(weights, 0)
+    fits = lines.are(*_CONTAINERS) & (elements.total(gains) >= CONTENT_SHARE * lines.pages.total(gains).take(page))
     scores = np.where(fits, elements.total(weights), np.iinfo(np.intp).min)
-    bodies = np.flatnonzero(np.diff(page, prepend=-1))
-    best = np.flatnonzero(scores == np.maximum.reduceat(scores, bodies).take(page))
-    best = best[np.diff(page.take(best), prepend=-1) > 0]  # of those that tie, the outermost
-    content = elements.cover(is_main) | elements.cover(best[~is_stated])
+    best = np.maximum.reduceat(scores, np.flatnonzero(np.diff(page, prepend=-1)))
+    slack = np.minimum(SLACK_SHARE * lines.pages.total(gains - weights), -TEMPLATE_WEIGHT * LABEL_BYTES)
+    good = np.flatnonzero(scores >= (best - slack).take(page))
+    outermost = good[np.diff(page.take(good), prepend=-1) > 0]
+    content = elements.cover(is_main) | elements.cover(outermost[~is_stated])
 
     for at in np.flatnonzero(~lines.has_layout):
         stretch = slice(lines.pages.first[at], lines.pages.end[at])
@@ -112,20 +136,26 @@ def _best_stretch(weights: Numbers) -> Mask:
     return chosen
 
 
-def _current_menu_items(lines: Lines, own: Mask, is_menu: Mask) -> Mask:
-    """A menu shows the page that one is on without a link, which makes that line unique."""
-    return own & (lines.size <= MENU_ITEM_BYTES) & lines.behind(is_menu) & lines.ahead(is_menu) & lines.inside("li")
-
-
-def _in_flow(lines: Lines, template: Mask, repeats: Numbers, is_within: Mask) -> Mask:
-    """The repeated lines of the content that belong to it: code, and short passages between lines of its own."""
-    elements, runs = lines.elements, lines.runs(template)
-    is_code, in_table = lines.inside("pre"), lines.inside("td", "th")
-    is_widget = lines.are("div", "section", "form") & (elements.total(~template) == 0)
+def _in_flow(lines: Lines, repeated: Mask, repeats: Numbers, is_within: Mask) -> Mask:
+    """The repeated lines that any article may have: code, cells, and short passages between lines of its own."""
+    elements, runs = lines.elements, lines.runs(repeated)
+    is_code = lines.inside("pre")
+    is_widget = lines.are("div", "section", "form") & (elements.total(~repeated) == 0)
     size, in_widget = runs.total(lines.size * ~is_code), runs.total(elements.cover(is_widget) & ~is_code) > 0
     is_text = 2 * runs.total(lines.linked) <= size
     is_short = (size <= LABEL_BYTES) | ((size <= IN_FLOW_BYTES) & ~in_widget)
-    between = runs.cover((is_text & is_short) | (runs.total(repeats == FIXED) == 0)) & is_within
+    between = runs.cover((is_text & is_short) | (runs.total(repeats >= FIXED) == 0)) | is_code
 
-    rows = lines.are("tr") & (elements.total(~template) > 0) & (elements.total(lines.size * template) <= LABEL_BYTES)
-    return template & (between | (is_code & is_within) | (in_table & elements.cover(rows)))
+    rows = lines.are("tr") & (elements.total(~repeated) > 0) & (elements.total(lines.size * repeated) <= LABEL_BYTES)
+    return repeated & ((between & is_within) | elements.cover(rows))
+
+
+def _of_section(lines: Lines, repeated: Mask, repeats: Numbers, is_link: Mask, is_within: Mask) -> Mask:
+    """What only a section repeats, inside the site's frame, is its kind of content: an event's labels, say.
+
+    That does not go for its menus, its links before and after the text, or its long notices.
+    """
+    links, texts = lines.runs(repeated & is_link), lines.runs(repeated & ~is_link)
+    is_menu = links.cover(links.total(repeats == FIXED) >= MENU_LINES)
+    is_notice = texts.cover(texts.total(lines.size) > IN_FLOW_BYTES)
+    return repeated & ~is_menu & ~is_notice & (is_within | ~is_link | (repeats == COMMON))

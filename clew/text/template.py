@@ -20,14 +20,15 @@ SAMPLE_PAGES = 24  # of each section
 EDGE_BYTES = 40_000  # that are read from each end of a long page
 MAX_FORM_BYTES = 400  # of a line that is also known by its form
 
-# How often a line repeats. A COMMON one may yet be an article's, which listings show too.
-UNIQUE, COMMON, FIXED = range(3)
+# How often a line repeats. A COMMON one may yet be an article's, which listings show too. Most pages of a section
+# have a FIXED one, and most of the host a SITE_WIDE one.
+UNIQUE, COMMON, FIXED, SITE_WIDE = range(4)
 MIN_PAGES = 3
 COMMON_SHARE, FIXED_SHARE = 0.2, 0.7
 MIN_FIXED_PAGES = 5  # unless it is on every page of its host
 
 Template: TypeAlias = dict[bytes, int]
-"""The lines and the forms of lines that are COMMON or FIXED."""
+"""The lines and the forms of lines that are not UNIQUE."""
 
 _MARKS = LINK_OPEN + LINK_CLOSE
 _LINK = re.compile(b"%b[^%b]*+%b" % (LINK_OPEN, LINK_CLOSE, LINK_CLOSE))
@@ -86,14 +87,15 @@ def _repeated(pages: list[_Sampled], is_host: bool) -> Template:
     common = max(MIN_PAGES, COMMON_SHARE * len(pages))
     fixed = max(min(MIN_FIXED_PAGES, len(pages)) if is_host else MIN_FIXED_PAGES, FIXED_SHARE * len(pages))
     votes = Counter(chain.from_iterable(page.keys for page in pages))
-    template = {line: FIXED if count >= fixed else COMMON for line, count in votes.items() if count >= common}
+    most = SITE_WIDE if is_host else FIXED
+    template = {line: most if count >= fixed else COMMON for line, count in votes.items() if count >= common}
     if fixed <= len(pages) < SAMPLE_PAGES:
         template |= dict.fromkeys(_under_one_name(pages, template, is_host), COMMON)
     return template
 
 
 def _under_one_name(pages: list[_Sampled], template: Template, is_host: bool) -> Iterator[bytes]:
-    """The FIXED lines that only ever follow one page's heading, or a link to it. They are that article's.
+    """The lines of most pages that only ever follow one page's heading, or a link to it. They are that article's.
 
     In a small section, most pages can be one post, its pages of comments, and the listings that show it whole.
     """
@@ -104,7 +106,7 @@ def _under_one_name(pages: list[_Sampled], template: Template, is_host: bool) ->
         for line in page.lines:
             if line in names:
                 above = line
-            elif template.get(line) == FIXED:
+            elif template.get(line, UNIQUE) >= FIXED:
                 follows.setdefault(line, set()).add(above)
     for line, aboves in follows.items():
         name = names.get(max(aboves))
