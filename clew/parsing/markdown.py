@@ -121,7 +121,7 @@ def _inline(lines: list[str], targets: Iterator[str | None]) -> Iterator[str]:
     def written(link: re.Match[str]) -> str:
         nonlocal target, continued
         target, continued = target if continued else next(targets, None), False
-        return link[1].replace("!", "\\!") + f"[{link[2]}]({target})" if target else link[1] + link[2]
+        return link[1].replace("!", "\\!") + f"[{link[2]}]({target})" if target and link[2] else link[1] + link[2]
 
     for line in lines:
         line = _OPEN * continued + _SYNTAX.sub(r"\\\g<0>", line)

@@ -204,6 +204,7 @@ def definitions(settings: Settings) -> dict[str, str]:
         "longest": f"By visible words, title and stop words included, among {among}.",
         "words": f"Over {'all' if literal else 'prose'} pages, without {without}{', by stem' * settings.stem}.",
         "own_words": "Counted as the top words are, but without each page's title and its site's menus and footers."
+        + " Pages marked noindex are left out, unless the first page is one." * (not literal)
         + " Each page loses the stop words of its own language." * (settings.stopwords == AUTO),
         "unfetched": "A trap is never fetched, so it counts whether or not the source holds a page for it.",
         "traps": "URLs skipped by a rule, or because their family's pages repeated others or had nothing of their own.",

@@ -63,6 +63,7 @@ def _count(
     listed = stop_list(settings.stopwords).words
     in_whole = _numbers(forms, whole, listed)
     in_own: dict[tuple[str, ...], Places] = {}
+    heeds_noindex = not settings.count_all and texts.starts_indexable(store)  # it marks histories, diffs and searches
     own_tally, whole_tally = Tally(len(own)), Tally(len(whole))
     for batch in _batches(pages, BATCH_CELLS // len(forms) + 1):
         # Each page is two texts: its own, and the rest.
@@ -72,10 +73,11 @@ def _count(
 
         languages = [languages_in(page.main_text, page.language) if by_language else () for page in batch]
         numbers = np.full(len(found), -1, np.intp)
+        is_counted = np.array([(not (heeds_noindex and page.stored.noindex), False) for page in batch]).ravel()
         for language in set(languages):
             if language not in in_own:
                 in_own[language] = _numbers(forms, own, stop_words(language) if by_language else listed)
-            is_wanted = np.array([(each == language, False) for each in languages]).ravel()
+            is_wanted = is_counted & np.repeat([each == language for each in languages], 2)
             at = np.flatnonzero(is_wanted.take(parts))
             numbers[at] = in_own[language].take(found.take(at))
         _add(own_tally, folders, parts, numbers)

@@ -19,13 +19,14 @@ class StoredText(NamedTuple):
     heading: str | None
     declared_language: str | None
     published: str | None
+    noindex: int | None
     text: bytes  # compressed, as is the layout
     layout: bytes | None  # None if it was saved in format 1
 
 
 _COLUMNS = (
     "seq, final_url, kind, html, title, json_extract(metadata, '$.heading'), json_extract(metadata, '$.language'),"
-    " json_extract(metadata, '$.published'), text, layout"
+    " json_extract(metadata, '$.published'), json_extract(metadata, '$.noindex'), text, layout"
 )
 _WITH_TEXT = "counted AND kind != 'other'"
 _ADDRESS = "substr(final_url, instr(final_url, '://') + 3)"  # without the scheme
@@ -56,6 +57,12 @@ def web_pages(store: Store) -> Iterator[tuple[int, str]]:
     """The seq and the URL of each HTML page that duplicates no other, in the same order."""
     among = f"{_WITH_TEXT} AND html AND kind != 'duplicate'"
     return store.execute(f"SELECT seq, final_url FROM pages WHERE {among} ORDER BY {_ADDRESS}, 1")
+
+
+def starts_indexable(store: Store) -> bool:
+    """Whether the crawl's first page lets search engines index it, as a site that is being tested may not."""
+    first = next(in_crawl_order(store), None)
+    return not (first and first.noindex)
 
 
 def count(store: Store) -> int:

@@ -10,7 +10,7 @@ A page's result never depends on the other pages of its batch.
 import numpy as np
 
 from clew.text.lines import Lines, Mask, Numbers
-from clew.text.template import COMMON, FIXED, SITE_WIDE, UNIQUE
+from clew.text.template import COMMON, FIXED, SIGNATURE, SITE_WIDE, UNIQUE
 
 # What a byte adds to an element's claim to be the content.
 UNIQUE_WEIGHT, LINK_WEIGHT, COMMON_WEIGHT = 20, 6, 4
@@ -36,6 +36,7 @@ def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) ->
     is_template = (repeats >= FIXED) | ((repeats == COMMON) & is_link & ~is_heading)
     plain = (size - linked) * ~is_template
     set_aside = _landmarks(lines, plain, is_link, is_heading) | _forms(lines, repeats == UNIQUE) | is_title
+    set_aside |= (repeats == SIGNATURE) & ~is_heading & ~lines.inside("pre", "td")
     candidate = ~is_template & ~set_aside
     plain *= candidate
     has_passage = lines.on_page(plain) >= PASSAGE_BYTES

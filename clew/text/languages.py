@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).parents[1]
 LISTS = _PACKAGE / "stopwords" if (_PACKAGE / "stopwords").is_dir() else _PACKAGE.parent / "stopwords"
 
 AUTO = "auto"
-SAMPLE_BYTES = 1_200
+SAMPLE_BYTES = 800
 MIN_CONFIDENCE = 0.5
 MIN_STOP_WORDS = 2  # different ones, that a text must have beyond those of the language that it was expected in
 
@@ -27,6 +27,8 @@ _LIST_NAMES = {
 }  # fmt: skip
 _MACROLANGUAGES = {"cmn": "zh", "pes": "fa", "nb": "no", "nn": "no"}
 _PRIMARY_TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
+_UNACCENTED = ("da", "de", "es", "fr", "id", "it", "nl", "no", "pt")
+_WIDE_LETTER = re.compile(rb"[\xc3-\xe1\xe3-\xed]")  # the first byte of one. Dashes and quotes start with others
 _NO_LANGUAGE = frozenset({"und", "mul", "zxx"})
 
 
@@ -104,9 +106,15 @@ def language_of(text: bytes, declared: str | None) -> str | None:
     """An ISO 639 code, or None. Templates often declare the wrong language, so a text that is clear overrules them."""
     start = max(len(text) - SAMPLE_BYTES, 0) // 2
     sample = text[start : start + SAMPLE_BYTES]
-    if sample.count(b" the ") + sample.count(b" and ") > len(sample) // 200 + 1:  # spares most pages the detector
-        return "en"
     expected = _code(declared) if declared else None
+    if sample.count(b" the ") + sample.count(b" and ") > len(sample) // 200 + 1:
+        return "en"
+    if expected in (None, "en") and (sample.isascii() or not _WIDE_LETTER.search(sample)):
+        # The detector is slow, so it is not asked about a text that it could not settle.
+        tokens = set(sample.lower().split())
+        english, foreign = (len(known & tokens) for known in _ascii_stop_words())
+        if foreign < english + MIN_STOP_WORDS:
+            return "en" if english >= MIN_STOP_WORDS else expected
     from turbohtml.detect import detect_language
 
     letters = sample.decode(errors="ignore")
@@ -120,6 +128,15 @@ def language_of(text: bytes, declared: str | None) -> str | None:
     words = _split(letters)
     rival = 0 if found == (expected or "en") else len(words & _listed(expected or "en"))
     return found if len(words & _listed(found)) >= rival + MIN_STOP_WORDS else expected
+
+
+@lru_cache(1)
+def _ascii_stop_words() -> tuple[frozenset[bytes], frozenset[bytes]]:
+    """Those of English, and those of the languages that can go on for sentences with no accent."""
+    english, foreign = (
+        frozenset(word.encode() for word in stop_words(codes) if len(word) > 1) for codes in (("en",), _UNACCENTED)
+    )
+    return english, foreign - english
 
 
 @lru_cache(256)

@@ -18,7 +18,9 @@ class Matcher:
 
     def __init__(self, words: Sequence[str]) -> None:
         self._numbers = {word.encode(): number for number, word in enumerate(words)}
-        _, _, self._heads, slots = _cut(_padded(list(self._numbers)))
+        padded = _padded(list(self._numbers))
+        starts, lengths, self._heads, slots = _cut(padded)
+        self._tails = _eights(padded, starts + 8, lengths - 8)
         self._table = np.full(1 << _SLOT_BITS, _EMPTY, np.int32)
         self._table[slots] = np.arange(len(words))
         self._table[np.bincount(slots, minlength=len(self._table)) > 1] = _SHARED
@@ -30,9 +32,12 @@ class Matcher:
         numbers = self._table.take(slots)
         at = np.flatnonzero(numbers != _EMPTY)
         starts, lengths, heads, numbers = starts.take(at), lengths.take(at), heads.take(at), numbers.take(at)
-        unsure = np.flatnonzero((lengths >= 8) | (numbers == _SHARED))
-        if len(at):
-            numbers[self._heads.take(numbers, mode="clip") != heads] = _EMPTY
+        unsure = np.flatnonzero((lengths >= 16) | (numbers == _SHARED))
+        differs = self._heads.take(numbers, mode="clip") != heads
+        at = np.flatnonzero(lengths >= 8)
+        tails = _eights(padded, starts.take(at) + 8, lengths.take(at) - 8)
+        differs[at] |= self._tails.take(numbers.take(at), mode="clip") != tails
+        numbers[differs] = _EMPTY
         places = map(slice, starts.take(unsure).tolist(), (starts + lengths).take(unsure).tolist())
         numbers[unsure] = [self._numbers.get(word, _EMPTY) for word in map(padded.__getitem__, places)]
         at = np.flatnonzero(numbers >= 0)
@@ -41,7 +46,13 @@ class Matcher:
 
 
 def _padded(texts: list[bytes]) -> bytes:
-    return b" ".join([b"", *texts, b" " * 8])
+    return b" ".join([b"", *texts, b" " * 16])
+
+
+def _eights(padded: bytes, starts: Places, lengths: Places) -> NDArray[np.uint64]:
+    """Up to eight bytes from each start, as a number."""
+    every: NDArray[np.uint64] = np.ndarray(len(padded) - 7, "<u8", padded, 0, (1,))
+    return every[starts] & _LOW_BYTES.take(lengths, mode="clip")
 
 
 def _cut(padded: bytes) -> tuple[Places, Places, NDArray[np.uint64], Places]:
@@ -49,7 +60,6 @@ def _cut(padded: bytes) -> tuple[Places, Places, NDArray[np.uint64], Places]:
     inside = np.frombuffer(padded, np.uint8) != ord(" ")
     edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
     starts, lengths = edges[::2].copy(), edges[1::2] - edges[::2]
-    eights: NDArray[np.uint64] = np.ndarray(len(padded) - 7, "<u8", padded, 0, (1,))
-    heads = eights[starts] & _LOW_BYTES.take(lengths, mode="clip")
+    heads = _eights(padded, starts, lengths)
     slots = (heads + lengths.astype(np.uint64)) * _MIXER >> np.uint64(64 - _SLOT_BITS)
     return starts, lengths, heads, slots.astype(np.intp)

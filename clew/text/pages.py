@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import chain, compress, repeat
 from operator import not_
@@ -21,13 +21,14 @@ from clew.text.choosing import HEADINGS, own_lines
 from clew.text.languages import language_of
 from clew.text.lines import Lines, Numbers
 from clew.text.sections import folders_of
-from clew.text.template import MAX_FORM_BYTES, UNIQUE, Template, form_of, learned
+from clew.text.template import FIXED, MAX_FORM_BYTES, TAIL, UNIQUE, Template, form_of, label_of, learned, tail_of
 
 BATCH_BYTES = 600_000  # of text
 BATCH_PAGES = 400
 MIN_LISTED = 5  # links that make a page of little else a listing
 
 _MARKS = LINK_OPEN + LINK_CLOSE
+_COLON = ord(":")
 _BACK, _FORTH = (tuple(arrow.encode() for arrow in arrows) for arrows in ("←«‹⟨", "→»›⟩"))
 _LINKED = re.compile(b"%b([^%b]*+)" % (LINK_OPEN, LINK_CLOSE))
 
@@ -42,14 +43,23 @@ class PageText:
     own: bytes  # 1 or 0 for each line, as is the next
     headings: bytes
     layout: Layout | None
+    tails: dict[int, int] = field(default_factory=dict)  # where its own lines go on into the template: "[edit]"
 
     @cached_property
     def main_text(self) -> bytes:
-        return b"\n".join(compress(self.lines, self.own)).translate(None, _MARKS)
+        return b"\n".join(compress(self._without_tails(), self.own)).translate(None, _MARKS)
 
     @property
     def other_text(self) -> bytes:
-        return b"\n".join(compress(self.lines, map(not_, self.own))).translate(None, _MARKS)
+        tails = (self.lines[line][start:] for line, start in self.tails.items())
+        return b"\n".join(chain(compress(self.lines, map(not_, self.own)), tails)).translate(None, _MARKS)
+
+    def _without_tails(self) -> list[bytes]:
+        """A tail leaves its links behind, empty, so that the later ones keep their targets."""
+        lines = self.lines.copy() if self.tails else self.lines
+        for line, start in self.tails.items():
+            lines[line] = lines[line][:start] + _MARKS * lines[line].count(LINK_OPEN, start)
+        return lines
 
     @property
     def hash(self) -> str:
@@ -67,7 +77,7 @@ class PageText:
         if self.stored.is_html and self.stored.layout is None:
             return None
         layout = decompress(self.stored.layout or b"")
-        return markdown_of(b"\n".join(self.lines), layout, set(compress(range(len(self.lines)), self.own)))
+        return markdown_of(b"\n".join(self._without_tails()), layout, set(compress(range(len(self.lines)), self.own)))
 
     @property
     def is_listing(self) -> bool | None:
@@ -148,13 +158,25 @@ def _choose(
 
     is_pager = np.zeros(lines.count, np.bool_)
     at = np.flatnonzero(with_links & (2 * lines.linked > lines.size))
-    is_pager[at] = [not line.isascii() and _has_arrow(line) for line in map(every.__getitem__, at.tolist())]
+    for line, number in zip(at.tolist(), lines.page.take(at).tolist(), strict=True):
+        text = every[line]
+        if _COLON in text and (often := templates[number].get(label_of(text), UNIQUE)) >= FIXED:
+            repeats[line] = often
+        elif not text.isascii():
+            is_pager[line] = _has_arrow(text)
     is_title = np.zeros(lines.count, np.bool_)
     is_title[lines.pages.first] = [bool(page.stored.title) for page in pages]
 
-    own, headings = own_lines(lines, repeats, is_title, is_pager).tobytes(), lines.inside(*HEADINGS).tobytes()
+    is_own = own_lines(lines, repeats, is_title, is_pager)
+    own, headings = is_own.tobytes(), lines.inside(*HEADINGS).tobytes()
     for page, first, end in zip(pages, lines.pages.first.tolist(), lines.pages.end.tolist(), strict=True):
         page.own, page.headings = own[first:end], headings[first:end]
+
+    has_tails = np.array([TAIL in template for template in templates]).take(lines.page)
+    at = np.flatnonzero(is_own & has_tails & (lines.linked > 0) & ~lines.inside("pre"))
+    for line, number in zip(at.tolist(), lines.page.take(at).tolist(), strict=True):
+        if (tail := tail_of(every[line])) and tail[1] in templates[number]:
+            pages[number].tails[line - int(lines.pages.first[number])] = tail[0]
 
 
 def _has_arrow(line: bytes) -> bool:

@@ -1,7 +1,10 @@
 """The sections of a site, by URL, and a sample of each one's pages."""
 
+import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from heapq import nsmallest
+from itertools import accumulate
 
 from xxhash import xxh3_64_intdigest
 
@@ -11,13 +14,13 @@ MAX_DEPTH = 4  # of folders below the host
 def folders_of(url: str) -> tuple[str, ...]:
     """The host and the folders that hold a page, the widest first. A script with a query counts as a folder."""
     path, question_mark, _ = url.partition("://")[2].partition("?")
-    folders: list[str] = []
-    end = 0
-    while len(folders) <= MAX_DEPTH and (end := path.find("/", end) + 1):
-        folders.append(path[:end])
-    if question_mark and len(folders) <= MAX_DEPTH:
-        folders.append(path + question_mark)
-    return tuple(folders)
+    return _folders(path + question_mark if question_mark else path[: path.rfind("/") + 1])
+
+
+@lru_cache(256)
+def _folders(innermost: str) -> tuple[str, ...]:
+    parts = re.findall("[^/]*/|[^/]+", innermost)[: MAX_DEPTH + 1]
+    return tuple(accumulate(parts))
 
 
 def samples(pages: Iterable[tuple[int, str]], size: int) -> Iterator[tuple[str, list[int]]]:

@@ -36,7 +36,7 @@ class _Level:
         self.best_pages, self.best_counts = np.zeros(size, np.intp), np.zeros(size, np.intp)
 
     def close(self) -> None:
-        better = np.flatnonzero(self.counts > self.best_counts)
+        (better,) = (self.counts > self.best_counts).nonzero()
         if len(better):
             self.best_counts[better] = self.counts[better]
             self.best_folder[better], self.best_pages[better] = self.folder, self.pages

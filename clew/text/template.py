@@ -16,24 +16,51 @@ from clew.store.codec import decompress
 from clew.store.database import Store
 from clew.text.sections import samples
 
-SAMPLE_PAGES = 24  # of each section
+SAMPLE_PAGES, FOLDER_SAMPLE_PAGES = 24, 14  # of a host, and of a folder
 EDGE_BYTES = 40_000  # that are read from each end of a long page
 MAX_FORM_BYTES = 400  # of a line that is also known by its form
 
 # How often a line repeats. A COMMON one may yet be an article's, which listings show too. Most pages of a section
-# have a FIXED one, and most of the host a SITE_WIDE one.
-UNIQUE, COMMON, FIXED, SITE_WIDE = range(4)
+# have a FIXED one, and most of the host a SITE_WIDE one. A SIGNATURE is a short repeated line with the site's name.
+UNIQUE, COMMON, FIXED, SITE_WIDE, SIGNATURE = range(5)
 MIN_PAGES = 3
 COMMON_SHARE, FIXED_SHARE = 0.2, 0.7
+MAX_LABELS = 2  # of one kind on a page. With more, they label the entries of a list
+MAX_SIGNATURE_EXTRA = 30  # bytes beside the name
+TAILS_A_PAGE = 1.5  # lines that one tail must end, for each page that has it
 MIN_FIXED_PAGES = 5  # unless it is on every page of its host
 
 Template: TypeAlias = dict[bytes, int]
-"""The lines and the forms of lines that are not UNIQUE."""
+"""The lines, and the forms, labels and tails of lines, that are not UNIQUE."""
+
+TAIL = b"\n"  # starts the key of a tail, as no line does. Alone, it is in each template that has any
 
 _MARKS = LINK_OPEN + LINK_CLOSE
 _LINK = re.compile(b"%b[^%b]*+%b" % (LINK_OPEN, LINK_CLOSE, LINK_CLOSE))
 _DATE_OR_NUMBER = re.compile(rb"(?:[A-Z][a-z]{2,8}\.? )?\d++(?:\.? [^\s\d]{3,12} \d{4})?")
 _LETTER = re.compile(rb"[A-Za-z\xc3-\xe1\xe3-\xed]")
+_TAIL = re.compile(
+    rb"(?: ?\[(?:\x02[^\x03]{1,30}\x03[ |]*)+\]"  # in brackets: [edit]
+    rb"|\x02(?:\xc2[\xa7\xb6]|#)\x03"  # a heading's permalink
+    rb"|(?:(?<=[.!?\]])|(?<=\xe2\x80\xa6)) \x02[^\x03]++\x03)\Z"  # after the last sentence: Read more
+)
+_LABEL = re.compile(rb"\x02[^\x03\d\n:]{2,20}: ")
+_TITLE_SEPARATOR = re.compile(r" (?:[-|–—·•»«:]|::) ")
+
+
+def tail_of(line: bytes) -> tuple[int, bytes] | None:
+    """Where a line ends in a link that is no part of its sentence, and a key from the link's first two words."""
+    if not line.endswith((LINK_CLOSE, LINK_CLOSE + b"]")):
+        return None
+    start = line.rfind(b"[" if line.endswith(b"]") else LINK_OPEN)
+    tail = _TAIL.search(line, max(start - 1, 1)) if start > 0 else None
+    return (tail.start(), TAIL + b" ".join(tail[0].translate(None, _MARKS).split()[:2])) if tail else None
+
+
+def label_of(line: bytes) -> bytes:
+    """The start of a line that is a link with a label, such as "Next: Herons". Otherwise empty."""
+    label = _LABEL.match(line)
+    return label[0] if label else b""
 
 
 def form_of(line: bytes) -> bytes:
@@ -42,10 +69,16 @@ def form_of(line: bytes) -> bytes:
     return _DATE_OR_NUMBER.sub(b"0", form) if _LETTER.search(form) else b""
 
 
+def _is_one_link(line: bytes) -> bool:
+    return line[0] == LINK_OPEN[0] and line.find(LINK_CLOSE) == len(line) - 1
+
+
 class _Sampled(NamedTuple):
     name: bytes  # its first heading
     lines: list[bytes]
-    keys: set[bytes]  # its lines and their forms
+    keys: set[bytes]  # its lines, their forms and their labels
+    tails: list[bytes]  # the key of each
+    title_parts: set[str]
 
 
 @contextmanager
@@ -63,14 +96,19 @@ def learned(store: Store) -> Iterator[Callable[[tuple[str, ...]], Template]]:
         if len(text) > 2 * EDGE_BYTES:
             text = text[:EDGE_BYTES] + text[-EDGE_BYTES:]
         lines = text.split(b"\n")[bool(stored.title) :]
-        forms = (form(line) for line in lines if LINK_OPEN[0] in line and len(line) <= MAX_FORM_BYTES)
-        return _Sampled((stored.heading or "").encode(), lines, {*lines, *forms} - {b""})
+        mixed = [line for line in lines if LINK_OPEN[0] in line and not _is_one_link(line)]
+        keys = {*lines, *(form(line) for line in mixed if len(line) <= MAX_FORM_BYTES)} - {b""}
+        labels = Counter(_LABEL.findall(text))
+        keys.update(label for label, count in labels.items() if count <= MAX_LABELS)
+        tails = [tail[1] for line in mixed if (tail := tail_of(line))]
+        return _Sampled((stored.heading or "").encode(), lines, keys, tails, {*_TITLE_SEPARATOR.split(stored.title)})
 
     with texts.scratch() as scratch:
         for folder, pages in samples(texts.web_pages(store), SAMPLE_PAGES):
-            if len(pages) >= MIN_PAGES:
-                is_host = folder.index("/") == len(folder) - 1
-                scratch.put(folder, cbor2.dumps(_repeated(list(map(sampled, pages)), is_host)))
+            is_host = folder.index("/") == len(folder) - 1
+            if len(pages) >= (MIN_PAGES if is_host else MIN_FIXED_PAGES):
+                sample = list(map(sampled, pages[: SAMPLE_PAGES if is_host else FOLDER_SAMPLE_PAGES]))
+                scratch.put(folder, cbor2.dumps(_repeated(sample, is_host, is_small=len(pages) < SAMPLE_PAGES)))
         sampled.cache_clear()
 
         @lru_cache(128)
@@ -83,15 +121,30 @@ def learned(store: Store) -> Iterator[Callable[[tuple[str, ...]], Template]]:
         yield template_of
 
 
-def _repeated(pages: list[_Sampled], is_host: bool) -> Template:
+def _repeated(pages: list[_Sampled], is_host: bool, is_small: bool) -> Template:
     common = max(MIN_PAGES, COMMON_SHARE * len(pages))
-    fixed = max(min(MIN_FIXED_PAGES, len(pages)) if is_host else MIN_FIXED_PAGES, FIXED_SHARE * len(pages))
+    fixed = max(min(MIN_FIXED_PAGES, len(pages)), FIXED_SHARE * len(pages))
     votes = Counter(chain.from_iterable(page.keys for page in pages))
     most = SITE_WIDE if is_host else FIXED
     template = {line: most if count >= fixed else COMMON for line, count in votes.items() if count >= common}
-    if fixed <= len(pages) < SAMPLE_PAGES:
+    if is_small:
         template |= dict.fromkeys(_under_one_name(pages, template, is_host), COMMON)
+    for name, count in Counter(
+        chain.from_iterable(page.title_parts for page in pages if len(page.title_parts) > 1)
+    ).items():
+        if count >= fixed and (site := name.encode()):
+            longest = len(site) + MAX_SIGNATURE_EXTRA
+            template |= {line: SIGNATURE for line in template if site in line and len(line) <= longest}
+    if tails := _tails(pages):
+        template |= dict.fromkeys([TAIL, *tails], FIXED)
     return template
+
+
+def _tails(pages: list[_Sampled]) -> list[bytes]:
+    """The tails that several pages put after line upon line."""
+    having = Counter(chain.from_iterable(set(page.tails) for page in pages))
+    lines = Counter(chain.from_iterable(page.tails for page in pages))
+    return [key for key, count in having.items() if count >= MIN_PAGES and lines[key] >= TAILS_A_PAGE * count]
 
 
 def _under_one_name(pages: list[_Sampled], template: Template, is_host: bool) -> Iterator[bytes]:
