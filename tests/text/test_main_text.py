@@ -1,0 +1,146 @@
+import gzip
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import clew
+from clew.reports.markdown_files import file_name
+from tests.conftest import ROOT
+from tests.corpora import HOME, prose
+from tests.text.sites import POSTS, blog, documents, framed, only
+
+
+def main_lines(crawled, path):
+    return documents(crawled)[path]["main_text"].split("\n")
+
+
+def test_the_template_is_left_out_of_the_main_text_and_stays_in_the_text(crawl_of):
+    post = documents(crawl_of(blog()))["/post/3"]
+    assert post["main_text"] == f"Post 3\n{prose(3)}"
+    assert "cookies" in post["text"]
+    assert (post["language"], post["published"], post["listing"]) == ("en", None, False)
+
+
+def test_headings_labels_and_code_that_every_article_has_are_the_articles(crawl_of):
+    body = "<h2>Usage</h2><pre>import birds</pre><table><tr><th>Count<td>{}</table><p>{}</p>".format
+    crawled = crawl_of(blog(lambda n: body(n + 40, prose(n + 100))))
+    assert main_lines(crawled, "/post/3")[2:] == ["Usage", "import birds", "Count", "43", prose(103)]
+
+
+def test_a_post_that_most_of_a_small_site_shows_whole_is_still_its_own(crawl_of):
+    paths = ["/", *(f"/tag-{n}" for n in range(5))]
+    links = "".join(f'<a href="{path}"></a>' for path in paths)
+    entry = f'<h2><a href="/otters">Otters</a></h2><p>{prose("otters")}</p>'
+    pages = {path: framed(path, f"<h1>{path}</h1><p>{prose(path)}</p>{entry}{links}") for path in paths}
+    pages["/otters"] = framed("Otters", f"<h1>Otters</h1><p>{prose('otters')}</p><p>{prose('comment')}</p>")
+    assert main_lines(crawl_of(pages), "/otters") == ["Otters", prose("otters"), prose("comment")]
+
+
+def test_each_section_of_a_host_has_its_own_template(crawl_of):
+    paths = [f"/~{user}/{n}" for user in "abcdef" for n in range(6)]
+    pages = {path: f"<p>{prose(path)}</p><p>Page kept by {path[2] * 5}, who likes mail.</p>" for path in paths}
+    crawled = crawl_of({"/": "".join(f'<a href="{path}"></a>' for path in paths), **pages})
+    assert {path: row["main_text"] for path, row in documents(crawled).items() if path != "/"} == {
+        path: prose(path) for path in paths
+    }
+
+
+def test_patterns_of_links_and_the_sites_name_are_template_too(crawl_of):
+    def post(n):
+        return framed(
+            f"Post {n}",
+            f'<h1>Post {n}</h1><p>From Marsh Diary</p><p>{prose(n)}</p><h2>Nest {n}[<a href="?e=1">edit</a>]</h2>'
+            f'<p>See <a href="/post/0">egg {n}</a>. {prose(n + 50)}</p><h2>Egg {n}[<a href="?e=2">edit</a>]</h2>'
+            f'<p>Posted on May {n + 1}, 2020 by <a href="/">author {n}</a></p><a href="/">Next: story {n}</a>',
+        )
+
+    page = documents(crawl_of({"/": post(20), **{f"/post/{n}": post(n) for n in POSTS}}))["/post/3"]
+    assert page["main_text"].split("\n") == ["Post 3", prose(3), "Nest 3", f"See egg 3. {prose(53)}", "Egg 3"]
+    assert f"## Nest 3\n\nSee [egg 3]({HOME}post/0). " in page["markdown"]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<header><a href=/a>Shop</a></header><nav>Menu</nav><main>{}</main><aside><h3>Ads</h3></aside><footer>Legal",
+        "<div role=navigation>Menu</div><div>{}<button>Share</button></div><div role=dialog>We use cookies</div>",
+        "<ul><li><a href=/a>Shop</a><li><a href=/b>About</a></ul>{}",
+        "<table><tr><td><a href=/a>Our shop</a><br><a href=/b>About the owners</a><td>{}</table>",
+        "<header>{}",
+        "<form><nav>Menu</nav>{}</form>",
+    ],
+)
+def test_a_lone_page_is_judged_by_its_structure(crawl_of, html):
+    crawled = crawl_of({"/": "<title>T</title>" + html.format(f"<h1>Herons</h1><p>{prose(1)}</p>")})
+    assert main_lines(crawled, "/") == ["Herons", prose(1)]
+
+
+def test_markdown_keeps_headings_tables_and_the_indentation_of_code(crawl_of):
+    extra = "<h2>Counts</h2><pre>def f(x):\n    return 1</pre><table><tr><th>Bird<th>Seen<tr><td>Wren<td>7</table>"
+    markdown = documents(crawl_of(blog(only(3, extra))))["/post/3"]["markdown"]
+    assert markdown == (
+        f"# Post 3\n\n{prose(3)}\n\n## Counts\n\n```\ndef f(x):\n    return 1\n```\n\n"
+        "| Bird | Seen |\n| --- | --- |\n| Wren | 7 |"
+    )
+
+
+def test_a_listing_is_told_from_an_article_whose_headings_are_links_to_itself(crawl_of):
+    entry = '<h2><a href="{}">Entry {}</a></h2><p>{}</p>'.format
+    bodies = {
+        1: "".join(entry(f"/post/{n}", n, prose(n + 20)) for n in range(4)),
+        2: "".join(entry(f"#part-{n}", n, prose(n + 30)) for n in range(4)),
+        3: "".join(f'<p><a href="/{n}">{prose(n + 40)}</a>' for n in range(5)),
+    }
+    rows = documents(crawl_of(blog(lambda n: bodies.get(n, ""))))
+    assert {path for path, row in rows.items() if row["listing"]} == {"/post/1", "/post/3"}
+
+
+def test_the_hash_follows_the_main_text_alone(crawl_of):
+    old, new = documents(crawl_of(blog(), "a")), documents(crawl_of(blog(only(3, "<p>More."), sidebar="New"), "b"))
+    assert [path for path in old if old[path]["hash"] != new[path]["hash"]] == ["/post/3"]
+
+
+def test_the_result_depends_on_neither_pauses_nor_batches(crawl_of, crawl, tmp_path, monkeypatch):
+    whole = documents(crawl_of(blog(), "whole"))
+    crawl_of(blog(), max_pages=2)
+    monkeypatch.setattr("clew.text.pages.BATCH_PAGES", 1)
+    assert documents(crawl(max_pages=100)) == whole
+
+
+def test_pages_stored_without_structure_give_what_their_lines_allow(crawl_of, tmp_path):
+    crawled = crawl_of(blog())
+    with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
+        connection.execute("UPDATE contents SET layout = NULL")
+    post = documents(crawled)["/post/3"]
+    assert (post["main_text"], post["markdown"], post["listing"]) == (f"Post 3\n{prose(3)}", None, None)
+
+    released = tmp_path / "released"
+    released.mkdir()
+    (released / "crawl.sqlite3").write_bytes(
+        gzip.decompress((ROOT / "tests/released/format-1.sqlite3.gz").read_bytes())
+    )
+    first = next(iter(list(clew.export("documents", released))))
+    assert first["main_text"] == first["text"]
+    assert clew.search(f'"{first["text"][:300].rpartition(" ")[0]}"', released)[0]["url"] == first["url"]
+    answers = clew.summary(released)["answers"]
+    assert answers["top_own_words"][0]["pages"] > 0
+    assert clew.export_markdown(tmp_path / "pages", released) == 30
+
+
+def test_markdown_files_have_front_matter_and_replace_nothing(crawl_of, tmp_path):
+    state, folder = crawl_of(blog()).state, tmp_path / "pages"
+    assert clew.export_markdown(folder, state) == len(list(folder.iterdir())) == 9
+    assert (folder / file_name(f"{HOME}post/3")).read_text("utf-8") == (
+        f'---\nurl: "{HOME}post/3"\ntitle: "Post 3 - Marsh Diary"\nlanguage: "en"\n---\n\n# Post 3\n\n{prose(3)}\n'
+    )
+    with pytest.raises(clew.ClewError, match="not an empty folder"):
+        clew.export_markdown(folder, state)
+
+
+def test_file_names_are_safe_short_and_distinct():
+    paths = ["", "A", "a", "a/", "..%2F..%2Fetc", "con.txt", "a%00b?c=<d>", "%E8%AA%9E" * 500, "x" * 900, "x" * 901]
+    names = [file_name(f"http://con.example/{path}") for path in paths]
+    assert len({name.casefold() for name in names}) == len(paths)
+    assert all(re.fullmatch(r"\w[\w-]+\.md", name) and len(name.encode()) <= 120 for name in names)
