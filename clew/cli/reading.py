@@ -62,7 +62,8 @@ def why(crawler: type | None, url: str, state: str) -> None:
             say(f"  {step:>2}  {link}")
 
 
-@click.command(context_settings={"ignore_unknown_options": True})  # a word of a query may start with a hyphen
+# A word of a query may start with a hyphen, so there is no "-h" here.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("query", nargs=-1, required=True)
 @state_option
 @click.option("--limit", type=int, default=api.SEARCH_LIMIT, metavar="N", help=f"Default: {api.SEARCH_LIMIT} pages.")

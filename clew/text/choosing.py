@@ -24,6 +24,8 @@ PASSAGE_BYTES = 200  # of unlinked text, which is then more than a caption or a 
 LABEL_BYTES = 40
 IN_FLOW_BYTES = 400  # the most template that can stand within an article as part of it
 MENU_LINES = 3
+SENTENCE_BYTES = 100
+BAR_LINES, BAR_LINKS = 12, 2
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _CONTAINERS = ("div", "section", "article", "main", "form", "table", "tr", "td", "blockquote")
@@ -37,6 +39,7 @@ def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) ->
     plain = (size - linked) * ~is_template
     set_aside = _landmarks(lines, plain, is_link, is_heading) | _forms(lines, repeats == UNIQUE) | is_title
     set_aside |= (repeats == SIGNATURE) & ~is_heading & ~lines.inside("pre", "td")
+    set_aside |= _bars(lines, (repeats >= FIXED) & is_link, ~is_template & ~set_aside, is_heading)
     candidate = ~is_template & ~set_aside
     plain *= candidate
     has_passage = lines.on_page(plain) >= PASSAGE_BYTES
@@ -103,6 +106,16 @@ def _forms(lines: Lines, is_unique: Mask) -> Mask:
     is_shared = elements.total(is_unique) == 0
     in_form = elements.cover(lines.are("form") & is_shared)
     return elements.cover(lines.are("form", "div", "section") & is_shared & (elements.total(in_form) > 0))
+
+
+def _bars(lines: Lines, is_fixed_link: Mask, is_own: Mask, is_heading: Mask) -> Mask:
+    """Small boxes of repeated links above or below all the text, such as "Prev, Up, Next" with their titles."""
+    elements = lines.elements
+    is_text = is_own & (is_heading | (lines.size > SENTENCE_BYTES))
+    above, in_all = lines.before(is_text).take(elements.first), lines.on_page(is_text).take(elements.first)
+    is_at_edge = (in_all > 0) & (elements.total(is_text) == 0) & ((above == 0) | (above == in_all))
+    count, links = elements.end - elements.first, elements.total(is_fixed_link)
+    return elements.cover(is_at_edge & (count <= BAR_LINES) & (links >= BAR_LINKS) & (3 * links >= count))
 
 
 def _content(lines: Lines, weights: Numbers, plain: Numbers, own_size: Numbers) -> tuple[Mask, Mask]:

@@ -17,6 +17,7 @@ LISTS = _PACKAGE / "stopwords" if (_PACKAGE / "stopwords").is_dir() else _PACKAG
 AUTO = "auto"
 SAMPLE_BYTES = 800
 MIN_CONFIDENCE = 0.5
+MIN_CHARACTERS = 200
 MIN_STOP_WORDS = 2  # different ones, that a text must have beyond those of the language that it was expected in
 
 _LIST_NAMES = {
@@ -28,6 +29,8 @@ _LIST_NAMES = {
 _MACROLANGUAGES = {"cmn": "zh", "pes": "fa", "nb": "no", "nn": "no"}
 _PRIMARY_TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _UNACCENTED = ("da", "de", "es", "fr", "id", "it", "nl", "no", "pt")
+_SHARED_SCRIPTS = ("Cyrillic", "Arabic", "Devanagari")
+_SHARING_A_SCRIPT = ("ru", "uk", "bg", "ar", "fa", "ur", "hi", "mr")  # which the detector confuses in short texts
 _WIDE_LETTER = re.compile(rb"[\xc3-\xe1\xe3-\xed]")  # the first byte of one. Dashes and quotes start with others
 _NO_LANGUAGE = frozenset({"und", "mul", "zxx"})
 
@@ -122,10 +125,13 @@ def language_of(text: bytes, declared: str | None) -> str | None:
     found = match.language and _code(match.language)
     if not found or found == expected:
         return expected
-    if match.script != "Latin" and (match.confidence >= MIN_CONFIDENCE or expected in (None, "en")):
+    is_clear = match.confidence >= MIN_CONFIDENCE and len(letters) >= MIN_CHARACTERS
+    if match.script != "Latin" and (is_clear or match.script not in _SHARED_SCRIPTS):
         return "ja" if (found, expected) == ("zh", "ja") else found  # a short Japanese text may have no kana
     # The detector is sure of a language even for a list of names, which has no language's stop words.
     words = _split(letters)
+    if match.script != "Latin" and expected in (None, "en"):
+        return max((found, *_SHARING_A_SCRIPT), key=lambda code: len(words & _listed(code)))
     rival = 0 if found == (expected or "en") else len(words & _listed(expected or "en"))
     return found if len(words & _listed(found)) >= rival + MIN_STOP_WORDS else expected
 

@@ -23,8 +23,9 @@ from clew.text.lines import Lines, Numbers
 from clew.text.sections import folders_of
 from clew.text.template import FIXED, MAX_FORM_BYTES, TAIL, UNIQUE, Template, form_of, label_of, learned, tail_of
 
-BATCH_BYTES = 600_000  # of text
+BATCH_BYTES = 400_000  # of text
 BATCH_PAGES = 400
+MAX_LINES = 200_000  # a longer page is all main text, as choosing takes some 500 bytes a line
 MIN_LISTED = 5  # links that make a page of little else a listing
 
 _MARKS = LINK_OPEN + LINK_CLOSE
@@ -117,7 +118,11 @@ def _read(
 ) -> Iterator[PageText]:
     for batch in _batches(pages):
         read = [_page(stored, text) for stored, text in batch]
-        web = [(page, text) for page, (stored, text) in zip(read, batch, strict=True) if stored.is_html and text]
+        web = [
+            (page, text)
+            for page, (stored, text) in zip(read, batch, strict=True)
+            if stored.is_html and 0 < len(page.lines) <= MAX_LINES
+        ]
         if web:
             templates = [template_of(page.folders) for page, _ in web]
             _choose([page for page, _ in web], [text for _, text in web], templates, form)
@@ -140,6 +145,8 @@ def _page(stored: StoredText, text: bytes) -> PageText:
     lines = text.split(b"\n") if text else []
     own = (b"\0" * bool(stored.title)).ljust(len(lines), b"\1")[: len(lines)]
     layout = Layout.unpack(decompress(stored.layout)) if stored.layout and stored.is_html else None
+    if layout and layout.filled.count(1) != len(lines):  # one odd page must not stop a report
+        layout = None
     return PageText(stored, folders_of(stored.url), lines, own, bytes(len(lines)), layout)
 
 
@@ -152,7 +159,8 @@ def _choose(
     repeats: Numbers = np.frombuffer(bytes(chain.from_iterable(found)), np.uint8).astype(np.intp)
 
     with_links = (repeats == UNIQUE) & (lines.linked > 0) & (lines.size <= MAX_FORM_BYTES)
-    at = np.flatnonzero(with_links & (lines.linked < lines.size))
+    is_heading = lines.inside(*HEADINGS)
+    at = np.flatnonzero(with_links & (lines.linked < lines.size) & ~is_heading)
     places = zip(at.tolist(), lines.page.take(at).tolist(), strict=True)
     repeats[at] = [templates[page].get(form(every[line]), UNIQUE) for line, page in places]
 
@@ -168,7 +176,7 @@ def _choose(
     is_title[lines.pages.first] = [bool(page.stored.title) for page in pages]
 
     is_own = own_lines(lines, repeats, is_title, is_pager)
-    own, headings = is_own.tobytes(), lines.inside(*HEADINGS).tobytes()
+    own, headings = is_own.tobytes(), is_heading.tobytes()
     for page, first, end in zip(pages, lines.pages.first.tolist(), lines.pages.end.tolist(), strict=True):
         page.own, page.headings = own[first:end], headings[first:end]
 

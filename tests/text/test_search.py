@@ -29,7 +29,8 @@ def test_queries_find_own_text_in_order_of_rank(crawl_of):
     expected = {
         "marmalade": ["2", "1"], "cookies": [], "recipe ORANGE cafe": ["1"], '"orange marmalade"': ["1"],
         "“marmalade orange”": ["2"], "lodz": ["1"], "cafe\u0301": ["1"], "marmalade otters": [], "パッケージ": ["3"],
-        "説明 パッケージを": ["3"], "明説": [], '"パッケージを"': [], "ΟΔΟΣ": ["3"], "हिन्दी": ["3"], "हन्द": [], '"post 5"': ["5"],
+        "説明 パッケージを": ["3"], '"明説"': [], '"パッケージを"': [], "ΟΔΟΣ": ["3"],
+        "हिन्दी": ["3"], "हन्द": [], '"post 5"': ["5"],
     }  # fmt: skip
     assert {query: found(state, query) for query in expected} == expected
     assert found(state, "marmalade", limit=1) == ["2"]
