@@ -1,8 +1,7 @@
 """Finding dead pages that answer 200, in any language, once a link check has nothing else to fetch.
 
 The server is asked for an address that cannot exist, beside those that it has answered. Most servers say 404, which
-settles the matter. Otherwise a link that was treated just as that address was is dead too. (Bar-Yossef and others,
-"Sic transit gloria telae", 2004.)
+settles the matter. Otherwise a link that was treated just as that address was is dead too.
 """
 
 import posixpath

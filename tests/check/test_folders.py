@@ -1,8 +1,11 @@
 import os
+import re
 
 import pytest
 
 import clew
+from clew.store.database import writing
+from clew.store.folder import StateFolder
 from tests.check.sites import article, paths
 from tests.server import Reply, Site
 
@@ -71,6 +74,19 @@ def test_a_second_check_starts_afresh_and_leaves_a_crawl_to_read(check, built, t
     assert clew.why("http://site.invalid/a.html", state).fate == "downloaded"
     assert clew.summary(state)["broken_links"][0]["texts"] == ["to b.html#x"]
     clew.export_warc(tmp_path / "site.warc", state)
+
+
+@pytest.mark.parametrize(
+    ("changes", "faults", "runs"), [({}, ["/no.html"], "resumes"), ({"no.html": ""}, [], "starts")]
+)
+def test_a_killed_check_resumes_unless_the_folder_has_changed(check, built, tmp_path, changes, faults, runs):
+    with pytest.raises(ZeroDivisionError):
+        check(built({"index.html": article("home", "no.html")}), on_progress=lambda _: 1 / 0)
+    with writing(StateFolder(tmp_path / "state")) as store:  # however far it had come
+        store.meta.state = "running"
+        store.commit()
+    assert paths(check(built(changes)).faults) == faults
+    assert re.findall(r"Clew \S+ (\w+)", (tmp_path / "state/crawl.log").read_text())[-1:] == [runs]
 
 
 def test_a_check_never_displaces_another_crawl(check, crawl, built, tmp_path):
