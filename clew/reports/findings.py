@@ -14,7 +14,7 @@ from clew.reports.health import Health
 from clew.reports.links import Graph
 from clew.reports.unchecked import unchecked_urls
 from clew.settings import Settings
-from clew.store import listings
+from clew.store import anchors, listings, urls
 from clew.store.database import Store
 
 
@@ -49,7 +49,14 @@ class Stretch(NamedTuple):
 
 def _trap_urls(crawl: Crawl, name: str) -> Iterable[str]:
     groups = trap_urls(crawl.store, answers(crawl.store, crawl.settings))
-    return (url for group, urls in groups if name == (group.family or group.rule) for url in urls)
+    return (url for group, members in groups if name == (group.family or group.rule) for url in members)
+
+
+def _anchor_holders(crawl: Crawl, url: str) -> Iterable[str]:
+    for page, labels in anchors.fragments(crawl.store):
+        alike = {(label.target, label.fragment) for label in labels if url.endswith(f"#{label.fragment}")}
+        if any(url == f"{urls.get(crawl.store, target).url}#{fragment}" for target, fragment in alike):
+            yield page
 
 
 LISTS = {
@@ -70,20 +77,20 @@ LISTS = {
     "broken-anchors": Listing(
         "Broken anchors",
         "The page works, but has nothing with that id.",
-        "link",
+        "anchor",
         lambda crawl, _: crawl.graph.anchors.bad_links(),
         lambda figures: figures.anchors.broken,
     ),
     "unverified-anchors": Listing(
         "Unverified anchors",
         "The page's HTML lacks the id, but a script may add it.",
-        "link",
+        "anchor",
         lambda crawl, _: crawl.graph.anchors.bad_links(Health.UNVERIFIED),
         lambda figures: figures.anchors.unverified,
     ),
     "unchecked": Listing(
         "Unchecked links",
-        "Each with the reason, and how to check it.",
+        "The crawl never asked for these.",
         "reason",
         lambda crawl, _: unchecked_urls(crawl.graph, crawl.settings),
         lambda figures: figures.links.unchecked,
@@ -138,6 +145,7 @@ LISTS = {
         "url",
         lambda crawl, url: listings.titled_like(crawl.store, url),
     ),
+    "holders": Listing("Links to one anchor", "Pages that link to this:", "url", _anchor_holders),
     "traps": Listing("Trap URLs", "None of these was downloaded. Their rule or family:", "url", _trap_urls),
 }
 

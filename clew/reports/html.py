@@ -47,7 +47,7 @@ def environment() -> Environment:
     jinja.filters |= {"number": _number, "size": _size, "milliseconds": _milliseconds, "moment": _moment}
     jinja.filters |= {"href": str, "list_href": lambda name, of="": None, "reworded": str}
     jinja.tests["web"] = lambda url: url.startswith(WEB_PREFIXES)
-    jinja.globals |= {"version": VERSION}
+    jinja.globals |= {"version": VERSION, "zip": zip}
     return jinja
 
 

@@ -15,14 +15,16 @@ from clew.reports.compare import comparison_context
 from clew.reports.findings import Crawl, stretch
 from clew.reports.html import report_context
 from clew.reports.search import search
+from clew.store import texts
 from clew.store.database import reading
+from clew.text.pages import page_reader
 from clew.web.job import Job
 from clew.web.results import answers_of, comparison_of
 
 KEPT = 64
 AT_ONCE = 2
 GLANCE_SECONDS = 0.1  # that a view waits for a digest, before it shows an older one or a placeholder
-SEARCH_SECONDS = 1.0  # the same for a search, which takes longer only when it has to build the index
+TEXT_SECONDS = 1.0  # the same for a search or a page's text, which are quick unless the crawl is large
 REST = 4  # a running crawl's digest is used for this many times as long as it took to make
 
 Context = dict[str, Any]
@@ -68,7 +70,18 @@ class Digests:
             with api.opened(job.path, {}) as (store, _):
                 return {"results": search(store, query, limit, offset)}
 
-        return self._get([job], work, SEARCH_SECONDS, "search", query, limit, offset)
+        return self._get([job], work, TEXT_SECONDS, "search", query, limit, offset)
+
+    def text(self, job: Job, id: int) -> Context | None:
+        """A page's own text, which is known only once the whole crawl's templates are."""
+
+        def work() -> Context:
+            with api.opened(job.path, {}, mapped=True) as (store, _), page_reader(store) as read:
+                (page,) = read([texts.of_url(store, id)])
+                text = page.main_text.decode(errors="replace") if (markdown := page.markdown) is None else markdown
+                return {"text": text, "is_markdown": markdown is not None, "language": page.language}
+
+        return self._get([job], work, TEXT_SECONDS, "text", id)
 
     def _get(self, jobs: list[Job], work: Callable[[], Context], seconds: float, *which: object) -> Context | None:
         """Jobs at rest get a digest of their present version or none. While one moves, the last made will do."""

@@ -32,6 +32,7 @@ SUFFIXES = {
     "report": tuple(_FORMATS),
     "comparison": tuple(_FORMATS),
     **dict.fromkeys(EXPORTS, ("csv", "jsonl")),
+    "markdown": ("zip",),
     "archive": ("warc.gz",),
     "corpus": ("zip",),
 }
@@ -73,7 +74,9 @@ def _pieces(job: Job, previous: Job | None, what: str, suffix: str) -> Generator
             if what == "archive":
                 api.export_warc(path, job.path)
             else:
-                if shared := api.export_corpus(path.with_suffix(""), job.path):
+                if what == "markdown":
+                    api.export_markdown(path.with_suffix(""), job.path)
+                elif shared := api.export_corpus(path.with_suffix(""), job.path):
                     lines = (f"{dropped} shares its record with {kept}\n" for kept, dropped in shared)
                     write_text(Path(scratch, what, "left-out.txt"), lines)
                 shutil.make_archive(str(path.with_suffix("")), "zip", scratch, what)

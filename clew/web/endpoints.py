@@ -72,6 +72,11 @@ def pages(id: str) -> ResponseReturnValue:
     return questions.pages(service().with_results(id), request.args)
 
 
+@api.get("/jobs/<id>/search")
+def search(id: str) -> ResponseReturnValue:
+    return questions.search(service().with_results(id), request.args)
+
+
 @api.get("/jobs/<id>/why")
 def why(id: str) -> ResponseReturnValue:
     return questions.why(service().with_results(id), request.args)

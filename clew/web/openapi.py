@@ -202,6 +202,8 @@ def description(max_pages: int) -> Schema:
         _query("sort", _one_of(*(sign + name for name in SORTABLE for sign in ("", "-"))), '"-" descends.'),
     ]
     table = _json("A stretch of the table.", _object(**_counts("total limit offset"), pages=_list(_named("Page"))))
+    hit = _object(url=_TEXT, title=_TEXT, snippet=_TEXT, score={"type": "number"})
+    hits = _object(**_counts("total searched limit offset"), hits=_list(hit))
     subject = [
         _query("url", _TEXT, "Any URL, or a path on the site."),
         _query("id", _COUNT, "In place of `url`, the id of a page."),
@@ -231,7 +233,15 @@ def description(max_pages: int) -> Schema:
                 {200: job, 201: new},
             )
         },
-        "/jobs/{id}/pages": {"get": _operation("listPages", "Search the pages", [id, *search, *stretch], {200: table})},
+        "/jobs/{id}/pages": {"get": _operation("listPages", "List the pages", [id, *search, *stretch], {200: table})},
+        "/jobs/{id}/search": {
+            "get": _operation(
+                "searchText",
+                "Search the pages' own text. The first search waits while an index is built",
+                [id, _query("q", _TEXT, 'Words, or a "phrase in quotes".') | {"required": True}, *stretch],
+                {200: _json("The best first. `searched` is the number of pages that the index covers.", hits)},
+            )
+        },
         "/jobs/{id}/why": {
             "get": _operation(
                 "explain",

@@ -13,13 +13,15 @@ from werkzeug.exceptions import NotFound
 from clew import api
 from clew.errors import UsageError
 from clew.frontier.policy import Hooks
+from clew.models import Kind
 from clew.reports.links import links_into, links_out_of
+from clew.reports.search import search as search_text
 from clew.reports.why import explain_seen, explain_unseen, find
 from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store import urls
 from clew.store.database import Store
-from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, page_row, page_rows
+from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, PageRow, page_row, page_rows
 from clew.web.job import Job
 from clew.web.orders import MAX_URL, Invalid, number
 from clew.web.wording import all_reworded, reworded
@@ -42,6 +44,25 @@ def pages(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
         by, descending = sort.removeprefix("-") or None, sort.startswith("-")
         total, rows = page_rows(store, query.get("q", ""), by, descending, limit, offset, status)
         return {"total": total, "limit": limit, "offset": offset, "pages": [row._asdict() for row in rows]}
+
+
+def search(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
+    """A stretch of the pages whose own text has all of `q`, the best first."""
+    text, (limit, offset) = query.get("q", "").strip(), _stretch(query)
+    if not text:
+        raise Invalid({"q": "Give the words to search for."})
+    with api.opened(job.path, {}) as (store, _):
+        found = search_text(store, text, limit, offset)
+    hits = [hit.row() for hit in found.hits]
+    return {"total": found.total, "searched": found.searched, "limit": limit, "offset": offset, "hits": hits}
+
+
+def page_with_text(job: Job, query: Mapping[str, str]) -> PageRow:
+    with api.opened(job.path, {}) as (store, _):
+        row = page_row(store, number(query, "id", 0, 1, MAX_OFFSET))
+    if not row or row.kind == Kind.OTHER:
+        raise NotFound("This crawl has no such page of text.")
+    return row
 
 
 def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from clew.web.templating import render
 
 LISTED = 20  # jobs or search results on a page
 LIST_ITEMS = 100
+SHOWN_TEXT = 200_000  # characters
 QUICK_POLL, SLOW_POLL = 700, 2000  # milliseconds
 
 views = Blueprint("views", __name__)
@@ -159,6 +160,14 @@ def why(id: str) -> ResponseReturnValue:
         except Invalid as error:
             return _of_job("why", job, found=None, problem=str(error)), 400
     return _of_job("why", job, found=found, problem=None)
+
+
+@views.get("/jobs/<id>/text")
+def text(id: str) -> ResponseReturnValue:
+    job = service().with_results(id)
+    page = questions.page_with_text(job, request.args)
+    found = service().digests.text(job, page.id)
+    return _of_job("text", job, not found, view="why", page=page, found=found, most=SHOWN_TEXT)
 
 
 @views.get("/jobs/<id>/compare")

@@ -9,6 +9,7 @@ _TERMS = {
     r"--max-depth (\d+)": r"depth \1",
     r"under --max-depth": "under a limit on depth",
     r"(matches|denied by) --deny": r"\1 a pattern to leave out",
+    r"--deny forbids it\. Narrow that pattern": "a pattern leaves it out",
     r"It is a seed\b": "The crawl started from it",
     r"different seeds": "different URLs",
     r"\b(a|A|The) seed\b(?= (?:like|starts|for) )": r"\1 URL",
@@ -17,7 +18,7 @@ _TERMS = {
 # From the clause that first tells the reader to type something, to the end of the message.
 _ADVICE = re.compile(
     r"(?:^|[:;.] |, (?=unless ))(?:(?![:;.] |, unless ).)*"
-    r"(?: --[a-z]|pip install|\b(?:run|crawl) (?:it )?again\b|run the same command).*",
+    r"(?: --[a-z]|pip install|(?-i:[Uu]se clew )|\b(?:run|crawl) (?:it )?again\b|run the same command).*",
     re.I,
 )
 

@@ -115,6 +115,12 @@ def test_pages_are_searched_sorted_and_paged(crawled):
     assert titles("sort=-size&limit=1") == (4, ["Home"])
 
 
+def test_the_pages_text_is_searched(crawled):
+    web, site, job, _ = crawled
+    found = web.get(f"/api/jobs/{job['id']}/search", query_string={"q": '"LOW water"'}).json
+    assert (found["total"], found["searched"], found["hits"][0]["url"]) == (1, 3, site.url("/tides"))
+
+
 def test_why_gives_a_fate_with_the_links_in_and_out(crawled):
     web, site, job, _ = crawled
 
@@ -163,8 +169,9 @@ def test_crawling_again_makes_a_new_job_that_is_compared_with_the_old_and_has_ev
     assert [json.loads(line) for line in files["links.jsonl"].text.splitlines()] == list(clew.export("links", again))
     assert files["words.csv"].text.splitlines()[:2] == ["\ufeffword,count", "water,2"]
     assert files["archive.warc.gz"].data[:2] == b"\x1f\x8b"
-    with zipfile.ZipFile(io.BytesIO(files["corpus.zip"].data)) as corpus:
-        assert any(b"High water" in corpus.read(name) for name in corpus.namelist())
+    for name in ("corpus.zip", "markdown.zip"):
+        with zipfile.ZipFile(io.BytesIO(files[name].data)) as packed:
+            assert any(b"High water" in packed.read(each) for each in packed.namelist())
 
 
 @pytest.mark.parametrize(
@@ -233,6 +240,7 @@ def test_thousands_may_be_grouped_in_any_countrys_way():
         ("PATCH", "/api/jobs/ID", '{"pages": 501}', 400),
         ("PATCH", "/api/jobs/ID", '{"depth": 3}', 400),
         ("PATCH", "/api/jobs/ID", '{"url": "http://127.0.0.1/"}', 400),
+        ("GET", "/api/jobs/ID/search?q=+", None, 400),
         ("GET", "/api/jobs/ID/why", None, 400),
         ("GET", "/api/jobs/ID/why?url=%00+%ff", None, 400),
         ("GET", "/api/jobs/ID/why?id=999", None, 404),

@@ -93,7 +93,7 @@ def test_start_watch_kill_the_server_pause_resume_read_change_the_site_and_compa
     trail = Trail()
     fixed = {
         "/": page("Harbour office", "/tides", "/fees", "/step1", title="Home"),
-        "/tides": page("High water at noon", "/fees", title=escape(HOSTILE)),
+        "/tides": page("High <b>water</b> at noon", "/fees", title=escape(HOSTILE)),
         "/fees": page("Mooring costs", title="Fees"),
     }
     with Site(lambda handler: fixed.get(handler.path) or trail(handler)) as site:
@@ -127,17 +127,24 @@ def test_start_watch_kill_the_server_pause_resume_read_change_the_site_and_compa
         assert texts(tab, "tbody bdi") == [HOSTILE]
         press(tab, site.url("/tides"), "link")
         assert [texts(tab, part)[0] for part in ("h2", "#in a", "#out a")] == [HOSTILE, site.url(), site.url("/fees")]
+        press(tab, "Read its own text", "link")
+        assert texts(tab, "#text") == ["High **water** at noon"]
+        press(tab, "Search", "link")
+        tab.get_by_label("Search the pages' text").fill("NOON")
+        press(tab, "Search")
+        assert [texts(tab, "#hits b"), texts(tab, "#hits mark")] == [[HOSTILE], ["noon"]]
         press(tab, "Downloads", "link")
         with tab.expect_download() as saved:
             tab.get_by_label("pages.csv").click()
         assert site.url("/fees") in saved.value.path().read_text("utf-8")
 
-        fixed["/"] = page("Harbour office", "/tides", "/fees", title="Home")
+        fixed["/"] = page("Harbour master", "/tides", "/fees", title="Home")
         fixed["/fees"] = Reply("Gone", 404)
         with tab.expect_navigation():
             tab.get_by_role("button", name="Crawl again").dblclick()
         press(tab, "Compare", "link")
         assert {"Links newly broken 1", "Pages gone 1"} <= set(texts(tab, "#differences details > summary"))
+        assert [texts(tab, "del"), texts(tab, "ins")] == [["Harbour office"], ["Harbour master"]]
         assert [job["url"] for job in api(server, "GET", "")["jobs"]].count(site.url()) == 2
 
 
@@ -167,9 +174,10 @@ def test_an_https_site_is_crawled_once_from_the_form_with_its_own_files_and_then
 def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(server, tab):
     dead = [f"/dead/{n:03}.png" for n in range(105)]
     rooms = [f"/room-{letter}" for letter in "abcdefghijkl"]
-    routes = {room: page(prose(room), "/gone", title="Room") for room in rooms}
+    routes = {room: page(prose(room), "/gone", "/about.html#nowhere", title="Room") for room in rooms}
+    routes["/room-z"] = page("Another", "/about.html")
     routes |= {
-        "/": page("".join(f"<img src='{src}'>" for src in dead), *rooms, "/about.html", "/loop", "/?action=edit"),
+        "/": page("".join(f"<img src='{src}'>" for src in dead), *rooms, "/room-z", "/loop", "/?action=edit"),
         "/about.html": page("Pastry " * 500, title="Éclairs"),
         "/loop": Reply("", 302, {"Location": "/loop"}),
         "/?action=edit": page("An editor"),
@@ -177,9 +185,9 @@ def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(serv
     with Site(routes) as site:
         crawled(server, tab, site.url())
         tab.wait_for_selector("#check")
-        assert figure(tab, "Broken links") == "2 of 15 checked"
+        assert figure(tab, "Broken links") == "2 of 16 checked"
         press(tab, "Check the site’s own files")
-        tab.wait_for_selector("dd:has-text('of 120 checked')")
+        tab.wait_for_selector("dd:has-text('of 121 checked')")
         assert figure(tab, "Failed") == "107"
         press(tab, "Failed", "link")
         assert texts(tab, "h2") == ["Failed fetches: 107"]
@@ -194,6 +202,10 @@ def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(serv
         assert texts(tab, "#in a") == [site.url(room) for room in rooms]
         press(tab, "Findings", "link")
         tab.click("#repeated summary")
+        press(tab, "and 2 more", "link")
+        assert texts(tab, "#list a") == [site.url(room) for room in rooms]
+        press(tab, "Overview", "link")
+        press(tab, "Broken anchors", "link")
         press(tab, "and 2 more", "link")
         assert texts(tab, "#list a") == [site.url(room) for room in rooms]
 
@@ -215,7 +227,7 @@ def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(serv
             press(tab, "Explain")
             assert texts(tab, "h2") == [heading or site.url("/?action=edit")]
         press(tab, "Fetch it anyway")
-        tab.wait_for_selector(".standing:has(.completed) b:text('15 pages')")
+        tab.wait_for_selector(".standing:has(.completed) b:text('16 pages')")
         assert site.paths.count("/?action=edit") == 1
 
 

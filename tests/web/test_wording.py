@@ -31,6 +31,8 @@ from clew.web.wording import reworded
             "Pages on a.example look like JavaScript apps, and were read without a browser.",
         ),
         ("it answered 404: check the URL, or try again later.", "it answered 404: check the URL, or try again later."),
+        ("Not checked, as --deny forbids it. Narrow that pattern.", "Not checked, as a pattern leaves it out."),
+        ("Not checked, as it is a corpus. Use clew check on the live site.", "Not checked, as it is a corpus."),
         ("It is a seed.", "The crawl started from it."),
     ],
 )
