@@ -130,6 +130,12 @@ LISTS = {
         lambda crawl, _: site.missing_titles(crawl.store),
         lambda figures: figures.missing_titles,
     ),
+    "unanswered": Listing(
+        "Could not be fetched",
+        "They gave no answer, or none that could be used.",
+        "reason",
+        lambda crawl, _: listings.unanswered(crawl.store),
+    ),
     "left-out": Listing(
         "Left out",
         "The figures miss these, wholly or in part. Their kind:",

@@ -16,6 +16,7 @@ from markupsafe import Markup
 from clew.reports import figures as site
 from clew.reports.answers import Answers, caveat, definitions, method, other_urls, trap_urls
 from clew.reports.findings import Crawl, heads
+from clew.reports.unchecked import unchecked
 from clew.settings import Settings
 from clew.store.database import Store
 from clew.store.listings import PageRow, download_rows
@@ -66,6 +67,7 @@ def report_context(store: Store, settings: Settings, found: Answers, trap_exampl
         "method": method(store, settings),
         "other_urls": other_urls(found),
         "traps": [(group, list(islice(urls, trap_examples))) for group, urls in trap_urls(store, found)],
+        "unchecked": {group.kind: group.count for group in unchecked(crawl.graph, settings)},
         "findings": heads(crawl, figures, LISTED),
     }
 

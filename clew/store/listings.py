@@ -122,6 +122,11 @@ def failed_fetches(store: Store) -> Iterator[tuple[str, str]]:
     )
 
 
+def unanswered(store: Store) -> Iterator[tuple[str, str]]:
+    """Each URL whose fate is to have failed, with the reason."""
+    return store.execute("SELECT url, reason FROM urls WHERE fate = 'failed' ORDER BY url, id")
+
+
 def duplicates_of(store: Store, url: str) -> Iterator[str]:
     query = "SELECT final_url FROM pages WHERE original IN (SELECT id FROM pages WHERE final_url = ?) ORDER BY 1"
     return (each for (each,) in store.execute(query, (url,)))

@@ -11,6 +11,7 @@ _TERMS = {
     r"(matches|denied by) --deny": r"\1 a pattern to leave out",
     r"--deny forbids it\. Narrow that pattern": "a pattern leaves it out",
     r"It is a seed\b": "The crawl started from it",
+    r"is not finished \(it is limited\)": "stopped at a limit",
     r"different seeds": "different URLs",
     r"\b(a|A|The) seed\b(?= (?:like|starts|for) )": r"\1 URL",
     r"each seed on its own": "one",

@@ -10,7 +10,7 @@ from clew.web.job import Job, Status
 from clew.web.jobs import next_to_start
 from clew.web.orders import Order
 from tests.running import wait_for
-from tests.server import Reply, Site
+from tests.server import Reply, Site, page
 from tests.web.serving import Server, Trail, client, rested, start, with_pages
 
 
@@ -114,6 +114,20 @@ def test_a_first_page_that_redirects_to_a_closed_port_names_that(tmp_path):
     with Site({"/": Reply("", 301, {"Location": closed})}) as site, pytest.raises(clew.ClewError) as raised:
         clew.run(site.url(), state=tmp_path / "state", output=tmp_path / "a.txt", workers=1, retries=0, delay=0)
     assert f"For {closed}, where {site.url()} redirects, the connection was refused" in str(raised.value)
+
+
+def test_a_job_at_its_depth_offers_the_next_and_goes_on_from_where_it_was(tmp_path):
+    routes = {"/": page("Home", "/a", "/b"), "/a": page("First", "/c"), "/b": page("Second"), "/c": page("Third")}
+    with Site(routes) as site, client(tmp_path) as web:
+        job = start(web, site.url(), wait=120, depth=0, check_links=True)
+        at = f"/jobs/{job['id']}"
+        assert (job["progress"]["pages"], job["progress"]["queued"]) == (1, 2)
+        assert 'name="depth" value="1"' in web.get(f"{at}/").text
+        assert "cannot be lowered" in web.post(f"{at}/extend", data={"pages": "2"}).text
+        web.post(f"{at}/extend", data={"depth": "1"})
+        job = rested(web, job)
+        assert (job["state"], job["depth"], job["progress"]["pages"]) == ("completed", 1, 3)
+        assert site.paths.count("/") == 1
 
 
 def test_a_form_that_is_sent_twice_acts_once(tmp_path):

@@ -93,7 +93,7 @@ def test_start_watch_kill_the_server_pause_resume_read_change_the_site_and_compa
     trail = Trail()
     fixed = {
         "/": page("Harbour office", "/tides", "/fees", "/step1", title="Home"),
-        "/tides": page("High <b>water</b> at noon", "/fees", title=escape(HOSTILE)),
+        "/tides": page("<h2>High water</h2> at noon", "/fees", title=escape(HOSTILE)),
         "/fees": page("Mooring costs", title="Fees"),
     }
     with Site(lambda handler: fixed.get(handler.path) or trail(handler)) as site:
@@ -128,7 +128,7 @@ def test_start_watch_kill_the_server_pause_resume_read_change_the_site_and_compa
         press(tab, site.url("/tides"), "link")
         assert [texts(tab, part)[0] for part in ("h2", "#in a", "#out a")] == [HOSTILE, site.url(), site.url("/fees")]
         press(tab, "Read its own text", "link")
-        assert texts(tab, "#text") == ["High **water** at noon"]
+        assert texts(tab, "#text") == ["## High water at noon"]
         press(tab, "Search", "link")
         tab.get_by_label("Search the pages' text").fill("NOON")
         press(tab, "Search")
@@ -189,6 +189,9 @@ def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(serv
         press(tab, "Check the site’s own files")
         tab.wait_for_selector("dd:has-text('of 121 checked')")
         assert figure(tab, "Failed") == "107"
+        press(tab, "1 could not be fetched", "link")
+        assert texts(tab, "#list a") == [site.url("/loop")]
+        tab.go_back()
         press(tab, "Failed", "link")
         assert texts(tab, "h2") == ["Failed fetches: 107"]
 
