@@ -232,11 +232,16 @@ def family(store: Store, name: str) -> Family:
     return Table(store, Family)[name]
 
 
-def trap_urls(store: Store, found: Answers) -> Iterator[tuple[TrapGroup, Iterator[str]]]:
-    """Each of the answers' groups with its URLs, which must be read before the next group is."""
-    if not found.traps:
+def trap_groups(store: Store) -> list[TrapGroup]:
+    """The answers' `traps`, without the cost of the rest."""
+    return _not_downloaded(store, 0)[0]
+
+
+def trap_urls(store: Store, groups: list[TrapGroup]) -> Iterator[tuple[TrapGroup, Iterator[str]]]:
+    """Each of a crawl's groups with its URLs, which must be read before the next group is."""
+    if not groups:
         return
-    for group, (_, members) in zip(found.traps, groupby(stored.traps(store), lambda row: row[1:3]), strict=True):
+    for group, (_, members) in zip(groups, groupby(stored.traps(store), lambda row: row[1:3]), strict=True):
         yield group, (row[3] for row in members)
 
 

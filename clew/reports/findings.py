@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from clew.reports import figures as site
-from clew.reports.answers import answers, trap_urls
+from clew.reports.answers import trap_groups, trap_urls
 from clew.reports.figures import Figures
 from clew.reports.gaps import gap_urls
 from clew.reports.health import Health
@@ -48,13 +48,13 @@ class Stretch(NamedTuple):
 
 
 def _trap_urls(crawl: Crawl, name: str) -> Iterable[str]:
-    groups = trap_urls(crawl.store, answers(crawl.store, crawl.settings))
+    groups = trap_urls(crawl.store, trap_groups(crawl.store))
     return (url for group, members in groups if name == (group.family or group.rule) for url in members)
 
 
 def _anchor_holders(crawl: Crawl, url: str) -> Iterable[str]:
     for page, labels in anchors.fragments(crawl.store):
-        alike = {(label.target, label.fragment) for label in labels if url.endswith(f"#{label.fragment}")}
+        alike = {(target, fragment) for target, fragment, _ in labels if url.endswith(f"#{fragment}")}
         if any(url == f"{urls.get(crawl.store, target).url}#{fragment}" for target, fragment in alike):
             yield page
 

@@ -66,7 +66,7 @@ def report_context(store: Store, settings: Settings, found: Answers, trap_exampl
         "figures": figures,
         "method": method(store, settings),
         "other_urls": other_urls(found),
-        "traps": [(group, list(islice(urls, trap_examples))) for group, urls in trap_urls(store, found)],
+        "traps": [(group, list(islice(urls, trap_examples))) for group, urls in trap_urls(store, found.traps)],
         "unchecked": {group.kind: group.count for group in unchecked(crawl.graph, settings)},
         "findings": heads(crawl, figures, LISTED),
     }

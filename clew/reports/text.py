@@ -53,7 +53,7 @@ def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> It
     yield from _findings(store, settings, graph, figures)
 
     yield from heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
-    for group, urls in trap_urls(store, found):
+    for group, urls in trap_urls(store, found.traps):
         yield from ("", f"{group.family or group.rule} ({group.skipped}): {group.reason}")
         yield from (f"  {url}" for url in urls)
 

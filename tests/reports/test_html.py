@@ -1,6 +1,7 @@
 """The HTML report of a hostile site, in a real browser."""
 
-from html import escape
+import re
+from html import escape, unescape
 
 import pytest
 
@@ -74,7 +75,7 @@ def test_it_holds_what_a_student_hands_in(tab):
 def test_a_report_too_small_for_every_url_says_where_the_rest_are(report, tmp_path, monkeypatch):
     monkeypatch.setattr("clew.reports.html.MOST_URLS", 30)
     text = clew.report(report.parent / "state", output=tmp_path / "short.html").read_text("utf-8")
-    assert text.count("?action=edit") == 30
+    assert re.search(r"<pre[^>]*>(.*?)</pre>", unescape(text), re.S)[1].split() == TRAPS[:30]
     assert "These are the first 30. The text report" in text and "This table holds the first 30. The text" in text
 
 

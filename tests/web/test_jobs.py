@@ -1,5 +1,7 @@
 import os
+import re
 from contextlib import suppress
+from html import unescape
 from pathlib import Path
 
 import psutil
@@ -11,7 +13,7 @@ from clew.web.jobs import next_to_start
 from clew.web.orders import Order
 from tests.running import wait_for
 from tests.server import Reply, Site, page
-from tests.web.serving import Server, Trail, client, rested, start, with_pages
+from tests.web.serving import Server, Trail, client, prose, rested, start, with_pages
 
 
 def chosen(running, queued):
@@ -128,6 +130,22 @@ def test_a_job_at_its_depth_offers_the_next_and_goes_on_from_where_it_was(tmp_pa
         job = rested(web, job)
         assert (job["state"], job["depth"], job["progress"]["pages"]) == ("completed", 1, 3)
         assert site.paths.count("/") == 1
+
+
+def test_a_learned_family_is_listed_whole_and_fetched_by_its_button(tmp_path):
+    items = [f"/item?revision={n}" for n in range(150)]
+    routes = {"/": page("Home", "/item")} | dict.fromkeys(["/item", *items], page(prose(0), *items))
+    with Site(routes) as site, client(tmp_path) as web:
+        job = start(web, site.url(), wait=120, pages=500)
+        at, (group,) = f"/jobs/{job['id']}", job["answers"]["traps"]
+        screen = web.get(f"{at}/traps").text
+        more, keep = (
+            unescape(re.search(each, screen)[1]) for each in ('"(list\\?name=traps.*?)"', '"keep" value="(.*?)"')
+        )
+        wait_for(lambda: f"Trap URLs: {group['skipped']}" in web.get(f"{at}/{more}").text)
+        web.post(f"{at}/extend", data={"keep": keep})
+        assert rested(web, job)["progress"] == {"pages": 152, "queued": 0, "traps": 0, "failed": 0}
+        assert web.post(f"/api{at}/again").json["keep"] == [keep]
 
 
 def test_a_form_that_is_sent_twice_acts_once(tmp_path):

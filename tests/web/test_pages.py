@@ -205,11 +205,12 @@ def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(serv
         assert texts(tab, "#in a") == [site.url(room) for room in rooms]
         press(tab, "Findings", "link")
         tab.click("#repeated summary")
-        press(tab, "and 2 more", "link")
+        tab.click("#repeated a:text('and 2 more')")
         assert texts(tab, "#list a") == [site.url(room) for room in rooms]
         press(tab, "Overview", "link")
         press(tab, "Broken anchors", "link")
-        press(tab, "and 2 more", "link")
+        tab.click("#list a:text('and 2 more')")
+        tab.wait_for_selector("h2:text('Links to one anchor')")
         assert texts(tab, "#list a") == [site.url(room) for room in rooms]
 
         press(tab, "Pages", "link")
