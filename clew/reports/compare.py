@@ -229,7 +229,8 @@ def _edited(old: Seen, new: Seen, edit: Edit | None) -> tuple[str, Difference] |
 
 def _template_change(origin: str, edit: TemplateEdit) -> Difference:
     detail = f"on {plural(edit.pages, 'page')}{', such as' if edit.pages > 1 else ','} {edit.example}"
-    return Difference(f"{origin}/", detail, {}, list(shown(edit.removed)), list(shown(edit.added)))
+    lines = edit.widespread()
+    return Difference(f"{origin}/", detail, {}, list(shown(lines.removed)), list(shown(lines.added)))
 
 
 def rendered(found: Comparison, format: str) -> Iterator[str]:

@@ -13,6 +13,7 @@ from clew.urls import split
 
 SHOWN_LINES = 20  # of those removed, and of those added
 SHOWN_BYTES = 2_000  # of a line
+WIDESPREAD_SHARE = 0.1
 COUNTED_LINES = 5_000  # of a template's changes. Beyond these the rarest are forgotten
 
 
@@ -30,6 +31,13 @@ class TemplateEdit(Edit):
 
     pages: int = 0
     example: str = ""
+
+    def widespread(self) -> Edit:
+        """Without the lines that changed on far fewer pages than others did, such as the dates in a listing."""
+        least = WIDESPREAD_SHARE * max((self.removed | self.added).values(), default=0)
+        return Edit(
+            *(Counter({line: n for line, n in each.items() if n >= least}) for each in (self.removed, self.added))
+        )
 
     def add(self, url: str, edit: Edit) -> None:
         self.pages, self.example = self.pages + 1, self.example or url

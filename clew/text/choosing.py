@@ -172,4 +172,5 @@ def _of_section(lines: Lines, repeated: Mask, repeats: Numbers, is_link: Mask, i
     links, texts = lines.runs(repeated & is_link), lines.runs(repeated & ~is_link)
     is_menu = links.cover(links.total(repeats == FIXED) >= MENU_LINES)
     is_notice = texts.cover(texts.total(lines.size) > IN_FLOW_BYTES)
-    return repeated & ~is_menu & ~is_notice & (is_within | ~is_link | (repeats == COMMON))
+    is_common: Mask = repeats == COMMON
+    return repeated & ~is_menu & ~is_notice & (is_within | ~is_link | is_common)

@@ -52,7 +52,9 @@ def _padded(texts: list[bytes]) -> bytes:
 def _eights(padded: bytes, starts: Places, lengths: Places) -> NDArray[np.uint64]:
     """Up to eight bytes from each start, as a number."""
     every: NDArray[np.uint64] = np.ndarray(len(padded) - 7, "<u8", padded, 0, (1,))
-    return every[starts] & _LOW_BYTES.take(lengths, mode="clip")
+    eights = every[starts]
+    eights &= _LOW_BYTES.take(lengths, mode="clip")
+    return eights
 
 
 def _cut(padded: bytes) -> tuple[Places, Places, NDArray[np.uint64], Places]:
