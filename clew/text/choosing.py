@@ -71,8 +71,9 @@ def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) ->
     is_framed = (
         np.where(is_within, frame_above + frame_below, np.where(lines.before(body), frame_below, frame_above)) > 0
     )
-    own |= _in_flow(lines, repeated, repeats, is_within)
+    own |= _in_flow(lines, own, repeated, repeats, is_within)
     own |= _of_section(lines, repeated & is_framed & (repeats < SITE_WIDE), repeats, is_link, is_within)
+    own |= lines.also_among(repeated & is_stated & is_link, ~content & is_template)  # an index lists what the menu does
     own |= is_heading & (is_framed | ~is_link) & repeated & lines.ahead(own)
 
     outside = lines.runs(candidate & ~content & ~is_stated & (repeats == UNIQUE))
@@ -150,7 +151,7 @@ def _best_stretch(weights: Numbers) -> Mask:
     return chosen
 
 
-def _in_flow(lines: Lines, repeated: Mask, repeats: Numbers, is_within: Mask) -> Mask:
+def _in_flow(lines: Lines, own: Mask, repeated: Mask, repeats: Numbers, is_within: Mask) -> Mask:
     """The repeated lines that any article may have: code, cells, and short passages between lines of its own."""
     elements, runs = lines.elements, lines.runs(repeated)
     is_code = lines.inside("pre")
@@ -161,7 +162,8 @@ def _in_flow(lines: Lines, repeated: Mask, repeats: Numbers, is_within: Mask) ->
     between = runs.cover((is_text & is_short) | (runs.total(repeats >= FIXED) == 0)) | is_code
 
     rows = lines.are("tr") & (elements.total(~repeated) > 0) & (elements.total(lines.size * repeated) <= LABEL_BYTES)
-    return repeated & ((between & is_within) | elements.cover(rows))
+    headers = lines.inside("th") & elements.cover(lines.are("table") & (elements.total(own) > 0))
+    return repeated & ((between & is_within) | elements.cover(rows) | headers)
 
 
 def _of_section(lines: Lines, repeated: Mask, repeats: Numbers, is_link: Mask, is_within: Mask) -> Mask:

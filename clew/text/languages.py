@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).parents[1]
 LISTS = _PACKAGE / "stopwords" if (_PACKAGE / "stopwords").is_dir() else _PACKAGE.parent / "stopwords"
 
 AUTO = "auto"
-SAMPLE_BYTES = 800
+WINDOWS, WINDOW_BYTES = 4, 250  # a long text is judged by evenly spaced pieces
 MIN_CONFIDENCE = 0.5
 MIN_CHARACTERS = 200
 MIN_STOP_WORDS = 2  # different ones, that a text must have beyond those of the language that it was expected in
@@ -32,6 +32,7 @@ _UNACCENTED = ("da", "de", "es", "fr", "id", "it", "nl", "no", "pt")
 _SHARED_SCRIPTS = ("Cyrillic", "Arabic", "Devanagari")
 _SHARING_A_SCRIPT = ("ru", "uk", "bg", "ar", "fa", "ur", "hi", "mr")  # which the detector confuses in short texts
 _WIDE_LETTER = re.compile(rb"[\xc3-\xe1\xe3-\xed]")  # the first byte of one. Dashes and quotes start with others
+_OTHER_SCRIPT = re.compile("[\u0370-\u1cff\u3040-\ud7af]")
 _NO_LANGUAGE = frozenset({"und", "mul", "zxx"})
 
 
@@ -107,12 +108,12 @@ def stop_words(codes: tuple[str, ...]) -> frozenset[str]:
 
 def language_of(text: bytes, declared: str | None) -> str | None:
     """An ISO 639 code, or None. Templates often declare the wrong language, so a text that is clear overrules them."""
-    start = max(len(text) - SAMPLE_BYTES, 0) // 2
-    sample = text[start : start + SAMPLE_BYTES]
+    sample = _sample(text)
     expected = _code(declared) if declared else None
-    if sample.count(b" the ") + sample.count(b" and ") > len(sample) // 200 + 1:
+    is_unaccented = sample.isascii() or not _WIDE_LETTER.search(sample)
+    if is_unaccented and sample.count(b" the ") + sample.count(b" and ") > len(sample) // 200 + 1:
         return "en"
-    if expected in (None, "en") and (sample.isascii() or not _WIDE_LETTER.search(sample)):
+    if is_unaccented and expected in (None, "en"):
         # The detector is slow, so it is not asked about a text that it could not settle.
         tokens = set(sample.lower().split())
         english, foreign = (len(known & tokens) for known in _ascii_stop_words())
@@ -121,6 +122,8 @@ def language_of(text: bytes, declared: str | None) -> str | None:
     from turbohtml.detect import detect_language
 
     letters = sample.decode(errors="ignore")
+    if 8 * len(_OTHER_SCRIPT.findall(letters)) > len(letters):  # then the Latin words are names and commands
+        letters = re.sub("[A-Za-z]+", "", letters)
     match = detect_language(letters)
     found = match.language and _code(match.language)
     if not found or found == expected:
@@ -134,6 +137,14 @@ def language_of(text: bytes, declared: str | None) -> str | None:
         return max((found, *_SHARING_A_SCRIPT), key=lambda code: len(words & _listed(code)))
     rival = 0 if found == (expected or "en") else len(words & _listed(expected or "en"))
     return found if len(words & _listed(found)) >= rival + MIN_STOP_WORDS else expected
+
+
+def _sample(text: bytes) -> bytes:
+    step = len(text) // WINDOWS
+    if step <= WINDOW_BYTES:
+        return text
+    starts = range((step - WINDOW_BYTES) // 2, WINDOWS * step, step)
+    return b" ".join([text[start : start + WINDOW_BYTES] for start in starts])
 
 
 @lru_cache(1)

@@ -1,6 +1,7 @@
 """The lines and block elements of a batch of pages, as arrays. A loop over each would take ten times as long."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,13 +38,14 @@ class Spans:
 class Lines:
     """Every page has at least one line, and its first element is its whole body."""
 
-    def __init__(self, texts: Sequence[bytes], layouts: Sequence[Layout | None]) -> None:
-        counts = [text.count(b"\n") + 1 for text in texts]
+    def __init__(self, pages: Sequence[list[bytes]], layouts: Sequence[Layout | None]) -> None:
+        counts = list(map(len, pages))
+        self.text = list(chain.from_iterable(pages))  # of each line
         ends = np.cumsum(counts)
         self.count = int(ends[-1])
         self.pages = Spans(ends - counts, ends, self.count)
-        self.page = np.repeat(np.arange(len(texts)), counts)  # of each line
-        self.size, self.linked = _measure(texts)  # of each line, in bytes
+        self.page = np.repeat(np.arange(len(pages)), counts)  # of each line
+        self.size, self.linked = _measure([b"\n".join(lines) for lines in pages])  # of each line, in bytes
         self.has_layout = np.array([layout is not None for layout in layouts])
         self.elements, self._letters = _elements(layouts, counts)
         self.element_page = self.page.take(self.elements.first)
@@ -72,6 +74,16 @@ class Lines:
         joins[1:-1] = marked[1:] & marked[:-1]
         joins[self.pages.first] = False
         return Spans(np.flatnonzero(marked & ~joins[:-1]), np.flatnonzero(marked & ~joins[1:]) + 1, self.count)
+
+    def also_among(self, marked: Mask, others: Mask) -> Mask:
+        """The marked lines whose text is also that of one of the other lines of their page."""
+        theirs = np.flatnonzero(others & (self.on_page(marked) > 0))
+        known, found = set(self._on_pages(theirs)), np.zeros(self.count, np.bool_)
+        found[marked] = [line in known for line in self._on_pages(np.flatnonzero(marked))]
+        return found
+
+    def _on_pages(self, at: Numbers) -> Iterator[tuple[int, bytes]]:
+        return zip(self.page.take(at).tolist(), map(self.text.__getitem__, at.tolist()), strict=True)
 
     def ahead(self, marked: Mask) -> Mask:
         """For each line, whether the next on its page is marked."""

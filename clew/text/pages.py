@@ -117,23 +117,17 @@ def _read(
     template_of: Callable[[tuple[str, ...]], Template], form: Callable[[bytes], bytes], pages: Iterable[StoredText]
 ) -> Iterator[PageText]:
     for batch in _batches(pages):
-        read = [_page(stored, text) for stored, text in batch]
-        web = [
-            (page, text)
-            for page, (stored, text) in zip(read, batch, strict=True)
-            if stored.is_html and 0 < len(page.lines) <= MAX_LINES
-        ]
-        if web:
-            templates = [template_of(page.folders) for page, _ in web]
-            _choose([page for page, _ in web], [text for _, text in web], templates, form)
-        yield from read
+        if web := [page for page in batch if page.stored.is_html and 0 < len(page.lines) <= MAX_LINES]:
+            _choose(web, [template_of(page.folders) for page in web], form)
+        yield from batch
 
 
-def _batches(pages: Iterable[StoredText]) -> Iterator[list[tuple[StoredText, bytes]]]:
+def _batches(pages: Iterable[StoredText]) -> Iterator[list[PageText]]:
     batch, size = [], 0
     for stored in pages:
-        batch.append((stored, decompress(stored.text)))
-        size += len(batch[-1][1])
+        text = decompress(stored.text)
+        batch.append(_page(stored, text))
+        size += len(text)
         if size > BATCH_BYTES or len(batch) >= BATCH_PAGES:
             yield batch
             batch, size = [], 0
@@ -150,11 +144,8 @@ def _page(stored: StoredText, text: bytes) -> PageText:
     return PageText(stored, folders_of(stored.url), lines, own, bytes(len(lines)), layout)
 
 
-def _choose(
-    pages: list[PageText], texts: list[bytes], templates: list[Template], form: Callable[[bytes], bytes]
-) -> None:
-    lines = Lines(texts, [page.layout for page in pages])
-    every = list(chain.from_iterable(page.lines for page in pages))
+def _choose(pages: list[PageText], templates: list[Template], form: Callable[[bytes], bytes]) -> None:
+    lines = Lines([page.lines for page in pages], [page.layout for page in pages])
     found = (map(template.get, page.lines, repeat(UNIQUE)) for page, template in zip(pages, templates, strict=True))
     repeats: Numbers = np.frombuffer(bytes(chain.from_iterable(found)), np.uint8).astype(np.intp)
 
@@ -162,12 +153,12 @@ def _choose(
     is_heading = lines.inside(*HEADINGS)
     at = np.flatnonzero(with_links & (lines.linked < lines.size) & ~is_heading)
     places = zip(at.tolist(), lines.page.take(at).tolist(), strict=True)
-    repeats[at] = [templates[page].get(form(every[line]), UNIQUE) for line, page in places]
+    repeats[at] = [templates[page].get(form(lines.text[line]), UNIQUE) for line, page in places]
 
     is_pager = np.zeros(lines.count, np.bool_)
     at = np.flatnonzero(with_links & (2 * lines.linked > lines.size))
     for line, number in zip(at.tolist(), lines.page.take(at).tolist(), strict=True):
-        text = every[line]
+        text = lines.text[line]
         if _COLON in text and (often := templates[number].get(label_of(text), UNIQUE)) >= FIXED:
             repeats[line] = often
         elif not text.isascii():
@@ -183,7 +174,7 @@ def _choose(
     has_tails = np.array([TAIL in template for template in templates]).take(lines.page)
     at = np.flatnonzero(is_own & has_tails & (lines.linked > 0) & ~lines.inside("pre"))
     for line, number in zip(at.tolist(), lines.page.take(at).tolist(), strict=True):
-        if (tail := tail_of(every[line])) and tail[1] in templates[number]:
+        if (tail := tail_of(lines.text[line])) and tail[1] in templates[number]:
             pages[number].tails[line - int(lines.pages.first[number])] = tail[0]
 
 

@@ -29,6 +29,23 @@ def test_headings_labels_and_code_that_every_article_has_are_the_articles(crawl_
     assert main_lines(crawled, "/post/3")[2:] == ["Usage", "import birds", "Count", "43", prose(103)]
 
 
+def test_a_table_keeps_the_header_that_every_table_has(crawl_of):
+    head = "<thead><tr><th>Common name of the bird<th>Number seen during the whole week</thead>"
+    crawled = crawl_of(blog(lambda n: f"<table>{head}<tr><td>Wren {n}<td>{n}</table>"))
+    assert "| Common name of the bird | Number seen" in documents(crawled)["/post/3"]["markdown"]
+
+
+def test_an_index_keeps_the_links_that_the_menu_has_too(crawl_of):
+    links = "".join(f'<p><a href="/post/{n}">September archive {n}</a>' for n in POSTS)
+    crawled = crawl_of(blog() | {"/": framed("Index", f"<main><h1>Index</h1>{links}</main>")})
+    assert main_lines(crawled, "/") == ["Index", *(f"September archive {n}" for n in POSTS)]
+
+
+def test_a_bar_of_repeated_links_takes_its_titles_with_it(crawl_of):
+    bar = '<table><tr><td><a href="/">Prev</a><td><a href="/">Up</a><tr><td>Chapter {}</table>'.format
+    assert main_lines(crawl_of(blog(bar)), "/post/3") == ["Post 3", prose(3)]
+
+
 def test_a_post_that_most_of_a_small_site_shows_whole_is_still_its_own(crawl_of):
     paths = ["/", *(f"/tag-{n}" for n in range(5))]
     links = "".join(f'<a href="{path}"></a>' for path in paths)

@@ -102,6 +102,7 @@ def test_each_page_loses_its_own_languages_stop_words_unless_lists_are_given(cra
         ("Старый мост стоит над тихой рекой, и его видно из города.", "en", "ru"),
         ("我们在北京大学学习计算机科学", None, "zh"),
         (JAPANESE, None, "ja"),
+        (f"sudo apt-get install the-package and its friends; apt-cache search name {JAPANESE}", None, "ja"),
         ("Giovanni Müller, Pierre Kowalski, José Lindqvist", None, None),
         ("Giovanni Müller, Pierre Kowalski, José Lindqvist", "pt-BR", "pt"),
         ("", "<b>", None),
