@@ -10,7 +10,7 @@ A page's result never depends on the other pages of its batch.
 import numpy as np
 
 from clew.text.lines import Lines, Mask, Numbers
-from clew.text.template import COMMON, FIXED, SIGNATURE, SITE_WIDE, UNIQUE
+from clew.text.template import COMMON, FIXED, FREQUENT_LINK, SIGNATURE, SITE_WIDE, UNIQUE
 
 # What a byte adds to an element's claim to be the content.
 UNIQUE_WEIGHT, LINK_WEIGHT, COMMON_WEIGHT = 20, 6, 4
@@ -33,6 +33,8 @@ _CONTAINERS = ("div", "section", "article", "main", "form", "table", "tr", "td",
 
 def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) -> Mask:
     """`repeats` says how often the site has each line. `is_pager` marks links with arrows, as to the next post."""
+    is_frequent = repeats == FREQUENT_LINK
+    repeats = np.where(is_frequent, COMMON, repeats)
     size, linked = lines.size * ~is_title, lines.linked
     is_link, is_heading, is_short = 2 * linked > size, lines.inside(*HEADINGS), size <= LABEL_BYTES
     is_template = (repeats >= FIXED) | ((repeats == COMMON) & is_link & ~is_heading)
@@ -57,7 +59,9 @@ def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) ->
 
     h1 = lines.inside("h1") & candidate
     body = own & (~is_link | is_heading | ~has_passage)
-    is_within = (lines.before(body) > 0) & (lines.before(body) < lines.on_page(body))
+    body_above = lines.before(body)
+    is_after = body_above == lines.on_page(body)
+    is_within = (body_above > 0) & ~is_after
     above_h1 = (lines.before(h1) == 0) & (lines.on_page(h1) > 0) & ~is_heading
     own &= ~(is_link & has_passage & ~is_within & (above_h1 | is_pager))
     # A menu shows the page that one is on without a link, which makes that line unique.
@@ -68,11 +72,10 @@ def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) ->
     # Content with no template beyond one of its ends may have taken in the header or the footer there.
     frame = ~content & (is_template | set_aside) & ~is_title
     frame_above, frame_below = lines.before(frame), lines.on_page(frame) - lines.before(frame)
-    is_framed = (
-        np.where(is_within, frame_above + frame_below, np.where(lines.before(body), frame_below, frame_above)) > 0
-    )
+    is_framed = np.where(is_within, frame_above + frame_below, np.where(is_after, frame_below, frame_above)) > 0
     own |= _in_flow(lines, own, repeated, repeats, is_within)
-    own |= _of_section(lines, repeated & is_framed & (repeats < SITE_WIDE), repeats, is_link, is_within)
+    of_section = repeated & is_framed & (repeats < SITE_WIDE) & ~(is_frequent & is_after)
+    own |= _of_section(lines, of_section, repeats, is_link, is_within)
     own |= lines.also_among(repeated & is_stated & is_link, ~content & is_template)  # an index lists what the menu does
     own |= is_heading & (is_framed | ~is_link) & repeated & lines.ahead(own)
 
@@ -115,6 +118,7 @@ def _bars(lines: Lines, is_fixed_link: Mask, is_own: Mask, is_heading: Mask) -> 
     is_text = is_own & (is_heading | (lines.size > SENTENCE_BYTES))
     above, in_all = lines.before(is_text).take(elements.first), lines.on_page(is_text).take(elements.first)
     is_at_edge = (in_all > 0) & (elements.total(is_text) == 0) & ((above == 0) | (above == in_all))
+    is_at_edge &= elements.total(is_own) > 0
     count, links = elements.end - elements.first, elements.total(is_fixed_link)
     return elements.cover(is_at_edge & (count <= BAR_LINES) & (links >= BAR_LINKS) & (3 * links >= count))
 

@@ -22,9 +22,9 @@ MAX_FORM_BYTES = 400  # of a line that is also known by its form
 
 # How often a line repeats. A COMMON one may yet be an article's, which listings show too. Most pages of a section
 # have a FIXED one, and most of the host a SITE_WIDE one. A SIGNATURE is a short repeated line with the site's name.
-UNIQUE, COMMON, FIXED, SITE_WIDE, SIGNATURE = range(5)
+UNIQUE, COMMON, FREQUENT_LINK, FIXED, SITE_WIDE, SIGNATURE = range(6)
 MIN_PAGES = 3
-COMMON_SHARE, FIXED_SHARE = 0.2, 0.7
+COMMON_SHARE, FREQUENT_SHARE, FIXED_SHARE = 0.2, 0.4, 0.7
 MAX_LABELS = 2  # of one kind on a page. With more, they label the entries of a list
 MAX_SIGNATURE_EXTRA = 30  # bytes beside the name
 TAILS_A_PAGE = 1.5  # lines that one tail must end, for each page that has it
@@ -127,6 +127,8 @@ def _repeated(pages: list[_Sampled], is_host: bool, is_small: bool) -> Template:
     votes = Counter(chain.from_iterable(page.keys for page in pages))
     most = SITE_WIDE if is_host else FIXED
     template = {line: most if count >= fixed else COMMON for line, count in votes.items() if count >= common}
+    often = FREQUENT_SHARE * len(pages)
+    template |= {line: FREQUENT_LINK for line in template if often <= votes[line] < fixed and line[0] == LINK_OPEN[0]}
     if is_small:
         template |= dict.fromkeys(_under_one_name(pages, template, is_host), COMMON)
     for name, count in Counter(
