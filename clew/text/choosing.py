@@ -81,7 +81,8 @@ def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) ->
 
     outside = lines.runs(candidate & ~content & ~is_stated & (repeats == UNIQUE))
     own |= outside.cover(outside.total(plain) >= np.maximum(PASSAGE_BYTES, outside.total(linked)))
-    own |= h1 & ~is_link & (repeats == UNIQUE)
+    # Where there is a template, an h1 that is not in it is the page's, even in the site's header.
+    own |= (h1 | (lines.inside("h1") & (lines.on_page(is_template) > 0))) & ~is_link & (repeats == UNIQUE)
     return own
 
 
@@ -93,6 +94,7 @@ def _landmarks(lines: Lines, plain: Numbers, is_link: Mask, is_heading: Mask) ->
     is_note = lines.are("aside") & (elements.total(is_heading) == 0)
     is_note &= 2 * elements.total(lines.linked) < elements.total(lines.size)
     is_inner = in_main.take(elements.first) & (lines.are("header") | is_note)
+    is_inner |= lines.are("header") & lines.inside("section").take(elements.first) & (elements.total(is_link) == 0)
     is_headline = lines.are("header") & (elements.total(is_link) == 0) & (elements.total(lines.inside("h1")) > 0)
     landmarks = lines.are("nav", "aside", "header", "footer", "dialog") & ~is_inner & ~is_headline
 
