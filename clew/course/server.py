@@ -61,7 +61,7 @@ def serving(
                 answer = _answer(cache, url, agent)
                 record(arrived, agent[:MAX_AGENT], url[:MAX_URL_LENGTH], answer.status)
                 body = _encoded(answer)
-                self.send_response(200)  # the client drops the body of any other
+                self.send_response_only(200)  # the client drops the body of any other
                 self.send_header("Content-Type", "application/cbor")
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()

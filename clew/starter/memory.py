@@ -88,7 +88,12 @@ def _is_own(cls: type, home: str) -> bool:
 
 
 def _attributes(owner: object) -> dict[str, Any]:
-    return {name: value for name, value in getattr(owner, "__dict__", {}).items() if not name.startswith("__")}
+    """Without those that are Python's or Clew's."""
+    return {
+        name: value
+        for name, value in getattr(owner, "__dict__", {}).items()
+        if not name.startswith("__") and not type(value).__module__.startswith("clew.")
+    }
 
 
 def _picture(value: Any) -> tuple[bool, Any]:

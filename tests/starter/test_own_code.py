@@ -63,7 +63,7 @@ def test_an_is_valid_that_remembers_is_not_asked_again_for_the_report(tmp_path, 
     checkout.edit(STOCK_IS_VALID, REMEMBERING)
     if own_main:
         checkout.write("main.py", OWN_MAIN)
-    checkout.crawl()
+    assert checkout.crawl("--quiet").stderr == ""
     assert figures(checkout.report) == (["4"], ["1"])
 
 
