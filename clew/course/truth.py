@@ -13,6 +13,7 @@ from clew.course.practice import KEY_FORMAT, key_path
 from clew.errors import ClewError
 from clew.frontier.policy import Hooks, Policy
 from clew.reports.why import closed_family
+from clew.store.keys import Keys
 from clew.store.pages import pages_of_their_own
 from clew.store.progress import State
 from clew.system.textfiles import read_text
@@ -72,12 +73,14 @@ def _from_crawl(corpus: Path, cache: Cache, state: str) -> Iterator[Truth]:
     archive = cache.archive
     seeds = [seed for seed in edition.SEEDS if archive.locate(seed) and cache.scope.match(split(seed))]
     seeds = seeds or archive.seeds()[0]
-    result = api.run(corpus, state=state, output=Path(state, "report.txt"), seed=seeds, allow=cache.scope.patterns)
+    result = api.run(
+        corpus, state=state, output=Path(state, "report.txt"), top=1, seed=seeds, allow=cache.scope.patterns
+    )
     if result.progress.state is not State.FINISHED:
         raise ClewError("Clew's own crawl was stopped before its end, so nobody was graded.")
     pages = list(api.export("pages", state))
     with api.opened(state, {}) as (store, settings):
-        rules = Policy(settings, cache.scope.patterns, Hooks())
+        rules, keys = Policy(settings, cache.scope.patterns, Hooks()), Keys(store)
         skipped = {row["url"]: row["family"] or row["rule"] for row in api.export("skipped", state) if row["trap"]}
 
         def trap_of(url: str) -> str | None:
@@ -86,7 +89,7 @@ def _from_crawl(corpus: Path, cache: Cache, state: str) -> Iterator[Truth]:
                 return str(skipped[url])
             if verdict := rules.verdict(split(url)):
                 return verdict.rule if verdict.trap and not verdict.doubt else None
-            family = closed_family(store, settings, url)
+            family = closed_family(store, settings, url, lambda other: keys.find(archive.identity(other)))
             return family.title if family else None
 
         yield Truth(

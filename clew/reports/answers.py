@@ -275,6 +275,7 @@ def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
             {"all": "URL rules and learned families", "rules": "URL rules only", "off": "not avoided"}[settings.traps],
         ),
         ("Rules", "; ".join(store.meta.custom[0]) or "the defaults"),
+        ("Words", "split by tokenize in analytics.py, so own words are not counted" * store.meta.own_tokenizer),
         ("robots.txt", "ignored" if settings.live and settings.ignore_robots else ""),
         ("Sitemaps", "not read" if settings.live and settings.no_sitemaps else ""),
         ("Rendering", _RENDERING.get(settings.render, "") if settings.live else ""),

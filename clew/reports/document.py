@@ -52,7 +52,9 @@ def plain_answers(found: Answers) -> dict[str, Any]:
         "unique_pages": found.unique_pages,
         "subdomains": dict(found.subdomains),
         **{name: plain[name] for name in as_they_are},
-        "top_words": [{"word": word, "count": count, **plain["spread"][word]} for word, count in found.top_words],
+        "top_words": [
+            {"word": word, "count": count, **plain["spread"].get(word, {})} for word, count in found.top_words
+        ],
         "top_own_words": [
             {"word": word, "count": count, **plain["own_spread"][word]} for word, count in found.top_own_words
         ],

@@ -97,9 +97,11 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
 def _words(counts: list[tuple[str, int]], spread: "dict[str, Spread]") -> Iterator[str]:
     width = min(max((len(word) for word, _ in counts), default=0), 30)
     for rank, (word, count) in enumerate(counts, 1):
-        source = spread[word].source
-        mostly = f", {source.share:.0%} from {source.folder}" if source else ""
-        yield f"{rank:>3}. {word:<{width}} {count:>8}  on {plural(spread[word].pages, 'page')}{mostly}"
+        line = f"{rank:>3}. {word:<{width}} {count:>8}"
+        if where := spread.get(word):
+            mostly = f", {where.source.share:.0%} from {where.source.folder}" if where.source else ""
+            line += f"  on {plural(where.pages, 'page')}{mostly}"
+        yield line
 
 
 def _figures(figures: site.Figures) -> Iterator[str]:

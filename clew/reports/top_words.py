@@ -34,6 +34,8 @@ class TopWords:
 
 
 def top_words(store: Store, settings: Settings, of_whole_text: list[str]) -> TopWords:
+    if store.meta.own_tokenizer:
+        return TopWords([], {}, {})
     best: list[tuple[int, str, Spread]] = []
     spread: dict[str, Spread] = {}
     by_language = settings.stopwords.lower() == AUTO

@@ -1,9 +1,10 @@
 """Why a URL met its fate: the rule or family that decided, the evidence, and the way there from a seed."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from clew.browser.notes import explain_scores
@@ -63,12 +64,12 @@ def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     return Explanation(url, row.fate, row.rule, name, details, _chain(store, id), keep)
 
 
-def closed_family(store: Store, settings: Settings, url: str) -> Family | None:
+def closed_family(store: Store, settings: Settings, url: str, id_of: Callable[[str], int | None]) -> Family | None:
     """The closed family, if any, that a URL would belong to."""
     if settings.traps != "all" or Patterns(settings.keep).match(address := split(url)):
         return None
     table = Table(store, Family)
-    kinship = Kinship(Marks(store), table, Table(store, Host), lambda url: find(store, settings, url))
+    kinship = Kinship(Marks(store), table, Table(store, Host), id_of)
     kin = kinship.of(Entry(0, url, url, address.host, SEED, 0, 0, None, Purpose.PAGE, 0, 0, 0, 0), claim=False)
     for name in (*kin.tokens, *kin.families):
         if table[name].closed:
@@ -140,7 +141,7 @@ def explain_unseen(store: Store, settings: Settings, text: str, custom: Hooks) -
     elif not verdict and (hindrance := _hindrance(store, settings, url)):
         rule = hindrance[0]
         details.append(f"It passes the scope and every URL rule, but {hindrance[1]}.")
-    elif not verdict and (closed := closed_family(store, settings, url)):
+    elif not verdict and (closed := closed_family(store, settings, url, partial(find, store, settings))):
         details.append(f'It belongs to a closed family, "{closed.title}": {closed.evidence}.')
         details.append(
             f"If a link to it is found, it may be skipped, unless you add --keep {quoted(closed.keep or url)}."

@@ -112,6 +112,8 @@ class Student:
     def save(self, store: Store, resting: bool) -> None:
         """The sections are asked for only when a report is about to be written."""
         store.meta.memory = self.memory.saved()
+        if "tokenize" in self._edited:
+            store.meta.own_tokenizer = True
         if not resting:
             store.meta.sections = {}
         elif self.analytics and "sections" in self._edited:
