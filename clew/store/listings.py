@@ -43,18 +43,20 @@ _DOWNLOADS = f"""
     FROM pages
 """
 _UNANSWERED = f"""
-    SELECT NULL, false, id, url, '', NULL, NULL, depth, NULL, NULL, NULL, NULL, NULL, reason
-    FROM urls INDEXED BY urls_failed WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}
+    SELECT NULL AS seq, false AS asset, id, url, '' AS title, NULL AS kind, NULL AS status, depth, NULL AS words,
+        NULL AS size, NULL AS load_time, NULL AS parse_time, NULL AS nodes, reason
+    FROM urls WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}
 """
-_ALL = f"({_DOWNLOADS} UNION ALL {_UNANSWERED})"
 _FIELDS = ", ".join(PageRow._fields)
+_TEXT = "(url || ' ' || title || ' ' || coalesce(status, 'no answer ' || reason))"
+# LIKE folds ASCII by itself, and calling Python for every row takes over twice as long.
+_SEARCHED = f"iif(instr(url, '%') OR length(title) < length(CAST(title AS BLOB)), folded({_TEXT}), {_TEXT})"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def page_row(store: Store, id: int) -> PageRow | None:
     """None unless the URL was downloaded."""
-    row = store.execute(f"SELECT {_FIELDS} FROM ({_DOWNLOADS}) WHERE id = ?", (id,)).fetchone()
-    return PageRow._make(row) if row else None
+    return _row(store, _DOWNLOADS, id)
 
 
 def download_rows(store: Store, limit: int) -> Iterator[PageRow]:
@@ -77,25 +79,24 @@ def page_rows(
     """
     if sort not in (None, *SORTABLE):
         raise UsageError(f'Pages cannot be sorted by "{sort}": choose one of {", ".join(SORTABLE)}.')
-    chosen = f"FROM {_ALL} WHERE NOT asset AND {_having(status)}"
-    if terms := _folded(search).split()[:MAX_TERMS]:
-
-        def matches(text: str) -> bool:
-            text = _folded(f"{text} {unquote(text)}" if "%" in text else text)
-            return all(term in text for term in terms)
-
-        store.connection.create_function("matches", 1, matches)
-        chosen += " AND matches(url || ' ' || title || ' ' || coalesce(status, 'no answer ' || reason))"
-    order = f"{sort or 'seq'} {'DESC' if descending else 'ASC'} NULLS LAST, seq, id"
+    chosen = f"NOT asset AND {_having(status)}"
+    terms = [
+        "%" + re.sub(r"([%_!])", r"!\1", term[:TITLE_LENGTH]) + "%" for term in _folded(search).split()[:MAX_TERMS]
+    ]
+    chosen += "".join(f" AND {_SEARCHED} LIKE ?{n} ESCAPE '!'" for n in range(1, len(terms) + 1))
+    store.connection.create_function("folded", 1, lambda text: _folded(f"{text} {unquote(text)}"), deterministic=True)
+    sources = [f"FROM ({each}) WHERE {chosen}" for each in (_DOWNLOADS, _UNANSWERED)]
     # Sorting bare keys, and fetching only the rows shown, is several times as quick as sorting rows.
-    ids = store.execute(f"SELECT id {chosen} ORDER BY {order} LIMIT ? OFFSET ?", (limit, offset)).fetchall()
-    rows = [page_row(store, id) or _unanswered_row(store, id) for (id,) in ids]
-    return store.one(f"SELECT count(*) {chosen}"), rows
+    keys = " UNION ALL ".join(f"SELECT {sort or 'seq'} AS place, seq, id {source}" for source in sources)
+    order = f"place {'DESC' if descending else 'ASC'} NULLS LAST, seq, id"
+    shown = store.execute(f"{keys} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}", terms).fetchall()
+    rows = [_row(store, _DOWNLOADS if seq else _UNANSWERED, id) for _, seq, id in shown]
+    return sum(store.one(f"SELECT count(*) {source}", *terms) for source in sources), list(filter(None, rows))
 
 
-def _unanswered_row(store: Store, id: int) -> PageRow:
-    url, depth, reason = store.execute("SELECT url, depth, reason FROM urls WHERE id = ?", (id,)).fetchone()
-    return PageRow(id, url, "", None, None, depth, None, None, None, None, None, reason)
+def _row(store: Store, source: str, id: int) -> PageRow | None:
+    row = store.execute(f"SELECT {_FIELDS} FROM ({source}) WHERE id = ?", (id,)).fetchone()
+    return PageRow._make(row) if row else None
 
 
 def _having(status: str) -> str:
@@ -109,8 +110,8 @@ def _having(status: str) -> str:
 
 
 def _folded(text: str) -> str:
-    """Text without case or accents, which SQLite's own comparisons drop from ASCII alone."""
-    return text.lower() if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    """Text without case or accents."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
 def failed_fetches(store: Store) -> Iterator[tuple[str, str]]:
