@@ -117,13 +117,13 @@ def grade(
     if output and output != "-":
         check_writable(expanded(output))
         _check_apart(expanded(output), "--output", corpus, key_path(expanded(corpus)), stopwords, *files)
-    words = WordCounts(cache.archive, stop_list(stopwords).words)
+    stop_words = stop_list(stopwords).words
     crawlers = read_logs(files, lambda problem: warn(f"Warning: {problem}"))
     names = [name for name in sorted(crawlers) if agent in (None, name)]
     if not names:
         raise UsageError(f'No crawler is named "{agent}". These logs have: {"; ".join(sorted(crawlers)[:20])}.')
     with truth_of(expanded(corpus), cache, warn) as truth:
-        grader = Grader(cache, truth, words, delay)
+        grader = Grader(cache, truth, WordCounts(cache.archive, stop_words, truth.text_of), delay)
         rows = [grader.grade(name, crawlers[name]) for name in names]
     suffix = Path(output or "").suffix.lower()[1:]
     emit(rendered(rows, format or {"htm": "html", "json": "jsonl"}.get(suffix, suffix)), output)

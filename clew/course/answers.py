@@ -1,7 +1,8 @@
 """The four answers of the cache-server edition's report, for any choice of an archive's pages."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from clew import edition
 from clew.archives.archive import Archive
 from clew.parsing import parse
+from clew.parsing.words import words_of
 from clew.urls import normalise, split
 
 
@@ -21,8 +23,14 @@ class _Numbering(dict[bytes, int]):
 class WordCounts:
     """Parses each record once, however many crawlers fetched it, and keeps its counts as two small arrays."""
 
-    def __init__(self, archive: Archive, stop_words: frozenset[str]) -> None:
+    def __init__(
+        self, archive: Archive, stop_words: frozenset[str], text_of: Callable[[str], bytes] = lambda key: b""
+    ) -> None:
+        """`text_of` gives a record's text if that is already known, which spares parsing it."""
         self._archive = archive
+        self._text_of = text_of
+        self._host_of = cache(lambda url: split(normalise(url) or "").host)
+        self._words: list[bytes] = []  # by number
         self._numbers = _Numbering((word.encode(), number) for number, word in enumerate(stop_words))
         self._stop_words = len(stop_words)  # which have the lowest numbers
         self._records: dict[str, tuple[int, NDArray[np.int32], NDArray[np.int32]]] = {}
@@ -31,10 +39,11 @@ class WordCounts:
         """`pages` gives the key of each unique URL's record."""
         counted = {url: self._records.get(key) or self._count(key, url) for url, key in pages.items()}
         longest = min(counted, key=lambda url: (-counted[url][0], url), default=None)
-        hosts = Counter(split(normalise(url) or "").host for url in pages)
+        hosts = Counter(map(self._host_of, pages))
         totals = np.zeros(len(self._numbers), np.int64)
-        for _, numbers, counts in counted.values():
-            totals[numbers] += counts
+        if counted:
+            _, numbers, counts = zip(*counted.values(), strict=True)
+            np.add.at(totals, np.concatenate(numbers), np.concatenate(counts, dtype=np.int64))
         return {
             "unique_pages": len(pages),
             "longest_page": longest,
@@ -44,7 +53,8 @@ class WordCounts:
         }
 
     def _count(self, key: str, url: str) -> tuple[int, NDArray[np.int32], NDArray[np.int32]]:
-        words = parse(self._archive.read(self._archive.place(key), normalise(url) or url)).words.split()
+        text = self._text_of(key) or parse(self._archive.read(self._archive.place(key), normalise(url) or url)).text
+        words = words_of(text).split()
         counts = Counter(words)
         numbers = np.fromiter(map(self._numbers.__getitem__, counts), np.int32, len(counts))
         self._records[key] = len(words), numbers, np.fromiter(counts.values(), np.int32, len(counts))
@@ -54,6 +64,6 @@ class WordCounts:
         """Ties go in code-point order, as in a report."""
         totals[: self._stop_words] = 0
         least = np.sort(totals)[-edition.TOP_WORDS :].min(initial=totals.max(initial=1))
-        words = list(self._numbers)
+        words = self._words = self._words if len(self._words) == len(self._numbers) else list(self._numbers)
         ranked = sorted((-int(totals[at]), words[at].decode()) for at in np.flatnonzero(totals >= max(least, 1)))
         return {word: -count for count, word in ranked[: edition.TOP_WORDS]}

@@ -53,6 +53,7 @@ class Grader:
 
     def __post_init__(self) -> None:
         self._target = remembered(self._look_up)
+        self._content = {key: (_section(url), url) for key, url in self.truth.content.items()}
 
     def grade(self, agent: str, fetches: Sequence[Fetch]) -> dict[str, Any]:
         """A row with the FIELDS."""
@@ -74,7 +75,7 @@ class Grader:
                     unjudged.add(target.record)
             elif fetch.status == 200 and target.inside:
                 absent.add(target.page)
-        missed = [url for key, url in self.truth.content.items() if key not in got]
+        missed = [page for key, page in self._content.items() if key not in got]
         row = self.words.answers(pages) | {
             "agent": agent,
             "requests": len(fetches),
@@ -88,7 +89,7 @@ class Grader:
             "unjudged": len(unjudged),
             "not_in_corpus": len(absent),
             "traps_entered": _grouped(traps.values()),
-            "sections_missed": _grouped((_section(url), url) for url in missed),
+            "sections_missed": _grouped(missed),
             "graded_against": self.truth.basis,
         }
         return {name: row[name] for name in FIELDS}

@@ -13,8 +13,9 @@ from clew.course.practice import KEY_FORMAT, key_path
 from clew.errors import ClewError
 from clew.frontier.policy import Hooks, Policy
 from clew.reports.why import closed_family
+from clew.store.codec import decompress
 from clew.store.keys import Keys
-from clew.store.pages import pages_of_their_own
+from clew.store.pages import pages_of_their_own, text
 from clew.store.progress import State
 from clew.system.textfiles import read_text
 from clew.urls import normalise, split
@@ -29,6 +30,7 @@ class Truth:
     originals: dict[str, str]  # of duplicates, any of which stands for its original
     judged: set[str]  # all that is known not to be a trap
     trap_of: Callable[[str], str | None]  # the kind of trap, if any, of a normalised URL that is not among those
+    text_of: Callable[[str], bytes] = lambda key: b""  # a record's text, if a crawl has stored it
 
 
 @contextmanager
@@ -98,4 +100,5 @@ def _from_crawl(corpus: Path, cache: Cache, state: str) -> Iterator[Truth]:
             _originals(cache, {row["final_url"]: row["original"] for row in pages if row["original"]}),
             set(_keys(cache, (row[name] for row in pages for name in ("url", "final_url")))),
             trap_of,
+            lambda key: decompress(text(store, keys.find(key) or 0)),
         )
