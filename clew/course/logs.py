@@ -19,7 +19,7 @@ MAX_BYTES = 2_000_000_000  # one log may hold a whole class
 _DOWNLOADED = re.compile(r'\bDownloaded (.+?)"?[,;\t]"? ?status <(\d+)>')
 _TIME = re.compile(r'(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)"?[,.;\t]"?(\d{3})')
 _WORKER = re.compile(r" - (?:DEBUG|INFO|WARNING|ERROR) - ")
-_SERVER = re.compile(r'^\s*\{.*"agent"', re.MULTILINE)
+_SERVER = re.compile(r'"agent"\s*:')
 _QUOTED = re.compile(r"""(["'])(\w+:.*?)\1""")
 _BETWEEN_URLS = re.compile(r"""["']?[\s,;|]+["']?(?=https?://)""")
 
@@ -39,7 +39,7 @@ def read_logs(files: Iterable[Path], warn: Callable[[str], None]) -> dict[str, l
     """Each crawler's requests, under its user agent if the log has one, and else under the file's path."""
     crawlers: dict[str, list[Fetch]] = {}
     for path in files:
-        text, damaged = read_text(path, "log", MAX_BYTES), list[int]()
+        text, damaged = read_text(path, "log", MAX_BYTES).replace("\xa0", " "), list[int]()
         if _SERVER.search(text, 0, 100_000):
             for agent, fetch in _server_log(text, damaged):
                 crawlers.setdefault(agent, []).append(fetch)
@@ -61,13 +61,17 @@ def _files(path: Path) -> list[Path]:
 
 
 def _server_log(text: str, damaged: list[int]) -> Iterator[tuple[str, Fetch]]:
+    if text.lstrip().startswith("["):  # saved again as one array
+        with suppress(ValueError, RecursionError):
+            text = "\n".join(map(json.dumps, json.loads(text)))
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
                 row = json.loads(line)
                 time = datetime.fromisoformat(row["time"]).timestamp()
-                yield intern(row["agent"]) or "(no agent)", Fetch(intern(row["url"]), time, int(row["status"]))
-            except (ValueError, LookupError, TypeError):
+                agent = " ".join(row["agent"].split()) or "(no agent)"
+                yield agent, Fetch(intern(row["url"]), time, int(row["status"]))
+            except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 damaged.append(number)
 
 

@@ -136,10 +136,12 @@ def test_without_a_key_clews_crawl_decides_and_knows_a_trap_beyond_where_it_stop
         (", ".join(ASKED), "utf-8"),
         (json.dumps(ASKED, indent=1), "utf-8"),
         (repr(ASKED), "utf-8"),
+        (worker_log(ASKED).replace(" ", "\xa0"), "utf-8"),
+        (json.dumps([*map(json.loads, server_log("a", ASKED).splitlines())], indent=1), "utf-8"),
         (worker_log(ASKED), "utf-8"),
         (worker_log(ASKED).replace("\n", "\r\n"), "utf-16"),
         (worker_log(ASKED).replace(", ", "; ") + "2026-01-31 15:00:00,000 - Worker-0 - INFO - Downloaded ht", "cp1252"),
-        (server_log("a", ASKED).replace("\n", "\r\n") + '{"time": "20', "utf-16-le"),
+        (server_log("a", ASKED).replace("\n", "\r\n") + '{"time": "20', "utf-16"),
     ],
     ids=lambda value: value[:12],
 )
