@@ -28,7 +28,8 @@ def check_output(path: Path, folder: StateFolder, settings: Settings) -> None:
         raise UsageError(f'"{path}" is where a crawl keeps its own state: write to another file.')
     if not settings.live and _is_part_of(real, Path(os.path.realpath(settings.source))):
         raise UsageError(f'"{path}" would change the archive that was crawled: name another file.')
-    check_not_input(path, settings.stopwords if os.path.isabs(settings.stopwords) else None, settings.ca_bundle)
+    stop_lists = filter(os.path.isabs, (settings.stopwords, *settings.stopwords.split(",")))
+    check_not_input(path, *stop_lists, settings.ca_bundle)
 
 
 def check_not_input(path: str | os.PathLike[str], *inputs: str | os.PathLike[str] | None) -> None:

@@ -92,6 +92,14 @@ def test_each_page_loses_its_own_languages_stop_words_unless_lists_are_given(cra
         listed(crawled, stopwords="english,klingon")
 
 
+def test_a_file_among_several_stop_lists_is_used_and_never_overwritten(crawl_of, tmp_path):
+    (mine := tmp_path / "mine.txt").write_text("bridge")
+    crawled = crawl_of({"/": f"<p>{ENGLISH}"}, stopwords=f"english,{mine}")
+    assert {"bridge", "river", "the"} & listed(crawled).keys() == {"river"}
+    with pytest.raises(clew.UsageError, match="a file that the crawl reads"):
+        clew.report(crawled.state, output=mine)
+
+
 @pytest.mark.parametrize(
     ("text", "declared", "expected"),
     [
