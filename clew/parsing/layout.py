@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import cbor2
 
-from clew.models import LINK_CLOSE, LINK_OPEN, Block, BlockKind, Box, Region
+from clew.models import LINK_CLOSE, LINK_OPEN
+from clew.parsing.blocks import Block, BlockKind, Box, Region
 from clew.parsing.spacing import joined, plain
 
 # While a page is read, its text holds marks: MARK and a letter. HTML text never holds MARK itself.

@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
 
-from clew.models import LINK_CLOSE, LINK_OPEN, Block, BlockKind, Box, Region
+from clew.models import LINK_CLOSE, LINK_OPEN
+from clew.parsing.blocks import Block, BlockKind, Box, Region
 from clew.parsing.layout import Layout, blocks_of
 from clew.parsing.resolving import Resolver, fragment_of
 

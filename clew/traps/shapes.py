@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 
 from clew.parsing.fingerprint import HASH
-from clew.rules import VERB_NAMES
+from clew.rules.names import VERB_NAMES
 from clew.urls import Address
 
 

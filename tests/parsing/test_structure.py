@@ -3,7 +3,7 @@ import random
 import pytest
 from markdown_it import MarkdownIt
 
-from clew.models import BlockKind, Region
+from clew.parsing.blocks import BlockKind, Region
 from clew.parsing.layout import blocks_of
 from clew.parsing.markdown import markdown_of
 from tests.parsing.reading import read

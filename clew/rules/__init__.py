@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
+from clew.rules import names
 from clew.urls import Address, split
 
 __all__ = [
@@ -86,49 +87,11 @@ class Scope(Rule):
         return OUTSIDE
 
 
-_ASSET_EXTENSIONS = """
-    bmp gif ico jpeg jpg png svg tif tiff webp avif heic psd eps ppm pgm xbm
-    aac aif aiff au flac m4a mid midi mp2 mp3 oga ogg ra ram wav wma
-    3gp avi flv m4v mkv mov mp4 mpeg mpg ogv qt rm smil swf webm wmv
-    doc docx dvi epub key odp ods odt pdf pps ppsx ppt pptx ps rtf thmx mso xls xlsx
-    7z bz2 cab gz hqx rar sit tar tgz xz z zip zst
-    apk bin class deb dll dmg exe img ipa iso jar msi o pyc rpm so war wasm whl
-    arff csv dat data db h5 ics mat names npy pkl rdata sav sha1 sql sqlite
-    css js mjs map eot otf ttf woff woff2
-"""
-# These also end the names of libraries, modules and domains.
-_WORDLIKE_EXTENSIONS = frozenset(
-    [
-        "js",
-        "mjs",
-        "css",
-        "map",
-        "sql",
-        "sqlite",
-        "data",
-        "dat",
-        "db",
-        "names",
-        "key",
-        "class",
-        "so",
-        "au",
-        "z",
-        "ps",
-        "bin",
-        "mat",
-        "wasm",
-    ]
-)
-_DOTTED_NAME = re.compile(r"[a-z]{2,}(?:\.(?!tar\.)[a-z_]{2,}){2,}")  # scipy.stats.norm.pdf
-_ABOUT_A_FILE = re.compile(r"/(?:blob|blame|tree|browser?)/|/(?:wiki|tags?|topics?|packages?)/[^/]+$|(?::|%3a)[^/]*$")
-
-
 @dataclass(frozen=True)
 class Asset(Rule):
     name = "asset"
     trap = False
-    extensions: frozenset[str] = frozenset(_ASSET_EXTENSIONS.split())
+    extensions: frozenset[str] = frozenset(names.ASSET_EXTENSIONS.split())
 
     def check(self, url: Address) -> str | None:
         _, dot, extension = _file_name(url).rpartition(".")
@@ -137,8 +100,8 @@ class Asset(Rule):
     def doubt(self, url: Address) -> str | None:
         name = _file_name(url)
         extension = name.rpartition(".")[2]
-        is_ambiguous = extension in _WORDLIKE_EXTENSIONS or _DOTTED_NAME.fullmatch(name)
-        return extension if is_ambiguous or _ABOUT_A_FILE.search(url.path.lower()) else None
+        is_ambiguous = extension in names.WORDLIKE_EXTENSIONS.split() or names.DOTTED_NAME.fullmatch(name)
+        return extension if is_ambiguous or names.ABOUT_A_FILE.search(url.path.lower()) else None
 
 
 def _file_name(url: Address) -> str:
@@ -171,46 +134,35 @@ class _Dispensable(Rule):
         return url.url.partition("?")[0] + (f"?{query[1:]}" if query else "")
 
 
-_SESSION_NAME = re.compile(r"(j|php|asp|ci_)sess(ion)?[_-]?id|aspsessionid\w+|cfid|cftoken|oscsid|zenid")
-# These may as well name a story, or a session of a conference.
-_LONG_SESSION_NAME = re.compile(r"sess(ion)?[_-]?id")
-_SHORT_SESSION_NAME = re.compile(r"s|sid|sess|session")
-_SESSION_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[0-9A-Za-z]{12,}|[0-9a-fA-F-]{32,}")
-_SESSION_IN_PATH = re.compile(r";(?:(?:j|php)?sess(?:ion)?_?id|sid)=[^/;]*|/\((?:[a-z]\([\w-]{16,}\))+\)(?=/)", re.I)
-
-
 @dataclass(frozen=True)
 class SessionId(_Dispensable):
     name = "session-id"
     reason = "it carries a session ID"
 
     def dispensable(self, name: str, value: str) -> bool:
-        if _SESSION_NAME.fullmatch(name):
+        if names.SESSION_NAME.fullmatch(name):
             return True
-        if _LONG_SESSION_NAME.fullmatch(name):
+        if names.LONG_SESSION_NAME.fullmatch(name):
             return not (value.isdigit() and len(value) < 6)  # a numbered talk
-        return bool(_SHORT_SESSION_NAME.fullmatch(name) and _SESSION_VALUE.fullmatch(value)) and (
+        return bool(names.SHORT_SESSION_NAME.fullmatch(name) and names.SESSION_VALUE.fullmatch(value)) and (
             name != "s" or len(value) >= 32
         )
 
     def check(self, url: Address) -> str | None:
-        if (";" in url.path or "(" in url.path) and _SESSION_IN_PATH.search(url.path):
+        if (";" in url.path or "(" in url.path) and names.SESSION_IN_PATH.search(url.path):
             return self.reason
         return super().check(url) if url.query else None
 
     def clean(self, url: Address) -> str:
-        is_dropped = self.dispensable if self.doubt(url) else lambda name, _: bool(_SESSION_NAME.fullmatch(name))
+        is_dropped = self.dispensable if self.doubt(url) else lambda name, _: bool(names.SESSION_NAME.fullmatch(name))
         address, mark, query = self._without(url, is_dropped).partition("?")
-        return _SESSION_IN_PATH.sub("", address) + mark + query
+        return names.SESSION_IN_PATH.sub("", address) + mark + query
 
     def doubt(self, url: Address) -> str | None:
         found = [(name.lower(), value) for name, value in url.parameters if self.dispensable(name.lower(), value)]
-        if _SESSION_IN_PATH.search(url.path) or any(_SESSION_NAME.fullmatch(name) for name, _ in found):
+        if names.SESSION_IN_PATH.search(url.path) or any(names.SESSION_NAME.fullmatch(name) for name, _ in found):
             return None
         return " ".join(f"{name} {len(value) // 4}" for name, value in found)
-
-
-_TRACKING_NAME = re.compile(r"utm_\w+|(fb|g|d|ms|y|tt|tw)clid|[gw]braid|mc_[ce]id|_ga|_gl|_hs(enc|mi)|igshid|mkt_tok")
 
 
 @dataclass(frozen=True)
@@ -219,7 +171,7 @@ class Tracking(_Dispensable):
     reason = "it carries tracking parameters"
 
     def dispensable(self, name: str, value: str) -> bool:
-        return bool(_TRACKING_NAME.fullmatch(name))
+        return bool(names.TRACKING_NAME.fullmatch(name))
 
 
 @dataclass(frozen=True)
@@ -335,31 +287,6 @@ class QueryLength(Rule):
         )
 
 
-VERB_NAMES = frozenset({"action", "do", "act", "op", "cmd", "task", "mode", "veaction"})
-_ACTIONS = {
-    "reply": r"reply|replytocom|quote|addcomment",
-    "share": r"share|sharer?|emailfriend",
-    "login": r"log[_-]?(?:in|out|on|off)|sign[_-]?(?:in|out|up)|register|lostpassword|resendpwd",
-    "edit": r"edit|delete|upload|revert|add[_-]to[_-]cart",
-}
-_ACTION_VERB = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _ACTIONS.items()))
-_ACTION_NAME = re.compile(r"(?P<reply>replytocom|replyto)|(?P<share>share)|(?P<edit>add[_-]to[_-]cart)")
-_ACTION_PATH = re.compile(
-    r"/(?:(?P<login>(?:wp-|special:user)?(?:log|sign)[_-]?(?:in|out|on|off)(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
-    r"|(?P<reply>comment/reply/)|(?P<edit>\d+/(?:edit|delete)/?$))"
-)
-# A folder deep in a site may be an article about signing in, unless it is where accounts are kept.
-_ABOUT_SIGNING = re.compile(
-    r"/(?!(?:my-?)?(?:accounts?|users?|members?|customers?|sessions?|admin|o?auth\d?|sso|cas)/)[^/]+"
-    r"/(?:log|sign)[_-]?(?:in|out|on|off)/?$"
-)
-_NETWORK = re.compile(
-    r"|1|true|yes|e?mail|print|x|twitter|facebook|linkedin|reddit|pinterest|tumblr|pocket|telegram|skype|mastodon"
-    r"|threads|bluesky|nextdoor|(?:jetpack-)?whatsapp|google.*|custom-\d+"
-)
-_SORTED_LISTING = re.compile(r"(?P<sort>[CNMSD]=[NMSDA](?:[;&]O=[AD])?)")  # the column heads of a folder listing
-
-
 @dataclass(frozen=True)
 class Action(Rule):
     """Links that do something, or offer a form for it. An article about logging in, or /editing, passes."""
@@ -367,31 +294,30 @@ class Action(Rule):
     name = "action"
 
     def check(self, url: Address) -> str | None:
-        match = _ACTION_PATH.search(url.path.lower())
+        match = names.ACTION_PATH.search(url.path.lower())
         if url.query and url.path.endswith("/"):
-            match = match or _SORTED_LISTING.fullmatch(url.query)
+            match = match or names.SORTED_LISTING.fullmatch(url.query)
         for name, value in url.parameters:
             name = name.lower()
             match = match or (
-                _ACTION_VERB.fullmatch(value.lower()) if name in VERB_NAMES else _ACTION_NAME.fullmatch(name)
+                names.ACTION_VERB.fullmatch(value.lower())
+                if name in names.VERB_NAMES
+                else names.ACTION_NAME.fullmatch(name)
             )
         return f"it is an action ({match.lastgroup}), not a page" if match else None
 
     def doubt(self, url: Address) -> str | None:
         if not url.query:
-            return "signing" if _ABOUT_SIGNING.search(url.path.lower()) else None
+            return "signing" if names.ABOUT_SIGNING.search(url.path.lower()) else None
         shared = [value.lower() for name, value in url.parameters if name.lower() == "share"]
         rest = "&".join(f"{name}={value}" for name, value in url.parameters if name.lower() != "share")
         if (
             shared
-            and not any(map(_NETWORK.fullmatch, shared))
+            and not any(map(names.NETWORK.fullmatch, shared))
             and not self.check(split(f"{url.origin}{url.path}?{rest}"))
         ):
             return "share"
         return None
-
-
-_CMS_API = re.compile(r"/(?:(?:wp-json|wp-admin)(?:/|$)|xmlrpc\.php|trackback/?$|api\.php\?)")
 
 
 @dataclass(frozen=True)
@@ -399,13 +325,13 @@ class CmsApi(Rule):
     name = "cms-api"
 
     def check(self, url: Address) -> str | None:
-        is_api = _CMS_API.search(url.target) or "&rest_route=" in f"&{url.query}"
+        is_api = names.CMS_API.search(url.target) or "&rest_route=" in f"&{url.query}"
         return "it is a content management system's API" if is_api else None
 
     def doubt(self, url: Address) -> str | None:
         """An article may be about one of these."""
         *above, last = url.segments or [""]
-        is_named_only = above and not (url.query or _CMS_API.search("/".join(["", *above])))
+        is_named_only = above and not (url.query or names.CMS_API.search("/".join(["", *above])))
         return last if is_named_only and last in ("trackback", "wp-admin", "wp-json") else None
 
 
