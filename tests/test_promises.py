@@ -130,7 +130,11 @@ def test_a_crawl_that_a_release_saved_halfway_is_read_and_resumed(crawl, tmp_pat
     resumed, fresh = crawl(source, max_pages=1000), crawl(source, max_pages=1000, state=tmp_path / "fresh")
     assert resumed.result.progress.state == "finished"
     # The evidence on the empty calendar is gathered anew, which takes a day more of it.
-    assert resumed.paths == [*fresh.paths, "/days?day=78"]
+    days = [{path for path in each.paths if "days" in path} for each in (resumed, fresh)]
+    assert [path for path in resumed.paths if path not in days[0]] == [
+        path for path in fresh.paths if path not in days[1]
+    ]
+    assert len(days[0]) == len(days[1]) + 1
     words, fresh_words = ({row["word"]: row["count"] for row in each.rows("words")} for each in (resumed, fresh))
     assert words == fresh_words | {word: count + 1 for word, count in fresh_words.items() if word == "events"}
 

@@ -92,7 +92,12 @@ class Apps:
         """A page's final outcome, or None if it is to be rendered first."""
         if candidate := self._parsing.pop(task, None):
             return self._conclude(candidate, outcome)
-        if response.rendered or task.purpose != Purpose.PAGE or not (outcome.page and outcome.page.is_html):
+        if (
+            response.rendered
+            or task.anonymous
+            or task.purpose != Purpose.PAGE
+            or not (outcome.page and outcome.page.is_html)
+        ):
             return outcome
         if outcome.look or self._settings.render == "always" or "#" in response.url:
             candidate = Candidate(task, response, outcome)

@@ -41,7 +41,7 @@ ACTION_PATH = re.compile(
 )
 # A folder deep in a site may be an article about signing in, unless it is where accounts are kept.
 ABOUT_SIGNING = re.compile(
-    r"/(?!(?:my-?)?(?:accounts?|users?|members?|customers?|sessions?|admin|o?auth\d?|sso|cas)/)[^/]+"
+    r"/(?!#|(?:my-?)?(?:accounts?|users?|members?|customers?|sessions?|admin|o?auth\d?|sso|cas)/)[^/]+"
     r"/(?:log|sign)[_-]?(?:in|out|on|off)/?$"
 )
 NETWORK = re.compile(

@@ -258,7 +258,8 @@ def _is_due(family: Family, kin: Kin, is_thin: bool) -> bool:
         return family.own > family.pages / 4 and family.pages + 1 >= max(FIRST_CHECK, 4 * family.checked)
     if family.disowned > family.own or (kin.has_token and family.repeats > family.own):
         return False
-    if is_thin and not family.checked and family.thin >= FEW and kin.role is Role.PAGE:
+    is_mixed = family.name.count("/") == 1  # a site's top folder holds pages of all kinds
+    if is_thin and not family.checked and family.thin >= FEW * (1 + is_mixed) and kin.role is Role.PAGE:
         return True  # before such pages have vouched for many more
     if family.run in RUN_CHECKS and family.server != Server.INVENTS and family.pages > family.checked + 4:
         return True

@@ -89,7 +89,7 @@ class Knowledge:
             ):
                 self._marks.put(mark, 1)
                 self._add(f"figures {entry.host}", hashed(dict(lines.figures(in_view))))
-        if not self._live and found and (front := self._front_page(entry)):
+        if not self._live and found and (front := self._front_page(entry) or self._lines(entry.parent or 0)):
             for line in seen.lines.frame(front):  # a corpus cannot be asked twice, but a clock is on every page
                 found.pop(line, None)
         if not (in_view or (kin.role is Role.CALENDAR and seen.server is Server.INVENTS)):

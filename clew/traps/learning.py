@@ -67,7 +67,9 @@ class Learning:
 
     def room(self, entry: Entry, kin: Kin) -> list[tuple[str, int]]:
         """For each family that could soon refuse an entry, how many more pages that would take."""
-        doubted = (family for family in self._judges(entry, kin) if family.run or not family.checked)
+        across = [self._families[name] for name in kin.families[1:2] if kin.base]  # it may turn out to be of views
+        judges = {family.name: family for family in (*self._judges(entry, kin), *across)}
+        doubted = (family for family in judges.values() if family.run or not family.checked)
         return [(family.name, max(min(_room(family, entry, kin), PATIENCE), 1)) for family in doubted]
 
     def witnesses(self, kin: Kin) -> list[Family]:
@@ -75,7 +77,8 @@ class Learning:
         found = []
         for name in kin.families:
             found.append(self._families[name])
-            if found[-1].pages >= FEW and not (kin.role is Role.NAMED_VIEW and name == kin.families[0] and kin.base):
+            is_view = kin.base and (kin.role is Role.NAMED_VIEW or found[0].revisions)  # and so of other pages too
+            if found[-1].pages >= FEW and not (is_view and len(found) == 1):
                 break
         return [*found, self._families[kin.domain]] if kin.domain else found
 

@@ -32,6 +32,8 @@ _DATE = re.compile(
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?|\d+ \w+ ago")
 _CALENDAR_WORD = re.compile(rf"{_MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?")
 _NAMED_DAY = re.compile(rf"\b(?:{_CALENDAR_WORD.pattern})\b")
+_MONTH_OF_DAYS = frozenset(map(str, range(1, 29)))
+_DAY = re.compile(r"\s*(?:[12]?\d|3[01])\s*")
 _SHOWN = frozenset({LinkKind.IMAGE, LinkKind.MEDIA, LinkKind.FRAME})
 
 
@@ -65,6 +67,8 @@ class Lines:
             lines = [
                 "" if _OPEN in whole else _TIME.sub("", line) for line, whole in zip(lines, self.lines, strict=True)
             ]
+        if _MONTH_OF_DAYS.issubset(line.strip() for line in lines):  # a grid of days, which any month has
+            lines = ["" if _DAY.fullmatch(line) else line for line in lines]
         is_own = [any(each.lstrip("0") not in self._echoed_numbers for each in _NUMBER.findall(line)) for line in lines]
         near = ["", *(line if own else _form(line) for line, own in zip(self.lines, is_own, strict=True)), ""]
         for at, line in enumerate(lines):

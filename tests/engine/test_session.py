@@ -62,7 +62,10 @@ def test_every_answer_of_the_report(tmp_path, crawl):
     assert most == f"{HOME} (6 valid out links)"
     assert of_any_kind.endswith(f": {HOME} (10 links)")
     assert section(report, "Longest page") == [f"{HOME}essay (49 words)", f"Of any kind: {HOME}table (400 words)"]
-    assert section(report, "Top 5 words") == ["1. river 7", "2. den 3", "3. otter 3", "4. otter's 3", "5. swims 3"]
+    assert section(report, "Top 5 words") == [
+        "1. river 7 on 2 pages",
+        *(f"{at}. {word} 3 on 1 page" for at, word in enumerate(["den", "otter", "otter's", "swims"], 2)),
+    ]
     downloads = [HOME, f"{HOME}essay", f"{HOME}copy", f"{HOME}table", f"{HOME}gone [400]", LAB, f"{LAB}blob"]
     assert section(report, "Downloaded URLs (7)") == downloads
     assert section(report, "Traps: 1")[0] == "1 action"

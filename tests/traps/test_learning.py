@@ -1,3 +1,4 @@
+import calendar
 import re
 import subprocess
 import sys
@@ -172,3 +173,13 @@ def test_noindex_closes_an_empty_path_family_although_articles_link_to_it(crawl,
         pages[f"backlinks/{word}"] = layout(f"Pages that link to {word}", "", head=head)
     fetched = sum(path.startswith("/backlinks/") for path in crawl(corpus_of(tmp_path, pages)).paths)
     assert fetched <= most if head else fetched == most
+
+
+def test_the_days_in_a_months_grid_are_no_figures_of_its_own(crawl, tmp_path):
+    pages = {"": article("home", [link("/when/2000/1")])}
+    for n in range(200):
+        weeks = calendar.monthcalendar(2000 + n // 12, n % 12 + 1)
+        grid = "".join("<tr>" + "".join(f"<td>{day or ''}" for day in week) for week in weeks)
+        onward = link(f"/when/{2000 + (n + 1) // 12}/{(n + 1) % 12 + 1}", "Next")
+        pages[f"when/{2000 + n // 12}/{n % 12 + 1}"] = layout("Events", f"<table>{grid}</table>", [onward])
+    assert len(crawl(corpus_of(tmp_path, pages)).paths) <= 100

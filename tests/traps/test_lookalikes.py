@@ -6,10 +6,14 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from clew.course.writer import Writer
+from clew.course.zoo import month_after
 from tests.server import Site
-from tests.traps.zoo import WORDS, article, layout, link, month_after, name, prose
+from tests.traps.zoo import WORDS, article, layout, link, prose
 
 pytestmark = pytest.mark.usefixtures("threads")
+
+name = Writer().name
 
 
 def slideshow():
