@@ -16,7 +16,10 @@ _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "cookie", "authorizati
 
 
 class Archive(Protocol):
-    """Pages that lie on disk: a corpus in any edition, or WARC files.
+    """Pages that lie on disk: a corpus in any edition, WARC files, or a built site.
+
+    A URL is read in three steps: `locate` gives its record's key, `place` finds that record, and `read` loads it.
+    In a simple source the key and the place can both be the URL. `built.BuiltSite` is an example to start from.
 
     Only `read` and `identity` run in a worker, and need no index. So an archive's pickle, which goes to the workers
     with every batch, is small: whatever index the other methods build stays in the loop's process.
@@ -41,7 +44,7 @@ class Archive(Protocol):
 
     @staticmethod
     def identity(url: str) -> str:
-        """The key that a normalised http(s) URL would have here. Runs in workers too."""
+        """The key that a normalised http(s) URL would have here, even with no record. Runs in workers too."""
 
     def locate(self, url: str, spelling: str | None = None) -> str | None:
         """The key of a normalised http(s) URL's record, or None if there is none.

@@ -1,4 +1,8 @@
-"""Telling an archive's format by looking at it."""
+"""Telling an archive's format by looking at it.
+
+A format that is one file is recognised in `_open_file`. One that is a folder or a zip gets a `_Layout`, which
+`_Search.below` recognises and `_open_shelf` opens. A "shelf" is a folder, on disk or inside a zip.
+"""
 
 import os
 import stat

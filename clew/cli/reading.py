@@ -13,7 +13,8 @@ from clew.errors import ClewError, UsageError
 from clew.store.progress import State
 from clew.system.files import expanded
 
-# The keys of clew.reports.exports.EXPORTS, which is too slow to import for --help. A new export goes in both.
+# The keys of clew.reports.exports.EXPORTS, which is too slow to import for --help. A new export goes in both, and
+# in the help of `export` below.
 _ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")
 _TO_A_PATH = {"corpus": "site-corpus", "warc": "site.warc.gz", "dev": "DEV", "markdown": "site-pages"}  # with examples
 

@@ -124,13 +124,15 @@ def _moment(seconds: float | None) -> str | None:
 
 class Export(NamedTuple):
     rows: Callable[[Store, Settings], Iterator[Row]]
-    header: str
+    header: str  # the rows' keys in order, separated by spaces
 
     @property
     def fields(self) -> list[str]:
         return self.header.split()
 
 
+# Name a new export in cli/reading.py too. The library and the JSON API offer it at once, and the web app's Downloads tab
+# once it has a line in web/templates/downloads.html.
 EXPORTS = {
     "pages": Export(
         pages,

@@ -1,8 +1,9 @@
 """The URL rules. Each is small, named for what it catches, and knows no host or site.
 
 A rule sees only the URL. Where a name is ambiguous, as /wiki/Node.js is, the rule says that it has a doubt, and
-`clew.traps` lets the server settle that with a few requests. To write your own, subclass Rule and add it to RULES
-in crawler.py.
+`clew.traps` lets the server settle that with a few requests. To write your own, subclass Rule in crawler.py and add
+it to RULES there. A stock rule goes in this file, as a frozen dataclass so that equal rules compare equal. List it in
+`__all__`, in DEFAULT_RULES and in the RULES of crawler.py, in the same order.
 """
 
 import re
