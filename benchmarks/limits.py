@@ -4,6 +4,9 @@
 
 Each limit's reader is timed on a usual size, on ten times that, and on a hundred times, which is near most limits.
 Then a whole crawl meets a thousand times the usual size, and must record its refusal and go on to the next page.
+
+Times are processor time, the least of three. A step of 10 is linear, and a step can differ twofold from run to run.
+Each process of the whole crawl is capped at 1.5 GB of address space and 60 s of processor time.
 """
 
 import gzip

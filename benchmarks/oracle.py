@@ -4,6 +4,9 @@
 
 The other reading shares no code with Clew's: BeautifulSoup, `urljoin` and a loop over characters. Records do
 not hold their own URLs, so those come from INDEX_TSV (file name, tab, URL), or else one fixed base serves.
+
+Links differ where `urljoin` departs from browsers: it finds no host in http:///host/a, or in http:host/a on an https
+page, and it drops one of the slashes of a relative path such as http//host/a.
 """
 
 import argparse

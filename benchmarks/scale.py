@@ -5,6 +5,10 @@
     python -m benchmarks.scale ceiling CORPUS [--pages N]
 
 Nothing here touches the network. At full size the first two need about 5 GB each, under --folder if that is given.
+
+`growth` times the whole command on generated corpora, the small one before and after the large. `frontier` queues URLs
+on 5,000 hosts in no order, with a checkpoint every 20,000; it needs Linux, which counts the bytes that it writes.
+`ceiling` replays a corpus's parsed pages through the loop alone.
 """
 
 import argparse

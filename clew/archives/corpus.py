@@ -1,4 +1,8 @@
-"""The course's CBOR corpus: one flat folder of records, each named by the hash of its URL's key."""
+"""The course's CBOR corpus: one flat folder of records, each named by the hash of its URL's key.
+
+A page is stored as its link was spelled. So a look-up tries the normalised URL, then the link as written, then likely
+raw spellings: a space for %20, a letter for its UTF-8 escapes, ~ for %7E, and the reverse.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence

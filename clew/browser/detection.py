@@ -1,4 +1,18 @@
-"""Scoring how much a page looks like an app: first by its HTML, and in doubt by what a browser changes."""
+"""Scoring how much a page looks like an app: first by its HTML, and in doubt by what a browser changes.
+
+A page with 200 words or more, or with no script, is static. Any other gets a static score, up to 1:
+
+    0.4   an empty mount point, such as #app, #root or <app-root>
+    0.3   under 25 words and at most 3 links, with a script
+    0.2   marks of React, Vue, Angular, Svelte, Ember or Backbone; these count only beside another sign
+    0.2   client-side routing
+    0.1   a <noscript> that asks for JavaScript
+
+Under 0.3 the page is static, and from 0.7 it is an app, whatever its host's verdict. In between it is rendered, and
+what changed is scored, up to 1: 0.8 for doubling the text, 0.4 for doubling the links and 0.2 for a data request.
+It is an app if 0.4 of the static score and 0.6 of this one make 0.6. `clew.engine.apps` keeps each host's verdict for
+each set of signs, so that similar pages need no trial.
+"""
 
 import re
 from itertools import islice

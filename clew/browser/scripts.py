@@ -2,6 +2,9 @@
 
 Invariant: every doubt goes to the browser. A page is spared one only when it names script files, each is known not to
 load, and its inline code names no way to the document or the network.
+
+A file cannot load if it answers 404 or 410, or if the crawl refuses it. To find out, the files are fetched in turn
+until one is there, except from a host that has set a cookie. A page that is spared gives its host no verdict.
 """
 
 import re

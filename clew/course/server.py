@@ -1,6 +1,9 @@
 """The stand-in for the course's cache server: registration on one port, and pages on another.
 
 The protocol has replies carry a pickle. The server only ever writes one, and reads none.
+
+Registration hangs up on a message that is malformed or over 16 kB, and both ports on a client that is silent for ten
+seconds.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""Failures that may pass: which they are, how often a request is tried again, and how soon."""
+"""Failures that may pass: which they are, how often a request is tried again, and how soon.
+
+A request on a kept-alive connection that the server had closed is repeated once, at the host's pace, and spends no
+retry. Another site's link check gets only the last try at the end of the crawl.
+"""
 
 import random
 

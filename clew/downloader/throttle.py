@@ -1,4 +1,11 @@
-"""How soon a host may be asked again: a token bucket that holds a single token, so there are no bursts."""
+"""How soon a host may be asked again: a token bucket that holds a single token, so there are no bursts.
+
+A struggling host gets extra time between requests, and each good answer halves it:
+
+- After 429 or 503: 0.1 s, doubling up to 10 s.
+- After another 5xx, or no answer: the same, up to 4 times the delay (from 0.25 s to 10 s).
+- After an answer 4 times as slow as usual, and over 0.5 s: as much as it took, up to 10 s.
+"""
 
 import math
 from dataclasses import dataclass

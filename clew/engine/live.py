@@ -2,6 +2,9 @@
 
 Entries are judged when they are about to be sent, and no more are in flight than a limit, or an unproven family,
 has room for. So a page limit is never overshot, and concurrency buys a trap no extra requests.
+
+In breadth-first order a redirect's target takes its source's place. A redirect to a host whose page limit is used up
+by later requests is still followed, and the last of those requests goes back to the queue.
 """
 
 import threading

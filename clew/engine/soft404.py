@@ -2,6 +2,11 @@
 
 The server is asked for an address that cannot exist, beside those that it has answered. Most servers say 404, which
 settles the matter. Otherwise a link that was treated just as that address was is dead too.
+
+It is asked once for each folder and file ending that holds a short page, a duplicate or a redirect to another name.
+If it gives a page, it is asked for a second address, to see what changes by itself. A link is then broken if it got the
+same redirect and the same page, but for its own address and any figures. It is only unverified if that page asks for a
+password or is an app's empty shell, or if every address in that one folder gives it.
 """
 
 import posixpath

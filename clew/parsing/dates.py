@@ -1,4 +1,11 @@
-"""The day on which a page says that it was published. Nothing is guessed from its URL or its prose."""
+"""The day on which a page says that it was published. Nothing is guessed from its URL or its prose.
+
+The first of these decides. If the statements of one kind differ, as on a listing, the page has no date.
+
+1. A meta tag such as article:published_time, citation_date or dc.date.
+2. datePublished in JSON-LD, then in microdata.
+3. A time or abbr element marked as the publication date, then a time element in an article's header.
+"""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""Rewriting a page that is nested too deeply for the parser, with every tag and word kept in order."""
+"""Rewriting a page that is nested too deeply for the parser, with every tag and word kept in order.
+
+BeautifulSoup does it, in linear time, but much more slowly than a page is parsed.
+"""
 
 from typing import Any
 

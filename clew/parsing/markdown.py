@@ -1,4 +1,9 @@
-"""Markdown (CommonMark with GitHub's tables) for any of a page's lines, from its stored text and layout."""
+"""Markdown (CommonMark with GitHub's tables) for any of a page's lines, from its stored text and layout.
+
+A `pre` element or a plain text file becomes a fenced block. A table needs two rows and two columns. If a cell holds a
+heading, a list, code, another table or more than ten lines, the table only lays out the page, and its cells become
+paragraphs. Past 5 million characters of link targets, a page's links are plain text.
+"""
 
 import re
 from collections.abc import Container, Iterator

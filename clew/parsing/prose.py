@@ -2,6 +2,17 @@
 
 Number dumps, logs and word lists have little of that. Source code has some in its comments, but most of its
 lines look like code. No dictionary or stop list is used, so the test is the same in every language.
+
+Running text is four or more plain words in a row on one line, or ten letters in a row in a script without spaces.
+Numbers, paths, camelCase and f(x) break a run. A text over 4 KB is judged by four evenly spaced pieces. Data is:
+
+- Any page that is a table of figures (see `tables`), or that has 200 words or more and most of its text on lines that
+  open with a time, as a log has.
+- A text file with under 25% running text. Or one where over half of the lines look like code, unless 60% is running
+  text and it has no /* comment. HTML with 40 words or more an element is judged as a text file.
+- Other HTML of 1,000 words or more with under 5% running text, or under 25% if it is mostly digits.
+
+HTML under 200 words, or with over 25% of its text in links, takes the first test only.
 """
 
 import re

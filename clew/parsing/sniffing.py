@@ -1,4 +1,9 @@
-"""Telling HTML, XML, plain text and binary bodies apart. The bytes are believed before the Content-Type."""
+"""Telling HTML, XML, plain text and binary bodies apart. The bytes are believed before the Content-Type.
+
+PDF, PostScript, RTF, archives and images are binary, and so is a body with NULs or many control bytes in its first
+2 KB, though a stray NUL among HTML tags is only dropped. With no type, or application/octet-stream, how the body opens
+decides.
+"""
 
 import re
 from enum import Enum, auto

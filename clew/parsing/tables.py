@@ -3,6 +3,16 @@
 Each cell of an HTML table is a line of the page's text, and so is each row of a table in plain text. So the figures on
 all lines are weighed against the labels beside them. A label that comes again, such as a status, adds no weight,
 even if its numbers differ.
+
+- A measurement (4.2, 37%, $5, 12 km, 1:02:33) weighs 2, and a whole number 1. Dates, times of day, telephone numbers,
+  numbers in links and numbers that name something (Room 12, Ch. 3.4) weigh nothing.
+- A label of up to six words weighs 1. A link among figures weighs 1.4, so a shop's list or a folder's index is prose.
+  A link in a menu weighs 0.5.
+- The page is data if it has 40 numbers or more, at least one to every eight words, and its figures weigh at least 40
+  and 1.5 times its labels.
+- It is not if a quarter of its text, or 150 words anywhere in it, are sentences. That is an article with a table.
+
+So a list with one whole number beside each distinct label is prose, since a table of contents looks the same.
 """
 
 import re

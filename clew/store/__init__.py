@@ -12,4 +12,17 @@ and hand the Store to the typed functions of the module for a table:
 
 The reports' queries are in `figures`, `gaps`, `graph`, `checks`, `listings`, `texts`, `exports` and their like.
 `schema` describes the tables, and `migrations` brings older files up to them.
+
+Memory holds bounded windows on the file:
+
+    the queue        2,048 URLs in breadth-first order; otherwise 64 for each of up to 5,000 hosts
+    URLs seen        caches of 600,000 links and 200,000 embedded URLs; the file's index keeps deduplication exact
+    new keys         3 to 60 MB as the crawl grows, filed a slice at a time
+    word counts      logged at each checkpoint, and added to the exact totals when the log passes 4 MB
+    hosts, families  20,000 rows each, read back on demand
+    fingerprints     the last 100,000; the rest are looked up in the file
+    SQLite's cache   48 to 200 MB as the crawl grows
+
+A checkpoint writes only what changed: the new rows, a page of the queue for each host that gained a URL, and the slices
+of keys that were filed. Past 10 million URLs those slices grow with the crawl.
 """

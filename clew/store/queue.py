@@ -1,4 +1,8 @@
-"""The queued rows of the urls table, in the order of their bands and turns."""
+"""The queued rows of the urls table, in the order of their bands and turns.
+
+A checkpoint rewrites a page of the queue's index for every host that gained a URL. An index ordered by age would write
+less, but a host's queue would then take ever longer to read.
+"""
 
 from collections.abc import Iterator
 from typing import Any

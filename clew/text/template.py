@@ -1,4 +1,9 @@
-"""Learning which lines each section of a site repeats, from a sample of its pages."""
+"""Learning which lines each section of a site repeats, from a sample of its pages.
+
+Each host is a section, and so is each folder down to four levels. Up to 24 pages of a host are sampled, and 14 of a
+folder. A line that many of them have is part of the template. So is a pattern of links, such as "Posted on ... by ...".
+A link that the site puts at the end of line after line, such as "[edit]", is cut off.
+"""
 
 import re
 from collections import Counter

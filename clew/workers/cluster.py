@@ -1,4 +1,10 @@
-"""Reading, fetching, rendering and parsing on the workers of a Dask cluster. Dask is imported only when one is used."""
+"""Reading, fetching, rendering and parsing on the workers of a Dask cluster. Dask is imported only when one is used.
+
+Each task is tied to the least busy worker and runs at most once. Dask would otherwise repeat a dead worker's tasks at
+once, which would break a host's delay. When a worker is lost, its pages are read elsewhere, and its requests are sent
+once more after the host's delay; a second loss counts against --retries. After two losses a page is tried alone, and
+fails only if that worker dies too. A worker that takes over 60 s on a batch is restarted, or ended if it has no nanny.
+"""
 
 import logging
 import warnings
