@@ -1,8 +1,6 @@
 """What the course's cache answers for a URL, from an archive alone. Nothing here touches the network.
 
-The real server's code is not public, so the replies are inferred from the starter code. GET /?q=URL&u=AGENT gets a
-CBOR map of `url`, `status`, and either `error` or `response`, a pickled requests.Response. Stored redirects are
-followed, and `url` is where they end.
+The real server's code is not public, so the replies are inferred from the starter code. docs/course.md lists them.
 """
 
 from collections.abc import Iterator, Sequence

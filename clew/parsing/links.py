@@ -1,19 +1,4 @@
-"""Finding every URL that a page refers to, and how it refers to it.
-
-anchor        a, also in an inline svg, and area
-    frame         frame, iframe
-    refresh       meta http-equiv=refresh, the Refresh header
-    pagination    link rel=next or prev, or the same in a Link header
-    translation   link rel=alternate with hreflang, or the same in a Link header
-    image         img (a lazy loader's attribute in place of src), srcset, picture, posters, icons, image inputs,
-                  inline svg, backgrounds, url() in CSS
-    script        script, and its preloads
-    style         link rel=stylesheet, its preloads, and @import
-    media         audio, video, track, embed, object, fonts, an inline svg's use and image
-    other         any other link element, except dns-prefetch and preconnect
-
-For a link with no text, its aria-label, an image's alt or its title serves.
-"""
+"""Finding every URL that a page refers to, and how it refers to it."""
 
 import re
 from collections.abc import Iterator
