@@ -161,7 +161,7 @@ def _data_tables(blocks: list[Block]) -> dict[Box, _Grid]:
             for box in reversed(block.path):
                 if box.tag == "table":
                     is_data[box] = is_simple and is_data.get(box, True)
-                is_simple &= box.tag not in _NOT_IN_CELLS
+                is_simple = box.tag == "caption" or (is_simple and box.tag not in _NOT_IN_CELLS)
     grids = {table: _grid(table) for table, holds_data in is_data.items() if holds_data}
     return {table: grid for table, grid in grids.items() if grid}
 

@@ -164,7 +164,8 @@ def _side(store: Store, site: Figures) -> Side:
     settings = Settings.load(store.meta.settings)
     left_out = shortfalls(store, gaps(store, settings))
     headlines = dict(zip(HEADLINES, values, strict=True))
-    return Side(state_of(store), list(settings.seed), store.meta.started, left_out, headlines)
+    seeds = [settings.base_url] if settings.base_url else list(settings.seed)  # each page of a folder is a seed
+    return Side(state_of(store), seeds, store.meta.started, left_out, headlines)
 
 
 def _by_clean_url(graph: Graph, identity: Callable[[str], str]) -> dict[str, list[BadLink]]:

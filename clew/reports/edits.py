@@ -1,5 +1,6 @@
 """What changed in the text of pages that two crawls share: in each page's own lines, and in each site's template."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,9 @@ SHOWN_LINES = 20  # of those removed, and of those added
 SHOWN_BYTES = 2_000  # of a line
 WIDESPREAD_SHARE = 0.1
 COUNTED_LINES = 5_000  # of a template's changes. Beyond these the rarest are forgotten
+
+# "3 days ago", in some common languages.
+_AGE = re.compile(rb"\b(?:(?:\d++|an?) \w++ ago\b|(?:vor|il y a|hace) (?:\d++|eine[mr]|un[ae]?) \S++)", re.IGNORECASE)
 
 
 @dataclass
@@ -77,6 +81,7 @@ def _edits(old: PageText, new: PageText) -> tuple[Edit | None, Edit | None]:
         line for line, _ in old_counts.items() ^ new_counts.items()
         if (old_counts[line] - new_counts[line]) * (old_all[line] - new_all[line]) <= 0
     }  # fmt: skip
+    disputed |= _aged(whole)
     before, after = ([line for line in own if line not in disputed] for own in (old_own, new_own))
     own = Edit(Counter(before) - Counter(after), Counter(after) - Counter(before))
     rest = Edit(whole.removed - own.removed, whole.added - own.added)
@@ -85,6 +90,13 @@ def _edits(old: PageText, new: PageText) -> tuple[Edit | None, Edit | None]:
         own if _words(before) != _words(after) else None,
         rest if _words(rest.removed.elements()) != _words(rest.added.elements()) else None,
     )
+
+
+def _aged(edit: Edit) -> set[bytes]:
+    """The lines that differ only in how long ago something was. The clock changed those, and no author."""
+    gone, come = ({line: _AGE.sub(b"\n", line) for line in lines} for lines in (edit.removed, edit.added))
+    both = set(gone.values()) & set(come.values())
+    return {line for line, rest in (gone | come).items() if rest in both}
 
 
 def _lines(page: PageText) -> tuple[Counter[bytes], list[bytes]]:

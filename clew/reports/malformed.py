@@ -16,6 +16,8 @@ def fault_of(url: str) -> str | None:
         return "it has two schemes"
     if len(scheme) == 1:
         return "it is a path on a Windows disk"
+    if scheme == "file":
+        return "it is a file on a disk, which no web page may open"
     if scheme not in _REAL and (_is_jumbled(scheme) or any(_is_one_slip(scheme, meant) for meant in _MEANT)):
         return f'its scheme "{scheme}" is mistyped'
     if re.fullmatch(r"(?:localhost|www\.[\w.-]+|[\w.-]+\.(?:com|org|net|edu|gov)):\d+(?:[/?].*)?", url):

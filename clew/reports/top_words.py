@@ -16,7 +16,7 @@ from clew.reports.vocabulary import forms_of, word_counts
 from clew.settings import Settings
 from clew.store import texts
 from clew.store.database import Store
-from clew.text.languages import AUTO, languages_in, stop_list, stop_words
+from clew.text.languages import AUTO, languages_in, spellings_of, stop_list, stop_words
 from clew.text.matching import Matcher, Places
 from clew.text.pages import PageText, page_reader
 from clew.text.tally import Spread, Tally
@@ -78,7 +78,8 @@ def _count(
         is_counted = np.array([(not (heeds_noindex and page.stored.noindex), False) for page in batch]).ravel()
         for language in set(languages):
             if language not in in_own:
-                in_own[language] = _numbers(forms, own, stop_words(language) if by_language else listed)
+                stops = stop_words(language) if by_language else listed
+                in_own[language] = _numbers(forms, own, stops | spellings_of(stops, forms))
             is_wanted = is_counted & np.repeat([each == language for each in languages], 2)
             at = np.flatnonzero(is_wanted.take(parts))
             numbers[at] = in_own[language].take(found.take(at))

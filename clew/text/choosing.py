@@ -24,6 +24,7 @@ PASSAGE_BYTES = 200  # of unlinked text, which is then more than a caption or a 
 LABEL_BYTES = 40
 IN_FLOW_BYTES = 400  # the most template that can stand within an article as part of it
 MENU_LINES = 3
+MIN_TEASERS = 2
 SENTENCE_BYTES = 100
 BAR_LINES, BAR_LINKS = 12, 2
 
@@ -42,6 +43,7 @@ def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) ->
     set_aside = _landmarks(lines, plain, is_link, is_heading) | _forms(lines, repeats == UNIQUE) | is_title
     set_aside |= (repeats == SIGNATURE) & ~is_heading & ~lines.inside("pre", "td")
     set_aside |= _bars(lines, (repeats >= FIXED) & is_link, ~is_template & ~set_aside, is_heading)
+    set_aside |= _teasers(lines, plain * ~set_aside, repeats >= FIXED, is_link, is_heading) | _line_numbers(lines)
     candidate = ~is_template & ~set_aside
     plain *= candidate
     has_passage = lines.on_page(plain) >= PASSAGE_BYTES
@@ -81,6 +83,10 @@ def own_lines(lines: Lines, repeats: Numbers, is_title: Mask, is_pager: Mask) ->
 
     outside = lines.runs(candidate & ~content & ~is_stated & (repeats == UNIQUE))
     own |= outside.cover(outside.total(plain) >= np.maximum(PASSAGE_BYTES, outside.total(linked)))
+    # Text that goes on from the content, with no template or link between, is part of it. So is that under the h1.
+    is_text = candidate & ~is_link & (repeats == UNIQUE) & (lines.on_page(is_template) > 0)
+    texts = lines.runs(is_text)
+    own |= texts.cover(texts.total((content & ~is_stated) | h1) > 0) | (is_text & is_heading & lines.ahead(content))
     # Where there is a template, an h1 that is not in it is the page's, even in the site's header.
     own |= (h1 | (lines.inside("h1") & (lines.on_page(is_template) > 0))) & ~is_link & (repeats == UNIQUE)
     return own
@@ -95,6 +101,7 @@ def _landmarks(lines: Lines, plain: Numbers, is_link: Mask, is_heading: Mask) ->
     is_note &= 2 * elements.total(lines.linked) < elements.total(lines.size)
     is_inner = in_main.take(elements.first) & (lines.are("header") | is_note)
     is_inner |= lines.are("header") & lines.inside("section").take(elements.first) & (elements.total(is_link) == 0)
+    is_inner |= lines.are("footer") & lines.inside("blockquote", "figure").take(elements.first)  # it names the source
     is_headline = lines.are("header") & (elements.total(is_link) == 0) & (elements.total(lines.inside("h1")) > 0)
     landmarks = lines.are("nav", "aside", "header", "footer", "dialog") & ~is_inner & ~is_headline
 
@@ -123,6 +130,29 @@ def _bars(lines: Lines, is_fixed_link: Mask, is_own: Mask, is_heading: Mask) -> 
     is_at_edge &= elements.total(is_own) > 0
     count, links = elements.end - elements.first, elements.total(is_fixed_link)
     return elements.cover(is_at_edge & (count <= BAR_LINES) & (links >= BAR_LINKS) & (3 * links >= count))
+
+
+def _teasers(lines: Lines, plain: Numbers, is_fixed: Mask, is_link: Mask, is_heading: Mask) -> Mask:
+    """A box that follows an article, with a heading that the site repeats over linked headlines: "Related stories"."""
+    elements = lines.elements
+    headlines, held = elements.total(is_heading & is_link), elements.total(plain)
+    is_box = lines.are("div", "section") & (is_heading & is_fixed & ~is_link).take(elements.first)
+    is_box &= (headlines >= MIN_TEASERS) & (elements.total(is_heading) == headlines + 1)
+    above = lines.before(plain).take(elements.first)
+    is_box &= (above >= np.maximum(PASSAGE_BYTES, held)) & (held <= PASSAGE_BYTES * headlines)
+    return elements.cover(is_box)
+
+
+def _line_numbers(lines: Lines) -> Mask:
+    """The numbers that a highlighter puts in a cell beside code."""
+    elements, is_code = lines.elements, lines.inside("pre")
+    count = elements.end - elements.first
+    is_column = lines.are("td") & (elements.total(is_code) == count) & (elements.total(lines.size) <= 4 * count)
+    is_column &= lines.ahead(is_code).take(elements.end - 1)
+    for at in np.flatnonzero(is_column):
+        numbers = lines.text[elements.first[at] : elements.end[at]]
+        is_column[at] = numbers == [b"%d" % (n + 1) for n in range(len(numbers))]
+    return elements.cover(is_column)
 
 
 def _content(lines: Lines, weights: Numbers, plain: Numbers, own_size: Numbers) -> tuple[Mask, Mask]:

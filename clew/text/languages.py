@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -26,6 +27,8 @@ _LIST_NAMES = {
     "it": "italian", "kk": "kazakh", "ne": "nepali", "no": "norwegian", "pt": "portuguese", "ro": "romanian",
     "ru": "russian", "sl": "slovene", "es": "spanish", "sv": "swedish", "tg": "tajik", "tr": "turkish",
 }  # fmt: skip
+_THIN_LISTS = ("el", "tr")  # NLTK's lack some of the commonest words, such as "τους" and "bir"
+_GREEK_ACCENTS = str.maketrans("άέήίόύώ", "αεηιουω")
 _MACROLANGUAGES = {"cmn": "zh", "pes": "fa", "nb": "no", "nn": "no"}
 _PRIMARY_TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _UNACCENTED = ("da", "de", "es", "fr", "id", "it", "nl", "no", "pt")
@@ -88,8 +91,10 @@ def _split(text: str) -> frozenset[str]:
 
 @lru_cache(256)
 def _listed(code: str) -> frozenset[str]:
-    if code in _LIST_NAMES:
-        return _named(_LIST_NAMES[code]).words
+    return _named(_LIST_NAMES[code]).words if code in _LIST_NAMES else _iso_list(code)
+
+
+def _iso_list(code: str) -> frozenset[str]:
     import stopwordsiso
 
     return _split("\n".join(entry for entry in stopwordsiso.stopwords(code) if " " not in entry))
@@ -103,7 +108,13 @@ def languages_in(text: bytes, language: str | None) -> tuple[str, ...]:
 
 
 def stop_words(codes: tuple[str, ...]) -> frozenset[str]:
-    return frozenset().union(*map(_listed, codes))
+    return frozenset().union(*map(_listed, codes), *(_iso_list(code) for code in codes if code in _THIN_LISTS))
+
+
+def spellings_of(stops: frozenset[str], words: Iterable[str]) -> set[str]:
+    """Those of the words that only join stop words, as "qu'il" does, or add the accents that Greek lists leave out."""
+    unusual = (word for word in words if "'" in word or not word.isascii())
+    return {word for word in unusual if stops.issuperset(word.translate(_GREEK_ACCENTS).split("'"))}
 
 
 def language_of(text: bytes, declared: str | None) -> str | None:

@@ -63,9 +63,9 @@ class Lines:
         """For each line, the sum of a value over its page."""
         return self.pages.total(values).take(self.page)
 
-    def before(self, marked: Mask) -> Numbers:
-        """For each line, how many of the marked lines come before it on its page."""
-        sums = _sums_before(marked)
+    def before(self, values: Numbers | Mask) -> Numbers:
+        """For each line, the sum of a value over the lines before it on its page."""
+        sums = _sums_before(values)
         return sums[:-1] - sums.take(self.pages.first).take(self.page)
 
     def runs(self, marked: Mask) -> Spans:

@@ -49,6 +49,7 @@ _TAIL = re.compile(
     rb"|\x02(?:\xc2[\xa7\xb6]|#)\x03"  # a heading's permalink
     rb"|(?:(?<=[.!?\]])|(?<=\xe2\x80\xa6)) \x02[^\x03]++\x03)\Z"  # after the last sentence: Read more
 )
+_PERMALINKS = [TAIL + sign.encode() for sign in "§¶#"]
 _LABEL = re.compile(rb"\x02[^\x03\d\n:]{2,20}: ")
 _TITLE_SEPARATOR = re.compile(r" (?:[-|–—·•»«:]|::) ")
 
@@ -148,10 +149,11 @@ def _repeated(pages: list[_Sampled], is_host: bool, is_small: bool) -> Template:
 
 
 def _tails(pages: list[_Sampled]) -> list[bytes]:
-    """The tails that several pages put after line upon line."""
+    """The tails that several pages put after line upon line. A permalink's sign is one even on a single heading."""
     having = Counter(chain.from_iterable(set(page.tails) for page in pages))
     lines = Counter(chain.from_iterable(page.tails for page in pages))
-    return [key for key, count in having.items() if count >= MIN_PAGES and lines[key] >= TAILS_A_PAGE * count]
+    shared = (key for key, count in having.items() if count >= MIN_PAGES)
+    return [key for key in shared if key in _PERMALINKS or lines[key] >= TAILS_A_PAGE * having[key]]
 
 
 def _under_one_name(pages: list[_Sampled], template: Template, is_host: bool) -> Iterator[bytes]:

@@ -15,7 +15,8 @@ from clew.parsing.words import UNSPACED, words_of
 MAX_TERMS = 64  # of a query. Any more are not used
 SNIPPET_CHARACTERS = 200
 
-_TERM = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*+|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]*+")
+_SINGLE = f"{UNSPACED}가-힣"  # Korean has spaces, but joins its particles to the word before
+_TERM = regex.compile(rf"(?V1)[{_SINGLE}]\p{{M}}*+|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--[{_SINGLE}]]*+")
 # Those of Latin, Greek and Cyrillic, and the vowel points of Hebrew and Arabic. In other scripts marks spell the word.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670]+")
 _UNDECOMPOSED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}

@@ -125,6 +125,7 @@ def test_ignored_faults_are_set_aside(check, built, pattern, ignored):
 def test_malformed_links_are_faults_and_other_schemes_are_not(check, built):
     bad = [
         "c:/a.doc",
+        "file:///home/a.doc",
         "hhtps://a.test/",
         "htp://a.test/",
         "http://[x",
@@ -135,3 +136,10 @@ def test_malformed_links_are_faults_and_other_schemes_are_not(check, built):
     fine = "mailto:a@b.test", "ftp://a.test/", "ssh://a.test", "tel:1", "javascript:x()", "vscode://a", "sftp://a.test"
     found = check(built({"index.html": article("home", *bad, *fine)}))
     assert (paths(found.faults), found.faults[0].pages) == (bad, ["http://site.invalid/index.html"])
+
+
+def test_a_folder_that_gains_a_page_is_compared_as_the_same_site(check, built, tmp_path):
+    check(built({"index.html": article("home")}))
+    check(built({"new.html": article("new")}))
+    found = clew.compare(new=tmp_path / "state")
+    assert (paths(found.added), found.old.seeds) == (["/new.html"], found.new.seeds)

@@ -31,3 +31,12 @@ def test_new_markup_is_no_change_and_a_new_order_is_one(crawl_of):
     found = clew.compare(old.state, new.state)
     assert [(item.url, item.detail) for item in found.changed] == [(f"{HOME}post/2", "the order of its lines")]
     assert found.templates == []
+
+
+def test_a_page_does_not_change_by_growing_older(crawl_of):
+    def site(age, price):
+        return blog(lambda n: f"<p>Reply {n}, {age}</p>" + only(3, f"<p>Price: {price}</p>")(n))
+
+    old, new = crawl_of(site("6 days ago", 10), "old"), crawl_of(site("a week ago", 12), "new")
+    changed = clew.compare(old.state, new.state).changed
+    assert [(item.url, item.added_lines) for item in changed] == [(f"{HOME}post/3", ["Price: 12"])]

@@ -9,7 +9,7 @@ import clew
 from clew.reports.markdown_files import file_name
 from tests.conftest import ROOT
 from tests.corpora import HOME, prose
-from tests.text.sites import POSTS, blog, documents, framed, only
+from tests.text.sites import BANNER, POSTS, blog, documents, framed, only
 
 
 def main_lines(crawled, path):
@@ -161,3 +161,31 @@ def test_file_names_are_safe_short_and_distinct():
     names = [file_name(f"http://con.example/{path}") for path in paths]
     assert len({name.casefold() for name in names}) == len(paths)
     assert all(re.fullmatch(r"\w[\w-]+\.md", name) and len(name.encode()) <= 120 for name in names)
+
+
+@pytest.mark.parametrize(
+    ("html", "short"),
+    [
+        ("<section><h1>Hero {n}</h1><p>Motto {n}</section><section>{text}</section><section>Price {n}</section>",
+         ["Hero 3", "Motto 3", "Price 3"]),
+        ("<header><h1>Headline {n}</h1><p>Summary {n}</header><main>{text}</main>", ["Headline 3", "Summary 3"]),
+        ("<h2>Topic {n}</h2><div><nav>Reply</nav>{text}</div>", ["Topic 3"]),
+        ("<main>{text}<blockquote>Saying {n}<footer>Sage {n}</footer></blockquote></main>", ["Saying 3", "Sage 3"]),
+        ("<main><h1>Essay {n}<a href=#essay>¶</a></h1>{text}</main>", ["Essay 3"]),
+        ("<main>{text}<section><h2>Related</h2><h3><a href=/post/1>A {n}</a></h3><p>On A {n}"
+         "<h3><a href=/post/2>B {n}</a></h3><p>On B {n}</section></main>", []),
+        ("<main>{text}<table><tr><td><pre>1\n2</pre><td><pre>f({n})\ng({n})</pre></table></main>", ["f(3)", "g(3)"]),
+    ],
+)  # fmt: skip
+def test_what_stands_around_an_article_is_kept_only_if_it_is_the_articles(crawl_of, html, short):
+    menu = "".join(f'<li><a href="/post/{n}">September archive {n}</a>' for n in POSTS)
+    pages = {f"/post/{n}": f"<ul>{menu}</ul>{html.format(n=n, text=prose(n))}<div>{BANNER}</div>" for n in POSTS}
+    lines = main_lines(crawl_of({"/": menu, **pages}), "/post/3")
+    lines.remove(prose(3))
+    assert lines == short
+
+
+def test_a_table_with_a_caption_is_a_table_after_any_amount_of_text(crawl_of):
+    table = "<table><caption>Counts</caption><tr><th>Bird<th>Seen<tr><td>Wren<td>7</table>"
+    markdown = documents(crawl_of({"/": "<p>A line.</p>" * 20 + table}))["/"]["markdown"]
+    assert markdown.endswith("Counts\n\n| Bird | Seen |\n| --- | --- |\n| Wren | 7 |")

@@ -132,3 +132,15 @@ def test_feeds_and_json_are_not_prose(crawl_of):
         for path, (kind, body) in bodies.items()
     }
     assert [row["kind"] for row in crawl_of(linked(pages)).rows("documents")][1:] == ["data", "data", "data", "prose"]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "words"),
+    [
+        ("fr", "C'est la rivière qu'il a vue d'un pont, aujourd'hui.", {"rivière", "vue", "pont", "aujourd'hui"}),
+        ("el", "Η Αθήνα είναι για τους επισκέπτες.", {"αθήνα", "επισκέπτες".casefold()}),
+        ("tr", "Ankara bir şehir ve çok büyük.", {"ankara", "şehir", "büyük"}),
+    ],
+)
+def test_a_languages_commonest_words_and_their_contractions_are_no_own_words(crawl_of, language, text, words):
+    assert listed(crawl_of({"/": f"<html lang={language}><p>{text}"})).keys() == words

@@ -88,3 +88,8 @@ def test_the_command_prints_rows_and_keeps_page_text_harmless(crawl_of, tmp_path
     assert "Marmalade \ufffd is" in running.clew("search", "marmalade", "--state", state, cwd=tmp_path).stdout
     with pytest.raises(clew.UsageError, match="--limit"):
         clew.search("marmalade", state, limit=0)
+
+
+def test_a_korean_word_is_found_with_its_particle(crawl_of):
+    state = crawl_of(blog(only(3, "<p>오늘 도서관에서 책을 읽었습니다.</p>"))).state
+    assert [found(state, query) for query in ("도서관", "책", "관도서")] == [["3"], ["3"], []]
