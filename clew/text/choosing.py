@@ -25,6 +25,7 @@ LABEL_BYTES = 40
 IN_FLOW_BYTES = 400  # the most template that can stand within an article as part of it
 MENU_LINES = 3
 MIN_TEASERS = 2
+NAME_BYTES = 24  # a headline is longer than a person's name
 SENTENCE_BYTES = 100
 BAR_LINES, BAR_LINKS = 12, 2
 
@@ -133,13 +134,14 @@ def _bars(lines: Lines, is_fixed_link: Mask, is_own: Mask, is_heading: Mask) -> 
 
 
 def _teasers(lines: Lines, plain: Numbers, is_fixed: Mask, is_link: Mask, is_heading: Mask) -> Mask:
-    """A box that follows an article, with a heading that the site repeats over linked headlines: "Related stories"."""
+    """A box that follows an `article`, with a repeated heading over linked headlines: "Related stories"."""
     elements = lines.elements
     headlines, held = elements.total(is_heading & is_link), elements.total(plain)
     is_box = lines.are("div", "section") & (is_heading & is_fixed & ~is_link).take(elements.first)
     is_box &= (headlines >= MIN_TEASERS) & (elements.total(is_heading) == headlines + 1)
-    above = lines.before(plain).take(elements.first)
-    is_box &= (above >= np.maximum(PASSAGE_BYTES, held)) & (held <= PASSAGE_BYTES * headlines)
+    is_box &= elements.total(lines.linked * is_heading) > NAME_BYTES * headlines  # or they head readers' comments
+    article_above = lines.before(plain * lines.inside("article")).take(elements.first)
+    is_box &= (article_above >= np.maximum(PASSAGE_BYTES, held)) & (held <= PASSAGE_BYTES * headlines)
     return elements.cover(is_box)
 
 

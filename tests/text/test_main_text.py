@@ -172,8 +172,11 @@ def test_file_names_are_safe_short_and_distinct():
         ("<h2>Topic {n}</h2><div><nav>Reply</nav>{text}</div>", ["Topic 3"]),
         ("<main>{text}<blockquote>Saying {n}<footer>Sage {n}</footer></blockquote></main>", ["Saying 3", "Sage 3"]),
         ("<main><h1>Essay {n}<a href=#essay>¶</a></h1>{text}</main>", ["Essay 3"]),
-        ("<main>{text}<section><h2>Related</h2><h3><a href=/post/1>A {n}</a></h3><p>On A {n}"
-         "<h3><a href=/post/2>B {n}</a></h3><p>On B {n}</section></main>", []),
+        ("<main><article>{text}</article><div><h2>Related</h2>"
+         + "<h3><a href=/post/1>Otters return to river number {n}</a></h3><p>Blurb {n}" * 2 + "</div></main>", []),
+        ("<main><article>{text}</article><div><h2>Replies</h2>"
+         + "<h3><a href=/post/1>Reader {n}</a></h3><p>Thanks {n}" * 2 + "</div></main>",
+         ["Replies", *["Reader 3", "Thanks 3"] * 2]),
         ("<main>{text}<table><tr><td><pre>1\n2</pre><td><pre>f({n})\ng({n})</pre></table></main>", ["f(3)", "g(3)"]),
     ],
 )  # fmt: skip
