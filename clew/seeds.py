@@ -108,13 +108,13 @@ def _shown(text: str) -> str:
     return f'"{text}"' if len(text) <= 100 else f'"{text[:97]}..."'
 
 
-def _looks_like_url(cell: str) -> bool:
+def looks_like_url(cell: str) -> bool:
     """True for mistyped URLs too, so that they are reported and not passed over as titles."""
     return bool(_WRITTEN_OUT.match(cell) or _BARE.match(_unwrap(cell)))
 
 
 def _first_with_url(rows: list[_Row]) -> int | None:
-    return next((at for at, row in enumerate(rows) if any(map(_looks_like_url, row.cells))), None)
+    return next((at for at, row in enumerate(rows) if any(map(looks_like_url, row.cells))), None)
 
 
 def _rows(lines: list[str], path: Path) -> list[_Row]:
@@ -162,7 +162,7 @@ def _is_table(rows: list[_Row], lines: list[str], delimiter: str, path: Path) ->
     first = _first_with_url(rows)
     if first is None:
         return False
-    data = [row for row in rows[first:] if any(map(_looks_like_url, row.cells))]
+    data = [row for row in rows[first:] if any(map(looks_like_url, row.cells))]
     texts = [_COMMENT.sub("", lines[row.line - 1]).strip() for row in data]
     parted = [(row, text) for row, text in zip(data, texts, strict=True) if len(row.cells) > 1 and delimiter in text]
     if not parted:
@@ -191,7 +191,7 @@ def _is_table(rows: list[_Row], lines: list[str], delimiter: str, path: Path) ->
 
 def _column(header: list[str], rows: list[_Row], path: Path) -> int:
     """The one column that holds the seeds."""
-    held = {at for row in rows for at, cell in enumerate(row.cells) if _looks_like_url(cell)}
+    held = {at for row in rows for at, cell in enumerate(row.cells) if looks_like_url(cell)}
     names = {at: header[at].lower() for at in held if at < len(header)}
     written_out = {at for row in rows for at, cell in enumerate(row.cells) if _WRITTEN_OUT.match(cell)}
     named = {at for at, name in names.items() if _URL_HEADING.search(name)}
@@ -200,8 +200,8 @@ def _column(header: list[str], rows: list[_Row], path: Path) -> int:
         if len(columns) == 1:
             return min(columns)
     one, other = sorted(written_out if len(written_out) > 1 else held)[:2]
-    line = next(row.line for row in rows if len(row.cells) > other and _looks_like_url(row.cells[other]))
+    line = next(row.line for row in rows if len(row.cells) > other and looks_like_url(row.cells[other]))
     raise UsageError(
         f"{path}, line {line}: Columns {one + 1} and {other + 1} both hold URLs. "
-        'Head the column of seeds "url", or write one URL on each line.'
+        'Head the right one "url", or write one URL on each line.'
     )

@@ -9,8 +9,8 @@ from pathlib import Path
 from sys import intern
 from typing import NamedTuple
 
+from clew.course.lists import listed_urls
 from clew.errors import UsageError
-from clew.seeds import url_cells
 from clew.system.textfiles import read_text
 
 MAX_BYTES = 2_000_000_000  # one log may hold a whole class
@@ -20,8 +20,7 @@ _DOWNLOADED = re.compile(r'\bDownloaded (.+?)"?[,;\t]"? ?status <(\d+)>')
 _TIME = re.compile(r'(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)"?[,.;\t]"?(\d{3})')
 _WORKER = re.compile(r" - (?:DEBUG|INFO|WARNING|ERROR) - ")
 _SERVER = re.compile(r'"agent"\s*:')
-_QUOTED = re.compile(r"""(["'])(\w+:.*?)\1""")
-_BETWEEN_URLS = re.compile(r"""["']?[\s,;|]+["']?(?=https?://)""")
+_FETCHING = re.compile(r"\bFetching URL (.+) \.\.\. Fetched: ")  # the corpus edition's starter code
 
 
 class Fetch(NamedTuple):
@@ -43,10 +42,12 @@ def read_logs(files: Iterable[Path], warn: Callable[[str], None]) -> dict[str, l
         if _SERVER.search(text, 0, 100_000):
             for agent, fetch in _server_log(text, damaged):
                 crawlers.setdefault(agent, []).append(fetch)
+        elif urls := _FETCHING.findall(text):
+            crawlers[str(path)] = [Fetch(url) for url in urls]
         elif _WORKER.search(text) or _DOWNLOADED.search(text):
             crawlers[str(path)] = list(_worker_log(text, damaged))
         else:
-            crawlers[str(path)] = [Fetch(url) for url in _listed(text, path)]
+            crawlers[str(path)] = [Fetch(url) for url in listed_urls(text, path, warn)]
         if damaged:
             warn(f"{path}: damaged lines are left out: {len(damaged):,}, the first being line {damaged[0]}.")
     return crawlers
@@ -86,18 +87,3 @@ def _worker_log(text: str, damaged: list[int]) -> Iterator[Fetch]:
                 damaged.append(number)
         elif "Downloaded " in line:
             damaged.append(number)
-
-
-def _listed(text: str, path: Path) -> list[str]:
-    """A list or a table as for seeds, all on one line, or as Python or JSON prints a list."""
-    whole = text.strip()
-    if not whole:
-        return []
-    if whole[0] + whole[-1] in ("[]", "{}"):
-        with suppress(ValueError, RecursionError):
-            whole = json.dumps(json.loads(whole), ensure_ascii=False)  # without its escapes
-        if quoted := _QUOTED.findall(whole):
-            return [url for _, url in quoted]
-    if "\n" not in whole:
-        text = _BETWEEN_URLS.sub("\n", whole.strip("\"',;"))
-    return [cell if ":" in cell.partition("/")[0] else f"http://{cell}" for _, cell in url_cells(text, path, "log")]

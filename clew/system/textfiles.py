@@ -15,6 +15,7 @@ _SIGNATURES = (
     (b"%PDF-", "a PDF document"),
     (b"\x1f\x8b", "compressed with gzip"),
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # in what was saved from a terminal
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 
@@ -37,7 +38,7 @@ def read_text(path: Path, what: str, max_bytes: int | None = None) -> str:
         if data.startswith(signature):
             raise UsageError(f"{name} is {kind}. Save it as plain text.")
     # DOS tools end a file with Ctrl-Z, and files joined together keep their marks.
-    text = decode(data)[0].rstrip("\x1a").replace("\ufeff", "")
+    text = _COLOUR.sub("", decode(data)[0]).rstrip("\x1a").replace("\ufeff", "")
     if _CONTROL.search(text):
         raise UsageError(f"{name} is not text. Save it as plain text, in UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

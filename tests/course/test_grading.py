@@ -10,6 +10,7 @@ import pytest
 from clew.archives.detect import open_archive
 from clew.archives.record import course_key
 from clew.cli import main
+from clew.course.lists import listed_urls
 from clew.course.practice import write_practice
 from tests.corpora import HOME, corpus, page, prose, tangle
 
@@ -21,6 +22,11 @@ SMALL = {
     "/people/x": page(text=prose(3)),
 }
 ASKED = [HOME, HOME + "a,b", HOME + "people/é", HOME + "#top", "http://elsewhere.example/", HOME + "gone"]
+LINES = (
+    "{n}. {url}", "- [{url}]({url})", "* `{url}`", "Fetched: {url}", "{url}: {n}", "{url} {n} words", "{url}|200",
+    "{url},{n}", "{url} (200)", "('{url}', {n})", '{{"parent": "http://a.example/", "url": "{url}"}}',
+    "\x1b[34m{url}\x1b[0m", "(crawler) INFO Fetching URL {url} ... Fetched: {n}, Queue size: 4",
+)  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +57,10 @@ def small(tmp_path):
 
 def rows(output):
     return {row["agent"]: row for row in map(json.loads, output.splitlines())}
+
+
+def each(form):
+    return "".join(form.format(n=n, url=url) + "\n" for n, url in enumerate(ASKED, 8))
 
 
 def server_log(agent, urls, gap=0.5):
@@ -136,6 +146,14 @@ def test_without_a_key_clews_crawl_decides_and_knows_a_trap_beyond_where_it_stop
         (", ".join(ASKED), "utf-8"),
         (json.dumps(ASKED, indent=1), "utf-8"),
         (repr(ASKED), "utf-8"),
+        *((each(form), "utf-8") for form in LINES),
+        ("".join(ASKED), "utf-8"),
+        ("\\n".join(ASKED), "utf-8"),
+        ("```csv\nurl,status\n" + each('"{url}",200') + "Total,6\n```\n", "utf-8"),
+        (f"Longest: {HOME}\n\nDownloaded URLs\n{each('{url}')}\n# Traps\n{HOME}people/x\n", "utf-8"),
+        (json.dumps({"downloaded": ASKED, "traps": [HOME + "people/x"]}), "utf-8"),
+        (repr({url: [HOME + "people/x"] for url in ASKED}), "utf-8"),
+        (worker_log(ASKED).replace("INFO", "\x1b[1;32mINFO\x1b[0m").replace(", s", "\x1b[m\x1b[K, s"), "utf-8"),
         (worker_log(ASKED).replace(" ", "\xa0"), "utf-8"),
         (json.dumps([*map(json.loads, server_log("a", ASKED).splitlines())], indent=1), "utf-8"),
         (worker_log(ASKED), "utf-8"),
@@ -151,6 +169,25 @@ def test_logs_and_lists_give_one_grade_however_they_were_saved(small, grade, tmp
     assert [row[name] for name in ("requests", "pages", "content_missed", "repeats", "out_of_scope")] == [6, 3, 1, 1, 1]
     assert (row["top_words"]["otter"], row["subdomains"]) == (2, {"www.ics.uci.edu": 3})
     assert row["too_soon"] == (0 if "2026" in text else None)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"{HOME}\nTraps:\n{HOME}a\n", "line 2: This seems to head URLs that were not downloaded"),
+        (f"{HOME}\nRefused {HOME}a\n", "line 2: The URL has other text before it"),
+        (f"Got {HOME}\nRefused {HOME}a\n", "holds no URL"),
+        (json.dumps({"good": [HOME], "bad": [HOME + "a"]}), '"good" and "bad" both hold URLs'),
+    ],
+)
+def test_a_list_that_may_hold_more_than_the_downloads_is_refused(small, grade, tmp_path, text, message):
+    (tmp_path / "saved").write_text(text)
+    assert message in grade(small, tmp_path / "saved", status=2)
+
+
+def test_a_url_keeps_its_own_spaces_and_separators(tmp_path):
+    urls = [HOME, HOME + "Lecture 1", HOME + "?ids=1,2", HOME + "a;b|c", HOME + "?to=" + HOME, "mailto:a@b.example"]
+    assert listed_urls("\n".join(urls), tmp_path / "saved", pytest.fail) == urls
 
 
 def test_a_folder_stands_for_its_worker_logs_and_a_failed_request_gets_no_page(small, grade, tmp_path):
