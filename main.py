@@ -20,8 +20,9 @@ if __name__ == "__main__":
     try:
         from clew.cli import main
 
-        main(load_crawler=load_crawler)
+        main(load_crawler=load_crawler)  # this exits, so code after it never runs
     except ModuleNotFoundError as error:
         sys.exit(
-            f'The package "{error.name}" is not installed: run "python -m pip install -e ." in the folder of main.py.'
+            f'The package "{error.name}" is not installed: run "python -m pip install -e ." in the folder of main.py. '
+            "If your own code imports it, check its spelling, and install it with pip."
         )

@@ -123,9 +123,10 @@ class Student:
 
 
 def _lines(given: Any) -> list[str]:
-    if isinstance(given, dict):
-        return [f"{name}, {value}" for name, value in given.items()]
-    return str(given).splitlines() if isinstance(given, str | int | float) else [str(line) for line in given]
+    if isinstance(given, str | int | float):
+        return str(given).splitlines()
+    lines = given.items() if isinstance(given, dict) else given
+    return [", ".join(map(str, line)) if isinstance(line, tuple) else str(line) for line in lines]
 
 
 class _StandIn(Rule):

@@ -128,6 +128,19 @@ def test_edits_to_analytics_py_reach_the_report_and_survive_a_pause(tmp_path, lo
     assert json.loads((tmp_path / "analytics.json").read_text())["sections"] == {"Pages by kind": ["prose, 6"]}
 
 
+def test_a_section_may_be_pairs_as_most_common_gives_them(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.edit("return {}", 'return {"Mine": [("otter", 2), ("heron", 1)]}', "analytics.py")
+    checkout.crawl()
+    assert "Mine\n----\notter, 2\nheron, 1\n" in checkout.report
+
+
+def test_a_package_that_the_student_imports_is_theirs_to_install(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.edit("from typing", "import nltkk\nfrom typing")
+    assert re.search('"nltkk" is not installed.*If your own code imports it', checkout.run(tmp_path).stderr)
+
+
 def test_an_edit_that_cannot_take_effect_is_named(tmp_path):
     checkout = Checkout(tmp_path)
     checkout.edit("popleft()", "pop()", "frontier.py")
