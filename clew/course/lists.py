@@ -20,7 +20,7 @@ _BETWEEN_URLS = re.compile(r"""["']?(?:[\s,;|]|\\[rn])+["']?(?=https?://)""")
 _RUN_ON = re.compile(r"(?<=[\w/])(?=https?://)")  # written with no line ends
 _MARKDOWN_LINK = re.compile(r"\[[^\[\]\n]*\]\((https?://\S*)\)")
 _LABEL = re.compile(r"""[^,;|\t/"]*? (?=\W?https?://)""")
-_NOTE = re.compile(r"(:\s|\s\s|\s(->|→)\s).*|\s\([^()]*\)$")
+_NOTE = re.compile(r"(:\s|\s\s|\s(->|→)\s).*|\s(\([^()]*\)|\[\d+\])$")
 _DOWNLOADS = re.compile(r"downloaded urls|urls downloaded", re.I)
 _REFUSALS = re.compile(r"\b(traps?|invalid|skipped)\b", re.I)
 

@@ -185,6 +185,13 @@ def test_a_list_that_may_hold_more_than_the_downloads_is_refused(small, grade, t
     assert message in grade(small, tmp_path / "saved", status=2)
 
 
+def test_clews_own_report_is_graded_by_its_downloaded_urls(tmp_path):
+    report = f"Seeds: {HOME}\nDownloaded URLs (2)\n{HOME}\n{HOME}gone [404]\nTrap URLs (1)\n  {HOME}a/a/a\n"
+    said = []
+    assert listed_urls(report, tmp_path / "saved", said.append) == [HOME, HOME + "gone"]
+    assert "lines 2 to 4" in said[0]
+
+
 def test_a_url_keeps_its_own_spaces_and_separators(tmp_path):
     urls = [HOME, HOME + "Lecture 1", HOME + "?ids=1,2", HOME + "a;b|c", HOME + "?to=" + HOME, "mailto:a@b.example"]
     assert listed_urls("\n".join(urls), tmp_path / "saved", pytest.fail) == urls
