@@ -22,6 +22,7 @@ PAGE_NAMES = _names("page paged pg pagenum page_no offset start skip from")
 DATE_NAMES = _names("date day week month year")
 SEARCH_NAMES = _names("q s query search keyword keywords term find")
 VIEW_NAMES = _names("version rev revision oldid diff print printable sort sortby order orderby filter")
+_ORDERING = re.compile(r"_?(?:sort(?:_?(?:by|asc|desc|dir|order|field|key))?|order_by|facet(?:_\w+)?)", re.I)
 _VIEW_VERB = re.compile(r"history|revisions|diff|raw|info|print|backlinks?|export\w*", re.I)
 _IDENTIFIER_NAMES = _names("p t n title name item post article slug")
 _NAMES_WITH_VALUES = VERB_NAMES | _names("view option module func controller type format")
@@ -82,7 +83,9 @@ def is_identifier(name: str) -> bool:
 
 def asks_for_view(parameters: list[tuple[str, str]]) -> bool:
     return any(
-        name.lower() in VIEW_NAMES or (name.lower() in VERB_NAMES and _VIEW_VERB.fullmatch(value))
+        name.lower() in VIEW_NAMES
+        or _ORDERING.fullmatch(name)
+        or (name.lower() in VERB_NAMES and _VIEW_VERB.fullmatch(value))
         for name, value in parameters
     )
 

@@ -183,3 +183,15 @@ def test_the_days_in_a_months_grid_are_no_figures_of_its_own(crawl, tmp_path):
         onward = link(f"/when/{2000 + (n + 1) // 12}/{(n + 1) % 12 + 1}", "Next")
         pages[f"when/{2000 + n // 12}/{n % 12 + 1}"] = layout("Events", f"<table>{grid}</table>", [onward])
     assert len(crawl(corpus_of(tmp_path, pages)).paths) <= 100
+
+
+def test_the_orderings_of_dated_pages_are_views_and_no_calendar(crawl, tmp_path):
+    days = [f"counts?day=2024-{month:02}-{day:02}" for month in (1, 2, 3) for day in range(1, 21)]
+    pages = {"": article("home", [link(f"/{day}") for day in days])}
+    for day in days:
+        rows = [f"<p>{prose([day, n], 12)}</p>" for n in range(3)]
+        pages[day] = layout("Counts", "".join(rows), [link(f"/{day}&_sort_desc=number", "Sort")])
+        pages[f"{day}&_sort_desc=number"] = layout("Counts, by number", "".join(reversed(rows)))
+    paths = crawl(corpus_of(tmp_path, pages)).paths
+    assert sum("sort" not in path for path in paths) == 61
+    assert sum("sort" in path for path in paths) <= 15
