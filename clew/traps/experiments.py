@@ -98,7 +98,8 @@ def server_behind(outcome: Outcome, again: Outcome, invented: Outcome, dated: bo
     # Each leaves out the words of its own URL, which the other may have in its template.
     lacking, surplus = blank.words(first & second) - theirs, page.words(theirs) - first - second
     slack = DATED_SLACK if dated else SLACK
-    is_alike = len(lacking) <= slack and len(surplus) <= slack + 2 * len(first ^ second)
+    chance = min(len(first ^ second) // 2, SLACK + 1)  # noisy words that came twice
+    is_alike = len(lacking) <= slack + chance and len(surplus) <= slack + 2 * len(first ^ second)
     return Server.INVENTS if is_alike else Server.REAL
 
 

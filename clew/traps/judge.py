@@ -157,12 +157,15 @@ class Judge:
         finding = weigh(self._knowledge, seen)
         if finding.worth is Worth.OWN:
             self._hosts.edit(entry.host).fertile += new >= NEW_PHRASES
-        else:
-            for family in checked:  # what its pages seemed to have was noise, or made up
-                if family.noise and family.pages <= 2 * FIRST_CHECK and family.server != Server.REAL:
-                    family.own = family.thin = 0
-                elif family.server == Server.INVENTS or (seen.is_noisy and family.server != Server.REAL):
-                    family.own, family.thin = family.own - family.thin, 0
+        is_made_up = seen.server is Server.INVENTS
+        for family in checked if finding.worth is not Worth.OWN or is_made_up else ():
+            # What its pages seemed to have was noise, or made up.
+            if family.noise and family.pages <= 2 * FIRST_CHECK and family.server != Server.REAL:
+                family.own = family.thin = 0
+            elif family.server == Server.INVENTS or (seen.is_noisy and family.server != Server.REAL):
+                family.own, family.thin = family.own - family.thin, 0
+        if is_made_up and new <= 3 * (noise := self._families[entry.kin.families[0]].noise) and noise:
+            return finding._replace(is_thin=True)  # two answers can share some noise by chance
         return finding
 
     def observe(
@@ -175,6 +178,12 @@ class Judge:
             finding = Finding(Worth.OWN, "it lists pages that the earlier pages of its listing did not")
             self._learning.vouch(links)
         requests = 1 + (entry.url in outcome.answers and len(outcome.answers) == 1)
+        if (
+            finding.worth is not Worth.OWN
+            and (kin.has_token or finding.is_version)
+            and self._is_everywhere(entry, outcome)
+        ):
+            requests *= 2
         held = self._learning.count(entry, kin, finding, requests)
         return finding, [kin.role, *held] if held else []
 
@@ -182,6 +191,13 @@ class Judge:
         """An answer that is no page says nothing of its families, unless it is a known page in another format."""
         if entry.kin and self._knowledge.is_on_known_subject(entry):
             self._learning.count(entry, entry.kin, Finding(Worth.REPEAT, "it is no page", is_version=True), 1)
+
+    def _is_everywhere(self, entry: Entry, outcome: Outcome) -> bool:
+        """Whether a host keeps giving this page, as it does a challenge. Each family then needs less to show it."""
+        assert outcome.page and outcome.fingerprint
+        mark = f"times {entry.host} {outcome.fingerprint.heading} {outcome.page.word_count.bit_length()}"
+        self._marks.put(mark, times := (self._marks.get(mark) or 0) + 1)
+        return times > FIRST_CHECK
 
     def _server(self, kin: Kin) -> Server:
         return next((Server(each.server) for each in self._learning.witnesses(kin) if each.server), Server.UNKNOWN)
