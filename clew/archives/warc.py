@@ -29,7 +29,7 @@ from clew.archives.directory import gone
 from clew.archives.warcfile import MAX_LINE_BYTES, Damage, WarcFile
 from clew.errors import ClewError
 from clew.models import Response
-from clew.system.files import draft_of
+from clew.system.files import draft_of, write_error
 from clew.version import VERSION
 
 MANIFEST_FIELD = "clew-crawl"  # in the warcinfo record
@@ -312,7 +312,7 @@ def write_warc(path: Path, responses: Iterable[Response], seeds: Sequence[str], 
                 os.fsync(file.fileno())
             os.replace(draft, path)
     except OSError as error:
-        raise ClewError(f"{path} cannot be written ({error.strerror}); name another file, or make room.") from None
+        raise write_error(path, error, "PATH") from error
 
 
 def _hops(response: Response) -> Iterator[Response]:

@@ -1,17 +1,35 @@
 """Writing to a terminal that may be narrow in its alphabet, or gone."""
 
+import errno
 import io
 import os
+import stat
 import sys
 from collections.abc import Iterable
-from typing import TextIO
+from typing import Any, TextIO
 
 from clew.system.files import expanded, write_text
 from clew.system.terminal import printable
 
 
+class _WindowsPipe(io.FileIO):
+    """Windows answers a write to a closed pipe with "invalid argument", which elsewhere in a program is a fault."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+            raise
+
+
 def prepare() -> None:
     """An emoji in a title must not stop a crawl on a console that cannot show it."""
+    if os.name == "nt" and sys.stdout and sys.stdout is sys.__stdout__ and stat.S_ISFIFO(os.fstat(1).st_mode):
+        sys.stdout.flush()
+        pipe = io.BufferedWriter(_WindowsPipe(1, "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(pipe, sys.stdout.encoding, line_buffering=True)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

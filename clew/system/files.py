@@ -95,5 +95,14 @@ def _remove_abandoned_drafts(path: Path) -> None:
 def write_error(path: Path, error: OSError, flag: str = "--output") -> ClewError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return ClewError(f'There is no room on the disk for "{path}": free some space and run again.')
+    if held := _held_open(error):
+        return ClewError(f'Cannot write "{held}", which seems to be open in another program: close it and run again.')
     cause = (error.strerror or str(error)).lower()
     return ClewError(f'Cannot write "{path}" ({cause}): choose a place that you can write to with {flag}.')
+
+
+def _held_open(error: OSError) -> str | None:
+    """The file that Windows would not change though it is writable. It reports that as "access is denied"."""
+    name = error.filename2 or error.filename
+    is_refused = os.name == "nt" and isinstance(error, PermissionError)
+    return str(name) if is_refused and name and os.path.isfile(name) and os.access(name, os.W_OK) else None

@@ -232,7 +232,7 @@ def test_an_export_clears_what_a_killed_one_left(tmp_path):
 
 
 def test_an_export_to_a_missing_folder_says_so(tmp_path):
-    with pytest.raises(ClewError, match="cannot be written"):
+    with pytest.raises(ClewError, match="Cannot write"):
         write_warc(tmp_path / "typo" / "site.warc", [], [URL])
 
 
