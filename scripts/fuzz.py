@@ -18,22 +18,32 @@ import traceback
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+import cbor2
 
 from clew.archives.corpus import MANIFEST
 from clew.archives.detect import open_archive
 from clew.archives.record import Record, course_key, encode, file_name
 from clew.cli.config import read_config
+from clew.course.cache import Cache
+from clew.course.logs import read_logs
+from clew.course.registration import register
+from clew.course.server import _answer, _encoded
 from clew.errors import ClewError
 from clew.models import Response
 from clew.parsing import parse
+from clew.parsing.css import read_style_sheet
 from clew.parsing.markdown import markdown_of
+from clew.parsing.page import parse_pdf
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
 from clew.scope import Patterns
 from clew.seeds import read_seeds
 from clew.settings import OPTIONS, checked
 from clew.text.languages import stop_list
+from clew.urls import normalise
 
 SLOW_SECONDS = 2.0  # of processor time, for some 300 kB at most
 MAX_MEMORY = 2**31
@@ -89,11 +99,45 @@ def robots(path: Path) -> None:
     storable(rules.sitemaps, rules.allows(f"{URL}a/{'a' * 400}?b=%7e"))
 
 
+def robots_target(path: Path) -> None:
+    if url := normalise(URL + path.read_text("utf-8", "replace")):
+        Robots(ROBOTS + b"Disallow: /*a*a*%2f*?*b$\n", "Clew/1").allows(url)
+
+
 def page(path: Path) -> None:
     for media_type in ("text/html", "application/xhtml+xml", "text/plain"):
         found = parse(Response(URL, 200, (("content-type", media_type),), path.read_bytes()))
         storable(found.text.decode(), found.title, found.heading, found.metadata, found.links, found.hyperlinks)
         storable(found.ids, markdown_of(found.text, found.layout))
+
+
+def css(path: Path) -> None:
+    storable(read_style_sheet(Response(URL, 200, (("content-type", "text/css"),), path.read_bytes())).links)
+
+
+def pdf(path: Path) -> None:
+    found = parse_pdf(Response(URL, 200, (), path.read_bytes()))
+    storable(found.text.decode(), found.title, found.metadata)
+
+
+def course_log(path: Path) -> None:
+    storable(read_logs([path], storable))
+
+
+@cache
+def course_cache(folder: Path) -> Cache:
+    (folder / "served.warc").write_bytes(WARCS[0])
+    return Cache(open_archive(folder / "served.warc"), ["*.uci.edu"])
+
+
+def cache_request(path: Path) -> None:
+    cbor2.loads(_encoded(_answer(course_cache(path.parent), path.read_text("utf-8", "replace"), "a")))
+
+
+def registration(path: Path) -> None:
+    """Framed after the damage, and followed by a sound pull, which is answered from what was pushed."""
+    messages = b"".join(len(each).to_bytes(4, "big") + each for each in (path.read_bytes(), PULL))
+    register(io.BytesIO(messages), io.BytesIO(), ("h", 1), storable)
 
 
 def sitemap(path: Path) -> None:
@@ -140,6 +184,34 @@ HTML = [
     b"<div role=main><svg><title>a</title><a xlink:href=b><![CDATA[c]]></a></svg><template shadowrootmode=open>d",
     b'<script type=application/ld+json>{"datePublished": "2020-01-02"}</script><ruby>a<rt>b</ruby><select><option>c',
 ]
+DATES = [
+    b'<meta property=article:published_time content="2020-01-02T03:04Z"><meta name=dc.date content=20200102>',
+    b'<script type=application/ld+json>{"@graph": [{"datePublished": "2020/1/2"}, []]}</script>',
+    b"<p itemprop=comment><i itemprop=datePublished>2020-1-2</i></p><article><header><time datetime=2020-02-29>",
+]
+CSS = [
+    b'@charset "sjis"; @import url(a.css) print; @font-face { src: url("b\\41 .woff") format(c) } /* url(d) */',
+    b'@media (a) { b:not([c]) { d: image-set("e.png" 1.5e1x, url(f) 2x); g: U+1?? #h 10px; & i { j: url(k) } } }',
+]
+PDF = b"""%PDF-1.4
+1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
+2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
+3 0 obj <</Type/Page/Contents 4 0 R/Resources<</Font<</F <</Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
+4 0 obj <</Length 48>> stream
+BT /F 9 Tf 1 2 Td (Some) Tj [( w) 9 <6f>] TJ ET
+endstream endobj
+5 0 obj <</Title <feff0041>>> endobj
+trailer <</Root 1 0 R/Info 5 0 R>>
+startxref
+0
+%%EOF"""
+LOGS = [
+    b"INFO: Fetching URL http://h/a ... Fetched: 1, Queue size: 2\n",
+    b'{"time": "2020-01-02T03:04:05.678+00:00", "agent": "a b", "url": "http://h/", "status": 200}\n' * 2,
+    b"2020-01-02 03:04:05,678 - Worker-0 - INFO - Downloaded http://h/a, status <200>, using cache ('h', 1).\n",
+    *(b"['http://h/a', \"http://h/b\"]", b'["http://h/a", "http://h/b"]', b"http://h/a, http://h/b", b"url\nh.org/a\n"),
+]
+PUSH, PULL = cbor2.dumps({2: 1, 1: {"R": {"a": {"types": {"R": 0}}}}}), cbor2.dumps({2: 0, 3: "ROOT", 4: True})
 ROBOTS = b"User-agent: *\nCrawl-delay: 1.5\nDisallow: /a*b$ # c\nAllow: /%7Ea?b=\nSitemap: http://h/s.xml\n"
 SEEDS = [b"# mine\nhttp://h.org/a # b\n<h.org:80>\n", b'sep=;\nname;url\n"A";"https://h.org/"\n', b"a\th.org\n1,h.org"]
 TOML = b'source = "h.org"\nallow = ["*.h.org/a"]\ndelay = ["h=2", 1]\ntop = 0x5\ntimeout = 1.5\nstopwords = "none"\n'
@@ -154,8 +226,15 @@ READERS: dict[str, tuple[Callable[[Path], object], str, list[bytes]]] = {
     "warc": (archive, "a.warc", [*WARCS, b"".join(gzip.compress(record, mtime=0) for record in WARC)]),
     "warc-gz": (gzipped_warc, "a.warc.gz", WARCS[:1]),
     "page": (page, "a.html", HTML),
+    "dates": (page, "a.html", DATES),
+    "css": (css, "a.css", CSS),
+    "pdf": (pdf, "a.pdf", [PDF]),
+    "course-log": (course_log, "a.log", LOGS),
+    "cache-request": (cache_request, "url", [f"{URL}{path}".encode() for path in ("", "a", "b", "c.pdf?d=%41#e")]),
+    "registration": (registration, "message", [PUSH, PULL]),
     "sitemap": (sitemap, "a.xml", [URLSET, FEED, gzip.compress(URLSET, mtime=0), b"http://h/a\r\nhttp://h/b\n"]),
     "robots": (robots, "robots.txt", [ROBOTS, ROBOTS.decode().encode("utf-16")]),
+    "robots-target": (robots_target, "path", [b"a/%7Ea%2f?b=%3F/b"]),
     "seeds": (read_seeds, "seeds.csv", SEEDS),
     "stopwords": (lambda path: stop_list(str(path)), "words.txt", ["# mine\nthe, Don’t | a\n'café'\n".encode()]),
     "settings": (settings, "clew.toml", [TOML]),

@@ -9,6 +9,7 @@ import clew
 from clew.archives.detect import open_archive
 from clew.archives.zipped import open_zip
 from clew.cli.config import read_config
+from clew.course.logs import read_logs
 from clew.errors import ClewError, UsageError
 from clew.seeds import read_seeds
 from clew.settings import checked
@@ -50,6 +51,15 @@ def test_a_long_run_in_a_seeds_file_is_read_once(file, text):
 def test_a_long_run_of_colons_is_searched_once_for_a_password(file):
     with pytest.raises(UsageError, match="line 1"):
         read_seeds(file("seeds.txt", "http" + ":" * 500_000))
+
+
+@pytest.mark.parametrize(
+    ("start", "run"),
+    [(b"http://h/a, http://h/b", b" "), (b" - INFO - Downloaded http://h/a, status <200>\n", b"Downloaded ")],
+)
+def test_a_long_run_in_a_course_log_is_read_once(file, start, run):
+    [fetches] = read_logs([file("a.log", start + run * 100_000 + b"# c")], print).values()
+    assert fetches[0].url == "http://h/a"
 
 
 def test_a_quotation_mark_is_no_delimiter(file):

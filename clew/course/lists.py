@@ -16,7 +16,7 @@ from clew.seeds import looks_like_url, url_cells
 _WEB = re.compile(r"https?://", re.I)
 _ANY_URL = re.compile(r"[a-z][a-z0-9+.-]*:\S|/\S", re.I)  # a careless crawler asks for mailto: and relative links too
 _QUOTED = re.compile(r"""(["'])(\w+:.*?)\1""")
-_BETWEEN_URLS = re.compile(r"""["']?(?:[\s,;|]|\\[rn])+["']?(?=https?://)""")
+_BETWEEN_URLS = re.compile(r"""["']?(?<![\s,;|])(?<!\\[rn])(?:[\s,;|]|\\[rn])++["']?(?=https?://)""")
 _RUN_ON = re.compile(r"(?<=[\w/])(?=https?://)")  # written with no line ends
 _MARKDOWN_LINK = re.compile(r"\[[^\[\]\n]*\]\((https?://\S*)\)")
 _LABEL = re.compile(r"""[^,;|\t/"]*? (?=\W?https?://)""")

@@ -16,11 +16,11 @@ from clew.system.textfiles import read_text
 MAX_BYTES = 2_000_000_000  # one log may hold a whole class
 
 # A spreadsheet parts a line at its commas, and may save it with other separators.
-_DOWNLOADED = re.compile(r'\bDownloaded (.+?)"?[,;\t]"? ?status <(\d+)>')
+_DOWNLOADED = re.compile(r'^(?>.*?\bDownloaded )(.+?)"?[,;\t]"? ?status <(\d+)>', re.MULTILINE)
 _TIME = re.compile(r'(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)"?[,.;\t]"?(\d{3})')
 _WORKER = re.compile(r" - (?:DEBUG|INFO|WARNING|ERROR) - ")
 _SERVER = re.compile(r'"agent"\s*:')
-_FETCHING = re.compile(r"\bFetching URL (.+) \.\.\. Fetched: ")  # the corpus edition's starter code
+_FETCHING = re.compile(r"(?m)^(?>.*?\bFetching URL )(.+) \.\.\. Fetched: ")  # the corpus edition's starter code
 
 
 class Fetch(NamedTuple):
@@ -80,7 +80,7 @@ def _worker_log(text: str, damaged: list[int]) -> Iterator[Fetch]:
     for number, line in enumerate(text.split("\n"), 1):
         if found := _DOWNLOADED.search(line):
             try:
-                stamp = _TIME.search(line, 0, found.start())
+                stamp = _TIME.search(line, 0, found.start(1))
                 time = datetime.fromisoformat(f"{stamp[1]}.{stamp[2]}").replace(tzinfo=UTC) if stamp else None
                 yield Fetch(intern(found[1]), time.timestamp() if time else None, int(found[2]))
             except ValueError:
