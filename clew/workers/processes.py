@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from multiprocessing import connection, resource_tracker
 from queue import SimpleQueue
 from typing import Any
@@ -66,6 +66,7 @@ class _Worker:
         )
         with their_calls, their_results, _deaf_children():
             self._process.start()
+        _end_with_us(self._process.sentinel)
         self.pid = self._process.pid or 0
         _in_background(_send, self._outbox, calls)
         _in_background(self._receive, results)
@@ -165,6 +166,28 @@ def _pipe() -> tuple[Any, Any]:
         with suppress(OSError):  # the system may allow less
             fcntl.fcntl(writer.fileno(), fcntl.F_SETPIPE_SZ, PIPE_BYTES)
     return reader, writer
+
+
+def _end_with_us(process_handle: int) -> None:
+    """On Windows a process that starts takes its pipes from its parent, and prints a traceback if that was killed."""
+    if sys.platform == "win32":
+        import ctypes
+
+        ctypes.windll.kernel32.AssignProcessToJobObject(*map(ctypes.c_void_p, (_job(), process_handle)))
+
+
+if sys.platform == "win32":
+
+    @cache
+    def _job() -> int:
+        """A job object, whose processes Windows ends when this one does."""
+        import ctypes
+
+        job: int = ctypes.windll.kernel32.CreateJobObjectW(None, None)
+        limits = (ctypes.c_uint32 * 36)()  # a 64-bit JOBOBJECT_EXTENDED_LIMIT_INFORMATION, which is of class 9
+        limits[4] = 0x2000  # LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+        ctypes.windll.kernel32.SetInformationJobObject(ctypes.c_void_p(job), 9, limits, ctypes.sizeof(limits))
+        return job
 
 
 @contextmanager
