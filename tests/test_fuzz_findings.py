@@ -62,6 +62,12 @@ def test_a_long_run_in_a_course_log_is_read_once(file, start, run):
     assert fetches[0].url == "http://h/a"
 
 
+@pytest.mark.parametrize("form", [b"[%b]", b'{"time": "2020-01-02", "agent": "a", "url": %b, "status": 200}'])
+def test_half_a_surrogate_pair_in_a_course_log_is_replaced(file, form):
+    [[fetch]] = read_logs([file("a.log", form % rb'"http://h/\ud800"')], print).values()
+    assert fetch.url == "http://h/?"
+
+
 def test_a_quotation_mark_is_no_delimiter(file):
     assert read_seeds(file("seeds.csv", f'sep="\n{URL}\n')) == [URL]
 

@@ -26,7 +26,7 @@ class _WindowsPipe(io.FileIO):
 
 def prepare() -> None:
     """An emoji in a title must not stop a crawl on a console that cannot show it."""
-    if os.name == "nt" and sys.stdout and sys.stdout is sys.__stdout__ and stat.S_ISFIFO(os.fstat(1).st_mode):
+    if os.name == "nt" and sys.stdout is sys.__stdout__ and sys.stdout and stat.S_ISFIFO(os.fstat(1).st_mode):
         sys.stdout.flush()
         pipe = io.BufferedWriter(_WindowsPipe(1, "w", closefd=False))
         sys.stdout = io.TextIOWrapper(pipe, sys.stdout.encoding, line_buffering=True)

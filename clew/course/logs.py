@@ -47,7 +47,7 @@ def read_logs(files: Iterable[Path], warn: Callable[[str], None]) -> dict[str, l
         elif _WORKER.search(text) or _DOWNLOADED.search(text):
             crawlers[str(path)] = list(_worker_log(text, damaged))
         else:
-            crawlers[str(path)] = [Fetch(url) for url in listed_urls(text, path, warn)]
+            crawlers[str(path)] = [Fetch(_encodable(url)) for url in listed_urls(text, path, warn)]
         if damaged:
             warn(f"{path}: damaged lines are left out: {len(damaged):,}, the first being line {damaged[0]}.")
     return crawlers
@@ -61,6 +61,11 @@ def _files(path: Path) -> list[Path]:
     raise UsageError(f"The folder {path} holds no Worker.log. Name the logs themselves.")
 
 
+def _encodable(text: str) -> str:
+    """An escape of JSON or Python can spell half a surrogate pair."""
+    return text.encode(errors="replace").decode()
+
+
 def _server_log(text: str, damaged: list[int]) -> Iterator[tuple[str, Fetch]]:
     if text.lstrip().startswith("["):  # saved again as one array
         with suppress(ValueError, RecursionError):
@@ -71,7 +76,7 @@ def _server_log(text: str, damaged: list[int]) -> Iterator[tuple[str, Fetch]]:
                 row = json.loads(line)
                 time = datetime.fromisoformat(row["time"]).timestamp()
                 agent = " ".join(row["agent"].split()) or "(no agent)"
-                yield agent, Fetch(intern(row["url"]), time, int(row["status"]))
+                yield _encodable(agent), Fetch(intern(_encodable(row["url"])), time, int(row["status"]))
             except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 damaged.append(number)
 
