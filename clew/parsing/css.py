@@ -1,5 +1,6 @@
 """The URLs that CSS loads, from a style sheet, a style element or a style attribute."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -10,9 +11,10 @@ from clew.urls import WEB_PREFIXES, resolve
 
 MAX_REFERENCES = 10_000
 MAX_CHARACTERS = 4_000_000
-MAX_CACHED = 20_000  # characters. A site repeats its inline styles on every page
+SHORT = 20_000  # characters
 
 _IMAGE_SETS = ("image-set", "-webkit-image-set")  # where a bare string is a URL
+_EMBEDDED = re.compile(r"""(url\(["']?data:)[\w/+.;=-]{0,99};base64,[A-Za-z0-9+/=]++""")  # slow to tokenise
 
 
 def read_style_sheet(response: Response) -> Page:
@@ -35,7 +37,8 @@ def references(css: str) -> tuple[tuple[str, int], ...]:
     lower = css.lower()
     if not ("url(" in lower or "@import" in lower or "image-set(" in lower):
         return ()
-    return _cached(css) if len(css) <= MAX_CACHED else _parsed(css[:MAX_CHARACTERS])
+    css = _EMBEDDED.sub(r"\1", css[:MAX_CHARACTERS])
+    return _cached_short(css) if len(css) <= SHORT else _cached_long(css)
 
 
 def _parsed(css: str) -> tuple[tuple[str, int], ...]:
@@ -45,7 +48,8 @@ def _parsed(css: str) -> tuple[tuple[str, int], ...]:
     return tuple((url, int(kind)) for url, kind in found if url and not url[:5].lower().startswith(("#", "data:")))
 
 
-_cached = lru_cache(256)(_parsed)
+# A site repeats its inline styles on every page, and a whole framework takes a fifth of a second to tokenise.
+_cached_short, _cached_long = lru_cache(256)(_parsed), lru_cache(4)(_parsed)
 
 
 def _walk(tokens: list[Any]) -> Iterator[tuple[str, LinkKind]]:

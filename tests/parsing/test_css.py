@@ -20,6 +20,8 @@ def links(html):
         ("a { background: image-set('a.png' 1x, 'b.avif' type('image/avif')) }", ["a.png", "b.avif"]),
         ("@namespace svg url(http://www.w3.org/2000/svg); a { fill: url(#x); b: url(); c: url(data:,x) }", []),
         ("a { behavior: url(old.htc); background: url(a.png) }", ["a.png"]),
+        ("a { b: url(data:image/png;base64,AA+/==), url('data:font/woff;base64,AA') url(a.png) }", ["a.png"]),
+        ("a { b: url(a.png) }" + " " * 30_000 + "c { d: url(e.png) }", ["a.png", "e.png"]),
         ("a{" * 5000 + "b: url(a.png)", ["a.png"]),
     ],
     ids=lambda value: str(value)[:40],
