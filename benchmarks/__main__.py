@@ -20,8 +20,10 @@ def main(records: Path, tools: Path, site: Path, *editions: Path) -> None:
         state = Path(folder, "frontier_state")
         benchmarks: dict[str, Callable[[], dict[str, float]]] = {
             "corpus": lambda: corpus.measure(records, tools / "parse_floor.py", list(editions)),
-            "kills": lambda: kills.measure(records),
+            "kills": lambda: kills.measure_corpus(records),
+            "kills, live": kills.measure_live,
             "live": lambda: live.measure(site, tools / "scrapy_baseline.py"),
+            "live, --max-pages": lambda: live.measure(site, tools / "scrapy_baseline.py", 10_000),
             "limits": limits.measure,
             "politeness": politeness.measure,
             "dokuwiki": dokuwiki.measure,

@@ -1,8 +1,9 @@
-"""A corpus crawl against the time that merely parsing it takes, and how soon a killed crawl is crawling again.
+"""A corpus crawl against the time that merely parsing it takes; comparing two; and resuming a killed one.
 
 python -m benchmarks.corpus CORPUS PARSE_FLOOR [OTHER_EDITION ...]
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -37,6 +38,8 @@ def measure(corpus: Path, parse_floor: Path, editions: list[Path]) -> dict[str, 
             options = ["--state", edition.name, "--output", "other.txt", "--workers", "2", "--quiet"]
             figures[f"{edition.name} / folder"] = timed([*MAIN, edition, *options], folder).seconds / crawl.seconds
             figures[f"{edition.name}, lines that differ"] = len(report ^ _answers(Path(folder, "other.txt")))
+        shutil.copytree(Path(folder, "frontier_state"), Path(folder, "earlier"))
+        figures["compare, s"] = timed([*MAIN, "compare", "earlier", "frontier_state"], folder).seconds
         figures["resume, s"] = _resume_seconds(corpus, Path(folder, "killed"), pages // 2)
     return figures
 

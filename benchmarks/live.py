@@ -49,7 +49,7 @@ def measure(site: Path, scrapy_baseline: Path, pages: int | None = None) -> dict
     """Both are timed as whole commands, so Clew's time includes its report."""
     options = ["--allow", "127.0.0.*", "--delay", "0", "--per-host", "16", "--workers", "2", "--quiet"]
     if pages:
-        options += ["--max-pages", str(pages), "--order", "fast"]
+        options += ["--max-pages", str(pages)]
     with _nginx(site), tempfile.TemporaryDirectory() as folder:
         scrapy = timed([sys.executable, scrapy_baseline.resolve(), str(pages or 0)], folder)
         command = [*MAIN, f"http://{HOME[0]}:{HOME[1]}/", *options]
