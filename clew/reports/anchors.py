@@ -90,12 +90,13 @@ class Anchors:
         """None where there is no anchor to look for."""
         fragment = fragment.partition(":~:")[0]  # what follows asks the browser to find some text
         targets = self._targets
-        if not fragment or not targets.has_health[target] or targets.health[target] == Health.BROKEN:
+        of_page = int(targets.health[target])  # NumPy is slow to compare with an enum
+        if not fragment or not targets.has_health[target] or of_page == Health.BROKEN:
             return None
         spellings, end = (fragment, unquote(fragment)), int(targets.ends[target])
         if spellings[1].lower() == "top":
             return None
-        health = self._look_in(end, spellings) if targets.health[target] == Health.WORKING else Health.UNCHECKED
+        health = self._look_in(end, spellings) if of_page == Health.WORKING else Health.UNCHECKED
         if health is not Health.WORKING and _FOR_SCRIPTS.match(spellings[1]):
             return None
         if health is Health.BROKEN and end != target and self._is_replaced(target):

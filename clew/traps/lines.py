@@ -7,6 +7,7 @@ are read here, line by line.
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import compress
 from urllib.parse import unquote_plus
 
 from xxhash import xxh32_digest
@@ -51,6 +52,14 @@ class Lines:
         """The lines without the text of their links."""
         return _LINK.sub(lambda link: "\n" * link[0].count("\n") + " ", "\n".join(self.lines)).split("\n")
 
+    @cached_property
+    def _numbered(self) -> list[str]:
+        """The unlinked lines without their dates and hashes. Those that have no digit are empty."""
+        return [_DATE.sub("", HASH.sub("", line)) if _NUMBER.search(line) else "" for line in self.unlinked]
+
+    def _has_own_number(self, line: str) -> bool:
+        return any(each.lstrip("0") not in self._echoed_numbers for each in _NUMBER.findall(line))
+
     def words(self, lines: Iterable[str]) -> set[str]:
         """The words of some lines, but for dates and those of the URL."""
         found = set(_WORD.findall("\n".join(lines).replace("_", " "))) - self._echoed_words
@@ -62,20 +71,23 @@ class Lines:
         A bare number means nothing alone, so it goes with its neighbours. A view may reorder rows, count the items
         behind its links and say when they changed, so `in_view` none of that makes a figure.
         """
-        lines = [_DATE.sub("", HASH.sub("", line)) if _NUMBER.search(line) else "" for line in self.unlinked]
+        lines = self._numbered
         if in_view:
-            lines = [
-                "" if _OPEN in whole else _TIME.sub("", line) for line, whole in zip(lines, self.lines, strict=True)
-            ]
+            pairs = zip(lines, self.lines, strict=True)
+            lines = [_TIME.sub("", line) if line and _OPEN not in whole else "" for line, whole in pairs]
         if _MONTH_OF_DAYS.issubset(line.strip() for line in lines):  # a grid of days, which any month has
             lines = ["" if _DAY.fullmatch(line) else line for line in lines]
-        is_own = [any(each.lstrip("0") not in self._echoed_numbers for each in _NUMBER.findall(line)) for line in lines]
-        near = ["", *(line if own else _form(line) for line, own in zip(self.lines, is_own, strict=True)), ""]
-        for at, line in enumerate(lines):
-            if is_own[at] and _WORD.search(line):
+        is_own = [line and self._has_own_number(line) for line in lines]
+
+        def near(at: int) -> str:
+            return "" if not 0 <= at < len(lines) else self.lines[at] if is_own[at] else _form(self.lines[at])
+
+        for at, line in compress(enumerate(lines), is_own):
+            if _WORD.search(line):
                 yield line, " ".join(sorted(self.words([line])))
-            elif is_own[at]:
-                yield f"{near[at]}\n{line}\n{'' if in_view else near[at + 2]}", f"{_form(near[at])}\n{_form(line)}"
+            else:
+                before, after = near(at - 1), "" if in_view else near(at + 1)
+                yield f"{before}\n{line}\n{after}", f"{_form(before)}\n{_form(line)}"
 
     def frame(self, other: "Lines") -> set[str]:
         """The lines at the foot of this page that another has there too, but for their numbers."""
