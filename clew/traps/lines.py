@@ -30,6 +30,7 @@ _DATE = re.compile(
     rf"|\d\d?(?:st|nd|rd|th|\.)? {_MONTH},? \d{{4}})"
     rf"|\b{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}"
 )
+_YEAR = re.compile(r"\d{4}")  # which every date has, and is far quicker to look for
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?|\d+ \w+ ago")
 _CALENDAR_WORD = re.compile(rf"{_MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?")
 _NAMED_DAY = re.compile(rf"\b(?:{_CALENDAR_WORD.pattern})\b")
@@ -55,14 +56,15 @@ class Lines:
     @cached_property
     def _numbered(self) -> list[str]:
         """The unlinked lines without their dates and hashes. Those that have no digit are empty."""
-        return [_DATE.sub("", HASH.sub("", line)) if _NUMBER.search(line) else "" for line in self.unlinked]
+        return [_undated(HASH.sub("", line)) if _NUMBER.search(line) else "" for line in self.unlinked]
 
     def _has_own_number(self, line: str) -> bool:
         return any(each.lstrip("0") not in self._echoed_numbers for each in _NUMBER.findall(line))
 
     def words(self, lines: Iterable[str]) -> set[str]:
         """The words of some lines, but for dates and those of the URL."""
-        found = set(_WORD.findall("\n".join(lines).replace("_", " "))) - self._echoed_words
+        distinct = {*" ".join(lines).replace("_", " ").split()}
+        found = set(_WORD.findall(" ".join(distinct))) - self._echoed_words
         return {word for word in found if not _CALENDAR_WORD.fullmatch(word)}
 
     def figures(self, in_view: bool = False) -> Iterator[tuple[str, str]]:
@@ -109,6 +111,10 @@ def pictures(page: Page) -> Iterator[tuple[str, str]]:
 def hashed(texts: Iterable[str]) -> bytes:
     """As `Novelty` takes them."""
     return b"".join({xxh32_digest(text.encode(errors="replace")): None for text in texts})
+
+
+def _undated(line: str) -> str:
+    return _DATE.sub("", line) if _YEAR.search(line) else line
 
 
 def _form(line: str) -> str:
