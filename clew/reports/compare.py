@@ -8,7 +8,6 @@ from clew.archives.record import course_key
 from clew.models import Purpose
 from clew.reports.answers import plural, shortfalls, state_of
 from clew.reports.edits import Edit, TemplateEdit, edits, shown
-from clew.reports.figures import Figures, figures
 from clew.reports.gaps import gaps
 from clew.reports.health import BadLink, Health
 from clew.reports.hops import Hop, cleaned
@@ -17,7 +16,7 @@ from clew.reports.pairing import GONE, Crawl
 from clew.settings import Settings
 from clew.store import database, urls
 from clew.store.database import Store
-from clew.store.figures import pages_by_host
+from clew.store.figures import html_pages, pages_by_host
 from clew.store.pairing import Seen
 from clew.store.progress import State
 from clew.system.terminal import printable
@@ -115,7 +114,7 @@ class Comparison:
 
 def compare(old: Store, new: Store) -> Comparison:
     old_graph, new_graph = Graph(old), Graph(new)
-    found = Comparison(_side(old, figures(old, old_graph)), _side(new, figures(new, new_graph)))
+    found = Comparison(_side(old, old_graph), _side(new, new_graph))
     # A course's corpus does not tell http from https, so what is compared with one may not either.
     on_the_web = all(urls.get(store, 1).key.startswith(WEB_PREFIXES) for store in (old, new))
     identity: Callable[[str], str] = str if on_the_web else course_key
@@ -154,11 +153,11 @@ def compare(old: Store, new: Store) -> Comparison:
     return found
 
 
-def _side(store: Store, site: Figures) -> Side:
-    links, hosts = site.links, len(pages_by_host(store))
+def _side(store: Store, graph: Graph) -> Side:
+    links, hosts, html = graph.counts, len(pages_by_host(store)), html_pages(store)
     values = (
-        site.pages, hosts, links.images, links.internal, links.external, links.broken, links.checked,
-        links.unchecked + links.unverified, site.average_words, site.average_title_length, site.missing_titles,
+        store.meta.pages, hosts, links.images, links.internal, links.external, links.broken, links.checked,
+        links.unchecked + links.unverified, html.words, html.title_length, html.untitled,
         store.meta.counts.get("traps", 0),
     )  # fmt: skip
     settings = Settings.load(store.meta.settings)

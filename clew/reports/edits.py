@@ -8,6 +8,7 @@ from itertools import compress
 
 from clew.models import LINK_CLOSE, LINK_OPEN
 from clew.store import texts
+from clew.store.codec import plain_text
 from clew.store.database import Store
 from clew.text.pages import PageText, page_reader
 from clew.urls import split
@@ -57,6 +58,7 @@ def edits(old: Store, new: Store, ids: list[tuple[int, int]]) -> tuple[dict[int,
     """For pages given by their URLs' ids in both crawls: the edits of own text by new id, and the rest by origin."""
     pages: dict[int, Edit] = {}
     templates: dict[str, TemplateEdit] = {}
+    ids = [(a, b) for a, b in ids if _wording(texts.of_url(old, a)) != _wording(texts.of_url(new, b))]
     if not ids:
         return pages, templates
     with page_reader(old) as read_old, page_reader(new) as read_new:
@@ -69,6 +71,11 @@ def edits(old: Store, new: Store, ids: list[tuple[int, int]]) -> tuple[dict[int,
             if rest:
                 templates.setdefault(split(now.stored.url).origin, TemplateEdit()).add(now.stored.url, rest)
     return pages, templates
+
+
+def _wording(page: texts.StoredText) -> list[bytes]:
+    """The words after the title, so that a new title is one change and not two. Spacing is no change."""
+    return plain_text(page.text).removeprefix(page.title).encode().split()
 
 
 def _edits(old: PageText, new: PageText) -> tuple[Edit | None, Edit | None]:

@@ -35,7 +35,8 @@ def html_pages(store: Store) -> HtmlPages:
         SELECT count(*), avg(words), avg(length(title)), avg(load_time), count(*) FILTER (WHERE title = ''),
         (SELECT count(*) FROM (SELECT 1 {_HTML_PAGES} AND title != '' GROUP BY title HAVING count(*) > 1)) {_HTML_PAGES}
     """
-    return HtmlPages._make(store.execute(query).fetchone())
+    total, words, title, load, *rest = store.execute(query).fetchone()
+    return HtmlPages(total, words and round(words, 2), title and round(title, 2), load and round(load, 4), *rest)
 
 
 def pages_by_kind(store: Store) -> dict[str, int]:

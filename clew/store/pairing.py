@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeAlias
 from xxhash import xxh3_64_hexdigest
 
 from clew.models import Purpose
-from clew.store.codec import plain_text
 from clew.store.database import Store
 
 Scratch: TypeAlias = Connection
@@ -27,7 +26,7 @@ class Seen(NamedTuple):
     title: str
     words: int
     partial: int  # some of its links may have been missed
-    digest: str
+    digest: str  # of its text as stored
 
 
 class UrlsByKey:
@@ -46,7 +45,7 @@ class UrlsByKey:
             f"INSERT INTO {table} VALUES (?{', ?' * len(Seen._fields)}) ON CONFLICT DO UPDATE SET"
             f" {', '.join(f'{name} = excluded.{name}' for name in Seen._fields)}"
             " WHERE excluded.counted AND NOT counted",
-            ((key(row[1], row[5]), *row[:-1], _digest(row[-1], row[8])) for row in rows),
+            ((key(row[1], row[5]), *row[:-1], row[-1] and xxh3_64_hexdigest(row[-1])) for row in rows),
         )
         scratch.execute(f"CREATE INDEX {table}_by_parent ON {table} (parent)")
 
@@ -75,10 +74,3 @@ class UrlsByKey:
         """):
             width = len(row) // 2
             yield Seen(*row[1:width]), Seen(*row[width + 1 :])
-
-
-def _digest(text: bytes | None, title: str) -> str | None:
-    """Of the text after the title, so that a new title is one change and not two. Spacing is no change."""
-    if text is None:
-        return None
-    return xxh3_64_hexdigest(b" ".join(plain_text(text).removeprefix(title).encode().split()))
