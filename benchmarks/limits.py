@@ -3,7 +3,7 @@
     python -m benchmarks.limits [LIMIT...]
 
 Each limit's reader is timed on a usual size, on ten times that, and on a hundred times, which is near most limits.
-Then a whole crawl meets a thousand times the usual size, and must record its refusal and go on to the next page.
+Then a whole crawl meets a thousand times the usual size, and must record what it found and go on to the next page.
 
 Times are processor time, the least of three. A step of 10 is linear, and a step can differ twofold from run to run.
 Each process of the whole crawl is capped at 1.5 GB of address space and 60 s of processor time.
@@ -11,6 +11,7 @@ Each process of the whole crawl is capped at 1.5 GB of address space and 60 s of
 
 import gzip
 import itertools
+import mimetypes
 import subprocess
 import sys
 import tempfile
@@ -22,14 +23,22 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
+
+from pypdf import PdfWriter
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 import clew
 from benchmarks.measuring import MAIN, timed
 from clew.archives.detect import open_archive
 from clew.archives.record import Record, course_key, encode, file_name
 from clew.models import Purpose, Response
+from clew.parsing import parse
+from clew.parsing.css import read_style_sheet
+from clew.parsing.markdown import markdown_of
+from clew.parsing.pdf import read_pdf
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
 from clew.seeds import read_seeds
@@ -40,6 +49,7 @@ CAP_SECONDS = 60  # of processor time, likewise
 HOME = "http://www.ics.uci.edu/"
 HTML = ("content-type", "text/html")
 FRONT, LAST = b'<a href="/big">big</a> <a href="/last">last</a>', b"<p>The crawl went on."
+FILES = {"/big.css": b'<link rel="stylesheet" href="/big.css">', "/big.pdf": b'<a href="/big.pdf">PDF</a>'}
 
 _FRESH = itertools.count()  # so that no page finds its links in a cache
 _CAPPED = (
@@ -65,6 +75,37 @@ def nests(depth: int, count: int = 10) -> bytes:
 def long_urls(length: int) -> bytes:
     fresh = next(_FRESH)
     return b"".join(b'<a href="/%d/%d/%b">link</a>' % (fresh, at, b"long" * (length // 4)) for at in range(100))
+
+
+def anchors(count: int) -> bytes:
+    fresh = next(_FRESH)
+    return b"".join(b'<p id="%d-%d"><a href="#%d-%d">a</a>' % (fresh, at, fresh, 2 * at) for at in range(count))
+
+
+def table(rows: int) -> bytes:
+    return b"<table>" + b"".join(b"<tr><td>row %d<td>of herons" % at for at in range(rows)) + b"<tr><td>last row"
+
+
+def style_sheet(size: int) -> bytes:
+    """The rules after the first thousand load nothing, as most of a real sheet's do not."""
+    first = b".a%d{background:url(data:,%%d)}" % next(_FRESH)
+    return b"".join((first if at < 1000 else b".rule%d{margin:0 auto;top:1px}") % at for at in range(size // 35))
+
+
+def pdf(pages: int) -> bytes:
+    writer, content = PdfWriter(), DecodedStreamObject()
+    content.set_data(b"BT /F1 12 Tf 50 700 Td %b ET" % (b"(Herons wait in the shallows for fish) Tj T* " * 20))
+    font = DictionaryObject(
+        {NameObject("/Subtype"): NameObject("/Type1"), NameObject("/BaseFont"): NameObject("/Courier")}
+    )
+    for _ in range(pages):
+        page = writer.add_blank_page(600, 800)
+        page.replace_contents(content.flate_encode())
+        page[NameObject("/Resources")] = DictionaryObject(
+            {NameObject("/Font"): DictionaryObject({NameObject("/F1"): font})}
+        )
+    writer.write(file := BytesIO())
+    return file.getvalue()
 
 
 def robots(size: int) -> bytes:
@@ -109,6 +150,15 @@ def read_page(body: bytes) -> None:
     assert Reader()([(Response(HOME, 200, (HTML,), body), Purpose.PAGE)])[0].page
 
 
+def read_markdown(body: bytes) -> None:
+    page = parse(Response(HOME, 200, (HTML,), body))
+    assert markdown_of(page.text, page.layout)
+
+
+def read_css(body: bytes) -> None:
+    assert not read_style_sheet(Response(HOME, 200, (), body)).links
+
+
 def read_record(path: Path) -> None:
     archive = open_archive(path)
     assert archive.read(archive.place(archive.locate(f"{HOME}big") or ""), HOME).body
@@ -116,11 +166,14 @@ def read_record(path: Path) -> None:
 
 @contextmanager
 def serving(bodies: Mapping[str, bytes]) -> Iterator[str]:
+    front = FRONT + b"".join(markup for path, markup in FILES.items() if path in bodies)
+
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            body = {"/": FRONT, "/big": b"<p>Big.", "/last": LAST, **bodies}.get(self.path, b"")
+            body = {"/": front, "/big": b"<p>Big.", "/last": LAST, **bodies}.get(self.path, b"")
+            media_type = mimetypes.guess_type(self.path)[0] or "text/html"
             with suppress(OSError):  # no length is announced, so the crawl has to count
-                self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n")
+                self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Type: {media_type}\r\n\r\n".encode())
                 self.wfile.write(body.replace(b"ORIGIN", origin.encode()) if self.path == "/robots.txt" else body)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -138,6 +191,7 @@ class Limit(NamedTuple):
     read: Callable[..., object]
     route: str | None
     recorded: str  # what the crawl must say afterwards
+    options: tuple[str, ...] = ()
 
 
 LIMITS = {
@@ -146,6 +200,10 @@ LIMITS = {
     "nesting": Limit(30, nests, read_page, "/big", "innermost"),
     "flattening": Limit(600, partial(nests, count=1), read_page, "/big", "only its first 200,000 tags"),
     "URL length": Limit(80, long_urls, read_page, "/big", "'length'"),
+    "anchors": Limit(200, anchors, read_page, "/big", "only the first 50,000 links"),
+    "table rows": Limit(300, table, read_markdown, "/big", "last row"),
+    "style sheet": Limit(15_000, style_sheet, read_css, "/big.css", "first 4,000,000 characters", ("--assets",)),
+    "PDF pages": Limit(5, pdf, read_pdf, "/big.pdf", "only 500 of its 5,000 pages", ("--keep=*.pdf*",)),
     "robots.txt": Limit(5_000, robots, lambda body: Robots(body, "Clew").allows(HOME), "/robots.txt", "'robots'"),
     "sitemap URLs": Limit(500, sitemap, partial(read_sitemap, url=HOME), "/map", "more than 50,000 URLs"),
     "sitemap size": Limit(500_000, long_sitemap, partial(read_sitemap, url=HOME), "/map", "larger than 52,428,800"),
@@ -175,11 +233,12 @@ def crawl(limit: Limit, made: bytes | Path, folder: Path) -> tuple[float, float,
         else:
             named = b"Sitemap: ORIGIN/map" if limit.route == "/map" else b""
             source = stack.enter_context(serving({"/robots.txt": named, limit.route or "": made}))
-        command = [sys.executable, "-c", _CAPPED, *MAIN, source]
+        command = [sys.executable, "-c", _CAPPED, *MAIN, source, *limit.options]
         run = timed([*command, "--restart", "--quiet", "--delay=0", "--workers=1", "--render=never"], folder)
     state = folder / "frontier_state"
     rows = [*clew.export("skipped", state), *clew.export("documents", state)]
-    return run.seconds, run.peak_mb, f"{rows} {(state / 'crawl.log').read_text('utf-8')}"
+    texts = [path.read_text("utf-8") for path in (state / "crawl.log", folder / "analytics.txt")]
+    return run.seconds, run.peak_mb, f"{rows} {texts}"
 
 
 def refusal_of_seeds(path: Path) -> str:
