@@ -203,7 +203,7 @@ LIMITS = {
     "anchors": Limit(200, anchors, read_page, "/big", "only the first 50,000 links"),
     "table rows": Limit(300, table, read_markdown, "/big", "last row"),
     "style sheet": Limit(15_000, style_sheet, read_css, "/big.css", "first 4,000,000 characters", ("--assets",)),
-    "PDF pages": Limit(5, pdf, read_pdf, "/big.pdf", "only 500 of its 5,000 pages", ("--keep=*.pdf*",)),
+    "PDF pages": Limit(5, pdf, read_pdf, "/big.pdf", "only 500 of its 5,000 pages", ("--keep=*.pdf",)),
     "robots.txt": Limit(5_000, robots, lambda body: Robots(body, "Clew").allows(HOME), "/robots.txt", "'robots'"),
     "sitemap URLs": Limit(500, sitemap, partial(read_sitemap, url=HOME), "/map", "more than 50,000 URLs"),
     "sitemap size": Limit(500_000, long_sitemap, partial(read_sitemap, url=HOME), "/map", "larger than 52,428,800"),

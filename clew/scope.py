@@ -5,11 +5,15 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from clew.errors import UsageError
+from clew.rules.names import ASSET_EXTENSIONS
 from clew.urls import Address, normalise, split
 
 _PATTERN = re.compile(r"(?:(?:https?|\*)://)?(\[[0-9a-f:.]+\]|[\w.*-]*)(?::(\d{1,5}|\*))?([/?].*)?", re.I)
 _FRAGMENT = re.compile(r"#(?!!?/.).*")  # but not the hash route of an app
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
+# Most other endings of two letters are countries' domains.
+_FILE_TYPES = {each for each in ASSET_EXTENSIONS.split() if len(each) > 2}
+_FILE_TYPES |= {"js", "gz", "xz", "7z", "htm", "html", "php", "asp", "aspx", "jsp", "cgi", "txt", "xml", "json", "rss"}
 
 
 class Patterns:
@@ -17,7 +21,7 @@ class Patterns:
 
     `*.uci.edu` is uci.edu and all below it, on any port. `example.com:8000/docs` is one port and a path
     prefix. `/private` is that prefix on any host, and `*print=*`, with a star at each end, is any URL that
-    holds the text between them.
+    holds the text between them. `*.pdf` is a type of file. `*.zip` is both that and a domain.
     """
 
     def __init__(self, patterns: Iterable[str]) -> None:
@@ -26,6 +30,7 @@ class Patterns:
         self._by_host: dict[str, list[tuple[str, str]]] = {}
         self._globs: list[tuple[str, str, str]] = []
         self._anywhere: list[str] = []
+        self._endings = tuple(filter(None, map(_file_ending, self.patterns)))
         for pattern in self.patterns:
             if len(pattern) > 2 and pattern[0] == pattern[-1] == "*" and pattern[1] != ".":
                 self._anywhere.append(pattern)
@@ -46,6 +51,8 @@ class Patterns:
                 continue
             if not path or _glob(path + "*", address.target) or path == address.path + "/":
                 return True
+        if self._endings and address.path.lower().endswith(self._endings):
+            return True
         return bool(self._anywhere) and any(_glob(pattern, address.url) for pattern in self._anywhere)
 
     def match_site(self, address: Address) -> bool:
@@ -67,6 +74,12 @@ class Patterns:
             for glob, port, path in self._globs
             if _glob(glob, host) or _glob(glob.removeprefix("*."), host)
         ]
+
+
+def _file_ending(pattern: str) -> str | None:
+    """How the paths end that a pattern such as `*.pdf`, `*.pdf*` or `*.tar.gz` names."""
+    match = re.fullmatch(r"\*((?:\.\w+)+)\*?", pattern.strip().strip("'\"").lower())
+    return match[1] if match and match[1].rpartition(".")[2] in _FILE_TYPES else None
 
 
 def _parse(pattern: str) -> tuple[str, str, str]:

@@ -48,3 +48,13 @@ def test_only_a_pdf_that_was_asked_for_gives_text_and_a_bad_one_costs_itself(cra
         "the PDF is too large, and only 2 of its 3 pages were read",
     ]
     assert [row["snippet"] for row in clew.search("herons", crawled.state)] == [SENTENCE]
+
+
+def test_keeping_the_file_type_reads_the_sites_pdfs_and_no_other_sites(crawl, threads):
+    file = Reply(pdf(SENTENCE), headers={"content-type": "application/pdf"})
+    with (
+        Site({"/theirs.pdf": file}) as other,
+        Site({"/": page("Home", "/guide.pdf", other.url("/theirs.pdf")), "/guide.pdf": file}) as site,
+    ):
+        crawled = crawl(site.url(), delay=0, keep="*.pdf")
+    assert [row["url"] for row in crawled.rows("documents") if SENTENCE in row["text"]] == [site.url("/guide.pdf")]
