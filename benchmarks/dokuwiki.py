@@ -34,7 +34,8 @@ def measure() -> dict[str, float]:
             state, log = folder / traps, folder / f"{traps}.log"
             with _serving(folder, log) as url:
                 options = ["--ignore-robots", "--delay", "0", "--order", "fast", "--max-pages", str(LIMIT), "--quiet"]
-                subprocess.run([*MAIN, url, *options, "--traps", traps, "--state", str(state)], cwd=folder, check=True)
+                options += ["--traps", traps, "--state", str(state), "--output", f"{state}.txt"]
+                subprocess.run([*MAIN, url, *options], cwd=folder, check=True)
             pages = {row["final_url"].partition("?id=")[2] for row in clew.export("pages", state)}
             figures[f"--traps {traps}: requests"] = len(re.findall(r"\]: GET ", log.read_text()))
             figures[f"--traps {traps}: articles of {ARTICLES}"] = len(pages & set(names))
