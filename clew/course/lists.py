@@ -16,6 +16,7 @@ from clew.seeds import looks_like_url, url_cells
 _WEB = re.compile(r"https?://", re.I)
 _ANY_URL = re.compile(r"[a-z][a-z0-9+.-]*:\S|/\S", re.I)  # a careless crawler asks for mailto: and relative links too
 _QUOTED = re.compile(r"""(["'])(\w+:.*?)\1""")
+_NAMED = re.compile(r"""^([^\n/"'#]{1,100}?)[=:]\s*+(?:set\(|list\()?(?=[\[{(](?:[\[{(\s]|#.*+)*+b?["'\]])""", re.M)
 _BETWEEN_URLS = re.compile(r"""["']?(?<![\s,;|])(?<!\\[rn])(?:[\s,;|]|\\[rn])++["']?(?=https?://)""")
 _RUN_ON = re.compile(r"(?<=[\w/])(?=https?://)")  # written with no line ends
 _MARKDOWN_LINK = re.compile(r"\[[^\[\]\n]*\]\((https?://\S*)\)")
@@ -44,9 +45,9 @@ def listed_urls(text: str, path: Path, warn: Callable[[str], None]) -> list[str]
 
 
 def _printed(text: str, path: Path) -> list[str]:
-    """From one value of JSON or Python, or one on each line."""
-    if not text.startswith(("[", "{", "(", "b'")):
-        return []
+    """From one value of JSON or Python, or one on each line, or values with names."""
+    if not text.startswith(("[", "{", "(", "b'", "'")):
+        return _named(text, path)
     for parts in ([text], text.split("\n")):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -54,6 +55,17 @@ def _printed(text: str, path: Path) -> list[str]:
                     values = [parse(part.strip()) for part in parts if part.strip()]
                 return _urls_in(values, path)
     return [url for _, url in _QUOTED.findall(text)] if text[0] + text[-1] in ("[]", "{}") else []
+
+
+def _named(text: str, path: Path) -> list[str]:
+    """From values such as `urls = [...]`, if no URL stands outside them."""
+    outside, *parts = _NAMED.split(text)
+    lists = {}
+    for name, value in zip(parts[::2], parts[1::2], strict=True):
+        end = value.rfind({"[": "]", "{": "}", "(": ")"}[value[0]]) + 1
+        lists[name.strip()] = _printed(value[:end], path) if end else []
+        outside += value[end:]
+    return [] if _WEB.search(outside) else _urls_in(lists, path)
 
 
 def _urls_in(value: Any, path: Path) -> list[str]:
