@@ -30,7 +30,7 @@ class Patterns:
         self._by_host: dict[str, list[tuple[str, str]]] = {}
         self._globs: list[tuple[str, str, str]] = []
         self._anywhere: list[str] = []
-        self._endings = tuple(filter(None, map(_file_ending, self.patterns)))
+        self._endings = tuple(filter(None, map(file_ending, self.patterns)))
         for pattern in self.patterns:
             if len(pattern) > 2 and pattern[0] == pattern[-1] == "*" and pattern[1] != ".":
                 self._anywhere.append(pattern)
@@ -76,7 +76,7 @@ class Patterns:
         ]
 
 
-def _file_ending(pattern: str) -> str | None:
+def file_ending(pattern: str) -> str | None:
     """How the paths end that a pattern such as `*.pdf`, `*.pdf*` or `*.tar.gz` names."""
     match = re.fullmatch(r"\*((?:\.\w+)+)\*?", pattern.strip().strip("'\"").lower())
     return match[1] if match and match[1].rpartition(".")[2] in _FILE_TYPES else None

@@ -11,7 +11,7 @@ from clew import edition
 from clew.archives.archive import Archive
 from clew.errors import ClewError, UsageError
 from clew.frontier.policy import Hooks
-from clew.scope import Patterns, scope_of
+from clew.scope import Patterns, file_ending, scope_of
 from clew.seeds import seed_url
 from clew.settings import OPTIONS, Settings, flag, is_path
 from clew.store.database import Store
@@ -100,7 +100,8 @@ def resumed(store: Store, source: str, archive: Archive | None, given: dict[str,
     for name, value in given.items():
         old = getattr(before, name)
         if OPTIONS[name].metadata.get("fixed") and (set(value) != set(old) if isinstance(old, tuple) else value != old):
-            raise _refusal(store, f"was made with {_shown(name, old)}, not {_shown(name, value)}")
+            made = f"with {_shown(name, old)}, not {_shown(name, value)}" if old else f"without {_shown(name, value)}"
+            raise _refusal(store, f"was made {made}")
     if [hooks.changes, hooks.digest] != store.meta.custom:
         then, now = ("; ".join(changes) or "the stock rules" for changes in (store.meta.custom[0], hooks.changes))
         now = now if now != then else "the same, edited"
@@ -149,7 +150,9 @@ def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
     plan.notices += [
         f'The pattern "{pattern}" names hosts, not pages: to match text anywhere in a URL, write "*{word[1]}*".'
         for pattern in (*settings.deny, *settings.keep)
-        if (word := re.fullmatch(r"(?:\*?\.)?([\w-]+)", pattern)) and word[1] != "localhost"
+        if (word := re.fullmatch(r"(?:\*?\.)?([\w-]+)", pattern))
+        and word[1] != "localhost"
+        and not file_ending(pattern)
     ]
     if settings.base_url and settings.cluster:
         raise UsageError("A built site is read on this machine: leave --cluster out.")

@@ -195,14 +195,16 @@ def definitions(settings: Settings) -> dict[str, str]:
     literal = settings.count_all
     counted = "each time that they occur" if literal else "each target once, and not the page itself"
     among = "all pages" if literal else "prose pages (not data, and not duplicates)"
-    without = "stop words and single characters" if literal else "stop words, bare numbers and single characters"
-    without, hosts = ("stop words", "host under uci.edu") if settings.edition else (without, "host")
+    omitted = ["stop words"] * bool(stop_list(settings.stopwords).words)
+    omitted += [] if settings.edition else ["bare numbers"] * (not literal) + ["single characters"]
+    without = f", without {' and '.join(filter(None, (', '.join(omitted[:-1]), omitted[-1])))}" if omitted else ""
+    hosts = "host under uci.edu" if settings.edition else "host"
     return {
         "pages": "Distinct in-scope pages that answered 2xx, after redirects. Duplicates count; assets do not.",
         "subdomains": f"The unique pages of each {hosts}, in alphabetical order.",
         "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
         "longest": f"By visible words, title and stop words included, among {among}.",
-        "words": f"Over {'all' if literal else 'prose'} pages, without {without}{', by stem' * settings.stem}.",
+        "words": f"Over {'all' if literal else 'prose'} pages{without}{', by stem' * settings.stem}.",
         "own_words": "Counted as the top words are, but without each page's title and its site's menus and footers."
         + " Pages marked noindex are left out, unless the first page is one." * (not literal)
         + " Each page loses the stop words of its own language." * (settings.stopwords == AUTO),

@@ -79,8 +79,9 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
     yield from heading(f"Top {settings.top} words", how["words"])
     yield from _words(found.top_words, found.spread)
 
-    yield from heading(f"Top {settings.top} own words", how["own_words"])
-    yield from _words(found.top_own_words, found.own_spread)
+    if found.top_own_words:
+        yield from heading(f"Top {settings.top} own words", how["own_words"])
+        yield from _words(found.top_own_words, found.own_spread)
 
     yield from heading(
         f"Traps: {sum(group.skipped for group in found.traps)}",

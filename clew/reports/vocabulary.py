@@ -23,8 +23,8 @@ def word_filter(settings: Settings, keep_stop_words: bool = False) -> Callable[[
     """Whether a word belongs among the top words."""
     stops = frozenset() if keep_stop_words else stop_list(settings.stopwords).words
     if settings.edition:
-        return lambda word: word not in stops
-    return lambda word: len(word) > 1 and word not in stops and (settings.count_all or not word.isdigit())
+        return lambda word: word.lower() not in stops
+    return lambda word: len(word) > 1 and word.lower() not in stops and (settings.count_all or not word.isdigit())
 
 
 def totals(store: Store, settings: Settings) -> Iterator[tuple[str, int]]:

@@ -145,8 +145,8 @@ def test_a_finished_crawl_fetches_nothing_and_rewrites_its_report(five, crawl):
     ("change", "named"),
     [
         ({"traps": "off"}, '--traps "all", not --traps "off"'),
-        ({"allow": "*.uci.edu"}, 'no --allow, not --allow "*.uci.edu"'),
-        ({"same_host": True}, "no --same-host, not --same-host"),
+        ({"allow": "*.uci.edu"}, 'without --allow "*.uci.edu"'),
+        ({"same_host": True}, "without --same-host"),
     ],
 )
 def test_a_change_of_scope_or_traps_is_refused_by_name(five, crawl, change, named):
@@ -174,8 +174,8 @@ def test_deny_can_be_lifted_and_seeds_added_on_resuming(tmp_path, crawl):
 
 
 def test_a_pattern_that_was_surely_meant_for_pages_earns_a_warning(five, crawl, caplog):
-    crawl(five, deny=["*.php", "calendar", "*.example.com", "/private"])
-    assert re.findall(r'write "(.*)"', caplog.text) == ["*php*", "*calendar*"]
+    crawl(five, deny=["*.php", "*.draft", "calendar", "*.example.com", "/private"])
+    assert re.findall(r'write "(.*)"', caplog.text) == ["*draft*", "*calendar*"]
 
 
 def test_restart_keeps_the_previous_crawl_and_every_file_that_is_not_ours(five, crawl, caplog):

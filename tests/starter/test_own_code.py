@@ -176,3 +176,17 @@ def test_plain_data_comes_back_as_it_was_and_anything_else_is_named(caplog):
     assert (new.setting, new.totals.best, list(new.recent)) == ("new", ("url", 2**70), ["\ud800", None])
     assert (new.nested["a"][1, b"\xff"], new.nested["a"]["other"], new.words.most_common(1)) == (2, 1, [("a", 2)])
     assert [message.partition(",")[0] for message in caplog.messages] == ["days of it is not saved"]
+
+
+def test_an_own_tokenizer_loses_stop_words_in_any_case(tmp_path):
+    checkout = Checkout(tmp_path, {"/": page(text="The Heron waits. The Heron is THE best of the wading-birds")})
+    checkout.edit("self.words_of(text)", "text.split()", "analytics.py")
+    checkout.crawl()
+    top = re.search(r"^Top 50 words\n.*?\n\n(.*?)\n\n", checkout.report, re.MULTILINE | re.DOTALL)[1]
+    assert re.findall(r"[A-Za-z][\w.-]+", re.sub(r"\(.*|pages?", "", top)) == [
+        "Heron",
+        "best",
+        "wading-birds",
+        "waits.",
+    ]
+    assert "own words\n" not in checkout.report
