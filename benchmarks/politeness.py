@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from pathlib import Path
 
+import clew
 from benchmarks.measuring import MAIN, timed
 
 DELAY = 0.5  # the default
@@ -21,7 +22,8 @@ VOCABULARY = 5000  # a checkpoint holds up the loop for longer, the more distinc
 
 def _serve(stack: ExitStack, address: str, pages: int, arrivals: list[float]) -> str:
     """Start a host whose pages all link to one another, and return its home page."""
-    links = "".join(f'<a href="/p{number}">page</a> ' for number in range(1, pages))
+    paths = ["/", *(f"/p{number}" for number in range(1, pages))]
+    links = "".join(f'<a href="{path}">page</a> ' for path in paths)
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -30,8 +32,8 @@ def _serve(stack: ExitStack, address: str, pages: int, arrivals: list[float]) ->
             arrivals.append(time.monotonic())
             time.sleep(LATENCY)
             words = " ".join(f"w{hash((address, self.path, number)) % VOCABULARY}" for number in range(200))
-            body = "" if self.path == "/robots.txt" else f"<p>{words}</p>{links}"
-            head = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: {len(body)}\r\n\r\n"
+            status, body = ("200 OK", f"<p>{words}</p>{links}") if self.path in paths else ("404 Not Found", "")
+            head = f"HTTP/1.1 {status}\r\nContent-Type: text/html\r\nContent-Length: {len(body)}\r\n\r\n"
             self.wfile.write((head + body).encode())
 
     server = ThreadingHTTPServer((address, 0), Handler)
@@ -54,14 +56,15 @@ def measure(hosts: int = 50, pages: int = 40) -> dict[str, float]:
         seeds = [_serve(stack, f"127.0.0.{number}", pages, record) for number, record in enumerate(records, 1)]
         (folder / "seeds.txt").write_text("\n".join(seeds), "utf-8")
         run = timed([*MAIN, "--seeds", "seeds.txt", "--workers", "2", "--quiet"], folder)
-    if any(len(record) != pages + 1 for record in records):
-        raise RuntimeError("the crawl did not ask each host once for robots.txt and for every page")
+        if (crawled := clew.status(folder / "frontier_state").pages) != hosts * pages:
+            raise RuntimeError(f"the crawl found {crawled} of {hosts * pages} pages")
     gaps = [later - earlier for record in records for earlier, later in pairwise(record)]
     rate = len(gaps) / (max(map(max, records)) - min(map(min, records)))
     return {
         "requests_a_second": rate,
         "share_of_allowed_rate": rate / (hosts / DELAY),
         "smallest_gap": min(gaps),
+        "other_requests_a_host": sum(map(len, records)) / hosts - pages,  # robots.txt, the sitemap and experiments
         "cpu_seconds": run.cpu_seconds,
     }
 
@@ -74,6 +77,7 @@ def main() -> None:
     found = measure(options.hosts, options.pages)
     print(f"{found['requests_a_second']:.1f} requests a second, {found['share_of_allowed_rate']:.1%} of those allowed")
     print(f"smallest gap {found['smallest_gap']:.3f} s, {found['smallest_gap'] / DELAY:.3f} times the delay")
+    print(f"{found['other_requests_a_host']:.1f} requests a host besides its pages")
 
 
 if __name__ == "__main__":
