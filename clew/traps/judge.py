@@ -149,6 +149,8 @@ class Judge:
             return None
         seen = Sighting(entry, entry.kin, outcome.page, outcome.fingerprint, new, original, self._server(entry.kin))
         seen.again = outcome.answers[entry.url].page if entry.url in outcome.answers else None
+        # Pages go on arriving while an experiment waits for its answers, so a first one may end at any count.
+        untried = {name for name in self._checking.get(entry.id, ()) if not self._families[name].checked}
         checked = self._take_answers(seen, outcome) if outcome.answers else []
         seen.is_pending = not seen.server and any({*names} & {*entry.kin.families} for names in self._checking.values())
         if original:
@@ -160,7 +162,8 @@ class Judge:
         is_made_up = seen.server is Server.INVENTS
         for family in checked if finding.worth is not Worth.OWN or is_made_up else ():
             # What its pages seemed to have was noise, or made up.
-            if family.noise and family.pages <= 2 * FIRST_CHECK and family.server != Server.REAL:
+            is_young = family.name in untried or family.pages <= 2 * FIRST_CHECK
+            if family.noise and is_young and family.server != Server.REAL:
                 family.own = family.thin = 0
             elif family.server == Server.INVENTS or (seen.is_noisy and family.server != Server.REAL):
                 family.own, family.thin = family.own - family.thin, 0

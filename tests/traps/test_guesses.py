@@ -2,7 +2,9 @@
 
 import hashlib
 import random
+import time
 import uuid
+from collections import Counter
 from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
@@ -112,19 +114,26 @@ def test_a_seed_passes_through_a_sign_in_page_for_its_cookie(crawl):
         assert crawl(site.url("/item?id=1"), delay=0).paths == ["/item?id=1", "/item?id=2"]
 
 
-def test_one_challenge_page_under_many_addresses_is_left(crawl):
+@pytest.mark.parametrize("lag", [0, 25])
+def test_one_challenge_page_under_many_addresses_is_left_even_if_the_experiment_lags(crawl, lag):
     files = {
         f"/file/{n}": article(n, [link(f"/blame?name={WORDS[n]}&at={word}") for word in WORDS[:20]]) for n in range(30)
     }
-    routes = home(files) | files
+    routes, asked = home(files) | files, Counter()
 
     def route(handler):
-        drawn = "\n".join("".join(random.choices("  |/#8X", k=40)) for _ in range(5))
-        return layout("Are you a person?", f"<pre>{drawn}</pre>") if "?" in handler.path else routes.get(handler.path)
+        if "?" not in handler.path:
+            return routes.get(handler.path)
+        asked[handler.path] += 1
+        chance, deadline = random.Random(f"{handler.path} {asked[handler.path]}"), time.monotonic() + 2
+        while asked[handler.path] == 2 and len(asked) < 16 + lag and time.monotonic() < deadline:
+            time.sleep(0.01)
+        drawn = "\n".join("".join(chance.choices("  |/#8X", k=40)) for _ in range(5))
+        return layout("Are you a person?", f"<pre>{drawn}</pre>")
 
     with Site(route) as site:
-        assert set(files) <= set(crawl(site.url(), delay=0).paths)
-    assert sum("?" in path for path in site.paths) <= 100
+        assert set(files) <= set(crawl(site.url(), delay=0, per_host=4 if lag else 1).paths)
+    assert sum("?" in path for path in site.paths) <= 100 + 2 * lag  # a page that may be noise is asked for twice
 
 
 def test_an_endless_calendar_with_a_random_quotation_is_left(crawl):
