@@ -19,7 +19,11 @@ def prepare(name: str, extras: str = "") -> Path:
     if python.exists() and stamp.exists() and stamp.read_bytes() == wanted:
         return python
     print(f"Installing Clew's dependencies in {name}. This takes a minute, once.", flush=True)
-    if subprocess.call([sys.executable, "-m", "venv", folder]):
+    # Making it again with another Python would mix the two.
+    works = (
+        python.exists() and not subprocess.run([python, "-m", "pip", "-V"], capture_output=True, check=False).returncode
+    )
+    if not works and subprocess.call([sys.executable, "-m", "venv", folder]):
         sys.exit(f"Could not make {folder}. On Debian and Ubuntu, install the package python3-venv first.")
     if subprocess.call(
         [python, "-m", "pip", "install", "-q", "--disable-pip-version-check", "-e", f".{extras}"], cwd=ROOT
