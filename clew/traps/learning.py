@@ -62,7 +62,10 @@ class Learning:
             family.title, family.keep = families.title(family.name), families.keep_pattern(family.name)
             if family.allowance > VIEW_SAMPLES:
                 section = self._families.edit(families.section_of(split(entry.url)))
-                section.section_samples += min(family.run, 2 * PATIENCE) * (not family.samples)
+                # Pages that passed for its own until an experiment exposed them were wasted too, whatever their number.
+                is_exposed = family.server == Server.INVENTS and family.own <= 1
+                wasted = family.pages - family.own if is_exposed else family.run
+                section.section_samples += min(wasted, 2 * PATIENCE) * (not family.samples)
         return Verdict(RULE, f"its family is closed: {family.evidence}", True, family=family.name)
 
     def room(self, entry: Entry, kin: Kin) -> list[tuple[str, int]]:
