@@ -146,7 +146,7 @@ def fill(state: str, urls: int) -> None:
                 entry = _take(pipeline)
                 links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
                 outcome = Outcome(Response(entry.url, 200), Page(text=compress(b""), links=links))
-                pipeline.prefetch([(entry, outcome)])
+                pipeline.prefetch([outcome])
                 pipeline.process(entry, outcome)
                 made += NEW_LINKS
             entry = _take(pipeline)  # every real crawl has failures, and a resume looks through them

@@ -28,7 +28,7 @@ def content_type_of(headers: tuple[tuple[str, str], ...]) -> ContentType:
     return _extract(",".join([value for name, value in headers if name == "content-type"])[:MAX_LENGTH])
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=256)  # saves 2% of a crawl
 def _extract(joined: str) -> ContentType:
     found, inherited = ContentType(), None
     for value in _VALUE.finditer(joined):

@@ -192,8 +192,8 @@ class LiveDriver:
 
     def _prefetch(self) -> None:
         done = takewhile(lambda task: task.done, islice(self._line, BATCH))
-        if results := [(task.entry, task.result) for task in done if task.entry and isinstance(task.result, Outcome)]:
-            self._pipeline.prefetch(results)
+        if outcomes := [task.result for task in done if task.entry and isinstance(task.result, Outcome)]:
+            self._pipeline.prefetch(outcomes)
 
     def _is_idle(self) -> bool:
         return not (self._downloader.active or len(self._workers) or self._apps.active or self._has_result())

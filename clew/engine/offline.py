@@ -55,7 +55,7 @@ class ArchiveDriver:
                 yield entry, verdict
             elif outcome := (yield from self._outcome_of(job or self._read(entry, first=True))):
                 if not self._prefetched:
-                    self._prefetch(entry, outcome)
+                    self._prefetch(outcome)
                 while url := pipeline.judge.question(entry, outcome):
                     if not (answer := (yield from self._answer(url))):
                         return
@@ -97,13 +97,11 @@ class ArchiveDriver:
         except ClewError as error:  # the archive has gone, between two results
             raise Stalled(str(error)) from error
 
-    def _prefetch(self, entry: Entry, outcome: Outcome) -> None:
+    def _prefetch(self, outcome: Outcome) -> None:
         """Show the pipeline this outcome with those that have arrived behind it."""
         behind = [*takewhile(lambda each: not each[1] or each[1].outcome, islice(self._ahead, PREFETCH))]
         self._prefetched = len(behind) + 1
-        self._pipeline.prefetch(
-            [(entry, outcome), *((each, job.outcome) for each, job in behind if job and job.outcome)]
-        )
+        self._pipeline.prefetch([outcome, *(job.outcome for _, job in behind if job and job.outcome)])
 
     def _read_ahead(self) -> None:
         pipeline = self._pipeline

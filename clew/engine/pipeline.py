@@ -95,14 +95,14 @@ class Pipeline:
             return True
         return (self.pages_left > 0 and self._sitemaps.guess()) or self.frontier.advance()
 
-    def prefetch(self, results: Sequence[tuple[Entry, Outcome]]) -> None:
+    def prefetch(self, outcomes: Sequence[Outcome]) -> None:
         """Do the pure work and the look-ups for the outcomes that are likely to be processed next, a step at a time.
 
         A step that runs for many pages in a row stays in the processor's caches, and takes a fraction of the time.
         It only fills caches: whether and how it was called never changes a result.
         """
-        self.admission.prefetch([outcome for _, outcome in results])
-        self.judge.prefetch(results)
+        self.admission.prefetch(outcomes)
+        self.judge.prefetch(outcomes)
 
     def process(self, entry: Entry, result: Outcome | Verdict) -> None:
         """Finish a claimed entry, by its outcome or by the verdict that kept it from being fetched."""

@@ -17,7 +17,6 @@ So a list with one whole number beside each distinct label is prose, since a tab
 
 import re
 from collections import Counter
-from functools import lru_cache
 
 from clew.models import LINK_CLOSE, LINK_OPEN
 
@@ -148,7 +147,6 @@ def _weigh_label(line: str, least: float) -> float:
     return max(words / LABEL_WORDS, least) if words and not _CODE.fullmatch(label) else 0
 
 
-@lru_cache(4_096)  # the pages of a listing share many rows
 def _weigh_figures(line: str) -> float:
     if _CONTACT.search(line):
         return 0

@@ -1,7 +1,6 @@
 """From the store's raw word totals to the list that a report shows: stop words, stems, and what counts as a word."""
 
 from collections.abc import Callable, Generator, Iterator
-from functools import lru_cache
 
 from clew.errors import UsageError
 from clew.settings import Settings
@@ -16,7 +15,8 @@ def stemmer(language: str) -> Callable[[str], str]:
     if language not in SnowballStemmer.languages:
         known = ", ".join(name for name in SnowballStemmer.languages if name != "porter")
         raise UsageError(f"NLTK has no stemmer for {language}: leave out --stem, or choose one of {known}.")
-    return lru_cache(50_000)(SnowballStemmer(language).stem)
+    stem: Callable[[str], str] = SnowballStemmer(language).stem
+    return stem
 
 
 def word_filter(settings: Settings, keep_stop_words: bool = False) -> Callable[[str], bool]:

@@ -1,7 +1,7 @@
 """The pages and contents tables: a row in each for every download, found by the id of its URL."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -147,12 +147,6 @@ def heading(store: Store, id: int) -> str:
 def with_new_phrases(store: Store, ids: Sequence[int], least: int) -> list[int]:
     query = "SELECT id FROM pages WHERE id IN (SELECT value FROM json_each(?)) AND new_phrases >= ?"
     return [id for (id,) in store.execute(query, (str(list(ids)), least))]
-
-
-def blameless(store: Store, ids: Iterable[int | None]) -> set[int]:
-    """Those of these pages that no family holds anything against."""
-    query = "SELECT pages.id FROM {} CROSS JOIN pages ON pages.id = column1 WHERE kin IS NULL"
-    return {id for (id,) in store.each_of(query, ids)}
 
 
 def credit(store: Store, id: int, remark: str) -> None:

@@ -128,6 +128,7 @@ class Marks:
             self._logged.update(_PAIR.iter_unpack(pairs))
 
     def prefetch(self, claims: Iterable[int]) -> None:
+        """Asking the table for many at once takes half the time."""
         if self._any_folded:
             self._saved = dict.fromkeys(map(_hash, claims))
             query = "SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1"

@@ -89,7 +89,7 @@ def _split(text: str) -> frozenset[str]:
     return frozenset(words_of(text.encode()).decode().split())
 
 
-@lru_cache(256)
+@lru_cache(256)  # saves 0.5% of a crawl
 def _listed(code: str) -> frozenset[str]:
     return _named(_LIST_NAMES[code]).words if code in _LIST_NAMES else _iso_list(code)
 
@@ -158,7 +158,7 @@ def _sample(text: bytes) -> bytes:
     return b" ".join([text[start : start + WINDOW_BYTES] for start in starts])
 
 
-@lru_cache(1)
+@lru_cache(1)  # saves 13% of a crawl
 def _ascii_stop_words() -> tuple[frozenset[bytes], frozenset[bytes]]:
     """Those of English, and those of the languages that can go on for sentences with no accent."""
     english, foreign = (
@@ -167,7 +167,6 @@ def _ascii_stop_words() -> tuple[frozenset[bytes], frozenset[bytes]]:
     return english, foreign - english
 
 
-@lru_cache(256)
 def _code(tag: str) -> str | None:
     primary = _PRIMARY_TAG.match(tag.lower())
     if not primary or primary[1] in _NO_LANGUAGE:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import chain, compress, repeat
 from operator import not_
 from typing import TypeAlias
@@ -110,15 +110,13 @@ Reader: TypeAlias = Callable[[Iterable[StoredText]], Iterator[PageText]]
 def page_reader(store: Store) -> Iterator[Reader]:
     """Learn a crawl's templates, and give a function that reads any of its pages by them, in the order given."""
     with learned(store) as template_of:
-        yield partial(_read, template_of, lru_cache(4_096)(form_of))
+        yield partial(_read, template_of)
 
 
-def _read(
-    template_of: Callable[[tuple[str, ...]], Template], form: Callable[[bytes], bytes], pages: Iterable[StoredText]
-) -> Iterator[PageText]:
+def _read(template_of: Callable[[tuple[str, ...]], Template], pages: Iterable[StoredText]) -> Iterator[PageText]:
     for batch in _batches(pages):
         if web := [page for page in batch if page.stored.is_html and 0 < len(page.lines) <= MAX_LINES]:
-            _choose(web, [template_of(page.folders) for page in web], form)
+            _choose(web, [template_of(page.folders) for page in web])
         yield from batch
 
 
@@ -144,7 +142,7 @@ def _page(stored: StoredText, text: bytes) -> PageText:
     return PageText(stored, folders_of(stored.url), lines, own, bytes(len(lines)), layout)
 
 
-def _choose(pages: list[PageText], templates: list[Template], form: Callable[[bytes], bytes]) -> None:
+def _choose(pages: list[PageText], templates: list[Template]) -> None:
     lines = Lines([page.lines for page in pages], [page.layout for page in pages])
     found = (map(template.get, page.lines, repeat(UNIQUE)) for page, template in zip(pages, templates, strict=True))
     repeats: Numbers = np.frombuffer(bytes(chain.from_iterable(found)), np.uint8).astype(np.intp)
@@ -153,7 +151,7 @@ def _choose(pages: list[PageText], templates: list[Template], form: Callable[[by
     is_heading = lines.inside(*HEADINGS)
     at = np.flatnonzero(with_links & (lines.linked < lines.size) & ~is_heading)
     places = zip(at.tolist(), lines.page.take(at).tolist(), strict=True)
-    repeats[at] = [templates[page].get(form(lines.text[line]), UNIQUE) for line, page in places]
+    repeats[at] = [templates[page].get(form_of(lines.text[line]), UNIQUE) for line, page in places]
 
     is_pager = np.zeros(lines.count, np.bool_)
     at = np.flatnonzero(with_links & (2 * lines.linked > lines.size))

@@ -17,7 +17,7 @@ def folders_of(url: str) -> tuple[str, ...]:
     return _folders(path + question_mark if question_mark else path[: path.rfind("/") + 1])
 
 
-@lru_cache(256)
+@lru_cache(256)  # saves 1% of a report
 def _folders(innermost: str) -> tuple[str, ...]:
     parts = re.findall("[^/]*/|[^/]+", innermost)[: MAX_DEPTH + 1]
     return tuple(accumulate(parts))

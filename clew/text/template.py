@@ -93,9 +93,8 @@ def learned(store: Store) -> Iterator[Callable[[tuple[str, ...]], Template]]:
 
     The templates wait in a temporary file, so memory does not grow with the number of sections.
     """
-    form = lru_cache(4_096)(form_of)
 
-    @lru_cache(8 * SAMPLE_PAGES)  # a folder's sample is drawn from those of the folders within it
+    @lru_cache(8 * SAMPLE_PAGES)  # a folder's sample is drawn from those within it. Saves 1% of a report
     def sampled(seq: int) -> _Sampled:
         stored = texts.get(store, seq)
         text = decompress(stored.text)
@@ -103,7 +102,7 @@ def learned(store: Store) -> Iterator[Callable[[tuple[str, ...]], Template]]:
             text = text[:EDGE_BYTES] + text[-EDGE_BYTES:]
         lines = text.split(b"\n")[bool(stored.title) :]
         mixed = [line for line in lines if LINK_OPEN[0] in line and not _is_one_link(line)]
-        keys = {*lines, *(form(line) for line in mixed if len(line) <= MAX_FORM_BYTES)} - {b""}
+        keys = {*lines, *(form_of(line) for line in mixed if len(line) <= MAX_FORM_BYTES)} - {b""}
         labels = Counter(_LABEL.findall(text))
         keys.update(label for label, count in labels.items() if count <= MAX_LABELS)
         tails = [tail[1] for line in mixed if (tail := tail_of(line))]
@@ -117,7 +116,7 @@ def learned(store: Store) -> Iterator[Callable[[tuple[str, ...]], Template]]:
                 scratch.put(folder, cbor2.dumps(_repeated(sample, is_host, is_small=len(pages) < SAMPLE_PAGES)))
         sampled.cache_clear()
 
-        @lru_cache(128)
+        @lru_cache(128)  # saves 2% of a report
         def template_of(folders: tuple[str, ...]) -> Template:
             outer = template_of(folders[:-1]) if len(folders) > 1 else {}
             if not (packed := scratch.get(folders[-1])):

@@ -68,11 +68,8 @@ class Judge:
         for part in (self._families, self._guesses.trials, self._novelty):
             part.flush()
 
-    def prefetch(self, results: Sequence[tuple[Entry, Outcome]]) -> None:
-        fingerprints = [outcome.fingerprint for _, outcome in results if outcome.fingerprint]
-        self._novelty.prefetch([fingerprint.phrases for fingerprint in fingerprints])
-        self._duplicates.prefetch(fingerprints)
-        self._learning.prefetch(entry for entry, _ in results)
+    def prefetch(self, outcomes: Sequence[Outcome]) -> None:
+        self._duplicates.prefetch(outcome.fingerprint for outcome in outcomes if outcome.fingerprint)
 
     def check(self, entry: Entry) -> Verdict | None:
         """Decide on the entry whose turn it is."""

@@ -5,7 +5,6 @@ time, as happens after a kill, changes nothing.
 """
 
 import json
-from collections.abc import Iterable
 
 from clew.models import FOLLOWED, KIND_MASK, LISTED, Entry, Fate, Kin, Role, Server, Verdict
 from clew.scope import Patterns
@@ -46,10 +45,6 @@ class Learning:
         self._queue = queue
         self._families = table
         self._keep = keep
-        self._blameless: set[int] = set()  # some pages that no family holds anything against
-
-    def prefetch(self, entries: Iterable[Entry]) -> None:
-        self._blameless = pages.blameless(self._store, {entry.parent for entry in entries})
 
     def closed(self, entry: Entry, kin: Kin) -> Family | None:
         """The family that refuses an entry, if any does. Leaves no trace."""
@@ -87,7 +82,6 @@ class Learning:
 
     def count(self, entry: Entry, kin: Kin, finding: Finding, requests: int) -> list[str]:
         """Take a page as evidence. Returns the families that hold it against the page, to be credited later."""
-        self._blameless.discard(entry.id)
         worth = finding.worth
         names = [] if worth is Worth.EMPTY else [*kin.tokens]
         if not (
@@ -165,7 +159,7 @@ class Learning:
 
     def _credit(self, id: int | None, is_thin: bool) -> None:
         """A page with nothing of its own that leads to one with something was worth fetching."""
-        if id is None or id in self._blameless:
+        if id is None:
             return
         row = urls.get(self._store, id)
         for _ in range(20):

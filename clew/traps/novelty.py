@@ -4,9 +4,6 @@ Two phrases can share a bit, which makes new text look a little less new. When a
 table is emptied, so that error stays bounded, and forgetting errs toward crawling more.
 """
 
-from collections.abc import Sequence
-from itertools import accumulate
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,7 +26,6 @@ class Novelty:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._table = np.zeros(BITS // 8, np.uint8)
-        self._prefetched: dict[bytes, tuple[Bits, Places, Masks]] = {}  # those of a page's phrases that may be new
         self._pending: list[Bits] = []  # for the log
         self._set = store.meta.phrases
         self._logged = 0
@@ -42,27 +38,14 @@ class Novelty:
                 self._mark(np.frombuffer(data, "<u4"))
                 self._logged += len(data) // 4
 
-    def prefetch(self, pages: Sequence[bytes]) -> None:
-        """Sift out the phrases that are known already, for many pages at once."""
-        bits = np.frombuffer(b"".join(pages), "<u4") & np.uint32(BITS - 1)
-        places = self._unset(*_spots(bits))
-        bits = bits.take(places)
-        where, masks = _spots(bits)
-        ends = places.searchsorted([*accumulate(len(page) // 4 for page in pages)]).tolist()
-        parts = map(slice, [0, *ends], ends)
-        self._prefetched = {page: (bits[at], where[at], masks[at]) for page, at in zip(pages, parts, strict=True)}
-
     def count(self, phrases: bytes, salt: int = 0) -> int:
         """How many of a page's phrases are new. Takes no note of them."""
         return len(self._unset(*_spots((np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1))))
 
     def add(self, phrases: bytes, salt: int = 0) -> int:
         """Take note of a page's phrases, and say how many were new. A salt keeps a family's own account."""
-        if not salt and phrases in self._prefetched:
-            bits, where, masks = self._prefetched[phrases]
-        else:
-            bits = (np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1)
-            where, masks = _spots(bits)
+        bits = (np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1)
+        where, masks = _spots(bits)
         if not len(bits) or not len(new := self._unset(where, masks)):
             return 0
         np.bitwise_or.at(self._table, where, masks)
@@ -71,7 +54,6 @@ class Novelty:
         if self._set >= FULL:
             self._table[:] = 0
             self._set = 0
-            self._prefetched.clear()
             self._forget_log()
         return len(new)
 

@@ -67,8 +67,7 @@ def test_the_table_agrees_with_a_set_across_checkpoints(tmp_path, monkeypatch, l
         with writing(StateFolder(tmp_path)) as store:
             table = Novelty(store)
             pages = [np.unique(generator.integers(0, 20_000, 400)).astype("<u4") for _ in range(7)]
-            table.prefetch([page.tobytes() for page in pages[:5]])
-            for page in pages[2:]:  # two that were prefetched never come, and two come unforeseen
+            for page in pages:
                 assert table.add(page.tobytes()) == len(set(page.tolist()) - seen)
                 seen.update(page.tolist())
             table.flush()
