@@ -116,6 +116,8 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     for gap in found.gaps:
         if gap.kind in NOT_FAILURES:
             say(f"  Left out        {gap.summary}")
+    if forbidden := sum(count for _, rule, count in found.set_aside if rule in ("robots", "nofollow")):
+        say(f"  Forbidden       {forbidden:,} by robots.txt or nofollow (on your own site, add --ignore-robots)")
     say()
     say(f"The {'partial ' if progress.state is State.PAUSED else ''}report is in {result.report}")
     if result.idle or progress.state is not State.FINISHED:

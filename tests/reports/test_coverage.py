@@ -88,6 +88,21 @@ def test_a_sitemap_left_unread_by_the_depth_limit_is_named_in_the_summary(tmp_pa
     assert "Left out        1 sitemap could not be read in full." in shown
 
 
+@pytest.mark.parametrize(
+    "head, robots",
+    [('<meta name="ROBOTS" content="NOINDEX, NOFOLLOW">', ""), ("", "User-agent: *\nDisallow: /in/")],
+    ids=["nofollow", "robots.txt"],
+)
+def test_the_summary_says_when_the_site_forbade_the_rest(tmp_path, head, robots):
+    home = f"<html><head>{head}<title>Home</title></head><body><a href=/in/a>A</a> <a href=/in/b>B</a>"
+    with Site({"/": home, "/in/a": page("A"), "/in/b": page("B"), "/robots.txt": robots}) as site:
+        obeyed = running.clew(site.url(), "--delay", 0, cwd=tmp_path).stdout
+        ignored = running.clew("crawl", "--ignore-robots", cwd=tmp_path).stdout
+    assert "Forbidden       2 by robots.txt or nofollow" in obeyed
+    assert "Unique pages    3 " in ignored
+    assert "Forbidden" not in ignored
+
+
 def test_a_whole_crawl_has_no_caveat_and_pages_from_a_sitemap_have_no_depth(crawl):
     with Site({"/": page("Home"), "/orphan": page("Orphan")}) as site:
         site.routes["/sitemap.xml"] = site.url("/orphan").encode()
