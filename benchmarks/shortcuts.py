@@ -19,14 +19,13 @@ from unittest.mock import patch
 
 import clew
 from benchmarks.measuring import timed
+from clew.store.counting import Counts, counted
 
 WITHOUT = "CLEW_BENCHMARK_WITHOUT"  # set for the processes that are measured
 
 
-def _counted_plainly(pages: list[bytes]) -> tuple[Any, str]:
+def _counted_plainly(pages: list[bytes]) -> tuple[Counts, str]:
     counts = Counter(b" ".join(pages).split())
-    from clew.store.counting import counted
-
     return counted(b"")._replace(long=counts), json.dumps({word.decode(): n for word, n in counts.items()})
 
 

@@ -57,4 +57,5 @@ def forms_of(store: Store, settings: Settings, words: list[str]) -> dict[str, st
         return {word: word for word in words}
     stem, wanted = stemmer(stop_list(settings.stopwords).language), set(words)
     counts = word_filter(settings, keep_stop_words=True)
-    return {word: stem(word) for word, _ in totals(store, settings) if counts(word) and stem(word) in wanted}
+    stems = ((word, stem(word)) for word, _ in totals(store, settings) if counts(word))
+    return {word: its_stem for word, its_stem in stems if its_stem in wanted}

@@ -40,11 +40,11 @@ class Novelty:
 
     def count(self, phrases: bytes, salt: int = 0) -> int:
         """How many of a page's phrases are new. Takes no note of them."""
-        return len(self._unset(*_spots((np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1))))
+        return len(self._unset(*_spots(_bits(phrases, salt))))
 
     def add(self, phrases: bytes, salt: int = 0) -> int:
         """Take note of a page's phrases, and say how many were new. A salt keeps a family's own account."""
-        bits = (np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1)
+        bits = _bits(phrases, salt)
         where, masks = _spots(bits)
         if not len(bits) or not len(new := self._unset(where, masks)):
             return 0
@@ -85,6 +85,11 @@ class Novelty:
         evidence.forget_phrases(self._store)
         self._pending.clear()
         self._logged = 0
+
+
+def _bits(phrases: bytes, salt: int) -> Bits:
+    bits: Bits = (np.frombuffer(phrases, "<u4") ^ np.uint32(salt)) & np.uint32(BITS - 1)
+    return bits
 
 
 def _spots(bits: Bits) -> tuple[Places, Masks]:
