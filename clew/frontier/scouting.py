@@ -1,6 +1,7 @@
 """Deciding on a page's links ahead of the loop, in the worker that parsed it. This only ever spares the loop work.
 
-Without it the loop takes 4% to 11% longer, and all processes together no longer. So it pays on more than two cores.
+Without it the loop takes 4% to 11% longer, and all processes together no longer. So it can pay only where the
+loop is the limit, as on more than two cores.
 """
 
 import pickle
