@@ -49,6 +49,8 @@ STEPS = {
         UPDATE meta SET value = json_set(value, '$.stopwords', 'auto')
             WHERE name = 'settings' AND json_extract(value, '$.stopwords') = 'english';
     """,
+    2: """
+    """,
 }
 
 

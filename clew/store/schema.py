@@ -1,7 +1,7 @@
 """The tables of a crawl. Changing what users have stored takes a new FORMAT and a migration."""
 
 APPLICATION_ID = 0x436C6577  # "Clew"
-FORMAT = 2
+FORMAT = 3
 
 SCHEMA = f"""
 BEGIN;
