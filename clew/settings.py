@@ -59,6 +59,9 @@ class Settings:
     keep: tuple[str, ...] = _option(
         (), tuple, "Scope", "Fetch these even if they look like traps. Repeatable.", "PATTERN"
     )
+    fetch: str | None = _option(
+        None, str, "Scope", "Add only this URL to a saved live crawl, past its limits and trap rules.", "URL"
+    )
 
     max_pages: int | None = _option(None, int, "Limits", "Stop at this many pages.", "N", least=1)
     max_depth: int | None = _option(
@@ -217,9 +220,9 @@ class Settings:
         return [_header(text) for text in self.header]
 
     def saved(self) -> dict[str, Any]:
-        """What the state keeps. Of each header, that is the name alone; a cluster serves one run."""
+        """What the state keeps. Of each header, that is the name alone; `cluster` and `fetch` serve one run."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return values | {"cluster": None, "header": [f"{name}:" for name, _ in self.headers]}
+        return values | {"cluster": None, "fetch": None, "header": [f"{name}:" for name, _ in self.headers]}
 
     @classmethod
     def load(cls, saved: Mapping[str, Any]) -> "Settings":

@@ -48,6 +48,8 @@ def crawl(
                     if hooks.extract_next_links and isinstance(result, Outcome):
                         relink(result, hooks.extract_next_links)
                     pipeline.process(entry, result)
+                if pipeline.frontier.is_single and not pipeline.frontier.claimed:
+                    break
                 now = time.monotonic()
                 if now - last_glance >= GLANCE_SECONDS:
                     last_glance = now

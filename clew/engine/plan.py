@@ -154,6 +154,8 @@ def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
         and word[1] != "localhost"
         and not file_ending(pattern)
     ]
+    if settings.fetch and (archive or not plan.before):
+        raise UsageError("--fetch adds a URL to a saved crawl of a live site: leave it out, or crawl the site first.")
     if settings.base_url and settings.cluster:
         raise UsageError("A built site is read on this machine: leave --cluster out.")
     for name in ("assets",) if settings.base_url else ("assets", "check_site", "check_links"):

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,11 +15,13 @@ from clew.engine.loop import crawl
 from clew.engine.pipeline import Pipeline
 from clew.engine.plan import Plan
 from clew.errors import ClewError, Stalled, UsageError
-from clew.frontier.policy import Hooks
+from clew.frontier.policy import DENIED, SIGNS_OUT, TOO_LONG, Hooks
+from clew.models import Purpose
 from clew.reports import write_report
 from clew.reports.answers import Answers, answers
 from clew.reports.links import Graph, LinkCounts
 from clew.reports.vocabulary import stemmer
+from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store import archive_index, restarts, robots, urls
 from clew.store.database import NoCrawl, Store, check_sqlite, reading, writing
@@ -30,6 +32,7 @@ from clew.store.progress import NO_RESTART, Progress, State
 from clew.system.files import check_writable
 from clew.system.terminal import printable
 from clew.text.languages import stop_list
+from clew.urls import split
 from clew.version import VERSION
 from clew.workers.cluster import Cluster, connected
 
@@ -140,6 +143,7 @@ def crawled(
 
         if not saved:
             store.meta.is_check = is_check
+        was_unfinished = store.meta.state in (State.RUNNING, State.PAUSED)
         pipeline = begin(store, plan, hooks, retry_failed)
         if replacing:
             on_progress = _confirming(store, on_progress)
@@ -150,6 +154,8 @@ def crawled(
             )
         except Stalled as error:
             stalled = error
+        if plan.settings.fetch and was_unfinished and pipeline.held_back:
+            pipeline.checkpoint(State.PAUSED)
         after = pipeline.progress(State(store.meta.state))
         on_progress(after)
         log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
@@ -220,6 +226,8 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
 
     if isinstance(archive, SlowToIndex) and (index := archive.index_to_keep()):
         archive_index.save(store, index)
+    if settings.fetch:
+        settings = replace(settings, max_pages=None, max_pages_per_host=None)
     pipeline = Pipeline(store, settings, hooks, archive)
     known = set(plan.before.seed if plan.before else ())
     for seed in settings.seed:
@@ -230,7 +238,9 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
     if plan.changes("max_depth", "max_pages_per_host", "checks"):
         for id in urls.queued_or_checked(store):
             pipeline.frontier.reconsider(id)
-    if plan.before and settings.live and not pipeline.totals.pages:  # no seed could be fetched last time
+    if settings.fetch:
+        _fetch_only(pipeline, seed_url(settings.fetch))
+    elif plan.before and settings.live and not pipeline.totals.pages:  # no seed could be fetched last time
         robots.forget_all(store)
         pipeline.frontier.requeue(urls.seeds(store))
     elif retry_failed:
@@ -241,9 +251,22 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
     return pipeline
 
 
+def _fetch_only(pipeline: Pipeline, url: str) -> None:
+    """Limit a run to one URL. Trap rules give way, but the scope, --deny and robots.txt still hold."""
+    address, frontier = split(url), pipeline.frontier
+    if not pipeline.policy.scope.match(address):
+        raise UsageError(f"{url} is outside this crawl's scope: start another crawl from it.")
+    if (verdict := pipeline.policy.verdict(address)) in (DENIED, SIGNS_OUT, TOO_LONG):
+        raise UsageError(f"{url} cannot be fetched: {verdict.reason}.")
+    id = frontier.find(url) or pipeline.admission.chosen(url)
+    if (row := urls.get(pipeline.store, id)).purpose < Purpose.PAGE:
+        purpose = Purpose.ASSET if row.wanted == Purpose.ASSET else Purpose.PAGE
+        frontier.amend(id, wanted=purpose, purpose=purpose)
+    frontier.limit_to(id)
+
+
 _REMEDIES = {
     "dns": "its name could not be looked up in DNS ({}): check the spelling and your connection",
-    "tls": "{}: if you trust its certificate, give that with --ca-bundle",
     "robots": "{}: if the site is your own, add --ignore-robots",
     "private-address": "{}",
     "robots-unavailable": "{}: try again later",
@@ -254,18 +277,26 @@ _REMEDIES = {
 }
 
 
+def _next_step(rule: str, reason: str, status: int | None) -> str:
+    """Advice that needs no flag comes first, since the web app shows only that."""
+    if rule == "tls" and "certificate is not trusted" in reason:
+        return "check the host name, or ask the site's owner to fix it. If you trust it, give it with --ca-bundle"
+    if rule == "tls":
+        return "the server may not speak HTTPS on that port, so try the same URL with http://"
+    if status in (401, 403):
+        return (
+            "the site needs a login or refuses crawlers, so start from a public page, or ask its owner to let Clew in. "
+            "To send a login, use --header"
+        )
+    return "check the URL, or try again later"
+
+
 def _no_seed(store: Store) -> ClewError:
     seed, row = urls.get(store, 1).url, urls.first_seed_outcome(store)
     rule, reason, status = (row.rule or "", row.reason, row.status) if row else ("", "its redirects lead nowhere", None)
-    if not reason:
-        advice = (
-            "it may need a --header, or turn crawlers away"
-            if status in (401, 403)
-            else "check the URL, or try again later"
-        )
-        reason = f"it answered {status}: {advice}"
-    elif rule not in _REMEDIES:
-        reason += ": check the URL, or try again later"
+    if rule not in _REMEDIES:
+        reason = reason or f"it answered {status}"
+        reason += f": {_next_step(rule, reason, status)}"
     url = seed if not row or rule == "scope" else f"{row.url}, where {seed} redirects" if row.parent else row.url
     return ClewError(f"The first page could not be fetched. For {url}, {_REMEDIES.get(rule, '{}').format(reason)}.")
 

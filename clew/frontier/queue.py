@@ -34,6 +34,7 @@ class Frontier:
         self._store = store
         self._deepest = None if settings.max_depth is None else Level(Root.SEED, settings.max_depth)
         self.accepts: Callable[[str], bool] | None = None  # if set, `claim` parks the URLs that it refuses
+        self.is_single = False  # see `limit_to`
         self._checks = settings.check_links
         self._is_random = settings.crawl_order == "random"
         self.by_host = settings.crawl_order != "bfs"
@@ -106,8 +107,28 @@ class Frontier:
         entry = None if id in self.claimed else queue.entry(self._store, id)
         return self._hand_out(entry) if entry and entry.band <= band else None
 
+    def limit_to(self, id: int) -> None:
+        """For the rest of this run, hand out only this URL and the targets of its redirects, at any depth."""
+        self.is_single = True
+        if entry := self._pick_again(id):
+            self._windows[self._queue_of(entry.host)] = deque([entry])
+            self.ready[self._queue_of(entry.host)] = None
+
+    def _pick_again(self, id: int) -> Entry | None:
+        """Claim a URL whatever its fate, unless it has been downloaded. The judge will not refuse it."""
+        row = urls.get(self._store, id)
+        if not row.purpose or (row.fate == Fate.DOWNLOADED and 200 <= (row.status or 0) < 300):
+            return None
+        self.requeue([id])
+        self.amend(id, band=LINKED, turn=0)
+        if entry := self.pick(id):
+            entry.marks = entry.marks & ~DOUBTED | LISTED
+        return entry
+
     def purpose(self, entry: Entry) -> int:
         """A page past the depth limit is only ever claimed to have its link checked."""
+        if self.is_single:
+            return entry.purpose
         return Purpose.CHECK if entry.purpose == Purpose.PAGE and self._is_too_deep(entry.level) else entry.purpose
 
     def finish(
@@ -152,7 +173,7 @@ class Frontier:
 
     def hurry(self, id: int, source: Entry) -> None:
         """Let a queued redirect target be fetched next, in its source's place."""
-        if entry := self.claimed.get(id) or self.pick(id, source.band):
+        if entry := self.claimed.get(id) or (self._pick_again(id) if self.is_single else self.pick(id, source.band)):
             self.urgent.append(entry)
             self.amend(id, band=source.band, turn=source.turn)
 
@@ -241,6 +262,8 @@ class Frontier:
         return band, random.getrandbits(40) if self._is_random else self._turns
 
     def _load(self, name: str) -> deque[Entry]:
+        if self.is_single:
+            return deque()
         size = 1 if self._is_random else HOST_WINDOW if self.by_host else ORDERED_WINDOW
         # While turns only grow, a queue goes on from the last one loaded. Otherwise it passes over the claimed ones.
         if name in self._loaded and self._last_band == LINKED and not self._is_random:
