@@ -20,7 +20,7 @@ FLAGS = {
         "--state --restart --retry-failed --seeds --config --quiet --seed --allow --deny --base-url --same-host "
         "--traps --keep --max-pages --max-depth --max-pages-per-host --workers --cluster --output --top --stopwords "
         "--stem --no-stem --count-all --no-count-all --edition --delay --per-host --concurrency --order --timeout "
-        "--retries --max-bytes --max-redirects --user-agent --header --ca-bundle --ignore-robots "
+        "--fetch --retries --max-bytes --max-redirects --user-agent --header --ca-bundle --ignore-robots "
         "--no-sitemaps --assets --check-site --check-links --no-bodies --max-age --render --browser "
     ),
     "check": (
