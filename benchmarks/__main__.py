@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import corpus, dokuwiki, kills, limits, live, politeness, rendering, startup, web
+from benchmarks import corpus, kills, limits, live, politeness, rendering, startup, web
 from benchmarks.measuring import MAIN, timed
 
 
@@ -26,7 +26,6 @@ def main(records: Path, tools: Path, site: Path, *editions: Path) -> None:
             "live, --max-pages": lambda: live.measure(site, tools / "scrapy_baseline.py", 10_000),
             "limits": limits.measure,
             "politeness": politeness.measure,
-            "dokuwiki": dokuwiki.measure,
             "rendering": lambda: rendering.measure(site=site),
             "web": lambda: web.measure(state),
             "startup": lambda: startup.measure(state),

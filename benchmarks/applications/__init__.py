@@ -1,0 +1,12 @@
+"""Real web applications with known content, whose answers are cached on disk.
+
+with APPLICATIONS["wordpress"].open(folder) as site:
+    status, headers, body = site.answer(site.seed)
+"""
+
+from benchmarks.applications import dokuwiki, mediawiki, sphinx, wordpress
+from benchmarks.applications.site import Application
+
+APPLICATIONS: dict[str, Application] = {
+    module.APPLICATION.name: module.APPLICATION for module in (wordpress, mediawiki, dokuwiki, sphinx)
+}
