@@ -17,13 +17,13 @@ import regex
 from clew.models import LINK_CLOSE, LINK_OPEN
 
 _FOLD_ASCII = bytes(
-    byte if byte >= 0x80 or chr(byte) == "'" else ord(chr(byte).lower() if chr(byte).isalnum() else " ")
+    byte if byte >= 0x80 or chr(byte) in "'\n" else ord(chr(byte).lower() if chr(byte).isalnum() else " ")
     for byte in range(256)
 )
 _WIDE = bytes(byte >= 0x80 for byte in range(256))
 _LOOSE_APOSTROPHE = re.compile(rb"'(?:(?<![a-z\x80-\xff]')|(?![a-z\x80-\xff]))")
 # The rest of a token, and the tokens after it for as long as each holds a byte outside ASCII.
-_STRETCH = re.compile(rb"[^ ]*+(?: ++[^ \x80-\xff]*+[\x80-\xff][^ ]*+){0,1000}+")
+_STRETCH = re.compile(rb"[^ \n]*+(?: ++[^ \n\x80-\xff]*+[\x80-\xff][^ \n]*+){0,1000}+")
 _PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}++")
 _WORD = regex.compile(r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*+(?:(?<=[\p{L}\p{M}])'\p{L}[\p{L}\p{M}\p{Nd}]*+)*+")
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -31,7 +31,7 @@ _UNSPACED_RUN = regex.compile(rf"(?:[{UNSPACED}]\p{{M}}*+){{1,1000}}+")
 
 
 def words_of(text: bytes) -> bytes:
-    """The words of UTF-8 text in order, parted by one or more spaces. The marks of links part no words."""
+    """The words of UTF-8 text in order, with one or more spaces between them. Line ends stay; link marks go."""
     folded = _LOOSE_APOSTROPHE.sub(b" ", text.translate(_FOLD_ASCII, LINK_OPEN + LINK_CLOSE))
     if folded.isascii():
         return folded
@@ -39,7 +39,8 @@ def words_of(text: bytes) -> bytes:
     pieces: list[bytes] = []
     done = 0
     while (at := wide.find(1, done)) >= 0:
-        start = folded.rfind(b" ", 0, at) + 1
+        start = max(folded.rfind(b" ", done, at) + 1, done)
+        start = max(folded.rfind(b"\n", start, at) + 1, start)
         stretch = _STRETCH.match(folded, start)
         assert stretch is not None
         pieces += (
@@ -53,7 +54,7 @@ def words_of(text: bytes) -> bytes:
 
 def count_words(words: bytes) -> int:
     """How many words `words_of` gave, in a fifth of the time that making a list of them takes."""
-    inside = np.frombuffer(b" " + words, np.uint8) != ord(" ")
+    inside = np.frombuffer(b" " + words, np.uint8) > ord(" ")
     return int(np.count_nonzero(inside[1:] > inside[:-1]))
 
 

@@ -44,9 +44,9 @@ class Counts(NamedTuple):
 
 
 def counted(words: bytes) -> Counts:
-    """`words` are parted by spaces, and none holds a character that JSON would have to escape."""
+    """`words` are parted by white space, and none holds a character that JSON would have to escape."""
     padded = b" " + words + b" " * 16
-    inside = np.frombuffer(padded, np.uint8) != ord(" ")
+    inside = np.frombuffer(padded, np.uint8) > ord(" ")
     edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
     starts, lengths = edges[::2].copy(), edges[1::2] - edges[::2]
     eights: Numbers = np.ndarray(len(padded) - 7, "<u8", padded, 0, (1,))

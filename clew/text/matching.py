@@ -26,7 +26,7 @@ class Matcher:
         self._table[np.bincount(slots, minlength=len(self._table)) > 1] = _SHARED
 
     def find(self, texts: list[bytes]) -> tuple[Places, Places]:
-        """For each occurrence in order, the number of its text and that of its word. Spaces part a text's words."""
+        """For each occurrence in order, the number of its text and that of its word."""
         padded = _padded(texts)
         starts, lengths, heads, slots = _cut(padded)
         numbers = self._table.take(slots)
@@ -59,7 +59,7 @@ def _eights(padded: bytes, starts: Places, lengths: Places) -> NDArray[np.uint64
 
 def _cut(padded: bytes) -> tuple[Places, Places, NDArray[np.uint64], Places]:
     """Each word's start, length, first eight bytes and slot."""
-    inside = np.frombuffer(padded, np.uint8) != ord(" ")
+    inside = np.frombuffer(padded, np.uint8) > ord(" ")
     edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
     starts, lengths = edges[::2].copy(), edges[1::2] - edges[::2]
     heads = _eights(padded, starts, lengths)

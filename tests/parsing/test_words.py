@@ -55,3 +55,8 @@ def test_the_fast_path_agrees_with_the_obvious_one():
 
 def test_a_long_text_in_another_script_keeps_every_word():
     assert words_of(("Слово, " * 5_000).encode()).decode().split() == ["слово"] * 5_000
+
+
+def test_line_ends_stay_between_words():
+    lines = words_of("One, two\nÉté à\nÇa\n—\nend".encode()).decode().split("\n")
+    assert [line.split() for line in lines] == [["one", "two"], ["été", "à"], ["ça"], [], ["end"]]
