@@ -297,7 +297,7 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     if "base_url" in given:
         from clew.seeds import seed_url
 
-        given["base_url"] = seed_url(given["base_url"]).partition("?")[0].removesuffix("/") + "/"
+        given["base_url"] = seed_url(given["base_url"]).partition("#")[0].partition("?")[0].removesuffix("/") + "/"
     for name in given.keys() & {"stopwords", "ca_bundle", "browser"}:
         given[name] = _absolute(given[name])
     if "stopwords" in given and not os.path.isfile(given["stopwords"]):

@@ -46,7 +46,7 @@ class LinkKind(IntEnum):
 
     ANCHOR = 0  # a, area
     FRAME = 1  # frame, iframe
-    REFRESH = 2  # meta refresh, or the Refresh header
+    REFRESH = 2  # meta refresh, the Refresh header, or a script that redirects
     PAGINATION = 3  # link rel=next or prev
     IMAGE = 4
     SCRIPT = 5
@@ -54,11 +54,13 @@ class LinkKind(IntEnum):
     MEDIA = 7  # audio, video, track, embed, object, fonts
     OTHER = 8  # any other link element
     TRANSLATION = 9  # link rel=alternate with hreflang
+    MENU = 10  # a choice in a drop-down list
 
 
 KIND_MASK: Final = 0x0F
 LAST_OUT_LINK: Final = int(LinkKind.FRAME)  # kinds up to here count as a page's out links
-FOLLOWED: Final = frozenset({*range(LinkKind.PAGINATION + 1), int(LinkKind.TRANSLATION)})  # kinds that lead to pages
+# The kinds that lead to pages.
+FOLLOWED: Final = frozenset({*range(LinkKind.PAGINATION + 1), int(LinkKind.TRANSLATION), int(LinkKind.MENU)})
 SIGN_OUT: Final = 0x10  # the link's text says that it signs the user out
 MALFORMED: Final = 0x20  # the link's text is no URL, and is kept as it was written
 NEXT_PAGE: Final = 0x40  # the link turns a page of a listing
@@ -238,7 +240,9 @@ class Page:
     title: str = ""
     heading: str = ""  # the first h1
     text: bytes = b""  # visible text, the title first
-    words: bytes = b""  # the words of `text` in order, case-folded, in UTF-8, parted by one or more spaces
+    words: bytes = (
+        b""  # the words of `text` in order, case-folded, in UTF-8, with spaces between them and its line ends
+    )
     word_count: int = 0
     links: list[Link] = field(default_factory=list)  # in document order, one for each URL and kind
     spellings: dict[str, str] = field(default_factory=dict)  # absolute links as written, where that differs

@@ -30,7 +30,7 @@ _DELIMITERS = "\t;,|"
 
 
 def seed_url(text: str) -> str:
-    """The normalised URL that a typed seed means."""
+    """The normalised URL that a typed seed means. It keeps the hash route of an app."""
     text = _unwrap(text)
     shown = _shown(text)
     if _PASSWORD.match(text) and "://" not in text and not text.lower().startswith("mailto:"):
@@ -38,10 +38,10 @@ def seed_url(text: str) -> str:
     if scheme := _SCHEME.match(text):
         if scheme[1].lower() not in ("http", "https"):
             raise UsageError(f"{shown} is not a web address. A seed starts with http:// or https://.")
-        url = normalise(text)
+        url = normalise(text, route=True)
     else:
         text = text.removeprefix("//")
-        url = normalise(f"http://{text}") if _BARE.match(text) else None
+        url = normalise(f"http://{text}", route=True) if _BARE.match(text) else None
     if url is None or not _HOST.fullmatch(split(url).host):
         raise UsageError(f"{shown} is not a URL. Write a seed like https://example.com/.")
     if "@" in url.split("/")[2]:

@@ -66,6 +66,7 @@ def test_a_missing_file_and_a_folder_are_told_apart(tmp_path):
         ("[::1]:81", "http://[::1]:81/"),
         ("//example.com/a", "http://example.com/a"),
         (' "<HTTPS://Example.com:443/A b#top>"\u200b ', "https://example.com/A%20b"),
+        ("example.com/#/docs?a=1", "http://example.com/#/docs?a=1"),
         ("“bücher.example”", "http://xn--bcher-kva.example/"),
         ("example.com/?to=http://a.test/", "http://example.com/?to=http://a.test/"),
         ("https://example.com/@me", "https://example.com/@me"),

@@ -9,6 +9,7 @@ from turbohtml import Element, Text
 from clew.models import FOLLOWED, NEXT_PAGE, NOFOLLOW, Hyperlink, Link, LinkKind
 from clew.parsing.css import references
 from clew.parsing.html import Tree, attribute
+from clew.parsing.navigation import menu_choices, script_redirects
 from clew.parsing.paging import MAX_CLASS, MAX_LABEL, flags_of_text, is_next_class, is_next_label
 from clew.parsing.resolving import Resolver, fragment_of
 from clew.parsing.spacing import one_line
@@ -111,6 +112,14 @@ class LinkReader:
             else:
                 self._embedded(element, tag)
         self._styles(tree)
+
+    def read_script_redirects(self, tree: Tree) -> None:
+        for written in script_redirects(tree.document):
+            self._add(written, LinkKind.REFRESH)
+
+    def read_menus(self, tree: Tree, url: str) -> None:
+        for written, label in menu_choices(tree.document, url, tree.encoding):
+            self._add(written, LinkKind.MENU, flags_of_text(label))
 
     def _styles(self, tree: Tree) -> None:
         sheets = [element.text for element in tree.by_tag["style"] if attribute(element, "type") in ("", "text/css")]

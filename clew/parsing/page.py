@@ -18,6 +18,7 @@ from clew.parsing.head import read_headers, read_metadata
 from clew.parsing.html import MAX_FLATTENED_TAGS, Tree, ids_of, tree_of
 from clew.parsing.layout import layout_of_file
 from clew.parsing.links import MAX_LINKS, LinkReader
+from clew.parsing.navigation import MAX_REDIRECT_WORDS
 from clew.parsing.prose import is_data
 from clew.parsing.resolving import MAX_BASE, Resolver, base_of
 from clew.parsing.sniffing import Format, format_of, is_feed_or_json
@@ -36,6 +37,7 @@ class _Draft:
     response: Response
     routes: bool
     agent: str
+    menus: bool = False
     page: Page = field(default_factory=Page)
     seconds: float = 0.0
     tree: Tree | None = None
@@ -43,24 +45,28 @@ class _Draft:
     link_texts: dict[Element, str] = field(default_factory=dict)
 
 
-def parse(response: Response, *, routes: bool = False, agent: str = AGENT) -> Page:
+def parse(response: Response, *, routes: bool = False, agent: str = AGENT, menus: bool = False) -> Page:
     """Read a response's text, words and links.
 
     With `routes`, links to pages keep a fragment that starts "#/" or "#!/", as rendered apps need.
     `agent` is the crawler's product token, in lower case: robots directives addressed to it apply.
+    With `menus`, the choices of drop-down menus are links too.
     """
-    return parse_all([response], routes, agent)[0][0]
+    return parse_all([response], routes, agent, menus)[0][0]
 
 
-def parse_all(responses: Sequence[Response], routes: bool = False, agent: str = AGENT) -> list[tuple[Page, float]]:
+def parse_all(
+    responses: Sequence[Response], routes: bool = False, agent: str = AGENT, menus: bool = False
+) -> list[tuple[Page, float]]:
     """Each page with the seconds that it took. All their trees are in memory at once."""
-    drafts = [_Draft(response, routes, agent) for response in responses]
+    drafts = [_Draft(response, routes, agent, menus) for response in responses]
     _take(_decode, drafts)
     built = [draft for draft in drafts if draft.tree]
-    for step in (_read_head, _read_text, _find_links):
+    for step in (_read_head, _read_text):
         _take(step, built)
-    for step in (_read_words, _classify):
-        _take(step, drafts)
+    _take(_read_words, drafts)
+    _take(_find_links, built)
+    _take(_classify, drafts)
     for draft in drafts:
         if draft.response.partial:
             _note_cut(draft.page, "only the start of it could be read from the archive")
@@ -137,6 +143,10 @@ def _find_links(draft: _Draft) -> None:
     assert tree
     reader = LinkReader(Resolver(draft.base, tree.encoding), draft.routes)
     reader.read(tree, draft.link_texts)
+    if page.word_count < MAX_REDIRECT_WORDS:
+        reader.read_script_redirects(tree)
+    if draft.menus:
+        reader.read_menus(tree, draft.response.final_url or draft.response.url)
     page.links, page.spellings, page.canonical = reader.links(), reader.spellings, reader.canonical
     page.hyperlinks = list(reader.hyperlinks)
     if reader.cut:

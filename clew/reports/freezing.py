@@ -14,9 +14,13 @@ from clew.store.pages import text_encodings
 
 
 def seeds(store: Store, settings: Settings) -> list[str]:
-    """An archive has no sitemaps, so the pages that only a sitemap led to become seeds too."""
+    """An archive has no sitemaps and its menus are not followed, so the pages that those led to become seeds."""
     sitemaps = stored.seed_sitemaps(store)
-    return [*(seed for seed in settings.seed if seed not in sitemaps), *stored.listed_pages(store)]
+    return [
+        *(seed for seed in settings.seed if seed not in sitemaps),
+        *stored.listed_pages(store),
+        *stored.menu_pages(store),
+    ]
 
 
 def responses(store: Store, settings: Settings) -> Iterator[Response]:

@@ -89,11 +89,11 @@ def _keys(settings: Settings, text: str) -> Iterator[str]:
     if ":" in text:
         yield text  # a malformed link is kept as it was written
     url = _meant(text)
-    routed = normalise(f"{url}#{text.partition('#')[2]}", route=True) if "#" in text else None
-    if routed and routed != url:  # a page of a rendered app
-        yield routed
+    if "#" in url:  # a page of a rendered app
+        yield url
         if "://" not in text:
-            yield "https" + routed.removeprefix("http")
+            yield "https" + url.removeprefix("http")
+        url = url.partition("#")[0]
     yield url
     if not url.startswith(WEB_PREFIXES):
         return

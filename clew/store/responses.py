@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from clew.models import Failure, Purpose, Response
-from clew.store.codec import decompress
+from clew.models import KIND_MASK, Failure, LinkKind, Purpose, Response
+from clew.store.codec import decompress, unpack_links
 from clew.store.database import Store
 
 _FETCHED = (
@@ -21,6 +21,16 @@ def listed_pages(store: Store) -> list[str]:
         AND (SELECT purpose FROM urls WHERE id = u.parent) = {Purpose.SITEMAP} ORDER BY id
     """
     return [url for (url,) in store.execute(query)]
+
+
+def menu_pages(store: Store) -> list[str]:
+    """The URLs that were fetched because a drop-down menu offers them."""
+    query = "SELECT url FROM json_each(?) JOIN urls u ON u.id = value WHERE u.parent = ? AND " + _FETCHED
+    found = []
+    for page, packed in store.execute("SELECT id, links FROM pages JOIN contents USING (seq) ORDER BY seq"):
+        if ids := [id for id, code in zip(*unpack_links(packed), strict=True) if code & KIND_MASK == LinkKind.MENU]:
+            found += [url for (url,) in store.execute(query, (json.dumps(ids), page))]
+    return found
 
 
 def seed_sitemaps(store: Store) -> set[str]:

@@ -91,7 +91,7 @@ class Reader:
                 plain.append(outcomes[-1])
             else:
                 outcomes.append(_special(response, purpose, self.agent))
-        pages = parse_all([each.response for each in plain], agent=self.agent)
+        pages = parse_all([each.response for each in plain], agent=self.agent, menus=not self.archive)
         for outcome, (page, seconds) in zip(plain, pages, strict=True):
             outcome.page, outcome.parse_time = page, seconds
             if not self.archive:
@@ -148,10 +148,10 @@ def _rendered(response: Response, before: Rendered, agent: str) -> Outcome:
     from clew.parsing.page import parse
 
     shown = replace(response, final_url=before.base)  # which its links are relative to
-    page = parse(shown, routes=True, agent=agent)
+    page = parse(shown, routes=True, agent=agent, menus=True)
     found = before.kept or scores(before, page)
     if not found["app"]:
-        page = parse(shown, agent=agent)
+        page = parse(shown, agent=agent, menus=True)
     known = {response.url, *(url for url, _, _ in page.links)}
     for written in filter(None, (*before.visited, before.base)):
         url = normalise(written, route=found["app"])

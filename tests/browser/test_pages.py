@@ -200,3 +200,9 @@ def test_no_browser_outlives_a_killed_crawl(tmp_path):
             process.kill()
             finish(process)
     wait_for(lambda: all(map(is_gone, children)))
+
+
+def test_a_seed_keeps_its_hash_route(crawl):
+    with Site({"/": shell('show(location.hash == "#/docs" ? "zebrafish" : "home")')}) as site:
+        (row,) = crawl(site.url("/#/docs"), **QUICK).rows("documents")
+    assert (row["url"], "zebrafish" in row["text"]) == (site.url("/#/docs"), True)

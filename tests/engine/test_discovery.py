@@ -192,3 +192,16 @@ def test_robots_directives_are_those_for_the_user_agent(crawl, site, agent, name
     )
     assert crawl(site.url(), user_agent=agent, **QUICK).paths == paths
     assert len(clew.HttpFetcher(delay=0, user_agent=agent).get_urls(site.url())) == len(paths) - 1
+
+
+def test_scripts_and_menus_lead_on_but_are_not_out_links(crawl, site, tmp_path):
+    site.routes |= {
+        "/": '<script>location.href = "/main"</script>',
+        "/main": "<select><option value=/y></select><form action=/read><select name=n><option>1</select></form>",
+        "/read?n=1": page("story"),
+    }
+    crawled = crawl(site.url(), **QUICK)
+    assert sorted(crawled.paths) == ["/", "/main", "/read?n=1", "/y"]
+    assert {row["out_links"] for row in crawled.rows("pages")} == {0}
+    clew.export_corpus(tmp_path / "frozen", crawled.state)
+    assert sorted(crawl(tmp_path / "frozen", state=tmp_path / "again").paths) == sorted(crawled.paths)

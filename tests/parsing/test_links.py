@@ -200,3 +200,42 @@ def test_numeric_hosts_and_ports_resolve_as_the_standard_says(host, port):
     for written in (f"http://{host}{port}/a", f"https://{host}{port}/a"):
         url, malformed, _ = Resolver(URL, "utf-8").target(written)
         assert (None if malformed else url) == resolve(URL, written)
+
+
+@pytest.mark.parametrize(
+    ("html", "leads_on"),
+    [
+        ('<script>location.href = "/x";</script>', True),
+        ("<script>window.location='/x'</script>Redirecting", True),
+        ("<script>setTimeout(() => top.location.replace(`/x`), 50)</script>", True),
+        ('<script>document.location.assign("\\/x")</script>', True),
+        ("<body onload=\"self.location.href='/x'\">", True),
+        ('<script>location.href = "/x" + language</script>', False),
+        ('<script>if (location.href == "/x") go(); var location = "/x"; shop.location = "/x"</script>', False),
+        ('<script>// location = "/x"\n/* location = "/x" */</script>', False),
+        (f'<script>location.href = "/x"</script>{"word " * 25}', False),
+    ],
+)
+def test_a_script_redirects_from_a_page_that_says_little(html, leads_on):
+    assert found(html) == [("/x", LinkKind.REFRESH)] * leads_on
+
+
+@pytest.mark.parametrize(
+    ("html", "paths"),
+    [
+        ("<select><option value=''>Go to<option value=/a>A<option value=b.html>B</select>", ["/a", "/dir/b.html"]),
+        ("<form method=post><input><select name=m onchange=go(this)><option value=/a></select></form>", ["/a"]),
+        (
+            "<form action='/r?old#f'><input type=hidden name=h value=1><select name=s><option value=''><option>é b"
+            "<option value=2><option disabled>3</select><input type=submit></form>",
+            ["/r?h=1&s=%C3%A9+b", "/r?h=1&s=2"],
+        ),
+        ("<base href=/b/><form><select name=s><option>1</select></form>", ["/dir/page?s=1"]),
+        ("<form method=POST><select name=s><option>1</select></form>", []),
+        ("<form><input name=q><select name=s><option value=/a><option>1</select></form>", []),
+        ("<select onchange=sort()><option value=price><option>N/A</select>", []),
+    ],
+)
+def test_drop_down_menus_give_links_when_asked_for(html, paths):
+    assert found(html, menus=True) == [(path, LinkKind.MENU) for path in paths]
+    assert found(html) == []
