@@ -4,9 +4,10 @@ with APPLICATIONS["wordpress"].open(folder) as site:
     status, headers, body = site.answer(site.seed)
 """
 
-from benchmarks.applications import dokuwiki, mediawiki, sphinx, wordpress
+from benchmarks.applications import dokuwiki, fossil, machina, mediawiki, oscar, sphinx, wordpress
 from benchmarks.applications.site import Application
 
 APPLICATIONS: dict[str, Application] = {
-    module.APPLICATION.name: module.APPLICATION for module in (wordpress, mediawiki, dokuwiki, sphinx)
+    module.APPLICATION.name: module.APPLICATION
+    for module in (wordpress, mediawiki, fossil, dokuwiki, oscar, machina, sphinx)
 }

@@ -1,5 +1,6 @@
 """Python's manual as Sphinx built it, served as static files."""
 
+import re
 import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -10,15 +11,9 @@ from benchmarks.applications.site import Application, RealPages
 
 
 def install(home: Path) -> RealPages:
-    """Every page that was written by hand is real. The generated indexes and the search form are not."""
-    sources = sorted((MANUAL / "_sources").rglob("*.rst.txt"))
-    paths = [str(source.relative_to(MANUAL / "_sources")).removesuffix(".rst.txt") + ".html" for source in sources]
-    linked = [path for path in paths if (MANUAL / path).exists() and not _is_orphan(path)]
-    return [[path] for path in linked]
-
-
-def _is_orphan(path: str) -> bool:
-    return ":orphan:" in (MANUAL / "_sources" / path).with_suffix(".rst.txt").read_text(encoding="utf-8")
+    """The real pages are those in the table of contents, which leaves out the generated indexes."""
+    paths = re.findall(r'class="reference internal" href="([^"#]+)"', (MANUAL / "contents.html").read_text("utf-8"))
+    return [[path] for path in dict.fromkeys(paths) if (MANUAL / path).exists()]
 
 
 def serve(home: Path, port: int) -> AbstractContextManager[None]:
