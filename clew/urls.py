@@ -3,10 +3,19 @@
 import re
 from typing import NamedTuple
 
-from ada_url import join_url, normalize_url
+from upa_url import URL
 
 WEB_PREFIXES = ("http://", "https://")
 _ROUTE = re.compile(r"!?/.")  # "#/" alone is the page itself
+
+
+def join(base: str | None, reference: str) -> str | None:
+    """The URL that a reference stands for, with its fragment; None if it is no URL."""
+    try:
+        url = URL.parse(reference, base) if base else URL.parse(reference)
+    except TypeError:  # it holds a lone surrogate
+        return None
+    return url.href if url else None
 
 
 def normalise(url: str, *, route: bool = False) -> str | None:
@@ -14,20 +23,16 @@ def normalise(url: str, *, route: bool = False) -> str | None:
 
     With `route`, a fragment that names a view of an app ("#/a" or "#!/a") stays.
     """
-    try:
-        url = normalize_url(url)
-    except ValueError:
+    if not (whole := join(None, url)):
         return None
-    document, _, fragment = url.partition("#")
-    return url if route and _ROUTE.match(fragment) else document
+    document, _, fragment = whole.partition("#")
+    return whole if route and _ROUTE.match(fragment) else document
 
 
 def resolve(base: str, reference: str) -> str | None:
     """Where a link on the page at `base` leads, without its fragment; None if it is no URL."""
-    try:
-        return join_url(base, reference).partition("#")[0]
-    except ValueError:
-        return None
+    url = join(base, reference)
+    return url and url.partition("#")[0]
 
 
 class Address(NamedTuple):

@@ -25,9 +25,9 @@ def prepare(name: str, extras: str = "") -> Path:
     )
     if not works and subprocess.call([sys.executable, "-m", "venv", folder]):
         sys.exit(f"Could not make {folder}. On Debian and Ubuntu, install the package python3-venv first.")
-    if subprocess.call(
-        [python, "-m", "pip", "install", "-q", "--disable-pip-version-check", "-e", f".{extras}"], cwd=ROOT
-    ):
+    # A dependency's newest release may have no wheel for this platform yet, and an older one needs no compiler.
+    options = ["-q", "--disable-pip-version-check", "--prefer-binary"]
+    if subprocess.call([python, "-m", "pip", "install", *options, "-e", f".{extras}"], cwd=ROOT):
         sys.exit("pip could not install the dependencies: check your connection, and run this again.")
     stamp.write_bytes(wanted)
     return python

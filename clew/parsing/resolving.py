@@ -5,13 +5,12 @@ import re
 from typing import TypeAlias
 from urllib.parse import quote_from_bytes
 
-from ada_url import join_url
 from xxhash import xxh3_64_hexdigest
 
 from clew.models import MALFORMED
 from clew.parsing.encoding import codec_of
 from clew.parsing.html import Tree
-from clew.urls import WEB_PREFIXES, normalise, resolve
+from clew.urls import WEB_PREFIXES, join, normalise, resolve
 
 MAX_UNFETCHABLE = 200  # characters kept of a link that is malformed, or not http(s)
 MAX_BASE = 2_048  # a longer <base> is ignored, because every link on the page would repeat it
@@ -148,10 +147,9 @@ def _target(base: str, reference: str, route: bool) -> Target:
             return base + address.removeprefix("/"), 0, None
     if reference[:5].lower() == "data:":
         return _digest_url(reference), 0, None
-    try:
-        url, mark, fragment = join_url(base, reference).partition("#")
-    except ValueError:
+    if not (joined := join(base, reference)):
         return reference[:MAX_UNFETCHABLE], MALFORMED, None
+    url, mark, fragment = joined.partition("#")
     if not url.startswith(WEB_PREFIXES):
         return url[:MAX_UNFETCHABLE], 0, None
     spelling = None

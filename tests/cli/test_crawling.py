@@ -148,7 +148,7 @@ def test_quick_commands_import_nothing_heavy(source, tmp_path, crawl, threads, c
     arguments = [sys.executable, "-X", "importtime", ROOT / "main.py", command]
     log = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    heavy = {"ada_url", "crawler", "jinja2", "lxml", "multiprocessing", "nltk", "numpy", "psutil", "requests", "rich"}
+    heavy = {"crawler", "jinja2", "lxml", "multiprocessing", "nltk", "numpy", "psutil", "requests", "rich", "upa_url"}
     assert "click" in imported
     assert not imported & heavy
 

@@ -1,16 +1,18 @@
 import random
 from io import BytesIO
 
+import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 import clew
+from clew.parsing.pdf import read_pdf
 from tests.server import Reply, Site, page
 
 SENTENCE = "Herons wait in the shallows for fish"
 
 
-def pdf(*texts):
+def pdf(*texts, algorithm=None):
     writer = PdfWriter()
     font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
     font = DictionaryObject({NameObject(name): NameObject(value) for name, value in font.items()})
@@ -20,6 +22,8 @@ def pdf(*texts):
         sheet.replace_contents(content)
         sheet[NameObject("/Resources")][NameObject("/Font")] = DictionaryObject({NameObject("/F1"): font})
     writer.add_metadata({"/Title": "Field guide", "/Padding": random.Random(1).randbytes(40_000).hex()})
+    if algorithm:
+        writer.encrypt("", "owner", algorithm=algorithm)
     writer.write(file := BytesIO())
     return file.getvalue()
 
@@ -58,3 +62,8 @@ def test_keeping_the_file_type_reads_the_sites_pdfs_and_no_other_sites(crawl, th
     ):
         crawled = crawl(site.url(), delay=0, keep="*.pdf")
     assert [row["url"] for row in crawled.rows("documents") if SENTENCE in row["text"]] == [site.url("/guide.pdf")]
+
+
+@pytest.mark.parametrize("algorithm", ["AES-128", "AES-256"])
+def test_a_pdf_that_is_encrypted_but_needs_no_password_is_read(algorithm):
+    assert read_pdf(pdf(SENTENCE, algorithm=algorithm)) == ("Field guide", SENTENCE, None)
