@@ -6,22 +6,22 @@ from functools import cache
 
 import webencodings
 
-from clew.parsing.sniffing import Format
-
 # To a browser these names mean larger character sets than they do to Python.
 _SUPERSETS = {"gbk": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949", "big5": "big5hkscs"}
 # A declaration that can be read as ASCII cannot be right about UTF-16.
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*=\s*["'](?!(?i:utf-16))([\w.:-]+)["']""")
 
 
-def declared_encoding(body: bytes, form: Format, *labels: str | None) -> str | None:
-    """The standard name for the first of `labels` that browsers know, or else for the body's XML declaration."""
+def declared_encoding(body: bytes, *labels: str | None, is_xml: bool) -> str | None:
+    """The standard name for the first of `labels` that browsers know, or else for the body's XML declaration.
+
+    Outside XML, the declaration gives way to a meta tag.
+    """
+    if (declaration := _XML_DECLARATION.match(body)) and (is_xml or b"charset" not in body):
+        labels = (*labels, declaration[1].decode())
     for label in labels:
         if label and label.isascii() and (encoding := webencodings.lookup(label)):
             return str(encoding.name)
-    declaration = _XML_DECLARATION.match(body)
-    if declaration and (form is Format.XML or (form is Format.HTML and b"charset" not in body)):
-        return declared_encoding(b"", form, declaration[1].decode())
     return None
 
 

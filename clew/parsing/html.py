@@ -22,7 +22,11 @@ MAX_FLATTENED_TAGS = 200_000  # each costs BeautifulSoup a kilobyte
 _INDEXED = ("abbr", "base", "h1", "meta", "style", "template", "time", "title")
 _SIZE = turbohtml.XPath("count(//*)")
 _TOO_DEEP = turbohtml.XPath(f"boolean({'/*' * MAX_DEPTH})")
-_SELF_CLOSED = re.compile(rb"<(?!br\b)([A-Za-z][\w:.-]*+)([^<>]*+)(?<=/)>")
+_XML_MARKUP = re.compile(
+    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:]]>|\Z)"
+    r"|<(?!br\b)(?P<empty>[A-Za-z][\w:.-]*+)[^<>]*+(?<=/)>|<(?P<raw>/?(?:script|style))(?=[\s>])",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +41,22 @@ class Tree:
 
 
 def tree_of(body: bytes, encoding: str | None, is_xhtml: bool = False) -> Tree:
-    """Decode and parse. A byte order mark overrules `encoding`, which overrules meta tags and detection."""
-    if is_xhtml:  # in which <script/> is a whole element
-        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
-    document, size = _parse(body, encoding)
-    encoding, cut = (document.encoding or "utf-8").lower(), False
+    """Decode and parse. A byte order mark overrules `encoding`, which overrules meta tags and detection.
+
+    Without either, XHTML is UTF-8, and its meta tags count only if its bytes are not.
+    """
+    text = None
+    if is_xhtml:
+        text, encoding = decode(body, encoding or _undeclared_encoding(body))
+        document, size = _parse(text := _xhtml_as_html(text), None)
+    else:
+        document, size = _parse(body, encoding)
+        encoding = (document.encoding or "utf-8").lower()
+    cut = False
     if size >= MAX_DEPTH and _TOO_DEEP(document):
         from clew.parsing.flattening import flatten  # BeautifulSoup is slow to import and seldom needed
 
-        pieces = decode(body, encoding)[0].split("<", MAX_FLATTENED_TAGS + 1)
+        pieces = (text or decode(body, encoding)[0]).split("<", MAX_FLATTENED_TAGS + 1)
         cut = len(pieces) > MAX_FLATTENED_TAGS + 1
         document, size = _parse(flatten("<".join(pieces[: MAX_FLATTENED_TAGS + 1])), None)
     by_tag = _index(document)
@@ -68,6 +79,29 @@ def ids_of(tree: Tree) -> list[str]:
 def attribute(element: Element, name: str) -> str:
     """An attribute's value, or "" if the element lacks it."""
     return element.attr(name) or ""
+
+
+def _undeclared_encoding(xhtml: bytes) -> str:
+    try:
+        xhtml.decode()
+    except UnicodeDecodeError:
+        return (_parse(xhtml, None)[0].encoding or "utf-8").lower()
+    return "utf-8"
+
+
+def _xhtml_as_html(text: str) -> str:
+    """Rewrite what HTML reads differently from XML: empty elements such as <script/>, and CDATA sections."""
+    in_raw_text = False  # of a script or a style, in which HTML reads no character references
+
+    def rewrite(match: re.Match[str]) -> str:
+        nonlocal in_raw_text
+        if match["cdata"] is not None:
+            return match["cdata"].replace("</", r"<\/") if in_raw_text else turbohtml.escape(match["cdata"])
+        if match["raw"]:
+            in_raw_text = not match["raw"].startswith("/")
+        return f"{match[0]}</{match['empty']}>" if match["empty"] else match[0]
+
+    return _XML_MARKUP.sub(rewrite, text)
 
 
 def _parse(markup: bytes | str, encoding: str | None) -> tuple[Document, int]:

@@ -103,9 +103,10 @@ def _decode(draft: _Draft) -> None:
     page.is_html = form is Format.HTML
     if form is Format.BINARY:
         return
-    declared = declared_encoding(body, form, response.charset, charset)
+    is_xml = form is Format.XML or media_type.endswith("xml")
+    declared = declared_encoding(body, response.charset, charset, is_xml=is_xml)
     if page.is_html:
-        draft.tree = tree_of(body, declared, is_xhtml=media_type.endswith("xml"))
+        draft.tree = tree_of(body, declared, is_xhtml=is_xml)
         page.encoding = draft.tree.encoding
     else:
         content, page.encoding = decode(body, declared)

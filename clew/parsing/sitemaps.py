@@ -9,7 +9,6 @@ from lxml import etree
 
 from clew.models import Response
 from clew.parsing.encoding import declared_encoding
-from clew.parsing.sniffing import Format
 from clew.system.textfiles import decode
 from clew.urls import WEB_PREFIXES, normalise, resolve
 
@@ -122,7 +121,7 @@ def _as_utf8(body: bytes) -> bytes:
     """The text in valid UTF-8, without what XML would refuse before its declaration, and without that."""
     text = decode(body, "utf-8")[0]
     if "\ufffd" in text:  # the standard demands UTF-8, so a declaration counts only if the bytes are not that
-        text = decode(body, declared_encoding(body.lstrip(), Format.XML))[0]
+        text = decode(body, declared_encoding(body.lstrip(), is_xml=True))[0]
     body = text.encode().lstrip()
     return body[declaration.end() :].lstrip() if (declaration := _DECLARATION.match(body)) else body
 

@@ -116,3 +116,29 @@ def test_a_meta_tag_after_long_inline_styles_is_found():
 def test_a_repeated_content_type_keeps_the_pages_links_and_charset(values):
     page = read("мир <a href=/a></a>".encode("koi8-r"), None, headers=[("content-type", value) for value in values])
     assert (page.words.decode().split(), [link[0] for link in page.links]) == (["мир"], ["http://site.test/a"])
+
+
+@pytest.mark.parametrize(
+    ("declared", "meta", "encoding"),
+    [
+        ('encoding="koi8-r"', "utf-8", "koi8-r"),
+        ('encoding="utf-8"', "koi8-r", "utf-8"),
+        ("", "koi8-r", "utf-8"),
+        ("", "koi8-r", "koi8-r"),
+        ('encoding="utf-16"', "utf-8", "utf-16"),
+    ],
+)
+def test_xhtml_obeys_its_xml_declaration_before_its_meta_tag(declared, meta, encoding):
+    body = f'<?xml version="1.0" {declared}?><html><head><meta charset="{meta}"/><script/></head><p>мир</p></html>'
+    assert words(body.encode(encoding), "application/xhtml+xml") == ["мир"]
+
+
+def test_xhtml_keeps_cdata_as_text():
+    body = """<html><head><title><![CDATA[Q&amp;A]]></title><style/>
+        <style><![CDATA[p > b { background: url("/a.png?b&c") }]]></style>
+        <script>//<![CDATA[\n write("</script><a href='/written'>hidden</a>") //]]></script></head>
+        <!-- <![CDATA[ --><p><![CDATA[if a < b: <a href="/shown"/>]]> <a href="/real">done</a></p></html>"""
+    page = read(body, "application/xhtml+xml")
+    assert page.text.translate(None, b"\2\3") == b'Q&amp;A\nif a < b: <a href="/shown"/> done'
+    assert sorted(url for url, _, _ in page.links) == ["http://site.test/a.png?b&c", "http://site.test/real"]
+    assert words("<p><![CDATA[comment]]>text") == ["text"]
