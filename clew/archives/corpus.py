@@ -35,6 +35,7 @@ from clew.archives.record import (
 )
 from clew.errors import ClewError
 from clew.models import Failure, Response
+from clew.system.files import new_folder
 from clew.urls import resolve
 
 MANIFEST = "clew-corpus.json"
@@ -154,12 +155,9 @@ def write_corpus(
     """Write records that the starter code finds. Gives (kept, dropped) for URLs that share a key."""
     collisions = []
     digest = xxh3_64()
-    try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise ClewError(f"{folder} is not an empty folder; name a new one for the corpus.")
-        folder.mkdir(parents=True, exist_ok=True)
+    with new_folder(folder) as draft:
         for response in responses:
-            path = folder / file_name(course_key(response.url))
+            path = draft / file_name(course_key(response.url))
             record = _record(response)
             if path.exists():  # the folder is the set of keys seen, so memory does not grow
                 first = decode(path.read_bytes())
@@ -170,11 +168,7 @@ def write_corpus(
             data = encode(record)
             path.write_bytes(data)
             digest.update(data)
-        (folder / MANIFEST).write_text(Manifest(seeds, scope, digest.hexdigest()).dump() + "\n", "utf-8")
-    except OSError as error:
-        raise ClewError(
-            f"The corpus cannot be written to {folder} ({error.strerror}); name another folder, or make room."
-        ) from None
+        (draft / MANIFEST).write_text(Manifest(seeds, scope, digest.hexdigest()).dump() + "\n", "utf-8")
     return collisions
 
 

@@ -16,6 +16,7 @@ from clew.archives.directory import Shelf, gone, is_clutter
 from clew.archives.record import course_key
 from clew.errors import ClewError
 from clew.models import Response
+from clew.system.files import new_folder
 from clew.urls import split
 
 BOOKKEEPING = "bookkeeping.json"
@@ -171,19 +172,12 @@ class JsonPages(_Edition):
 
 def write_json_pages(folder: Path, pages: Iterable[tuple[str, str, str]]) -> None:
     """Write each URL, text and encoding. Indexers read every file that they find, so there is no manifest."""
-    try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise ClewError(f"{folder} is not an empty folder; name a new one for the pages.")
-        folder.mkdir(parents=True, exist_ok=True)
+    with new_folder(folder) as draft:
         for url, content, encoding in pages:
-            host = folder / re.sub(r"[^a-z0-9-]", "_", split(url).host)
+            host = draft / re.sub(r"[^a-z0-9-]", "_", split(url).host)
             host.mkdir(exist_ok=True)
             page = json.dumps({"url": url, "content": content, "encoding": encoding})
             (host / f"{sha256(url.encode()).hexdigest()}.json").write_text(page, "ascii")
-    except OSError as error:
-        raise ClewError(
-            f"The pages cannot be written to {folder} ({error.strerror}); name another folder, or make room."
-        ) from None
 
 
 def is_page(name: str) -> bool:

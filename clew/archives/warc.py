@@ -200,8 +200,16 @@ def _read(spot: _Spot, url: str) -> Response:
         announced = dict(_headers(record)).get("Content-Length", "")
         response.body, response.size = None, int(announced) if re.fullmatch("[0-9]{1,18}", announced) else 0
     response.partial = bool(body) and any(map(record.rec_headers.get_header, ("WARC-Truncated", "WARC-Segment-Number")))
-    response.location = redirect_target(response)
+    response.location, response.fetched_at = redirect_target(response), _date(record)
     return response
+
+
+def _date(record: Any) -> float | None:
+    with suppress(ValueError):
+        date = datetime.fromisoformat(record.rec_headers.get_header("WARC-Date", ""))
+        if 1970 <= date.year < 3000:  # Windows can write no other
+            return date.replace(tzinfo=UTC).timestamp()
+    return None
 
 
 def _status(record: Any) -> int:

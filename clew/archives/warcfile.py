@@ -185,7 +185,10 @@ def _drain(stream: Any) -> None:
 
 
 def _decode(body: bytes, headers: Any, truncated: bool) -> bytes:
-    transfer = (headers.get_header("Transfer-Encoding") or "").lower()
+    content, transfer = (
+        ",".join(value for name, value in headers.headers if name.lower() == wanted).lower()
+        for wanted in ("content-encoding", "transfer-encoding")
+    )
     if "chunked" in transfer:
         body = ChunkedDataReader(io.BytesIO(body)).read()
-    return uncoded(body, f"{headers.get_header('Content-Encoding') or ''},{transfer}", truncated)
+    return uncoded(body, f"{content},{transfer}", truncated)

@@ -43,6 +43,7 @@ class Redirects:
         if looped and not (outcome.with_cookies and entry.hops < COOKIE_HOPS):
             return Failure("too-many-redirects", "its redirects go round in a loop")
         frontier.finish(entry.id, Fate.REDIRECTED, status=outcome.response.status, target=target)
+        frontier.amend(entry.id, redirected_at=outcome.response.fetched_at)
         if "#" in (outcome.response.header("location") or ""):  # which replaces the fragment of any link to it
             anchors.add(self._store, entry.id, (anchors.pack_names([], [], is_html=False), b"", b""))
         if looped:

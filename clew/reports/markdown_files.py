@@ -7,10 +7,10 @@ from urllib.parse import unquote
 
 from xxhash import xxh3_64_hexdigest
 
-from clew.errors import ClewError
 from clew.parsing.markdown import markdown_of
 from clew.store import texts
 from clew.store.database import Store
+from clew.system.files import new_folder
 from clew.text.pages import PageText, page_reader
 
 MAX_NAME_BYTES = 100  # which leaves room for the folder within Windows' 260 characters
@@ -19,16 +19,10 @@ MAX_NAME_BYTES = 100  # which leaves room for the folder within Windows' 260 cha
 def write_markdown(store: Store, folder: Path) -> int:
     """Write into a new or empty folder, and return the number of files."""
     written = 0
-    try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise ClewError(f'"{folder}" is not an empty folder: name a new one for the Markdown files.')
-        folder.mkdir(parents=True, exist_ok=True)
-        with page_reader(store) as read:
-            for page in read(texts.in_crawl_order(store)):
-                (folder / file_name(page.stored.url)).write_bytes(_document(page).encode())
-                written += 1
-    except OSError as error:
-        raise ClewError(f'Cannot write to "{folder}" ({error.strerror}): name another folder, or make room.') from error
+    with new_folder(folder) as draft, page_reader(store) as read:
+        for page in read(texts.in_crawl_order(store)):
+            (draft / file_name(page.stored.url)).write_bytes(_document(page).encode())
+            written += 1
     return written
 
 

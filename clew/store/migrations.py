@@ -50,6 +50,12 @@ STEPS = {
             WHERE name = 'settings' AND json_extract(value, '$.stopwords') = 'english';
     """,
     2: """
+        ALTER TABLE urls ADD COLUMN redirected_at REAL;
+        UPDATE urls SET redirected_at = coalesce(  -- it was not kept, and these are the nearest times that were
+            (SELECT fetched_at FROM pages WHERE pages.id = urls.target),
+            (SELECT fetched_at FROM pages WHERE pages.id = urls.parent),
+            (SELECT min(fetched_at) FROM pages)
+        ) WHERE fate = 'redirected';
     """,
 }
 

@@ -57,13 +57,13 @@ def responses(store: Store) -> Iterator[Response]:
     """Of a live crawl, which keeps its bodies."""
     for url, fate, status, rule, reason, location, headers, body, size, fetched_at in store.execute(
         "SELECT u.url, fate, u.status, rule, reason, (SELECT url FROM urls t WHERE t.id = u.target), headers, body,"
-        " size, fetched_at FROM urls u LEFT JOIN pages USING (id) LEFT JOIN contents USING (seq)"
-        f" WHERE {_FETCHED} ORDER BY id"
+        " size, iif(fate = 'redirected', redirected_at, fetched_at)"
+        f" FROM urls u LEFT JOIN pages USING (id) LEFT JOIN contents USING (seq) WHERE {_FETCHED} ORDER BY id"
     ):
         if fate == "failed":  # without its status, or a 200 that was cut short would be read back as a page
             yield Response(url, failure=Failure(rule, reason))
         elif fate == "redirected":
-            yield Response(url, status or 302, body=b"", location=location)
+            yield Response(url, status or 302, body=b"", location=location, fetched_at=fetched_at)
         else:
             pairs = tuple((name, value) for name, value in json.loads(headers))
             yield Response(url, status, pairs, body and decompress(body), size, fetched_at=fetched_at)

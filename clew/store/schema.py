@@ -34,7 +34,8 @@ CREATE TABLE urls (
     trap INTEGER NOT NULL DEFAULT 0,
     family TEXT,                   -- the closed family that it waits on
     status INTEGER,
-    target INTEGER                 -- where it redirects
+    target INTEGER,                -- where it redirects
+    redirected_at REAL             -- when it did, if the source says
 );
 CREATE INDEX urls_by_family ON urls (family) WHERE family IS NOT NULL;
 CREATE INDEX urls_failed ON urls (rule) WHERE fate = 'failed';

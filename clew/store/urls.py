@@ -53,6 +53,7 @@ class Changes(TypedDict, total=False):
     trail: int
     band: int | None
     turn: int | None
+    redirected_at: float | None
 
 
 Best: TypeAlias = tuple[Level, int, int, int]

@@ -1,7 +1,8 @@
-"""Replacing a file so that a reader, or a kill, finds the old contents or the new and never a part."""
+"""Replacing a file or a folder so that a reader, or a kill, finds the old contents or the new and never a part."""
 
 import errno
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -71,12 +72,51 @@ def _replace(path: Path, chunks: Iterable[str], beside: bool) -> Path:
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """Where to write a file's next contents. The draft is removed unless it has been put in the file's place."""
+    """Where to write a file's or a folder's next contents. The draft is removed unless it has been put in place."""
     _remove_abandoned_drafts(path)
     draft = path.parent.joinpath(f".{path.name}.{os.getpid()}.draft")
     try:
         yield draft
     finally:
+        _remove(draft)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Where to write the contents of a new or empty folder, which gets them only once they are all there."""
+    try:
+        real = path.resolve()  # a symbolic link stays one
+        _remove_abandoned_drafts(inside := real / "clew")
+        if real.exists() and (not real.is_dir() or any(real.iterdir())):
+            raise ClewError(f'"{path}" is not an empty folder: name a new one.')
+        if real.exists() and not _can_be_replaced(real):
+            with draft_of(inside) as draft:
+                draft.mkdir()
+                yield draft
+                for name in os.listdir(draft):
+                    os.rename(draft / name, real / name)
+            return
+        with draft_of(real) as draft:
+            draft.mkdir(parents=True)
+            if real.exists():
+                shutil.copymode(real, draft)
+            yield draft
+            with suppress(FileNotFoundError):
+                real.rmdir()  # Windows renames nothing over a folder
+            draft.rename(real)
+    except OSError as error:
+        raise write_error(path, error, "PATH") from error
+
+
+def _can_be_replaced(folder: Path) -> bool:
+    """Not a mounted volume, nor the folder that the user's shell is in."""
+    return not (os.path.ismount(folder) or folder == Path.cwd()) and os.access(folder.parent, os.W_OK)
+
+
+def _remove(draft: Path) -> None:
+    if draft.is_dir():
+        shutil.rmtree(draft, ignore_errors=True)
+    else:
         draft.unlink(missing_ok=True)
 
 
@@ -88,8 +128,9 @@ def _remove_abandoned_drafts(path: Path) -> None:
         if draft.name.startswith(prefix) and owner.isdigit():
             import psutil
 
-            if not psutil.pid_exists(int(owner)):
-                draft.unlink(missing_ok=True)
+            # In a container, every run may have the same process ID.
+            if not psutil.pid_exists(int(owner)) or (int(owner) == os.getpid() and draft.is_dir()):
+                _remove(draft)
 
 
 def write_error(path: Path, error: OSError, flag: str = "--output") -> ClewError:

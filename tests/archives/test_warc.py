@@ -248,3 +248,18 @@ def test_a_header_value_is_written_as_it_came(tmp_path, value):
 def test_the_report_names_a_page_that_the_archive_holds_in_part(crawl, tmp_path, field):
     (tmp_path / "a.warc").write_bytes(record(http(), field))
     assert "only the start of it could be read" in crawl(str(tmp_path / "a.warc")).report
+
+
+@pytest.mark.parametrize("lines", [["gzip, chunked"], ["gzip", "chunked"]])
+def test_every_transfer_coding_is_undone(warc, lines):
+    body = gzip.compress(TEXT)
+    framed = http(b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body), *(f"Transfer-Encoding: {line}" for line in lines))
+    assert fetch(warc(record(framed))).body == TEXT
+
+
+@pytest.mark.parametrize(
+    ("date", "seconds"), [("2001-09-09T01:46:40Z", 1e9), ("2001-09-09T01:46:40.5Z", 1e9 + 0.5), ("soon", None)]
+)
+def test_a_response_has_its_records_date(warc, date, seconds):
+    response = fetch(warc(record(http(), f"WARC-Date: {date}")))
+    assert (response.body, response.fetched_at) == (TEXT, seconds)

@@ -1,10 +1,13 @@
 import csv
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -175,6 +178,60 @@ def test_a_warc_holds_redirects_errors_and_assets_and_passes_warcio_check(crawl,
     assert records[site.url("/a.png")] == ("200", b"\x89PNG\r\n")
     checked = subprocess.run([sys.executable, "-m", "warcio.cli", "check", "-v", path], capture_output=True, text=True)
     assert (checked.returncode, checked.stdout.count("digest pass")) == (0, len(records) + 1)
+
+
+def test_every_warc_record_is_dated_when_it_was_fetched(crawl, site, tmp_path, monkeypatch):
+    from warcio import ArchiveIterator
+
+    monkeypatch.setattr("clew.downloader.http.time", SimpleNamespace(time=lambda: 1e9, monotonic=time.monotonic))
+    clew.export_warc(tmp_path / "live.warc", crawl(site.url(), delay=0).state)
+    clew.export_warc(tmp_path / "again.warc", crawl(tmp_path / "live.warc", state=tmp_path / "offline").state)
+    for name in ("live.warc", "again.warc"):
+        with open(tmp_path / name, "rb") as file:
+            records = [record for record in ArchiveIterator(file) if record.rec_type == "response"]
+        dates = {(record.http_headers.get_statuscode(), record.rec_headers["WARC-Date"]) for record in records}
+        assert dates == {(status, "2001-09-09T01:46:40Z") for status in ("200", "301", "404")}
+
+
+DIE_AT_THE_SECOND_FILE = """
+import itertools, os, sys, clew
+
+def die(event, details, count=itertools.count()):
+    if event == "open" and details[1] == "w" and "frozen" in str(details[0]) and next(count):
+        os._exit(9)
+
+sys.addaudithook(die)
+getattr(clew, sys.argv[1])(sys.argv[2], sys.argv[3])
+"""
+
+
+@pytest.mark.parametrize("export", ["export_corpus", "export_markdown", "export_dev"])
+@pytest.mark.parametrize("place", ["new", "empty", "current"])
+def test_a_killed_export_leaves_nothing_that_passes_for_one_or_blocks_the_next(
+    crawled, tmp_path, monkeypatch, export, place
+):
+    def files(folder):
+        return sorted(path.relative_to(folder) for path in folder.rglob("*"))
+
+    whole, folder = tmp_path / "whole" / "frozen", tmp_path / "out" / "frozen"
+    getattr(clew, export)(whole, crawled.state)
+    if place != "new":
+        folder.mkdir(parents=True)
+    monkeypatch.chdir(folder if place == "current" else tmp_path)
+    command = [sys.executable, "-c", DIE_AT_THE_SECOND_FILE, export, folder, crawled.state]
+    assert subprocess.run(command, env=os.environ | {"PYTHONPATH": str(running.ROOT)}).returncode == 9
+    assert list(folder.glob("[!.]*")) == []
+    getattr(clew, export)(folder, crawled.state)
+    assert files(folder.parent) == files(whole.parent)
+    assert os.listdir()  # the shell is not left in a folder that has gone
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows files have no modes")
+def test_an_export_keeps_its_empty_folders_mode_and_a_link_to_it(crawled, tmp_path):
+    (folder := tmp_path / "private").mkdir(0o700)
+    (link := tmp_path / "link").symlink_to(folder)
+    assert clew.export_markdown(link, crawled.state) == len(os.listdir(folder)) > 0
+    assert (link.is_symlink(), folder.stat().st_mode & 0o777) == (True, 0o700)
 
 
 def test_urls_that_share_a_corpus_record_are_reported(crawl):

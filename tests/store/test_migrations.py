@@ -9,6 +9,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from warcio import ArchiveIterator
 
 import clew
 from clew.store.database import writing
@@ -114,3 +115,10 @@ def test_a_live_crawl_that_the_release_paused_is_read_and_resumed(tmp_path, monk
     ]
     assert resumed.result.progress.state == "finished"
     assert clew.summary(state)["figures"]["depths"] == {"0": 1, "1": 3, "2": 3, "3": 3, "sitemap": 2}
+
+
+def test_a_redirect_that_a_release_saved_is_dated_by_its_target(tmp_path):
+    clew.export_warc(tmp_path / "a.warc", unpacked("live/format-1.sqlite3.gz", tmp_path / "state").path)
+    with open(tmp_path / "a.warc", "rb") as file:
+        dates = {each.rec_headers["WARC-Target-URI"]: each.rec_headers["WARC-Date"] for each in ArchiveIterator(file)}
+    assert dates[f"{HOME}/old"] == dates[f"{HOME}/1"] != dates[None]
