@@ -123,6 +123,13 @@ class Failure:
     reason: str
 
 
+class Secrets(NamedTuple):
+    """What must not be stored of the user's --header values. See downloader/redaction.py."""
+
+    placeholders: tuple[tuple[str, str], ...]  # each spelling of a secret, and what stands in for it
+    credentials: tuple[tuple[str, str], ...]  # whole headers, named in lower case, however short their values
+
+
 @_sent_often
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -140,6 +147,7 @@ class Request:
     payload: bytes | None = None
     public_only: bool = False  # refuse to connect to an address that is not public
     pdf: bool = False  # a PDF counts as "text" too
+    secrets: Secrets | None = None  # set when `headers` hold the user's own
 
 
 @dataclass(frozen=True, slots=True)

@@ -216,8 +216,8 @@ class Settings:
         return {"": 0.5} | dict(map(_delay, self.delay))
 
     @property
-    def headers(self) -> list[tuple[str, str]]:
-        return [_header(text) for text in self.header]
+    def headers(self) -> tuple[tuple[str, str], ...]:
+        return tuple(map(_header, self.header))
 
     def saved(self) -> dict[str, Any]:
         """What the state keeps. Of each header, that is the name alone; `cluster` and `fetch` serve one run."""

@@ -20,6 +20,9 @@ _SCRIPT = files("clew.browser").joinpath("page.js").read_text("utf-8")
 _DROPPED = frozenset(
     {"content-encoding", "content-length", "transfer-encoding", "content-disposition", "link", "alt-svc"}
 )
+# A cookie's bytes that are not UTF-8 are surrogates to us. The browser would lose those, but keeps private-use letters.
+_TO_BROWSER = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}
+_FROM_BROWSER = {letter: surrogate for surrogate, letter in _TO_BROWSER.items()}
 _Cookies = dict[tuple[str, str, str], dict[str, Any]]  # by domain, path and name
 
 
@@ -138,7 +141,8 @@ class Tab:
         if self._current and kind != "Document":
             payload = b"".join(base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
             url = normalise(request["url"]) or ""
-            response = await self._current[2].answer(kind, request["method"], url, request["headers"], payload or None)
+            headers = {name: value.translate(_FROM_BROWSER) for name, value in request["headers"].items()}
+            response = await self._current[2].answer(kind, request["method"], url, headers, payload or None)
         elif self._current and event["frameId"] == self._frame:
             response = self._navigation(request, *self._current[:2])
         with suppress(Error):  # the page may have gone meanwhile
@@ -163,11 +167,14 @@ class Tab:
         if self._cookies:
             await self.context.clear_cookies()
         self._cookies = {}
-        if visit.cookies:
+        cookies = [
+            each | {key: each[key].translate(_TO_BROWSER) for key in ("name", "value")} for each in visit.cookies
+        ]
+        if cookies:
             try:
-                await self.context.add_cookies(list(visit.cookies))  # type: ignore[arg-type]
+                await self.context.add_cookies(cookies)  # type: ignore[arg-type]
             except Error:  # one that the browser dislikes must not cost the rest
-                for cookie in visit.cookies:
+                for cookie in cookies:
                     with suppress(Error):
                         await self.context.add_cookies([cookie])  # type: ignore[list-item]
             self._cookies = await self._held_cookies()
@@ -184,7 +191,7 @@ class Tab:
 
 def _setting(cookie: dict[str, Any]) -> Response:
     """An answer that would set a browser's cookie."""
-    parts = [f"{cookie['name']}={cookie['value']}", f"Path={cookie['path']}"]
+    parts = [f"{cookie['name']}={cookie['value']}".translate(_FROM_BROWSER), f"Path={cookie['path']}"]
     if cookie["domain"].startswith("."):
         parts.append(f"Domain={cookie['domain']}")
     if cookie["expires"] > 0:
@@ -195,10 +202,11 @@ def _setting(cookie: dict[str, Any]) -> Response:
 
 def _reply(response: Response) -> dict[str, Any]:
     lines = [f"{name}: {value}" for name, value in response.headers if name not in _DROPPED and "\0" not in value]
+    head = "\0".join(lines or ["x-empty: 1"]).translate(_TO_BROWSER).encode()
     return {
         "responseCode": response.status,
         "responsePhrase": "OK",  # the browser refuses a status that it has no phrase for
-        "binaryResponseHeaders": base64.b64encode("\0".join(lines or ["x-empty: 1"]).encode()).decode(),
+        "binaryResponseHeaders": base64.b64encode(head).decode(),
         "body": base64.b64encode(response.body or b"").decode(),
     }
 

@@ -45,7 +45,8 @@ class _Answer(http.client.HTTPResponse):
     """A response whose head is tidied before http.client parses it.
 
     Left alone, that takes 103 Early Hints for the answer and a head that is cut short for a whole one. It also
-    drops every header after a malformed line, and refuses more than 100 lines.
+    drops every header after a malformed line, refuses more than 100 lines, and knows "chunked" only when that is the
+    one transfer coding.
     """
 
     def begin(self) -> None:
@@ -59,6 +60,9 @@ class _Answer(http.client.HTTPResponse):
             super().begin()
         finally:
             self.fp = stream
+        last_coding = ",".join(self.headers.get_all("transfer-encoding", [])).rpartition(",")[2]
+        if last_coding.strip().lower() == "chunked" and self.status not in (204, 304):
+            self.chunked, self.chunk_left, self.length = True, None, None
 
 
 def _lines(stream: io.BufferedReader) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Reading a live response's body: within the size limit, free of its content codings, and only if it is wanted.
+"""Reading a live response's body: within the size limit, free of its codings, and only if it is wanted.
 
 urllib3 can undo the codings too, but takes a compressed body that is cut short for a whole one.
 """
@@ -48,8 +48,8 @@ def drain(answer: HTTPResponse) -> None:
 
 def read_body(request: Request, response: Response, answer: HTTPResponse) -> bytes | None:
     """The decoded body, or None if only text is wanted and its first bytes show that it is none."""
-    declared = ",".join([value for name, value in response.headers if name == "content-encoding"])
-    codings = [coding.strip() for coding in declared.lower().split(",")]
+    declared = ",".join(answer.headers.getlist("content-encoding") + answer.headers.getlist("transfer-encoding"))
+    codings = [coding for label in declared.lower().split(",") if (coding := label.strip()) != "chunked"]
     if len(codings) > MAX_CODINGS or "zstd" in codings or "compress" in codings:
         raise FetchError("protocol", "the body is compressed in a way that was not asked for")
     pieces = plain = _received(answer)

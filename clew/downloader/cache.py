@@ -8,6 +8,12 @@ from clew.models import Response
 from clew.store.fetching import PreviousCrawl
 from clew.store.folder import StateFolder
 
+# These describe the stored body or a connection. Many servers put a default Content-Type on a 304.
+_NOT_UPDATED = frozenset(
+    {"content-encoding", "content-length", "content-range", "content-type"}
+    | {"connection", "keep-alive", "proxy-connection", "te", "transfer-encoding", "upgrade"}
+)
+
 
 class HttpCache:
     """Earlier responses, by URL. With no such crawl, or a damaged one, everything is fetched afresh."""
@@ -46,13 +52,13 @@ def conditions(earlier: Response) -> list[tuple[str, str]]:
 
 
 def revalidated(earlier: Response, answer: Response) -> Response:
-    """The earlier page, as a 304 has confirmed it."""
-    fresh = {
-        name: value
-        for name, value in answer.headers
-        if name in ("etag", "last-modified", "date", "cache-control", "expires")
-    }
-    headers = (*(pair for pair in earlier.headers if pair[0] not in fresh), *fresh.items())
+    """The earlier page, with the headers of the 304 that confirmed it (RFC 9111, 3.2)."""
+    hop_by_hop = {name.strip() for name in (answer.header("connection") or "").lower().split(",")}
+    updated = {name for name, _ in answer.headers} - hop_by_hop - _NOT_UPDATED
+    headers = (
+        *(pair for pair in earlier.headers if pair[0] not in updated),
+        *(pair for pair in answer.headers if pair[0] in updated),
+    )
     return replace(
         earlier, headers=headers, fetched_at=answer.fetched_at, load_time=answer.load_time, private=answer.private
     )

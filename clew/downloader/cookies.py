@@ -8,8 +8,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from functools import cache
+from ipaddress import ip_address
 from typing import Final, NamedTuple
 
+from publicsuffixlist import PublicSuffixList
+
+from clew.downloader.redaction import SHORTEST_SECRET, secrets_of
 from clew.models import Response
 from clew.store import fetching
 from clew.store.database import Store
@@ -17,16 +22,16 @@ from clew.urls import Address, split
 
 log = logging.getLogger("clew")
 
-MAX_COOKIE_BYTES: Final = 4096  # of one Set-Cookie header
+MAX_COOKIE_BYTES: Final = 4096  # of a name and its value together
+MAX_ATTRIBUTE_BYTES: Final = 1024
 MAX_PER_DOMAIN: Final = 50
 MAX_HEADER_BYTES: Final = 8000  # servers refuse a longer Cookie header, and with it every later request
 MAX_COOKIES: Final = 10_000
 MAX_AGE: Final = 10.0**9  # seconds
-SHORTEST_SECRET: Final = 8  # characters; shorter text turns up inside other text by chance
 
 _CONTROL: Final = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _SECONDS: Final = re.compile(r"-?[0-9]+")
-_PUBLIC_SUFFIX: Final = re.compile(r"[^.]+|(?:ac|co|com|edu|gov|govt|int|mil|net|org)\.[a-z]{2}")  # the common ones
+_public_suffixes = cache(PublicSuffixList)  # it reads the list that came with the package, once a cookie needs it
 
 
 class Cookie(NamedTuple):
@@ -69,14 +74,14 @@ class Cookies:
         found = [
             cookie
             for cookie in self.held(address.host)
-            if (address.scheme == "https" or not cookie.secure) and _is_within(address.path, cookie.path)
+            if (not cookie.secure or _is_secure(address)) and _is_within(address.path, cookie.path)
         ]
         pairs = []
         room = MAX_HEADER_BYTES
         for cookie in sorted(found, key=lambda cookie: -len(cookie.path)):
-            if len(cookie.pair) <= room:
+            if (size := _size(cookie.pair)) <= room:
                 pairs.append(cookie.pair)
-                room -= len(cookie.pair) + 2
+                room -= size + 2
         return "; ".join(pairs) or None
 
     def held(self, host: str) -> list[Cookie]:
@@ -112,7 +117,7 @@ class Cookies:
             self._on_change(domain, [])
 
 
-def saved_jar(store: Store, headers: Iterable[tuple[str, str]]) -> Cookies:
+def saved_jar(store: Store, headers: tuple[tuple[str, str], ...]) -> Cookies:
     """A crawl's cookies, saved with each checkpoint, in files that only their owner can read.
 
     `headers` are the user's. Their values are never saved, even when a site sends one back as a cookie.
@@ -120,9 +125,11 @@ def saved_jar(store: Store, headers: Iterable[tuple[str, str]]) -> Cookies:
     given = {part.strip() for _, value in headers for part in value.split(";")}
     words = {word.strip('"') for part in given for word in (part.partition("=")[2], *part.split())}
     secrets = [word for word in words if len(word) >= SHORTEST_SECRET]
+    if redacted := secrets_of(headers, ()):
+        secrets += [spelling for spelling, _ in redacted.placeholders]
 
     def is_given(cookie: Cookie) -> bool:
-        return cookie.pair in given or any(secret in cookie.value for secret in secrets)
+        return cookie.pair in given or any(secret in cookie.pair for secret in secrets)
 
     def save(domain: str, cookies: list[Cookie]) -> None:
         fetching.save_cookies(store, domain, [cookie for cookie in cookies if not is_given(cookie)])
@@ -143,14 +150,16 @@ def saved_jar(store: Store, headers: Iterable[tuple[str, str]]) -> Cookies:
 
 def _parse(line: str, source: Address) -> Cookie | None:
     """Sections 5.2 and 5.3: an attribute that cannot be read is ignored, and of two that can, the last counts."""
-    if len(line) > MAX_COOKIE_BYTES or _CONTROL.search(line):
-        return None
     pair, *attributes = line.split(";")
     # Browsers take text with no "=" for a value with no name.
     name, value = (part.strip(" \t") for part in (pair.split("=", 1) if "=" in pair else ("", pair)))
+    if _size(name + value) > MAX_COOKIE_BYTES or _CONTROL.search(line):
+        return None
     domain, path, expires, max_age, flags = "", "", None, None, set()
     for attribute in attributes:
         key, _, text = (part.strip(" \t") for part in attribute.partition("="))
+        if _size(text) > MAX_ATTRIBUTE_BYTES:
+            continue
         match key.lower():
             case "expires":
                 with suppress(ValueError, OverflowError):
@@ -163,9 +172,11 @@ def _parse(line: str, source: Address) -> Cookie | None:
                 path = text if text.startswith("/") else ""
             case flag:
                 flags.add(flag)
-    if not domain or (domain == source.host and _PUBLIC_SUFFIX.fullmatch(domain)):
+    if domain and f".{domain}" in _domains_of(source.host):
+        domain = f".{domain}"
+    elif domain in ("", source.host):
         domain = source.host
-    elif (domain := f".{domain}") not in _domains_of(source.host) or _PUBLIC_SUFFIX.fullmatch(domain[1:]):
+    else:
         return None
     if max_age is not None:
         expires = time.time() + max_age
@@ -174,12 +185,25 @@ def _parse(line: str, source: Address) -> Cookie | None:
 
 
 def _domains_of(host: str) -> list[str]:
-    """The domains whose cookies a host gets."""
-    domains = [host, f".{host}"]
-    if not host.rpartition(".")[2].isdigit():
-        labels = host.split(".")
-        domains += ["." + ".".join(labels[at:]) for at in range(1, len(labels) - 1)]
-    return domains
+    """The domains whose cookies a host gets: itself, and its parents that are below its public suffix."""
+    labels = host.split(".")
+    site = None if labels[-1].isdigit() else _public_suffixes().privatesuffix(host)
+    parents = len(labels) - site.count(".") - host.endswith(".") if site else 0
+    return [host, *("." + ".".join(labels[at:]) for at in range(parents))]
+
+
+def _is_secure(address: Address) -> bool:
+    """Browsers trust loopback as they do TLS."""
+    if address.scheme == "https" or f".{address.host}".removesuffix(".").endswith(".localhost"):
+        return True
+    try:
+        return ip_address(address.host.strip("[]")).is_loopback
+    except ValueError:
+        return False
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def _is_within(path: str, prefix: str) -> bool:

@@ -14,6 +14,7 @@ import requests
 import urllib3
 
 from clew.downloader import adapter, body, guard
+from clew.downloader.redaction import redacted, restored
 from clew.downloader.sockets import FetchError, exchange, tls_context
 from clew.models import REDIRECTS, Failure, Request, Response
 from clew.urls import WEB_PREFIXES, normalise, resolve, split
@@ -39,7 +40,7 @@ def fetch(request: Request) -> Response:
     exchange.begin(start + request.timeout, request.public_only)
     proxy = None
     try:
-        prepared = _prepare(request)
+        prepared = _prepare(restored(request))
         proxy = _proxy_for(exchange.origin)
         with closing(_send(prepared, request, proxy)) as answer:
             _read(answer, request, response, proxy)
@@ -52,7 +53,7 @@ def fetch(request: Request) -> Response:
     response.load_time = time.monotonic() - start
     # With no answer, when the request left is unknown, and the latest moment is the polite one to assume.
     response.sent_after = exchange.sent_at - start if response.status and exchange.sent_at else response.load_time
-    return response
+    return redacted(response, request.secrets)
 
 
 def close() -> None:
@@ -105,7 +106,7 @@ def _read(answer: urllib3.HTTPResponse, request: Request, response: Response, pr
     if answer.status == 408 and exchange.reused:
         response.failure = STALE
         return
-    response.headers = tuple([(name.lower(), _text(value)) for name, value in answer.headers.iteritems()])
+    response.headers = tuple([_header(name.lower(), value) for name, value in answer.headers.iteritems()])
     response.size = length if (length := answer.length_remaining or 0) < _LONGEST else 0
     if answer.status < 300 and body.is_wanted(request, response.media_type):
         response.body = body.read_body(request, response, answer)
@@ -183,9 +184,12 @@ def _bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def _text(value: str) -> str:
-    """http.client reads a header as Latin-1, but most that are not ASCII are UTF-8."""
+def _header(name: str, value: str) -> tuple[str, str]:
+    """http.client reads a header as Latin-1, but most that are not ASCII are UTF-8.
+
+    A cookie must go back byte for byte, so in Set-Cookie the other bytes become surrogates, which `_bytes` undoes.
+    """
     try:
-        return value if value.isascii() else value.encode("latin-1").decode()
+        return name, value.encode("latin-1").decode(errors="surrogateescape" if name == "set-cookie" else "strict")
     except UnicodeError:
-        return value
+        return name, value

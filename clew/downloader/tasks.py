@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from clew.downloader.cache import conditions
 from clew.downloader.cookies import Cookies
+from clew.downloader.redaction import secrets_of
 from clew.downloader.robots import as_robots_request
 from clew.models import Entry, Outcome, Purpose, Request, Response, Verdict
 from clew.parsing import sitemaps
@@ -82,6 +83,8 @@ def request_for(task: Task, settings: Settings, trusted: set[str], cookies: Cook
         body = "any"
     pdf = body == "text" and bool(settings.keep) and Patterns(settings.keep).match(task.address)
     request = Request(task.address.url, sent, body, settings.timeout, limit, ca_bundle=settings.ca_bundle, pdf=pdf)
+    if task.address.origin in trusted:
+        request = replace(request, secrets=secrets_of(settings.headers, settings.seed))
     if not task.waiting:
         return request
     return replace(

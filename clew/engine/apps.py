@@ -18,6 +18,7 @@ from clew.browser.notes import HostVerdict
 from clew.browser.visit import TABS, Terms, View, Visit
 from clew.downloader.cookies import Cookie
 from clew.downloader.downloader import Downloader
+from clew.downloader.redaction import redacted, secrets_of
 from clew.downloader.tasks import Task
 from clew.engine.pipeline import Pipeline
 from clew.engine.visits import Visits
@@ -237,7 +238,8 @@ class Apps:
         # The validators are the shell's, and say nothing of the data behind it.
         headers = [pair for pair in document.headers if pair[0] not in _STALE_HEADERS]
         headers.append(("content-type", "text/html; charset=utf-8"))
-        return replace(document, headers=tuple(headers), body=view.html, size=len(view.html), rendered=before)
+        shown = replace(document, headers=tuple(headers), body=view.html, size=len(view.html), rendered=before)
+        return redacted(shown, secrets_of(self._settings.headers, self._settings.seed))  # a script may show a cookie
 
     def _conclude(self, candidate: Candidate, outcome: Outcome) -> Outcome:
         task, document = candidate.task, candidate.document
@@ -251,9 +253,8 @@ class Apps:
             # A page that has nothing to say and leaves is a redirect. One that reloads needs a reason: a new cookie.
             moved = target != task.address.url or candidate.new_cookies
             if moved and self._pipeline.policy.scope.match(split(target)):
-                return Outcome(
-                    Response(document.url, document.status, location=target), with_cookies=candidate.new_cookies
-                )
+                redirect = Response(document.url, document.status, location=target, fetched_at=document.fetched_at)
+                return Outcome(redirect, with_cookies=candidate.new_cookies)
         self._record(candidate, scores["app"])
         if scores["app"] or target or self._settings.render == "always":
             return outcome

@@ -8,6 +8,7 @@ from functools import partial
 
 from clew.browser.visit import FILES, MAX_FILE_REQUESTS, Subrequest
 from clew.downloader.downloader import Downloader
+from clew.downloader.redaction import secrets_of
 from clew.downloader.retries import may_pass
 from clew.downloader.tasks import Task
 from clew.frontier.policy import Policy
@@ -112,7 +113,7 @@ class Subrequests:
         headers = {name.lower(): value for name, value in asked.headers.items() if name.lower() not in _OURS}
         headers["user-agent"] = settings.user_agent
         # A stranger's page must not be able to act in the user's name.
-        if address.origin in trusted and self._home.origin in trusted:
+        if is_trusted := address.origin in trusted and self._home.origin in trusted:
             for name, value in settings.headers:
                 both = name.lower() == "cookie" and "cookie" in headers
                 headers[name.lower()] = f"{value}; {headers['cookie']}" if both else value
@@ -127,6 +128,7 @@ class Subrequests:
             payload=asked.payload,
             # A name that looks public may lead anywhere, which only shows when it is looked up.
             public_only=not (self._home_is_private or self._policy.scope.match(address)),
+            secrets=secrets_of(settings.headers, settings.seed) if is_trusted else None,
         )
         task = Task(address, request=request, reply=reply, judged=True)
         self._downloader.add(task)

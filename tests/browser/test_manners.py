@@ -144,3 +144,30 @@ def test_pages_that_fill_the_memory_for_waiting_ones_still_get_their_answers(cra
     pages = {f"/{name}": shell(f'fetch("/data").then(() => show("{prose(name)}"))') for name in "abc"}
     with Site({"/": page("home", *pages), **pages}) as site:
         assert {"aaa", "baa", "caa"} <= words(crawl(site.url(), delay=0.05)).keys()
+
+
+def test_a_secret_that_a_script_shows_is_not_stored(crawl):
+    secret = "k7heron4711"
+    code = """fetch("/me").then(answer => answer.text()).then(token => fetch(`/data?k=${token}`))
+        .then(answer => answer.text()).then(text => document.body.append(`${text} ${document.cookie}`))"""
+    routes = {
+        "/": Reply(showing(prose("shown"), code), headers={"set-cookie": f"copy={secret}"}),
+        "/me": secret,
+        f"/data?k={secret}": "welcome",
+    }
+    with Site(routes) as site:
+        (row,) = crawl(site.url(), header=[f"X-Token: {secret}"], **QUICK).rows("documents")
+    assert ("welcome copy=redacted" in row["text"], secret in str(row)) == (True, False)
+
+
+def test_latin_1_cookies_pass_through_the_browser_unchanged(crawl):
+    latin = {"set-cookie": ["first=caf\xe9", "plain=1"]}
+    routes = {
+        "/": Reply(showing(prose("shown") + "<a href=/next>on</a>", "fetch('/data')"), headers=latin),
+        "/data": Reply("", headers={"set-cookie": "second=th\xe9"}),
+        "/next": "next",
+    }
+    with Site(routes) as site:
+        assert crawl(site.url(), **QUICK).paths == ["/", "/next"]
+    sent = {each.path: each.headers["Cookie"] for each in site.arrivals}
+    assert (sent["/data"], sent["/next"]) == ("first=caf\xe9; plain=1", "first=caf\xe9; plain=1; second=th\xe9")

@@ -27,6 +27,23 @@ def keep(jar, url, *lines):
         (HOME, "a=1; Domain=other.test", "http://other.test/", False),
         (HOME, "a=1; Domain=test", "http://other.test/", False),
         ("http://one.co.uk/", "a=1; Domain=co.uk", "http://two.co.uk/", False),
+        ("http://one.github.io/", "a=1; Domain=github.io", "http://two.github.io/", False),
+        ("http://one.github.io/", "a=1; Domain=one.github.io", "http://www.one.github.io/", True),
+        ("http://github.io/", "a=1; Domain=github.io", "http://two.github.io/", False),
+        ("http://github.io/", "a=1; Domain=github.io", "http://github.io/", True),
+        ("http://www.gov.si/", "a=1; Domain=gov.si", "http://e.gov.si/", True),
+        ("http://www.amazonaws.com/", "a=1; Domain=amazonaws.com", "http://b.s3.amazonaws.com/", False),
+        ("http://a.xn--55qx5d.cn/", "a=1; Domain=xn--55qx5d.cn", "http://b.xn--55qx5d.cn/", False),
+        ("http://a.com./", "a=1; Domain=com.", "http://b.com./", False),
+        ("http://www.a.com./", "a=1; Domain=a.com.", "http://a.com./", True),
+        ("http://127.0.0.1/", "a=1; Domain=127.0.0.1", "http://127.0.0.1/", True),
+        ("http://127.0.0.2/", "a=1; Secure", "http://127.0.0.2/", True),
+        ("http://[::1]/", "a=1; Secure", "http://[::1]/", True),
+        ("http://localhost/", "a=1; Secure", "http://localhost/", True),
+        ("http://app.localhost/", "a=1; Secure", "http://app.localhost/", True),
+        ("http://localhost.test/", "a=1; Secure", "http://localhost.test/", False),
+        ("http://192.0.2.1/", "a=1; Secure", "http://192.0.2.1/", False),
+        (HOME, "a=1; Path=/" + "x" * 5000, HOME, True),
         ("http://127.0.0.1/", "a=1; Domain=0.0.1", "http://127.0.0.1/", False),
         ("http://127.0.0.1:81/", "a=1", "http://127.0.0.1:81/", True),
         ("http://localhost:81/", "a=1", "http://localhost:81/", True),
@@ -90,3 +107,10 @@ def test_a_full_jar_forgets_the_host_unused_for_longest(monkeypatch):
     jar.header("http://a.test/")
     keep(jar, "http://c.test/", "c=1")
     assert [jar.header(f"http://{name}.test/") for name in "abc"] == ["a=1", None, "c=1"]
+
+
+@pytest.mark.parametrize(
+    ("value", "sent"), [("1" * 4095, True), ("1" * 4096, False), ("é" * 2048, False)], ids=["fits", "long", "wide"]
+)
+def test_the_size_limit_counts_the_bytes_of_the_name_and_the_value(value, sent):
+    assert keep(Cookies(), HOME, f"a={value}; Path=/; HttpOnly").header(HOME) == (f"a={value}" if sent else None)

@@ -397,3 +397,19 @@ def test_a_proxy_that_refuses_or_is_down_is_named_without_its_password(monkeypat
 @pytest.mark.parametrize("url", ["", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:x/", "http://a b/"])
 def test_a_url_that_cannot_be_fetched_fails_without_raising(url):
     assert fetch(Request(url)).failure.cause == "protocol"
+
+
+@pytest.mark.parametrize(
+    ("head", "body"),
+    [
+        (b"Transfer-Encoding: gzip, chunked", gzip.compress(b"hello")),
+        (b"Transfer-Encoding: gzip\r\nTransfer-Encoding: Chunked", gzip.compress(b"hello")),
+        (b"Transfer-Encoding: identity,chunked\r\nContent-Length: 2", b"hello"),
+        (b"Transfer-Encoding: gzip, chunked\r\nContent-Encoding: br", gzip.compress(brotli.compress(b"hello"))),
+    ],
+    ids=["list", "two lines", "identity", "with a content coding"],
+)
+def test_every_transfer_coding_is_undone(head, body):
+    framed = b"%b%b\r\n\r\n%x\r\n%b\r\n" % (OK, head, len(body), body)
+    assert get(raw(framed + b"0\r\n\r\n")).body == b"hello"
+    assert get(raw(framed)).failure.cause == "protocol"

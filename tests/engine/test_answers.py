@@ -157,6 +157,16 @@ def test_a_restart_revalidates_the_previous_crawls_pages(crawl, cached):
         assert conditional(cached) == ["/", "/dated"]
 
 
+def test_a_304_updates_the_stored_headers_but_not_those_of_the_body(crawl):
+    first = Reply(page("home", "/a"), headers={"etag": '"1"', "x-kept": "old", "x-list": ["a", "b"]})
+    fresh = {"x-robots-tag": "nofollow", "x-list": ["c", "d"], "content-type": "image/png"}
+    confirmed = Reply(b"", 304, fresh | {"connection": "x-hop", "x-hop": "1"})
+    with Site({"/": lambda handler: confirmed if handler.headers["If-None-Match"] else first, "/a": "a"}) as site:
+        before = crawl(site.url(), **QUICK).rows("pages")[0]["headers"]
+        (row,) = crawl(site.url(), restart=True, **QUICK).rows("pages")
+    assert row["headers"] == before | {"x-robots-tag": "nofollow", "x-list": "c, d"}
+
+
 def test_pages_younger_than_max_age_are_reused_without_a_request(crawl, cached):
     before = crawl(cached.url(), **QUICK).rows("pages")
     cached.arrivals.clear()

@@ -97,3 +97,11 @@ def test_a_headers_value_is_not_saved_when_the_site_sets_it_as_a_cookie(crawl, t
     with Site({"/": home, "/a": "a"}) as site:
         crawl(site.url(), header=[header], **QUICK)
     assert (holders(tmp_path), len(holders(tmp_path, "midnight"))) == ([], 1)
+
+
+def test_a_cookie_goes_back_byte_for_byte_even_after_a_pause(crawl):
+    cookies = ["latin=caf\xe9", "utf8=caf\xc3\xa9"]  # the server reads and writes headers as Latin-1
+    with Site({"/": Reply(page("", "/a", "/b"), headers={"set-cookie": cookies}), "/a": "a", "/b": "b"}) as site:
+        crawl(site.url(), max_pages=2, **QUICK)
+        crawl(max_pages=9)
+    assert [each.headers["Cookie"] for each in site.arrivals if each.path in ("/a", "/b")] == ["; ".join(cookies)] * 2
