@@ -75,11 +75,10 @@ def _crawl_generated(pages: int, folder: Path | None, corpora: Path | None) -> d
         if (crawled := clew.status(state.path).pages) != pages:
             raise RuntimeError(f"the crawl found {crawled} of {pages} pages")
         with reading(state) as store:
-            words, urls = store.one("SELECT count(*) FROM words"), store.one("SELECT max(id) FROM urls")
+            urls = store.one("SELECT max(id) FROM urls")
         return {
             "pages": pages,
             "urls": urls,
-            "distinct_words": words,
             "seconds": run.seconds,
             "ms_a_page": 1000 * run.seconds / pages,
             "cpu_ms_a_page": 1000 * run.cpu_seconds / pages,

@@ -133,10 +133,13 @@ def pause(state: StrPath = DEFAULT_STATE) -> bool:
     return True
 
 
-def report(state: StrPath = DEFAULT_STATE, *, format: str | None = None, **options: Any) -> Path:
+def report(
+    state: StrPath = DEFAULT_STATE, *, format: str | None = None, parallel: bool = False, **options: Any
+) -> Path:
     """Write a crawl's report as text, HTML or JSON, and return where. The options are those of the report.
 
     It goes to `output`, whose suffix chooses the format if none is given, or else beside the crawl's own report.
+    With `parallel`, a large crawl's words are counted by workers, which import your script as those of `run` do.
     """
     from clew.reports import format_named_by, rendered
     from clew.reports.answers import answers
@@ -149,7 +152,8 @@ def report(state: StrPath = DEFAULT_STATE, *, format: str | None = None, **optio
         if format != format_named_by(path) and not named:
             path = path.with_suffix(".txt" if format == "text" else f".{format}")
         check_output(path, store.folder, settings)
-        chunks = rendered(store, settings, answers(store, settings), format)
+        found = answers(store, settings, settings.worker_count if parallel else 1)
+        chunks = rendered(store, settings, found, format)
         return save_report(path, chunks, store.folder, keep_other=not named)
 
 

@@ -51,7 +51,7 @@ PARAMETERS = {
     "export_markdown": "folder state",
     "export_warc": "file state",
     "pause": "state",
-    "report": "state format options",
+    "report": "state format parallel options",
     "run": "source state restart retry_failed seeds crawler on_progress options",
     "search": "query state limit on_progress",
     "status": "state",

@@ -106,7 +106,7 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
             say(f"  {label:<16}{best.url} ({best.count:,} {unit})")
     for label, counts in (("Top own words", found.top_own_words), ("Top words", found.top_words)):
         if counts:
-            say(f"  {label:<16}{', '.join(word for word, _ in counts[:8])}")
+            say(f"  {label:<16}{', '.join(top.word for top in counts[:8])}")
     links, settings = result._links, result._settings
     hint = " (--check-links asks for more)" if links.unchecked and settings.live and not settings.check_links else ""
     if result._may_pass:

@@ -34,7 +34,7 @@ _output_option = click.option("--output", metavar="FILE", help="Write here inste
 def report(state: str, format: str | None, output: str | None, **options: Any) -> None:
     """Write the report again, as text, HTML or JSON, perhaps with other options."""
     if output != "-":
-        path = api.report(state, format=format, output=output, **options)
+        path = api.report(state, format=format, output=output, parallel=True, **options)
         is_partial = api.status(state).state not in (State.FINISHED, State.LIMITED)
         if path.is_file():  # a device may be standard output itself
             say(f"The {'partial ' if is_partial else ''}report is in {path}")
@@ -43,7 +43,7 @@ def report(state: str, format: str | None, output: str | None, **options: Any) -
     from clew.reports.answers import answers
 
     with api.opened(state, options) as (store, settings):
-        emit(rendered(store, settings, answers(store, settings), format or "text"), None)
+        emit(rendered(store, settings, answers(store, settings, settings.worker_count), format or "text"), None)
 
 
 @click.command()

@@ -72,7 +72,7 @@ def run(
         on_progress=on_progress,
     ) as ended:  # fmt: skip
         store, settings = ended.store, ended.plan.settings
-        found, graph = answers(store, settings), Graph(store)
+        found, graph = answers(store, settings, settings.worker_count), Graph(store)
         report = Path(settings.output) if ended.undone else write_report(store, settings, found, graph)
         if ended.failure:
             raise Stalled(f"{ended.failure} {NO_RESTART}") if restart else ended.failure

@@ -31,7 +31,7 @@ class Observer(Protocol):
     """The user's own counting."""
 
     def split_words(self, url: str, page: Page) -> None:
-        """Replace a page's words, if the user has a tokenizer."""
+        """Count a page's words again, if the user has a tokenizer."""
 
     def count(self, download: Download) -> None:
         """See one of the unique pages."""

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from clew import edition
 from clew.browser.notes import unrendered_notice
 from clew.reports.gaps import Gap, gaps
-from clew.reports.vocabulary import word_counts
 from clew.scope import Patterns
 from clew.settings import Settings
 from clew.store import figures as stored
@@ -20,7 +19,7 @@ from clew.traps import families
 from clew.version import VERSION
 
 if TYPE_CHECKING:
-    from clew.text.tally import Spread
+    from clew.text.tally import TopWord
 
 LARGE_FAMILY = 1000  # pages of one shape that earn a second look
 LARGE_SHARE = 0.25  # or, from a tenth of that size, this share of a crawl that a limit had to stop
@@ -71,10 +70,8 @@ class Answers:
     most_links: Best | None
     longest_page: Best | None
     longest_of_any_kind: Best | None
-    top_words: list[tuple[str, int]]
-    top_own_words: list[tuple[str, int]]
-    spread: "dict[str, Spread]"  # of each of the top words
-    own_spread: "dict[str, Spread]"
+    top_words: "list[TopWord]"
+    top_own_words: "list[TopWord]"
     downloaded: int
     traps: list[TrapGroup]
     large_families: list[tuple[str, int]]
@@ -85,12 +82,12 @@ class Answers:
     shortfalls: list[str]  # and its others
 
 
-def answers(store: Store, settings: Settings) -> Answers:
+def answers(store: Store, settings: Settings, workers: int = 1) -> Answers:
+    """With several `workers`, processes may be started, and they import the script that is running."""
     from clew.reports.top_words import top_words  # NumPy is slow to import
 
     state = state_of(store)
-    commonest = list(islice(word_counts(store, settings), settings.top))
-    own = top_words(store, settings, [word for word, _ in commonest])
+    commonest, own = top_words(store, settings, workers)
     kinds = stored.pages_by_kind(store)
     pages = store.meta.pages
     queued = store.meta.counts.get("queued", 0)
@@ -111,9 +108,7 @@ def answers(store: Store, settings: Settings) -> Answers:
         longest_page=_best(stored.leader(store, "words", prose=not settings.count_all)),
         longest_of_any_kind=_best(stored.leader(store, "words")),
         top_words=commonest,
-        top_own_words=own.own,
-        spread=own.spread,
-        own_spread=own.own_spread,
+        top_own_words=own,
         downloaded=stored.count_downloads(store),
         traps=traps,
         large_families=_large_families(store, smallest),
@@ -205,7 +200,8 @@ def definitions(settings: Settings) -> dict[str, str]:
         "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
         "longest": f"By visible words, title and stop words included, among {among}.",
         "words": f"Over {'all' if literal else 'prose'} pages{without}{', by stem' * settings.stem}.",
-        "own_words": "Counted as the top words are, but without each page's title and its site's menus and footers."
+        "own_words": "Counted as the top words are, but without each page's title and the lines that its host or folder"
+        " repeats, such as menus and footers."
         + " Pages marked noindex are left out, unless the first page is one." * (not literal)
         + " Each page loses the stop words of its own language." * (settings.stopwords == AUTO),
         "unfetched": "A trap is never fetched, so it counts whether or not the source holds a page for it.",

@@ -14,11 +14,12 @@ from clew.reports.hops import Hop, cleaned
 from clew.reports.links import Graph
 from clew.reports.pairing import GONE, Crawl
 from clew.settings import Settings
-from clew.store import database, urls
+from clew.store import urls
 from clew.store.database import Store
 from clew.store.figures import html_pages, pages_by_host
 from clew.store.pairing import Seen
 from clew.store.progress import State
+from clew.store.scratch import scratch
 from clew.system.terminal import printable
 from clew.urls import WEB_PREFIXES
 
@@ -118,8 +119,8 @@ def compare(old: Store, new: Store) -> Comparison:
     # A course's corpus does not tell http from https, so what is compared with one may not either.
     on_the_web = all(urls.get(store, 1).key.startswith(WEB_PREFIXES) for store in (old, new))
     identity: Callable[[str], str] = str if on_the_web else course_key
-    with database.scratch() as scratch:
-        older, newer = Crawl(scratch, "old", old, identity), Crawl(scratch, "new", new, identity)
+    with scratch() as file:
+        older, newer = Crawl(file, "old", old, identity), Crawl(file, "new", new, identity)
         hidden = older.hidden_from(newer)
         finished = found.new.state is State.FINISHED
         pairs = older.urls.pages_of_either(newer.urls)

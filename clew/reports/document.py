@@ -53,11 +53,9 @@ def plain_answers(found: Answers) -> dict[str, Any]:
         "subdomains": dict(found.subdomains),
         **{name: plain[name] for name in as_they_are},
         "top_words": [
-            {"word": word, "count": count, **plain["spread"].get(word, {})} for word, count in found.top_words
+            row if row["pages"] else {"word": row["word"], "count": row["count"]} for row in plain["top_words"]
         ],
-        "top_own_words": [
-            {"word": word, "count": count, **plain["own_spread"][word]} for word, count in found.top_own_words
-        ],
+        "top_own_words": plain["top_own_words"],
         "traps": plain["traps"],
         "large_families": dict(found.large_families),
         "other_urls": [{"fate": fate, "rule": rule or None, "count": count} for fate, rule, count in found.set_aside],

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
-from clew.reports.vocabulary import word_counts
+from clew.reports.vocabulary import collocations, word_counts
 from clew.settings import Settings
 from clew.store import anchors, graph, texts, urls
 from clew.store import exports as stored
@@ -112,8 +112,6 @@ def words(store: Store, settings: Settings) -> Iterator[Row]:
 
 
 def phrases(store: Store, settings: Settings) -> Iterator[Row]:
-    from clew.reports.phrases import collocations
-
     for phrase, count, score in collocations(store, settings):
         yield {"phrase": phrase, "count": count, "score": score}
 

@@ -15,7 +15,7 @@ from clew.store.figures import downloads
 from clew.system.terminal import printable
 
 if TYPE_CHECKING:
-    from clew.text.tally import Spread
+    from clew.text.tally import TopWord
 
 WIDTH = 100
 
@@ -77,11 +77,11 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
         yield f"Of any kind: {_best(found.longest_of_any_kind, 'word')}"
 
     yield from heading(f"Top {settings.top} words", how["words"])
-    yield from _words(found.top_words, found.spread)
+    yield from _words(found.top_words)
 
     if found.top_own_words:
         yield from heading(f"Top {settings.top} own words", how["own_words"])
-        yield from _words(found.top_own_words, found.own_spread)
+        yield from _words(found.top_own_words)
 
     yield from heading(
         f"Traps: {sum(group.skipped for group in found.traps)}",
@@ -95,13 +95,13 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
         yield from (f"{pages:>9}  {name}" for name, pages in found.large_families)
 
 
-def _words(counts: list[tuple[str, int]], spread: "dict[str, Spread]") -> Iterator[str]:
-    width = min(max((len(word) for word, _ in counts), default=0), 30)
-    for rank, (word, count) in enumerate(counts, 1):
-        line = f"{rank:>3}. {word:<{width}} {count:>8}"
-        if where := spread.get(word):
-            mostly = f", {where.source.share:.0%} from {where.source.folder}" if where.source else ""
-            line += f"  on {plural(where.pages, 'page')}{mostly}"
+def _words(words: "list[TopWord]") -> Iterator[str]:
+    width = min(max((len(top.word) for top in words), default=0), 30)
+    for rank, top in enumerate(words, 1):
+        line = f"{rank:>3}. {top.word:<{width}} {top.count:>8}"
+        if top.pages:
+            mostly = f", {top.source.share:.0%} from {top.source.folder}" if top.source else ""
+            line += f"  on {plural(top.pages, 'page')}{mostly}"
         yield line
 
 

@@ -1,112 +1,125 @@
-"""The top words of the pages' own text, and where the words of both lists occur.
+"""The top words and the top own words, from one pass over the stored text. Workers count it a batch at a time."""
 
-No word is commoner in the pages' own text than in their whole text, whose totals the store has. So one pass over the
-pages counts only the commonest words of those totals. If a word beyond them could still win, another pass takes more.
-"""
-
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clew.parsing.words import words_of
-from clew.reports.vocabulary import forms_of, word_counts
+from clew.reports.vocabulary import stemmer, word_counts, word_filter
 from clew.settings import Settings
-from clew.store import texts
+from clew.store import scratch, texts
+from clew.store.codec import decompress
 from clew.store.database import Store
-from clew.text.languages import AUTO, languages_in, spellings_of, stop_list, stop_words
-from clew.text.matching import Matcher, Places
-from clew.text.pages import PageText, page_reader
-from clew.text.tally import Spread, Tally
+from clew.store.texts import StoredText
+from clew.system.batches import batches
+from clew.text import template
+from clew.text.languages import AUTO, StopList, language_of, languages_in, spellings_of, stop_list, stop_words
+from clew.text.numbering import numbered
+from clew.text.sections import folders_of
+from clew.text.tally import Batch, Tally, TopWord, batch_of
+from clew.workers.processes import ProcessPool
 
-CANDIDATES = 1_500, 100_000  # words that the first pass counts, and the most that a later one does
-BATCH_BYTES = 500_000
-BATCH_CELLS = 4_000_000  # pages times words
-
-
-@dataclass(frozen=True)
-class TopWords:
-    own: list[tuple[str, int]]
-    own_spread: dict[str, Spread]
-    spread: dict[str, Spread]  # of the top words of the whole text
+BATCH_WORDS = 300_000
+PAGE_WORDS = 200  # that a page is reckoned to have beyond its own, so that a batch of tiny pages stays small
+MIN_SHARED_BATCHES = 12  # fewer are counted sooner than workers can start
 
 
-def top_words(store: Store, settings: Settings, of_whole_text: list[str]) -> TopWords:
+class _Task(NamedTuple):
+    """All that a worker needs to count some pages."""
+
+    settings: Settings
+    stops: StopList
+    heeds_noindex: bool
+    pages: list[StoredText]
+    samples: dict[str, list[int]]  # of the folders that hold those pages
+    sampled: dict[int, StoredText]
+
+
+def top_words(store: Store, settings: Settings, workers: int) -> tuple[list[TopWord], list[TopWord]]:
+    """Those of the whole text, and those of the pages' own text."""
     if store.meta.own_tokenizer:
-        return TopWords([], {}, {})
-    best: list[tuple[int, str, Spread]] = []
-    spread: dict[str, Spread] = {}
-    by_language = settings.stopwords.lower() == AUTO
-    size = min(max(CANDIDATES[0], 10 * settings.top), CANDIDATES[1])
-    with page_reader(store) as read, closing(word_counts(store, settings, by_language)) as ranked:
-        while candidates := list(islice(ranked, size)):
-            words, whole = [word for word, _ in candidates], [] if spread else of_whole_text
-            pages = read(texts.in_address_order(store, only_prose=not settings.count_all))
-            own, everything = _count(store, settings, pages, words, whole, by_language)
-            spread |= {word: everything.spread(at) for at, word in enumerate(whole)}
-            counted = sorted((-int(own.counts[at]), words[at], at) for at in np.flatnonzero(own.counts).tolist())
-            best += ((count, word, own.spread(at)) for count, word, at in counted[: settings.top])
-            best = sorted(best, key=lambda row: row[:2])[: settings.top]
-            last_word, last_total = candidates[-1]
-            if len(best) == settings.top and best[-1][:2] <= (-last_total, last_word):
-                break
-            size = CANDIDATES[1]
-    return TopWords([(word, -count) for count, word, _ in best], {word: where for _, word, where in best}, spread)
+        with closing(word_counts(store, settings)) as counts:
+            return [TopWord(word, count) for word, count in islice(counts, settings.top)], []
+    with scratch.blobs() as whole_blobs, scratch.blobs() as own_blobs:
+        whole, own = Tally(settings.top, whole_blobs), Tally(settings.top, own_blobs)
+        for whole_batch, own_batch in _counted(_tasks(store, settings), workers):
+            whole.add(whole_batch)
+            own.add(own_batch)
+        return whole.top(), own.top()
 
 
-def _count(
-    store: Store, settings: Settings, pages: Iterable[PageText], own: list[str], whole: list[str], by_language: bool
-) -> tuple[Tally, Tally]:
-    """Tally some words in the pages' own text, and others in their whole text."""
-    forms = forms_of(store, settings, [*own, *whole])
-    matcher = Matcher(list(forms))
-    listed = stop_list(settings.stopwords).words
-    in_whole = _numbers(forms, whole, listed)
-    in_own: dict[tuple[str, ...], Places] = {}
+def _tasks(store: Store, settings: Settings) -> Iterator[_Task]:
+    stops, samples = stop_list(settings.stopwords), template.samples_of(store)
     heeds_noindex = not settings.count_all and texts.starts_indexable(store)  # it marks histories, diffs and searches
-    own_tally, whole_tally = Tally(len(own)), Tally(len(whole))
-    for batch in _batches(pages, BATCH_CELLS // len(forms) + 1):
-        # Each page is two texts: its own, and the rest.
-        parts, found = matcher.find([words_of(part) for page in batch for part in (page.main_text, page.other_text)])
-        folders = [page.folders for page in batch]
-        _add(whole_tally, folders, parts, in_whole.take(found))
-
-        languages = [languages_in(page.main_text, page.language) if by_language else () for page in batch]
-        numbers = np.full(len(found), -1, np.intp)
-        is_counted = np.array([(not (heeds_noindex and page.stored.noindex), False) for page in batch]).ravel()
-        for language in set(languages):
-            if language not in in_own:
-                stops = stop_words(language) if by_language else listed
-                in_own[language] = _numbers(forms, own, stops | spellings_of(stops, forms))
-            is_wanted = is_counted & np.repeat([each == language for each in languages], 2)
-            at = np.flatnonzero(is_wanted.take(parts))
-            numbers[at] = in_own[language].take(found.take(at))
-        _add(own_tally, folders, parts, numbers)
-    own_tally.finish()
-    whole_tally.finish()
-    return own_tally, whole_tally
+    stored = texts.in_address_order(store, only_prose=not settings.count_all)
+    for pages in batches(stored, lambda page: page.words + PAGE_WORDS, BATCH_WORDS):
+        folders = {folder for page in pages for folder in folders_of(page.url)}
+        wanted = {folder: samples[folder] for folder in folders if folder in samples}
+        at_hand = {page.seq: page for page in pages}
+        sampled = {seq: at_hand.get(seq) or texts.get(store, seq) for seq in {*chain(*wanted.values())}}
+        yield _Task(settings, stops, heeds_noindex, pages, wanted, sampled)
 
 
-def _numbers(forms: dict[str, str], words: list[str], stops: frozenset[str]) -> Places:
-    """For each form, the number of the word that it counts as, or -1."""
-    numbers = {word: at for at, word in enumerate(words)}
-    return np.array([-1 if form in stops else numbers.get(word, -1) for form, word in forms.items()], np.intp)
+def _counted(tasks: Iterator[_Task], workers: int) -> Iterator[tuple[Batch, Batch]]:
+    """The result of each task, in order."""
+    first = deque(islice(tasks, MIN_SHARED_BATCHES))
+    is_shared = workers > 1 and len(first) == MIN_SHARED_BATCHES
+    tasks = chain((first.popleft() for _ in range(len(first))), tasks)
+    if not is_shared:
+        yield from map(_count, tasks)
+        return
+    running: deque[tuple[_Task, Future[tuple[Batch, Batch]]]] = deque()
+    with ProcessPool(workers, _prepare) as pool:
+        while True:
+            running += ((task, pool.submit(_count, task)) for task in islice(tasks, 3 * workers - len(running)))
+            if not running:
+                return
+            task, future = running.popleft()
+            yield _count(task) if isinstance(future.exception(), BrokenExecutor) else future.result()
 
 
-def _add(tally: Tally, folders: list[tuple[str, ...]], parts: Places, numbers: Places) -> None:
-    at = np.flatnonzero(numbers >= 0)
-    tally.add(folders, parts.take(at) // 2, numbers.take(at))
+def _prepare() -> None:
+    """A worker has nothing to do first but import this module."""
 
 
-def _batches(pages: Iterable[PageText], most: int) -> Iterator[list[PageText]]:
-    batch, size = [], 0
-    for page in pages:
-        batch.append(page)
-        size += len(page.main_text)
-        if size > BATCH_BYTES or len(batch) >= most:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _count(task: _Task) -> tuple[Batch, Batch]:
+    """The words of the pages' whole text, and those of their own text."""
+    settings = task.settings
+    by_language = settings.stopwords.lower() == AUTO
+    template_of = template.nested(template.learner(task.samples, task.sampled.__getitem__))
+    folders = [folders_of(page.url) for page in task.pages]
+    parts: list[bytes] = []  # two for each page: the words of its own text, and the rest
+    languages: dict[tuple[str, ...], int] = {}
+    lists: list[int] = []  # for each part, the stop list for its own words. 0 is for a part that has none
+    for page, path in zip(task.pages, folders, strict=True):
+        own, rest = template.split(page, decompress(page.text), template_of(path))
+        parts += words_of(own), words_of(rest)
+        spoken = languages_in(own, language_of(own or rest, page.declared_language)) if by_language else ()
+        lists += 0 if task.heeds_noindex and page.noindex else languages.setdefault(spoken, len(languages) + 1), 0
+
+    words, occurrences, lengths = numbered(parts)
+    is_word = np.fromiter(map(word_filter(settings, frozenset()), words), np.bool_)
+
+    def outside(stops: frozenset[str]) -> NDArray[np.bool_]:
+        return is_word & ~np.fromiter(map(stops.__contains__, words), np.bool_)
+
+    stop_lists = (stop_words(spoken) if by_language else task.stops.words for spoken in languages)
+    unusual = [word for word in words if "'" in word or not word.isascii()]
+    is_own = np.array([is_word & False, *(outside(stops | spellings_of(stops, unusual)) for stops in stop_lists)])
+    in_own = is_own.take(np.repeat(np.array(lists) * len(words), lengths) + occurrences)
+    in_whole = outside(task.stops.words).take(occurrences)
+    if settings.stem:
+        stems: dict[str, int] = {}
+        numbers = [stems.setdefault(stem, len(stems)) for stem in map(stemmer(task.stops.language), words)]
+        words, occurrences = list(stems), np.array(numbers, np.intp).take(occurrences)
+    pages = np.repeat(np.arange(len(parts)) // 2, lengths)
+    whole, own_words = (
+        batch_of(words, occurrences.take(at), pages.take(at), folders) for at in map(np.flatnonzero, (in_whole, in_own))
+    )
+    return whole, own_words

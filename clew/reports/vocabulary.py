@@ -1,61 +1,91 @@
-"""From the store's raw word totals to the list that a report shows: stop words, stems, and what counts as a word."""
+"""What counts as a word in a report, and the whole lists of words and of phrases."""
 
+import re
 from collections.abc import Callable, Generator, Iterator
+from functools import lru_cache
+from itertools import pairwise
 
 from clew.errors import UsageError
 from clew.settings import Settings
-from clew.store import word_totals
+from clew.store import scratch, texts
+from clew.store.codec import decompress
 from clew.store.database import Store
 from clew.text.languages import stop_list
 
+MIN_PHRASE_COUNT = 2
+MIN_PHRASE_SCORE = 3.84  # the log-likelihood ratio that chance passes one time in twenty
 
+_PHRASE_BREAK = re.compile(rb'[\n.,;:!?()\[\]{}|"]+')
+
+
+@lru_cache(1)
 def stemmer(language: str) -> Callable[[str], str]:
     from nltk.stem.snowball import SnowballStemmer
 
     if language not in SnowballStemmer.languages:
         known = ", ".join(name for name in SnowballStemmer.languages if name != "porter")
         raise UsageError(f"NLTK has no stemmer for {language}: leave out --stem, or choose one of {known}.")
-    stem: Callable[[str], str] = SnowballStemmer(language).stem
-    return stem
+    return lru_cache(100_000)(SnowballStemmer(language).stem)  # each batch of pages has mostly the same words
 
 
-def word_filter(settings: Settings, keep_stop_words: bool = False) -> Callable[[str], bool]:
+def word_filter(settings: Settings, stops: frozenset[str]) -> Callable[[str], bool]:
     """Whether a word belongs among the top words."""
-    stops = frozenset() if keep_stop_words else stop_list(settings.stopwords).words
     if settings.edition:
         return lambda word: word.lower() not in stops
     return lambda word: len(word) > 1 and word.lower() not in stops and (settings.count_all or not word.isdigit())
 
 
-def totals(store: Store, settings: Settings) -> Iterator[tuple[str, int]]:
-    """Each word with its total, stop words included. A word may come more than once, to be added up."""
-    rows = word_totals.totals(store, not settings.count_all)
-    if not store.meta.unsplit:
-        return rows
-    from clew.parsing.words import words_of
-
-    return (
-        (word, total)
-        for run, total in rows
-        for word in ((run,) if run.isascii() else words_of(run.encode()).decode().split())
-    )
-
-
-def word_counts(store: Store, settings: Settings, keep_stop_words: bool = False) -> Generator[tuple[str, int]]:
-    """The words or stems that count, the commonest first and ties in code-point order."""
-    counts = word_filter(settings, keep_stop_words)
-    if settings.stem or store.meta.unsplit:
-        stem = stemmer(stop_list(settings.stopwords).language) if settings.stem else str
-        yield from word_totals.ranked_sums((stem(word), n) for word, n in totals(store, settings) if counts(word))
-    else:
-        yield from (row for row in word_totals.ranked(store, not settings.count_all) if counts(row[0]))
+def word_counts(store: Store, settings: Settings) -> Generator[tuple[str, int]]:
+    """Every word or stem that counts, the commonest first and ties in code-point order."""
+    stops = stop_list(settings.stopwords)
+    is_counted = word_filter(settings, stops.words)
+    with scratch.sums() as words, scratch.sums() as stems:
+        if store.meta.own_tokenizer:
+            for counts in texts.tokens(store, only_prose=not settings.count_all):
+                words.update(counts)
+        else:
+            for text in _texts(store, settings):
+                words.update(_split(text))
+        rows = (row for row in words.most_common() if is_counted(row[0]))
+        if settings.stem:
+            for word, count in rows:
+                stems.update({stemmer(stops.language)(word): count})
+            rows = (row for row in stems.most_common())
+        yield from rows
 
 
-def forms_of(store: Store, settings: Settings, words: list[str]) -> dict[str, str]:
-    """From each word that counts as one of these, to that one. Without stems, that is the word itself."""
-    if not settings.stem:
-        return {word: word for word in words}
-    stem, wanted = stemmer(stop_list(settings.stopwords).language), set(words)
-    counts = word_filter(settings, keep_stop_words=True)
-    stems = ((word, stem(word)) for word, _ in totals(store, settings) if counts(word))
-    return {word: its_stem for word, its_stem in stems if its_stem in wanted}
+def collocations(store: Store, settings: Settings) -> Iterator[tuple[str, int, float]]:
+    """Pairs of words that stand together more often than by chance, with counts and scores, the commonest first.
+
+    NLTK's finders hold every pair in memory, so the pairs are counted on disk, and NLTK scores them.
+    """
+    from nltk.metrics import BigramAssocMeasures
+
+    is_counted, all_words = word_filter(settings, stop_list(settings.stopwords).words), 0
+    with scratch.sums() as singles, scratch.sums() as pairs:
+        for text in _texts(store, settings):
+            # An "x" in the place of each break keeps phrases from spanning it.
+            marked, breaks = _PHRASE_BREAK.subn(b" x ", text)
+            words = _split(marked)
+            kept = set(filter(is_counted, set(words))) - {"x"}
+            all_words += len(words) - breaks
+            singles.update(words)
+            pairs.update([f"{a} {b}" for a, b in pairwise(words) if a in kept and b in kept and a != b])
+        count_of = lru_cache(50_000)(singles.__getitem__)  # saves 12% of the export
+        for phrase, count in pairs.most_common(MIN_PHRASE_COUNT):
+            first, second = map(count_of, phrase.split())
+            # The ratio is as high for words that avoid each other.
+            if count * all_words > first * second and first + second - count <= all_words:
+                score = BigramAssocMeasures.likelihood_ratio(count, (first, second), all_words)
+                if score >= MIN_PHRASE_SCORE:
+                    yield phrase, count, round(score, 2)
+
+
+def _texts(store: Store, settings: Settings) -> Iterator[bytes]:
+    return (decompress(page.text) for page in texts.in_address_order(store, only_prose=not settings.count_all))
+
+
+def _split(text: bytes) -> list[str]:
+    from clew.parsing.words import words_of  # NumPy is slow to import
+
+    return words_of(text).decode().split()

@@ -4,20 +4,20 @@ Invariant: their code is called once for each URL or page, in crawl order. Its a
 checkpoint, so code that counts or remembers gives one result for any pauses and kills.
 """
 
-import json
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from clew.errors import ClewError
-from clew.models import Page
+from clew.models import Kind, Page
 from clew.rules import DEFAULT_RULES, Address, Rule
 from clew.starter.counting import CountedPage, OwnCounts, edited_hooks, on_analytics
 from clew.starter.edits import is_own
 from clew.starter.memory import Memory
-from clew.store import asked
+from clew.store import asked, texts
 from clew.store.codec import plain_text
 from clew.store.database import Store
 from clew.store.pages import Download
@@ -96,15 +96,17 @@ class Student:
                 if isinstance(tokens, str):
                     raise TypeError("it must give a list of words, not one text")
                 self._tokens = [word for token in tokens if (word := "_".join(token.split()))]
-            # The totals pass through JSON, and escape nothing themselves.
-            words = json.dumps(printable(" ".join(self._tokens)), ensure_ascii=False)[1:-1]
-            page.words, page.word_count = words.encode(), len(self._tokens)
+            page.word_count = len(self._tokens)
 
     def count(self, download: Download) -> None:
+        page, url = download.outcome.page or Page(), download.final_url
+        has_text = page.kind is not Kind.OTHER
+        is_split = has_text and "tokenize" in self._edited
+        if is_split and self._store:
+            texts.keep_tokens(self._store, download.id, Counter(printable(" ".join(self._tokens)).split()))
         if self.analytics and "count_page" in self._edited:
-            page, url = download.outcome.page or Page(), download.final_url
-            text = plain_text(page.text) if download.outcome.fingerprint else ""
-            words = self._tokens if text and "tokenize" in self._edited else page.words.decode().split()
+            text = plain_text(page.text) if has_text else ""
+            words = self._tokens if is_split else OwnCounts.words_of(text)
             counted = CountedPage(url, page.title, str(download.kind), text, words, page.leads_to())
             with blaming("count_page", "analytics.py", lambda: url):
                 self.analytics.count_page(counted)

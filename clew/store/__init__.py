@@ -6,7 +6,6 @@ and hand the Store to the typed functions of the module for a table:
     meta                    single values, as the attributes of `store.meta`
     urls, queue, keys       every URL and its fate, those that are queued, and which has a key
     pages, anchors, codec   downloads, and how their text and links are packed
-    words, word_totals      the totals of words, written and read
     tables, evidence        hosts, and what the trap judge has learned
     robots, fetching        what the downloader keeps
 
@@ -18,7 +17,6 @@ Memory holds bounded windows on the file:
     the queue        2,048 URLs in breadth-first order; otherwise 64 for each of up to 5,000 hosts
     URLs seen        caches of 600,000 links and 200,000 embedded URLs; the file's index keeps deduplication exact
     new keys         3 to 60 MB as the crawl grows, filed a slice at a time
-    word counts      logged at each checkpoint, and added to the exact totals when the log passes 4 MB
     hosts, families  20,000 rows each, read back on demand
     fingerprints     the last 100,000; the rest are looked up in the file
     SQLite's cache   48 to 200 MB as the crawl grows

@@ -195,11 +195,6 @@ def reading(folder: StateFolder, mapped: bool = False) -> Iterator[Store]:
         yield store
 
 
-def scratch() -> closing[sqlite3.Connection]:
-    """A database in a temporary file, for what would not fit in memory."""
-    return closing(sqlite3.connect(""))
-
-
 class NoCrawl(ClewError):
     """The folder holds no crawl yet."""
 

@@ -6,7 +6,8 @@ from itertools import groupby
 
 from clew.store import urls
 from clew.store.codec import pack_links, unpack_links
-from clew.store.database import Store, scratch
+from clew.store.database import Store
+from clew.store.scratch import scratch
 
 # A condition on urls. Its first test is the quicker, and most rows of a large crawl end there.
 ASKED_FOR = "fate != 'queued' AND fate IN ('downloaded', 'checked', 'failed', 'redirected')"

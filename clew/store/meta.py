@@ -51,7 +51,6 @@ class Meta:
     is_check = _Value(False)  # `check` made it, and may replace it
     probed = _Value[list[int]]([])  # how far it had come when soft 404s were last looked for
     relearn = _Value(False)  # the trap evidence is from a version that measured differently
-    unsplit = _Value(False)  # the totals of words are from a version that did not split Chinese, Japanese or Thai
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection

@@ -5,6 +5,7 @@ Each step commits together with its new format number, so a kill leaves the file
 
 import sqlite3
 
+from clew.store.codec import compress
 from clew.store.schema import FORMAT
 
 # By the format that each starts from. A step never changes once its format is released.
@@ -56,6 +57,17 @@ STEPS = {
             (SELECT fetched_at FROM pages WHERE pages.id = urls.parent),
             (SELECT min(fetched_at) FROM pages)
         ) WHERE fate = 'redirected';
+        CREATE TABLE tokens (id INTEGER UNIQUE, is_prose INTEGER, counts BLOB NOT NULL);
+        INSERT INTO tokens (is_prose, counts)
+            SELECT is_prose, compress(CAST(json_group_object(word, total) AS BLOB)) FROM (
+                SELECT is_prose, word, sum(times) AS total FROM (
+                    SELECT 1 AS is_prose, word, prose AS times FROM words UNION ALL SELECT 0, word, rest FROM words
+                    UNION ALL SELECT is_prose, key, value FROM word_log, json_each(counts)
+                ) WHERE times AND EXISTS (SELECT 1 FROM meta WHERE name = 'own_tokenizer') GROUP BY 1, 2
+            ) GROUP BY is_prose;
+        DROP TABLE words;
+        DROP TABLE word_log;
+        DELETE FROM meta WHERE name = 'unsplit';
     """,
 }
 
@@ -63,5 +75,6 @@ STEPS = {
 def migrate(connection: sqlite3.Connection) -> None:
     """The connection must be outside any transaction."""
     (saved,) = connection.execute("PRAGMA user_version").fetchone()
+    connection.create_function("compress", 1, compress)
     for format in range(saved, FORMAT):
         connection.executescript(f"BEGIN; {STEPS[format]} PRAGMA user_version = {format + 1}; COMMIT;")

@@ -91,11 +91,9 @@ CREATE TABLE anchors (
     text BLOB NOT NULL
 );
 
--- Unstemmed and unfiltered totals, over prose pages and over the other unique pages.
-CREATE TABLE words (word TEXT PRIMARY KEY, prose INTEGER NOT NULL, rest INTEGER NOT NULL) WITHOUT ROWID;
--- Counts that belong to those totals, as JSON objects. Adding a few at each checkpoint would rewrite most of a large
--- table, so they wait here to be added in bulk. It is empty unless the crawl is running or was killed.
-CREATE TABLE word_log (is_prose INTEGER NOT NULL, counts TEXT NOT NULL);
+-- Only if the user has a tokenizer: how often each page, by its URL, has each word, as compressed JSON.
+-- Format 2 had only totals. They are rows with no id, which say whether they are over prose pages.
+CREATE TABLE tokens (id INTEGER UNIQUE, is_prose INTEGER, counts BLOB NOT NULL);
 
 CREATE TABLE hosts (
     name TEXT PRIMARY KEY, pages INTEGER, fertile INTEGER, witness TEXT, not_before REAL, notes TEXT
@@ -122,8 +120,4 @@ CREATE TABLE marks (hash INTEGER PRIMARY KEY, value INTEGER NOT NULL);
 CREATE TABLE mark_log (pairs BLOB NOT NULL);  -- marks that wait likewise
 CREATE TABLE phrases (id INTEGER PRIMARY KEY, is_bitmap INTEGER NOT NULL, data BLOB NOT NULL);
 COMMIT;
-"""
-
-LOGGED_WORDS = """
-    SELECT key AS word, value * is_prose AS prose, value * (NOT is_prose) AS rest FROM word_log, json_each(counts)
 """

@@ -1,10 +1,10 @@
-"""The texts of the unique pages, and a temporary file for what is learned from them."""
+"""The texts of the unique pages."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import json
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from clew.store.codec import compress, decompress
 from clew.store.database import Store
 
 
@@ -16,6 +16,7 @@ class StoredText(NamedTuple):
     kind: str
     is_html: int
     title: str
+    words: int
     heading: str | None
     declared_language: str | None
     published: str | None
@@ -25,10 +26,12 @@ class StoredText(NamedTuple):
 
 
 _COLUMNS = (
-    "seq, final_url, kind, html, title, json_extract(metadata, '$.heading'), json_extract(metadata, '$.language'),"
-    " json_extract(metadata, '$.published'), json_extract(metadata, '$.noindex'), text, layout"
+    "seq, final_url, kind, html, title, words, json_extract(metadata, '$.heading'),"
+    " json_extract(metadata, '$.language'), json_extract(metadata, '$.published'),"
+    " json_extract(metadata, '$.noindex'), text, layout"
 )
 _WITH_TEXT = "counted AND kind != 'other'"
+_PROSE = "counted AND kind = 'prose'"
 _ADDRESS = "substr(final_url, instr(final_url, '://') + 3)"  # without the scheme
 
 
@@ -49,7 +52,7 @@ def in_crawl_order(store: Store) -> Iterator[StoredText]:
 
 def in_address_order(store: Store, only_prose: bool) -> Iterator[StoredText]:
     """Each folder's pages come together. The texts are read apart, to keep them out of the sort."""
-    among = "counted AND kind = 'prose'" if only_prose else _WITH_TEXT
+    among = _PROSE if only_prose else _WITH_TEXT
     return (get(store, seq) for (seq,) in store.execute(f"SELECT seq FROM pages WHERE {among} ORDER BY {_ADDRESS}, 1"))
 
 
@@ -69,22 +72,16 @@ def count(store: Store) -> int:
     return int(store.one(f"SELECT count(*) FROM pages WHERE {_WITH_TEXT}"))
 
 
-class Scratch:
-    """Bytes by name, on disk."""
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        connection.execute("CREATE TABLE held (name TEXT PRIMARY KEY, value BLOB)")
-
-    def put(self, name: str, value: bytes) -> None:
-        self._connection.execute("INSERT OR REPLACE INTO held VALUES (?, ?)", (name, value))
-
-    def get(self, name: str) -> bytes | None:
-        row = self._connection.execute("SELECT value FROM held WHERE name = ?", (name,)).fetchone()
-        return row[0] if row else None
+def keep_tokens(store: Store, id: int, counts: Mapping[str, int]) -> None:
+    """How often a page has each word, by the user's own tokenizer."""
+    packed = compress(json.dumps(counts).encode())
+    store.execute("INSERT OR REPLACE INTO tokens (id, counts) VALUES (?, ?)", (id, packed))
 
 
-@contextmanager
-def scratch() -> Iterator[Scratch]:
-    with closing(sqlite3.connect("")) as connection:
-        yield Scratch(connection)
+def tokens(store: Store, only_prose: bool) -> Iterator[dict[str, int]]:
+    """What `keep_tokens` was given for the unique pages."""
+    query = f"""
+        SELECT counts FROM tokens JOIN pages USING (id) WHERE {_PROSE if only_prose else _WITH_TEXT}
+        UNION ALL SELECT counts FROM tokens WHERE is_prose >= ?
+    """
+    return (json.loads(decompress(counts)) for (counts,) in store.execute(query, (only_prose,)))

@@ -17,6 +17,7 @@ from clew.parsing.layout import Layout
 from clew.store.codec import decompress
 from clew.store.database import Store
 from clew.store.texts import StoredText
+from clew.system.batches import batches
 from clew.text.choosing import HEADINGS, own_lines
 from clew.text.languages import language_of
 from clew.text.lines import Lines, Numbers
@@ -24,7 +25,7 @@ from clew.text.sections import folders_of
 from clew.text.template import FIXED, MAX_FORM_BYTES, TAIL, UNIQUE, Template, form_of, label_of, learned, tail_of
 
 BATCH_BYTES = 400_000  # of text
-BATCH_PAGES = 400
+PAGE_BYTES = 1_000  # that a page is reckoned to take beyond its text
 MAX_LINES = 200_000  # a longer page is all main text, as choosing takes some 500 bytes a line
 MIN_LISTED = 5  # links that make a page of little else a listing
 
@@ -114,26 +115,15 @@ def page_reader(store: Store) -> Iterator[Reader]:
 
 
 def _read(template_of: Callable[[tuple[str, ...]], Template], pages: Iterable[StoredText]) -> Iterator[PageText]:
-    for batch in _batches(pages):
+    for batch in batches(map(_page, pages), lambda page: sum(map(len, page.lines)) + PAGE_BYTES, BATCH_BYTES):
         if web := [page for page in batch if page.stored.is_html and 0 < len(page.lines) <= MAX_LINES]:
             _choose(web, [template_of(page.folders) for page in web])
         yield from batch
 
 
-def _batches(pages: Iterable[StoredText]) -> Iterator[list[PageText]]:
-    batch, size = [], 0
-    for stored in pages:
-        text = decompress(stored.text)
-        batch.append(_page(stored, text))
-        size += len(text)
-        if size > BATCH_BYTES or len(batch) >= BATCH_PAGES:
-            yield batch
-            batch, size = [], 0
-    yield batch
-
-
-def _page(stored: StoredText, text: bytes) -> PageText:
+def _page(stored: StoredText) -> PageText:
     """With all of its lines but the title for its own, as they are in a file that is no web page."""
+    text = decompress(stored.text)
     lines = text.split(b"\n") if text else []
     own = (b"\0" * bool(stored.title)).ljust(len(lines), b"\1")[: len(lines)]
     layout = Layout.unpack(decompress(stored.layout)) if stored.layout and stored.is_html else None

@@ -1,12 +1,20 @@
-"""Counting a fixed set of words over pages: how often each occurs, on how many pages, and mostly in which folder."""
+"""The commonest words of many batches of pages: how often each occurs, on how many pages, and mostly in which folder.
 
+The counts are exact. The batches wait in a temporary file, and memory holds only the words that could be among the top.
+"""
+
+import pickle
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from clew.text.matching import Places
-from clew.text.sections import MAX_DEPTH
+from clew.store.scratch import Blobs
+from clew.text.numbering import Numbers
 
 KEPT_SHARE = 0.9  # a folder is named in place of the one above it if it gives this much of what that one does
 
@@ -20,67 +28,115 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Spread:
-    """Where a word occurs."""
+class TopWord:
+    word: str
+    count: int
+    pages: int | None = None  # unknown if the user's own tokenizer split the pages
+    source: Source | None = None
 
-    pages: int
-    source: Source | None
+    @property
+    def pair(self) -> tuple[str, int]:
+        return self.word, self.count
 
 
-class _Level:
-    """The folders at one depth: the one being counted, and for each word the one that has given most so far."""
+class Batch(NamedTuple):
+    """The words of some pages. Pages come in the order of their addresses, so each folder's are together."""
 
-    def __init__(self, size: int) -> None:
-        self.folder, self.pages, self.counts = "", 0, np.zeros(size, np.intp)
-        self.best_folder = np.full(size, "", object)
-        self.best_pages, self.best_counts = np.zeros(size, np.intp), np.zeros(size, np.intp)
+    words: str  # distinct and separated by spaces, the commonest first
+    counts: Numbers  # of each word
+    occurrences: NDArray[Any]  # the number of each one's word, page by page
+    lengths: Numbers  # how many occurrences each page has
+    folders: list[tuple[tuple[str, ...], int]]  # runs of pages: the folders that hold them, and how many they are
 
-    def close(self) -> None:
-        (better,) = (self.counts > self.best_counts).nonzero()
-        if len(better):
-            self.best_counts[better] = self.counts[better]
-            self.best_folder[better], self.best_pages[better] = self.folder, self.pages
-        self.counts.fill(0)
-        self.pages = 0
+
+def batch_of(words: list[str], occurrences: Numbers, pages: Numbers, folders: list[tuple[str, ...]]) -> Batch:
+    """`occurrences` index `words`, and `pages` index `folders`."""
+    counts = np.bincount(occurrences, minlength=len(words))
+    order = np.argsort(-counts)[: np.count_nonzero(counts)]
+    ranks = np.zeros(len(words), np.min_scalar_type(len(order)))
+    ranks[order] = np.arange(len(order))
+    lengths = np.diff(np.searchsorted(pages, np.arange(len(folders) + 1)))
+    runs = [(path, len(list(members))) for path, members in groupby(folders)]
+    return Batch(" ".join([words[at] for at in order.tolist()]), counts[order], ranks.take(occurrences), lengths, runs)
 
 
 class Tally:
-    """Words are known by their numbers. Pages come in the order of their addresses, so each folder's are together."""
+    """Takes batches in order, and then gives their `size` commonest words."""
 
-    def __init__(self, size: int) -> None:
-        self.counts, self._pages = np.zeros(size, np.intp), np.zeros(size, np.intp)
-        self._all_pages = 0
-        self._levels = [_Level(size) for _ in range(MAX_DEPTH + 1)]
+    def __init__(self, size: int, blobs: Blobs) -> None:
+        self._size, self._blobs = size, blobs
+        self._batches = self._pages = 0
+        self._leaders: Counter[str] = Counter()  # the sums of each batch's top words: lower bounds on their totals
 
-    def add(self, folders: list[tuple[str, ...]], pages: Places, words: Places) -> None:
-        """Take a batch of pages, each with the folders that hold it, and their occurrences in order of page."""
-        size = len(self.counts)
-        self.counts += np.bincount(words, minlength=size)
-        present = np.zeros((len(folders), size), np.bool_)
-        present[pages, words] = True
-        self._pages += present.sum(axis=0, dtype=np.int32)
-        self._all_pages += len(folders)
-        starts, first = np.searchsorted(pages, np.arange(len(folders) + 1)).tolist(), 0
-        for path, members in groupby(folders):
-            count = len(list(members))
-            counts = np.bincount(words[starts[first] : starts[first + count]], minlength=size)
-            first += count
-            for level, folder in zip(self._levels, path, strict=False):
-                if level.folder != folder:
-                    level.close()
-                    level.folder = folder
-                level.counts += counts
-                level.pages += count
+    def add(self, batch: Batch) -> None:
+        self._blobs.put(self._batches, pickle.dumps(batch))
+        self._batches += 1
+        self._pages += len(batch.lengths)
+        self._leaders.update(dict(zip(_first(batch, self._size), batch.counts[: self._size].tolist(), strict=True)))
 
-    def finish(self) -> None:
-        for level in self._levels:
-            level.close()
+    def top(self) -> list[TopWord]:
+        """The commonest first, and ties in code-point order."""
+        totals = self._totals_of_candidates()
+        words = sorted(totals, key=lambda word: (-totals[word], word))[: self._size]
+        counts = np.array([totals[word] for word in words], np.intp)
+        pages = np.zeros_like(counts)
+        sources: list[Source | None] = [None] * len(words)
+        majorities: list[tuple[str, int, float]] = []
+        self._add_up(self._runs(words, pages), 0, counts, majorities)
+        for folder, at, share in reversed(majorities):  # the widest folder first
+            if not (source := sources[at]) or share >= KEPT_SHARE * source.share:
+                sources[at] = Source(folder, round(share, 3))
+        return list(map(TopWord, words, counts.tolist(), pages.tolist(), sources))
 
-    def spread(self, word: int) -> Spread:
-        source = None
-        for level in self._levels:
-            share = int(level.best_counts[word]) / max(int(self.counts[word]), 1)
-            is_main = share > 0.5 and 2 * level.best_pages[word] <= self._all_pages
-            if is_main and (source is None or share >= KEPT_SHARE * source.share):
-                source = Source(level.best_folder[word], round(share, 3))
-        return Spread(int(self._pages[word]), source)
+    def _read(self) -> Iterator[Batch]:
+        return map(pickle.loads, self._blobs.values())
+
+    def _totals_of_candidates(self) -> Counter[str]:
+        """A word with a total of T over B batches has at least T / B in one of them."""
+        leaders = self._leaders.most_common(self._size)
+        least = leaders[-1][1] if len(leaders) == self._size else 0
+        candidates: set[str] = set()
+        for batch in self._read():
+            candidates.update(_first(batch, int(np.count_nonzero(batch.counts * self._batches >= least))))
+        totals: Counter[str] = Counter()
+        for batch in self._read():
+            words = batch.words.split()
+            counts = zip(words, batch.counts.tolist(), strict=True)
+            totals.update(dict(compress(counts, map(candidates.__contains__, words))))
+        return totals
+
+    def _runs(self, words: list[str], pages_with: Numbers) -> Iterator["_Run"]:
+        """The counts of these words in each run of pages. Adds the pages that have each word to `pages_with`."""
+        places, size = {word: at for at, word in enumerate(words)}, len(words)
+        for batch in self._read():
+            found = np.fromiter(map(places.get, batch.words.split(), repeat(-1)), np.intp).take(batch.occurrences)
+            at = np.flatnonzero(found >= 0)
+            found, pages = found[at], np.searchsorted(np.cumsum(batch.lengths), at, "right")
+            pages_with += np.bincount(np.unique(pages * size + found) % size, minlength=size)
+            ends = np.searchsorted(pages, np.cumsum([count for _, count in batch.folders])).tolist()
+            for (folders, count), start, end in zip(batch.folders, [0, *ends], ends, strict=False):
+                yield _Run(folders, count, np.bincount(found[start:end], minlength=size))
+
+    def _add_up(
+        self, runs: Iterable["_Run"], depth: int, totals: Numbers, majorities: list[tuple[str, int, float]]
+    ) -> "_Run":
+        """Sum the runs of one folder. Notes each folder within it that gives most of a word, the innermost first."""
+        pages, counts = 0, np.zeros_like(totals)
+        for inner, members in groupby(runs, lambda run: run.folders[depth : depth + 1]):
+            for run in [self._add_up(members, depth + 1, totals, majorities)] if inner else members:
+                pages += run.pages
+                counts += run.counts
+                if inner and 2 * run.pages <= self._pages:
+                    (most,) = (2 * run.counts > totals).nonzero()
+                    majorities += ((inner[0], at, int(run.counts[at]) / int(totals[at])) for at in most.tolist())
+        return _Run((), pages, counts)
+
+
+class _Run(NamedTuple):
+    folders: tuple[str, ...]
+    pages: int
+    counts: Numbers
+
+
+def _first(batch: Batch, count: int) -> list[str]:
+    return batch.words.split(maxsplit=count)[:count]

@@ -9,16 +9,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import cbor2
 
 from clew.models import LINK_CLOSE, LINK_OPEN
-from clew.store import texts
+from clew.store import scratch, texts
 from clew.store.codec import decompress
 from clew.store.database import Store
+from clew.store.texts import StoredText
 from clew.text.sections import samples
 
 SAMPLE_PAGES, FOLDER_SAMPLE_PAGES = 24, 14  # of a host, and of a folder
@@ -42,7 +43,8 @@ TAIL = b"\n"  # starts the key of a tail, as no line does. Alone, it is in each 
 
 _MARKS = LINK_OPEN + LINK_CLOSE
 _LINK = re.compile(b"%b[^%b]*+%b" % (LINK_OPEN, LINK_CLOSE, LINK_CLOSE))
-_DATE_OR_NUMBER = re.compile(rb"(?:[A-Z][a-z]{2,8}\.? )?\d++(?:\.? [^\s\d]{3,12} \d{4})?")
+# A number, with any month before or after it. Starting with one set of characters makes the search four times as fast.
+_DATE_OR_NUMBER = re.compile(rb"[A-Z0-9](?:(?<=\d)|[a-z]{2,8}\.? \d)\d*+(?:\.? [^\s\d]{3,12} \d{4})?")
 _LETTER = re.compile(rb"[A-Za-z\xc3-\xe1\xe3-\xed]")
 _TAIL = re.compile(
     rb"(?: ?\[(?:\x02[^\x03]{1,30}\x03[ |]*)+\]"  # in brackets: [edit]
@@ -89,41 +91,87 @@ class _Sampled(NamedTuple):
 
 @contextmanager
 def learned(store: Store) -> Iterator[Callable[[tuple[str, ...]], Template]]:
-    """Gives the template for a page in the given folders, which is what any of them repeats.
+    """Gives the template for a page in the given folders, for pages in any order.
 
-    The templates wait in a temporary file, so memory does not grow with the number of sections.
+    Each folder's is learned when it is first needed, and then waits in a temporary file.
     """
+    learn = learner(samples_of(store), partial(texts.get, store))
+    with scratch.blobs() as known:
 
-    @lru_cache(8 * SAMPLE_PAGES)  # a folder's sample is drawn from those within it. Saves 1% of a report
-    def sampled(seq: int) -> _Sampled:
-        stored = texts.get(store, seq)
-        text = decompress(stored.text)
-        if len(text) > 2 * EDGE_BYTES:
-            text = text[:EDGE_BYTES] + text[-EDGE_BYTES:]
-        lines = text.split(b"\n")[bool(stored.title) :]
-        mixed = [line for line in lines if LINK_OPEN[0] in line and not _is_one_link(line)]
-        keys = {*lines, *(form_of(line) for line in mixed if len(line) <= MAX_FORM_BYTES)} - {b""}
-        labels = Counter(_LABEL.findall(text))
-        keys.update(label for label, count in labels.items() if count <= MAX_LABELS)
-        tails = [tail[1] for line in mixed if (tail := tail_of(line))]
-        return _Sampled((stored.heading or "").encode(), lines, keys, tails, {*_TITLE_SEPARATOR.split(stored.title)})
+        def of_folder(folder: str) -> Template:
+            if not (packed := known.get(folder)):
+                known.put(folder, packed := cbor2.dumps(learn(folder)))
+            return dict(cbor2.loads(packed))
 
-    with texts.scratch() as scratch:
-        for folder, pages in samples(texts.web_pages(store), SAMPLE_PAGES):
-            is_host = folder.index("/") == len(folder) - 1
-            if len(pages) >= (MIN_PAGES if is_host else MIN_FIXED_PAGES):
-                sample = list(map(sampled, pages[: SAMPLE_PAGES if is_host else FOLDER_SAMPLE_PAGES]))
-                scratch.put(folder, cbor2.dumps(_repeated(sample, is_host, is_small=len(pages) < SAMPLE_PAGES)))
-        sampled.cache_clear()
+        yield nested(of_folder)
 
-        @lru_cache(128)  # saves 2% of a report
-        def template_of(folders: tuple[str, ...]) -> Template:
-            outer = template_of(folders[:-1]) if len(folders) > 1 else {}
-            if not (packed := scratch.get(folders[-1])):
-                return outer
-            return outer | {line: often for line, often in cbor2.loads(packed).items() if often > outer.get(line, 0)}
 
-        yield template_of
+def samples_of(store: Store) -> dict[str, list[int]]:
+    """The sampled pages of each host and folder that has enough of them to learn from."""
+    found = samples(texts.web_pages(store), SAMPLE_PAGES)
+    return {name: pages for name, pages in found if len(pages) >= (MIN_PAGES if _is_host(name) else MIN_FIXED_PAGES)}
+
+
+def learner(samples: dict[str, list[int]], page_of: Callable[[int], StoredText]) -> Callable[[str], Template]:
+    """Gives what one host or folder repeats."""
+    sampled = lru_cache(8 * SAMPLE_PAGES)(lambda seq: _sampled(page_of(seq)))  # nested folders share pages
+
+    def learn(folder: str) -> Template:
+        if not (pages := samples.get(folder)):
+            return {}
+        sample = list(map(sampled, pages[: SAMPLE_PAGES if _is_host(folder) else FOLDER_SAMPLE_PAGES]))
+        return _repeated(sample, _is_host(folder), is_small=len(pages) < SAMPLE_PAGES)
+
+    return learn
+
+
+def nested(of_folder: Callable[[str], Template]) -> Callable[[tuple[str, ...]], Template]:
+    """Gives the template for a page in the given folders, which is what any of them repeats."""
+
+    @lru_cache(128)
+    def template_of(folders: tuple[str, ...]) -> Template:
+        outer = template_of(folders[:-1]) if len(folders) > 1 else {}
+        inner = {line: often for line, often in of_folder(folders[-1]).items() if often > outer.get(line, UNIQUE)}
+        return outer | inner if inner else outer
+
+    return template_of
+
+
+def split(page: StoredText, text: bytes, template: Template) -> tuple[bytes, bytes]:
+    """A page's own text and the rest, by the template alone. `choosing` does better, but needs the page's markup."""
+    lines = text.split(b"\n")
+    own, rest = [], [lines.pop(0)] if page.title else []
+    if not (page.is_html and template):
+        return b"\n".join(lines), b"".join(rest)
+    for line in lines:
+        often, has_link = template.get(line, UNIQUE), LINK_OPEN[0] in line
+        if has_link and not often and len(line) <= MAX_FORM_BYTES:
+            often = template.get(label_of(line) if _is_one_link(line) else form_of(line), UNIQUE)
+        if often >= FIXED or (often and has_link):
+            rest.append(line)
+        elif has_link and TAIL in template and (tail := tail_of(line)) and tail[1] in template:
+            own.append(line[: tail[0]])
+            rest.append(line[tail[0] :])
+        else:
+            own.append(line)
+    return b"\n".join(own), b"\n".join(rest)
+
+
+def _is_host(folder: str) -> bool:
+    return folder.index("/") == len(folder) - 1
+
+
+def _sampled(stored: StoredText) -> _Sampled:
+    text = decompress(stored.text)
+    if len(text) > 2 * EDGE_BYTES:
+        text = text[:EDGE_BYTES] + text[-EDGE_BYTES:]
+    lines = text.split(b"\n")[bool(stored.title) :]
+    mixed = [line for line in lines if LINK_OPEN[0] in line and not _is_one_link(line)]
+    keys = {*lines, *(form_of(line) for line in mixed if len(line) <= MAX_FORM_BYTES)} - {b""}
+    labels = Counter(_LABEL.findall(text))
+    keys.update(label for label, count in labels.items() if count <= MAX_LABELS)
+    tails = [tail[1] for line in mixed if (tail := tail_of(line))]
+    return _Sampled((stored.heading or "").encode(), lines, keys, tails, {*_TITLE_SEPARATOR.split(stored.title)})
 
 
 def _repeated(pages: list[_Sampled], is_host: bool, is_small: bool) -> Template:

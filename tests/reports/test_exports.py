@@ -13,7 +13,6 @@ import pytest
 
 import clew
 from clew.models import Response
-from clew.reports import phrases
 from clew.reports.exports import EXPORTS
 from clew.reports.rows import as_csv
 from tests import running
@@ -54,9 +53,9 @@ def test_documents_hold_what_an_indexer_needs(crawled):
     assert (second["depth"], second["text"].splitlines()[-1]) == (1, "Second page")
 
 
-@pytest.mark.parametrize("pending", [0, phrases.PENDING_PAIRS])
+@pytest.mark.parametrize("pending", [0, 10**9])
 def test_phrases_span_no_stop_word_sentence_or_block(crawled, monkeypatch, pending):
-    monkeypatch.setattr(phrases, "PENDING_PAIRS", pending)
+    monkeypatch.setattr("clew.store.scratch.PENDING_KEYS", pending)
     assert [(row["phrase"], row["count"]) for row in crawled.rows("phrases")] == [
         ("machine learning", 3),
         ("red fox", 2),

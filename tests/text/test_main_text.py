@@ -122,7 +122,7 @@ def test_the_hash_follows_the_main_text_alone(crawl_of):
 def test_the_result_depends_on_neither_pauses_nor_batches(crawl_of, crawl, tmp_path, monkeypatch):
     whole = documents(crawl_of(blog(), "whole"))
     crawl_of(blog(), max_pages=2)
-    monkeypatch.setattr("clew.text.pages.BATCH_PAGES", 1)
+    monkeypatch.setattr("clew.text.pages.BATCH_BYTES", 1)
     assert documents(crawl(max_pages=100)) == whole
 
 

@@ -1,14 +1,20 @@
+import gzip
 import json
 import random
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
+import psutil
 import pytest
 
 import clew
 from clew.models import Response
 from clew.parsing.words import words_of
 from clew.text.languages import language_of
-from clew.text.matching import Matcher
+from clew.text.numbering import numbered
+from clew.workers.processes import ProcessPool
+from tests.conftest import ROOT
 from tests.corpora import HOME, prose
 from tests.text.sites import blog
 
@@ -34,8 +40,8 @@ def test_the_template_is_in_the_top_words_and_not_in_the_own_words(crawl_of):
 
 
 @pytest.mark.parametrize("stem", [False, True])
-def test_own_words_are_a_plain_count_of_the_main_text_however_few_a_pass_takes(crawl_of, monkeypatch, stem):
-    monkeypatch.setattr("clew.reports.top_words.CANDIDATES", (3, 7))
+def test_own_words_are_a_plain_count_of_the_main_text_however_small_a_batch_is(crawl_of, monkeypatch, stem):
+    monkeypatch.setattr("clew.reports.top_words.BATCH_WORDS", 300)
     chance = random.Random(1)
     words = ["wren", "wrens", "kingfisher", "kingfishers", "überraschungsvogel", "überraschungsvögel", "the"]
     crawled = crawl_of(blog(lambda n: f"<p>{' '.join(chance.choices(words, k=9))}</p>"))
@@ -51,13 +57,63 @@ def test_own_words_are_a_plain_count_of_the_main_text_however_few_a_pass_takes(c
     ] == [(word, counts[word], sum(word in page for page in pages)) for word in expected]
 
 
-def test_the_matcher_agrees_with_a_plain_search():
+def test_equal_words_and_no_others_get_one_number(monkeypatch):
+    monkeypatch.setattr("clew.text.numbering._SLOT_BITS", 6)
     chance = random.Random(2)
-    words = sorted({"a" * chance.randrange(20) + "".join(chance.choices("abé", k=3)) for _ in range(600)})
-    wanted, texts = words[::3], [chance.choices(words, k=n % 5 * 100) for n in range(12)]
-    found = Matcher(wanted).find(["  ".join(text).encode() for text in texts])
-    assert [(text, wanted[word]) for text, word in zip(*found, strict=True)] == [
-        (at, word) for at, text in enumerate(texts) for word in text if word in wanted
+    known = sorted({"a" * chance.randrange(20) + "".join(chance.choices("abé", k=3)) for _ in range(600)})
+    texts = [chance.choices(known, k=n % 5 * 100) for n in range(12)]
+    words, numbers, lengths = numbered([" \n".join(text).encode() for text in texts])
+    assert [words[number] for number in numbers] == [word for text in texts for word in text]
+    assert (len(words), lengths.tolist()) == (len(set(words)), list(map(len, texts)))
+
+
+def test_a_word_that_leads_in_no_batch_can_lead_in_all(crawl_of, monkeypatch):
+    monkeypatch.setattr("clew.reports.top_words.BATCH_WORDS", 0)
+    crawled = crawl_of(linked({f"/{n}": f"<p>{f'bird{n} ' * 5} otter" for n in range(6)}))
+    assert listed(crawled, top=1) == {"otter": {"word": "otter", "count": 6, "pages": 6, "source": None}}
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_workers_give_the_report_that_one_process_does(crawl_of, monkeypatch, tmp_path, killed):
+    crawled, pools = crawl_of(blog(), workers=2), []
+
+    def started(*arguments):
+        pools.append(pool := ProcessPool(*arguments))
+        if killed:
+            psutil.Process(pool.pids[0]).kill()
+        return pool
+
+    monkeypatch.setattr("clew.reports.top_words.ProcessPool", started)
+    clew.report(crawled.state, output=tmp_path / "small.txt", parallel=True)
+    monkeypatch.setattr("clew.reports.top_words.BATCH_WORDS", 0)
+    monkeypatch.setattr("clew.reports.top_words.MIN_SHARED_BATCHES", 3)
+    clew.report(crawled.state, output=tmp_path / "unguarded.txt")
+    assert not pools
+    assert clew.report(crawled.state, output=tmp_path / "large.txt", parallel=True).read_text("utf-8") == crawled.report
+    assert len(pools) == 1
+
+
+def test_a_page_adds_words_by_the_kind_that_it_has_now(crawl_of):
+    crawled = crawl_of(linked({"/a": "<p>Otters swim.", "/b": "<p>Herons wade."}))
+    with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
+        connection.execute("UPDATE pages SET kind = 'data' WHERE url LIKE '%/b'")
+    assert listed(crawled, "top_words").keys() == {row["word"] for row in crawled.rows("words")} == {"otters", "swim"}
+
+
+def test_the_totals_of_a_tokenizer_outlive_format_2(tmp_path):
+    saved = tmp_path / "crawl.sqlite3"
+    saved.write_bytes(gzip.decompress((ROOT / "tests/released/format-2.sqlite3.gz").read_bytes()))
+    with closing(sqlite3.connect(saved)) as connection:
+        connection.executescript("""
+            INSERT INTO meta VALUES ('own_tokenizer', 'true');
+            DELETE FROM words;
+            INSERT INTO words VALUES ('Otter', 2, 1), ('C++', 0, 7);
+            INSERT INTO word_log VALUES (1, '{"Otter": 1, "a\\"b": 2, "Otter": 1}');
+        """)
+    assert [tuple(row.values()) for row in clew.export("words", tmp_path)] == [("Otter", 4), ('a"b', 2)]
+    assert clew.summary(tmp_path, count_all=True, top=2)["answers"]["top_words"] == [
+        {"word": "C++", "count": 7},
+        {"word": "Otter", "count": 5},
     ]
 
 

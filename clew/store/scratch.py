@@ -1,0 +1,78 @@
+"""Temporary files, for what a report cannot hold in memory."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+
+PENDING_KEYS = 200_000  # that are added up in memory before they go to the file
+
+
+def scratch() -> closing[sqlite3.Connection]:
+    """A database that is deleted when it is closed."""
+    return closing(sqlite3.connect(""))
+
+
+class Blobs:
+    """Bytes by name."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        connection.execute("CREATE TABLE blobs (name PRIMARY KEY, value)")
+
+    def put(self, name: str | int, value: bytes) -> None:
+        self._connection.execute("INSERT INTO blobs VALUES (?, ?)", (name, value))
+
+    def get(self, name: str) -> bytes | None:
+        row = self._connection.execute("SELECT value FROM blobs WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def values(self) -> Iterator[bytes]:
+        """In the order in which they were put."""
+        return (value for (value,) in self._connection.execute("SELECT value FROM blobs ORDER BY rowid"))
+
+
+class Sums:
+    """A Counter of any size."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._pending: Counter[str] = Counter()
+        connection.execute("CREATE TABLE sums (name TEXT PRIMARY KEY, total INTEGER) WITHOUT ROWID")
+
+    def update(self, counts: Mapping[str, int] | list[str]) -> None:
+        self._pending.update(counts)
+        if len(self._pending) > PENDING_KEYS:
+            self._flush()
+
+    def __getitem__(self, name: str) -> int:
+        self._flush()
+        row = self._connection.execute("SELECT total FROM sums WHERE name = ?", (name,)).fetchone()
+        return int(row[0]) if row else 0
+
+    def most_common(self, least: int = 1) -> Iterator[tuple[str, int]]:
+        """Ties come in code-point order."""
+        self._flush()
+        return self._connection.execute("SELECT * FROM sums WHERE total >= ? ORDER BY total DESC, name", (least,))
+
+    def _flush(self) -> None:
+        if self._pending:
+            self._connection.execute(
+                "INSERT INTO sums SELECT key, value FROM json_each(?) WHERE true ORDER BY key"
+                " ON CONFLICT DO UPDATE SET total = total + excluded.total",
+                (json.dumps(self._pending, ensure_ascii=False),),
+            )
+            self._pending.clear()
+
+
+@contextmanager
+def blobs() -> Iterator[Blobs]:
+    with scratch() as connection:
+        yield Blobs(connection)
+
+
+@contextmanager
+def sums() -> Iterator[Sums]:
+    with scratch() as connection:
+        yield Sums(connection)
