@@ -10,7 +10,7 @@ and both exit.
 import asyncio
 import os
 from contextlib import AsyncExitStack, suppress
-from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 import psutil
 from playwright.async_api import Browser, Playwright, async_playwright
@@ -30,6 +30,9 @@ TAB_SECONDS = 3.0  # that one of those waits for a tab to come free, before it o
 START_SECONDS = 60.0
 CLOSE_SECONDS = 3.0
 CRASHED = Failure("render", "it crashed the browser")
+MAX_TEMPORARY_PATH = 48  # characters. Chromium puts a socket two folders below, whose path may have only 104
+
+_TEMPORARY_VARIABLES = ("TMPDIR", "MAC_CHROMIUM_TMPDIR", "TMP")
 
 
 def is_sandboxed() -> bool:
@@ -46,7 +49,7 @@ class Studio:
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._processes: list[psutil.Process] = []
-        self._sockets: list[Path] = []
+        self._temporary: TemporaryDirectory[str] | None = None
         self._pages = 0  # that this browser has been given
         self._idle: list[Tab] = []
         self._tabs = asyncio.Semaphore(TABS)
@@ -142,10 +145,12 @@ class Studio:
             await self._stop()
             program = find_browser(self._terms.browser)
             try:
+                self._temporary = _temporary_folder()
                 self._playwright = await async_playwright().start()
                 browser = self._browser = await self._playwright.chromium.launch(
                     executable_path=program,
                     args=ARGUMENTS,
+                    env={**os.environ, **dict.fromkeys(_TEMPORARY_VARIABLES, self._temporary.name)},
                     chromium_sandbox=is_sandboxed(),
                     handle_sigint=False,  # Ctrl-C lets the pages in flight finish
                     handle_sighup=False,
@@ -159,7 +164,6 @@ class Studio:
             with suppress(psutil.Error):  # in a container of its own, a browser's numbers are not ours
                 ours = {child.pid: child for child in psutil.Process().children(recursive=True)}
                 self._processes = [ours[each["id"]] for each in processes if each["id"] in ours]
-                self._sockets = _singleton_sockets(self._processes)
             return browser
 
     async def _stop(self) -> None:
@@ -171,15 +175,11 @@ class Studio:
                 for each in (*process.children(recursive=True), process):
                     with suppress(psutil.Error):
                         each.kill()
-        while self._sockets:
-            socket = self._sockets.pop()
-            with suppress(OSError):
-                socket.unlink()
-                socket.with_name("SingletonCookie").unlink()
-                socket.parent.rmdir()
         if playwright:
             with suppress(Exception):
                 await asyncio.wait_for(playwright.stop(), START_SECONDS / 4)
+        if self._temporary:
+            self._temporary.cleanup()
 
 
 async def _show(tab: Tab, visit: Visit, view: View, network: Network, clock: PageClock, limit: float) -> None:
@@ -197,13 +197,10 @@ async def _show(tab: Tab, visit: Visit, view: View, network: Network, clock: Pag
         broken.cancel()
 
 
-def _singleton_sockets(processes: list[psutil.Process]) -> list[Path]:
-    """Chromium keeps one in a temporary folder of its own, which it leaves behind when it is killed."""
-    if not (psutil.POSIX and processes):
-        return []
-    first = min(processes, key=lambda process: len(process.parents()))
-    paths = {Path(str(each.laddr)) for each in first.net_connections("unix")}
-    return [path for path in paths if path.name == "SingletonSocket"]
+def _temporary_folder() -> TemporaryDirectory[str]:
+    """A browser gets one of its own, since it leaves its temporary files behind when it is killed."""
+    parent = "/tmp" if os.name == "posix" and len(gettempdir()) > MAX_TEMPORARY_PATH else None
+    return TemporaryDirectory(prefix="", dir=parent, ignore_cleanup_errors=True)
 
 
 def _why_not(program: str, error: Exception) -> str:

@@ -32,9 +32,6 @@ def main(arguments: Sequence[str] | None = None, load_crawler: Callable[[], type
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         console.warn("Stopped. Whatever was saved is intact; run the same command, without --restart, to go on.")
         code = 130
-    threading = sys.modules.get("threading")
-    if threading and any(thread.name.startswith("clew-fetch") for thread in threading.enumerate()):
-        os._exit(code)  # a request was abandoned, and Python would wait for its thread
     sys.exit(code)
 
 

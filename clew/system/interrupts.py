@@ -40,6 +40,11 @@ def pausing_on_signals() -> Iterator[Callable[[], bool]]:
     before = {number: signal.signal(number, note) for number in watched}
     try:
         yield lambda: bool(received)
+    except Exception as error:
+        # Abandoned is raised between any two steps, and can come out as another error: one of threading's, for example.
+        if received.count(signal.SIGINT) >= 2:
+            raise Abandoned from error
+        raise
     finally:
         for number, handler in before.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)

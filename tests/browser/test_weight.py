@@ -59,11 +59,18 @@ def test_a_data_request_survives_a_preflight_and_a_redirect(browser, crawl, monk
             assert "arrived" in words(crawl(site.url(), **QUICK))
 
 
-def test_a_browser_leaves_no_temporary_files(browser, crawl, monkeypatch):
-    with TemporaryDirectory() as folder, Site({"/": showing(prose("shown"))}) as site:  # short enough for a socket
+@pytest.mark.skipif(os.name != "posix", reason="it needs a shell")
+@pytest.mark.parametrize("name", ["short", "too-long-for-a-socket" * 4], ids=len)
+def test_a_browser_leaves_no_temporary_files(browser, crawl, monkeypatch, tmp_path, name):
+    """Chromium makes and removes many, and may be killed between the two. Here there is always one left."""
+    (program := tmp_path / "browser").write_text(f'#!/bin/sh\nmktemp > "$0.made"\nexec "{browser}" "$@"\n')
+    program.chmod(0o755)
+    with TemporaryDirectory(name) as folder, Site({"/": showing(prose("shown"))}) as site:
         monkeypatch.setenv("TMPDIR", folder)
-        assert "shownaa" in words(crawl(site.url(), **QUICK))
+        monkeypatch.setattr("tempfile.tempdir", folder)
+        assert "shownaa" in words(crawl(site.url(), browser=str(program), **QUICK))
         assert os.listdir(folder) == []
+    assert not os.path.exists(os.path.dirname((tmp_path / "browser.made").read_text()))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="programs are named otherwise")

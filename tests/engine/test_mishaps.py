@@ -147,3 +147,29 @@ def test_ctrl_c_does_not_wait_for_a_fetch_that_hangs(crawl, tmp_path, presses):
         run = finish(process)
         assert (run.returncode, "Traceback" in run.stderr) == (130, False)
         assert sorted(crawl().paths) == list(star(2))
+
+
+CTRL_C_TWICE_WITHIN_A_WAIT = """
+import signal, sys, threading
+from clew.cli import main
+from clew.system import interrupts
+
+def press(frame, event, _):
+    is_crawling = signal.getsignal(signal.SIGINT) not in (signal.default_int_handler, interrupts.stop_once)
+    if is_crawling and event == "return" and frame.f_code is threading.Condition._release_save.__code__:
+        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
+
+if __name__ == "__main__":
+    sys.setprofile(press)
+    main()
+"""
+
+
+def test_a_second_ctrl_c_is_no_error_even_where_it_breaks_a_lock(crawl, tmp_path):
+    """A busy machine often suspends a process just after a wait has released its lock."""
+    (main := tmp_path / "pressing.py").write_text(CTRL_C_TWICE_WITHIN_A_WAIT)
+    with Site(star(2)) as site:
+        run = finish(start(site.url(), "--state=state", "--delay=0", "--workers=1", cwd=tmp_path, main=main))
+        assert (run.returncode, "Traceback" in run.stderr) == (130, False)
+        assert sorted(crawl().paths) == list(star(2))
