@@ -4,10 +4,19 @@ with APPLICATIONS["wordpress"].open(folder) as site:
     status, headers, body = site.answer(site.seed)
 """
 
-from benchmarks.applications import dokuwiki, fossil, machina, mediawiki, oscar, sphinx, wordpress
+from benchmarks.applications import (
+    cgit,
+    datasette,
+    dokuwiki,
+    fossil,
+    machina,
+    mediawiki,
+    oscar,
+    sphinx,
+    trac,
+    wordpress,
+)
 from benchmarks.applications.site import Application
 
-APPLICATIONS: dict[str, Application] = {
-    module.APPLICATION.name: module.APPLICATION
-    for module in (wordpress, mediawiki, fossil, dokuwiki, oscar, machina, sphinx)
-}
+_MODULES = (wordpress, mediawiki, fossil, dokuwiki, oscar, machina, sphinx, trac, datasette, cgit)
+APPLICATIONS: dict[str, Application] = {module.APPLICATION.name: module.APPLICATION for module in _MODULES}
