@@ -279,7 +279,7 @@ class Downloader:
         if task.internal is Internal.HEALTH_CHECK:
             return self._checked(task.address, response, sent)
         next_is_last = may_pass(response) and task.tries >= self._retries(task, response)
-        if next_is_last and (check := self._outages.check_for(task, response, sent)):
+        if next_is_last and not self._settings.fetch and (check := self._outages.check_for(task, response, sent)):
             return self._hold(Held(task, response, ended), check)
         return self._retry_or_conclude(task, response)
 

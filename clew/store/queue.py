@@ -48,6 +48,13 @@ def has_more_than_sitemaps(store: Store) -> bool:
     return bool(store.one(query, Purpose.SITEMAP))
 
 
+def nearest_page(store: Store) -> Level | None:
+    """The level of the queued page or sitemap that is nearest to a seed."""
+    query = "SELECT root, depth FROM urls WHERE fate = 'queued' AND purpose >= ? ORDER BY root, depth LIMIT 1"
+    row = store.execute(query, (Purpose.PAGE,)).fetchone()
+    return level_of(*row) if row else None
+
+
 def has_page_beyond(store: Store, level: Level) -> bool:
     query = "SELECT 1 FROM urls WHERE fate = 'queued' AND purpose >= ? AND (root, depth) > (?, ?) LIMIT 1"
     return bool(store.one(query, Purpose.PAGE, *level))

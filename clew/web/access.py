@@ -58,25 +58,21 @@ class Access:
     def guarded(self) -> bool:
         return bool(self.token)
 
-    @property
-    def cookie(self) -> str:
-        """What a browser keeps in the token's place."""
-        return hmac.new(self.token.encode(), COOKIE.encode(), "sha256").hexdigest()
+    def digest(self, text: str) -> str:
+        """A name for some text that does not reveal it, and that changes with the token."""
+        return hmac.new(self.token.encode(), text.encode(errors="replace"), "sha256").hexdigest()
 
     def cookie_name(self, request: Request) -> str:
         """A browser sends a host's cookies to all its ports, so each server there needs a name of its own."""
-        return f"{COOKIE}_{hmac.new(self.token.encode(), b'name ' + request.host.encode(), 'sha256').hexdigest()[:8]}"
+        return f"{COOKIE}_{self.digest(f'name {request.host}')[:8]}"
 
     def is_token(self, text: str) -> bool:
-        return self.guarded and _same(text.strip(), self.token)
+        return self.guarded and hmac.compare_digest(text.strip().encode(errors="replace"), self.token.encode())
 
     def admits(self, request: Request) -> bool:
+        """Whether a request needs no session: it has the token, or there is none."""
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        return (
-            not self.guarded
-            or (scheme.lower() == "bearer" and self.is_token(given))
-            or _same(request.cookies.get(self.cookie_name(request), ""), self.cookie)
-        )
+        return not self.guarded or (scheme.lower() == "bearer" and self.is_token(given))
 
     def refuse_other_sites(self, request: Request) -> None:
         host = request.headers.get("Host", "").lower()
@@ -99,7 +95,3 @@ def is_loopback(host: str) -> bool:
         return ip_address(host.removeprefix("[").removesuffix("]")).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-def _same(given: str, secret: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

@@ -7,19 +7,20 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from clew import api
 from clew.reports.answers import state_of
 from clew.reports.compare import comparison_context
-from clew.reports.findings import Crawl, stretch
+from clew.reports.findings import Crawl, Stretch, stretch
 from clew.reports.html import report_context
-from clew.reports.search import search
+from clew.reports.search import Results, search
+from clew.settings import Settings
 from clew.store import texts
-from clew.store.database import reading
+from clew.store.database import Store, reading
 from clew.text.pages import page_reader
 from clew.web.job import Job
-from clew.web.results import answers_of, comparison_of
+from clew.web.results import answers_of, comparison_of, reported_state
 
 KEPT = 64
 AT_ONCE = 2
@@ -28,13 +29,14 @@ TEXT_SECONDS = 1.0  # the same for a search or a page's text, which are quick un
 REST = 4  # a running crawl's digest is used for this many times as long as it took to make
 
 Context = dict[str, Any]
+T = TypeVar("T")
 
 
 @dataclass
 class _Slot:
     version: str | None = None  # of the crawl, when `latest` was begun
-    latest: Future[Context] = field(default_factory=Future)
-    older: Context | None = None
+    latest: Future[Any] = field(default_factory=Future)
+    older: Any = None
     rest_until: float = 0.0
 
 
@@ -47,43 +49,42 @@ class Digests:
     def report(self, job: Job, seconds: float = GLANCE_SECONDS) -> Context | None:
         """None while there is nothing to show yet. Only that of a running job may be behind its checkpoint."""
 
-        def work() -> Context:
-            with api.opened(job.path, {}, mapped=True) as (store, settings):
-                return report_context(store, settings, answers_of(job, store, settings))
+        def work(store: Store, settings: Settings) -> Context:
+            return report_context(store, settings, answers_of(job, store, settings))
 
-        return self._get([job], work, seconds)
+        return self._of(job, work, seconds)
 
-    def comparison(self, old: Job, new: Job, seconds: float = GLANCE_SECONDS) -> Context | None:
-        return self._get([old, new], lambda: comparison_context(comparison_of(old, new)), seconds)
+    def comparison(self, old: Job, new: Job) -> Context | None:
+        return self._get([old, new], lambda: comparison_context(comparison_of(old, new)), GLANCE_SECONDS)
 
-    def stretch(self, job: Job, name: str, of: str, limit: int, offset: int) -> Context | None:
+    def stretch(self, job: Job, name: str, of: str, limit: int, offset: int) -> Stretch | None:
         """Part of one of the lists of findings.py."""
+        which = name, of, limit, offset
+        return self._of(job, lambda store, settings: stretch(Crawl(store, settings), *which), GLANCE_SECONDS, *which)
 
-        def work() -> Context:
-            with api.opened(job.path, {}, mapped=True) as (store, settings):
-                return {"stretch": stretch(Crawl(store, settings), name, of, limit, offset)}
-
-        return self._get([job], work, GLANCE_SECONDS, name, of, limit, offset)
-
-    def search(self, job: Job, query: str, limit: int, offset: int) -> Context | None:
-        def work() -> Context:
-            with api.opened(job.path, {}) as (store, _):
-                return {"results": search(store, query, limit, offset)}
-
-        return self._get([job], work, TEXT_SECONDS, "search", query, limit, offset)
+    def search(self, job: Job, query: str, limit: int, offset: int) -> Results | None:
+        which = query, limit, offset
+        return self._of(job, lambda store, _: search(store, *which), TEXT_SECONDS, "search", *which)
 
     def text(self, job: Job, id: int) -> Context | None:
         """A page's own text, which is known only once the whole crawl's templates are."""
 
-        def work() -> Context:
-            with api.opened(job.path, {}, mapped=True) as (store, _), page_reader(store) as read:
+        def work(store: Store, _: Settings) -> Context:
+            with page_reader(store) as read:
                 (page,) = read([texts.of_url(store, id)])
                 text = page.main_text.decode(errors="replace") if (markdown := page.markdown) is None else markdown
                 return {"text": text, "is_markdown": markdown is not None, "language": page.language}
 
-        return self._get([job], work, TEXT_SECONDS, "text", id)
+        return self._of(job, work, TEXT_SECONDS, "text", id)
 
-    def _get(self, jobs: list[Job], work: Callable[[], Context], seconds: float, *which: object) -> Context | None:
+    def _of(self, job: Job, read: Callable[[Store, Settings], T], seconds: float, *which: object) -> T | None:
+        def work() -> T:
+            with api.opened(job.path, {}, mapped=True) as (store, settings):
+                return read(store, settings)
+
+        return self._get([job], work, seconds, *which)
+
+    def _get(self, jobs: list[Job], work: Callable[[], T], seconds: float, *which: object) -> T | None:
         """Jobs at rest get a digest of their present version or none. While one moves, the last made will do."""
         key, version = (*(job.path for job in jobs), *which), " ".join(map(_version, jobs))
         moving = any(job.active for job in jobs)
@@ -98,18 +99,18 @@ class Digests:
                     self._begin(slot, version, work)
                 latest, usable = slot.latest, moving or slot.version == version
             if moving and slot.older and not latest.done():
-                return slot.older
+                return cast(T, slot.older)
             if not wait([latest], max(deadline - time.monotonic(), 0)).done:
                 return None
             if usable:
                 if latest.exception():
                     slot.version = None  # the trouble may pass, so the next request tries again
-                return latest.result()
+                return cast(T, latest.result())
 
-    def _begin(self, slot: _Slot, version: str, work: Callable[[], Context]) -> None:
+    def _begin(self, slot: _Slot, version: str, work: Callable[[], object]) -> None:
         if slot.latest.done() and not slot.latest.exception():
             slot.older = slot.latest.result()
-        future: Future[Context] = Future()
+        future: Future[Any] = Future()
         slot.version, slot.latest = version, future
 
         def run() -> None:
@@ -130,4 +131,4 @@ class Digests:
 def _version(job: Job) -> str:
     with reading(job.folder) as store:
         meta = store.meta
-        return json.dumps([state_of(store), job.stopped, meta.started, meta.runs, meta.pages, meta.counts])
+        return json.dumps([reported_state(job, state_of(store)), meta.started, meta.runs, meta.pages, meta.counts])

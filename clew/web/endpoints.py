@@ -72,6 +72,13 @@ def pages(id: str) -> ResponseReturnValue:
     return questions.pages(service().with_results(id), request.args)
 
 
+@api.post("/jobs/<id>/pages")
+def fetch(id: str) -> ResponseReturnValue:
+    given, seconds = _body('{"url": "/about"}'), _wait(request.args)
+    service().fetch(id, url if isinstance(url := given.get("url"), str) else "")
+    return _awaited(id, seconds)
+
+
 @api.get("/jobs/<id>/search")
 def search(id: str) -> ResponseReturnValue:
     return questions.search(service().with_results(id), request.args)

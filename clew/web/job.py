@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from clew import api
-from clew.errors import ClewError
 from clew.settings import Settings
 from clew.store.database import reading
 from clew.store.folder import StateFolder
-from clew.store.progress import Progress, State, saved_progress
+from clew.store.progress import Progress, State
 from clew.system.files import write_text
 from clew.web.orders import Order
 
 RECORD = "job.json"
 STOPPED_EARLY = "It was stopped early, so its figures are partial."
+_UNSAVED = ("path", "id", "own", "waiting")
 
 
 class Status(StrEnum):
@@ -36,7 +36,7 @@ _POSSIBLE = {
     Status.RUNNING: ("pause", "stop", "cancel", "delete"),
     Status.PAUSED: ("resume", "stop", "cancel", "delete"),
     Status.COMPLETED: ("again", "delete"),
-    Status.FAILED: ("resume", "again", "delete"),
+    Status.FAILED: ("resume", "again", "cancel", "delete"),
     Status.CANCELLED: ("again", "delete"),
 }
 _LEADS_TO = {
@@ -79,7 +79,9 @@ class Job:
     retry: bool = False  # its next run is to try its failures again
     own: bool = True  # false for a crawl from the command line, which is only shown
     stopped: bool = False  # its user ended it early, so it takes no more pages, even while its links are checked
-    extended: bool = False  # its order has grown since its crawl last ended
+    before: "Job | None" = None  # during a step (an extension, a later check or a fetch), what cancelling goes back to
+    fetch: str | None = None  # the one URL that this step fetches
+    orders: tuple[Order, ...] = ()  # all that it has had, since a shared link may name any of them
     waiting: str | None = None  # what holds up its crawl
 
     @property
@@ -109,6 +111,10 @@ class Job:
     def extensible(self) -> bool:
         return self.own and self.has_results and not (self.active or self.pending)
 
+    def satisfies(self, wanted: Order) -> bool:
+        """Whether a link that names this order leads to this job."""
+        return self.state is not Status.CANCELLED and any(order.satisfies(wanted) for order in self.orders)
+
     def has_obeyed(self, action: str) -> bool:
         """Whether it stands as an action would leave it, or soon will."""
         return self.pending == action if self.pending else self.state in _LEADS_TO.get(action, ())
@@ -120,28 +126,34 @@ class Job:
         actions = list(_POSSIBLE[self.state])
         if self.pending:  # it may give way only to a stronger one
             actions = actions[actions.index(self.pending) + 1 :]
-        needs_pages = "resume" if self.state is Status.FAILED else "stop"
-        return [action for action in actions if self.has_results or action != needs_pages]
+        failed = self.state is Status.FAILED
+        allowed = {
+            "pause": not self.fetch,
+            "resume": self.has_results or not failed,
+            "stop": self.has_results and not self.fetch,
+            "cancel": self.before or not failed,
+        }
+        return [action for action in actions if allowed.get(action, True)]
 
     def save(self) -> None:
-        record = {name: value for name, value in asdict(self).items() if name not in ("path", "id", "own", "waiting")}
+        record = asdict(self, dict_factory=lambda items: {name: value for name, value in items if name not in _UNSAVED})
         write_text(self.path / RECORD, [json.dumps(record, indent=2), "\n"])
 
     @classmethod
-    def load(cls, path: Path) -> "Job":
-        record: dict[str, Any] = json.loads((path / RECORD).read_text("utf-8"))
-        job = cls(path, path.name, **{"stopped": record["reason"] == STOPPED_EARLY} | record)
-        order = Order(**record["order"] | {"keep": tuple(record["order"].get("keep", ()))})
-        return replace(job, order=order, state=Status(job.state), counts=Counts(**record["counts"]))
+    def load(cls, path: Path, record: dict[str, Any]) -> "Job":
+        """From the record of any version."""
+        if record.pop("extended", False):
+            record["before"] = record | {"state": Status.COMPLETED, "pending": None}
+        record.setdefault("stopped", record["reason"] == STOPPED_EARLY)
+        record["orders"] = tuple(map(_order, record.get("orders") or [record["order"]]))
+        record["order"] = _order(record["order"])
+        record["state"], record["counts"] = Status(record["state"]), Counts(**record["counts"])
+        record["before"] = record.get("before") and cls.load(path, record["before"])
+        return cls(path, path.name, **record)
 
 
-def checkpoint(folder: StateFolder, locked: bool) -> Progress | None:
-    """What a crawl last saved, if that can be read."""
-    try:
-        with reading(folder) as store:
-            return saved_progress(store, locked)
-    except ClewError:
-        return None
+def _order(record: dict[str, Any]) -> Order:
+    return replace(Order(**record), keep=tuple(record.get("keep", ())))
 
 
 def shown_id(folder: StateFolder) -> str:
@@ -160,4 +172,4 @@ def shown(folder: StateFolder) -> Job:
     )  # fmt: skip
     state, reason = _SHOWN_AS[progress.state]
     job = Job(folder.path, shown_id(folder), order, started, state, None, reason, Counts.of(progress))
-    return replace(job, own=False, waiting=progress.waiting)
+    return replace(job, own=False, orders=(order,), waiting=progress.waiting)

@@ -4,6 +4,7 @@ A job's record is saved before anything is done about it, and its folder's lock 
 a server that was killed finds, on its return, which crawls are still going and which it must start again.
 """
 
+import json
 import logging
 import secrets
 import shutil
@@ -18,17 +19,21 @@ from typing import Any
 
 from werkzeug.exceptions import Conflict, NotFound, TooManyRequests
 
+from clew import api
 from clew.errors import ClewError
 from clew.store.folder import StateFolder
 from clew.store.progress import State
 from clew.system.files import write_error
+from clew.web import undo
 from clew.web.access import Access
-from clew.web.job import RECORD, STOPPED_EARLY, Counts, Job, Status, checkpoint, shown, shown_id
-from clew.web.orders import CHECKS, Order
+from clew.web.job import RECORD, STOPPED_EARLY, Counts, Job, Status, shown, shown_id
+from clew.web.orders import Order
 from clew.web.processes import OUTPUT, death, kill, last_error, launch
+from clew.web.results import lacks_pages, why_so_few
 
 log = logging.getLogger("clew")
 
+SERVER = "server"  # the folder, beside the jobs, of the server's own files
 AT_ONCE = 2
 MAX_QUEUED = 100
 TICK_SECONDS = 0.1
@@ -46,7 +51,7 @@ def next_to_start(jobs: Sequence[Job]) -> Job | None:
 
 class Jobs:
     def __init__(self, root: Path, access: Access, states: Sequence[str] = ()) -> None:
-        self._root, self._access = root.absolute(), access
+        self.root, self._access = root.absolute(), access
         self._shown = {shown(folder).id: folder for folder in map(StateFolder, states)}
         self._own: dict[str, Job] = {}
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -76,37 +81,52 @@ class Jobs:
                 return shown(job.folder.previous)
             return None
         earlier = (other for other in self.all() if other.created < job.created and other.order.url == job.order.url)
-        return next((other for other in earlier if other.state is Status.COMPLETED and other.has_results), None)
+        return next((o for o in earlier if (o.before or o).state is Status.COMPLETED and o.has_results), None)
+
+    def latest(self, wanted: Order) -> Job | None:
+        """The job that a shared link shows: the newest with pages that has not failed, or else the newest."""
+        alike = (job for job in self.all() if job.satisfies(wanted))
+        return max(alike, key=lambda j: j.has_results and (j.before or j).state is not Status.FAILED, default=None)
 
     def add(self, order: Order, once: bool = False) -> Job:
         """With `once`, a job of this very order that is under way stands for the new one, as after a double click."""
         with self._lock:
             for job in self._own.values() if once else ():
-                if job.order == order and job.active and not (job.pending or job.extended):
+                if job.order == order and job.active and not (job.pending or job.before):
                     return job
             self._check_room()
             id = secrets.token_hex(6)
             # Never earlier than another, whatever the clock does, since the order of jobs rests on this.
             created = max([time.time(), *(job.created + 0.001 for job in self._own.values())])
-            (self._root / id).mkdir()
-            self._change(Job(self._root / id, id, order, created))
+            (self.root / id).mkdir()
+            self._change(Job(self.root / id, id, order, created))
             self._start_next()
             return self._own[id]
 
-    def extend(self, id: str, grown: Callable[[Order], Order]) -> Job:
+    def extend(self, id: str, grown: Callable[[Job], Order], more_pages: bool) -> Job:
         """Give a job at rest a larger order, and run it on from where it was."""
         with self._lock:
             job = self._own_job(id)
             if not job.extensible:
                 raise Conflict(f"This crawl is {job.state}. It can be extended when it is at rest, and has pages.")
-            order = grown(job.order)
-            self._check_room()
-            only_checks = order != job.order == replace(order, **{name: getattr(job.order, name) for name in CHECKS})
-            self._change(
-                job, order=order, state=Status.QUEUED, reason=None, extended=True, stopped=job.stopped and only_checks
-            )
-            self._start_next()
-            return self._own[id]
+            return self._step(job, order=grown(job), stopped=job.stopped and not more_pages, fetch=None)
+
+    def fetch(self, id: str, url: str) -> Job:
+        """Add one URL to a completed job."""
+        with self._lock:
+            job = self._own_job(id)
+            if not (job.extensible and job.state is Status.COMPLETED):
+                raise Conflict(f"This crawl is {job.state}. It can fetch a URL once it has completed or been stopped.")
+            return self._step(job, fetch=url)
+
+    def _step(self, job: Job, **changes: Any) -> Job:
+        """Run a job again, so that cancelling brings it back as it is now. A step that has not ended just grows."""
+        self._check_room()
+        if not job.before:
+            undo.save(job.folder)
+        self._change(job, state=Status.QUEUED, reason=None, before=job.before or job, **changes)
+        self._start_next()
+        return self._own[job.id]
 
     def _check_room(self) -> None:
         if sum(job.state is Status.QUEUED for job in self._own.values()) >= MAX_QUEUED:
@@ -144,14 +164,14 @@ class Jobs:
         closing = threading.Event()
         with ExitStack() as stack:
             try:
-                self._root.mkdir(parents=True, exist_ok=True)
+                self.root.mkdir(parents=True, exist_ok=True)
             except OSError as error:
-                raise write_error(self._root, error, "--jobs") from error
+                raise write_error(self.root, error, "--jobs") from error
             try:
-                stack.enter_context(StateFolder(self._root / "server").locked())
+                stack.enter_context(StateFolder(self.root / SERVER).locked())
             except ClewError:
                 raise ClewError(
-                    f'Another server is using "{self._root}", or it is read-only: choose another folder with --jobs.'
+                    f'Another server is using "{self.root}", or it is read-only: choose another folder with --jobs.'
                 ) from None
             self._load()
             thread = threading.Thread(target=self._supervise, args=(closing,), name="clew-jobs", daemon=True)
@@ -164,10 +184,10 @@ class Jobs:
                 self._wind_down()
 
     def _load(self) -> None:
-        for record in self._root.glob(f"*/{RECORD}"):
+        for record in self.root.glob(f"*/{RECORD}"):
             try:
-                job = Job.load(record.parent)
-            except (OSError, ValueError, TypeError, KeyError):
+                job = Job.load(record.parent, json.loads(record.read_text("utf-8")))
+            except (OSError, ValueError, TypeError, KeyError, AttributeError):
                 log.warning('"%s" cannot be read, so that job is left out.', record)
                 continue
             self._own[job.id] = job
@@ -214,10 +234,11 @@ class Jobs:
 
     def _watch(self, job: Job) -> None:
         """Follow a job's progress and pass on its pending action. Once its process has gone, settle its state."""
-        alive = self._alive(job)
-        saved = checkpoint(job.folder, alive)
-        counts, state, waiting = (Counts.of(saved), saved.state, saved.waiting) if saved else (job.counts, None, None)
-        self._own[job.id] = job = replace(job, counts=counts, waiting=waiting)
+        alive, state = self._alive(job), None
+        with suppress(ClewError):  # it has saved nothing yet
+            saved = api.status(job.path)
+            state, job = saved.state, replace(job, counts=Counts.of(saved), waiting=saved.waiting)
+            self._own[job.id] = job
         if alive:
             if job.pending in ("cancel", "delete"):  # nothing is to be kept, so requests in flight need not end
                 kill(self._processes.get(job.id))
@@ -225,15 +246,16 @@ class Jobs:
                 job.folder.pause_request.touch()  # again and again: a crawl clears it as it starts
             return
         process = self._processes.pop(job.id, None)
-        ended = state in (State.FINISHED, State.LIMITED) and counts.pages
-        if job.extended and not (process and process.returncode == 0):
-            ended = False  # the end that is saved may be an earlier run's
+        ended = state in (State.FINISHED, State.LIMITED) and job.counts.pages
+        if job.before and not (process and process.returncode == 0):
+            # The saved end may be an earlier run's. But a fetch leaves a stopped crawl paused, as it found it.
+            ended = bool(job.fetch and process and process.returncode == 1 and state is State.PAUSED)
         if job.pending and not (ended and job.pending in ("pause", "stop")):
             self._obey(job)
         elif error := last_error(job):
             self._change(job, state=Status.FAILED, pending=None, reason=error)
         elif ended:
-            self._complete(job, stopped=job.stopped and state is State.LIMITED)
+            self._complete(job, stopped=job.stopped and state is not State.FINISHED)
         elif process is None:  # it went down with an earlier server
             self._change(job, state=Status.QUEUED)
         elif state is State.PAUSED and process.returncode in (1, 130):  # by `clew pause`, or a signal
@@ -242,30 +264,46 @@ class Jobs:
             self._change(job, state=Status.FAILED, reason=death(process))
 
     def _complete(self, job: Job, stopped: bool) -> None:
-        reason = STOPPED_EARLY if stopped else None
-        self._change(
-            job, state=Status.COMPLETED, pending=None, reason=reason, stopped=stopped, retry=False, extended=False
-        )
+        job = replace(job, state=Status.COMPLETED, pending=None, stopped=stopped, retry=False, before=None, fetch=None)
+        self._change(job, reason=STOPPED_EARLY if stopped else why_so_few(job))
+        undo.discard(job.folder)
 
     def _obey(self, job: Job) -> None:
-        """Carry out the pending action of a job that has no process."""
+        """Carry out the pending action of a job that has no process.
+
+        A step that version 2 began has no copy to go back to, so cancelling it keeps every page.
+        """
         if job.pending == "pause":
             self._change(job, state=Status.PAUSED, pending=None, reason=None)
+        elif job.pending == "stop" or (job.pending == "cancel" and job.before and not undo.is_saved(job.folder)):
+            self._stop(job)
+        else:
+            # Windows refuses while a download has a file open. The action then stays pending, and is tried again.
+            with suppress(OSError, ClewError):
+                self._discard(job)
+            if not job.path.exists():
+                del self._own[job.id]
+
+    def _stop(self, job: Job) -> None:
+        """A crawl that was complete before this step stays so, with the pages that it now has as its limit."""
+        short = lacks_pages(job)
+        if short and job.before and not job.before.partial:
+            job, short = replace(job, order=replace(job.order, pages=job.counts.pages)), False
+        self._complete(job, stopped=short)
+
+    def _discard(self, job: Job) -> None:
+        """Cancel a step, or cancel or delete a whole job."""
+        if job.pending == "cancel" and job.before:
+            undo.restore(job.folder)
+            self._change(job.before, orders=job.orders)
             return
-        if job.pending == "stop":
-            self._complete(job, stopped=True)
-            return
-        # Windows refuses while a download has a file open. The action then stays pending, and is tried again.
-        with suppress(OSError):
-            for path in job.path.iterdir():
-                if path.name != RECORD:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
-            if job.pending == "cancel":
-                self._change(job, state=Status.CANCELLED, pending=None, reason=None, counts=Counts(), stopped=False)
-            else:
-                shutil.rmtree(job.path)
-        if not job.path.exists():
-            del self._own[job.id]
+        for path in job.path.iterdir():
+            if path.name != RECORD:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if job.pending == "cancel":
+            self._change(job, state=Status.CANCELLED, pending=None, reason=None, counts=Counts(), stopped=False)
+        else:
+            shutil.rmtree(job.path)
 
     def _start_next(self) -> None:
         while any(job.state is Status.QUEUED for job in self._own.values()) and (job := next_to_start(self._rivals())):
@@ -283,6 +321,7 @@ class Jobs:
 
     def _change(self, job: Job, **changes: Any) -> Job:
         job = replace(job, **changes)
+        job = replace(job, orders=tuple(dict.fromkeys((*job.orders, job.order))))
         job.save()
         self._own[job.id] = job
         return job

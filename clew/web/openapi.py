@@ -63,7 +63,7 @@ _JOB = {
     "created": _TEXT | {"format": "date-time"},
     "state": _one_of(*Status),
     "pending": _or_null(_ACTION, "The action that the crawl has yet to obey."),
-    "reason": _or_null(_TEXT, "Why it failed or ended early, for people."),
+    "reason": _or_null(_TEXT, "Why it failed, ended early or found so little, for people."),
     "partial": _SWITCH | {"description": "It has pages, but was stopped early or has not come to its end."},
     "waiting": _or_null(_TEXT, "What holds up a running crawl, for people."),
     "progress": _object(**_counts("pages queued traps failed")),
@@ -125,6 +125,7 @@ _SCHEMAS = {
         details=_list(_TEXT),
         chain=_list(_TEXT) | {"description": "From where the crawl started to the URL itself."},
         keep=_or_null(_TEXT, "For a trap, the pattern that fetches it all the same."),
+        fetchable=_SWITCH | {"description": "Whether a POST to the job's pages can fetch it."},
         page=_or_null(_named("Page")),
         links_in=_object(total=_COUNT, urls=_list(_TEXT)),
         links_out=_object(
@@ -228,12 +229,16 @@ def description(max_pages: int) -> Schema:
         "/jobs/{id}/{action}": {
             "post": _operation(
                 "actOnJob",
-                "Pause, resume, stop (keep the results), cancel (discard them), or crawl again as a new job",
+                "Pause, resume, stop (keep the results), cancel (discard them, or undo an extension), or crawl again",
                 [id, _in_path("action", _one_of(*ACTIONS)), wait],
                 {200: job, 201: new},
             )
         },
-        "/jobs/{id}/pages": {"get": _operation("listPages", "List the pages", [id, *search, *stretch], {200: table})},
+        "/jobs/{id}/pages": {
+            "get": _operation("listPages", "List the pages", [id, *search, *stretch], {200: table}),
+            "post": _operation("fetchPage", "Add one URL to a completed job", [id, wait], {200: job})
+            | {"requestBody": {"required": True, **_json("A URL, or a path on the site.", _object(url=_TEXT))}},
+        },
         "/jobs/{id}/search": {
             "get": _operation(
                 "searchText",

@@ -101,7 +101,7 @@ def read_order(given: Mapping[str, Any], max_pages: int, may_render: bool) -> Or
     return replace(order, check_links=order.check_links or order.check_external)
 
 
-def extended(order: Order, given: Mapping[str, Any], max_pages: int) -> Order:
+def extended(order: Order, given: Mapping[str, Any], max_pages: int, least_pages: int | None) -> Order:
     """An order with higher limits, more checks or further patterns to keep. What is done cannot be taken back."""
     values = _filled(given)
     if wrong := [name for name in values if name not in EXTENSIBLE]:
@@ -112,7 +112,7 @@ def extended(order: Order, given: Mapping[str, Any], max_pages: int) -> Order:
     new = read_order(asdict(order) | values, max_pages if "pages" in values else order.pages or max_pages, True)
     problems = {}
     for name in ("pages", "depth", *CHECKS):
-        before, after = getattr(order, name), getattr(new, name)
+        before, after = least_pages if name == "pages" else getattr(order, name), getattr(new, name)
         if after != before and (before is None or after < before):
             least = "no limit" if before is None else "true" if before is True else f"{before:,} or more"
             problems[name] = f"{name.capitalize()} cannot be lowered: it must be {least}."

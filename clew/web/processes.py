@@ -29,10 +29,11 @@ def launch(job: Job, access: Access) -> subprocess.Popen[bytes]:
     if job.stopped:
         order = replace(order, pages=job.counts.pages)
     command = [sys.executable, "-m", "clew", "crawl", "--state=.", "--quiet", "--workers=1"]
+    command += [f"--fetch={job.fetch}"] if job.fetch else ["--retry-failed"] * job.retry
     with (job.path / OUTPUT).open("wb") as output:
         # In a session or console of its own, so that Ctrl-C reaches the server alone and the server decides.
         return subprocess.Popen(
-            [*command, *["--retry-failed"] * job.retry, *order.arguments()],
+            [*command, *order.arguments()],
             cwd=job.path, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
             start_new_session=True, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )  # fmt: skip

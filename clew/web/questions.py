@@ -13,15 +13,18 @@ from werkzeug.exceptions import NotFound
 from clew import api
 from clew.errors import UsageError
 from clew.frontier.policy import Hooks
-from clew.models import Kind
+from clew.models import Fate, Kind
+from clew.reports.hops import Hops
 from clew.reports.links import links_into, links_out_of
 from clew.reports.search import search as search_text
 from clew.reports.why import explain_seen, explain_unseen, find
+from clew.scope import Patterns
 from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store import urls
 from clew.store.database import Store
 from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, PageRow, page_row, page_rows
+from clew.urls import WEB_PREFIXES, split
 from clew.web.job import Job
 from clew.web.orders import MAX_URL, Invalid, number
 from clew.web.wording import all_reworded, reworded
@@ -70,7 +73,7 @@ def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
     text, (limit, offset) = query.get("url", "").strip(), _stretch(query)
     id = number(query, "id", None, 1, MAX_OFFSET)
     if id is None and not 0 < len(text) <= 10 * MAX_URL:
-        raise Invalid({"url": "Give the URL to explain."})
+        raise Invalid({"url": "Give a URL, or a path on the site."})
     with api.opened(job.path, {}, mapped=True) as (store, settings):
         if id and id > urls.newest(store):
             raise NotFound("This crawl has no such page.")
@@ -80,11 +83,14 @@ def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
             found = explain_seen(store, settings, id) if id else explain_unseen(store, settings, text, Hooks())
         except UsageError as error:
             raise Invalid({"url": reworded(str(error))}) from None
-        row = page_row(store, id) if id else None
+        row, end = (page_row(store, id), Hops(store).of(id)[-1]) if id else (None, None)
+        is_fetched = bool(end and end.fate == Fate.DOWNLOADED and (end.status or 0) < 300)
+        in_scope = found.url.startswith(WEB_PREFIXES) and Patterns(store.meta.scope).match(split(found.url))
         count_in, sources = links_into(store, id, limit, offset) if id else (0, [])
         count_out, targets = links_out_of(store, id, limit, offset) if id else (0, [])
     return asdict(found) | {
         "details": all_reworded(found.details),
+        "fetchable": job.own and in_scope and not is_fetched and found.rule not in ("robots", "length"),
         "page": row and row._asdict(),
         "limit": limit,
         "offset": offset,

@@ -10,7 +10,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from flask import Flask, Response, make_response, request
+from flask import Flask, Response, make_response, redirect, request
 from flask.typing import ResponseReturnValue
 from waitress.server import create_server
 from werkzeug.exceptions import Conflict, HTTPException, InternalServerError, MethodNotAllowed, Unauthorized
@@ -44,7 +44,7 @@ def application(service: Service) -> Flask:
     @app.before_request
     def admit() -> None:
         service.access.refuse_other_sites(request)
-        if request.endpoint not in _OPEN_TO_ALL and not service.access.admits(request):
+        if request.endpoint not in _OPEN_TO_ALL and not service.admits(request):
             raise Unauthorized("Send the access token, in the header Authorization: Bearer TOKEN.")
 
     @app.after_request
@@ -74,6 +74,8 @@ def _error(error: Exception) -> ResponseReturnValue:
     if request.path.startswith("/api/"):
         fields = error.problems if isinstance(error, Invalid) else {}
         response = make_response({"error": {"status": status, "message": message, "fields": fields}}, status)
+    elif status == 405 and request.method == "GET":  # a form's address, reloaded or copied; its page lies beside it
+        response = make_response(redirect("./", 303))
     elif status == 401:
         response = make_response(asking_to_sign_in(), status)
     else:

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, cast
 
-from flask import current_app
+from flask import Request, current_app
 from werkzeug.exceptions import Conflict
 
+from clew.web import questions
 from clew.web.access import Access
 from clew.web.digests import Digests
 from clew.web.job import Job
-from clew.web.jobs import Jobs
-from clew.web.orders import Order, extended, read_order
+from clew.web.jobs import SERVER, Jobs
+from clew.web.orders import CHECKS, Invalid, Order, extended, read_order
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,29 @@ class Service:
         return self.jobs.add(self.order(asdict(order) | allowed), once)
 
     def extend(self, id: str, given: Mapping[str, Any]) -> Job:
-        return self.jobs.extend(id, lambda order: extended(order, given, self.max_pages))
+        def grown(job: Job) -> Order:
+            # A job that fell short of its order may go on to any number of pages.
+            least = min(job.counts.pages, job.order.pages or 0) if job.partial else job.order.pages
+            return extended(job.order, given, self.max_pages, least)
+
+        return self.jobs.extend(id, grown, more_pages=any(given[name] for name in given if name not in CHECKS))
+
+    def fetch(self, id: str, text: str) -> Job:
+        job = self.with_results(id)
+        found = questions.why(job, {"url": text})
+        if not found["fetchable"]:
+            raise Invalid({"url": "It is fetched already, lies outside this site, or is forbidden by robots.txt."})
+        if job.counts.pages >= self.max_pages:
+            raise Invalid({"url": f"This crawl has reached this server's limit of {self.max_pages:,} pages."})
+        return self.jobs.fetch(id, found["url"])
+
+    def session_file(self, cookie: str) -> Path:
+        """A browser is signed in for as long as this empty file exists."""
+        return self.jobs.root / SERVER / f"session-{self.access.digest(cookie)}"
+
+    def admits(self, request: Request) -> bool:
+        cookie = request.cookies.get(self.access.cookie_name(request))
+        return self.access.admits(request) or bool(cookie and self.session_file(cookie).exists())
 
     def with_results(self, id: str) -> Job:
         job = self.jobs.get(id)

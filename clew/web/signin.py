@@ -1,6 +1,7 @@
 """Signing a browser in and out of a server that has a token."""
 
 import re
+import secrets
 
 from flask import Blueprint, redirect, request
 from flask.typing import ResponseReturnValue
@@ -14,7 +15,7 @@ signin = Blueprint("signin", __name__)
 
 @signin.get("/login")
 def form() -> ResponseReturnValue:
-    if service().access.admits(request):
+    if service().admits(request):
         return redirect("/", 303)
     return render("login", next="/", problem=None)
 
@@ -26,13 +27,16 @@ def login() -> ResponseReturnValue:
         target = "/"
     if not access.is_token(request.form.get("token", "")):
         return render("login", next=target, problem="That is not this server's token."), 403
-    response = redirect(target, 303)
-    response.set_cookie(access.cookie_name(request), access.cookie, httponly=True, samesite="Lax", secure=_is_secure())
+    _end_session()
+    response, cookie = redirect(target, 303), secrets.token_urlsafe()
+    service().session_file(cookie).touch()
+    response.set_cookie(access.cookie_name(request), cookie, httponly=True, samesite="Lax", secure=_is_secure())
     return response
 
 
 @signin.post("/logout")
 def logout() -> ResponseReturnValue:
+    _end_session()
     response = redirect("/login?done=signed-out", 303)
     response.delete_cookie(service().access.cookie_name(request), httponly=True, samesite="Lax", secure=_is_secure())
     return response
@@ -47,6 +51,12 @@ def asking_to_sign_in() -> str:
     else:  # an action, which lies beside its job's page
         target = request.path.rpartition("/")[0] + "/"
     return render("login", next=target, problem=None)
+
+
+def _end_session() -> None:
+    """Make the request's cookie worthless, wherever a copy of it may be."""
+    if cookie := request.cookies.get(service().access.cookie_name(request)):
+        service().session_file(cookie).unlink(missing_ok=True)
 
 
 def _is_secure() -> bool:

@@ -34,7 +34,7 @@ def render(template: str, **context: Any) -> str:
     access = service().access
     usual = {"query": request.args, "link": link, "view": template, "live": None, "guarded": access.guarded}
     page = environment().get_template(f"{template}.html")
-    return page.render(usual | {"signed_in": access.guarded and access.admits(request)} | context)
+    return page.render(usual | {"signed_in": access.guarded and service().admits(request)} | context)
 
 
 def _list_href(name: str, of: str = "") -> str:

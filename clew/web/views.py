@@ -1,9 +1,10 @@
 """The pages. Each works with no script; the script only fetches a live page again and swaps what has changed."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
-from flask import Blueprint, redirect, request, send_file
+from flask import Blueprint, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Conflict, NotFound
 
@@ -14,6 +15,7 @@ from clew.web import forms, questions
 from clew.web.downloads import SUFFIXES
 from clew.web.job import ACTIONS, Job, Status
 from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, MAX_DELAY, MAX_DEPTH, Invalid, number
+from clew.web.results import owes_check
 from clew.web.service import service
 from clew.web.templating import render
 
@@ -46,8 +48,7 @@ def home() -> ResponseReturnValue:
         wanted = service().order(forms.values(typed))
     except Invalid as error:
         return _home(typed, error.problems, None)
-    alike = (job for job in service().jobs.all() if job.order.satisfies(wanted) and job.state is not Status.CANCELLED)
-    return _home(typed, {}, next(alike, None))
+    return _home(typed, {}, service().jobs.latest(wanted))
 
 
 @views.post("/")
@@ -92,9 +93,17 @@ def extend(id: str) -> ResponseReturnValue:
         return _to(service().extend(id, given | {"keep": request.form.getlist("keep")}))
     except Conflict:
         job = service().jobs.get(id)
-        return _to(job, late=None if job.active and job.extended else "extend")
+        return _to(job, late=None if job.active and job.before else "extend")
     except Invalid as error:
         return _results(service().jobs.get(id), "overview", refusal=str(error)), 400
+
+
+@views.post("/jobs/<id>/fetch")
+def fetch(id: str) -> ResponseReturnValue:
+    url, job = request.form.get("url", ""), service().jobs.get(id)
+    with suppress(Conflict, Invalid):  # the crawl moved on while the button was showing; the view says how it stands
+        job = service().fetch(id, url)
+    return redirect(url_for(".why", id=id, url=url, fetched="true" if job.fetch == url else None), 303)
 
 
 def _to(job: Job, late: str | None = None) -> ResponseReturnValue:
@@ -117,7 +126,8 @@ def report(id: str, part: str) -> ResponseReturnValue:
 
 def _results(job: Job, part: str, **context: Any) -> str:
     found = service().digests.report(job) if job.has_results else None
-    return _of_job("results", job, job.has_results and not found, view=part, report=found, **context)
+    owed = bool(found) and owes_check(job)
+    return _of_job("results", job, job.has_results and not found, view=part, report=found, owed=owed, **context)
 
 
 @views.get("/jobs/<id>/list")
@@ -131,7 +141,7 @@ def listing(id: str) -> ResponseReturnValue:
     found = service().digests.stretch(job, name, of, LIST_ITEMS, offset) if job.has_results else None
     return _of_job(
         "list", job, job.has_results and not found, view="traps" if name == "traps" else "findings",
-        stretch=found and found["stretch"], of=of, offset=offset, limit=LIST_ITEMS,
+        stretch=found, of=of, offset=offset, limit=LIST_ITEMS,
     )  # fmt: skip
 
 
@@ -146,9 +156,7 @@ def search(id: str) -> ResponseReturnValue:
     job, query, offset = service().jobs.get(id), request.args.get("q", "").strip(), _offset()
     asked = bool(query) and job.has_results
     found = service().digests.search(job, query, LISTED, offset) if asked else None
-    return _of_job(
-        "search", job, asked and not found, asked=asked, found=found and found["results"], offset=offset, limit=LISTED
-    )
+    return _of_job("search", job, asked and not found, asked=asked, found=found, offset=offset, limit=LISTED)
 
 
 @views.get("/jobs/<id>/why")

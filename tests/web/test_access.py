@@ -100,6 +100,21 @@ def test_signing_in_sets_a_cookie_that_is_not_the_token_and_never_leads_to_anoth
         assert web.get("/").status_code == 200
 
 
+def test_signing_out_or_a_new_token_ends_a_session_for_good_and_a_restart_does_not(tmp_path):
+    def admitted(token=TOKEN):
+        with client(tmp_path, Access(token)) as web:
+            bare = web.application.test_client(use_cookies=False)
+            return [bare.get("/api/jobs", headers={"Cookie": cookie}).status_code == 200 for cookie in cookies]
+
+    with client(tmp_path, Access(TOKEN)) as web:
+        mine, other = web, web.application.test_client()
+        answers = [browser.post("/login", data={"token": TOKEN}) for browser in (mine, mine, other)]
+        cookies = [answer.headers["Set-Cookie"].partition(";")[0] for answer in answers]
+        mine.post("/logout")
+    assert admitted() == [False, False, True]
+    assert admitted(TOKEN[::-1]) == [False] * 3
+
+
 def test_a_shared_server_guards_each_hop_renders_nothing_and_keeps_its_token_to_itself(tmp_path):
     trail = Trail()
     with (

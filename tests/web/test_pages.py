@@ -8,7 +8,7 @@ import pytest
 import trustme
 
 from tests.browsers import chromium
-from tests.running import PATIENCE
+from tests.running import PATIENCE, wait_for
 from tests.server import Reply, Site, page
 from tests.web.nginx import nginx
 from tests.web.serving import TOKEN, Server, Trail, prose
@@ -230,7 +230,7 @@ def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(serv
             tab.get_by_label("The URL to explain").fill(typed)
             press(tab, "Explain")
             assert texts(tab, "h2") == [heading or site.url("/?action=edit")]
-        press(tab, "Fetch it anyway")
+        press(tab, "Fetch this URL")
         tab.wait_for_selector(".standing:has(.completed) b:text('16 pages')")
         assert site.paths.count("/?action=edit") == 1
 
@@ -258,6 +258,75 @@ def test_a_stopped_crawl_looks_partial_everywhere_and_can_be_taken_further(serve
         press(tab, "Crawl more")
         tab.wait_for_selector(".badge.completed")
         assert api(server, "GET", f"/{id}")["partial"] is False
+
+
+def test_a_stopped_crawl_from_the_form_gets_its_link_check_and_fewer_pages_and_a_step_is_cancelled(server, tab):
+    trail = Trail()
+    with Site(lambda h: page("Home <img src='/logo.png'>", "/step1") if h.path == "/" else trail(h)) as site:
+        tab.goto(f"{server.origin}/?url={site.url()}&delay=0&pages=1000")
+        press(tab, "Start crawl")
+        tab.wait_for_selector("#figures")
+        id = tab.url.split("/")[4]
+        press(tab, "Stop and keep")
+        tab.wait_for_selector(".badge.stopped")
+        pages = api(server, "GET", f"/{id}")["progress"]["pages"]
+        press(tab, "Finish the link check")
+        job = api(server, "GET", f"/{id}?wait=120")
+        assert (job["progress"]["pages"], job["figures"]["links"]["broken"]) == (pages, 1)
+
+        tab.reload()
+        tab.get_by_label("Pages in all").fill("0")
+        press(tab, "Crawl more")
+        assert texts(tab, ".notice.failure")[0].startswith("Pages must be")
+        assert tab.reload().status != 405
+        assert (tab.goto(tab.url).status, tab.url) == (200, f"{server.origin}/jobs/{id}/")
+
+        tab.get_by_label("Pages in all").fill(str(pages + 2))
+        press(tab, "Crawl more")
+        tab.wait_for_selector(f".standing:has(.completed) b:text-is('{pages + 2} pages')")
+        tab.get_by_label("Pages in all").fill("1000")
+        press(tab, "Crawl more")
+        wait_for(lambda: api(server, "GET", f"/{id}")["progress"]["pages"] > pages + 2)
+        tab.once("dialog", lambda dialog: dialog.accept())
+        press(tab, "Undo")
+        tab.wait_for_selector(f".standing:has(.completed) b:text-is('{pages + 2} pages')")
+
+        tab.goto(f"{server.origin}/?url={site.url()}&delay=0&pages=1000")
+        assert texts(tab, f"#latest a[href='/jobs/{id}/'] .badge") == ["Completed"]
+
+
+def test_why_fetches_the_very_url_and_shows_what_came(server, tab):
+    routes = {"/robots.txt": b"User-agent: *\nDisallow: /private", "/": page("Home", "/failed", "/a", "/b", "/past")}
+    with Site(routes | {"/a": page("First"), "/failed": Reply("", 302, {"Location": "/failed"})}) as site:
+        crawled(server, tab, site.url(), pages=2)
+        tab.wait_for_selector(".badge.completed")
+        press(tab, "Why?", "link")
+        for path in ("/unlinked", "/past", "/failed"):
+            site.routes[path] = page(prose(path), "/onward", title=f"Title of {path}")
+            site.arrivals.clear()
+            tab.get_by_label("The URL to explain").fill(path)
+            press(tab, "Explain")
+            press(tab, "Fetch this URL")
+            tab.wait_for_selector("[role=status]")
+            assert (texts(tab, "h2"), figure(tab, "Status"), site.paths) == ([f"Title of {path}"], "200", [path])
+        for path in ("/failed", "/private", "http://127.0.0.2/"):
+            tab.get_by_label("The URL to explain").fill(path)
+            press(tab, "Explain")
+            assert tab.locator("#fetch").count() == 0
+
+
+def test_a_crawl_that_gets_one_page_or_none_says_why_beside_its_status(server, tab):
+    strict = {"/robots.txt": b"User-agent: *\nAllow: /$\nDisallow: /", "/": page("Home", "/a", "/b")}
+    for routes, scheme, reason in (
+        (strict, "http", "The site's robots.txt forbids 2 more pages."),
+        ({"/": page("Home")}, "http", "The first page leads to no other page"),
+        ({"/": Reply("No", 403)}, "http", "start from a public page, or ask its owner to let Clew in."),
+        ({}, "https", "try the same URL with http://"),
+    ):
+        with Site(routes) as site:
+            crawled(server, tab, site.url().replace("http", scheme))
+            assert reason in texts(tab, ".standing .notice:not(#waiting)")[0]
+            assert tab.locator(".badge:is(.limited, .failed)").count() == 1
 
 
 def test_a_crawl_says_what_it_is_waiting_for(server, tab):
@@ -354,7 +423,9 @@ def test_signing_in_and_out_behind_nginx(server, stranger, tmp_path):
         assert [(cookie["secure"], cookie["httpOnly"]) for cookie in tab.context.cookies()] == [(True, True)]
         press(tab, "Start crawl")
         assert texts(tab, "#url-note")[0].startswith("Give the URL")
+        cookies = tab.context.cookies()
         press(tab, "Sign out")
+        tab.context.add_cookies(cookies)
         assert (texts(tab, "[role=status]"), tab.goto(origin).status) == (["You are signed out."], 401)
 
 
