@@ -4,25 +4,22 @@ urllib3 can undo the codings too, but takes a compressed body that is cut short 
 """
 
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Final
 
-import brotli
 from urllib3 import HTTPResponse
 
 from clew.downloader.sockets import FetchError, exchange
 from clew.mediatypes import CHECKS_READ
 from clew.models import MAX_CODINGS, Request, Response
 from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_pdf, is_readable
+from clew.system.codings import DAMAGE, PIECE_BYTES, inflated, unbrotlied
 
 # An unwanted body is read, to keep its connection, only while that is cheaper than a new one.
 DRAIN_BYTES: Final = 65_536
 DRAIN_SECONDS: Final = 0.25
-
-_PIECE: Final = 262_144  # the most that is read or inflated at a time
 
 
 def is_wanted(request: Request, media_type: str) -> bool:
@@ -56,9 +53,9 @@ def read_body(request: Request, response: Response, answer: HTTPResponse) -> byt
     # Like a browser, pass over other labels: servers put "none" and "utf-8" here.
     for coding in reversed(codings):
         if coding in ("gzip", "x-gzip", "deflate"):
-            pieces = _inflated(pieces, gzip=coding != "deflate")
+            pieces = _in_time(inflated(pieces, gzip=coding != "deflate"))
         elif coding == "br":
-            pieces = _unbrotlied(pieces)
+            pieces = _in_time(unbrotlied(pieces))
     announced_too_large = pieces is plain and response.size > request.max_bytes and not request.truncate
     sniffing = request.body == "text"
     body: list[bytes] = []
@@ -80,7 +77,9 @@ def read_body(request: Request, response: Response, answer: HTTPResponse) -> byt
                     return None
             if size > request.max_bytes or (announced_too_large and not sniffing):
                 break
-    except (zlib.error, brotli.error):
+    except EOFError:
+        raise FetchError("protocol", "the compressed body is cut short") from None
+    except DAMAGE:
         raise FetchError("protocol", "the compressed body is damaged") from None
     if announced_too_large or (size > request.max_bytes and not request.truncate):
         raise FetchError("too-large", f"the body is larger than {request.max_bytes:,} bytes")
@@ -88,56 +87,12 @@ def read_body(request: Request, response: Response, answer: HTTPResponse) -> byt
 
 
 def _received(answer: HTTPResponse) -> Iterator[bytes]:
-    return iter(partial(answer.read1, _PIECE, decode_content=False), b"")
+    return iter(partial(answer.read1, PIECE_BYTES, decode_content=False), b"")
 
 
-def _inflated(pieces: Iterator[bytes], *, gzip: bool) -> Iterator[bytes]:
-    stream = None
-    data = b""
-    for piece in pieces:
-        data += piece
-        while data:
-            if stream is None or stream.eof:
-                if len(data) < 2:
-                    break
-                is_gzip = data.startswith(b"\x1f\x8b")
-                if stream is not None and not (gzip and is_gzip):
-                    # Browsers ignore what follows the end, unless it is a further gzip member.
-                    for _ in pieces:
-                        pass
-                    return
-                # Servers send "deflate" both with zlib's header, as they should, and without.
-                is_zlib = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
-                has_header = gzip or is_gzip or is_zlib
-                stream = zlib.decompressobj(32 + zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
-            while True:
-                _check_deadline()
-                inflated = stream.decompress(data, _PIECE)
-                yield inflated
-                data = stream.unused_data if stream.eof else stream.unconsumed_tail
-                if stream.eof or len(inflated) < _PIECE:
-                    break
-    if data if stream is None else not stream.eof:
-        raise FetchError("protocol", "the compressed body is cut short")
-
-
-def _unbrotlied(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    stream = brotli.Decompressor()
-    begun = False
-    for piece in pieces:
-        begun = begun or bool(piece)
-        while not stream.is_finished():
-            _check_deadline()
-            inflated = stream.process(piece, output_buffer_limit=_PIECE)
-            yield inflated
-            piece = b""
-            if not inflated and stream.can_accept_more_data():
-                break
-    if begun and not stream.is_finished():
-        raise FetchError("protocol", "the compressed body is cut short")
-
-
-def _check_deadline() -> None:
+def _in_time(pieces: Iterator[bytes]) -> Iterator[bytes]:
     """Codings inside one another can work for long without a read, and without output."""
-    if time.monotonic() > exchange.deadline:
-        raise TimeoutError
+    for piece in pieces:
+        if time.monotonic() > exchange.deadline:
+            raise TimeoutError
+        yield piece

@@ -1,7 +1,6 @@
 """Sitemaps: URL sets, indexes, plain lists, RSS and Atom, each with or without gzip."""
 
 import re
-import zlib
 from dataclasses import dataclass, field
 from typing import Any, Final
 
@@ -9,6 +8,7 @@ from lxml import etree
 
 from clew.models import Response
 from clew.parsing.encoding import declared_encoding
+from clew.system.codings import DAMAGE, inflated
 from clew.system.textfiles import decode
 from clew.urls import WEB_PREFIXES, normalise, resolve
 
@@ -101,20 +101,16 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
 
 def _gunzip(data: bytes, limit: int) -> tuple[bytes, str | None]:
     body = bytearray()
-    stream = zlib.decompressobj(31)
     try:
-        for at in range(0, len(data), 4096):
-            piece = data[at : at + 4096]
-            while piece and len(body) <= limit:
-                if stream.eof:
-                    if not piece.startswith(b"\x1f"):
-                        return bytes(body), None
-                    stream = zlib.decompressobj(31)
-                body += stream.decompress(piece, limit + 1 - len(body))
-                piece = stream.unused_data
-    except zlib.error:
+        for piece in inflated((data[at : at + 4096] for at in range(0, len(data), 4096)), gzip=True):
+            body += piece
+            if len(body) > limit:
+                break
+    except EOFError:
+        return bytes(body), "its gzip is cut short"
+    except DAMAGE:
         return bytes(body), "its gzip is damaged"
-    return bytes(body), None if stream.eof else "its gzip is cut short"
+    return bytes(body[: limit + 1]), None
 
 
 def _as_utf8(body: bytes) -> bytes:
