@@ -4,11 +4,11 @@ A page is stored as its link was spelled. So a look-up tries the normalised URL,
 raw spellings: a space for %20, a letter for its UTF-8 escapes, ~ for %7E, and the reverse.
 """
 
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 from xxhash import xxh3_64
@@ -23,7 +23,6 @@ from clew.archives.archive import (
 )
 from clew.archives.directory import Shelf, gone
 from clew.archives.record import (
-    NAME_LENGTH,
     Record,
     course_key,
     decode,
@@ -56,7 +55,7 @@ class CourseArchive:
         if not self.shelf.has(MANIFEST):
             return Manifest()
         try:
-            return Manifest.parse(self.shelf.read(self.shelf.place(MANIFEST)))
+            return Manifest.parse(self.shelf.read(MANIFEST))
         except (BadRecord, ValueError):
             raise ClewError(
                 f"{MANIFEST} in {self.shelf.path} is damaged; restore it, or remove it and give --seed."
@@ -93,22 +92,13 @@ class CborCorpus(CourseArchive):
     description = "course corpus (CBOR records)"
 
     @cached_property
-    def _records(self) -> memoryview:
+    def _records(self) -> "array[int]":
         """The first eight bytes of each record's name, in order. Asking these is far quicker than asking the disk."""
-        import numpy as np
-
-        parts = [np.empty(0, np.uint64)]
         try:
-            names = (name for name, _ in self.shelf.entries() if len(name) == NAME_LENGTH)
-            while some := list(islice(names, 50_000)):
-                try:
-                    hashes = bytes.fromhex("".join(some))  # all at once: testing each name takes thrice as long
-                except ValueError:
-                    hashes = bytes.fromhex("".join(filter(is_record_name, some)))
-                parts.append(np.ndarray(len(hashes) // 28, "<u8", hashes, 0, (28,)).astype(np.uint64))
+            names = (name for name, _ in self.shelf.entries() if is_record_name(name))
+            return array("Q", sorted(_start_of(bytes.fromhex(name)) for name in names))
         except OSError:
             raise gone(self.shelf.path) from None
-        return np.sort(np.concatenate(parts)).data
 
     @cached_property
     def signature(self) -> str:
@@ -116,18 +106,22 @@ class CborCorpus(CourseArchive):
         return f"cbor:{sum(self._records) % 2**64:016x}{self.manifest.digest}"
 
     def holds(self, key: str) -> bool:
-        records, start = self._records, int.from_bytes(key_digest(key)[:8], "little")
+        records, start = self._records, _start_of(key_digest(key))
         at = bisect_left(records, start)
         return at < len(records) and records[at] == start
 
     def place(self, key: str) -> object:
-        return self.shelf.place(file_name(key))
+        return file_name(key)
 
     def read(self, place: object, url: str) -> Response:
         try:
-            return _response(decode(self.shelf.read(place)), url)
+            return _response(decode(self.shelf.read(str(place))), url)
         except BadRecord as error:
             return Response(url, failure=error.failure)
+
+
+def _start_of(digest: bytes) -> int:
+    return int.from_bytes(digest[:8], "little")
 
 
 def _response(record: Record, url: str) -> Response:

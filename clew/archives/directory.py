@@ -23,19 +23,10 @@ class Shelf(Protocol):
     def entries(self) -> Iterator[tuple[str, bool]]:
         """Each name, and whether it is a folder's, in no order. Lazy. May raise OSError."""
 
-    def names(self) -> list[str]:
-        """Every file's name, in no order, and perhaps folders' too. May raise OSError."""
-
     def has(self, name: str) -> bool: ...
 
-    def place(self, name: str) -> object:
-        """What `read` needs to find a file."""
-
-    def read(self, place: object, limit: int = MAX_RECORD_BYTES) -> bytes:
-        """A whole file. Raises BadRecord, or ClewError if the shelf itself has gone."""
-
-    def head(self, place: object, size: int) -> bytes:
-        """The start of a file. Raises as `read` does."""
+    def read(self, name: str, limit: int = MAX_RECORD_BYTES, whole: bool = True) -> bytes:
+        """A file, or unless `whole` only its start. Raises BadRecord, or ClewError if the shelf itself has gone."""
 
     def check(self) -> None:
         """Raise ClewError if the shelf has gone. Cheap."""
@@ -69,34 +60,18 @@ class Folder:
                     is_folder = False
                 yield entry.name, is_folder
 
-    def names(self) -> list[str]:
-        return os.listdir(self.path)
-
     def has(self, name: str) -> bool:
         return os.access(f"{self.path}/{name}", os.F_OK)
 
-    def place(self, name: str) -> object:
-        return name
-
-    def read(self, place: object, limit: int = MAX_RECORD_BYTES) -> bytes:
+    def read(self, name: str, limit: int = MAX_RECORD_BYTES, whole: bool = True) -> bytes:
         try:
-            with FileIO(f"{self.path}/{place}", opener=_open_at_once) as file:
-                if os.fstat(file.fileno()).st_size > limit:
+            with FileIO(f"{self.path}/{name}", opener=_open_at_once) as file:
+                if whole and os.fstat(file.fileno()).st_size > limit:
                     raise too_large()
-                return file.readall() or b""
+                return file.read(-1 if whole else limit) or b""
         except OSError as error:
-            raise self._unreadable(error) from None
-
-    def head(self, place: object, size: int) -> bytes:
-        try:
-            with FileIO(f"{self.path}/{place}", opener=_open_at_once) as file:
-                return file.read(size) or b""
-        except OSError as error:
-            raise self._unreadable(error) from None
-
-    def _unreadable(self, error: OSError) -> BadRecord:
-        self.check()
-        return BadRecord(f"the record cannot be read: {error.strerror}")
+            self.check()
+            raise BadRecord(f"the record cannot be read: {error.strerror}") from None
 
     def check(self) -> None:
         if self.witness and self.has(self.witness):

@@ -82,7 +82,7 @@ class _Edition(CourseArchive):
         if key not in self._index[0]:
             return None
         _, stored, name = self._index[0][key]
-        return self.shelf.place(name), stored
+        return name, stored
 
     def read(self, place: object, url: str) -> Response:
         response = Response(url, 200)
@@ -111,7 +111,7 @@ class RawPages(_Edition):
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
         try:
-            urls = load_json(self.shelf.read(self.shelf.place(BOOKKEEPING), MAX_BOOKKEEPING_BYTES))
+            urls = load_json(self.shelf.read(BOOKKEEPING, MAX_BOOKKEEPING_BYTES))
             if not isinstance(urls, dict) or not any(isinstance(url, str) for url in urls.values()):
                 raise ValueError("it maps no file to a URL")
         except (BadRecord, ValueError) as error:
@@ -151,8 +151,8 @@ class JsonPages(_Edition):
         """The pages in each host's folder; or, when this is itself a host's folder, those here."""
         try:
             hosts = [name for name, is_folder in self.shelf.entries() if is_folder and not is_clutter(name)]
-            pages = [f"{host}/{name}" for host in hosts for name in self.shelf.child(host).names() if is_page(name)]
-            yield from pages or filter(is_page, self.shelf.names())
+            pages = [f"{host}/{name}" for host in hosts for name in _pages_in(self.shelf.child(host))]
+            yield from pages or _pages_in(self.shelf)
         except PermissionError as error:
             raise ClewError(f"{error.filename} cannot be read; give yourself permission to read it.") from None
         except OSError:
@@ -184,13 +184,16 @@ def is_page(name: str) -> bool:
     return name.lower().endswith(".json") and not is_clutter(name)
 
 
+def _pages_in(shelf: Shelf) -> list[str]:
+    return [name for name, is_folder in shelf.entries() if is_page(name) and not is_folder]
+
+
 def page_url(shelf: Shelf, name: str) -> str | None:
     """The URL in a JSON page; None if the file is not one. It comes first, which saves reading gigabytes."""
-    place = shelf.place(name)
     try:
-        if leading := _LEADING_URL(shelf.head(place, 2048)):
+        if leading := _LEADING_URL(shelf.read(name, 2048, whole=False)):
             return str(load_json(leading[1]))
-        page = load_json(shelf.read(place))
+        page = load_json(shelf.read(name))
     except (BadRecord, ValueError):
         return None
     url = page.get("url") if isinstance(page, dict) and "content" in page else None

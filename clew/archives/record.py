@@ -9,8 +9,7 @@ from urllib.parse import unquote
 
 from clew.archives.archive import BadRecord
 
-NAME_LENGTH = 56
-is_record_name = re.compile(f"[0-9a-f]{{{NAME_LENGTH}}}").fullmatch
+is_record_name = re.compile("[0-9a-f]{56}").fullmatch
 
 # What a browser escapes and a page's author may not have: bytes beyond ASCII, and space " ' < > ^ ` { | }.
 _BEYOND_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")

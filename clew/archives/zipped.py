@@ -67,11 +67,11 @@ class Zip:
                     break
         return listing
 
-    def read(self, name: object, limit: int, whole: bool) -> bytes:
+    def read(self, name: str, limit: int, whole: bool) -> bytes:
         try:
             if os.stat(self.path).st_size != self._size:
                 raise gone(self.path)
-            if not (entry := self.files.get(str(name))):
+            if not (entry := self.files.get(name)):
                 raise BadRecord("the record is not in the zip")
             if whole and entry.file_size > limit:
                 raise too_large()
@@ -119,20 +119,11 @@ class ZipFolder:
     def entries(self) -> Iterator[tuple[str, bool]]:
         return iter(self.zip.listing.get(self.prefix[:-1], {}).items())
 
-    def names(self) -> list[str]:
-        return [name for name, is_folder in self.entries() if not is_folder]
-
     def has(self, name: str) -> bool:
         return self.prefix + name in self.zip.files
 
-    def place(self, name: str) -> object:
-        return self.prefix + name
-
-    def read(self, place: object, limit: int = MAX_RECORD_BYTES) -> bytes:
-        return self.zip.read(place, limit, whole=True)
-
-    def head(self, place: object, size: int) -> bytes:
-        return self.zip.read(place, size, whole=False)
+    def read(self, name: str, limit: int = MAX_RECORD_BYTES, whole: bool = True) -> bytes:
+        return self.zip.read(self.prefix + name, limit, whole)
 
     def check(self) -> None:
         if not os.access(self.zip.path, os.F_OK):

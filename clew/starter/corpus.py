@@ -33,7 +33,7 @@ class BaseCorpus:
         record, size = Record(404, []), 0
         if name:
             try:
-                data = shelf.read(shelf.place(name))
+                data = shelf.read(name)
                 record, size = decode(data), len(data)
             except BadRecord:
                 record = Record(NO_CONNECTION, [])
