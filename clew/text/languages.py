@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 
 from clew.errors import UsageError
@@ -89,7 +89,7 @@ def _split(text: str) -> frozenset[str]:
     return frozenset(words_of(text.encode()).decode().split())
 
 
-@lru_cache(256)  # saves 0.5% of a crawl
+@cache
 def _listed(code: str) -> frozenset[str]:
     return _named(_LIST_NAMES[code]).words if code in _LIST_NAMES else _iso_list(code)
 
@@ -126,7 +126,7 @@ def language_of(text: bytes, declared: str | None) -> str | None:
         return "en"
     if is_unaccented and expected in (None, "en"):
         # The detector is slow, so it is not asked about a text that it could not settle.
-        tokens = set(sample.lower().split())
+        tokens = _split(sample.decode(errors="ignore"))
         english, foreign = (len(known & tokens) for known in _ascii_stop_words())
         if foreign < english + MIN_STOP_WORDS:
             return "en" if english >= MIN_STOP_WORDS else expected
@@ -158,11 +158,11 @@ def _sample(text: bytes) -> bytes:
     return b" ".join([text[start : start + WINDOW_BYTES] for start in starts])
 
 
-@lru_cache(1)  # saves 13% of a crawl
-def _ascii_stop_words() -> tuple[frozenset[bytes], frozenset[bytes]]:
+@cache
+def _ascii_stop_words() -> tuple[frozenset[str], frozenset[str]]:
     """Those of English, and those of the languages that can go on for sentences with no accent."""
     english, foreign = (
-        frozenset(word.encode() for word in stop_words(codes) if len(word) > 1) for codes in (("en",), _UNACCENTED)
+        frozenset(word for word in stop_words(codes) if len(word) > 1) for codes in (("en",), _UNACCENTED)
     )
     return english, foreign - english
 

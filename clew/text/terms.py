@@ -1,6 +1,6 @@
 """The terms that search knows a text and a query by, and the snippet that shows where they meet.
 
-A term is a run of letters and digits, without case or accents. In a script without spaces each character is a term, and
+A term is a word without its accents, split at apostrophes. In a script without spaces each character is a term, and
 a word is a phrase of them, so a page is found however a dictionary would have split it.
 """
 
@@ -21,9 +21,8 @@ _TERM = regex.compile(rf"(?V1)[{_SINGLE}]\p{{M}}*+|[\p{{L}}\p{{N}}][[\p{{L}}\p{{
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670]+")
 _UNDECOMPOSED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 _UNDECOMPOSED_LETTER = re.compile(f"[{''.join(_UNDECOMPOSED)}]")
-_PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}++")
+_OTHER_NUMBER = regex.compile(r"[\p{No}\p{Nl}]")  # such as the "₂" in "H₂O", which is no part of a word
 _HAS_UNSPACED = regex.compile(f"[{UNSPACED}]")
-_ASCII_TERM = re.compile("[a-z0-9]+")
 _QUOTES = re.compile('["“”„«»]')
 
 Phrase = list[str]
@@ -31,10 +30,10 @@ Span = tuple[int, int]
 
 
 def terms_of(text: str) -> list[str]:
-    if text.isascii():
-        return _ASCII_TERM.findall(text.lower())
-    # Each is normalised after the split, so that "™" joins no word, and is split again, since "½" becomes two.
-    bare = _ACCENTS.sub("", normalize("NFKD", _PILED_MARKS.sub(r"\1", " ".join(_TERM.findall(text)))).casefold())
+    words = words_of(_OTHER_NUMBER.sub(lambda number: normalize("NFKC", number[0]), text).encode()).decode()
+    if words.isascii():
+        return words.replace("'", " ").split()
+    bare = _ACCENTS.sub("", normalize("NFKD", words).casefold())
     return _TERM.findall(normalize("NFC", _UNDECOMPOSED_LETTER.sub(lambda letter: _UNDECOMPOSED[letter[0]], bare)))
 
 
