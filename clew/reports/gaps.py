@@ -7,8 +7,7 @@ from itertools import groupby, islice
 from clew.models import CLEAN_URL
 from clew.parsing.robots import MAX_BYTES as MAX_ROBOTS_BYTES
 from clew.settings import Settings
-from clew.store import gaps as stored
-from clew.store import robots
+from clew.store import listings, robots
 from clew.store.database import Store
 
 NAMED = 10  # how many of a gap's URLs are named
@@ -49,9 +48,9 @@ def gap_urls(store: Store, settings: Settings, kind: str) -> Iterator[tuple[str,
 
 
 def _rows(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
-    yield from stored.of_pages(store)
+    yield from listings.page_gaps(store)
     if settings.live:
-        yield from stored.of_sitemaps(store)
+        yield from listings.sitemap_gaps(store)
         for origin in robots.origins(store, least_bytes=MAX_ROBOTS_BYTES):
             yield "robots", f"{origin}/robots.txt", f"only its first {MAX_ROBOTS_BYTES:,} bytes were read"
 

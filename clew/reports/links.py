@@ -19,6 +19,7 @@ from clew.reports.hops import Hop, Hops
 from clew.store import anchors, graph, pages, urls
 from clew.store.codec import unpack_links
 from clew.store.database import Store
+from clew.system.batches import batches
 
 BATCH_BYTES = 1_000_000
 
@@ -121,12 +122,8 @@ def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tupl
         if clean in aliases:
             aliases.append(form)
     holds = np.zeros(pages.last_seq(store) + 1, np.bool_)
-    if len(aliases) <= 3:  # beyond that, one pass that unpacks everything is quicker
-        for alias in aliases:
-            holds[graph.holding(store, alias)] = True
-    else:
-        for batch in _batches(store):
-            holds[batch.sources[np.isin(batch.targets, aliases)]] = True
+    for batch in _batches(store):
+        holds[batch.sources[np.isin(batch.targets, aliases)]] = True
     if page := pages.get(store, id):
         holds[page.seq] = False
     sources = np.flatnonzero(holds)
@@ -149,15 +146,7 @@ def _texts_on(store: Store, seq: int) -> dict[int, str]:
 
 def _batches(store: Store) -> Iterator[_Batch]:
     """Every page's links."""
-    rows, size = [], 0
-    for row in graph.links(store):
-        rows.append(row)
-        size += len(row[2]) + 100
-        if size > BATCH_BYTES:
-            yield _unpacked(rows)
-            rows, size = [], 0
-    if rows:
-        yield _unpacked(rows)
+    return map(_unpacked, batches(graph.links(store), lambda row: len(row[2]) + 100, BATCH_BYTES))
 
 
 def _unpacked(rows: list[tuple[int, int, bytes]]) -> _Batch:

@@ -9,7 +9,7 @@ and hand the Store to the typed functions of the module for a table:
     tables, evidence        hosts, and what the trap judge has learned
     robots, fetching        what the downloader keeps
 
-The reports' queries are in `figures`, `gaps`, `graph`, `checks`, `listings`, `texts`, `exports` and their like.
+The reports' queries are in `figures`, `graph`, `checks`, `listings`, `texts`, `exports` and their like.
 `schema` describes the tables, and `migrations` brings older files up to them.
 
 Memory holds bounded windows on the file:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from clew.errors import ClewError
-from clew.store.copier import Copier
 from clew.store.folder import StateFolder, sqlite_uri
 from clew.store.meta import Meta
 from clew.store.migrations import migrate
@@ -40,7 +39,6 @@ class Store:
         self.connection = connection
         self.folder = folder
         self.meta = Meta(connection)
-        self.copier: Copier | None = None  # the writer's, if it has a write-ahead log
         self._batches: list[tuple[str, list[Sequence[Any]]]] = []  # deferred: each is a statement and its rows
         self._by_statement: dict[str, int] = {}  # the last batch of each
         self._by_url: dict[int, int] = {}  # the last batch that is about each
@@ -95,13 +93,8 @@ class Store:
 
     def commit(self) -> None:
         """End the writer's transaction and begin the next, so that nothing is ever written outside one."""
-        self.catch_up()
-        if self.copier:
-            self.copier.wait()  # so that the commit may empty a full log, and never races another connection's copy
         self.execute("COMMIT")
         self.execute("BEGIN")
-        if self.copier:
-            self.copier.start(self.connection.total_changes)
 
     def rollback(self) -> None:
         self._take_batches()
@@ -151,12 +144,9 @@ def writing(folder: StateFolder) -> Iterator[Store]:
             connection.executescript(SCHEMA)
         migrate(connection)
         connection.execute("BEGIN")
-        copier = store.copier = Copier(folder.database) if in_wal else None
         try:
             yield store
         finally:
-            if copier:
-                copier.wait()
             # At rest the crawl is one file, which can be copied anywhere and read from a read-only folder.
             with suppress(sqlite3.Error):
                 connection.rollback()

@@ -1,11 +1,9 @@
 """The links and redirects between a crawl's URLs, as the reports read them."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
 from clew.store import urls
-from clew.store.codec import pack_links, unpack_links
 from clew.store.database import Store
 from clew.store.scratch import scratch
 
@@ -48,20 +46,6 @@ def links(store: Store) -> Iterator[tuple[int, int, bytes]]:
 
 def page_url(store: Store, seq: int) -> str:
     return str(store.one("SELECT final_url FROM pages WHERE seq = ?", seq))
-
-
-def holding(store: Store, id: int) -> list[int]:
-    """The seq of each page that links to an id. SQLite finds its four bytes, so most blobs are never unpacked."""
-    # A first match that runs into the kinds, after the ids, is none. One that straddles two ids needs a second look.
-    lists = store.execute(
-        "SELECT json_group_array(seq) FILTER (WHERE at % 4 = 1), json_group_array(seq) FILTER (WHERE at % 4 != 1) FROM"
-        " (SELECT seq, instr(links, ?1) AS at FROM contents"
-        " WHERE instr(links, ?1) BETWEEN 1 AND length(links) / 5 * 4 - 3)",
-        (pack_links([id], []),),
-    )
-    sure, doubtful = map(json.loads, lists.fetchone())
-    query = "SELECT links FROM contents WHERE seq = ?"
-    return [*sure, *(seq for seq in doubtful if id in unpack_links(store.one(query, seq))[0])]
 
 
 def by_target(store: Store, held: Iterable[tuple[int, int]]) -> Iterator[tuple[int, str, int, list[int]]]:

@@ -1,4 +1,4 @@
-"""The lists that a reader pages through: the table of pages, and the URLs behind a figure."""
+"""The lists that a reader pages through: the table of pages, the URLs behind a figure, and what a crawl missed."""
 
 import re
 import unicodedata
@@ -52,6 +52,30 @@ _TEXT = "(url || ' ' || title || ' ' || coalesce(status, 'no answer ' || reason)
 # LIKE folds ASCII by itself, and calling Python for every row takes over twice as long.
 _SEARCHED = f"iif(instr(url, '%') OR length(title) < length(CAST(title AS BLOB)), folded({_TEXT}), {_TEXT})"
 _ACCENTS = re.compile("[\u0300-\u036f]")
+
+_FAILED = f"""
+    SELECT rule, url, reason FROM urls WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}
+    ORDER BY rule, id
+"""
+_BUSY = """
+    SELECT 'server-error', final_url, 'it answered ' || status FROM pages
+    WHERE (status >= 500 OR status IN (408, 429)) AND NOT asset ORDER BY seq
+"""
+_PARTLY_READ = """
+    SELECT kind, (SELECT final_url FROM pages WHERE seq = found.seq), reason FROM (
+        SELECT seq, iif(cut IS NULL, 'partly-rendered', 'cut') AS kind, coalesce(cut, problem) AS reason
+        FROM (
+            SELECT seq, json_extract(metadata, '$.cut') AS cut, json_extract(notes, '$.render.problem') AS problem
+            FROM contents WHERE instr(metadata, '"cut"') OR instr(notes, '"problem"')
+        )
+    ) found WHERE reason IS NOT NULL ORDER BY 1, seq
+"""
+_SITEMAPS = f"""
+    SELECT 'sitemap', url, coalesce(reason, 'it answered ' || status, 'the crawl stopped before it, or at a limit')
+    FROM urls WHERE purpose = {Purpose.SITEMAP} AND (
+        fate IN ('queued', 'failed') OR status >= 400 OR rule IN ('sitemap-incomplete', 'sitemap-nesting')
+    ) ORDER BY id
+"""
 
 
 def page_row(store: Store, id: int) -> PageRow | None:
@@ -140,3 +164,12 @@ def titled_like(store: Store, url: str) -> Iterator[str]:
         " AND title = (SELECT title FROM pages WHERE counted AND final_url = ?) ORDER BY 1"
     )
     return (each for (each,) in store.execute(query, (url,)))
+
+
+def page_gaps(store: Store) -> Iterator[tuple[str, str, str]]:
+    """The kind, the URL and the reason of each page that was missed or read in part. Each kind's rows are together."""
+    return (row for query in (_FAILED, _BUSY, _PARTLY_READ) for row in store.execute(query))
+
+
+def sitemap_gaps(store: Store) -> Iterator[tuple[str, str, str]]:
+    return store.execute(_SITEMAPS)

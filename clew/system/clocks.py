@@ -1,6 +1,5 @@
 """Clocks for time limits, so that a busy or sleeping machine is never taken for a slow page."""
 
-import math
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -15,18 +14,13 @@ class AwakeClock:
     """Seconds for which this process has been running. It must be read several times a second."""
 
     def __init__(self) -> None:
-        self.woke_at = -math.inf  # on the monotonic clock: the end of the last stall
         self._seconds = 0.0
-        self._last = time.monotonic(), time.time()
+        self._last = time.monotonic()
 
     def read(self) -> float:
-        now = time.monotonic(), time.time()
-        step = now[0] - self._last[0]
-        # On some systems only the time of day goes on while the machine sleeps.
-        if max(step, now[1] - self._last[1]) > STALL_SECONDS:
-            self.woke_at = now[0]
+        now = time.monotonic()
+        self._seconds += min(now - self._last, STALL_SECONDS)
         self._last = now
-        self._seconds += min(step, STALL_SECONDS)
         return self._seconds
 
 

@@ -3,7 +3,6 @@ import sqlite3
 from contextlib import closing
 from pathlib import PurePosixPath, PureWindowsPath
 from types import SimpleNamespace
-from unittest.mock import Mock
 
 import pytest
 
@@ -139,31 +138,17 @@ def test_a_question_about_one_url_waits_for_the_writes_about_it_alone(tmp_path):
 def commit_rows(store, count):
     store.connection.executemany("INSERT INTO mark_log VALUES (?)", [(b"x" * 200,)] * count)
     store.commit()
-    store.copier.wait()
 
 
-def test_the_log_is_copied_into_the_file_beside_the_writer_and_stays_bounded(tmp_path, monkeypatch):
+def test_the_write_ahead_log_stays_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr("clew.store.database.LOG_BYTES", 4_000_000)
     folder = StateFolder(tmp_path / "state")
     with folder.locked(), writing(folder) as store:
-        commit_rows(store, 4000)
-        assert folder.database.stat().st_size < 100_000
-        commit_rows(store, 1000)
-        assert folder.database.stat().st_size > 1_000_000
         for _ in range(20):
             commit_rows(store, 5000)
         assert folder.database.with_name("crawl.sqlite3-wal").stat().st_size < 5_500_000
         store.execute("DELETE FROM mark_log WHERE rowid > 5000")
         store.commit()
     assert [path.name for path in folder.path.glob("crawl.sqlite3*")] == ["crawl.sqlite3"]
-    with closing(sqlite3.connect(folder.database)) as connection:
-        assert connection.execute("SELECT count(*) FROM mark_log").fetchone() == (5000,)
-
-
-def test_a_commit_stands_when_no_thread_can_be_started(tmp_path, monkeypatch):
-    monkeypatch.setattr("threading.Thread.start", Mock(side_effect=RuntimeError("can't create new thread")))
-    folder = StateFolder(tmp_path / "state")
-    with folder.locked(), writing(folder) as store:
-        commit_rows(store, 5000)
     with closing(sqlite3.connect(folder.database)) as connection:
         assert connection.execute("SELECT count(*) FROM mark_log").fetchone() == (5000,)
