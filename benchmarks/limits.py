@@ -41,6 +41,7 @@ from clew.parsing.markdown import markdown_of
 from clew.parsing.pdf import read_pdf
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
+from clew.parsing.structure import layout_of
 from clew.seeds import read_seeds
 from clew.workers.tasks import Reader
 
@@ -151,8 +152,8 @@ def read_page(body: bytes) -> None:
 
 
 def read_markdown(body: bytes) -> None:
-    page = parse(Response(HOME, 200, (HTML,), body))
-    assert markdown_of(page.text, page.layout)
+    response = Response(HOME, 200, (HTML,), body)
+    assert markdown_of(parse(response).text, layout_of(response))
 
 
 def read_css(body: bytes) -> None:

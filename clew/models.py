@@ -236,9 +236,6 @@ it is the link's aria-label, an image's alt text or the link's title, or else ""
 class Page:
     """What parsing found in a 2xx response.
 
-    `layout` is opaque, and compresses well. With `text` it is all that `clew.parsing.layout.blocks_of` and
-    `clew.parsing.markdown.markdown_of` need. It is empty for XML, and for a body that is not text.
-
     `metadata` may hold description, keywords, author, language, cut (which limits the page met), and published
     (the day on which the page says that it was published, as YYYY-MM-DD).
     """
@@ -260,9 +257,8 @@ class Page:
     metadata: dict[str, str] = field(default_factory=dict)
     nodes: int = 0  # elements
     encoding: str | None = None
-    layout: bytes = b""  # the structure of `text`, and where its links lead
     ids: list[str] = field(default_factory=list)  # element ids and the names of `a` elements, as written, each once
-    hyperlinks: list[Hyperlink] = field(default_factory=list)  # the distinct ones, in document order
+    hyperlinks: list[Hyperlink] = field(default_factory=list)  # the distinct ones with fragments, without their text
 
     def leads_to(self) -> list[str]:
         """The URLs of the links that a crawl follows."""
@@ -394,9 +390,11 @@ class Outcome:
     """All that a worker learned about one URL."""
 
     response: Response  # without its body, unless the loop asked to see it
-    page: Page | None = None  # with `text` and `layout` compressed, as the store keeps them
+    page: Page | None = None
     fingerprint: Fingerprint | None = None
-    body: bytes | None = None  # compressed, when bodies are kept
+    text: bytes = b""  # the page's, compressed for the store, as are the next two
+    body: bytes | None = None
+    outline: bytes | None = None  # simple HTML, where the body is not kept or cannot be read again alone
     parse_time: float | None = None
     found: tuple[list[str], list[str]] | None = None  # the pages and sitemaps that a sitemap lists
     with_cookies: bool = False  # a redirect's target would now be sent cookies
@@ -404,6 +402,6 @@ class Outcome:
     look: Look | None = None  # of a live page that shows any sign of being an app
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
     facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them
-    anchors: tuple[bytes, bytes, bytes] | None = None  # its ids and hyperlinks, likewise
+    anchors: tuple[bytes, bytes, bytes] | None = None  # its ids and its links' fragments, likewise
     scouted: Scouted | None = None
     answers: dict[str, "Outcome"] = field(default_factory=dict)  # to the judge's questions about it, by URL

@@ -39,6 +39,7 @@ from clew.parsing.markdown import markdown_of
 from clew.parsing.page import parse_pdf
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
+from clew.parsing.structure import hyperlinks_of, layout_of
 from clew.scope import Patterns
 from clew.seeds import read_seeds
 from clew.settings import OPTIONS, checked
@@ -106,9 +107,9 @@ def robots_target(path: Path) -> None:
 
 def page(path: Path) -> None:
     for media_type in ("text/html", "application/xhtml+xml", "text/plain"):
-        found = parse(Response(URL, 200, (("content-type", media_type),), path.read_bytes()))
+        found = parse(response := Response(URL, 200, (("content-type", media_type),), path.read_bytes()))
         storable(found.text.decode(), found.title, found.heading, found.metadata, found.links, found.hyperlinks)
-        storable(found.ids, markdown_of(found.text, found.layout))
+        storable(found.ids, markdown_of(found.text, layout_of(response)), hyperlinks_of(response))
 
 
 def css(path: Path) -> None:

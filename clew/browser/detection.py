@@ -18,7 +18,8 @@ import re
 from itertools import islice
 from typing import Any
 
-from clew.models import KIND_MASK, LinkKind, Look, Page, Rendered
+from clew.models import KIND_MASK, LinkKind, Look, Page, Rendered, Response
+from clew.parsing.scripts import ANY, names_in_page
 
 DOUBTFUL = 0.3  # below this static score a page is static
 CERTAIN = 0.7  # from this one it is an app; between the two, a browser decides
@@ -93,6 +94,13 @@ def look_at(page: Page, body: bytes) -> Look | None:
     shown[_FRAMEWORK] = _MARKED_SOURCE.search(sources) or _holds(code, _MARKED_CODE) or _MARKED_TAG.search(markup)
     signs = tuple(sign for sign in _SIGNS if shown[sign])
     return Look(min(round(sum(_WEIGHTS[sign] for sign in signs), 2), 1.0), signs)
+
+
+def scripted_ids(page: Page, response: Response) -> list[str]:
+    """The ids that a page's own scripts might supply. An unrendered app, or a cut page, may have any."""
+    body = response.body or b""
+    look = None if response.rendered else look_at(page, body)
+    return [ANY] if "cut" in page.metadata or (look and look.score >= DOUBTFUL) else names_in_page(body)
 
 
 def _apart(html: bytes) -> tuple[bytes, bytes, bytes]:

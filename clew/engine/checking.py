@@ -34,4 +34,4 @@ class LinkChecks:
     @cached_property
     def _with_fragments(self) -> set[int]:
         """The targets of links that have fragments. Checks come after the pages, so by now all are known."""
-        return {target for _, labels in anchors.fragments(self._pipeline.store) for target, _, _ in labels}
+        return {target for _, _, links in anchors.fragments(self._pipeline.store) for target, _ in links}

@@ -25,7 +25,6 @@ from clew.models import SEED, UNLINKED, Discovery, Entry, Outcome, Page, Purpose
 from clew.parsing.sitemaps import is_sitemap, may_be_unread_sitemap
 from clew.rules import Asset
 from clew.signing import signs_out
-from clew.store.codec import compress
 from clew.urls import Address, split
 from clew.workers.cluster import Cluster
 from clew.workers.fetchers import Fetchers
@@ -160,7 +159,7 @@ class LiveDriver:
         if isinstance(answer, Verdict):
             self._finish(task, answer)
         elif answer.ok and task.purpose != Purpose.CHECK and answer.body is None:  # it was seen to hold no text
-            self._finish(task, Outcome(answer, Page(text=compress(b""))))
+            self._finish(task, Outcome(answer, Page()))
         elif answer.ok and answer.body is not None:
             self._parse(task, answer)
         elif answer.status == 404 and not answer.failure:

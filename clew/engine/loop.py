@@ -80,10 +80,14 @@ def _collecting_seldom() -> Iterator[None]:
 
 def _driver(pipeline: Pipeline, archive: Archive | None, hooks: Hooks, cluster: Cluster | None) -> Driver:
     settings = pipeline.settings
-    keep_bodies = settings.live and not settings.no_bodies
     agent = product_token(settings.user_agent)
     reader = Reader(
-        archive, keep_bodies, bool(hooks.extract_next_links), pipeline.admission.brief(), agent, settings.keep
+        archive,
+        not settings.no_bodies,
+        bool(hooks.extract_next_links),
+        pipeline.admission.brief(),
+        agent,
+        settings.keep,
     )
 
     def offline() -> Driver:

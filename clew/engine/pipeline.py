@@ -156,7 +156,7 @@ class Pipeline:
             return
         self.frontier.finish(entry.id, Fate.CHECKED, challenge_in(response), response.status)
         if page and outcome.anchors:
-            anchors.add(self.store, entry.id, (outcome.anchors[0], b"", b""), page.text)
+            anchors.add(self.store, entry.id, (outcome.anchors[0], b"", b""), outcome.text)
 
     def _download(self, entry: Entry, outcome: Outcome, final_url: str) -> None:
         self.frontier.finish(entry.id, Fate.DOWNLOADED, challenge_in(outcome.response), outcome.response.status)

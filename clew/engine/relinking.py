@@ -33,4 +33,4 @@ def relink(outcome: Outcome, extract_next_links: Callable[[dict[str, Any]], Sequ
         )
     page.links = [*found.values(), *(link for link in page.links if link[1] & KIND_MASK not in FOLLOWED)]
     if outcome.anchors:
-        outcome.anchors = outcome.anchors[0], *pack_labels(page)
+        outcome.anchors = outcome.anchors[0], *pack_labels(page.links, page.hyperlinks, True)

@@ -22,7 +22,7 @@ from clew.models import KIND_MASK, LOOKALIKE, SOFT_404, Fate, LinkKind, Outcome,
 from clew.rules import Asset
 from clew.store import checks, urls
 from clew.store.checks import Answer
-from clew.store.codec import plain_text
+from clew.store.codec import plain_text, without_marks
 from clew.store.database import Store
 from clew.urls import Address, split
 
@@ -183,7 +183,7 @@ class ErrorPage:
         page, fingerprint = first.end.page, first.end.fingerprint
         self.urls, self.other_urls, self.moved = first.urls, second.urls, first.moved
         self.title, self._canonical = page.title, page.canonical
-        self.text, self._other_text = plain_text(page.text), plain_text(second.end.page.text)
+        self.text, self._other_text = without_marks(page.text), without_marks(second.end.page.text)
         self.apologises = bool(fingerprint and fingerprint.apology)
         self.asks_to_sign_in = bool(fingerprint and fingerprint.asks_for_password and not fingerprint.apology)
         self.is_app = bool(first.end.look and first.end.look.score >= DOUBTFUL)

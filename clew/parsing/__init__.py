@@ -1,6 +1,6 @@
 """Response -> Page. Pure functions: the same response always gives the same page, and no body raises.
 
-`page.parse` reads a response. `layout.blocks_of` and `markdown.markdown_of` read what a crawl stored of a page.
+`page.parse` reads a response. `structure` and `markdown` read a stored page more closely, on demand.
 `robots`, `sitemaps` and `words` are used on their own.
 """
 

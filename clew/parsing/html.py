@@ -9,18 +9,20 @@ Time is linear in a page's size, except that an unclosed link's URL is read agai
 
 import re
 from dataclasses import dataclass
+from typing import cast
 
 import turbohtml
 from turbohtml import Document, Element
 
 from clew.system.textfiles import decode
 
-MAX_DEPTH = 512  # the parser's limit. It leaves deeper elements empty, so a script's text would become the page's
+MAX_DEPTH = 390  # the XSLT pass that reads the text stops at 400 levels, and the parser at 512
 MAX_FLATTENED_TAGS = 200_000  # each costs BeautifulSoup a kilobyte
 
 # One walk gathers all of these, since a search for one that is absent costs as much.
-_INDEXED = ("abbr", "base", "h1", "meta", "style", "template", "time", "title")
+_INDEXED = ("abbr", "base", "h1", "meta", "style", "svg", "template", "time", "title")
 _SIZE = turbohtml.XPath("count(//*)")
+_IDS = turbohtml.XPath("//@id | //a/@name")
 _TOO_DEEP = turbohtml.XPath(f"boolean({'/*' * MAX_DEPTH})")
 _XML_MARKUP = re.compile(
     r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:]]>|\Z)"
@@ -71,9 +73,13 @@ def tree_of(body: bytes, encoding: str | None, is_xhtml: bool = False) -> Tree:
 
 def ids_of(tree: Tree) -> list[str]:
     """What a URL's fragment can name: each element's id and each `a` element's name, once."""
-    found = [element.attr("id") for element in tree.document.select("[id]")]
-    found += [element.attr("name") for element in tree.document.select("a[name]")]
-    return list(dict.fromkeys(filter(None, found)))
+    return list(dict.fromkeys(filter(None, cast(list[str], _IDS(tree.document)))))
+
+
+def tree_of_outline(outline: str, encoding: str) -> Tree:
+    """An outline is well-formed XML, which is read with none of the HTML parser's repairs."""
+    document = turbohtml.parse_xml(outline)
+    return Tree(document, encoding, 0, _index(document), False)
 
 
 def attribute(element: Element, name: str) -> str:

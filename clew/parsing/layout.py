@@ -1,36 +1,45 @@
-"""The stored form of a page's structure, `Page.layout`, and the blocks that are read back from it.
-
-A crawl only records where each block element opens and closes, one letter each. The letters are interpreted later,
-and only for the pages whose structure someone asks for.
-"""
+"""A page's layout, in which a letter stands where each block element opens or closes, and the blocks read from it."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
-import cbor2
-
-from clew.models import LINK_CLOSE, LINK_OPEN
-from clew.parsing.blocks import Block, BlockKind, Box, Region
-from clew.parsing.spacing import joined, plain
-
-# While a page is read, its text holds marks: MARK and a letter. HTML text never holds MARK itself.
-# The letters are stored, so they never change.
-MARK = "\0"
-LETTERS = {
-    "title": "T", "div": "d", "p": "p", "section": "s", "blockquote": "q", "figure": "g", "pre": "P",
-    "h1": "1", "h2": "2", "h3": "3", "h4": "4", "h5": "5", "h6": "6",
-    "ul": "u", "ol": "o", "li": "l", "dl": "D", "dt": "i", "dd": "j",
-    "table": "t", "caption": "C", "tr": "r", "td": "c", "th": "h",
-    "nav": "N", "header": "H", "footer": "F", "aside": "S", "main": "M", "article": "A",
-    "form": "f", "button": "b", "select": "e", "dialog": "G",
-}  # fmt: skip
-END = ")"  # of the innermost open element
-BREAK = "n"  # a line ends, as at <br>
-NUMBERS = "#"  # the next of `Layout.numbers` belongs to the element that has just opened
-LINK_START, LINK_END = "<", ">"  # these become the text's LINK_OPEN and LINK_CLOSE, and are not stored
+from clew.parsing.tags import BREAK, END, LETTERS, NUMBERS
+from clew.parsing.text import MARK
 
 MAX_PATH = 64  # elements of a block's path: past this it keeps the outermost ones, and the innermost
+
+
+class BlockKind(StrEnum):
+    """What a line of text is, by the innermost of these elements around it. All inside a `pre` is code."""
+
+    TITLE = "title"
+    HEADING = "heading"
+    ITEM = "item"  # of a list
+    CELL = "cell"  # of a table, which may only be laying out the page
+    CODE = "code"  # preformatted text, which includes all of a plain text file
+    PARAGRAPH = "paragraph"  # anything else
+
+
+@dataclass(slots=True, eq=False)
+class Box:
+    """A block element. Lines that stand in the same element share the same object."""
+
+    tag: str  # a key of LETTERS; "div" stands for the rarer block elements too
+    children: list["Box"]  # including those that hold no text
+    numbers: list[int] | None = None  # a cell's colspan and rowspan, or a numbered list's start, if it states any
+
+
+class Block(NamedTuple):
+    """The structure of one line of `Page.text`."""
+
+    kind: BlockKind
+    level: int  # of a heading, from 1 to 6; otherwise 0
+    path: tuple[Box, ...]  # the block elements around it, outermost first: its list and item, its table, row and cell
+    code: str = ""  # a line of code as written, with its indentation, after a "\n" for each empty line before it
+
 
 _TAGS = {ord(letter): tag for tag, letter in LETTERS.items()}
 _END, _BREAK, _NUMBERS = (END + BREAK + NUMBERS).encode()
@@ -41,15 +50,12 @@ _KINDS = {
     "li": BlockKind.ITEM,
     "pre": BlockKind.CODE,
 }
-_REGIONS = {name.lower(): region for name, region in Region.__members__.items()}
-_LINK_START, _LINK_END = (MARK + LINK_START).encode(), (MARK + LINK_END).encode()
-_MARKS = re.compile(f"{MARK}(.)".encode())
-_LINE_END = re.compile(f"{MARK}[^{LINK_START}{LINK_END}]")
-_INVISIBLE = re.compile(f"{MARK}.|[\x01-\x08\x0b-\x1f\x7f-\x9f\xad]")
+_LINE_END = re.compile(f"{MARK}.")
+_INVISIBLE = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\xad]")
 
 
 class Layout(NamedTuple):
-    """What is stored of a page's structure. The text between one letter and the next is one line, or nothing."""
+    """The structure of a page's text. The text between one letter and the next is one line, or nothing."""
 
     letters: bytes
     filled: bytes  # for each letter, 1 if a line of the text follows it
@@ -59,44 +65,16 @@ class Layout(NamedTuple):
     base: str  # which they are relative to
     encoding: str
 
-    def pack(self) -> bytes:
-        return cbor2.dumps(list(self))
 
-    @staticmethod
-    def unpack(layout: bytes) -> "Layout":
-        stored = cbor2.loads(layout)
-        if not isinstance(stored, str):
-            return Layout(*stored)
-        code = re.sub("\r\n|[\n\r\v\f]", MARK + BREAK, stored.replace(MARK, ""))
-        _, letters, filled = split_marked(MARK + LETTERS["pre"] + code + MARK + END)
-        return Layout(letters, filled, [code], [], [], "", "utf-8")
-
-
-def layout_of_file(content: str) -> bytes:
-    """Browsers show a text file as one `pre`. Finding its letters only when it is unpacked saves 30% of its parsing."""
-    return cbor2.dumps(content)
-
-
-def split_marked(marked: str) -> tuple[bytes, bytes, bytes]:
-    """Text that opens with a mark, and in which only marks end lines -> `Page.text`, `letters` and `filled`."""
-    text = plain(marked.encode(errors="replace")).replace(_LINK_START, LINK_OPEN).replace(_LINK_END, LINK_CLOSE)
-    parts = _MARKS.split(text)
-    lines = list(map(bytes.strip, parts[2::2]))
-    return joined(lines), b"".join(parts[1::2]), bytes(map(bool, lines))
-
-
-def blocks_of(layout: bytes) -> list[Block]:
-    """A Block for each line of the text that `Page.layout` goes with. An empty layout gives none."""
-    if not layout:
-        return []
-    stored = Layout.unpack(layout)
-    code, numbers = iter(stored.code), iter(stored.numbers)
+def blocks_of(layout: Layout) -> list[Block]:
+    """A Block for each line of the text that the layout goes with."""
+    code, numbers = iter(layout.code), iter(layout.numbers)
     code_lines: Iterator[str] = iter(())
     blocks: list[Block] = []
-    block = Block(BlockKind.PARAGRAPH, 0, Region(0), ())
+    block = Block(BlockKind.PARAGRAPH, 0, ())
     outer: list[Block] = []
     breaks = 0  # since the last line
-    for letter, filled in zip(stored.letters, stored.filled, strict=True):
+    for letter, filled in zip(layout.letters, layout.filled, strict=True):
         if letter == _END:
             block = outer.pop()
         elif letter == _BREAK:
@@ -121,13 +99,11 @@ def blocks_of(layout: bytes) -> list[Block]:
 
 def _inside(block: Block, tag: str) -> Block:
     """The block of a line that stands directly in a new element."""
-    kind, level, region, path, _ = block
+    kind, level, path, _ = block
     box = Box(tag, [])
     if path:
         path[-1].children.append(box)
-    if tag in _REGIONS:
-        region |= _REGIONS[tag]
-    elif tag in _KINDS and kind is not BlockKind.CODE:
+    if tag in _KINDS and kind is not BlockKind.CODE:
         kind = _KINDS[tag]
         level = int(tag[1]) if kind is BlockKind.HEADING else 0
-    return Block(kind, level, region, (*path[: MAX_PATH - 1], box))
+    return Block(kind, level, (*path[: MAX_PATH - 1], box))

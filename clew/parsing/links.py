@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from turbohtml import Element, Text
 
@@ -12,11 +11,9 @@ from clew.parsing.html import Tree, attribute
 from clew.parsing.navigation import menu_choices, script_redirects
 from clew.parsing.paging import MAX_CLASS, MAX_LABEL, flags_of_text, is_next_class, is_next_label
 from clew.parsing.resolving import Resolver, fragment_of
-from clew.parsing.spacing import one_line
 from clew.urls import WEB_PREFIXES
 
 MAX_LINKS = 50_000  # distinct ones on a page
-MAX_LINK_TEXT = 200  # characters
 MAX_RELATIONS = 200  # characters of a rel attribute that are read
 
 _SOURCES = {  # elements that name a URL in one attribute
@@ -66,7 +63,7 @@ class LinkReader:
         self.spellings: dict[str, str] = {}
         self.canonical: str | None = None
         self.cut = False
-        self.hyperlinks: dict[Hyperlink, None] = {}
+        self.fragments: dict[Hyperlink, None] = {}  # the hyperlinks that have one, without their text
         self._resolver = resolver
         self._routes = routes
         self._found: dict[str | tuple[str, int], Link] = {}  # an anchor by its URL, any other with its kind
@@ -75,9 +72,8 @@ class LinkReader:
     def links(self) -> list[Link]:
         return list(self._found.values())
 
-    def read(self, tree: Tree, texts: dict[Element, str]) -> None:
-        """`texts` holds the visible text of the `a` elements."""
-        found, hyperlinks, routes, target = self._found, self.hyperlinks, self._routes, self._resolver.target
+    def read(self, tree: Tree) -> None:
+        found, routes, target = self._found, self._routes, self._resolver.target
         on_site, in_folder = self._resolver.known(routes)
         for element in tree.document.iter_elements(_TAGS):
             tag = element.tag
@@ -86,21 +82,20 @@ class LinkReader:
                 if href is None and (href := element.attr("xlink:href")) is None:  # as in an inline svg
                     continue
                 url, code, spelling = on_site.get(href) or in_folder.get(href) or target(href, routes)
-                text = texts.get(element) or ""
-                code |= flags_of_text(text)
+                code |= flags_of_text(element.text.strip()[:MAX_CLASS])
                 if len(element) > 1 and type(first := element[0]) is Text:  # "Log out", and then the user's name
-                    code |= flags_of_text(first.data)
+                    code |= flags_of_text(first.data.strip()[:MAX_CLASS])
                 if len(element.attrs) > 1:
                     code |= _anchor_flags(element)
                 if spelling or url in found or len(found) >= MAX_LINKS:
                     self._merge(url, url, code, spelling)
                 else:
                     found[url] = url, code, 1
-                fragment = fragment_of(href) if "#" in href and "#" not in url else ""
-                if len(hyperlinks) < MAX_LINKS:
-                    hyperlinks[url, fragment, (text or _name_of(element))[:MAX_LINK_TEXT]] = None
-                else:
-                    self.cut = True
+                if "#" in href and (link := hyperlink(url, href))[1]:
+                    if len(self.fragments) < MAX_LINKS:
+                        self.fragments[link] = None
+                    else:
+                        self.cut = True
             elif tag == "img":
                 self._image(element)
             elif tag == "link":
@@ -119,7 +114,7 @@ class LinkReader:
 
     def read_menus(self, tree: Tree, url: str) -> None:
         for written, label in menu_choices(tree.document, url, tree.encoding):
-            self._add(written, LinkKind.MENU, flags_of_text(label))
+            self._add(written, LinkKind.MENU, flags_of_text(label.strip()[:MAX_CLASS]))
 
     def _styles(self, tree: Tree) -> None:
         sheets = [element.text for element in tree.by_tag["style"] if attribute(element, "type") in ("", "text/css")]
@@ -222,13 +217,10 @@ def _anchor_flags(element: Element) -> int:
     return flags
 
 
-def _name_of(link: Element) -> str:
-    """What a screen reader says for a link that shows no text."""
-    image = next(link.iter_elements("img"), link)
-    return one_line(link.attr("aria-label") or image.attr("alt") or attribute(link, "title"))
+def hyperlink(url: str, written: str, text: str = "") -> Hyperlink:
+    return url, "" if "#" in url else fragment_of(written), text
 
 
-@lru_cache(maxsize=256)  # saves 0.2% of a crawl
 def flags_of(rel: str) -> int:
     relations = rel.lower().replace(",", " ").split()
     return (NOFOLLOW if "nofollow" in relations else 0) | (0 if _TURNS.isdisjoint(relations) else NEXT_PAGE)
@@ -244,14 +236,7 @@ def refresh_target(value: str) -> str | None:
 
 def kind_of(rel: str, language: str | None, media_type: str | None) -> LinkKind | None:
     """The kind of a link element or of a link in a header, or None if it refers to nothing."""
-    kind = _kind_by_relation(rel[:MAX_RELATIONS])
-    is_translation = language and kind is LinkKind.OTHER and "alternate" in rel.split()
-    return LinkKind.TRANSLATION if is_translation and "html" in (media_type or "html").lower() else kind
-
-
-@lru_cache(maxsize=256)  # saves 0.4% of a crawl
-def _kind_by_relation(rel: str) -> LinkKind | None:
-    relations = set(rel.split())
+    relations = set(rel[:MAX_RELATIONS].split())
     if relations and relations <= _HINTS:
         return None
     if "stylesheet" in relations:
@@ -260,7 +245,10 @@ def _kind_by_relation(rel: str) -> LinkKind | None:
         return LinkKind.PAGINATION
     if relations & _ICONS:
         return LinkKind.IMAGE
-    return LinkKind.SCRIPT if "modulepreload" in relations else LinkKind.OTHER
+    if "modulepreload" in relations:
+        return LinkKind.SCRIPT
+    is_translation = language and "alternate" in relations and "html" in (media_type or "html").lower()
+    return LinkKind.TRANSLATION if is_translation else LinkKind.OTHER
 
 
 def srcset_urls(srcset: str) -> Iterator[str]:

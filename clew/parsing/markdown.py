@@ -1,4 +1,4 @@
-"""Markdown (CommonMark with GitHub's tables) for any of a page's lines, from its stored text and layout.
+"""Markdown (CommonMark with GitHub's tables) for any of a page's lines, from its text and layout.
 
 A `pre` element or a plain text file becomes a fenced block. A table needs two rows and two columns. If a cell holds a
 heading, a list, code, another table or more than ten lines, the table only lays out the page, and its cells become
@@ -12,8 +12,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from clew.models import LINK_CLOSE, LINK_OPEN
-from clew.parsing.blocks import Block, BlockKind, Box, Region
-from clew.parsing.layout import Layout, blocks_of
+from clew.parsing.layout import Block, BlockKind, Box, Layout, blocks_of
 from clew.parsing.resolving import Resolver, fragment_of
 
 MAX_NESTING = 10  # lists and quotations; deeper ones are indented no further
@@ -37,14 +36,14 @@ class _Line(NamedTuple):
     text: str
 
 
-def markdown_of(text: bytes, layout: bytes, keep: Container[int] | None = None) -> str:
-    """Markdown for `Page.text` and `Page.layout`, both uncompressed.
+def markdown_of(text: bytes, layout: Layout | None, keep: Container[int] | None = None) -> str:
+    """Markdown for a page's text and its layout.
 
     `keep` holds the numbers of the lines to write, from 0; the default is all of them. The title is written as a
-    heading. With an empty layout, each line is a paragraph and links are plain text.
+    heading. With no layout, each line is a paragraph and links are plain text.
     """
     lines = text.decode(errors="replace").split("\n") if text else []
-    blocks = blocks_of(layout) or [Block(BlockKind.PARAGRAPH, 0, Region(0), (Box("p", []),)) for _ in lines]
+    blocks = blocks_of(layout) if layout else [Block(BlockKind.PARAGRAPH, 0, (Box("p", []),)) for _ in lines]
     kept = [
         _Line(block, line)
         for number, (block, line) in enumerate(zip(blocks, _inline(lines, _targets(layout)), strict=True))
@@ -107,12 +106,11 @@ class _Writer:
         return marker
 
 
-def _targets(layout: bytes) -> Iterator[str | None]:
+def _targets(layout: Layout | None) -> Iterator[str | None]:
     """Where each link in the text leads. None for one that a reader should not be sent to, such as a script."""
     if layout:
-        stored = Layout.unpack(layout)
-        resolver = Resolver(stored.base, stored.encoding)
-        for href in stored.hrefs:
+        resolver = Resolver(layout.base, layout.encoding)
+        for href in layout.hrefs:
             url, malformed, _ = resolver.target(href)
             if fragment := fragment_of(href):
                 url += f"#{fragment}"

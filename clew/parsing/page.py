@@ -8,22 +8,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
 
-from turbohtml import Element
-
 from clew.mediatypes import content_type_of
 from clew.models import AGENT, Kind, Page, Response
 from clew.parsing.dates import published
 from clew.parsing.encoding import declared_encoding
 from clew.parsing.head import read_headers, read_metadata
 from clew.parsing.html import MAX_FLATTENED_TAGS, Tree, ids_of, tree_of
-from clew.parsing.layout import layout_of_file
 from clew.parsing.links import MAX_LINKS, LinkReader
 from clew.parsing.navigation import MAX_REDIRECT_WORDS
 from clew.parsing.prose import is_data
 from clew.parsing.resolving import MAX_BASE, Resolver, base_of
 from clew.parsing.sniffing import Format, format_of, is_feed_or_json
 from clew.parsing.spacing import collapse_lines, one_line
-from clew.parsing.text import TextReader, xml_text
+from clew.parsing.text import MARK, marked_text, text_of, xml_text
 from clew.parsing.words import count_words, words_of
 from clew.system.textfiles import decode
 
@@ -41,8 +38,7 @@ class _Draft:
     page: Page = field(default_factory=Page)
     seconds: float = 0.0
     tree: Tree | None = None
-    base: str = ""
-    link_texts: dict[Element, str] = field(default_factory=dict)
+    links: LinkReader | None = None
 
 
 def parse(response: Response, *, routes: bool = False, agent: str = AGENT, menus: bool = False) -> Page:
@@ -62,10 +58,10 @@ def parse_all(
     drafts = [_Draft(response, routes, agent, menus) for response in responses]
     _take(_decode, drafts)
     built = [draft for draft in drafts if draft.tree]
-    for step in (_read_head, _read_text):
+    for step in (_read_head, _find_links, _read_text):
         _take(step, built)
     _take(_read_words, drafts)
-    _take(_find_links, built)
+    _take(_keep_links, built)
     _take(_classify, drafts)
     for draft in drafts:
         if draft.response.partial:
@@ -96,24 +92,27 @@ def _take(step: Callable[[_Draft], None], drafts: list[_Draft]) -> None:
         draft.seconds += perf_counter() - started
 
 
-def _decode(draft: _Draft) -> None:
-    response, page = draft.response, draft.page
+def content_of(response: Response) -> tuple[Format, Tree | str, str | None]:
+    """A body's format, its tree if it is HTML or else its decoded text, and its encoding."""
     body, (media_type, charset) = response.body or b"", content_type_of(response.headers)
     form = format_of(body, media_type, response.charset or charset)
-    page.is_html = form is Format.HTML
     if form is Format.BINARY:
-        return
+        return form, "", None
     is_xml = form is Format.XML or media_type.endswith("xml")
     declared = declared_encoding(body, response.charset, charset, is_xml=is_xml)
-    if page.is_html:
-        draft.tree = tree_of(body, declared, is_xhtml=is_xml)
-        page.encoding = draft.tree.encoding
+    if form is not Format.HTML:
+        return form, *decode(body, declared)
+    tree = tree_of(body, declared, is_xhtml=is_xml)
+    return form, tree, tree.encoding
+
+
+def _decode(draft: _Draft) -> None:
+    page = draft.page
+    form, content, page.encoding = content_of(draft.response)
+    if isinstance(content, Tree):
+        page.is_html, draft.tree = True, content
     else:
-        content, page.encoding = decode(body, declared)
-        if form is Format.XML:
-            page.text = xml_text(content)
-        else:
-            page.text, page.layout = collapse_lines(content.encode(errors="replace")), layout_of_file(content)
+        page.text = xml_text(content) if form is Format.XML else collapse_lines(content.encode(errors="replace"))
 
 
 def _read_head(draft: _Draft) -> None:
@@ -125,34 +124,39 @@ def _read_head(draft: _Draft) -> None:
         _note_cut(page, f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read")
     if day := published(tree, response.body or b""):
         page.metadata["published"] = day
-    draft.base, too_long = base_of(tree, response.final_url or response.url)
+
+
+def _find_links(draft: _Draft) -> None:
+    tree, url = draft.tree, draft.response.final_url or draft.response.url
+    assert tree
+    base, too_long = base_of(tree, url)
     if too_long:
-        _note_cut(page, f"its <base> of over {MAX_BASE:,} characters was ignored, so relative links may be wrong")
+        _note_cut(draft.page, f"its <base> of over {MAX_BASE:,} characters was ignored, so relative links may be wrong")
+    draft.links = LinkReader(Resolver(base, tree.encoding), draft.routes)
+    draft.links.read(tree)
+    if draft.menus:
+        draft.links.read_menus(tree, url)
 
 
 def _read_text(draft: _Draft) -> None:
     assert draft.tree
-    page, reader = draft.page, TextReader(draft.tree, draft.base)
-    page.text, page.layout, draft.link_texts = reader.text, reader.layout, reader.link_texts
-    page.title, page.heading = reader.title[:MAX_TITLE].rstrip(), reader.heading[:MAX_TITLE].rstrip()
-    if len(reader.title) > MAX_TITLE:
+    page, (title, heading, marked) = draft.page, marked_text(draft.tree)
+    page.text = text_of(title + MARK + marked)
+    page.title, page.heading = title[:MAX_TITLE].rstrip(), heading[:MAX_TITLE].rstrip()
+    if len(title) > MAX_TITLE:
         _note_cut(page, f"its title was cut to {MAX_TITLE:,} characters")
 
 
-def _find_links(draft: _Draft) -> None:
-    page, tree = draft.page, draft.tree
-    assert tree
-    reader = LinkReader(Resolver(draft.base, tree.encoding), draft.routes)
-    reader.read(tree, draft.link_texts)
+def _keep_links(draft: _Draft) -> None:
+    page, reader = draft.page, draft.links
+    assert draft.tree and reader
     if page.word_count < MAX_REDIRECT_WORDS:
-        reader.read_script_redirects(tree)
-    if draft.menus:
-        reader.read_menus(tree, draft.response.final_url or draft.response.url)
+        reader.read_script_redirects(draft.tree)
     page.links, page.spellings, page.canonical = reader.links(), reader.spellings, reader.canonical
-    page.hyperlinks = list(reader.hyperlinks)
+    page.hyperlinks = list(reader.fragments)
     if reader.cut:
         _note_cut(page, f"only the first {MAX_LINKS:,} links were kept")
-    draft.tree, draft.link_texts = None, {}  # this is the last step that needs the tree
+    draft.tree = draft.links = None  # this is the last step that needs the tree
 
 
 def _note_cut(page: Page, what: str) -> None:

@@ -7,7 +7,7 @@ from clew.models import NEXT_PAGE, SIGN_OUT
 from clew.signing import is_sign_out_label
 
 MAX_LABEL = 24  # characters; a longer text is a sentence that happens to say "next"
-MAX_CLASS = 200  # characters of a class attribute that are read
+MAX_CLASS = 200  # characters of a class attribute, or of a link's text, that are read
 
 _ARROWS = "«»‹›←→<>≪≫⟨⟩"
 _LABEL = re.compile(
@@ -19,20 +19,11 @@ _LABEL = re.compile(
 _CLASS = re.compile(r"(?<![a-z])(?:next|prev|previous|older|newer)(?:page|link|posts?|postslink)?(?![a-z])")
 
 
-class _Texts(dict[str, int]):
-    """The flags that a link's text gives it, as "Next" and "Log out" do. A dict is the quickest of caches."""
-
-    def __missing__(self, text: str) -> int:
-        label = text.strip()
-        answer = 0 if len(label) > MAX_LABEL else NEXT_PAGE * is_next_label(label) | SIGN_OUT * is_sign_out_label(label)
-        if len(text) <= MAX_CLASS:
-            if len(self) >= 8_192:
-                self.clear()
-            self[text] = answer
-        return answer
-
-
-flags_of_text = _Texts().__getitem__
+@lru_cache(maxsize=8_192)  # a site's menus repeat their labels on every page
+def flags_of_text(text: str) -> int:
+    """The flags that a link's text gives it, as "Next" and "Log out" do."""
+    label = " ".join(text.split())
+    return 0 if len(label) > MAX_LABEL else NEXT_PAGE * is_next_label(label) | SIGN_OUT * is_sign_out_label(label)
 
 
 def is_next_label(text: str) -> bool:
@@ -41,6 +32,5 @@ def is_next_label(text: str) -> bool:
     return _LABEL.fullmatch(words) is not None if words else any(arrow in text for arrow in _ARROWS)
 
 
-@lru_cache(maxsize=2_048)  # saves 0.2% of a crawl
 def is_next_class(names: str) -> bool:
     return _CLASS.search(names.lower()) is not None

@@ -5,7 +5,6 @@ A fragment that matches one of these names may work in a browser, although no el
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 ANY = "*"  # at the end of a name, it stands for any further characters
 HEADINGS = "<headings>"  # the script gives headings ids made from their text
@@ -38,7 +37,7 @@ def _scripts(html: bytes) -> Iterator[tuple[str, ...]]:
         at = closing.start() if closing else len(html)
         if code := html[opening.end() : at].strip():
             if b"ld+json" not in opening[1]:  # which describes the page to search engines
-                yield _cached(code) if len(code) <= SHORT else names_in_script(code)
+                yield names_in_script(code)
         elif _HEADING_LIBRARY.search(opening[1].rpartition(b"/")[2]):
             yield (HEADINGS,)
 
@@ -54,6 +53,3 @@ def names_in_script(script: bytes) -> tuple[str, ...]:
         names |= {HEADINGS} if _SELECTS_HEADINGS.search(code) else set()
     names |= {name + ANY * bool(joined) for name, joined in found}
     return tuple(sorted(names)[:MAX_NAMES])
-
-
-_cached = lru_cache(256)(names_in_script)  # saves 2% of a crawl

@@ -8,10 +8,11 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from clew.browser.detection import scripted_ids
 from clew.models import LinkKind
 from clew.parsing.scripts import ANY, HEADINGS
 from clew.reports.health import HOLDERS, BadLink, Health, Targets
-from clew.store import anchors, checks, urls
+from clew.store import anchors, checks, pages, urls
 from clew.store.codec import plain_text
 from clew.store.database import Store
 
@@ -57,15 +58,13 @@ class Anchors:
         self._lines = lru_cache(20)(self._read_lines)
         self._bad: dict[Health, dict[tuple[int, str], BadLink]] = {Health.BROKEN: {}, Health.UNVERIFIED: {}}
         others = {Health.WORKING: array("q"), Health.UNCHECKED: array("q")}
-        for page, labels in anchors.fragments(store):
-            texts: dict[tuple[int, str], str] = {}
-            for target, fragment, text in labels:
-                texts[target, fragment] = texts.get((target, fragment)) or text
-            for link, text in texts.items():
+        self._texts = lru_cache(1)(self._read_texts)
+        for seq, page, links in anchors.fragments(store):
+            for link in links:
                 if (health := self._health(*link)) in others:
                     others[health].append(hash(link))
                 elif health is not None:
-                    self._hold(health, link, page, text)
+                    self._hold(health, link, page, seq)
         self.counts = AnchorCounts(
             **{health.name.lower(): len(np.unique(hashes)) for health, hashes in others.items()},
             **{health.name.lower(): len(found) for health, found in self._bad.items()},
@@ -76,14 +75,14 @@ class Anchors:
         """The anchors of one Health with the pages that hold them, in the order of their URLs."""
         return sorted(self._bad[health].values(), key=lambda link: link.url)
 
-    def _hold(self, health: Health, link: tuple[int, str], page: str, text: str) -> None:
+    def _hold(self, health: Health, link: tuple[int, str], page: str, seq: int) -> None:
         if not (bad := self._bad[health].get(link)):
             first, end = (urls.get(self._store, id) for id in (link[0], int(self._targets.ends[link[0]])))
             url, final_url = (f"{each.url}#{link[1]}" for each in (first, end))
             bad = BadLink(url, final_url, first.internal == 1, end.status, _REASONS[health], 0, [], [])
         if bad.page_count < HOLDERS:
             bad.pages.append(page)
-            bad.texts.append(text)
+            bad.texts.append(self._texts(seq).get(link, ""))
         self._bad[health][link] = replace(bad, page_count=bad.page_count + 1)
 
     def _health(self, target: int, fragment: str) -> Health | None:
@@ -133,8 +132,19 @@ class Anchors:
         """What a page's own scripts might supply, and those that it loads, if they were read."""
         files = (int(self._targets.ends[each]) for each in checks.linked_from(self._store, id, LinkKind.SCRIPT))
         own = self._names(id)
-        loaded = (each.scripted for each in map(self._names, files) if each and not each.is_html)
-        return frozenset(own.scripted if own else ()).union(*loaded)
+        loaded = (each.scripted or () for each in map(self._names, files) if each and not each.is_html)
+        if own and own.scripted is None and (response := pages.response(self._store, id)):
+            from clew.parsing.page import parse
+
+            return frozenset(scripted_ids(parse(response), response)).union(*loaded)
+        return frozenset((own and own.scripted) or ()).union(*loaded)
+
+    def _read_texts(self, seq: int) -> dict[tuple[int, str], str]:
+        """The first text that a page gives to each target and fragment."""
+        from clew.parsing.structure import hyperlinks_of
+
+        labels = anchors.labels(self._store, seq, hyperlinks_of)
+        return {(target, fragment): text for target, fragment, text in reversed(labels) if text}
 
     def _read_lines(self, id: int) -> set[str]:
         return set(map(_letters, plain_text(checks.text(self._store, id)).split("\n")))

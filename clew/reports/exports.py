@@ -77,6 +77,7 @@ def skipped(store: Store, settings: Settings) -> Iterator[Row]:
 
 def links(store: Store, settings: Settings) -> Iterator[Row]:
     """Each page's links, once for each target, kind and fragment, with what became of the target."""
+    from clew.parsing.structure import hyperlinks_of
     from clew.reports.health import Health, Targets
 
     targets = Targets(store)
@@ -90,7 +91,7 @@ def links(store: Store, settings: Settings) -> Iterator[Row]:
     for seq, _, packed in graph.links(store):
         source = graph.page_url(store, seq)
         texts: dict[tuple[int, int], dict[str, str]] = {}  # by fragment
-        for label in anchors.labels(store, seq):
+        for label in anchors.labels(store, seq, hyperlinks_of):
             found = texts.setdefault((label.target, LinkKind.ANCHOR), {})
             found[label.fragment] = found.get(label.fragment) or label.text
         codes: dict[tuple[int, int], int] = {}

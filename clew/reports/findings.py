@@ -53,8 +53,8 @@ def _trap_urls(crawl: Crawl, name: str) -> Iterable[str]:
 
 
 def _anchor_holders(crawl: Crawl, url: str) -> Iterable[str]:
-    for page, labels in anchors.fragments(crawl.store):
-        alike = {(target, fragment) for target, fragment, _ in labels if url.endswith(f"#{fragment}")}
+    for _, page, links in anchors.fragments(crawl.store):
+        alike = {(target, fragment) for target, fragment in links if url.endswith(f"#{fragment}")}
         if any(url == f"{urls.get(crawl.store, target).url}#{fragment}" for target, fragment in alike):
             yield page
 

@@ -141,7 +141,9 @@ def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tu
 
 def _texts_on(store: Store, seq: int) -> dict[int, str]:
     """The first text that a page gives to each target."""
-    return {label.target: label.text for label in reversed(anchors.labels(store, seq)) if label.text}
+    from clew.parsing.structure import hyperlinks_of
+
+    return {label.target: label.text for label in reversed(anchors.labels(store, seq, hyperlinks_of)) if label.text}
 
 
 def _batches(store: Store) -> Iterator[_Batch]:

@@ -38,4 +38,4 @@ def _document(page: PageText) -> str:
     facts = {"url": stored.url, "title": stored.title, "language": page.language, "published": stored.published}
     # A JSON string is a YAML one too.
     front = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items() if value)
-    return f"---\n{front}---\n\n{page.markdown or markdown_of(page.main_text, b'')}\n"
+    return f"---\n{front}---\n\n{page.markdown or markdown_of(page.main_text, None)}\n"

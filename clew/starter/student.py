@@ -18,7 +18,7 @@ from clew.starter.counting import CountedPage, OwnCounts, edited_hooks, on_analy
 from clew.starter.edits import is_own
 from clew.starter.memory import Memory
 from clew.store import asked, texts
-from clew.store.codec import plain_text
+from clew.store.codec import without_marks
 from clew.store.database import Store
 from clew.store.pages import Download
 from clew.system.terminal import printable
@@ -92,7 +92,7 @@ class Student:
     def split_words(self, url: str, page: Page) -> None:
         if self.analytics and "tokenize" in self._edited:
             with blaming("tokenize", "analytics.py", lambda: url):
-                tokens = self.analytics.tokenize(plain_text(page.text))
+                tokens = self.analytics.tokenize(without_marks(page.text))
                 if isinstance(tokens, str):
                     raise TypeError("it must give a list of words, not one text")
                 self._tokens = [word for token in tokens if (word := "_".join(token.split()))]
@@ -105,7 +105,7 @@ class Student:
         if is_split and self._store:
             texts.keep_tokens(self._store, download.id, Counter(printable(" ".join(self._tokens)).split()))
         if self.analytics and "count_page" in self._edited:
-            text = plain_text(page.text) if has_text else ""
+            text = without_marks(page.text) if has_text else ""
             words = self._tokens if is_split else OwnCounts.words_of(text)
             counted = CountedPage(url, page.title, str(download.kind), text, words, page.leads_to())
             with blaming("count_page", "analytics.py", lambda: url):

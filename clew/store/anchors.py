@@ -1,23 +1,28 @@
-"""The anchors table: what a fragment can name in each document, and the fragment and text of each of its links."""
+"""The anchors table: what a fragment can name in each document, and the fragments of its links.
+
+The text of the links, and the ids that scripts might supply, are stored only if the body will not be there to read.
+"""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from clew.models import KIND_MASK, LinkKind, Page
+from clew.models import KIND_MASK, Hyperlink, Link, LinkKind, Response
+from clew.store import pages
 from clew.store.codec import compress, decompress, unpack_links
 from clew.store.database import Store
 
 _to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _ADD = "INSERT OR REPLACE INTO anchors (id, names, with_fragments, without_fragments, text) VALUES (?, ?, ?, ?, ?)"
 _ANCHOR = int(LinkKind.ANCHOR)
+_IN_BODY = b"?"  # in without_fragments: those links, and the text of all, are left in the body
 
 
 class Names(NamedTuple):
     """What a fragment can name in one document."""
 
     ids: frozenset[str]
-    scripted: frozenset[str]  # as clew.parsing.scripts gives them
+    scripted: frozenset[str] | None  # as clew.parsing.scripts gives them. None if they are left in the body
     is_html: bool
 
 
@@ -29,15 +34,16 @@ class Label(NamedTuple):
     text: str
 
 
-def pack_names(ids: Sequence[str], scripted: Sequence[str], is_html: bool = True) -> bytes:
+def pack_names(ids: Sequence[str], scripted: Sequence[str] | None, is_html: bool = True) -> bytes:
     return _pack([ids, scripted, is_html])
 
 
-def pack_labels(page: Page) -> tuple[bytes, bytes]:
-    """Its hyperlinks with fragments, then the others. Each names its target by its place in `page.links`."""
-    places = {url: at for at, (url, code, _) in enumerate(page.links) if code & KIND_MASK == _ANCHOR}
-    labels = [(places[url], fragment, text) for url, fragment, text in page.hyperlinks if url in places]
-    return _pack([each for each in labels if each[1]]), _pack([each for each in labels if not each[1]])
+def pack_labels(links: Sequence[Link], hyperlinks: Sequence[Hyperlink], are_all: bool) -> tuple[bytes, bytes]:
+    """The hyperlinks with fragments, then the others. Each names its target by its place in `links`."""
+    places = {url: at for at, (url, code, _) in enumerate(links) if code & KIND_MASK == _ANCHOR} if hyperlinks else {}
+    labels = [(places[url], fragment, text) for url, fragment, text in hyperlinks if url in places]
+    others = _pack([each for each in labels if not each[1]]) if are_all else _IN_BODY
+    return _pack([each for each in labels if each[1]]), others
 
 
 def add(store: Store, id: int, packed: tuple[bytes, bytes, bytes], text: bytes = b"") -> None:
@@ -50,28 +56,38 @@ def names(store: Store, id: int) -> Names | None:
     if not (packed := store.one("SELECT names FROM anchors WHERE id = ?", id)):
         return None
     ids, scripted, is_html = _unpack(packed)
-    return Names(frozenset(ids), frozenset(scripted), is_html)
+    return Names(frozenset(ids), None if scripted is None else frozenset(scripted), is_html)
 
 
-def labels(store: Store, seq: int) -> list[Label]:
-    """Those of one page, the ones without fragments first."""
-    row = store.execute(
-        "SELECT links, without_fragments, with_fragments FROM pages JOIN contents USING (seq) JOIN anchors USING (id)"
-        " WHERE seq = ?",
-        (seq,),
-    ).fetchone()
-    targets = unpack_links(row[0])[0] if row else ()
-    return [Label(targets[at], *rest) for packed in (row or ())[1:] for at, *rest in _unpack(packed)]
+def labels(store: Store, seq: int, read: Callable[[Response], list[Hyperlink]]) -> list[Label]:
+    """Those of one page, the ones without fragments first. `read` finds the hyperlinks in a body."""
+    query = """
+        SELECT id, links, without_fragments, with_fragments FROM pages JOIN contents USING (seq) JOIN anchors USING (id)
+        WHERE seq = ?
+    """
+    if not (row := store.execute(query, (seq,)).fetchone()):
+        return []
+    id, links, others, with_fragments = row
+    targets, codes = unpack_links(links)
+    if others != _IN_BODY:
+        return [Label(targets[at], *rest) for packed in (others, with_fragments) for at, *rest in _unpack(packed)]
+    response = pages.response(store, id)
+    hyperlinks = read(response) if response else []
+    # The stored links are in document order, one for each URL.
+    in_order = (target for target, code in zip(targets, codes, strict=True) if code & KIND_MASK == _ANCHOR)
+    by_url = dict(zip(dict.fromkeys(url for url, _, _ in hyperlinks), in_order, strict=False))
+    found = [Label(by_url[url], fragment, text) for url, fragment, text in hyperlinks if url in by_url]
+    return sorted(found, key=lambda label: bool(label.fragment))
 
 
-def fragments(store: Store) -> Iterator[tuple[str, list[tuple[int, str, str]]]]:
-    """In crawl order, the final URL of each page that has links with fragments, and those links as a Label has them."""
-    for url, links, packed in store.execute(
-        "SELECT final_url, links, with_fragments FROM pages CROSS JOIN anchors USING (id)"
+def fragments(store: Store) -> Iterator[tuple[int, str, list[tuple[int, str]]]]:
+    """In crawl order, each page that has links with fragments: its seq, its final URL, and their targets with those."""
+    for seq, url, links, packed in store.execute(
+        "SELECT seq, final_url, links, with_fragments FROM pages CROSS JOIN anchors USING (id)"
         " CROSS JOIN contents USING (seq) WHERE length(with_fragments) ORDER BY seq"
     ):
         targets = unpack_links(links)[0]
-        yield url, [(targets[at], fragment, text) for at, fragment, text in _unpack(packed)]
+        yield seq, url, [*dict.fromkeys((targets[at], fragment) for at, fragment, _ in _unpack(packed))]
 
 
 def pages_without(store: Store) -> int:

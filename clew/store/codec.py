@@ -4,7 +4,6 @@ import json
 import struct
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
 
 import zstandard
 
@@ -32,7 +31,12 @@ def decompress(data: bytes) -> bytes:
 
 def plain_text(stored: bytes) -> str:
     """A page's visible text, one block a line, the title first."""
-    return decompress(stored).translate(None, LINK_OPEN + LINK_CLOSE).decode(errors="replace")
+    return without_marks(decompress(stored))
+
+
+def without_marks(text: bytes) -> str:
+    """The same, from `Page.text`."""
+    return text.translate(None, LINK_OPEN + LINK_CLOSE).decode(errors="replace")
 
 
 def pack_facts(response: Response, page: Page) -> tuple[str, str, str]:
@@ -47,14 +51,9 @@ def pack_facts(response: Response, page: Page) -> tuple[str, str, str]:
 
 def pack_links(ids: Sequence[int], codes: Sequence[int]) -> bytes:
     """Each target's id in four bytes, little end first, and then each link's kind and flags in one."""
-    return _ids(len(ids)).pack(*ids) + bytes(codes)
+    return struct.pack(f"<{len(ids)}I", *ids) + bytes(codes)
 
 
 def unpack_links(data: bytes) -> tuple[tuple[int, ...], bytes]:
     count = len(data) // 5
-    return _ids(count).unpack_from(data), data[4 * count :]
-
-
-@lru_cache(2048)  # struct's own cache holds only a hundred. Saves 0.2% of a crawl
-def _ids(count: int) -> struct.Struct:
-    return struct.Struct(f"<{count}I")
+    return struct.unpack_from(f"<{count}I", data), data[4 * count :]

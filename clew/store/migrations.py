@@ -68,6 +68,7 @@ STEPS = {
         DROP TABLE words;
         DROP TABLE word_log;
         DELETE FROM meta WHERE name = 'unsplit';
+        ALTER TABLE contents RENAME COLUMN layout TO outline;
     """,
 }
 

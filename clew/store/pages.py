@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from clew.models import Kind, Outcome, Page
-from clew.store.codec import pack_facts
+from clew.models import Kind, Outcome, Page, Response
+from clew.store.codec import decompress, pack_facts
 from clew.store.database import Store
 
 
@@ -76,7 +76,7 @@ _ADD_PAGE = """
     )
 """
 _ADD_CONTENTS = """
-    INSERT OR REPLACE INTO contents (seq, links, headers, metadata, notes, text, body, layout)
+    INSERT OR REPLACE INTO contents (seq, links, headers, metadata, notes, text, body, outline)
     VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?, ?)
 """
 
@@ -96,7 +96,7 @@ def add(store: Store, seq: int, download: Download) -> None:
     )  # fmt: skip
     store.defer(download.id, _ADD_PAGE, row)
     notes = json.dumps(outcome.notes) if outcome.notes else ""
-    contents = seq, download.links.packed, headers, metadata, notes, page.text, outcome.body, page.layout
+    contents = seq, download.links.packed, headers, metadata, notes, outcome.text, outcome.body, outcome.outline
     store.defer(download.id, _ADD_CONTENTS, contents)
 
 
@@ -125,6 +125,17 @@ def get(store: Store, id: int | None) -> SavedPage | None:
 def text(store: Store, id: int) -> bytes:
     """Compressed, as codec.py reads it."""
     return _content(store, "text", id)
+
+
+def response(store: Store, id: int) -> Response | None:
+    """A page's stored body, with all that is needed to parse it as the crawl did."""
+    query = """
+        SELECT final_url, media_type, body, json_extract(metadata, '$.encoding')
+        FROM pages JOIN contents USING (seq) WHERE id = ? AND body IS NOT NULL
+    """
+    if not (row := store.row(query, id)):
+        return None
+    return Response(row[0], 200, (("content-type", row[1]),), decompress(row[2]), charset=row[3])
 
 
 def links(store: Store, id: int) -> bytes:

@@ -82,10 +82,10 @@ CREATE TABLE contents (
     notes TEXT,                    -- JSON
     text BLOB NOT NULL,
     body BLOB,
-    layout BLOB                    -- the structure of the text. Null in a page that was saved in format 1
+    outline BLOB                   -- simple HTML that stands in for the body. See outlines.py
 );
 
--- For each document that was read, by its URL: its ids, and its links' fragments and text. See anchors.py.
+-- For each document that was read, by its URL: its ids, and its links' fragments. See anchors.py.
 CREATE TABLE anchors (
     id INTEGER PRIMARY KEY, names BLOB NOT NULL, with_fragments BLOB NOT NULL, without_fragments BLOB NOT NULL,
     text BLOB NOT NULL

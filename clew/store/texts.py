@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from clew.models import Response
+from clew.store import outlines, pages
 from clew.store.codec import compress, decompress
 from clew.store.database import Store
 
@@ -21,14 +23,13 @@ class StoredText(NamedTuple):
     declared_language: str | None
     published: str | None
     noindex: int | None
-    text: bytes  # compressed, as is the layout
-    layout: bytes | None  # None if it was saved in format 1
+    text: bytes  # compressed
 
 
 _COLUMNS = (
     "seq, final_url, kind, html, title, words, json_extract(metadata, '$.heading'),"
     " json_extract(metadata, '$.language'), json_extract(metadata, '$.published'),"
-    " json_extract(metadata, '$.noindex'), text, layout"
+    " json_extract(metadata, '$.noindex'), text"
 )
 _WITH_TEXT = "counted AND kind != 'other'"
 _PROSE = "counted AND kind = 'prose'"
@@ -70,6 +71,16 @@ def starts_indexable(store: Store) -> bool:
 
 def count(store: Store) -> int:
     return int(store.one(f"SELECT count(*) FROM pages WHERE {_WITH_TEXT}"))
+
+
+def source(store: Store, seq: int) -> Response | tuple[str, str] | None:
+    """What a page's structure is read from: its outline and encoding, or else its body. Format 1 may have neither."""
+    query = """
+        SELECT id, outline, text, json_extract(metadata, '$.encoding')
+        FROM pages JOIN contents USING (seq) WHERE seq = ?
+    """
+    id, outline, text, encoding = store.execute(query, (seq,)).fetchone()
+    return (outlines.unpack(outline, text), encoding) if outline else pages.response(store, id)
 
 
 def keep_tokens(store: Store, id: int, counts: Mapping[str, int]) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.models import LINK_CLOSE, LINK_OPEN
-from clew.parsing.layout import BREAK, END, LETTERS, NUMBERS, Layout
+from clew.parsing.layout import Layout
+from clew.parsing.tags import BREAK, END, LETTERS, NUMBERS
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]

@@ -12,8 +12,9 @@ from typing import TypeAlias
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from clew.models import LINK_CLOSE, LINK_OPEN
+from clew.models import LINK_CLOSE, LINK_OPEN, Response
 from clew.parsing.layout import Layout
+from clew.store import texts
 from clew.store.codec import decompress
 from clew.store.database import Store
 from clew.store.texts import StoredText
@@ -44,8 +45,14 @@ class PageText:
     lines: list[bytes]
     own: bytes  # 1 or 0 for each line, as is the next
     headings: bytes
-    layout: Layout | None
+    read_layout: Callable[[], Layout | None]
     tails: dict[int, int] = field(default_factory=dict)  # where its own lines go on into the template: "[edit]"
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        """None where no structure was stored, or where that does not fit the text."""
+        layout = self.read_layout()
+        return layout if layout and layout.filled.count(1) == len(self.lines) else None
 
     @cached_property
     def main_text(self) -> bytes:
@@ -76,10 +83,10 @@ class PageText:
         """None for a web page that was stored without its structure."""
         from clew.parsing.markdown import markdown_of
 
-        if self.stored.is_html and self.stored.layout is None:
+        if self.stored.is_html and self.layout is None:
             return None
-        layout = decompress(self.stored.layout or b"")
-        return markdown_of(b"\n".join(self._without_tails()), layout, set(compress(range(len(self.lines)), self.own)))
+        own = set(compress(range(len(self.lines)), self.own))
+        return markdown_of(b"\n".join(self._without_tails()), self.layout, own)
 
     @property
     def is_listing(self) -> bool | None:
@@ -101,7 +108,7 @@ class PageText:
         size = len(self.main_text)
         if (links >= MIN_LISTED and 2 * linked > size) or (entries and 3 * in_entries > 2 * size):
             return True
-        return False if self.stored.layout is not None else None
+        return False if self.layout else None
 
 
 Reader: TypeAlias = Callable[[Iterable[StoredText]], Iterator[PageText]]
@@ -111,25 +118,32 @@ Reader: TypeAlias = Callable[[Iterable[StoredText]], Iterator[PageText]]
 def page_reader(store: Store) -> Iterator[Reader]:
     """Learn a crawl's templates, and give a function that reads any of its pages by them, in the order given."""
     with learned(store) as template_of:
-        yield partial(_read, template_of)
+        yield partial(_read, store, template_of)
 
 
-def _read(template_of: Callable[[tuple[str, ...]], Template], pages: Iterable[StoredText]) -> Iterator[PageText]:
-    for batch in batches(map(_page, pages), lambda page: sum(map(len, page.lines)) + PAGE_BYTES, BATCH_BYTES):
+def _read(
+    store: Store, template_of: Callable[[tuple[str, ...]], Template], pages: Iterable[StoredText]
+) -> Iterator[PageText]:
+    unread = (_page(store, stored) for stored in pages)
+    for batch in batches(unread, lambda page: sum(map(len, page.lines)) + PAGE_BYTES, BATCH_BYTES):
         if web := [page for page in batch if page.stored.is_html and 0 < len(page.lines) <= MAX_LINES]:
             _choose(web, [template_of(page.folders) for page in web])
         yield from batch
 
 
-def _page(stored: StoredText) -> PageText:
+def _page(store: Store, stored: StoredText) -> PageText:
     """With all of its lines but the title for its own, as they are in a file that is no web page."""
     text = decompress(stored.text)
     lines = text.split(b"\n") if text else []
     own = (b"\0" * bool(stored.title)).ljust(len(lines), b"\1")[: len(lines)]
-    layout = Layout.unpack(decompress(stored.layout)) if stored.layout and stored.is_html else None
-    if layout and layout.filled.count(1) != len(lines):  # one odd page must not stop a report
-        layout = None
-    return PageText(stored, folders_of(stored.url), lines, own, bytes(len(lines)), layout)
+    return PageText(stored, folders_of(stored.url), lines, own, bytes(len(lines)), partial(_layout, store, stored.seq))
+
+
+def _layout(store: Store, seq: int) -> Layout | None:
+    from clew.parsing.structure import layout_of, layout_of_outline
+
+    source = texts.source(store, seq)
+    return layout_of(source) if isinstance(source, Response) else source and layout_of_outline(*source)
 
 
 def _choose(pages: list[PageText], templates: list[Template]) -> None:

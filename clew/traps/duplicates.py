@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from clew.models import Fingerprint, Page
 from clew.store import pages
-from clew.store.codec import plain_text
+from clew.store.codec import plain_text, without_marks
 from clew.store.database import Store
 from clew.store.tables import Marks
 
@@ -46,7 +46,7 @@ class Duplicates:
         for candidate in sorted(earlier):
             words, title, heading, original = self._outline(candidate)
             alike = abs(words - page.word_count) <= MAX_SHARE * page.word_count and _are_like(title, page.title)
-            if alike and _are_like(heading, page.heading) and are_near(plain_text(page.text), self._text(candidate)):
+            if alike and _are_like(heading, page.heading) and are_near(without_marks(page.text), self._text(candidate)):
                 self._marks.put(digest, original)
                 return original
         return None

@@ -14,7 +14,6 @@ from xxhash import xxh32_digest
 
 from clew.models import KIND_MASK, LINK_CLOSE, LINK_OPEN, LinkKind, Page
 from clew.parsing.fingerprint import HASH
-from clew.store.codec import decompress
 
 MAX_TEXT = 50_000  # bytes from the start of a page, as for phrases
 
@@ -42,8 +41,8 @@ _SHOWN = frozenset({LinkKind.IMAGE, LinkKind.MEDIA, LinkKind.FRAME})
 class Lines:
     """A page's text, less all that only echoes its URL."""
 
-    def __init__(self, stored_text: bytes, url: str) -> None:
-        self.lines = decompress(stored_text)[:MAX_TEXT].decode(errors="ignore").lower().split("\n")
+    def __init__(self, text: bytes, url: str) -> None:
+        self.lines = text[:MAX_TEXT].decode(errors="ignore").lower().split("\n")
         address = unquote_plus(url.partition("//")[2]).lower().replace("_", " ")
         self._echoed_words = set(_WORD.findall(_NUMBER.sub(" ", address)))
         self._echoed_numbers = {number.lstrip("0") for number in _NUMBER.findall(_NUMERIC_SITE.sub("", address))}

@@ -7,15 +7,16 @@ from typing import Any
 
 from clew.archives.archive import Archive
 from clew.archives.built import BuiltSite
-from clew.browser.detection import DOUBTFUL, look_at, scores
+from clew.browser.detection import look_at, scores, scripted_ids
 from clew.errors import ClewError
 from clew.frontier.scouting import scout
 from clew.models import AGENT, Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
-from clew.parsing.scripts import ANY, names_in_page, names_in_script
+from clew.parsing.scripts import names_in_script
 from clew.parsing.sniffing import is_pdf
 from clew.scope import Patterns
 from clew.store.anchors import pack_labels, pack_names
 from clew.store.codec import compress, pack_facts
+from clew.store.outlines import outline_of
 from clew.urls import WEB_PREFIXES, normalise, split
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
@@ -26,7 +27,7 @@ class Reader:
     """Turns tasks into outcomes. A task is a record's place and URL, or a fetched Response and its Purpose."""
 
     archive: Archive | None = None
-    keep_bodies: bool = False
+    keep_bodies: bool = True
     show_bodies: bool = False  # the user's extract_next_links needs them
     brief: bytes | None = None  # for scouting the pages' links
     agent: str = AGENT  # the product token that robots directives are addressed to
@@ -67,7 +68,11 @@ class Reader:
 
     def _outcomes(self, group: list[tuple[Response, int]]) -> list[Outcome]:
         try:
-            return self._packed(self._parsed(group))
+            outcomes = self._parsed(group)
+            for outcome, (_, purpose) in zip(outcomes, group, strict=True):
+                if outcome.page:
+                    self._keep(outcome, outcome.page, purpose)
+            return self._packed(outcomes)
         except Exception as error:  # one bad page costs one page
             if len(group) == 1:
                 return [Outcome(_crashed(group[0][0].url, error))]
@@ -101,6 +106,27 @@ class Reader:
     def _is_wanted_pdf(self, response: Response) -> bool:
         return bool(self.keep) and is_pdf(response.body or b"") and Patterns(self.keep).match(split(response.url))
 
+    def _keep(self, outcome: Outcome, page: Page, purpose: int) -> None:
+        """Pack the body, or if that will not be there to read again, what would later be read from it."""
+        response, body = outcome.response, outcome.response.body
+        if self.keep_bodies and body is not None and (page.encoding or not self.archive):
+            outcome.body = compress(body)
+        if (is_lost := not self.keep_bodies or bool(response.rendered)) and page.encoding:
+            outcome.outline = _outline(_as_shown(response), page)
+        if page.is_html:
+            # The user's code may change a page's links, and a document that is only checked has no stored body.
+            with_text = is_lost or self.show_bodies
+            scripted = scripted_ids(page, response) if with_text or purpose != Purpose.PAGE else None
+            if with_text:
+                from clew.parsing.structure import hyperlinks_of
+
+                is_app = bool(outcome.notes and outcome.notes["render"]["app"])
+                page.hyperlinks = hyperlinks_of(_as_shown(response), routes=is_app)
+            outcome.anchors = pack_names(page.ids, scripted), *pack_labels(page.links, page.hyperlinks, with_text)
+            page.ids, page.hyperlinks = [], page.hyperlinks if self.show_bodies else []
+        elif response.media_type.endswith("javascript"):
+            outcome.anchors = pack_names([], names_in_script(body or b""), is_html=False), b"", b""
+
     def _packed(self, outcomes: list[Outcome]) -> list[Outcome]:
         from clew.parsing.fingerprint import fingerprints
 
@@ -109,15 +135,9 @@ class Reader:
             (page, each.response.final_url or each.response.url, each.response.body or b"") for each, page in texts
         ]
         for (outcome, page), fingerprint in zip(texts, fingerprints(sources), strict=True):
-            outcome.fingerprint, page.text, page.layout = fingerprint, compress(page.text), compress(page.layout)
+            outcome.fingerprint, outcome.text = fingerprint, compress(page.text)
         for outcome in outcomes:
             outcome.facts = pack_facts(outcome.response, outcome.page or Page())
-            if outcome.page:
-                outcome.anchors = _anchors(outcome, outcome.page)
-                if not self.show_bodies:  # else the user's code may change its links
-                    outcome.page.ids, outcome.page.hyperlinks = [], []
-            if self.keep_bodies and outcome.page and outcome.response.body is not None:
-                outcome.body = compress(outcome.response.body)
         for outcome in outcomes if not self.show_bodies else ():
             if self.archive:
                 outcome.response.headers = ()
@@ -143,11 +163,24 @@ def _special(response: Response, purpose: int, agent: str) -> Outcome:
     return outcome
 
 
+def _as_shown(response: Response) -> Response:
+    """A rendered page's links are relative to where its scripts left the address bar."""
+    return replace(response, final_url=response.rendered.base) if response.rendered else response
+
+
+def _outline(response: Response, page: Page) -> bytes | None:
+    from clew.parsing.structure import layout_of
+
+    if not (layout := layout_of(response)):
+        return None
+    return compress(outline_of(page.text, *layout[:-1]).encode())
+
+
 def _rendered(response: Response, before: Rendered, agent: str) -> Outcome:
     """Parse what a browser made of a page. Only an app's hash routes are pages."""
     from clew.parsing.page import parse
 
-    shown = replace(response, final_url=before.base)  # which its links are relative to
+    shown = _as_shown(response)
     page = parse(shown, routes=True, agent=agent, menus=True)
     found = before.kept or scores(before, page)
     if not found["app"]:
@@ -173,14 +206,3 @@ def _asset(response: Response) -> Page:
     from clew.parsing.css import read_style_sheet
 
     return read_style_sheet(response) if response.media_type == "text/css" else Page()
-
-
-def _anchors(outcome: Outcome, page: Page) -> tuple[bytes, bytes, bytes] | None:
-    """What a fragment can name in a page or through a script, and the page's hyperlinks."""
-    response, body = outcome.response, outcome.response.body or b""
-    if not page.is_html:
-        is_script = response.media_type.endswith("javascript")
-        return (pack_names([], names_in_script(body), is_html=False), b"", b"") if is_script else None
-    look = None if response.rendered else outcome.look or look_at(page, body)
-    is_partial = "cut" in page.metadata or (look and look.score >= DOUBTFUL)
-    return pack_names(page.ids, [ANY] if is_partial else names_in_page(body)), *pack_labels(page)

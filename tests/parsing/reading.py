@@ -4,11 +4,15 @@ from clew.parsing import parse
 URL = "http://site.test/dir/page?x=1"
 
 
-def read(body, content_type="text/html", *, url=URL, headers=(), routes=False, menus=False, **fields):
+def response(body, content_type="text/html", *, url=URL, headers=(), **fields):
     if content_type:
         headers = (("content-type", content_type), *headers)
     body = body.encode() if isinstance(body, str) else body
-    return parse(Response(url, 200, tuple(headers), body, **fields), routes=routes, menus=menus)
+    return Response(url, 200, tuple(headers), body, **fields)
+
+
+def read(*args, routes=False, menus=False, **fields):
+    return parse(response(*args, **fields), routes=routes, menus=menus)
 
 
 def urls(body, *args, **kwargs):

@@ -3,36 +3,40 @@ import random
 import pytest
 from markdown_it import MarkdownIt
 
-from clew.parsing.blocks import BlockKind, Region
-from clew.parsing.layout import blocks_of
+from clew.parsing.layout import BlockKind, blocks_of
 from clew.parsing.markdown import markdown_of
-from tests.parsing.reading import read
+from clew.parsing.structure import hyperlinks_of, layout_of, layout_of_outline
+from clew.store.outlines import outline_of
+from tests.parsing.reading import read, response
 
 
 def markdown(body, content_type="text/html", keep=None):
-    page = read(body, content_type)
-    return markdown_of(page.text, page.layout, keep)
+    """It must be the same from the body and from the outline that stands in for that."""
+    text, layout = read(body, content_type).text, layout_of(response(body, content_type))
+    written = markdown_of(text, layout, keep)
+    assert markdown_of(text, layout_of_outline(outline_of(text, *layout[:-1]), "utf-8"), keep) == written, body
+    return written
 
 
 def test_each_line_has_its_block():
-    page = read(
+    body = (
         "<title>T</title><nav><ul><li>menu</ul></nav><div role=main><article><h2>head</h2><p>a<br>b"
         "<table><tr><td>cell</table><pre>if x:\n\n    <b>y</b>  = 1</pre></article></div><footer>end</footer>"
     )
-    inside = Region.MAIN | Region.ARTICLE
-    blocks = blocks_of(page.layout)
+    page, blocks, inside = read(body), blocks_of(layout_of(response(body))), ["main", "div", "article"]
     assert [
-        (line, b.kind, b.level, b.region, b.code) for line, b in zip(page.text.split(b"\n"), blocks, strict=True)
+        (line, b.kind, b.level, [box.tag for box in b.path][:3], b.code)
+        for line, b in zip(page.text.split(b"\n"), blocks, strict=True)
     ] == [
-        (b"T", BlockKind.TITLE, 0, 0, ""),
-        (b"menu", BlockKind.ITEM, 0, Region.NAV, ""),
+        (b"T", BlockKind.TITLE, 0, ["title"], ""),
+        (b"menu", BlockKind.ITEM, 0, ["nav", "ul", "li"], ""),
         (b"head", BlockKind.HEADING, 2, inside, ""),
         (b"a", BlockKind.PARAGRAPH, 0, inside, ""),
         (b"b", BlockKind.PARAGRAPH, 0, inside, ""),
         (b"cell", BlockKind.CELL, 0, inside, ""),
         (b"if x:", BlockKind.CODE, 0, inside, "if x:"),
         (b"y = 1", BlockKind.CODE, 0, inside, "\n    y  = 1"),
-        (b"end", BlockKind.PARAGRAPH, 0, Region.FOOTER, ""),
+        (b"end", BlockKind.PARAGRAPH, 0, ["footer"], ""),
     ]
     assert blocks[3].path == blocks[4].path != blocks[2].path
 
@@ -69,15 +73,15 @@ def test_a_text_file_is_one_block_of_code():
 
 
 def test_text_without_a_layout_is_paragraphs():
-    assert markdown_of(b"T\n\x02a\x03 *b*", b"") == "T\n\na \\*b\\*"
+    assert markdown_of(b"T\n\x02a\x03 *b*", None) == "T\n\na \\*b\\*"
 
 
 def test_a_pages_text_stays_text_in_markdown():
     chance, renderer = random.Random(0), MarkdownIt("commonmark").enable(["table", "strikethrough"])
     pieces = [*"\\`*_[]()#>+-=|~!:. a1", "&lt;", "&lt;b>", "&amp;amp;", "<br>", "<p>", "<h2>", "<li>", "1. ", "---"]
     for _ in range(500):
-        page = read("<p>" + "".join(chance.choices(pieces, k=chance.randrange(12))))
-        again = read(renderer.render(markdown_of(page.text, page.layout)))
+        page = read(body := "<p>" + "".join(chance.choices(pieces, k=chance.randrange(12))))
+        again = read(renderer.render(markdown(body)))
         assert again.text.split() == page.text.split()
 
 
@@ -91,9 +95,9 @@ def test_any_soup_of_tags_has_a_block_for_each_line():
     pieces = [name.replace("~", " ") for name in names.split()] + ["\n"]
     for _ in range(2_000):
         body = "<html>" + "".join(chance.choices(pieces, k=chance.randrange(30)))
-        page = read(body, chance.choice(["text/html"] * 4 + ["text/plain"]))
-        assert len(blocks_of(page.layout)) == len(page.text.splitlines()), body
-        assert markdown_of(page.text, page.layout).count("word") == page.text.count(b"word"), body
+        page = read(body, kind := chance.choice(["text/html"] * 4 + ["text/plain"]))
+        assert len(blocks_of(layout_of(response(body, kind)))) == len(page.text.splitlines()), body
+        assert markdown(body, kind).count("word") == page.text.count(b"word"), body
 
 
 @pytest.mark.parametrize("depth", [0, *range(58, 66)])
@@ -104,8 +108,12 @@ def test_no_line_of_a_table_is_lost_however_deep_it_stands(depth):
 
 
 def test_an_unclosed_link_does_not_swell_the_layout(monkeypatch):
-    monkeypatch.setattr("clew.parsing.text.MAX_HREFS", 4)
-    assert markdown("<p><a href=/a>x<p>y<p>z") == "[x](http://site.test/a)\n\n[y](http://site.test/a)\n\nz"
+    monkeypatch.setattr("clew.parsing.structure.MAX_HREFS", 4)
+    body = "<p><a href=/a>x<p>y<p>z"
+    assert (
+        markdown_of(read(body).text, layout_of(response(body)))
+        == "[x](http://site.test/a)\n\n[y](http://site.test/a)\n\nz"
+    )
 
 
 def test_ids_are_those_that_a_fragment_can_name():
@@ -114,12 +122,14 @@ def test_ids_are_those_that_a_fragment_can_name():
 
 
 def test_hyperlinks_have_their_fragment_and_text():
-    page = read(
+    body = (
         "<a href='/a#x%20y'> one\n<b>two</b></a><a href=/a><div>a</div><div>b</div></a><a href=/a><p>a<p>b</a>"
         "<p><a href='#top'><img src=i alt=Up></a><map><area href=/m alt=Map></map>"
     )
-    assert page.hyperlinks[:2] == [("http://site.test/a", "x%20y", "one two"), ("http://site.test/a", "", "a b")]
-    assert page.hyperlinks[-2:] == [("http://site.test/dir/page?x=1", "top", "Up"), ("http://site.test/m", "", "Map")]
+    found = hyperlinks_of(response(body))
+    assert read(body).hyperlinks == [(url, fragment, "") for url, fragment, _ in found if fragment]
+    assert found[:2] == [("http://site.test/a", "x%20y", "one two"), ("http://site.test/a", "", "a b")]
+    assert found[-2:] == [("http://site.test/dir/page?x=1", "top", "Up"), ("http://site.test/m", "", "Map")]
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_the_result_depends_on_neither_pauses_nor_batches(crawl_of, crawl, tmp_p
 def test_pages_stored_without_structure_give_what_their_lines_allow(crawl_of, tmp_path):
     crawled = crawl_of(blog())
     with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
-        connection.execute("UPDATE contents SET layout = NULL")
+        connection.execute("UPDATE contents SET body = NULL")
     post = documents(crawled)["/post/3"]
     assert (post["main_text"], post["markdown"], post["listing"]) == (f"Post 3\n{prose(3)}", None, None)
 
