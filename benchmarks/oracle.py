@@ -28,6 +28,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from clew.models import KIND_MASK, LAST_OUT_LINK, MALFORMED, Page, Response
 from clew.parsing import parse
+from clew.parsing.words import words_of
 from clew.system.textfiles import decode
 
 SEED = 1
@@ -171,7 +172,7 @@ def main() -> None:
         totals.update({"pages with the same word count": int(page.word_count == len(words))})
         totals.update({"links, ours": len(our_links(page)), "links, theirs": len(links)})
         totals.update({"words, ours": page.word_count, "words, theirs": len(words)})
-        if difference := word_difference(page.words.decode().split(), words):
+        if difference := word_difference(words_of(page.text).decode().split(), words):
             found.append(difference)
         for kind, example in found:
             differences[kind].append((response.url, example))

@@ -245,9 +245,6 @@ class Page:
     title: str = ""
     heading: str = ""  # the first h1
     text: bytes = b""  # visible text, the title first
-    words: bytes = (
-        b""  # the words of `text` in order, case-folded, in UTF-8, with spaces between them and its line ends
-    )
     word_count: int = 0
     links: list[Link] = field(default_factory=list)  # in document order, one for each URL and kind
     spellings: dict[str, str] = field(default_factory=dict)  # absolute links as written, where that differs

@@ -46,10 +46,6 @@ _WEIGHTS = dict(zip(_SIGNS, (0.4, 0.3, 0.2, 0.2, 0.1), strict=True))
 _OPENING = re.compile(rb"<(?:!--|script\b([^<>]{0,2000})>)")
 _INERT = re.compile(rb"""type\s{0,9}=\s{0,9}["']?(?:application/(?:ld\+)?json|text/(?!javascript|babel))""")
 _TEXT_AND_TAG = re.compile(rb"([^<]*+)<(/?)([a-z][\w-]*+)[^<>]*+>")
-# Quick first looks. A pattern that begins with fixed text is sought many times as fast as one of alternatives.
-_MOUNT_ID = re.compile(rb"id=[\"']?(?:app|root|__|svelte|q-app|react|vue|ember)")
-_VIEW = re.compile(rb"-view\b(?:(?<=ng-view)|(?<=ui-view))")
-_HASH_ROUTE = re.compile(rb"#!?/\w")
 _MOUNT_TAG = re.compile(
     rb"<(?:(?:div|main|section|body)\b[^<>]{0,300}?\s(?:id=[\"']?(?:app|root|__next|__nuxt|___gatsby|svelte|q-app"
     rb"|(?:react|vue|ember)-?(?:app|root)|app-?(?:root|mount|container))|(?:data-)?(?:ng|ui)-view)(?=[\"'\s>=])"
@@ -80,14 +76,11 @@ def look_at(page: Page, body: bytes) -> Look | None:
     markup, sources, code = _apart(html)
     if not (sources or code):
         return None
-    has_view = b"<router-" in markup or _VIEW.search(markup)
-    mounts = _MOUNT_TAG.finditer(markup) if has_view or b"<app-root" in markup or _MOUNT_ID.search(markup) else ()
     shown = {
-        _MOUNT: any(_is_empty(markup, tag) for tag in islice(mounts, 5)),
+        _MOUNT: any(_is_empty(markup, tag) for tag in islice(_MOUNT_TAG.finditer(markup), 5)),
         _BARE: page.word_count < LITTLE_TEXT and (sources or len(code) >= MUCH_SCRIPT) and not _leads_on(page),
-        _ROUTING: _holds(sources + code, _ROUTED_CODE)
-        or ((has_view or _HASH_ROUTE.search(markup)) and _ROUTED_TAG.search(markup)),
-        _PLEA: b"<noscript" in markup and _PLEADING.search(markup),
+        _ROUTING: _holds(sources + code, _ROUTED_CODE) or _ROUTED_TAG.search(markup),
+        _PLEA: _PLEADING.search(markup),
     }
     if not any(shown.values()):  # a framework's marks alone decide nothing, and are the slowest to seek
         return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from turbohtml import Element, Text
 
@@ -27,7 +28,6 @@ _SOURCES = {  # elements that name a URL in one attribute
     "object": ("data", LinkKind.MEDIA),
 }
 _TAGS = ("a", "area", "img", "source", "input", "link", "meta", "svg", "image", "use", *_SOURCES)
-_IMAGE = int(LinkKind.IMAGE)  # a plain number is quicker in the busiest paths
 
 # The attributes of the common lazy loaders, and last the one that holds only a placeholder beside them.
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo", "src")
@@ -73,29 +73,10 @@ class LinkReader:
         return list(self._found.values())
 
     def read(self, tree: Tree) -> None:
-        found, routes, target = self._found, self._routes, self._resolver.target
-        on_site, in_folder = self._resolver.known(routes)
         for element in tree.document.iter_elements(_TAGS):
             tag = element.tag
-            if tag == "a" or tag == "area":  # most links are these, so the usual case makes few calls of ours
-                href = element.attr("href")
-                if href is None and (href := element.attr("xlink:href")) is None:  # as in an inline svg
-                    continue
-                url, code, spelling = on_site.get(href) or in_folder.get(href) or target(href, routes)
-                code |= flags_of_text(element.text.strip()[:MAX_CLASS])
-                if len(element) > 1 and type(first := element[0]) is Text:  # "Log out", and then the user's name
-                    code |= flags_of_text(first.data.strip()[:MAX_CLASS])
-                if len(element.attrs) > 1:
-                    code |= _anchor_flags(element)
-                if spelling or url in found or len(found) >= MAX_LINKS:
-                    self._merge(url, url, code, spelling)
-                else:
-                    found[url] = url, code, 1
-                if "#" in href and (link := hyperlink(url, href))[1]:
-                    if len(self.fragments) < MAX_LINKS:
-                        self.fragments[link] = None
-                    else:
-                        self.cut = True
+            if tag in ("a", "area"):
+                self._anchor(element)
             elif tag == "img":
                 self._image(element)
             elif tag == "link":
@@ -113,8 +94,25 @@ class LinkReader:
             self._add(written, LinkKind.REFRESH)
 
     def read_menus(self, tree: Tree, url: str) -> None:
-        for written, label in menu_choices(tree.document, url, tree.encoding):
+        for written, label in islice(menu_choices(tree.document, url, tree.encoding), MAX_LINKS + 1):
             self._add(written, LinkKind.MENU, flags_of_text(label.strip()[:MAX_CLASS]))
+
+    def _anchor(self, element: Element) -> None:
+        href = element.attr("href")
+        if href is None and (href := element.attr("xlink:href")) is None:  # as in an inline svg
+            return
+        url, code, spelling = self._resolver.target(href, self._routes)
+        code |= flags_of_text(element.text.strip()[:MAX_CLASS])
+        if len(element) > 1 and type(first := element[0]) is Text:  # "Log out", and then the user's name
+            code |= flags_of_text(first.data.strip()[:MAX_CLASS])
+        if len(element.attrs) > 1:
+            code |= _anchor_flags(element)
+        self._merge(url, url, code, spelling)
+        if "#" in href and (link := hyperlink(url, href))[1]:
+            if len(self.fragments) < MAX_LINKS:
+                self.fragments[link] = None
+            else:
+                self.cut = True
 
     def _styles(self, tree: Tree) -> None:
         sheets = [element.text for element in tree.by_tag["style"] if attribute(element, "type") in ("", "text/css")]
@@ -123,8 +121,10 @@ class LinkReader:
                 self._add(written, kind)
         for element in tree.document.select(_BACKGROUNDS):
             written = _first(element, _LAZY_BACKGROUNDS) or ""
-            for url, _ in references(f"background: {written}") or [(written, _IMAGE)] * bool(_FILE.search(written)):
-                self._add(url, _IMAGE)
+            for url, _ in references(f"background: {written}") or [(written, LinkKind.IMAGE)] * bool(
+                _FILE.search(written)
+            ):
+                self._add(url, LinkKind.IMAGE)
 
     def _link(self, element: Element) -> None:
         href, relations = attribute(element, "href").strip(), attribute(element, "rel")[:MAX_RELATIONS].lower()
@@ -149,7 +149,7 @@ class LinkReader:
 
     def _image(self, element: Element) -> None:
         # Where a script loads images lazily, src is only a placeholder.
-        self._add_source(_first(element, _LAZY_SOURCES), _IMAGE)
+        self._add_source(_first(element, _LAZY_SOURCES), LinkKind.IMAGE)
         if srcset := _first(element, _LAZY_SETS):
             for url in srcset_urls(srcset):
                 self._add(url, LinkKind.IMAGE)
@@ -157,7 +157,7 @@ class LinkReader:
     def _drawing(self, element: Element) -> None:
         if element not in self._inner_drawings:
             self._inner_drawings.update(element.iter_elements("svg"))
-            self._add(f"data:image/svg+xml,{element.html}", _IMAGE)
+            self._add(f"data:image/svg+xml,{element.html}", LinkKind.IMAGE)
 
     def _embedded(self, element: Element, tag: str) -> None:
         if tag == "input":

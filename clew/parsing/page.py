@@ -60,7 +60,7 @@ def parse_all(
     built = [draft for draft in drafts if draft.tree]
     for step in (_read_head, _find_links, _read_text):
         _take(step, built)
-    _take(_read_words, drafts)
+    _take(_count_words, drafts)
     _take(_keep_links, built)
     _take(_classify, drafts)
     for draft in drafts:
@@ -80,7 +80,7 @@ def parse_pdf(response: Response, agent: str = AGENT) -> Page:
         page.text = b"\n".join(filter(None, (page.title.encode(), text)))
     if pdf.problem:
         _note_cut(page, pdf.problem)
-    _read_words(draft)
+    _count_words(draft)
     _classify(draft)
     return page
 
@@ -163,9 +163,8 @@ def _note_cut(page: Page, what: str) -> None:
     page.metadata["cut"] = "; ".join(filter(None, (page.metadata.get("cut"), what)))
 
 
-def _read_words(draft: _Draft) -> None:
-    draft.page.words = words_of(draft.page.text)
-    draft.page.word_count = count_words(draft.page.words)
+def _count_words(draft: _Draft) -> None:
+    draft.page.word_count = count_words(words_of(draft.page.text))
 
 
 def _classify(draft: _Draft) -> None:

@@ -8,7 +8,6 @@ stretches that hold other bytes meet the pattern.
 """
 
 import re
-from functools import lru_cache
 from unicodedata import normalize
 
 import numpy as np
@@ -43,10 +42,7 @@ def words_of(text: bytes) -> bytes:
         start = max(folded.rfind(b"\n", start, at) + 1, start)
         stretch = _STRETCH.match(folded, start)
         assert stretch is not None
-        pieces += (
-            folded[done:start],
-            (_common_words if len(stretch[0]) < 40 else _unicode_words)(stretch[0]),
-        )
+        pieces += folded[done:start], _unicode_words(stretch[0])
         done = stretch.end()
     pieces.append(folded[done:])
     return b"".join(pieces)
@@ -71,6 +67,3 @@ def _spaced(run: regex.Match[str]) -> str:
     from icu4py.breakers import WordBreaker  # most crawls never need it
 
     return f" {' '.join(WordBreaker(run[0], ''))} "
-
-
-_common_words = lru_cache(maxsize=4_096)(_unicode_words)  # mostly dashes, quotes and "it’s". Saves 1% of a crawl

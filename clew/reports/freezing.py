@@ -49,7 +49,7 @@ def _archive(store: Store, settings: Settings) -> Archive:
     from clew.archives.detect import open_archive
 
     refusal = ClewError(
-        f'A crawl of a corpus keeps no bodies, and "{settings.source}" no longer holds the corpus that it read: '
+        f'This export reads the corpus again, but "{settings.source}" no longer holds the corpus that was crawled: '
         "put that back, or run the crawl again with its new place."
     )
     try:

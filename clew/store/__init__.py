@@ -6,6 +6,7 @@ and hand the Store to the typed functions of the module for a table:
     meta                    single values, as the attributes of `store.meta`
     urls, queue, keys       every URL and its fate, those that are queued, and which has a key
     pages, anchors, codec   downloads, and how their text and links are packed
+    outlines                the simple HTML that stands in for a body that was not kept
     tables, evidence        hosts, and what the trap judge has learned
     robots, fetching        what the downloader keeps
 

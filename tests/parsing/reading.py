@@ -1,5 +1,6 @@
 from clew.models import Response
 from clew.parsing import parse
+from clew.parsing.words import words_of
 
 URL = "http://site.test/dir/page?x=1"
 
@@ -20,4 +21,4 @@ def urls(body, *args, **kwargs):
 
 
 def words(body, *args, **kwargs):
-    return read(body, *args, **kwargs).words.decode().split()
+    return words_of(read(body, *args, **kwargs).text).decode().split()

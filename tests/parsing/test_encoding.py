@@ -3,6 +3,7 @@ import codecs
 import pytest
 import webencodings
 
+from clew.parsing.words import words_of
 from tests.parsing.reading import read, urls, words
 
 
@@ -115,7 +116,7 @@ def test_a_meta_tag_after_long_inline_styles_is_found():
 )
 def test_a_repeated_content_type_keeps_the_pages_links_and_charset(values):
     page = read("мир <a href=/a></a>".encode("koi8-r"), None, headers=[("content-type", value) for value in values])
-    assert (page.words.decode().split(), [link[0] for link in page.links]) == (["мир"], ["http://site.test/a"])
+    assert (words_of(page.text).decode().split(), [link[0] for link in page.links]) == (["мир"], ["http://site.test/a"])
 
 
 @pytest.mark.parametrize(

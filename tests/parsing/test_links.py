@@ -6,6 +6,7 @@ from xxhash import xxh3_64_hexdigest
 from clew.models import MALFORMED, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.parsing.links import MAX_LINKS
 from clew.parsing.resolving import Resolver
+from clew.parsing.words import words_of
 from clew.urls import resolve
 from tests.parsing.reading import URL, read, urls
 
@@ -110,7 +111,7 @@ def test_a_declarative_shadow_root_is_read_and_other_templates_are_not():
     page = read(
         "<p><template shadowrootmode=open><a href=/x>shown</a><template><a href=/y>inert</a></template></template>"
     )
-    assert (page.links, page.words.split()) == ([(f"{SITE}/x", LinkKind.ANCHOR, 1)], [b"shown"])
+    assert (page.links, words_of(page.text).split()) == ([(f"{SITE}/x", LinkKind.ANCHOR, 1)], [b"shown"])
 
 
 def test_links_are_relative_to_where_redirects_led():
@@ -169,7 +170,7 @@ def test_links_past_the_cap_are_dropped_and_the_page_says_so():
     assert (len(page.links), page.metadata) == (50_000, {"cut": "only the first 50,000 links were kept"})
 
 
-def test_the_shortcuts_agree_with_resolving_each_link_in_full():
+def test_shared_answers_agree_with_resolving_each_link_in_full():
     chance = random.Random(1)
     bases = [URL, "https://u:p@h.test:8/a/b/", "http://h/", "http://h.test/a?b/c/", "ftp://h.test/a/"]
     pieces = [

@@ -34,6 +34,8 @@ from tests.parsing.reading import read, urls, words
         ("<a href=x>a<object><a href=y>b</a></object></a>", "\x02ab\x03"),
         ("<ruby>山<rp>(<rt>やま<rp>)</ruby>に<ruby><rb>登<rtc><rt>のぼ</rtc></ruby>る", "山に登る"),
         ("<p>a\x02b&#3;c\x1b", "abc"),
+        ("<h1>a\x05b</h1><pre>c\x04\nd</pre>e\nf", "ab\nc\nd\ne f"),
+        ("<svg><a xlink:href=x><text>a</text></a></svg>", "\x02a\x03"),
     ],
 )
 def test_text_is_one_block_a_line(html, text):
@@ -42,7 +44,7 @@ def test_text_is_one_block_a_line(html, text):
 
 def test_the_title_counts_among_the_words():
     page = read("<title>Café 🎉</title><p>Open <a href=x>to</a>day")
-    assert (page.title, page.words.decode().split(), page.word_count) == (
+    assert (page.title, words_of(page.text).decode().split(), page.word_count) == (
         "Café 🎉",
         ["café", "open", "today"],
         3,
@@ -125,7 +127,7 @@ def test_any_soup_of_tags_gives_well_formed_text():
         text = page.text.decode()
         assert not re.search(r"\s\s|^\s|\s$|\x02[\s\x03]|\s\x03|[\x00\x01\x04-\x09\x0b-\x1f]", text), body
         assert re.fullmatch("(\x02\x03)*", re.sub("[^\x02\x03]", "", text)), body
-        assert page.words == words_of(page.text)
+        assert page.word_count == len(words_of(page.text).split())
 
 
 @pytest.mark.parametrize(("depth", "kept"), [(MAX_DEPTH + 87, b"first\nlast"), (MAX_DEPTH + 88, b"first")])
