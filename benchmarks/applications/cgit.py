@@ -5,6 +5,7 @@ By default cgit marks every page nofollow, which would leave nothing to crawl, s
 
 from contextlib import AbstractContextManager
 from pathlib import Path
+from posixpath import commonpath, dirname
 
 from benchmarks.applications.content import Writer
 from benchmarks.applications.history import history
@@ -49,7 +50,12 @@ def install(home: Path) -> RealPages:
         found += [f"?h={tag}" for tag in tags if tags[tag] == commit]
         return ["", *found] if commit == commits[0] else found
 
-    pages = [[f"handbook/commit/{query}" for query in queries(commit)] for commit in commits]
+    pages = []
+    for commit in commits:
+        # A view that is limited to a path shows the whole commit if every change is under that path.
+        common = commonpath(run([*git, "show", "--name-only", "--format=", commit], home).split())
+        limits = dict.fromkeys(["", dirname(common), common])
+        pages.append([f"handbook/commit/{limit}{query}" for limit in limits for query in queries(commit)])
     for name in names:
         changed = run([*git, "rev-list", "-1", "master", "--", name], home).strip()
         # The file is the same in every commit since its last change.
