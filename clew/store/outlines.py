@@ -7,6 +7,7 @@ Format 2 stored a layout in its place, which is turned into an outline as it is 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from urllib.parse import quote
 from xml.sax.saxutils import escape, quoteattr
 
 import cbor2
@@ -21,6 +22,7 @@ _NAMES = """
 """  # each is a layout's letter, and then its tag
 _TAGS = {name[0]: name[1:] for name in _NAMES.split()}
 _VISIBLE = re.compile("[^\x00-\x20\x7f\xa0\xad]")
+_PADDING = "".join(map(chr, range(0x21)))  # which browsers strip from a URL
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
@@ -132,4 +134,4 @@ def _escaped(text: str) -> str:
 
 
 def _quoted(url: str) -> str:
-    return quoteattr(_NOT_XML.sub("", url))
+    return quoteattr(_NOT_XML.sub(lambda match: quote(match[0]), url.strip(_PADDING).replace("\r", "")))

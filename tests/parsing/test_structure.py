@@ -55,6 +55,7 @@ def test_each_line_has_its_block():
         ),
         ("<table><tr><td>menu<td><h1>a</h1>b<tr><td>c<td>d</table>", "menu\n\n# a\n\nb\n\nc\n\nd"),
         ("Hi!<a href='/a (1)#x'>there</a>", "Hi\\![there](http://site.test/a%20%281%29#x)"),
+        ("<a href='\x01/a\x0eb'>c</a>", "[c](http://site.test/a%0Eb)"),
         ("<a href=/a><h3>b</h3>c</a>", "### [b](http://site.test/a)\n\n[c](http://site.test/a)"),
         ("<a href=/i><img src=i></a><a href='javascript:x()'>a</a> <a href=/b>b</a>", "a [b](http://site.test/b)"),
     ],
