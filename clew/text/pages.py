@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain, compress, repeat
+from itertools import chain, compress, groupby, repeat
 from operator import not_
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from clew.models import LINK_CLOSE, LINK_OPEN, Response
-from clew.parsing.layout import Layout
+from clew.parsing.layout import Layout, blocks_of
 from clew.store import texts
 from clew.store.codec import decompress
 from clew.store.database import Store
@@ -36,9 +36,17 @@ _BACK, _FORTH = (tuple(arrow.encode() for arrow in arrows) for arrows in ("←«
 _LINKED = re.compile(b"%b([^%b]*+)" % (LINK_OPEN, LINK_CLOSE))
 
 
+class Passage(NamedTuple):
+    text: str
+    is_own: bool  # whether it is in the main text
+
+
 @dataclass
 class PageText:
-    """A page's lines, each with its links marked, and which of them are its own. Its title is not."""
+    """A page's lines, each with its links marked, and which of them are its own. Its title is not.
+
+    Other packages use only `stored`, `passages`, `main_text`, `hash`, `language`, `markdown` and `is_listing`.
+    """
 
     stored: StoredText
     folders: tuple[str, ...]
@@ -53,6 +61,16 @@ class PageText:
         """None where no structure was stored, or where that does not fit the text."""
         layout = self.read_layout()
         return layout if layout and layout.filled.count(1) == len(self.lines) else None
+
+    @property
+    def passages(self) -> list[Passage]:
+        """Every line after the title, in order. A table's row is one passage, with " | " between its cells."""
+        rows: list[object] = list(range(len(self.lines)))
+        for at, block in enumerate(blocks_of(self.layout) if self.layout else ()):
+            rows[at] = next((box for box in block.path[-3:] if box.tag == "tr"), at)
+        texts = [line.translate(None, _MARKS).decode(errors="replace") for line in self.lines]
+        groups = groupby(range(bool(self.stored.title), len(texts)), lambda at: (rows[at], self.own[at]))
+        return [Passage(" | ".join(texts[at] for at in group), bool(own)) for (_, own), group in groups]
 
     @cached_property
     def main_text(self) -> bytes:
