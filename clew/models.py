@@ -52,7 +52,7 @@ class LinkKind(IntEnum):
     SCRIPT = 5
     STYLE = 6
     MEDIA = 7  # audio, video, track, embed, object, fonts
-    OTHER = 8  # any other link element
+    OTHER = 8  # any other link element, or a preview such as og:image
     TRANSLATION = 9  # link rel=alternate with hreflang
     MENU = 10  # a choice in a drop-down list
 

@@ -76,7 +76,9 @@ def _walk(tokens: list[Any]) -> Iterator[tuple[str, LinkKind]]:
         elif opening.startswith("@") or opening.endswith("behavior"):  # @namespace and @supports load nothing
             continue
         elif (url := token.value if in_image_set and token.type == "string" else _url_in(token)) is not None:
-            yield url, kind
+            # A relative URL in a custom property is resolved against the sheet that uses it, which may be any.
+            if not opening.startswith("--") or url.startswith(("/", *WEB_PREFIXES)):
+                yield url, kind
         elif token.type == "function":
             stack.append((iter(token.arguments), kind, token.lower_name in _IMAGE_SETS))
 

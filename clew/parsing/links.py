@@ -38,6 +38,7 @@ _BACKGROUNDS = "[data-bg], [data-background-image], [data-background], :is(body,
 _STYLED = "[style*='url(' i], [style*='image-set(' i]"
 _FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp)(?:[?#]|$)", re.IGNORECASE)  # and not a colour
 
+_PREVIEW = re.compile(r"(?:og|twitter):(?:image|video|audio)(?::(?:url|secure_url|src))?|msapplication-tileimage", re.I)
 _TURNS = frozenset({"next", "prev", "previous"})
 _HINTS = frozenset({"dns-prefetch", "preconnect"})  # these name a host, not a resource
 _ICONS = frozenset({"icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon", "image_src"})
@@ -51,7 +52,7 @@ _PRELOADED = {
     "track": LinkKind.MEDIA,
 }
 
-_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.IGNORECASE | re.DOTALL)
+_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(.+)", re.IGNORECASE | re.DOTALL)
 _CANDIDATE = re.compile(r"[^\s,]\S*+", re.ASCII)
 _DESCRIPTORS = re.compile(r"(?:[^,(]++|\([^)]*+\)?)*+")
 
@@ -82,7 +83,7 @@ class LinkReader:
             elif tag == "link":
                 self._link(element)
             elif tag == "meta":
-                self._refresh(element)
+                self._meta(element)
             elif tag == "svg":
                 self._drawing(element)
             else:
@@ -115,7 +116,7 @@ class LinkReader:
                 self.cut = True
 
     def _styles(self, tree: Tree) -> None:
-        sheets = [element.text for element in tree.by_tag["style"] if attribute(element, "type") in ("", "text/css")]
+        sheets = [each.text for each in tree.by_tag["style"] if attribute(each, "type").lower() in ("", "text/css")]
         for css in (*sheets, *(attribute(element, "style") for element in tree.document.select(_STYLED))):
             for written, kind in references(css):
                 self._add(written, kind)
@@ -129,6 +130,8 @@ class LinkReader:
     def _link(self, element: Element) -> None:
         href, relations = attribute(element, "href").strip(), attribute(element, "rel")[:MAX_RELATIONS].lower()
         kind = kind_of(relations, element.attr("hreflang"), element.attr("type"))
+        for url in srcset_urls(attribute(element, "imagesrcset")) if "preload" in relations else ():
+            self._add(url, LinkKind.IMAGE)
         if not href or kind is None:
             return
         if kind == LinkKind.PAGINATION:
@@ -142,10 +145,11 @@ class LinkReader:
             if not malformed and url.startswith(WEB_PREFIXES):
                 self.canonical = url
 
-    def _refresh(self, element: Element) -> None:
-        if attribute(element, "http-equiv").lower() != "refresh":
-            return
-        self._add_source(refresh_target(attribute(element, "content")), LinkKind.REFRESH)
+    def _meta(self, element: Element) -> None:
+        if _PREVIEW.fullmatch(element.attr("property") or attribute(element, "name")):
+            self._add_source(element.attr("content"), LinkKind.OTHER)
+        elif attribute(element, "http-equiv").lower() == "refresh":
+            self._add_source(refresh_target(attribute(element, "content")), LinkKind.REFRESH)
 
     def _image(self, element: Element) -> None:
         # Where a script loads images lazily, src is only a placeholder.

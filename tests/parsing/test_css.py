@@ -19,6 +19,7 @@ def links(html):
         ("@media print { @supports (mask: url(no.png)) { a:hover { mask: url(a.svg) } } }", ["a.svg"]),
         ("a { background: image-set('a.png' 1x, 'b.avif' type('image/avif')) }", ["a.png", "b.avif"]),
         ("@namespace svg url(http://www.w3.org/2000/svg); a { fill: url(#x); b: url(); c: url(data:,x) }", []),
+        ("a { --near: url(no.png); --far: url(/a.png); b: var(--near, url(b.png)) }", ["/a.png", "b.png"]),
         ("a { behavior: url(old.htc); background: url(a.png) }", ["a.png"]),
         ("a { b: url(data:image/png;base64,AA+/==), url('data:font/woff;base64,AA') url(a.png) }", ["a.png"]),
         ("a { b: url(a.png) }" + " " * 30_000 + "c { d: url(e.png) }", ["a.png", "e.png"]),
@@ -40,7 +41,8 @@ def test_a_sheet_is_decoded_by_its_own_rule_and_tells_the_kinds_apart():
 
 
 def test_style_elements_and_attributes_name_images():
-    html = '<style>h1 { background: url(/1.png) }</style><p style="background: URL(&quot;2.png&quot;)">url(no.png)'
+    html = "<style type=TEXT/CSS>h1 { background: url(/1.png) }</style>"
+    html += '<p style="background: URL(&quot;2.png&quot;)">url(no.png)'
     assert links(html) == ["/1.png", "/p/2.png"]
 
 

@@ -240,3 +240,17 @@ def test_a_script_redirects_from_a_page_that_says_little(html, leads_on):
 def test_drop_down_menus_give_links_when_asked_for(html, paths):
     assert found(html, menus=True) == [(path, LinkKind.MENU) for path in paths]
     assert found(html) == []
+
+
+@pytest.mark.parametrize(
+    ("html", "paths"),
+    [
+        ("<meta property=og:image content=/a.png><meta property=og:image:width content=600>", ["/a.png"]),
+        ("<meta name=twitter:image content=/a.png><meta name=twitter:image:alt content=Logo>", ["/a.png"]),
+        ("<meta property=og:video:secure_url content=/a.mp4><meta property=og:image content>", ["/a.mp4"]),
+        ('<link rel=preload as=image imagesrcset="/a.png 1x, /b.png 2x">', ["/a.png", "/b.png"]),
+        ('<meta http-equiv=refresh content="300;"><meta http-equiv=refresh content="5; url=">', []),
+    ],
+)
+def test_the_head_names_previews_and_preloaded_images_but_no_reload(html, paths):
+    assert urls(html) == [f"http://site.test{path}" for path in paths]
