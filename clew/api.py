@@ -177,14 +177,25 @@ def summary(state: StrPath = DEFAULT_STATE, **options: Any) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, Iterator) else value for name, value in fields.items()}
 
 
-def export(what: str, state: StrPath = DEFAULT_STATE, **options: Any) -> Iterator[dict[str, Any]]:
-    """The rows of an export. They show one moment of the crawl, which may be running."""
-    from clew.reports.exports import EXPORTS
+def export(
+    what: str, state: StrPath = DEFAULT_STATE, *, changed: bool = False, **options: Any
+) -> Iterator[dict[str, Any]]:
+    """The rows of an export. They show one moment of the crawl, which may be running.
+
+    With `changed`, the documents are only those that are new or changed since the crawl that `restart` set aside.
+    """
+    from clew.reports.exports import EXPORTS, changed_documents
 
     if what not in EXPORTS:
         raise UsageError(f'There is no export "{what}": choose one of {", ".join(EXPORTS)}.')
+    if changed and what != "documents":
+        raise UsageError('--changed is only for "export documents".')
     with opened(state, options) as (store, settings):
-        yield from EXPORTS[what].rows(store, settings)
+        if changed and store.folder.previous.database.exists():
+            with reading(store.folder.previous) as older:
+                yield from changed_documents(older, store, settings)
+        else:
+            yield from EXPORTS[what].rows(store, settings)
 
 
 def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple[str, str]]:

@@ -102,6 +102,9 @@ def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -
 @state_option
 @click.option("--format", type=click.Choice(["jsonl", "csv"]), help="Default: jsonl, or csv for an --output so named.")
 @_output_option
+@click.option(
+    "--changed", is_flag=True, default=None, help="Only the documents that are new or changed since --restart."
+)
 @setting_options("stopwords", "stem", "count_all")
 def export(what: str, path: str | None, state: str, format: str | None, output: str | None, **options: Any) -> None:
     """Write the crawl's data as JSON Lines or CSV, or freeze it as an archive.
@@ -128,9 +131,10 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
     from clew.reports.exports import EXPORTS
     from clew.reports.rows import as_csv, as_json_lines
 
+    changed = bool(options.pop("changed"))
     _check_output(output, state, options)
     state_then = api.status(state).state
-    rows = api.export(what, state, **options)
+    rows = api.export(what, state, changed=changed, **options)
     is_csv = format == "csv" if format else (output or "").lower().endswith(".csv")
     emit(as_csv(rows, EXPORTS[what].fields) if is_csv else as_json_lines(rows), output)
     return _warn_if_partial(state_then)
@@ -166,7 +170,7 @@ def _warn_if_partial(state: State) -> None:
 @click.option(
     "--fail-on",
     type=click.Choice(["broken"]),
-    help="Exit with 1 if a link is newly broken, or if the newer crawl is not finished or could not read a page.",
+    help="Exit with 1 if a link or anchor is newly broken, or the newer crawl is unfinished or could not read a page.",
 )
 def compare(states: tuple[str, ...], state: str, format: str | None, output: str | None, fail_on: str | None) -> None:
     """Show what changed between two crawls: by default, since the one that --restart set aside."""

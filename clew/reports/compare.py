@@ -1,13 +1,16 @@
 """What changed between two crawls. Their URLs are matched on disk, so memory holds only the differences."""
 
+import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from clew.archives.record import course_key
 from clew.models import Purpose
+from clew.reports.anchors import Anchors
 from clew.reports.answers import plural, shortfalls, state_of
-from clew.reports.edits import Edit, TemplateEdit, edits, shown
+from clew.reports.edits import edits, take_shared
 from clew.reports.gaps import gaps
 from clew.reports.health import BadLink, Health
 from clew.reports.hops import Hop, cleaned
@@ -21,9 +24,12 @@ from clew.store.pairing import Seen
 from clew.store.progress import State
 from clew.store.scratch import scratch
 from clew.system.terminal import printable
-from clew.urls import WEB_PREFIXES
+from clew.text.diffs import Edit
+from clew.urls import WEB_PREFIXES, split
 
 VERSION = 1
+SHOWN = 20  # edits of an item, before the rest are folded away
+FACTS = ("status", "title", "noindex", "nofollow", "canonical", "description")  # that search engines go by
 
 HEADLINES = {
     "pages": "Unique pages",
@@ -40,12 +46,12 @@ HEADLINES = {
     "traps": "Traps skipped",
 }
 SECTIONS = {  # each list of a Comparison, with its title and what it holds
-    "newly_broken": ("Links newly broken", "Broken now, and not known to be broken before."),
-    "mended": ("Links mended", "Broken before, and now they work or have been taken out."),
+    "newly_broken": ("Links newly broken", "Links and anchors that are broken now, and were not known to be."),
+    "mended": ("Links fixed", "Broken before, and now they work or have been taken out."),
     "added": ("Pages added", "Pages now, that nothing led to before, or that were gone."),
     "gone": ("Pages gone", "They now answer 404 or 410."),
-    "changed": ("Pages changed", "In status, title or their own text."),
-    "templates": ("Templates changed", "In what surrounds the pages' own text, such as menus and footers."),
+    "changed": ("Pages changed", "In their status, text or links, or in what they tell search engines."),
+    "templates": ("Changes on many pages", "Each is shown once. They are usually in a menu or a footer."),
     "unread": ("Could not be read", "They were pages, and may still be. Their links were not checked."),
     "unlinked": ("No longer linked", "Nothing that was crawled leads to them now. They may still exist."),
     "skipped": ("Now skipped", "Still linked, but a rule refused them."),
@@ -74,9 +80,17 @@ class Difference:
 
     url: str
     detail: str
-    changes: dict[str, list[Any]] = field(default_factory=dict)  # status, title, text (as word counts): old, new
-    removed_lines: list[str] = field(default_factory=list)  # the first few, and then "…" if there are more
-    added_lines: list[str] = field(default_factory=list)
+    changes: dict[str, list[Any]] = field(default_factory=dict)  # FACTS, and text (as word counts): old, new
+    edits: list[Edit] = field(default_factory=list)
+    pages: list[str] = field(default_factory=list)  # that share the edits, in `templates`
+
+    @property
+    def removed_lines(self) -> list[str]:
+        return [edit.old for edit in self.edits if edit.old and not edit.is_link]
+
+    @property
+    def added_lines(self) -> list[str]:
+        return [edit.new for edit in self.edits if edit.new and not edit.is_link]
 
 
 @dataclass(frozen=True)
@@ -123,14 +137,14 @@ def compare(old: Store, new: Store) -> Comparison:
         older, newer = Crawl(file, "old", old, identity), Crawl(file, "new", new, identity)
         hidden = older.hidden_from(newer)
         finished = found.new.state is State.FINISHED
-        pairs = older.urls.pages_of_either(newer.urls)
-        edited, templates = edits(
-            old, new, [(a.id, b.id) for a, b in pairs if a.counted and b.counted and a.digest != b.digest]
-        )
-        found.templates.extend(_template_change(origin, edit) for origin, edit in templates.items())
+        both = [(a, b) for a, b in older.urls.pages_of_either(newer.urls) if a.counted and b.counted]
+        edited = edits(old, new, both, identity)
+        for pages, shared in take_shared(edited, [now.url for _, now in both]).items():
+            detail = f"{_counted(shared)} on {len(pages):,} pages"
+            found.templates.append(Difference(f"{split(pages[0]).origin}/", detail, {}, shared, list(pages)))
         for before, now in older.urls.pages_of_either(newer.urls):
             if before.counted and now.counted:
-                filed = _edited(before, now, edited.get(now.id))
+                filed = _edited(before, now, edited.get(now.url, []))
             elif now.counted:
                 filed = _appeared(before, now, older, newer)
             elif now.id and new_graph.health[now.id] == Health.UNVERIFIED:
@@ -140,17 +154,24 @@ def compare(old: Store, new: Store) -> Comparison:
             if filed:
                 getattr(found, filed[0]).append(filed[1])
 
-        was_broken, is_broken = (_by_clean_url(graph, identity) for graph in (old_graph, new_graph))
-        found.newly_broken.extend(link for key in is_broken if key not in was_broken for link in is_broken[key])
+        found.newly_broken.extend(_only_in(new_graph, old_graph, identity))
+        found.newly_broken.extend(_only_in(new_graph.anchors, old_graph.anchors, identity))
         still_linked = new_graph.linked.copy()
         for form, clean in newer.hops.replaced():
             still_linked[clean] |= still_linked[form]
-        for link in (link for key in was_broken if key not in is_broken for link in was_broken[key]):
+        for link in _only_in(old_graph, new_graph, identity):
             then, there = older.find(link.url), newer.find(link.url)
             if there and new_graph.health[there.id] == Health.WORKING:
                 found.mended.append(Difference(link.url, "it works now"))
             elif finished and then and then.id not in hidden and not (there and still_linked[there.id]):
                 found.mended.append(Difference(link.url, "no page links to it now"))
+        doubtful = {link.url for link in new_graph.anchors.bad_links(Health.UNVERIFIED)}
+        for link in _only_in(old_graph.anchors, new_graph.anchors, identity):
+            involved = map(newer.find, [link.url.partition("#")[0], *link.pages])
+            if link.url not in doubtful and all(
+                each and new_graph.health[each.id] == Health.WORKING for each in involved
+            ):
+                found.mended.append(Difference(link.url, "the anchor exists now, or no page links to it"))
     return found
 
 
@@ -168,12 +189,15 @@ def _side(store: Store, graph: Graph) -> Side:
     return Side(state_of(store), seeds, store.meta.started, left_out, headlines)
 
 
-def _by_clean_url(graph: Graph, identity: Callable[[str], str]) -> dict[str, list[BadLink]]:
-    """The broken links. One that only has another session ID or campaign is the same link."""
-    links: dict[str, list[BadLink]] = {}
-    for link in graph.bad_links():
-        links.setdefault(identity(cleaned(link.url)), []).append(link)
-    return links
+def _only_in(these: Graph | Anchors, those: Graph | Anchors, identity: Callable[[str], str]) -> list[BadLink]:
+    """The links that are broken in one crawl alone. Another session ID or campaign does not make another link."""
+
+    def key(link: BadLink) -> tuple[str, str]:
+        url, _, fragment = link.url.partition("#")
+        return identity(cleaned(url)), fragment
+
+    known = set(map(key, those.bad_links()))
+    return [link for link in these.bad_links() if key(link) not in known]
 
 
 def _appeared(old: Seen, new: Seen, older: Crawl, newer: Crawl) -> tuple[str, Difference]:
@@ -212,26 +236,25 @@ def _new_status(old: Seen, new: Seen, note: str) -> tuple[str, Difference]:
     return "changed", Difference(new.url, detail, {"status": [old.status, new.status]})
 
 
-def _edited(old: Seen, new: Seen, edit: Edit | None) -> tuple[str, Difference] | None:
-    changes: dict[str, list[Any]] = {}
-    details = []
-    if old.status != new.status:
-        changes["status"] = [old.status, new.status]
-        details.append(f"status {old.status} -> {new.status}")
-    if old.title != new.title:
-        changes["title"] = [old.title, new.title]
-        details.append(f'title "{old.title}" -> "{new.title}"')
-    if edit:
+def _edited(old: Seen, new: Seen, edits: list[Edit]) -> tuple[str, Difference] | None:
+    before, now = (json.loads(seen.metadata) | seen._asdict() for seen in (old, new))
+    changes = {name: [before.get(name), now.get(name)] for name in FACTS if before.get(name) != now.get(name)}
+    details = [_change(name, *values) for name, values in changes.items()] + [_counted(edits)] * bool(edits)
+    if not all(edit.is_link for edit in edits):
         changes["text"] = [old.words, new.words]
-        details.append(f"text ({old.words:,} -> {new.words:,} words)" if edit != Edit() else "the order of its lines")
-    lines = (list(shown(edit.removed)), list(shown(edit.added))) if edit else ()
-    return ("changed", Difference(new.url, "; ".join(details), changes, *lines)) if changes else None
+    return ("changed", Difference(new.url, "; ".join(details), changes, edits)) if details else None
 
 
-def _template_change(origin: str, edit: TemplateEdit) -> Difference:
-    detail = f"on {plural(edit.pages, 'page')}{', such as' if edit.pages > 1 else ','} {edit.example}"
-    lines = edit.widespread()
-    return Difference(f"{origin}/", detail, {}, list(shown(lines.removed)), list(shown(lines.added)))
+def _change(name: str, old: object, new: object) -> str:
+    if name in ("noindex", "nofollow"):
+        return f"now {name}" if new else f"no longer {name}"
+    old, new = (json.dumps(value, ensure_ascii=False) if value else "none" for value in (old, new))
+    return f"{name} {old} -> {new}"
+
+
+def _counted(edits: list[Edit]) -> str:
+    counts = Counter("link" if edit.is_link else "line" for edit in edits)
+    return " and ".join(plural(count, name) for name, count in counts.items())
 
 
 def rendered(found: Comparison, format: str) -> Iterator[str]:
@@ -242,8 +265,17 @@ def rendered(found: Comparison, format: str) -> Iterator[str]:
     if format == "json":
         from clew.reports.document import as_json
 
-        return as_json({"format": "clew-comparison", "version": VERSION, "cautions": found.cautions, **asdict(found)})
+        fields = {"format": "clew-comparison", "version": VERSION, "cautions": found.cautions}
+        fields |= {"old": asdict(found.old), "new": asdict(found.new)}
+        return as_json(fields | {name: map(_plain, getattr(found, name)) for name in SECTIONS})
     return (printable(line) + "\n" for line in _lines(found))
+
+
+def _plain(item: BadLink | Difference) -> dict[str, Any]:
+    if isinstance(item, BadLink):
+        return vars(item)
+    lines = {"removed_lines": item.removed_lines, "added_lines": item.added_lines}
+    return vars(item) | lines | {"edits": [edit._asdict() for edit in item.edits]}
 
 
 def comparison_context(found: Comparison) -> dict[str, Any]:
@@ -278,14 +310,19 @@ def _lines(found: Comparison) -> Iterator[str]:
     for label, old, new, change in (("", "older", "newer", "change"), *movements(found)):
         yield f"{label:<22}{old:>11}{new:>11}{change:>11}".rstrip()
     if not any(getattr(found, name) for name in SECTIONS):
-        yield from ("", "No page has changed, and no link that was checked has broken or been mended.")
+        yield from ("", "No page has changed, and no link that was checked has broken or been fixed.")
     for name, (title, note) in SECTIONS.items():
         if items := getattr(found, name):
             yield from heading(f"{title}: {len(items)}", note)
             for item in items:
-                if isinstance(item, BadLink):
-                    yield from bad_link_lines(item)
-                else:
-                    yield f"{item.url}  {item.detail}".rstrip()
-                    yield from (f"  - {line}" for line in item.removed_lines)
-                    yield from (f"  + {line}" for line in item.added_lines)
+                yield from bad_link_lines(item) if isinstance(item, BadLink) else _difference_lines(item)
+
+
+def _difference_lines(item: Difference) -> Iterator[str]:
+    yield f"{item.url}  {item.detail}{f', such as {item.pages[0]}' if item.pages else ''}".rstrip()
+    for edit in item.edits[:SHOWN]:
+        for sign, pieces in edit.marked():
+            is_long = len(edit.old) > 80  # in a short line, the changed words are plain to see
+            yield f"  {sign} " + "".join(f"[{text}]" if changed and is_long else text for text, changed in pieces)
+    if len(item.edits) > SHOWN:
+        yield f"  and {len(item.edits) - SHOWN:,} more, which --format html and json show"

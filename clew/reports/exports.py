@@ -69,6 +69,18 @@ def documents(store: Store, settings: Settings) -> Iterator[Row]:
             }
 
 
+def changed_documents(old: Store, new: Store, settings: Settings) -> Iterator[Row]:
+    """The documents that the older crawl lacks, or has with other content."""
+
+    def digest(row: Row) -> int:
+        return hash(
+            json.dumps([row[name] for name in ("url", "title", "metadata", "main_text", "markdown")], sort_keys=True)
+        )
+
+    known = set(map(digest, documents(old, settings)))
+    return (row for row in documents(new, settings) if digest(row) not in known)
+
+
 def skipped(store: Store, settings: Settings) -> Iterator[Row]:
     """Every URL that was refused, is not in the corpus, or failed."""
     for row in stored.skipped(store):

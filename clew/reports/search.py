@@ -1,6 +1,7 @@
 """Searching the pages' own text. The index is made on first use, and again when the crawl has moved on."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ FRESH_SECONDS_A_PAGE = 0.005  # ... or longer if it is large, so that indexing t
 
 OnProgress = Callable[[int, int], Any]
 
+_WRAPPED = re.compile(rb"(?<![.!?])\n")  # in a PDF or a text file, a sentence goes on in the next line
 _indexing = threading.Lock()  # the threads of a process would share one draft
 
 
@@ -98,7 +100,8 @@ def _pages(store: Store, on_progress: OnProgress | None) -> Iterator[index.Index
     total = texts.count(store)
     with page_reader(store) as read:
         for done, page in enumerate(read(texts.in_crawl_order(store)), 1):
-            stored, text = page.stored, page.main_text
+            stored = page.stored
+            text = page.main_text if stored.is_html else _WRAPPED.sub(b" ", page.main_text)
             digest = xxh3_128_hexdigest(f"{stored.title}\n".encode() + text)
             weight = LISTING_WEIGHT if page.is_listing else 1.0
             terms = for_index(stored.title), for_index(text.decode())

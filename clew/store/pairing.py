@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from sqlite3 import Connection
 from typing import NamedTuple, TypeAlias
 
-from xxhash import xxh3_64_hexdigest
-
 from clew.models import Purpose
 from clew.store.database import Store
 
@@ -26,7 +24,7 @@ class Seen(NamedTuple):
     title: str
     words: int
     partial: int  # some of its links may have been missed
-    digest: str  # of its text as stored
+    metadata: str  # JSON
 
 
 class UrlsByKey:
@@ -37,7 +35,8 @@ class UrlsByKey:
         rows = store.execute("""
             SELECT id, coalesce(final_url, u.url), fate, u.status, reason, purpose, parent,
             coalesce(counted AND fate = 'downloaded', 0), title, words,
-            coalesce(json_extract(metadata, '$.cut'), json_extract(notes, '$.render.problem')) IS NOT NULL, text
+            coalesce(json_extract(metadata, '$.cut'), json_extract(notes, '$.render.problem')) IS NOT NULL,
+            metadata
             FROM urls u LEFT JOIN pages USING (id) LEFT JOIN contents USING (seq) WHERE internal >= 0
         """)
         scratch.execute(f"CREATE TABLE {table} (key TEXT PRIMARY KEY, {', '.join(Seen._fields)})")
@@ -45,7 +44,7 @@ class UrlsByKey:
             f"INSERT INTO {table} VALUES (?{', ?' * len(Seen._fields)}) ON CONFLICT DO UPDATE SET"
             f" {', '.join(f'{name} = excluded.{name}' for name in Seen._fields)}"
             " WHERE excluded.counted AND NOT counted",
-            ((key(row[1], row[5]), *row[:-1], row[-1] and xxh3_64_hexdigest(row[-1])) for row in rows),
+            ((key(row[1], row[5]), *row) for row in rows),
         )
         scratch.execute(f"CREATE INDEX {table}_by_parent ON {table} (parent)")
 

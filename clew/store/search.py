@@ -12,14 +12,14 @@ from clew.errors import ClewError
 
 TITLE_WEIGHT = 5.0
 
-# The words come already split and folded, so the tokenizer has only to part them at ASCII spaces and punctuation.
+# The words come already split and folded, so the tokenizer has only to split them at spaces.
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA synchronous = OFF;
     CREATE TABLE about (facts TEXT NOT NULL);
     CREATE TABLE ranks (id INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE, weight REAL NOT NULL);
     CREATE TABLE texts (id INTEGER PRIMARY KEY, url TEXT NOT NULL, title TEXT NOT NULL, text BLOB NOT NULL);
-    CREATE VIRTUAL TABLE terms USING fts5(title, body, content='', tokenize=ascii);
+    CREATE VIRTUAL TABLE terms USING fts5(title, body, content='', tokenize="ascii tokenchars '+#.|'");
 """
 
 

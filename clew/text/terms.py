@@ -1,7 +1,8 @@
 """The terms that search knows a text and a query by, and the snippet that shows where they meet.
 
 A term is a word without its accents, split at apostrophes. In a script without spaces each character is a term, and
-a word is a phrase of them, so a page is found however a dictionary would have split it.
+a word is a phrase of them, so a page is found however a dictionary would have split it. The signs in names such as
+"C++", "C#" and ".NET" count, and a line's end is a term, so that no phrase runs across it.
 """
 
 import re
@@ -16,12 +17,13 @@ MAX_TERMS = 64  # of a query. Any more are not used
 SNIPPET_CHARACTERS = 200
 
 _SINGLE = f"{UNSPACED}가-힣"  # Korean has spaces, but joins its particles to the word before
-_TERM = regex.compile(rf"(?V1)[{_SINGLE}]\p{{M}}*+|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--[{_SINGLE}]]*+")
+# After a single letter a sign is part of the term, so "C" does not find "C++". "Notepad" does find "Notepad++".
+_SIGNS = r"(?:[a-zA-Z]|(?<=[a-zA-Z]))(?:\+\+|[+#](?!\w))|\.(?=[a-zA-Z])|\n"
+_TERM = regex.compile(rf"(?V1){_SIGNS}|[{_SINGLE}]\p{{M}}*+|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--[{_SINGLE}]]*+")
+_ASCII_TERM = re.compile(f"{_SIGNS}|[a-z0-9]++")  # the same, and several times as quick
 # Those of Latin, Greek and Cyrillic, and the vowel points of Hebrew and Arabic. In other scripts marks spell the word.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670]+")
-_UNDECOMPOSED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
-_UNDECOMPOSED_LETTER = re.compile(f"[{''.join(_UNDECOMPOSED)}]")
-_OTHER_NUMBER = regex.compile(r"[\p{No}\p{Nl}]")  # such as the "₂" in "H₂O", which is no part of a word
+_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "♯": "#", "™": " "})
 _HAS_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _QUOTES = re.compile('["“”„«»]')
 
@@ -30,22 +32,21 @@ Span = tuple[int, int]
 
 
 def terms_of(text: str) -> list[str]:
-    words = words_of(_OTHER_NUMBER.sub(lambda number: normalize("NFKC", number[0]), text).encode()).decode()
-    if words.isascii():
-        return words.replace("'", " ").split()
-    bare = _ACCENTS.sub("", normalize("NFKD", words).casefold())
-    return _TERM.findall(normalize("NFC", _UNDECOMPOSED_LETTER.sub(lambda letter: _UNDECOMPOSED[letter[0]], bare)))
+    if text.isascii():
+        return _ASCII_TERM.findall(text.lower())
+    bare = _ACCENTS.sub("", normalize("NFKD", text.casefold().translate(_UNDECOMPOSED)).casefold())
+    return _TERM.findall(normalize("NFC", bare))
 
 
 def for_index(text: str) -> str:
-    """The terms, parted by anything in ASCII but letters and digits. A line of ASCII needs no work."""
-    return "\n".join(line if line.isascii() else " ".join(terms_of(line)) for line in text.split("\n"))
+    """The terms with spaces between them, and "|" for a line's end."""
+    return " | ".join(" ".join(terms_of(line)) for line in text.split("\n"))
 
 
 def phrases_of(query: str) -> list[Phrase]:
     """What a page must have: each part in quotes, and each other word. Nothing else in a query has a meaning."""
     parts: list[str] = []
-    pieces = _QUOTES.split(query.encode(errors="replace").decode())
+    pieces = _QUOTES.split(query.encode(errors="replace").decode().replace("\n", " "))
     for at, piece in enumerate(pieces):
         if at % 2 and at < len(pieces) - 1:
             parts.append(piece)
@@ -76,7 +77,7 @@ def snippet_of(text: str, phrases: list[Phrase]) -> tuple[str, list[Span]]:
             if score == (len(wanted), True):
                 break
     first = next(_spans(lines[best], phrases), (0, 0))[0]
-    whole = " ".join(lines[best : best + SNIPPET_CHARACTERS // 2])
+    whole = "\n".join(lines[best : best + SNIPPET_CHARACTERS // 2])
     start = max(first - SNIPPET_CHARACTERS // 3, 0)
     if start:
         start = whole.find(" ", start, first) + 1 or start
@@ -84,14 +85,14 @@ def snippet_of(text: str, phrases: list[Phrase]) -> tuple[str, list[Span]]:
     if end < len(whole):
         end = space if (space := whole.rfind(" ", end - 30, end + 1)) > 0 else end
     snippet = "…" * (start > 0) + whole[start:end] + "…" * (end < len(whole))
-    return snippet, _merged(sorted(_spans(snippet, phrases)))
+    return snippet.replace("\n", " "), _merged(sorted(_spans(snippet, phrases)))
 
 
 def _spans(line: str, phrases: list[Phrase]) -> Iterator[Span]:
     terms: list[str] = []
     starts: list[int] = []
     for match in _TERM.finditer(line):
-        for term in terms_of(match[0]):
+        for term in terms_of(match[0]) or [match[0]]:
             terms.append(term)
             starts.append(match.start())
             for phrase in phrases:

@@ -56,12 +56,12 @@ def test_each_difference_is_filed_under_its_own_name(site, again):
         "mended": ["/back", "/fixed", "/typo"],
         "added": ["/fixed", "/new"],
         "gone": ["/gone"],
-        "changed": ["/back", "/fault", "/moved", "/text", "/title"],
+        "changed": ["/", "/back", "/fault", "/moved", "/text", "/title"],
         "unlinked": ["/dropped"],
         "skipped": ["/private"],
     }
     assert [item.changes for item in found.changed] == [
-        {"status": [500, 200]}, {"status": [200, 500]}, {"status": [200, 301]},
+        {}, {"status": [500, 200]}, {"status": [200, 500]}, {"status": [200, 301]},
         {"text": [3, 5]}, {"title": ["Old", "<b>New\u202e"]},
     ]  # fmt: skip
     text, html = ("".join(rendered(found, format)) for format in ("text", "html"))
@@ -157,7 +157,18 @@ def test_the_pages_of_a_sitemap_that_could_not_be_read_are_not_unlinked(crawl):
 def test_a_dead_link_is_one_link_whatever_its_session_id_or_campaign(compared):
     before = {"/": page("Home", "/old?PHPSESSID=a1", "/fixed?utm_source=a")}
     after = {"/": page("Home", "/old?PHPSESSID=b2", "/new?utm_campaign=spring")}
-    assert compared(before, after) == {"newly_broken": ["/new?utm_campaign=spring"], "mended": ["/fixed?utm_source=a"]}
+    assert compared(before, after) == {
+        "newly_broken": ["/new?utm_campaign=spring"], "mended": ["/fixed?utm_source=a"], "changed": ["/"]
+    }  # fmt: skip
+
+
+def test_a_newly_dead_anchor_fails_the_gate(crawl):
+    with Site({"/": page("Home", "/a#one", "/a#two", "/a#never"), "/a": page('<b id="one">A</b>')}) as site:
+        crawl(site.url(), delay=0)
+        site.routes["/a"] = page('<b id="two">A</b>')
+        state = crawl(restart=True).state
+    assert listed(clew.compare(new=state), site) == {"newly_broken": ["/a#one"], "mended": ["/a#two"]}
+    assert gate(state).returncode == 1
 
 
 def test_it_says_how_many_links_were_not_checked(crawl):

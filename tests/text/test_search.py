@@ -93,3 +93,22 @@ def test_the_command_prints_rows_and_keeps_page_text_harmless(crawl_of, tmp_path
 def test_a_korean_word_is_found_with_its_particle(crawl_of):
     state = crawl_of(blog(only(3, "<p>오늘 도서관에서 책을 읽었습니다.</p>"))).state
     assert [found(state, query) for query in ("도서관", "책", "관도서")] == [["3"], ["3"], []]
+
+
+def test_the_signs_of_a_name_count(crawl_of):
+    texts = {1: "C++17 in Notepad++", 2: "Café games in C# and ASP.NET", 3: "Vitamin C, a fishing net, and a+b"}
+    state = crawl_of(blog(lambda n: f"<p>{texts.get(n, '')}</p>")).state
+    expected = {
+        "C++": ["1"], "c#": ["2"], "C♯": ["2"], "C": ["3"], "notepad": ["1"], "notepad++": ["1"], ".NET": ["2"],
+        "a+b": ["3"], '"in C#"': ["2"],
+    }  # fmt: skip
+    assert {query: found(state, query) for query in expected} == expected
+    snippet, marks = snippet_of("C, C# and C++ in Notepad++", phrases_of("c++ notepad++"))
+    assert [snippet[start:end] for start, end in marks] == ["C++", "Notepad++"]
+
+
+def test_a_phrase_stays_in_one_block_but_runs_over_the_lines_of_a_text_file(crawl_of):
+    pages = blog(only(1, '<ul><li>sea salt<li>marsh samphire</ul><p>See <a href="/post/notes.txt">my notes</a>.</p>'))
+    state = crawl_of(pages | {"/post/notes.txt": "We walked over the salt\nmarsh at noon."}).state
+    assert (found(state, '"salt marsh"'), found(state, "salt marsh samphire")) == (["notes.txt"], ["1"])
+    assert snippet_of("sea salt\nmarsh samphire", phrases_of('"salt marsh"')) == ("sea salt marsh samphire", [])
