@@ -35,7 +35,7 @@ def test_a_change_on_one_page_is_that_pages_wherever_it_stands_and_one_on_many_i
     assert lines(found.templates) == {"": [("Latest: herons", "Latest: otters")]}
     assert len(found.templates[0].pages) == 9
     assert "  - Price: 10\n  + Price: <b>12\n" in "".join(rendered(found, "text"))
-    assert "Price: &lt;b&gt;12</bdi></ins>" in "".join(rendered(found, "html"))
+    assert "Price: <mark>&lt;b&gt;12</mark></bdi></ins>" in "".join(rendered(found, "html"))
 
 
 def test_the_same_change_on_a_few_pages_is_the_change_of_each(compared):

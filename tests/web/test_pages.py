@@ -144,7 +144,8 @@ def test_start_watch_kill_the_server_pause_resume_read_change_the_site_and_compa
             tab.get_by_role("button", name="Crawl again").dblclick()
         press(tab, "Compare", "link")
         assert {"Links newly broken 1", "Pages gone 1"} <= set(texts(tab, "#differences details > summary"))
-        assert [texts(tab, "del"), texts(tab, "ins")] == [["Harbour office"], ["Harbour master"]]
+        assert texts(tab, "del") == ["Harbour office", f"Link: {site.url('/step1')}"]
+        assert [texts(tab, "ins"), texts(tab, "mark")] == [["Harbour master"], ["office", "master"]]
         assert [job["url"] for job in api(server, "GET", "")["jobs"]].count(site.url()) == 2
 
 
