@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from sys import intern
+from typing import NamedTuple
 
 from clew.models import KIND_MASK, LinkKind
 from clew.parsing.structure import hyperlinks_of
@@ -20,14 +21,22 @@ from clew.text.diffs import Edit, changed_lines, paired
 from clew.text.pages import page_reader
 from clew.urls import split
 
-MANY_PAGES = 10  # on a small site, most of its pages are many too
+MANY_PAGES = 10  # or most of a smaller site
 
-# What a server writes anew for each request: "3 days ago", a time to the second, "0.004s", or a token.
+# What a server writes anew for each request: "3 days ago", a time to the second, "0.004s", or a token in a URL.
 _VOLATILE = re.compile(
     r"\b(?:(?:\d++|an?) \w++ ago|(?:vor|il y a|hace) (?:\d++|eine[mr]|un[ae]?) \w++"
-    r"|(?:[\d-]{10}[ T])?\d\d?:\d\d:\d\d|\d++\.\d++ ?(?:m?s|seconds)|(?=\d*+[a-f])[\da-f]{10,}+)\b"
+    r"|(?:[\d-]{10}[ T])?\d\d?:\d\d:\d\d|\d++\.\d++ ?(?:m?s|seconds)|(?<=[?&=])[\da-f]{10,}+)\b"
 )
 _EMBEDS: dict[int, str] = {LinkKind.IMAGE: "Image", LinkKind.FRAME: "Frame", LinkKind.MEDIA: "Media"}
+
+
+class _Change(NamedTuple):
+    """What makes two edits the same change."""
+
+    origin: str
+    is_link: bool
+    lines: tuple[str, str] | None  # None if only a time or a token differs. Two pages with such edits are many
 
 
 def edits(old: Store, new: Store, pairs: list[tuple[Seen, Seen]], key: Callable[[str], str]) -> dict[str, list[Edit]]:
@@ -71,13 +80,14 @@ def _lacking(links: dict[str, str], others: dict[str, str], other_lines: list[st
 def take_shared(found: dict[str, list[Edit]], compared: list[str]) -> dict[tuple[str, ...], list[Edit]]:
     """Take the edits that are on many pages out of `found`, and give them by those pages' URLs."""
     sizes = Counter(split(url).origin for url in compared)
-    places: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
-    versions: dict[tuple[str, ...], dict[Edit, None]] = defaultdict(dict)
+    places: dict[_Change, dict[str, None]] = defaultdict(dict)
+    versions: dict[_Change, dict[Edit, None]] = defaultdict(dict)
     for url, some in found.items():
         for edit in some:
             key = _key(url, edit)
             places[key][url] = versions[key][edit._replace(above="")] = None
-    common = {key for key, where in places.items() if len(where) >= min(MANY_PAGES, max(sizes[key[0]] // 2 + 1, 2))}
+    many = {origin: min(MANY_PAGES, max(size // 2 + 1, 2)) for origin, size in sizes.items()}
+    common = {key for key, where in places.items() if len(where) >= (many[key.origin] if key.lines else 2)}
     shared: dict[tuple[str, ...], list[Edit]] = defaultdict(list)
     for key in filter(common.__contains__, places):
         shared[tuple(places[key])] += versions[key]
@@ -86,7 +96,6 @@ def take_shared(found: dict[str, list[Edit]], compared: list[str]) -> dict[tuple
     return shared
 
 
-def _key(url: str, edit: Edit) -> tuple[str, ...]:
-    """What makes two edits the same change. All of a site's edits that differ only in times and tokens are one."""
+def _key(url: str, edit: Edit) -> _Change:
     is_volatile = _VOLATILE.sub("\n", edit.old) == _VOLATILE.sub("\n", edit.new)
-    return (split(url).origin,) if is_volatile else (split(url).origin, edit.old, edit.new)
+    return _Change(split(url).origin, edit.is_link, None if is_volatile else (edit.old, edit.new))

@@ -100,13 +100,14 @@ def test_every_line_of_a_large_edit_can_be_read(compared):
     assert "and 280 more" in "".join(rendered(found, "text"))
 
 
-def test_times_that_change_on_many_pages_are_one_change(compared):
+def test_times_and_tokens_that_change_on_several_pages_are_one_change(compared):
     def site(age, seconds, price):
-        return blog(lambda n: f"<p>Reply {n}, {age}<p>Made in 0.{seconds + n}s" + only(3, f"<p>Price: {price}")(n))
+        noise = {n: f'<p>Reply {n}, {age}<p>Made in 0.{seconds + n}s<img src="/{n}?17986942{seconds}">' for n in (1, 2)}
+        return posts(noise | {3: f"<p>Price: {price}"})
 
     found = compared(site("6 days ago", 10, 10), site("a week ago", 30, 12))
     assert lines(found.changed) == {"post/3": [("Price: 10", "Price: 12")]}
-    assert [item.detail for item in found.templates] == ["16 lines on 8 pages"]
+    assert [item.detail for item in found.templates] == ["4 lines and 2 links on 2 pages"]
 
 
 def test_a_link_or_image_that_points_elsewhere_changes_its_page(compared):
