@@ -154,19 +154,20 @@ def compare(old: Store, new: Store) -> Comparison:
             if filed:
                 getattr(found, filed[0]).append(filed[1])
 
-        found.newly_broken.extend(_only_in(new_graph, old_graph, identity))
-        found.newly_broken.extend(_only_in(new_graph.anchors, old_graph.anchors, identity))
+        was_broken, is_broken = _differing(old_graph, new_graph, identity)
+        was_dead, is_dead = _differing(old_graph.anchors, new_graph.anchors, identity)
+        found.newly_broken.extend(is_broken + is_dead)
         still_linked = new_graph.linked.copy()
         for form, clean in newer.hops.replaced():
             still_linked[clean] |= still_linked[form]
-        for link in _only_in(old_graph, new_graph, identity):
+        for link in was_broken:
             then, there = older.find(link.url), newer.find(link.url)
             if there and new_graph.health[there.id] == Health.WORKING:
                 found.mended.append(Difference(link.url, "it works now"))
             elif finished and then and then.id not in hidden and not (there and still_linked[there.id]):
                 found.mended.append(Difference(link.url, "no page links to it now"))
         doubtful = {link.url for link in new_graph.anchors.bad_links(Health.UNVERIFIED)}
-        for link in _only_in(old_graph.anchors, new_graph.anchors, identity):
+        for link in was_dead:
             involved = map(newer.find, [link.url.partition("#")[0], *link.pages])
             if link.url not in doubtful and all(
                 each and new_graph.health[each.id] == Health.WORKING for each in involved
@@ -189,15 +190,16 @@ def _side(store: Store, graph: Graph) -> Side:
     return Side(state_of(store), seeds, store.meta.started, left_out, headlines)
 
 
-def _only_in(these: Graph | Anchors, those: Graph | Anchors, identity: Callable[[str], str]) -> list[BadLink]:
-    """The links that are broken in one crawl alone. Another session ID or campaign does not make another link."""
+def _differing(old: Graph | Anchors, new: Graph | Anchors, identity: Callable[[str], str]) -> list[list[BadLink]]:
+    """The links that only the older crawl found broken, and only the newer. A session ID does not make another link."""
 
     def key(link: BadLink) -> tuple[str, str]:
         url, _, fragment = link.url.partition("#")
         return identity(cleaned(url)), fragment
 
-    known = set(map(key, those.bad_links()))
-    return [link for link in these.bad_links() if key(link) not in known]
+    both = list(old.bad_links()), list(new.bad_links())
+    common = set(map(key, both[0])) & set(map(key, both[1]))
+    return [[link for link in links if key(link) not in common] for links in both]
 
 
 def _appeared(old: Seen, new: Seen, older: Crawl, newer: Crawl) -> tuple[str, Difference]:

@@ -28,6 +28,7 @@ _VOLATILE = re.compile(
     r"\b(?:(?:\d++|an?) \w++ ago|(?:vor|il y a|hace) (?:\d++|eine[mr]|un[ae]?) \w++"
     r"|(?:[\d-]{10}[ T])?\d\d?:\d\d:\d\d|\d++\.\d++ ?(?:m?s|seconds)|(?<=[?&=])[\da-f]{10,}+)\b"
 )
+_ADDRESS = re.compile(rb"(?:href|src|poster|data=|content=|url\()[^<>]*+", re.IGNORECASE)
 _EMBEDS: dict[int, str] = {LinkKind.IMAGE: "Image", LinkKind.FRAME: "Frame", LinkKind.MEDIA: "Media"}
 
 
@@ -51,12 +52,19 @@ def edits(old: Store, new: Store, pairs: list[tuple[Seen, Seen]], key: Callable[
             # Interned, so that memory holds a changed footer once.
             old_lines, new_lines = ([intern(each.text) for each in page.passages] for page in (before, now))
             found[b.url] = list(changed_lines(old_lines, new_lines))
-            if anchors.names(old, a.id) and anchors.names(new, b.id):  # format 1 kept no link's text
+            if _may_differ_in_links(old, a.id, new, b.id):
                 old_links = _links(old, a.id, before.stored.seq, address)
                 new_links = _links(new, b.id, now.stored.seq, address)
                 removed, added = _lacking(old_links, new_links, new_lines), _lacking(new_links, old_links, old_lines)
                 found[b.url] += (edit._replace(is_link=True) for edit in paired(removed, added))
     return found
+
+
+def _may_differ_in_links(old: Store, old_id: int, new: Store, new_id: int) -> bool:
+    """Searching the bodies is far quicker than reading their links. Format 1 kept too little to compare links."""
+    responses = pages.response(old, old_id), pages.response(new, new_id)
+    before, now = (each and _ADDRESS.findall(each.body or b"") for each in responses)
+    return bool(anchors.names(old, old_id) and anchors.names(new, new_id)) and not (before and before == now)
 
 
 def _links(store: Store, id: int, seq: int, address: Callable[[Store, int], str]) -> dict[str, str]:
