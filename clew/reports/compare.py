@@ -13,7 +13,7 @@ from clew.reports.answers import plural, shortfalls, state_of
 from clew.reports.edits import edits, take_shared
 from clew.reports.gaps import gaps
 from clew.reports.health import BadLink, Health
-from clew.reports.hops import Hop, cleaned
+from clew.reports.hops import cleaned
 from clew.reports.links import Graph
 from clew.reports.pairing import GONE, Crawl
 from clew.settings import Settings
@@ -137,9 +137,8 @@ def compare(old: Store, new: Store) -> Comparison:
         older, newer = Crawl(file, "old", old, identity), Crawl(file, "new", new, identity)
         hidden = older.hidden_from(newer)
         finished = found.new.state is State.FINISHED
-        both = [(a, b) for a, b in older.urls.pages_of_either(newer.urls) if a.counted and b.counted]
-        edited = edits(old, new, both, identity)
-        for pages, shared in take_shared(edited, [now.url for _, now in both]).items():
+        edited = edits(old, new, ((a.id, b.id) for a, b in older.urls.pages_of_both(newer.urls)), identity)
+        for pages, shared in take_shared(edited, (b.url for _, b in older.urls.pages_of_both(newer.urls))).items():
             detail = f"{_counted(shared)} on {len(pages):,} pages"
             found.templates.append(Difference(f"{split(pages[0]).origin}/", detail, {}, shared, list(pages)))
         for before, now in older.urls.pages_of_either(newer.urls):
@@ -148,7 +147,8 @@ def compare(old: Store, new: Store) -> Comparison:
             elif now.counted:
                 filed = _appeared(before, now, older, newer)
             elif now.id and new_graph.health[now.id] == Health.UNVERIFIED:
-                filed = "unread", Difference(before.url, _trouble(newer.hops.of(now.id)[-1]))
+                end = newer.hops.of(now.id)[-1]
+                filed = "unread", Difference(before.url, end.reason or f"it answered {end.status}")
             else:
                 filed = _vanished(before, now, newer, finished and before.id not in hidden)
             if filed:
@@ -160,18 +160,17 @@ def compare(old: Store, new: Store) -> Comparison:
         still_linked = new_graph.linked.copy()
         for form, clean in newer.hops.replaced():
             still_linked[clean] |= still_linked[form]
+        works = new_graph.health == Health.WORKING
         for link in was_broken:
             then, there = older.find(link.url), newer.find(link.url)
-            if there and new_graph.health[there.id] == Health.WORKING:
+            if there and works[there.id]:
                 found.mended.append(Difference(link.url, "it works now"))
             elif finished and then and then.id not in hidden and not (there and still_linked[there.id]):
                 found.mended.append(Difference(link.url, "no page links to it now"))
         doubtful = {link.url for link in new_graph.anchors.bad_links(Health.UNVERIFIED)}
         for link in was_dead:
             involved = map(newer.find, [link.url.partition("#")[0], *link.pages])
-            if link.url not in doubtful and all(
-                each and new_graph.health[each.id] == Health.WORKING for each in involved
-            ):
+            if link.url not in doubtful and all(each and works[each.id] for each in involved):
                 found.mended.append(Difference(link.url, "the anchor exists now, or no page links to it"))
     return found
 
@@ -227,10 +226,6 @@ def _vanished(old: Seen, new: Seen, newer: Crawl, would_have_found: bool) -> tup
         return "skipped", Difference(old.url, new.reason or "it is no longer fetched as a page")
     note = f"it redirects to {end.url}" if new.fate == "redirected" else new.reason
     return _new_status(old, new, f" ({note})" if note else "")
-
-
-def _trouble(end: Hop) -> str:
-    return end.reason or f"it answered {end.status}"
 
 
 def _new_status(old: Seen, new: Seen, note: str) -> tuple[str, Difference]:

@@ -5,7 +5,7 @@ Every changed line is reported: as its page's change, unless the same change is 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
@@ -16,7 +16,6 @@ from clew.reports.hops import cleaned
 from clew.store import anchors, pages, texts, urls
 from clew.store.codec import unpack_links
 from clew.store.database import Store
-from clew.store.pairing import Seen
 from clew.text.diffs import Edit, changed_lines, paired
 from clew.text.pages import page_reader
 from clew.urls import split
@@ -40,23 +39,24 @@ class _Change(NamedTuple):
     lines: tuple[str, str] | None  # None if only a time or a token differs. Two pages with such edits are many
 
 
-def edits(old: Store, new: Store, pairs: list[tuple[Seen, Seen]], key: Callable[[str], str]) -> dict[str, list[Edit]]:
-    """By URL, the edits of the pages that differ. `key` gives a link's URL in the form that both crawls share."""
-    pairs = [(a, b) for a, b in pairs if not (body := pages.response(old, a.id)) or body != pages.response(new, b.id)]
+def edits(old: Store, new: Store, ids: Iterable[tuple[int, int]], key: Callable[[str], str]) -> dict[str, list[Edit]]:
+    """The edits of pages by URL. `ids` has each page's id in both crawls, and `key` identifies a link's URL."""
+    pairs = [(a, b) for a, b in ids if not (body := pages.response(old, a)) or body != pages.response(new, b)]
     found: dict[str, list[Edit]] = {}
     address = lru_cache(20_000)(lambda store, id: key(cleaned(urls.get(store, id).url)))
     with page_reader(old) as read_old, page_reader(new) as read_new:
-        older = read_old(texts.of_url(old, a.id) for a, _ in pairs)
-        newer = read_new(texts.of_url(new, b.id) for _, b in pairs)
+        older, newer = (
+            read_old(texts.of_url(old, a) for a, _ in pairs),
+            read_new(texts.of_url(new, b) for _, b in pairs),
+        )
         for (a, b), before, now in zip(pairs, older, newer, strict=True):
             # Interned, so that memory holds a changed footer once.
             old_lines, new_lines = ([intern(each.text) for each in page.passages] for page in (before, now))
-            found[b.url] = list(changed_lines(old_lines, new_lines))
-            if _may_differ_in_links(old, a.id, new, b.id):
-                old_links = _links(old, a.id, before.stored.seq, address)
-                new_links = _links(new, b.id, now.stored.seq, address)
-                removed, added = _lacking(old_links, new_links, new_lines), _lacking(new_links, old_links, old_lines)
-                found[b.url] += (edit._replace(is_link=True) for edit in paired(removed, added))
+            found[now.stored.url] = list(changed_lines(old_lines, new_lines))
+            if _may_differ_in_links(old, a, new, b):
+                was, has = _links(old, a, before.stored.seq, address), _links(new, b, now.stored.seq, address)
+                changed = paired(_lacking(was, has, new_lines), _lacking(has, was, old_lines))
+                found[now.stored.url] += (edit._replace(is_link=True) for edit in changed)
     return found
 
 
@@ -85,7 +85,7 @@ def _lacking(links: dict[str, str], others: dict[str, str], other_lines: list[st
     return [line for line, text in links.items() if line not in others and text in other_text]
 
 
-def take_shared(found: dict[str, list[Edit]], compared: list[str]) -> dict[tuple[str, ...], list[Edit]]:
+def take_shared(found: dict[str, list[Edit]], compared: Iterable[str]) -> dict[tuple[str, ...], list[Edit]]:
     """Take the edits that are on many pages out of `found`, and give them by those pages' URLs."""
     sizes = Counter(split(url).origin for url in compared)
     places: dict[_Change, dict[str, None]] = defaultdict(dict)

@@ -7,16 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from xxhash import xxh3_128_hexdigest
-
 from clew.store import search as index
 from clew.store import texts
-from clew.store.codec import compress, decompress
 from clew.store.database import Store
 from clew.system.files import draft_of, write_error
 from clew.text.terms import for_index, phrases_of, snippet_of
@@ -38,17 +34,12 @@ class Hit:
 
     url: str
     title: str
-    snippet: str
-    marks: list[tuple[int, int]]  # where in the snippet the query's words start and end
+    pieces: list[tuple[str, bool]]  # of the snippet, each with whether it is a match
     score: float
 
     def row(self) -> dict[str, Any]:
-        return {"url": self.url, "title": self.title, "snippet": self.snippet, "score": self.score}
-
-    def pieces(self) -> list[tuple[str, bool]]:
-        """The snippet in pieces, each with whether it is a match."""
-        edges = [0, *chain.from_iterable(self.marks), len(self.snippet)]
-        return [(self.snippet[start:end], at % 2 == 1) for at, (start, end) in enumerate(pairwise(edges))]
+        snippet = "".join(text for text, _ in self.pieces)
+        return {"url": self.url, "title": self.title, "snippet": snippet, "score": self.score}
 
 
 @dataclass(frozen=True)
@@ -69,9 +60,7 @@ def search(store: Store, query: str, limit: int, offset: int = 0, on_progress: O
                     _write(store, path, on_progress)
         total, found = index.find(path, phrases, limit, offset)
         searched = index.facts_of(path).get("pages", 0)
-    hits = [
-        Hit(each.url, each.title, *snippet_of(decompress(each.text).decode(), phrases), each.score) for each in found
-    ]
+    hits = [Hit(url, title, snippet_of(text, phrases), score) for url, title, text, score in found]
     return Results(hits, total, searched)
 
 
@@ -101,10 +90,8 @@ def _pages(store: Store, on_progress: OnProgress | None) -> Iterator[index.Index
     with page_reader(store) as read:
         for done, page in enumerate(read(texts.in_crawl_order(store)), 1):
             stored = page.stored
-            text = page.main_text if stored.is_html else _WRAPPED.sub(b" ", page.main_text)
-            digest = xxh3_128_hexdigest(f"{stored.title}\n".encode() + text)
+            text = (page.main_text if stored.is_html else _WRAPPED.sub(b" ", page.main_text)).decode()
             weight = LISTING_WEIGHT if page.is_listing else 1.0
-            terms = for_index(stored.title), for_index(text.decode())
-            yield index.Indexed(stored.url, stored.title, compress(text), digest, weight, *terms)
+            yield index.Indexed(stored.url, stored.title, text, weight, for_index(stored.title), for_index(text))
             if on_progress:
                 on_progress(done, total)

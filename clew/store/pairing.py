@@ -73,3 +73,6 @@ class UrlsByKey:
         """):
             width = len(row) // 2
             yield Seen(*row[1:width]), Seen(*row[width + 1 :])
+
+    def pages_of_both(self, new: "UrlsByKey") -> Iterator[tuple[Seen, Seen]]:
+        return ((a, b) for a, b in self.pages_of_either(new) if a.counted and b.counted)

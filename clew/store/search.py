@@ -8,7 +8,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from xxhash import xxh3_128_hexdigest
+
 from clew.errors import ClewError
+from clew.store.codec import compress, decompress
 
 TITLE_WEIGHT = 5.0
 
@@ -24,24 +27,14 @@ _SCHEMA = """
 
 
 class Indexed(NamedTuple):
-    """A page as the index takes it. Of those with one hash, only the first is kept."""
+    """A page as the index takes it. Of those with the same title and text, only the first is kept."""
 
     url: str
     title: str
-    text: bytes  # compressed
-    hash: str
+    text: str
     weight: float  # multiplies its score
     title_terms: str
     body_terms: str
-
-
-class Found(NamedTuple):
-    """A page that matches a search."""
-
-    url: str
-    title: str
-    text: bytes
-    score: float
 
 
 def write_index(path: Path, pages: Iterable[Indexed], facts: dict[str, Any]) -> None:
@@ -56,11 +49,11 @@ def write_index(path: Path, pages: Iterable[Indexed], facts: dict[str, Any]) -> 
             raise ClewError(
                 "Search needs SQLite's FTS5, which this Python lacks: use one from python.org, uv or conda."
             ) from error
-        for id, page in enumerate(pages):
-            if index.execute("INSERT OR IGNORE INTO ranks VALUES (?, ?, ?)", (id, page.hash, page.weight)).rowcount:
-                index.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (id, page.url, page.title, page.text))
-                terms = id, page.title_terms, page.body_terms
-                index.execute("INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)", terms)
+        for id, (url, title, text, weight, *terms) in enumerate(pages):
+            digest = xxh3_128_hexdigest(f"{title}\n{text}".encode())
+            if index.execute("INSERT OR IGNORE INTO ranks VALUES (?, ?, ?)", (id, digest, weight)).rowcount:
+                index.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (id, url, title, compress(text.encode())))
+                index.execute("INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)", (id, *terms))
         index.execute("INSERT INTO about VALUES (?)", (json.dumps(facts),))
         index.commit()
     with path.open("r+b") as file:
@@ -76,8 +69,13 @@ def facts_of(path: Path) -> dict[str, Any]:
         return {}
 
 
-def find(path: Path, phrases: list[list[str]], limit: int, offset: int) -> tuple[int, list[Found]]:
-    """How many pages have all the phrases, and the best of them by BM25. No term may hold a quote."""
+def find(
+    path: Path, phrases: list[list[str]], limit: int, offset: int
+) -> tuple[int, list[tuple[str, str, str, float]]]:
+    """How many pages have all the phrases, and the URL, title, text and BM25 score of the best.
+
+    No term may hold a quote.
+    """
     if not phrases:
         return 0, []
     match = " ".join(f'"{" ".join(terms)}"' for terms in phrases)
@@ -90,7 +88,7 @@ def find(path: Path, phrases: list[list[str]], limit: int, offset: int) -> tuple
             ") CROSS JOIN texts USING (id) ORDER BY score DESC, id",
             (match, min(limit, total), min(offset, total)),
         )
-        return total, [Found._make(row) for row in rows]
+        return total, [(url, title, decompress(text).decode(), score) for url, title, text, score in rows]
 
 
 @contextmanager

@@ -7,6 +7,7 @@ a word is a phrase of them, so a page is found however a dictionary would have s
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from unicodedata import normalize
 
 import regex
@@ -28,7 +29,6 @@ _HAS_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _QUOTES = re.compile('["“”„«»]')
 
 Phrase = list[str]
-Span = tuple[int, int]
 
 
 def terms_of(text: str) -> list[str]:
@@ -61,21 +61,15 @@ def phrases_of(query: str) -> list[Phrase]:
     return phrases
 
 
-def snippet_of(text: str, phrases: list[Phrase]) -> tuple[str, list[Span]]:
-    """A passage from the line that has most of the phrases, and where in the passage they stand."""
+def snippet_of(text: str, phrases: list[Phrase]) -> list[tuple[str, bool]]:
+    """A passage from the line that has most of the phrases, in pieces, each with whether it is a match."""
     lines, wanted = text.split("\n"), [f" {' '.join(phrase)} " for phrase in phrases]
-    best, most = 0, (0, False)
-    for at, line in enumerate(lines):
-        lowered = line.lower()
-        if line.isascii() and not any(phrase[0] in lowered for phrase in phrases):
-            continue
-        terms = f" {' '.join(terms_of(line))} "
-        found = sum(each in terms for each in wanted)
-        score = found, found > 0 and len(line) > SNIPPET_CHARACTERS // 3  # a sentence shows more than a heading
-        if score > most:
-            best, most = at, score
-            if score == (len(wanted), True):
-                break
+
+    def score(line: str) -> tuple[int, bool]:
+        found = sum(map(f" {for_index(line)} ".__contains__, wanted))
+        return found, found > 0 and len(line) > SNIPPET_CHARACTERS // 3  # a sentence shows more than a heading
+
+    best = lines.index(max(lines, key=score))
     first = next(_spans(lines[best], phrases), (0, 0))[0]
     whole = "\n".join(lines[best : best + SNIPPET_CHARACTERS // 2])
     start = max(first - SNIPPET_CHARACTERS // 3, 0)
@@ -85,10 +79,12 @@ def snippet_of(text: str, phrases: list[Phrase]) -> tuple[str, list[Span]]:
     if end < len(whole):
         end = space if (space := whole.rfind(" ", end - 30, end + 1)) > 0 else end
     snippet = "…" * (start > 0) + whole[start:end] + "…" * (end < len(whole))
-    return snippet.replace("\n", " "), _merged(sorted(_spans(snippet, phrases)))
+    matched = {at for span in _spans(snippet, phrases) for at in range(*span)}
+    runs = groupby(enumerate(snippet.replace("\n", " ")), lambda character: character[0] in matched)
+    return [("".join(character for _, character in run), is_match) for is_match, run in runs]
 
 
-def _spans(line: str, phrases: list[Phrase]) -> Iterator[Span]:
+def _spans(line: str, phrases: list[Phrase]) -> Iterator[tuple[int, int]]:
     terms: list[str] = []
     starts: list[int] = []
     for match in _TERM.finditer(line):
@@ -98,13 +94,3 @@ def _spans(line: str, phrases: list[Phrase]) -> Iterator[Span]:
             for phrase in phrases:
                 if term == phrase[-1] and terms[-len(phrase) :] == phrase:
                     yield starts[-len(phrase)], match.end()
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in spans:
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged

@@ -58,8 +58,9 @@ def test_no_query_is_syntax(crawl_of):
 
 def test_a_snippet_shows_and_marks_the_match():
     text = f"Cafe\n{prose(1)} We met at the Café Noir at noon. {prose(2)}"
-    snippet, marks = snippet_of(text, phrases_of('"cafe noir" noon'))
-    assert [snippet[start:end] for start, end in marks] == ["Café Noir", "noon"]
+    pieces = snippet_of(text, phrases_of('"cafe noir" noon'))
+    snippet = "".join(text for text, _ in pieces)
+    assert [text for text, is_match in pieces if is_match] == ["Café Noir", "noon"]
     assert snippet[0] == snippet[-1] == "…"
     assert len(snippet) <= 202
 
@@ -103,12 +104,12 @@ def test_the_signs_of_a_name_count(crawl_of):
         "a+b": ["3"], '"in C#"': ["2"],
     }  # fmt: skip
     assert {query: found(state, query) for query in expected} == expected
-    snippet, marks = snippet_of("C, C# and C++ in Notepad++", phrases_of("c++ notepad++"))
-    assert [snippet[start:end] for start, end in marks] == ["C++", "Notepad++"]
+    pieces = snippet_of("C, C# and C++ in Notepad++", phrases_of("c++ notepad++"))
+    assert [text for text, is_match in pieces if is_match] == ["C++", "Notepad++"]
 
 
 def test_a_phrase_stays_in_one_block_but_runs_over_the_lines_of_a_text_file(crawl_of):
     pages = blog(only(1, '<ul><li>sea salt<li>marsh samphire</ul><p>See <a href="/post/notes.txt">my notes</a>.</p>'))
     state = crawl_of(pages | {"/post/notes.txt": "We walked over the salt\nmarsh at noon."}).state
     assert (found(state, '"salt marsh"'), found(state, "salt marsh samphire")) == (["notes.txt"], ["1"])
-    assert snippet_of("sea salt\nmarsh samphire", phrases_of('"salt marsh"')) == ("sea salt marsh samphire", [])
+    assert snippet_of("sea salt\nmarsh samphire", phrases_of('"salt marsh"')) == [("sea salt marsh samphire", False)]
