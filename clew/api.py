@@ -17,7 +17,7 @@ from clew.store.database import Store, reading
 from clew.store.folder import StateFolder
 from clew.store.progress import Progress, saved_progress
 from clew.store.restarts import recover
-from clew.system.files import expanded, write_error
+from clew.system.files import expanded, write_error, write_text
 
 if TYPE_CHECKING:
     from clew.engine.run import Result
@@ -106,7 +106,7 @@ def check(
         site, folder, given, restart=afresh, retry_failed=False, hooks=Hooks(), should_pause=signalled,
         on_progress=on_progress or (lambda _: None), is_check=True,
     ) as ended:  # fmt: skip
-        return findings(ended.store, ended.plan.settings, ignored, ended.failure)
+        return findings(ended.store, ended.plan.settings, ended.plan.archive, ignored, ended.failure)
 
 
 def status(state: StrPath = DEFAULT_STATE) -> Progress:
@@ -235,6 +235,20 @@ def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
             raise UsageError(f'"{path}" would change the archive that was crawled: name another file.')
         check_output(path, store.folder, settings)
         write_warc(path, responses(store, settings), seeds(store, settings), store.meta.scope)
+
+
+def export_sitemap(file: StrPath | None = None, state: StrPath = DEFAULT_STATE) -> str:
+    """A sitemap of the indexable pages, which is also written to `file` if one is given."""
+    from clew.reports.sitemap import sitemap
+    from clew.store.outputs import check_output
+
+    with opened(state, {}) as (store, settings):
+        if path := expanded(file) if file else None:
+            check_output(path, store.folder, settings)
+        text = sitemap(store, settings, path)
+    if path:
+        write_text(path, [text])
+    return text
 
 
 def export_markdown(folder: StrPath, state: StrPath = DEFAULT_STATE) -> int:

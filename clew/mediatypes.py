@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 MAX_LENGTH = 4_096  # characters that are read, which also bounds the cache
 # How the media types end whose bodies a link check reads: for their ids, their URLs, and the ids that they supply.
-CHECKS_READ = ("text/html", "application/xhtml+xml", "text/css", "javascript")
+CHECKS_READ = ("text/html", "application/xhtml+xml", "text/css", "javascript", "image/svg+xml")
 
 _QUOTED = r'"(?P<quoted>(?:[^"\\]|\\.?)*+)"?'
 _TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]++"

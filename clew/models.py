@@ -108,7 +108,7 @@ ROBOTS: Final = Verdict("robots", "robots.txt forbids it")
 CHALLENGE: Final = "challenge"  # a bot wall's
 SOFT_404: Final = "soft-404"  # a dead page that answers 200
 LOOKALIKE: Final = "lookalike"  # it may be one
-CLEAN_URL: Final = "clean-url"  # a built site has the page, but as a file with ".html" added
+CLEAN_URL: Final = "clean-url"  # in format 2: a built site has the page, but as a file with ".html" added
 
 
 @dataclass(frozen=True, slots=True)
@@ -252,6 +252,7 @@ class Page:
     noindex: bool = False  # from a robots meta tag or an X-Robots-Tag header, as is nofollow
     nofollow: bool = False
     metadata: dict[str, str] = field(default_factory=dict)
+    markup: str = ""  # for the audit, space-separated: missing-alt, missing-h1, several-h1, and refresh if that is soon
     nodes: int = 0  # elements
     encoding: str | None = None
     ids: list[str] = field(default_factory=list)  # element ids and the names of `a` elements, as written, each once

@@ -47,6 +47,7 @@ class Settings:
     base_url: str | None = _option(
         None, str, "Scope", "Read the folder as a built static site that is served at this address.", "URL", fixed=True
     )
+    no_clean_urls: bool = _option(False, bool, "Scope", "In a folder, do not take /guide for guide.html.", fixed=True)
     same_host: bool = _option(False, bool, "Scope", "Leave out the seeds' subdomains.", fixed=True)
     traps: str = _option(
         "all",

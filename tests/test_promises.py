@@ -21,12 +21,13 @@ FLAGS = {
         "--traps --keep --max-pages --max-depth --max-pages-per-host --workers --cluster --output --top --stopwords "
         "--stem --no-stem --count-all --no-count-all --edition --delay --per-host --concurrency --order --timeout "
         "--fetch --retries --max-bytes --max-redirects --user-agent --header --ca-bundle --ignore-robots "
-        "--no-sitemaps --assets --check-site --check-links --no-bodies --max-age --render --browser "
+        "--no-sitemaps --assets --check-site --check-links --no-bodies --max-age --render --browser --no-clean-urls"
     ),
     "check": (
         "--external --ignore --state --restart --quiet --base-url --seed --allow --deny --same-host --traps --keep "
         "--max-pages --max-depth --workers --delay --per-host --concurrency --timeout --retries --max-bytes "
-        "--max-redirects --user-agent --header --ca-bundle --ignore-robots --no-sitemaps --render --browser"
+        "--max-redirects --user-agent --header --ca-bundle --ignore-robots --no-sitemaps --render --browser "
+        "--no-clean-urls --format --config"
     ),
     "status": "--state",
     "pause": "--state",
@@ -49,6 +50,7 @@ PARAMETERS = {
     "export_corpus": "folder state",
     "export_dev": "folder state",
     "export_markdown": "folder state",
+    "export_sitemap": "file state",
     "export_warc": "file state",
     "pause": "state",
     "report": "state format parallel options",

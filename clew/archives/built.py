@@ -13,15 +13,18 @@ from urllib.parse import quote, unquote
 
 from clew.archives.archive import BadRecord
 from clew.archives.directory import Folder
+from clew.archives.redirects import Redirect, RedirectsFile
 from clew.errors import ClewError
-from clew.models import CLEAN_URL, Failure, Response
-from clew.urls import split
+from clew.models import LOOKALIKE, SITEMAP_KEY, Failure, Response
+from clew.system.textfiles import decode
+from clew.urls import resolve, split
 
+NO_ADDRESS = "http://site.invalid/"  # of a folder without --base-url. No such host can exist
 INDEXES = ("index.html", "index.htm")
-_UNSURE = Failure(CLEAN_URL, "there is only a file with .html added, which some servers give for it and some do not")
+_CAUGHT = Failure(LOOKALIKE, "it has no file, and _redirects serves one page for every such address")
 
 _PAGES = {".html": "text/html", ".htm": "text/html", ".xhtml": "application/xhtml+xml"}
-_READ = _PAGES | {".css": "text/css", ".js": "text/javascript", ".mjs": "text/javascript"}
+_READ = _PAGES | {".css": "text/css", ".js": "text/javascript", ".mjs": "text/javascript", ".svg": "image/svg+xml"}
 _IN_PATHS = "/!$&'()*+,:;=@[]"  # which browsers leave unescaped
 
 
@@ -33,6 +36,8 @@ class BuiltSite:
     def __init__(self, path: str, base_url: str) -> None:
         self._folder = Folder(path)
         self._base = split(base_url)
+        self.clean_urls = True  # whether the host serves guide.html at /guide
+        self.assumed: str | None = None  # the first URL that works only because it does
         self._listings: dict[str, dict[str, bool]] = {}  # by folder: each name, and whether it is a folder's
 
     def __reduce__(self) -> tuple[type["BuiltSite"], tuple[str, str]]:
@@ -43,7 +48,7 @@ class BuiltSite:
         digest = hashlib.sha256(self._base.url.encode())
         for name in self._files:
             with suppress(OSError):
-                about = os.stat(self._path(name))
+                about = os.stat(self.path(name))
                 digest.update(ascii((name, about.st_size, about.st_mtime_ns)).encode())
         return digest.hexdigest()
 
@@ -53,7 +58,13 @@ class BuiltSite:
             raise ClewError(
                 f"{self._folder.path} holds no HTML file; build the site, and name the folder that it is in."
             )
-        return [self._url(name) for name in sorted(pages, key=lambda name: name not in INDEXES)], None
+        # Without the site's address, nothing that a sitemap lists is known to be in the folder.
+        sitemaps = [name for name in self._listing("") if _is_sitemap(name) and self._base.url != NO_ADDRESS]
+        return [*map(self._url, sorted(pages, key=lambda name: name not in INDEXES) + sorted(sitemaps))], None
+
+    def robots(self) -> bytes:
+        """Its robots.txt, which counts only at the top of a host."""
+        return self._own_file("robots.txt") if self._base.path == "/" else b""
 
     def scope(self) -> list[str]:
         base = self._base
@@ -76,19 +87,31 @@ class BuiltSite:
     def locate(self, url: str, spelling: str | None = None) -> str:
         if not self.holds(url):
             return url
-        name = self._find(url)
-        return self._url(name) if name else url.partition("?")[0]
+        place = self.place(url)
+        return self._url(place) if isinstance(place, str) else url.partition("?")[0]
 
-    def place(self, key: str) -> object:
-        """A file's name; or None, or a Failure, if there is none."""
-        return self._find(key) or (_UNSURE if self._find(f"{key}.html") else None)
+    def place(self, key: str) -> str | Redirect | Failure | None:
+        """A file's name, or else what the host does for want of one."""
+        if not self.holds(url := key.removeprefix(SITEMAP_KEY)):
+            return None
+        redirect = self._redirects.find(split(url).path, bool(name := self._find(url)))
+        target = resolve(url, redirect.to) or url if redirect else url
+        if not redirect or (name and self.holds(target) and self._find(target) == name):  # as "/a.html /a 301!" has it
+            return name
+        if redirect.status != 200 or not self.holds(target):
+            return redirect
+        if redirect.catches_all:  # as an app's routes need. It is no use to a link to a file
+            return name or (None if _suffix(split(url).path) else _CAUGHT)
+        return self._find(target)
 
     def read(self, place: object, url: str) -> Response:
         if isinstance(place, Failure):
             return Response(url, failure=place)
+        if isinstance(place, Redirect):
+            return Response(url, place.status, location=resolve(url, place.to) if place.status // 100 == 3 else None)
         if not isinstance(place, str):
             return Response(url, 404)
-        if not (media_type := _READ.get(_suffix(place))):
+        if not (media_type := "application/xml" if _is_sitemap(place) else _READ.get(_suffix(place))):
             return Response(url, 200)
         try:
             body = self._folder.read(place)
@@ -96,7 +119,23 @@ class BuiltSite:
             return Response(url, failure=error.failure)
         return Response(url, 200, (("content-type", media_type),), body, len(body))
 
+    @cached_property
+    def _redirects(self) -> RedirectsFile:
+        return RedirectsFile(decode(self._own_file("_redirects"), None)[0], self._base.host)
+
+    def _own_file(self, name: str) -> bytes:
+        try:
+            return self._folder.read(name) if self._listing("").get(name) is False else b""
+        except BadRecord as error:
+            raise ClewError(f"{self.path(name)} cannot be read ({error.failure.reason}).") from None
+
     def _find(self, url: str) -> str | None:
+        name = self._file_at(url)
+        if not name and self.clean_urls and (name := self._file_at(f"{url.partition('?')[0]}.html")):
+            self.assumed = self.assumed or url
+        return name
+
+    def _file_at(self, url: str) -> str | None:
         *names, last = (unquote(part, errors="surrogateescape") for part in self._below_base(url).split("/"))
         folder: str | None = ""
         for name in filter(None, names):
@@ -118,16 +157,16 @@ class BuiltSite:
             return None
         child = f"{folder}{name}/"
         if child not in self._listings:
-            real = os.path.realpath(self._path(child))
+            real = os.path.realpath(self.path(child))
             for above in ("", *(folder[: at + 1] for at, character in enumerate(folder) if character == "/")):
-                if os.path.realpath(self._path(above)) == real:
+                if os.path.realpath(self.path(above)) == real:
                     return above
         return child
 
     def _listing(self, folder: str) -> dict[str, bool]:
         if folder not in self._listings:
             try:
-                with os.scandir(self._path(folder)) as entries:
+                with os.scandir(self.path(folder)) as entries:
                     # A link that leads nowhere, or a pipe, is neither a file nor a folder.
                     self._listings[folder] = {
                         entry.name: os.path.isdir(entry)
@@ -157,7 +196,7 @@ class BuiltSite:
                 elif not name.startswith(".") and self._child(folder, name) == f"{folder}{name}/":
                     folders.append(f"{folder}{name}/")
 
-    def _path(self, name: str) -> str:
+    def path(self, name: str) -> str:
         return os.path.join(self._folder.path, name)
 
     def _url(self, name: str) -> str:
@@ -166,3 +205,7 @@ class BuiltSite:
 
 def _suffix(name: str) -> str:
     return os.path.splitext(name)[1].lower()
+
+
+def _is_sitemap(name: str) -> bool:
+    return "sitemap" in name and _suffix(name) == ".xml"

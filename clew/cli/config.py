@@ -8,21 +8,29 @@ from typing import Any
 
 from clew.errors import UsageError
 from clew.settings import checked, flag, is_path
+from clew.system.files import expanded
 from clew.system.textfiles import read_text
 
+_KINDS: dict[type, str] = {bool: "true or false", str: "text in quotes", list: 'a list, as in ["a", "b"]'}
 _DOTTED_KEY = r"""(?m)(?:^|[{,])[ \t\[]{0,99}+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){200}"""
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def configured(config: str | None, flags: dict[str, Any], **own: type) -> dict[str, Any]:
+    """The flags that were given, over the options of the file. `own` has the types of a command's further options."""
+    options = read_config(expanded(config), **own) if config else {}
+    return options | {name: value for name, value in flags.items() if value not in (None, ())}
+
+
+def read_config(path: Path, **own: type) -> dict[str, Any]:
     """The options in a TOML file, named as their flags are. Paths in it start from the file's own folder."""
     options = _options_in(path)
-    others = {"source": str, "state": str, "seeds": str, "quiet": bool}
+    others = {"source": str, "state": str, "seeds": str, "quiet": bool, **own}
     try:
         for name in options.keys() & {"restart", "retry_failed", "config"}:
             raise UsageError(f"{flag(name)} would then apply to every run: give it on the command line.")
         for name, kind in others.items():
             if not isinstance(options.get(name, kind()), kind):
-                raise UsageError(f"{name} takes {'true or false' if kind is bool else 'text in quotes'}.")
+                raise UsageError(f"{name} takes {_KINDS[kind]}.")
         checked({name: value for name, value in options.items() if name not in others})
     except UsageError as error:
         raise UsageError(f'In "{path}": {error}') from error

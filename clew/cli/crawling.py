@@ -13,7 +13,6 @@ from clew.errors import ClewError
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings
 from clew.store.folder import StateFolder
 from clew.store.progress import NO_RESTART, Progress, State
-from clew.system.files import expanded
 from clew.system.terminal import quoted
 
 if TYPE_CHECKING:
@@ -52,17 +51,13 @@ def crawl(
     """
     import signal
 
+    from clew.cli.config import configured
     from clew.cli.display import Display
     from clew.store.outputs import check_not_input
     from clew.system import interrupts
 
     signal.signal(signal.SIGINT, interrupts.stop_once)
-    options = {}
-    if config:
-        from clew.cli.config import read_config
-
-        options = read_config(expanded(config))
-    options |= {name: value for name, value in flags.items() if value is not None}
+    options = configured(config, flags)
     check_not_input(options.get("output") or Settings.output, config)
     quiet = options.pop("quiet", False) or quiet
     state = options.pop("state", DEFAULT_STATE)

@@ -97,7 +97,7 @@ def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -
 
 
 @click.command()
-@click.argument("what", type=click.Choice([*_ROWS, *_TO_A_PATH]), metavar="WHAT")
+@click.argument("what", type=click.Choice([*_ROWS, "sitemap", *_TO_A_PATH]), metavar="WHAT")
 @click.argument("path", required=False)
 @state_option
 @click.option("--format", type=click.Choice(["jsonl", "csv"]), help="Default: jsonl, or csv for an --output so named.")
@@ -117,14 +117,19 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
       words         every word, the commonest first
       phrases       pairs of words that belong together, the commonest first
       documents     each page's text, main text, Markdown and metadata, for an indexer
+      sitemap       an XML sitemap of the indexable pages
       markdown DIR  each page's main text as a Markdown file
       corpus DIR    a corpus in the course's format
       dev DIR       a DEV folder of JSON pages, for the course's indexer
       warc FILE     a WARC, gzipped if its name ends in .gz
     """
-    if what in _TO_A_PATH:
+    if what not in _ROWS:
         if format or (path and output) or any(value is not None for value in options.values()):
             raise UsageError(f'"export {what}" takes one path, and no option but --state.')
+        if what == "sitemap":
+            sitemap = api.export_sitemap(file := None if "-" in (path, output) else path or output, state)
+            emit([] if file else [sitemap], None)
+            return _warn_if_partial(api.status(state).state)
         return _freeze(what, path or output, state)
     if path:
         raise UsageError(f'To write to a file, say "export {what} --output {path}".')

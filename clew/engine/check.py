@@ -3,14 +3,12 @@
 import os
 from typing import Any
 
-from clew.archives.built import BuiltSite
+from clew.archives.built import NO_ADDRESS, BuiltSite
 from clew.errors import UsageError
 from clew.settings import OPTIONS, Settings, flag
 from clew.store.database import NoCrawl, reading
 from clew.store.folder import StateFolder
 from clew.store.progress import State
-
-NO_ADDRESS = "http://site.invalid/"  # of a folder without --base-url. No such host can exist
 
 _OF_LIVE_SITES = ("seed", "allow", "same_host", "traps", "keep")  # a folder is checked whole
 

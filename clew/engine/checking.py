@@ -18,7 +18,7 @@ class LinkChecks:
 
     def body_for(self, entry: Entry, address: Address) -> str:
         """Which body to download, as Request.body has it. Another site's is wanted only to find an anchor."""
-        if self._pipeline.policy.scope.match_site(address):
+        if self._pipeline.policy.scope.match_site(address) or address.path.endswith((".js", ".mjs")):
             return "checked"
         if entry.hops and entry.parent in self._with_fragments:
             self._with_fragments.add(entry.id)

@@ -114,7 +114,7 @@ class Pipeline:
         if purpose == Purpose.PAGE and (verdict := self.judge.overrule(entry, result)):
             is_unread = response.ok and response.media_type.endswith(CHECKS_READ)  # so a check asks for it again
             self.admission.overrule(entry, verdict, 0 if response.failure or is_unread else response.status)
-        elif purpose == Purpose.CHECK and 200 <= response.status < 300 and not _is_css(result):
+        elif purpose == Purpose.CHECK and 200 <= response.status < 300 and not _names_files(result):
             self._check(entry, result)  # even if its body was too large or too slow
         elif response.failure:
             self._fail(entry, response.failure, response.status)
@@ -149,9 +149,9 @@ class Pipeline:
         return bool(self.settings.base_url and outcome.response.ok and not (outcome.page and outcome.page.is_html))
 
     def _check(self, entry: Entry, outcome: Outcome) -> None:
-        """Only its status counts, and its ids. But a style sheet names further files, and so is kept as an asset."""
+        """Only its status counts, and its ids. But a file that names further files is kept as an asset."""
         response, page = outcome.response, outcome.page
-        if page and _is_css(outcome) and entry.purpose == Purpose.CHECK:
+        if page and _names_files(outcome):
             self._download(entry, outcome, entry.url)
             return
         self.frontier.finish(entry.id, Fate.CHECKED, challenge_in(response), response.status)
@@ -160,9 +160,8 @@ class Pipeline:
 
     def _download(self, entry: Entry, outcome: Outcome, final_url: str) -> None:
         self.frontier.finish(entry.id, Fate.DOWNLOADED, challenge_in(outcome.response), outcome.response.status)
-        download = Download(
-            entry.id, self._redirects.first_asked(entry), final_url, entry.host, outcome, entry.purpose < Purpose.PAGE
-        )
+        is_asset = entry.purpose < Purpose.PAGE or self._is_built_file(outcome)
+        download = Download(entry.id, self._redirects.first_asked(entry), final_url, entry.host, outcome, is_asset)
         if outcome.anchors:
             anchors.add(self.store, entry.id, outcome.anchors)
         if outcome.page and outcome.fingerprint:
@@ -201,5 +200,7 @@ class Pipeline:
         return here > above > first
 
 
-def _is_css(outcome: Outcome) -> bool:
-    return (outcome.facts[0] if outcome.facts else outcome.response.media_type) == "text/css"
+def _names_files(outcome: Outcome) -> bool:
+    """Whether it is a style sheet, or a drawing with links."""
+    media_type = outcome.facts[0] if outcome.facts else outcome.response.media_type
+    return media_type == "text/css" or bool(media_type == "image/svg+xml" and outcome.page and outcome.page.links)

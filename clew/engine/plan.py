@@ -66,7 +66,7 @@ def fresh(source: str, archive: Archive | None, given: dict[str, Any], saved_sco
         seeds, notice = archive.seeds()
         notices += filter(None, [notice])
         if settings.base_url:  # every page is a seed
-            deny = Patterns(settings.deny)
+            deny = Patterns([*settings.deny, *["*.xml"] * settings.no_sitemaps])
             seeds = [seed for seed in seeds if not deny.match(split(seed))] or seeds[:1]
         if not (scope or settings.same_host):
             scope = archive.scope()

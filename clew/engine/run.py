@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clew.archives.archive import SlowToIndex
+from clew.archives.built import BuiltSite
 from clew.browser.finding import check_browser
 from clew.engine import plan as planning
 from clew.engine.loop import crawl
@@ -226,6 +227,10 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
 
     if isinstance(archive, SlowToIndex) and (index := archive.index_to_keep()):
         archive_index.save(store, index)
+    if isinstance(archive, BuiltSite):
+        archive.clean_urls = not settings.no_clean_urls
+        if body := archive.robots():  # for the audit
+            robots.save(store, split(settings.base_url or "").origin, time.time(), body)
     if settings.fetch:
         settings = replace(settings, max_pages=None, max_pages_per_host=None)
     pipeline = Pipeline(store, settings, hooks, archive)

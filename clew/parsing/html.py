@@ -42,7 +42,7 @@ class Tree:
     cut: bool  # it was nested too deeply, and had too many tags to flatten them all
 
 
-def tree_of(body: bytes, encoding: str | None, is_xhtml: bool = False) -> Tree:
+def tree_of(body: bytes, encoding: str | None, is_xhtml: bool = False, positions: bool = False) -> Tree:
     """Decode and parse. A byte order mark overrules `encoding`, which overrules meta tags and detection.
 
     Without either, XHTML is UTF-8, and its meta tags count only if its bytes are not.
@@ -52,7 +52,7 @@ def tree_of(body: bytes, encoding: str | None, is_xhtml: bool = False) -> Tree:
         text, encoding = decode(body, encoding or _undeclared_encoding(body))
         document, size = _parse(text := _xhtml_as_html(text), None)
     else:
-        document, size = _parse(body, encoding)
+        document, size = _parse(body, encoding, positions)
         encoding = (document.encoding or "utf-8").lower()
     cut = False
     if size >= MAX_DEPTH and _TOO_DEEP(document):
@@ -110,9 +110,9 @@ def _xhtml_as_html(text: str) -> str:
     return _XML_MARKUP.sub(rewrite, text)
 
 
-def _parse(markup: bytes | str, encoding: str | None) -> tuple[Document, int]:
+def _parse(markup: bytes | str, encoding: str | None, positions: bool = False) -> tuple[Document, int]:
     document = turbohtml.parse(
-        markup, encoding=encoding, detect_encoding=True, positions=False, allow_declarative_shadow_roots=False
+        markup, encoding=encoding, detect_encoding=True, positions=positions, allow_declarative_shadow_roots=False
     )
     size = _SIZE(document)
     assert isinstance(size, float)

@@ -36,6 +36,7 @@ _LAZY_BACKGROUNDS = ("data-bg", "data-background-image", "data-background", "bac
 _PLAIN_NAMES = ("src", "srcset", "data-src", "data-srcset")
 _BACKGROUNDS = "[data-bg], [data-background-image], [data-background], :is(body, table, td, th)[background]"
 _STYLED = "[style*='url(' i], [style*='image-set(' i]"
+_NEEDS_ALT = "img:not([aria-label], [aria-labelledby], [aria-hidden=true], [role=presentation], [role=none])"
 _FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp)(?:[?#]|$)", re.IGNORECASE)  # and not a colour
 
 _PREVIEW = re.compile(r"(?:og|twitter):(?:image|video|audio)(?::(?:url|secure_url|src))?|msapplication-tileimage", re.I)
@@ -53,6 +54,7 @@ _PRELOADED = {
 }
 
 _REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(.+)", re.IGNORECASE | re.DOTALL)
+_AT_ONCE = re.compile(r"\s*+\d\b")  # a refresh within ten seconds
 _CANDIDATE = re.compile(r"[^\s,]\S*+", re.ASCII)
 _DESCRIPTORS = re.compile(r"(?:[^,(]++|\([^)]*+\)?)*+")
 
@@ -64,6 +66,7 @@ class LinkReader:
         self.spellings: dict[str, str] = {}
         self.canonical: str | None = None
         self.cut = False
+        self.markup: set[str] = set()  # as Page.markup
         self.fragments: dict[Hyperlink, None] = {}  # the hyperlinks that have one, without their text
         self._resolver = resolver
         self._routes = routes
@@ -149,9 +152,13 @@ class LinkReader:
         if _PREVIEW.fullmatch(element.attr("property") or attribute(element, "name")):
             self._add_source(element.attr("content"), LinkKind.OTHER)
         elif attribute(element, "http-equiv").lower() == "refresh":
-            self._add_source(refresh_target(attribute(element, "content")), LinkKind.REFRESH)
+            self._add_source(refresh_target(content := attribute(element, "content")), LinkKind.REFRESH)
+            if _AT_ONCE.match(content) and not element.matches("noscript *"):
+                self.markup.add("refresh")
 
     def _image(self, element: Element) -> None:
+        if element.attr("alt") is None and "missing-alt" not in self.markup and element.matches(_NEEDS_ALT):
+            self.markup.add("missing-alt")
         # Where a script loads images lazily, src is only a placeholder.
         self._add_source(_first(element, _LAZY_SOURCES), LinkKind.IMAGE)
         if srcset := _first(element, _LAZY_SETS):

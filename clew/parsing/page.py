@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 
 from clew.mediatypes import content_type_of
-from clew.models import AGENT, Kind, Page, Response
+from clew.models import AGENT, Kind, LinkKind, Page, Response
 from clew.parsing.dates import published
 from clew.parsing.encoding import declared_encoding
 from clew.parsing.head import read_headers, read_metadata
@@ -85,6 +85,15 @@ def parse_pdf(response: Response, agent: str = AGENT) -> Page:
     return page
 
 
+def read_drawing(response: Response) -> Page:
+    """An SVG file's links, which are read as if a page held it inline."""
+    tree = tree_of(response.body or b"", None, is_xhtml=True)
+    reader = LinkReader(Resolver(response.url, tree.encoding), False)
+    reader.read(tree)
+    links = [link for link in reader.links() if not link[0].startswith("data:")]
+    return Page(links=links, hyperlinks=list(reader.fragments))
+
+
 def _take(step: Callable[[_Draft], None], drafts: list[_Draft]) -> None:
     for draft in drafts:
         started = perf_counter()
@@ -154,6 +163,11 @@ def _keep_links(draft: _Draft) -> None:
         reader.read_script_redirects(draft.tree)
     page.links, page.spellings, page.canonical = reader.links(), reader.spellings, reader.canonical
     page.hyperlinks = list(reader.fragments)
+    headings = len(draft.tree.by_tag["h1"])
+    page.markup = " ".join(sorted(reader.markup) + ["several-h1" if headings else "missing-h1"] * (headings != 1))
+    if draft.response.url.endswith("/404.html"):  # it is served at other addresses, and has none of its own
+        own = page.canonical, LinkKind.OTHER
+        page.links = [link for link in page.links if link[:2] != own and link[1] != LinkKind.TRANSLATION]
     if reader.cut:
         _note_cut(page, f"only the first {MAX_LINKS:,} links were kept")
     draft.tree = draft.links = None  # this is the last step that needs the tree

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 ANY = "*"  # at the end of a name, it stands for any further characters
 HEADINGS = "<headings>"  # the script gives headings ids made from their text
+FILES = "<files>"  # the page loads scripts from files
 
 SHORT = 20_000  # bytes. Any string of a short script may be an id, but a library holds every common word
 MAX_NAMES = 5_000
@@ -38,8 +39,8 @@ def _scripts(html: bytes) -> Iterator[tuple[str, ...]]:
         if code := html[opening.end() : at].strip():
             if b"ld+json" not in opening[1]:  # which describes the page to search engines
                 yield names_in_script(code)
-        elif _HEADING_LIBRARY.search(opening[1].rpartition(b"/")[2]):
-            yield (HEADINGS,)
+        elif b"src" in opening[1].lower():
+            yield (FILES, HEADINGS) if _HEADING_LIBRARY.search(opening[1].rpartition(b"/")[2]) else (FILES,)
 
 
 def names_in_script(script: bytes) -> tuple[str, ...]:

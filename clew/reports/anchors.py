@@ -4,13 +4,13 @@ import re
 from array import array
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import numpy as np
 
 from clew.browser.detection import scripted_ids
 from clew.models import LinkKind
-from clew.parsing.scripts import ANY, HEADINGS
+from clew.parsing.scripts import ANY, FILES, HEADINGS
 from clew.reports.health import HOLDERS, BadLink, Health, Targets
 from clew.store import anchors, checks, pages, urls
 from clew.store.codec import plain_text
@@ -19,6 +19,7 @@ from clew.store.database import Store
 # An app's routes ("#/a", "#!a"), and its state ("#page=2"), which no element is meant to have as its id.
 _FOR_SCRIPTS = re.compile(r"[/!?]|[^=]*=")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+_UNESCAPED = "!#$%&'()*+,/:;=?@[\\]^{|}"  # in a fragment, by the URL standard
 _REASONS = {
     Health.BROKEN: "the page has no such anchor",
     Health.UNVERIFIED: "the page has no such anchor, unless a script adds it or it lies in a part that was not read",
@@ -75,6 +76,10 @@ class Anchors:
         """The anchors of one Health with the pages that hold them, in the order of their URLs."""
         return sorted(self._bad[health].values(), key=lambda link: link.url)
 
+    def fault(self, target: int, fragment: str) -> Health | None:
+        """The Health of an anchor that is broken or unverified."""
+        return next((health for health, found in self._bad.items() if (target, fragment) in found), None)
+
     def _hold(self, health: Health, link: tuple[int, str], page: str, seq: int) -> None:
         if not (bad := self._bad[health].get(link)):
             first, end = (urls.get(self._store, id) for id in (link[0], int(self._targets.ends[link[0]])))
@@ -92,7 +97,7 @@ class Anchors:
         of_page = int(targets.health[target])  # NumPy is slow to compare with an enum
         if not fragment or not targets.has_health[target] or of_page == Health.BROKEN:
             return None
-        spellings, end = (fragment, unquote(fragment)), int(targets.ends[target])
+        spellings, end = (quote(fragment, _UNESCAPED, errors="replace"), unquote(fragment)), int(targets.ends[target])
         if spellings[1].lower() == "top":
             return None
         health = self._look_in(end, spellings) if of_page == Health.WORKING else Health.UNCHECKED
@@ -123,6 +128,7 @@ class Anchors:
         may_be_added = (
             wanted in scripted
             or any(wanted[:end] + ANY in scripted for end in range(min(len(wanted), 100) + 1))
+            or (FILES in scripted and not pages.get(self._store, id))  # it was only checked, so they were not read
             or f"user-content-{wanted}" in names.ids  # a sanitiser's prefix, which the site's script looks behind
             or (HEADINGS in scripted and not self._lines(id).isdisjoint(map(_letters, _without_number(wanted))))
         )

@@ -6,8 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from clew.archives.archive import Archive
+from clew.archives.built import BuiltSite
 from clew.errors import ClewError, UsageError
 from clew.reports.answers import shortfalls
+from clew.reports.faults import Fault, located
 from clew.reports.gaps import gaps
 from clew.reports.health import BadLink, Health
 from clew.reports.links import Graph
@@ -20,6 +23,7 @@ from clew.store.figures import unrendered_hosts
 from clew.store.progress import State
 from clew.urls import split
 
+_ASSUMED = "It was assumed that the host adds .html to links such as {}, as most do. If not, add --no-clean-urls."
 _ENDINGS = {
     State.PAUSED: "It was paused. Run the same command again to resume.",
     State.LIMITED: "It stopped at a limit. Raise that and run again.",
@@ -32,12 +36,12 @@ class Check:
 
     pages: int
     checked: int  # links and anchors that work or are broken
-    faults: list[BadLink]
+    faults: list[Fault]
     ignored: list[BadLink]  # faults that a pattern set aside
     unverified: list[BadLink]
     unchecked: list[Unchecked]
     unchecked_anchors: int
-    cautions: list[str]  # sentences on what was read only in part
+    cautions: list[str]  # sentences on what was assumed, or read only in part
     unfinished: list[str]  # sentences on why there may be more faults
 
     @property
@@ -51,7 +55,7 @@ class Ignored:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._globs, self._patterns = [], []
         for pattern in patterns:
-            if not pattern.strip():
+            if not isinstance(pattern, str) or not pattern.strip():
                 raise UsageError('--ignore takes a pattern, such as "/old/", "example.com" or "/page.html#anchor".')
             start = "^(?:[^/]*//[^/]*)" if pattern.startswith("/") else ""
             self._globs.append(re.compile(start + ".*".join(map(re.escape, pattern.strip("*").split("*")))))
@@ -63,9 +67,12 @@ class Ignored:
         return found or any(each.match(split(url)) for each in self._patterns)
 
 
-def findings(store: Store, settings: Settings, ignored: Ignored, failure: ClewError | None) -> Check:
+def findings(
+    store: Store, settings: Settings, archive: Archive | None, ignored: Ignored, failure: ClewError | None
+) -> Check:
     """`failure` is what stopped the crawl, if anything did."""
-    graph = Graph(store)
+    graph, site = Graph(store), archive if isinstance(archive, BuiltSite) else None
+    assumed = [_ASSUMED.format(site.assumed)] if site and site.assumed else []
     links, anchors, groups = graph.counts, graph.anchors, unchecked(graph, settings)
     broken, unverified = (
         [*graph.bad_links(health), *anchors.bad_links(health)] for health in (Health.BROKEN, Health.UNVERIFIED)
@@ -73,12 +80,12 @@ def findings(store: Store, settings: Settings, ignored: Ignored, failure: ClewEr
     return Check(
         pages=store.meta.pages,
         checked=links.checked + anchors.counts.working + anchors.counts.broken,
-        faults=[link for link in broken if not ignored.match(link.url)],
+        faults=located([link for link in broken if not ignored.match(link.url)], site),
         ignored=[link for link in broken if ignored.match(link.url)],
         unverified=[link for link in unverified if not ignored.match(link.url)],
         unchecked=groups,
         unchecked_anchors=anchors.counts.unchecked,
-        cautions=shortfalls(store, gaps(store, settings)),
+        cautions=[*assumed, *shortfalls(store, gaps(store, settings))],
         unfinished=list(_unfinished(store, settings, ignored, failure)),
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from clew.reports import figures as site
 from clew.reports.answers import Answers, caveat, method
+from clew.reports.audit import audit
 from clew.reports.health import Health
 from clew.reports.links import Graph
 from clew.reports.unchecked import unchecked
@@ -42,6 +43,7 @@ def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]
         "duplicate_groups": (_group("original", group) for group in site.duplicate_groups(store)),
         "repeated_titles": (_group("title", group) for group in site.repeated_titles(store)),
         "missing_titles": site.missing_titles(store),
+        **audit(graph, settings),
     }
 
 

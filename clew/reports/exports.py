@@ -19,14 +19,24 @@ Row = dict[str, Any]
 
 def pages(store: Store, settings: Settings) -> Iterator[Row]:
     """Every page that answered, error pages included, in crawl order."""
+    from clew.reports.audit import Audit
+    from clew.reports.links import Graph
+    from clew.reports.pagerank import ranks
+
+    site = Graph(store)
+    (in_links, pagerank), indexable = ranks(site), Audit(site, settings).indexable
     for row in stored.pages(store):
+        id = row["redirects"]
         yield row | {
             "load_time": row["load_time"] and round(row["load_time"], 4),
             "parse_time": row["parse_time"] and round(row["parse_time"], 5),
             "fetched_at": _moment(row["fetched_at"]),
             "reused": bool(row["reused"]),
-            "redirects": _redirects(store, row["redirects"], row["url"]) if row["url"] != row["final_url"] else [],
+            "redirects": _redirects(store, id, row["url"]) if row["url"] != row["final_url"] else [],
             "headers": _joined(json.loads(row["headers"])),
+            "in_links": int(in_links[id]),
+            "indexable": bool(indexable[id]),
+            "pagerank": float(pagerank[id]),
         }
 
 
@@ -90,9 +100,11 @@ def skipped(store: Store, settings: Settings) -> Iterator[Row]:
 def links(store: Store, settings: Settings) -> Iterator[Row]:
     """Each page's links, once for each target, kind and fragment, with what became of the target."""
     from clew.parsing.structure import hyperlinks_of
+    from clew.reports.anchors import Anchors
     from clew.reports.health import Health, Targets
 
     targets = Targets(store)
+    fragments = Anchors(store, targets)
 
     @lru_cache(20_000)  # saves 32% of the export
     def target(id: int) -> tuple[str, str, int | None, int, str | None]:
@@ -112,10 +124,12 @@ def links(store: Store, settings: Settings) -> Iterator[Row]:
         for (id, kind), code in codes.items():
             url, fate, status, internal, known = target(id)
             for fragment, text in texts.get((id, kind), {"": ""}).items():
+                fault = fragment and fragments.fault(id, fragment)
                 yield {
                     "source": source, "target": url, "kind": kinds[kind], "internal": internal == 1,
                     "nofollow": bool(code & NOFOLLOW), "pagination": bool(code & NEXT_PAGE), "fate": fate,
-                    "status": status, "health": known, "text": text, "fragment": fragment,
+                    "status": status, "health": fault.name.lower() if fault else known, "text": text,
+                    "fragment": fragment,
                 }  # fmt: skip
 
 
@@ -148,7 +162,7 @@ EXPORTS = {
     "pages": Export(
         pages,
         "url final_url status depth title words kind content_type size out_links nodes load_time parse_time"
-        " fetched_at reused original redirects headers",
+        " fetched_at reused original redirects headers in_links indexable pagerank",
     ),
     "skipped": Export(skipped, "url rule reason trap fate family"),
     "links": Export(links, "source target kind internal nofollow pagination fate status health text fragment"),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from clew.reports import figures as site
 from clew.reports.answers import trap_groups, trap_urls
+from clew.reports.audit import Audit
 from clew.reports.figures import Figures
 from clew.reports.gaps import gap_urls
 from clew.reports.health import Health
@@ -24,10 +25,11 @@ class Crawl:
 
     store: Store
     settings: Settings
+    known: Graph | None = None
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph(self.store)
+        return self.known or Graph(self.store)
 
 
 class Listing(NamedTuple):
@@ -57,6 +59,11 @@ def _anchor_holders(crawl: Crawl, url: str) -> Iterable[str]:
         alike = {(target, fragment) for target, fragment in links if url.endswith(f"#{fragment}")}
         if any(url == f"{urls.get(crawl.store, target).url}#{fragment}" for target, fragment in alike):
             yield page
+
+
+def _audited(crawl: Crawl, kind: str) -> Iterable[str]:
+    found = Audit(crawl.graph, crawl.settings).findings()
+    return (url for each in found if each["kind"] == kind for url in each["urls"])
 
 
 LISTS = {
@@ -152,6 +159,7 @@ LISTS = {
         lambda crawl, url: listings.titled_like(crawl.store, url),
     ),
     "holders": Listing("Links to one anchor", "Pages that link to this:", "url", _anchor_holders),
+    "audit": Listing("Audit", "The URLs of this finding:", "url", _audited),
     "traps": Listing("Trap URLs", "None of these was downloaded. Their rule or family:", "url", _trap_urls),
 }
 

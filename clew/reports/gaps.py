@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
-from clew.models import CLEAN_URL
+from clew.models import CLEAN_URL, LOOKALIKE
 from clew.parsing.robots import MAX_BYTES as MAX_ROBOTS_BYTES
 from clew.settings import Settings
 from clew.store import listings, robots
@@ -16,6 +16,7 @@ _LIMITS = {  # by the cause of a failure
     "too-large": "passed the limit on size",
     "timeout": "passed the limit on time",
     "too-many-redirects": "looped or passed the limit on redirects",
+    LOOKALIKE: "would get the one page that is served for any address",
     CLEAN_URL: "would work only on a server that adds .html",
 }
 _WORDS = {  # by kind: what is counted, and what is said of it

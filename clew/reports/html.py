@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from clew.reports import figures as site
 from clew.reports.answers import Answers, caveat, definitions, method, other_urls, trap_urls
+from clew.reports.audit import audit
 from clew.reports.findings import Crawl, heads
 from clew.reports.unchecked import unchecked
 from clew.settings import Settings
@@ -69,6 +70,7 @@ def report_context(store: Store, settings: Settings, found: Answers, trap_exampl
         "traps": [(group, list(islice(urls, trap_examples))) for group, urls in trap_urls(store, found.traps)],
         "unchecked": {group.kind: group.count for group in unchecked(crawl.graph, settings)},
         "findings": heads(crawl, figures, LISTED),
+        **audit(crawl.graph, settings, LISTED),
     }
 
 

@@ -51,7 +51,7 @@ class _Batch(NamedTuple):
     """The links of some pages, in parallel arrays."""
 
     sources: NDArray[np.int64]  # each link's page, by its seq
-    counted: NDArray[np.bool_]
+    pages: NDArray[np.uint32]  # the same by its id, or 0 if it is not a unique page
     targets: NDArray[np.uint32]
     kinds: NDArray[np.uint8]
 
@@ -63,22 +63,39 @@ class Graph:
         self.store = store
         self.targets = Targets(store)
         self.health, side = self.targets.health, self.targets.side
-        self.linked, images, out_links = np.zeros((3, len(self.health)), np.bool_)
+        self.linked, self.anchored, images = np.zeros((3, len(self.health)), np.bool_)
         for batch in _batches(store):
             self.linked[batch.targets] = True
-            images[batch.targets[batch.counted & (batch.kinds == LinkKind.IMAGE)]] = True
-            out_links[batch.targets[batch.counted & (batch.kinds <= LAST_OUT_LINK)]] = True
+            images[batch.targets[(batch.pages > 0) & (batch.kinds == LinkKind.IMAGE)]] = True
+            self.anchored[batch.targets[(batch.pages > 0) & (batch.kinds <= LAST_OUT_LINK)]] = True
         known = self.health[self.linked & self.targets.has_health]
         self.counts = LinkCounts(
             images=int(images.sum()),
-            internal=int((out_links & (side == 1)).sum()),
-            external=int((out_links & (side == 0)).sum()),
+            internal=int((self.anchored & (side == 1)).sum()),
+            external=int((self.anchored & (side == 0)).sum()),
             **{health.name.lower(): int(np.count_nonzero(known == health)) for health in Health},
         )
 
     @cached_property
     def anchors(self) -> Anchors:
         return Anchors(self.store, self.targets)
+
+    @cached_property
+    def is_page(self) -> NDArray[np.bool_]:
+        """Whether each URL is one of the unique pages."""
+        return np.bincount(graph.page_ids(self.store), minlength=len(self.health)) > 0
+
+    def url(self, id: int) -> str:
+        return urls.get(self.store, id).url
+
+    def edges(self, *kinds: LinkKind) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.uint32]]]:
+        """In batches, the ids of the unique pages and of the other URLs that their links end at, each pair once."""
+        for batch in _batches(self.store):
+            ends = self.targets.ends[batch.targets]
+            chosen = (batch.pages > 0) & (batch.pages != ends) & np.isin(batch.kinds, kinds)
+            pairs = np.sort(batch.pages[chosen].astype(np.int64) << 32 | ends[chosen])
+            pairs = pairs[np.diff(pairs, prepend=0) > 0]
+            yield (pairs >> 32).astype(np.uint32), pairs.astype(np.uint32)
 
     def bad_links(self, health: Health = Health.BROKEN) -> Iterator[BadLink]:
         """The links of one Health with the pages that hold them, in the order of their URLs."""
@@ -152,13 +169,13 @@ def _batches(store: Store) -> Iterator[_Batch]:
 
 
 def _unpacked(rows: list[tuple[int, int, bytes]]) -> _Batch:
-    seqs, counted, blobs = zip(*rows, strict=True)
+    seqs, ids, blobs = zip(*rows, strict=True)
     counts = [len(blob) // 5 for blob in blobs]
     targets = b"".join([blob[: 4 * count] for blob, count in zip(blobs, counts, strict=True)])
     codes = b"".join([blob[4 * count :] for blob, count in zip(blobs, counts, strict=True)])
     return _Batch(
         np.repeat(np.array(seqs, np.int64), counts),
-        np.repeat(np.array(counted, np.bool_), counts),
+        np.repeat(np.array(ids, np.uint32), counts),
         np.frombuffer(targets, "<u4"),
         np.frombuffer(codes, np.uint8) & np.uint8(KIND_MASK),
     )

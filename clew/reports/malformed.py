@@ -1,11 +1,11 @@
 """Links that no browser can follow, by their text alone."""
 
-import re
+import regex
 
 from clew.urls import split
 
-_MEANT = ("http", "https", "mailto")
-_REAL = frozenset({*_MEANT, "shttp"})  # registered schemes that are one slip from those
+_ONE_SLIP = regex.compile("(?:https?|mailto){e<=1}")  # a letter dropped, added or changed
+_REAL = ("http", "https", "mailto", "shttp")  # registered schemes that are within one slip of those
 
 
 def fault_of(url: str) -> str | None:
@@ -18,26 +18,9 @@ def fault_of(url: str) -> str | None:
         return "it is a path on a Windows disk"
     if scheme == "file":
         return "it is a file on a disk, which no web page may open"
-    if scheme not in _REAL and (_is_jumbled(scheme) or any(_is_one_slip(scheme, meant) for meant in _MEANT)):
+    is_jumbled = {"h", "t"} <= set(scheme) <= set("https") or sorted(scheme) == sorted("mailto")
+    if scheme not in _REAL and (is_jumbled or _ONE_SLIP.fullmatch(scheme)):
         return f'its scheme "{scheme}" is mistyped'
-    if re.fullmatch(r"(?:localhost|www\.[\w.-]+|[\w.-]+\.(?:com|org|net|edu|gov)):\d+(?:[/?].*)?", url):
+    if regex.fullmatch(r"(?:localhost|www\.[\w.-]+|[\w.-]+\.(?:com|org|net|edu|gov)):\d+(?:[/?].*)?", url):
         return "it has a host and a port, but no scheme"
     return None
-
-
-def _is_jumbled(scheme: str) -> bool:
-    """As "htps", "hhttp" and "htpps" are."""
-    return {"h", "t"} <= set(scheme) <= set("https")
-
-
-def _is_one_slip(word: str, meant: str) -> bool:
-    """Whether one letter was dropped, added or changed, or two were swapped."""
-    return (
-        not _less_one(word).isdisjoint(_less_one(meant))
-        and abs(len(word) - len(meant)) <= 1
-        and (len(word) != len(meant) or sorted(word) == sorted(meant) or sum(map(str.__ne__, word, meant)) == 1)
-    )
-
-
-def _less_one(word: str) -> set[str]:
-    return {word, *(word[:at] + word[at + 1 :] for at in range(len(word)))}

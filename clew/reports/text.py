@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from textwrap import wrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clew.reports import figures as site
 from clew.reports.answers import Answers, Best, caveat, definitions, method, other_urls, plural, trap_urls
-from clew.reports.health import BadLink, Health
+from clew.reports.audit import audit
+from clew.reports.findings import LISTS, Crawl
+from clew.reports.health import BadLink
 from clew.reports.links import Graph
 from clew.reports.unchecked import unchecked
 from clew.settings import Settings
@@ -51,6 +53,7 @@ def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> It
     yield from (url if status == 200 else f"{url} [{status}]" for url, status in downloads(store))
 
     yield from _findings(store, settings, graph, figures)
+    yield from _audit(**audit(graph, settings, site.NAMED))
 
     yield from heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
     for group, urls in trap_urls(store, found.traps):
@@ -145,22 +148,13 @@ def _figures(figures: site.Figures) -> Iterator[str]:
 
 
 def _findings(store: Store, settings: Settings, graph: Graph, figures: site.Figures) -> Iterator[str]:
-    for health, count, note in (
-        (Health.BROKEN, figures.links.broken, f"Out {figures.links.coverage}. Each with the pages that hold it."),
-        (Health.UNVERIFIED, figures.links.unverified, "The crawler could not tell whether these work for a visitor."),
-    ):
-        if count:
-            yield from heading(f"{health.name.capitalize()} links ({count})", note)
-            for link in graph.bad_links(health):
-                yield from bad_link_lines(link)
-    for health, note in (
-        (Health.BROKEN, f"Out {figures.anchors.coverage}. The page works, but has nothing with that id."),
-        (Health.UNVERIFIED, "The page's HTML lacks the id, but a script may add it."),
-    ):
-        if bad := graph.anchors.bad_links(health):
-            yield from heading(f"{health.name.capitalize()} anchors ({len(bad)})", note)
-            for link in bad:
-                yield from bad_link_lines(link)
+    covers = {"broken": f"Out {figures.links.coverage}. ", "broken-anchors": f"Out {figures.anchors.coverage}. "}
+    for name, listing in LISTS.items():
+        if listing.shape in ("link", "anchor") and listing.total and (total := listing.total(figures)):
+            yield from heading(f"{listing.title} ({total})", covers.get(name, "") + listing.note)
+            yield from (
+                line for link in listing.items(Crawl(store, settings, graph), "") for line in bad_link_lines(link)
+            )
     if figures.links.unchecked:
         yield from heading(f"Unchecked links ({figures.links.unchecked})", '"export links" lists them all.')
         for left in unchecked(graph, settings):
@@ -183,6 +177,17 @@ def _findings(store: Store, settings: Settings, graph: Graph, figures: site.Figu
     if figures.missing_titles:
         yield from heading(f"Pages with no title ({figures.missing_titles})")
         yield from (f"  {url}" for url in site.missing_titles(store))
+
+
+def _audit(audit: list[dict[str, Any]], top_pages: list[dict[str, Any]]) -> Iterator[str]:
+    if audit:
+        yield from heading("Audit", "The JSON report lists every URL.")
+    for finding in audit:
+        yield f"{finding['summary']} ({finding['kind']}: {finding['count']})"
+        yield from _some(finding["urls"], finding["count"])
+    if top_pages:
+        yield from heading("Top pages by PageRank", "Each with the number of other pages that link to it.")
+    yield from (f"{page['pagerank']:>9.5f} {page['in_links']:>8}  {page['url']}" for page in top_pages)
 
 
 def bad_link_lines(link: BadLink) -> Iterator[str]:

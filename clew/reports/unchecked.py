@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from clew.reports.health import Health
 from clew.reports.links import Graph
 from clew.settings import Settings
-from clew.store import checks, urls
+from clew.store import checks
 
 NAMED = 10  # how many of a group's URLs are named
 
@@ -44,7 +44,7 @@ class Unchecked:
 def unchecked(graph: Graph, settings: Settings) -> list[Unchecked]:
     """The groups add up to the count of unchecked links."""
     return [
-        Unchecked(kind, *_GROUPS[kind], len(ids), [urls.get(graph.store, id).url for id in ids[:NAMED].tolist()])
+        Unchecked(kind, *_GROUPS[kind], len(ids), [*map(graph.url, ids[:NAMED].tolist())])
         for kind, ids in _by_kind(graph, settings).items()
         if len(ids)
     ]
@@ -54,7 +54,7 @@ def unchecked_urls(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]
     """Every unchecked link, with its reason and remedy."""
     for kind, ids in _by_kind(graph, settings).items():
         note = "Not checked, as {}. {}".format(*_GROUPS[kind])
-        yield from ((urls.get(graph.store, id).url, note) for id in map(int, ids))
+        yield from ((graph.url(id), note) for id in map(int, ids))
 
 
 def _by_kind(graph: Graph, settings: Settings) -> dict[str, NDArray[np.intp]]:

@@ -42,7 +42,7 @@ def without_marks(text: bytes) -> str:
 def pack_facts(response: Response, page: Page) -> tuple[str, str, str]:
     """A download's media type, and as JSON its headers and what it says about itself."""
     metadata: dict[str, str | bool] = {**page.metadata}
-    for name in ("heading", "canonical", "encoding", "noindex", "nofollow"):
+    for name in ("heading", "canonical", "encoding", "noindex", "nofollow", "markup"):
         if value := getattr(page, name):
             metadata[name] = value
     headers = [pair for pair in response.headers if pair[0] not in SECRET_HEADERS]

@@ -22,7 +22,7 @@ def pages(store: Store) -> Iterator[dict[str, Any]]:
 def documents(store: Store) -> Iterator[dict[str, Any]]:
     query = f"""
         SELECT final_url AS url, title, depth, kind, {_ORIGINAL}, words, media_type AS content_type, fetched_at,
-        metadata, text {_PAGES} WHERE counted AND kind != 'other' ORDER BY seq
+        json_remove(metadata, '$.markup') AS metadata, text {_PAGES} WHERE counted AND kind != 'other' ORDER BY seq
     """
     return _rows(store, query)
 

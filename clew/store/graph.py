@@ -40,8 +40,12 @@ def aliases(store: Store, id: int) -> list[int]:
 
 
 def links(store: Store) -> Iterator[tuple[int, int, bytes]]:
-    """In crawl order, each download's seq, whether it is a unique page, and its packed links."""
-    return store.execute("SELECT seq, counted, links FROM contents CROSS JOIN pages USING (seq) ORDER BY seq")
+    """In crawl order, each download's seq, its id if it is a unique page or else 0, and its packed links."""
+    return store.execute("SELECT seq, counted * id, links FROM contents CROSS JOIN pages USING (seq) ORDER BY seq")
+
+
+def page_ids(store: Store) -> list[int]:
+    return [id for (id,) in store.execute("SELECT id FROM pages WHERE counted")]
 
 
 def page_url(store: Store, seq: int) -> str:

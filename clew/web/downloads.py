@@ -25,6 +25,7 @@ _TYPES = {
     "json": "application/json",
     "jsonl": "application/x-ndjson",
     "csv": "text/csv",
+    "xml": "application/xml",
     "warc.gz": "application/gzip",
     "zip": "application/zip",
 }
@@ -32,6 +33,7 @@ SUFFIXES = {
     "report": tuple(_FORMATS),
     "comparison": tuple(_FORMATS),
     **dict.fromkeys(EXPORTS, ("csv", "jsonl")),
+    "sitemap": ("xml",),
     "markdown": ("zip",),
     "archive": ("warc.gz",),
     "corpus": ("zip",),
@@ -64,6 +66,8 @@ def _pieces(job: Job, previous: Job | None, what: str, suffix: str) -> Generator
         if previous is None:
             raise Conflict("There is no earlier crawl of this site to compare with.")
         yield from _gathered(compare.rendered(comparison_of(previous, job), _FORMATS[suffix]))
+    elif what == "sitemap":
+        yield api.export_sitemap(state=job.path).encode()
     elif what in EXPORTS:
         with api.opened(job.path, {}) as (store, settings):
             rows = EXPORTS[what].rows(store, settings)

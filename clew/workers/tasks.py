@@ -64,7 +64,9 @@ class Reader:
             raise
         except Exception as error:
             return _crashed(second, error), Purpose.PAGE
-        return response, Purpose.CHECK if isinstance(self.archive, BuiltSite) else Purpose.PAGE
+        if not isinstance(self.archive, BuiltSite):
+            return response, Purpose.PAGE
+        return response, Purpose.SITEMAP if response.media_type == "application/xml" else Purpose.CHECK
 
     def _outcomes(self, group: list[tuple[Response, int]]) -> list[Outcome]:
         try:
@@ -124,6 +126,8 @@ class Reader:
                 page.hyperlinks = hyperlinks_of(_as_shown(response), routes=is_app)
             outcome.anchors = pack_names(page.ids, scripted), *pack_labels(page.links, page.hyperlinks, with_text)
             page.ids, page.hyperlinks = [], page.hyperlinks if self.show_bodies else []
+        elif page.hyperlinks:  # of a drawing
+            outcome.anchors = pack_names([], [], is_html=False), *pack_labels(page.links, page.hyperlinks, True)
         elif response.media_type.endswith("javascript"):
             outcome.anchors = pack_names([], names_in_script(body or b""), is_html=False), b"", b""
 
@@ -204,5 +208,8 @@ def _sitemap(response: Response) -> Outcome:
 
 def _asset(response: Response) -> Page:
     from clew.parsing.css import read_style_sheet
+    from clew.parsing.page import read_drawing
 
+    if response.media_type == "image/svg+xml":
+        return read_drawing(response)
     return read_style_sheet(response) if response.media_type == "text/css" else Page()

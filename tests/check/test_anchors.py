@@ -16,6 +16,8 @@ def test_fragments_are_matched_as_a_browser_matches_them(check, built):
         "%C3%A9",
         "50%25",
         "a%20b",
+        "中",
+        "c d",
         "top",
         "TOP",
         "here:~:text=a",
@@ -26,7 +28,7 @@ def test_fragments_are_matched_as_a_browser_matches_them(check, built):
     ]
     bad = ["HERE", "field", "gone", "gone:~:text=a", "inert"]
     ids = '<p id=here><a name=named></a><p id=é><p id=50%25><p id="a b"><input name=field>'
-    ids += "<template><p id=inert></template>"
+    ids += "<p id=%E4%B8%AD><p id=c%20d><template><p id=inert></template>"
     links = [f"a.html#{each}" for each in (*fine, *bad, "")]
     found = check(
         built({"index.html": article("home", *links, "a.pdf#x"), "a.html": article("a", body=ids), "a.pdf": ""})
@@ -85,6 +87,7 @@ def test_every_crawl_reports_anchors_through_redirects(crawl, threads, tmp_path)
         assert all(each in text for each in ("Broken anchors", "to /old#gone", "--check-site"))
     rows = [row for row in crawled.rows("links") if (row["source"], row["target"]) == (site.url(), site.url("/old"))]
     assert [(row["fragment"], row["text"]) for row in rows] == [("here", "to /old#here"), ("gone", "to /old#gone")]
+    assert [row["health"] for row in rows] == ["working", "broken"]
 
 
 def test_a_crawl_saved_in_format_1_says_that_its_anchors_are_unchecked(tmp_path):
@@ -93,3 +96,25 @@ def test_a_crawl_saved_in_format_1_says_that_its_anchors_are_unchecked(tmp_path)
     )
     assert "30 pages not checked" in clew.report(tmp_path, output=tmp_path / "r.txt").read_text("utf-8")
     assert {(row["text"], row["fragment"]) for row in clew.export("links", tmp_path)} == {("", "")}
+
+
+def test_another_sites_script_may_add_an_anchor(check, built):
+    script = Reply("make().id = 'late'", headers={"content-type": "text/javascript"})
+    routes = {"/viewer": article("a", body="<script src=/any.js></script>"), "/plain": article("b"), "/lib.js": script}
+    with Site(routes) as other:
+        links = other.url("/viewer#L20"), other.url("/plain#L20"), "#late", "#gone"
+        page = article("home", *links, body=f"<script src={other.url('/lib.js')}></script>")
+        found = check(built({"index.html": page}), external=True)
+    assert paths(found.faults) == ["/index.html#gone", "/plain#L20"]
+    assert paths(found.unverified) == ["/index.html#late", "/viewer#L20"]
+
+
+@pytest.mark.parametrize("shown", ["<object data=map.svg></object>", "<iframe src=map.svg></iframe>"])
+def test_the_links_in_a_drawing_are_checked(check, built, shown):
+    drawing = '<svg><title/><a xlink:href="/#gone"/><a href="/#here"/><a href="no.html"/><image href="no.png"/></svg>'
+    home = article("home", body=f"<p id=here>{shown}")
+    found = check(built({"index.html": home, "map.svg": drawing}))
+    assert (paths(found.faults), found.pages) == (["/index.html#gone", "/no.html", "/no.png"], 1)
+    with Site({"/": home, "/map.svg": Reply(drawing, headers={"content-type": "image/svg+xml"})}) as site:
+        found = check(site.url())
+    assert (paths(found.faults), found.pages) == (["/#gone", "/no.html", "/no.png"], 1)

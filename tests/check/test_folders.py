@@ -32,10 +32,7 @@ def test_every_kind_of_target_is_checked_from_every_page(check, built):
 def test_the_base_url_says_which_links_are_the_folders(check, built):
     links = "/docs/a.html", "http://docs.test/docs/no.html", "/docs", "/blog/", "https://docs.test:81/docs/x", "a"
     found = check(built({"index.html": article("home", *links), "a.html": "a"}), base_url="https://docs.test/docs")
-    assert (paths(found.faults), paths(found.unverified)) == (
-        ["http://docs.test/docs/no.html"],
-        ["https://docs.test/docs/a"],
-    )
+    assert (paths(found.faults), found.unverified) == (["http://docs.test/docs/no.html"], [])
     assert [group.count for group in found.unchecked] == [3]
 
 
@@ -143,3 +140,44 @@ def test_a_folder_that_gains_a_page_is_compared_as_the_same_site(check, built, t
     check(built({"new.html": article("new")}))
     found = clew.compare(new=tmp_path / "state")
     assert (paths(found.added), found.old.seeds) == (["/new.html"], found.new.seeds)
+
+
+def test_a_page_is_served_without_its_html_unless_the_host_is_said_not_to(check, built):
+    site = built(
+        {"index.html": article("home", "a#here", "a?q#gone", "b", "b/"), "a.html": "<p id=here>", "b.html": ""}
+    )
+    found = check(site)
+    assert (paths(found.faults), found.unverified) == (["/a.html#gone", "/b/"], [])
+    assert ["--no-clean-urls" in each for each in found.cautions] == [True]
+    found = check(site, no_clean_urls=True)
+    assert (paths(found.faults), found.cautions) == (["/a", "/b", "/b/"], [])
+
+
+def test_links_go_where_the_redirects_file_sends_them(check, built):
+    rules = """\ufeff/old/ /a.html 301 # moved\r
+        # /comment /a.html
+        /blog/:year/:slug /posts/:slug.html 302
+        /v1/* /posts/:splat
+        /away https://elsewhere.test/?a=b
+        https://other.test/host /a.html
+        /german /a.html 302 Language=de
+        /store id=:id /a.html
+        /alias /a.html 200
+        /a.html /no.html
+        /forced.html /no.html 301!
+        /loop /loop/
+        /app/* /a.html 200
+        /é /a.html
+        /* /404.html 404
+    """
+    fine = "/old#here", "/blog/2020/one/", "/v1/one", "/away", "/alias#here", "/a.html", "/é"
+    bad = "/comment", "/v1/two", "/host", "/german", "/store", "/forced.html", "/loop", "/app/x.png", "/old/#gone"
+    files = {"a.html": "<p id=here>", "posts/one.html": "", "forced.html": "", "404.html": "", "_redirects": rules}
+    found = check(built({"index.html": article("home", *fine, *bad, "/app/route"), **files}))
+    assert (paths(found.faults), paths(found.unverified), found.unfinished) == (sorted(bad), ["/app/route"], [])
+
+
+def test_the_error_page_has_no_address_of_its_own_but_its_links_count(check, built):
+    head = '<link rel=canonical href="/404/"><link rel=alternate hreflang=de href="/de/404/">'
+    found = check(built({"index.html": article("home"), "404.html": head + article("lost", "/help")}))
+    assert paths(found.faults) == ["/help"]

@@ -9,7 +9,7 @@ def test_the_public_names_are_these_and_each_is_documented():
     assert sorted(clew.__all__) == [
         "Check", "ClewError", "Comparison", "Explanation", "HtmlFetcher", "HttpFetcher", "Progress", "Result",
         "UsageError", "check", "compare", "crawl", "export", "export_corpus", "export_dev", "export_markdown",
-        "export_warc", "pause", "report", "run", "search", "status", "summary", "why",
+        "export_sitemap", "export_warc", "pause", "report", "run", "search", "status", "summary", "why",
     ]  # fmt: skip
     documented = set(re.findall(r"`(\w+)", (ROOT / "docs" / "library.md").read_text("utf-8")))
     for name in clew.__all__:
