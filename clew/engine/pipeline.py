@@ -151,7 +151,7 @@ class Pipeline:
     def _check(self, entry: Entry, outcome: Outcome) -> None:
         """Only its status counts, and its ids. But a file that names further files is kept as an asset."""
         response, page = outcome.response, outcome.page
-        if page and _names_files(outcome):
+        if page and _names_files(outcome) and (entry.purpose == Purpose.CHECK or self.settings.base_url):
             self._download(entry, outcome, entry.url)
             return
         self.frontier.finish(entry.id, Fate.CHECKED, challenge_in(response), response.status)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
@@ -57,12 +58,13 @@ def _pattern(link: BadLink) -> str:
 
 def _places(links: list[BadLink], site: BuiltSite) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each link's URL with its file and line. A file is read once, and only as far as its last fault."""
+    locate = cache(site.locate)
     for page, held in groupby(sorted(links, key=lambda link: link.pages[0]), lambda link: link.pages[0]):
         if isinstance(name := site.place(page), str):
             file = relative(site.path(name), os.getcwd())
-            wanted = {(site.locate(link.url.partition("#")[0]), fragment_of(link.url)): link.url for link in held}
+            wanted = {(locate(link.url.partition("#")[0]), fragment_of(link.url)): link.url for link in held}
             for target, fragment, line in takewhile(lambda _: wanted, _targets(site.read(name, page))):  # noqa: B023
-                key = site.locate(target.partition("#")[0])
+                key = locate(target.partition("#")[0])
                 if url := wanted.pop((key, fragment), None) or wanted.pop((key, ""), None):
                     yield url, {"file": file, "line": line}
             yield from ((url, {"file": file}) for url in wanted.values())

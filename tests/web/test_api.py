@@ -307,3 +307,13 @@ def test_a_job_has_its_caveats_and_its_corpus_names_the_pages_that_it_lacks(tmp_
     with zipfile.ZipFile(tmp_path / "corpus.zip") as corpus:
         assert corpus.read("corpus/left-out.txt").decode().startswith(site.url("/a/ "))
     assert crawl(tmp_path / "corpus.zip", state=tmp_path / "frozen").paths == ["/", "/a"]
+
+
+def test_a_job_shows_its_audit_with_the_whole_of_each_list_and_gives_a_sitemap(tmp_path, crawl, threads):
+    with Site({"/": page("Home", "/photo"), "/photo": page("A picture") + "<img src=/a.png>"}) as site:
+        state = crawl(site.url(), delay=0).state
+    with checked_client(tmp_path / "jobs", states=[state]) as web:
+        at = f"/jobs/{web.get('/api/jobs').json['jobs'][0]['id']}"
+        running.wait_for(lambda: "no alt attribute" in web.get(f"{at}/findings").text)
+        running.wait_for(lambda: site.url("/photo") in web.get(f"{at}/list?name=audit&of=missing-alt").text)
+        assert f"<loc>{site.url('/photo')}</loc>" in web.get(f"/api{at}/files/sitemap.xml").text
