@@ -86,7 +86,7 @@ class LinkReader:
             elif tag == "link":
                 self._link(element)
             elif tag == "meta":
-                self._meta(element)
+                self._refresh(element)
             elif tag == "svg":
                 self._drawing(element)
             else:
@@ -96,6 +96,11 @@ class LinkReader:
     def read_script_redirects(self, tree: Tree) -> None:
         for written in script_redirects(tree.document):
             self._add(written, LinkKind.REFRESH)
+
+    def read_previews(self, tree: Tree) -> None:
+        for meta in tree.by_tag["meta"]:
+            if _PREVIEW.fullmatch(meta.attr("property") or attribute(meta, "name")):
+                self._add_source(meta.attr("content"), LinkKind.OTHER)
 
     def read_menus(self, tree: Tree, url: str) -> None:
         for written, label in islice(menu_choices(tree.document, url, tree.encoding), MAX_LINKS + 1):
@@ -148,10 +153,8 @@ class LinkReader:
             if not malformed and url.startswith(WEB_PREFIXES):
                 self.canonical = url
 
-    def _meta(self, element: Element) -> None:
-        if _PREVIEW.fullmatch(element.attr("property") or attribute(element, "name")):
-            self._add_source(element.attr("content"), LinkKind.OTHER)
-        elif attribute(element, "http-equiv").lower() == "refresh":
+    def _refresh(self, element: Element) -> None:
+        if attribute(element, "http-equiv").lower() == "refresh":
             self._add_source(refresh_target(content := attribute(element, "content")), LinkKind.REFRESH)
             if _AT_ONCE.match(content) and not element.matches("noscript *"):
                 self.markup.add("refresh")

@@ -35,6 +35,7 @@ class _Draft:
     routes: bool
     agent: str
     menus: bool = False
+    previews: bool = True
     page: Page = field(default_factory=Page)
     seconds: float = 0.0
     tree: Tree | None = None
@@ -52,10 +53,13 @@ def parse(response: Response, *, routes: bool = False, agent: str = AGENT, menus
 
 
 def parse_all(
-    responses: Sequence[Response], routes: bool = False, agent: str = AGENT, menus: bool = False
+    responses: Sequence[Response], routes: bool = False, agent: str = AGENT, menus: bool = False, previews: bool = True
 ) -> list[tuple[Page, float]]:
-    """Each page with the seconds that it took. All their trees are in memory at once."""
-    drafts = [_Draft(response, routes, agent, menus) for response in responses]
+    """Each page with the seconds that it took. All their trees are in memory at once.
+
+    `previews` such as og:image are links only for a site that can be checked, which a corpus cannot.
+    """
+    drafts = [_Draft(response, routes, agent, menus, previews) for response in responses]
     _take(_decode, drafts)
     built = [draft for draft in drafts if draft.tree]
     for step in (_read_head, _find_links, _read_text):
@@ -143,6 +147,8 @@ def _find_links(draft: _Draft) -> None:
         _note_cut(draft.page, f"its <base> of over {MAX_BASE:,} characters was ignored, so relative links may be wrong")
     draft.links = LinkReader(Resolver(base, tree.encoding), draft.routes)
     draft.links.read(tree)
+    if draft.previews:
+        draft.links.read_previews(tree)
     if draft.menus:
         draft.links.read_menus(tree, url)
 

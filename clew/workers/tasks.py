@@ -98,7 +98,8 @@ class Reader:
                 plain.append(outcomes[-1])
             else:
                 outcomes.append(_special(response, purpose, self.agent))
-        pages = parse_all([each.response for each in plain], agent=self.agent, menus=not self.archive)
+        is_site = not self.archive or isinstance(self.archive, BuiltSite)
+        pages = parse_all([each.response for each in plain], agent=self.agent, menus=not self.archive, previews=is_site)
         for outcome, (page, seconds) in zip(plain, pages, strict=True):
             outcome.page, outcome.parse_time = page, seconds
             if not self.archive:

@@ -181,3 +181,9 @@ def test_the_error_page_has_no_address_of_its_own_but_its_links_count(check, bui
     head = '<link rel=canonical href="/404/"><link rel=alternate hreflang=de href="/de/404/">'
     found = check(built({"index.html": article("home"), "404.html": head + article("lost", "/help")}))
     assert paths(found.faults) == ["/help"]
+
+
+def test_a_preview_image_is_checked_but_is_no_link_in_a_corpus(check, crawl, built, tmp_path):
+    assert paths(check(built({"index.html": "<meta property=og:image content=/card.png>"})).faults) == ["/card.png"]
+    clew.export_warc(tmp_path / "site.warc", tmp_path / "state")
+    assert crawl(tmp_path / "site.warc", state=tmp_path / "frozen").rows("links") == []
