@@ -1,30 +1,36 @@
 """`crawl`: the pages of one host in breadth-first order, with no state, no trap rules and no report."""
 
+import asyncio
 import logging
 import threading
-import time
+import weakref
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from typing import Final, Protocol, runtime_checkable
 from urllib.parse import urljoin, urlsplit
 
 from clew.downloader.cookies import Cookies
-from clew.downloader.http import STALE, fetch
-from clew.downloader.retries import backoff, may_pass
-from clew.downloader.robots import Permission, RobotsCache, as_robots_request, next_hop
-from clew.downloader.throttle import Throttle
+from clew.downloader.downloader import Downloader, Order
+from clew.downloader.http import fetch
 from clew.errors import ClewError
-from clew.models import Request, Response
+from clew.frontier.policy import Hooks, Policy
+from clew.models import Response, Verdict
 from clew.parsing import parse
 from clew.parsing.robots import product_token
-from clew.urls import WEB_PREFIXES, normalise, split
+from clew.settings import Settings
+from clew.store.database import in_memory
+from clew.store.tables import Host, Table
+from clew.system.threads import Threads
+from clew.urls import WEB_PREFIXES, normalise
 from clew.version import VERSION
 
 MAX_REDIRECTS: Final = 10
 
+_starting = threading.Lock()
 _log = logging.getLogger("clew")
 
 
@@ -96,15 +102,6 @@ def _hostname(url: str) -> str | None:
         return None
 
 
-@dataclass(slots=True)
-class _Host:
-    """One host's throttle, and the locks by which threads take turns at it."""
-
-    throttle: Throttle
-    turn: threading.Lock = field(default_factory=threading.Lock)  # held for the length of a paced request
-    robots: threading.Lock = field(default_factory=threading.Lock)  # held while its robots.txt is asked for
-
-
 class HttpFetcher:
     """An HtmlFetcher for the live web, safe to share between threads.
 
@@ -122,88 +119,62 @@ class HttpFetcher:
         ca_bundle: str | None = None,
         retries: int = 0,
     ) -> None:
-        self._delay, self._timeout, self._agent, self._ca_bundle = delay, timeout, user_agent, ca_bundle
-        self._retries = retries
-        self._lock = threading.Lock()
-        self._cookies = Cookies()
-        self._hosts: dict[str, _Host] = {}
-        self._robots = RobotsCache(user_agent)
+        settings = Settings(delay=(str(delay),), timeout=timeout, user_agent=user_agent, ca_bundle=ca_bundle)
+        settings = replace(settings, per_host=1 if delay else settings.concurrency)
+        store, threads = in_memory(), Threads()
+        weakref.finalize(self, threads.shutdown)
+        self._retries, self._agent = retries, product_token(user_agent)
+        self._downloader = Downloader(
+            settings,
+            store,
+            Table(store, Host),
+            Policy(settings, (), Hooks()),
+            Cookies(),
+            lambda request, _: threads.submit(fetch, request),
+        )
 
     def get_urls(self, url: str) -> list[str]:
         """The absolute links to pages from where `url` leads, after any redirects.
 
         Raises ClewError, saying why, when the page cannot or may not be fetched.
         """
-        response = self._follow(url)
+        response = asyncio.run_coroutine_threadsafe(self._follow(url), _loop()).result()
         if not response.ok:
             raise ClewError(f"{response.url} could not be fetched: {_why(response)}.")
         if response.body is None:
             return []
-        page = parse(response, agent=product_token(self._agent))
+        page = parse(response, agent=self._agent)
         if cut := page.metadata.get("cut"):
             _log.warning("%s passed a limit: %s", response.url, cut)
         return [] if page.nofollow else list(dict.fromkeys(page.leads_to()))
 
-    def _follow(self, url: str) -> Response:
+    async def _follow(self, url: str) -> Response:
         target = normalise(url)
         for _ in range(MAX_REDIRECTS + 1):
             if target is None or not target.startswith(WEB_PREFIXES):
                 raise ClewError(f"{target or url} is not an http or https URL.")
-            self._check_robots(target)
-            response = self._fetch(target, is_page=True)
+            response = await self._downloader.get(
+                Order(self._downloader.request(target), self._retries, is_queued=True)
+            )
+            if isinstance(response, Verdict):
+                raise ClewError(f"robots.txt forbids {target}.")
             if response.location is None:
                 return response
             target = response.location
         raise ClewError(f"{url} redirects more than {MAX_REDIRECTS} times.")
 
-    def _check_robots(self, url: str) -> None:
-        address = split(url)
-        host = self._host(url)
-        with host.robots:
-            permission = self._robots.get(address.origin) or self._ask_robots(address.origin)
-        if permission.failure:
-            raise ClewError(f"{url} was not fetched, since its rules are unavailable: {permission.failure.reason}.")
-        host.throttle.crawl_delay = permission.robots.delay or 0.0
-        if not permission.robots.allows(url):
-            raise ClewError(f"robots.txt forbids {url}.")
 
-    def _ask_robots(self, origin: str) -> Permission:
-        url: str | None = f"{origin}/robots.txt"
-        hops = 0
-        while url:
-            response = self._fetch(url, is_page=False)
-            url, hops = next_hop(response, hops), hops + 1
-        with self._lock:
-            return self._robots.put(origin, response)
+def _loop() -> asyncio.AbstractEventLoop:
+    """The event loop of all fetchers, which runs on a thread of its own."""
+    with _starting:
+        return _started_loop()
 
-    def _fetch(self, url: str, *, is_page: bool) -> Response:
-        response = self._send(url, is_page)
-        if response.failure is STALE:
-            response = self._send(url, is_page)
-        for tries in range(1, self._retries + 1):
-            if not may_pass(response):
-                break
-            time.sleep(backoff(tries))
-            response = self._send(url, is_page)
-        return response
 
-    def _host(self, url: str) -> _Host:
-        return self._hosts.setdefault(split(url).host, _Host(Throttle(self._delay)))
-
-    def _send(self, url: str, is_page: bool) -> Response:
-        host = self._host(url)
-        with host.turn if host.throttle.gap else nullcontext():
-            time.sleep(max(0.0, host.throttle.due - time.monotonic()))
-            with self._lock:
-                host.throttle.sent(time.monotonic())
-                cookie = self._cookies.header(url)
-            headers = (("User-Agent", self._agent), *([("Cookie", cookie)] if cookie else []))
-            request = Request(url, headers, timeout=self._timeout, ca_bundle=self._ca_bundle)
-            response = fetch(request if is_page else as_robots_request(request))
-            with self._lock:
-                host.throttle.answered(response, time.monotonic(), typical=is_page)
-                self._cookies.keep(response)
-        return response
+@cache
+def _started_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="clew-fetcher", daemon=True).start()
+    return loop
 
 
 def _why(response: Response) -> str:

@@ -3,6 +3,7 @@
 All of them cross process boundaries, so they hold plain data only.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum, StrEnum
 from operator import attrgetter
@@ -36,7 +37,9 @@ class Kind(StrEnum):
     """What a page holds: the first of these that fits."""
 
     OTHER = "other"
+    TRAP = "trap"  # it has nothing new, and one of its families has run out of credit
     DUPLICATE = "duplicate"
+    STUB = "stub"  # it only offers a form, or only redirects
     DATA = "data"
     PROSE = "prose"
 
@@ -69,6 +72,8 @@ NOFOLLOW: Final = 0x80  # the link is marked rel=nofollow
 LISTED: Final = 0x100  # a sitemap lists it
 DOUBTED: Final = 0x200  # a rule would refuse it, but cannot be sure, so it is fetched on trial
 GUESSED: Final = 0x400  # nothing names this sitemap
+FROM_GOOD_PAGE: Final = 0x800  # the page that first linked to it had new content
+FROM_INDEX: Final = 0x1000  # that page had only new links
 
 Link: TypeAlias = tuple[str, int, int]
 """An absolute URL, its LinkKind ORed with the flags above, and how often the page holds it.
@@ -116,7 +121,7 @@ class Failure:
     """Why there is no answer, or no usable one.
 
     `cause` is a stable name: dns, connect, tls, proxy, timeout, protocol, too-large, bad-record,
-    bad-redirect, too-many-redirects, robots-unavailable, private-address, render or crash.
+    bad-redirect, too-many-redirects, robots-unavailable, wait, private-address, render or crash.
     """
 
     cause: str
@@ -175,8 +180,8 @@ class Rendered:
 
 AGENT: Final = "clew"  # the product token of the default User-Agent
 REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})  # statuses
-PASSING_STATUSES: Final = frozenset({408, 429, *range(500, 600)} - {501, 505})  # errors that another try may not meet
-PASSING_CAUSES: Final = ("dns", "connect", "proxy", "timeout", "protocol")  # of such a Failure
+TEMPORARY_STATUSES: Final = frozenset({408, 429, *range(500, 600)} - {501, 505})  # errors that another try may not meet
+TEMPORARY_CAUSES: Final = ("dns", "connect", "proxy", "timeout", "protocol")  # of such a Failure
 MAX_CODINGS: Final = 3  # of one body, live or stored
 
 
@@ -200,6 +205,8 @@ class Response:
     rendered: Rendered | None = None  # set when `body` is what a browser made of the page
     partial: bool = False  # the source holds only the start of `body`
     private: bool = False  # it is known to have come from an address that is not public
+    reused: bool = False  # it is the previous crawl's, and no request was made
+    revalidated: bool = False  # it is the previous crawl's, and a 304 has confirmed it
 
     def header(self, name: str) -> str | None:
         """The last value of a header, named in lower case."""
@@ -266,14 +273,42 @@ class Page:
 @_sent_often
 @dataclass(slots=True)
 class Fingerprint:
-    """A page's text in the forms that traps and duplicates are told by. Private, and never stored."""
+    """A page as hashes, by which traps and duplicates are told. The bytes are arrays of 32-bit hashes."""
 
     digest: int  # of the whole text
-    bands: tuple[int, ...]  # pages that share one of these may be near twins
-    phrases: bytes  # uint32 hashes of the four-word phrases outside links
-    heading: int  # of the title and the first h1
-    apology: bool  # it says that the page was not found
-    asks_for_password: bool
+    title: int  # with the first heading
+    bands: tuple[int, ...]  # pages that share one of these may be near duplicates
+    lines: bytes
+    phrases: bytes
+    phrase_lines: bytes  # for each phrase, the number of its line, in 16 bits
+    pictures: bytes
+    link_texts: bytes  # without their digits
+    has_password_field: bool
+    has_text_area: bool
+
+
+class Worth(StrEnum):
+    """What a page is worth to its families."""
+
+    NEW = "new"  # it has new text or a new picture
+    CONTINUATION = "continuation"  # it adds a little to the page that links to it, as page 2 of a thread does
+    INDEX = "index"  # it has links with new text, as a listing does
+    THIN = "thin"  # it has little new text, but no other page is the same
+    EMPTY = "empty"  # it has nothing of its own, as a day without events has
+    REPEAT = "repeat"  # it is a copy or another view of an earlier page
+
+
+class Evidence(NamedTuple):
+    """What the trap judge found on a page."""
+
+    worth: Worth | None = None
+    families: Sequence[str] = ()
+    new_phrases: int = 0
+    own_phrases: int = 0  # those outside its families' templates, new or not
+    is_noindex: bool = False  # by a robots tag, a canonical link to another URL, or rel=nofollow on the link to it
+    has_form: bool = False  # with a password field or a text area
+    is_stub: bool = False
+    original: int | None = None  # the page that it duplicates
 
 
 @_sent_often
@@ -300,36 +335,6 @@ class Scouted:
 
     links: dict[str, LinkDecision]  # by spelling where that differs, and otherwise by URL
     embeds: dict[str, LinkDecision]
-
-
-class Role(IntEnum):
-    """What a URL's shape suggests that it is, which sets what its page must have to count as one of its own."""
-
-    PAGE = 0
-    PAGINATION = 1
-    CALENDAR = 2
-    VIEW = 3  # it may be another look at known pages: a filter or a search
-    NAMED_VIEW = 4  # it says that it is one: a revision, a diff or a sort order
-
-
-class Server(StrEnum):
-    """How a server answers for an address of a family's shape that nobody linked."""
-
-    UNKNOWN = ""
-    REAL = "real"  # it has no such page, so real records stand behind the family
-    INVENTS = "invents"
-
-
-@dataclass(slots=True)
-class Kin:
-    """The families that a URL belongs to, by name."""
-
-    role: Role
-    families: list[str]  # by its shape, the narrowest first
-    base: int | None = None  # the known page that it adds parameters or a suffix to
-    tokens: list[str] = field(default_factory=list)  # it repeats an earlier URL but for these parts
-    has_token: bool = False  # one of which surely is a token
-    domain: str | None = None  # the family of new hosts, while its own has given no text
 
 
 class Root(IntEnum):
@@ -359,7 +364,6 @@ class Discovery(NamedTuple):
     wanted: int = int(Purpose.PAGE)
     hops: int = 0
     marks: int = 0
-    trail: int = 0
 
 
 @dataclass(slots=True)
@@ -377,9 +381,7 @@ class Entry:
     purpose: int
     hops: int  # redirects followed to get here
     marks: int
-    trail: int  # pages in a row with nothing of their own that lead here. 0 when a good page links to it
-    probe: int  # 1 when it is let through to test a closed family
-    kin: Kin | None = None  # set when it is judged
+    sample: int  # 1 when it is let through although its family has no credit
 
 
 @_sent_often
@@ -396,7 +398,6 @@ class Outcome:
     parse_time: float | None = None
     found: tuple[list[str], list[str]] | None = None  # the pages and sitemaps that a sitemap lists
     with_cookies: bool = False  # a redirect's target would now be sent cookies
-    reused: bool = False  # copied from the previous crawl
     look: Look | None = None  # of a live page that shows any sign of being an app
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
     facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them

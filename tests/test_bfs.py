@@ -107,7 +107,7 @@ def test_a_page_that_cannot_be_had_raises_with_the_reason(path, message):
 
 
 def test_nothing_is_fetched_while_robots_txt_is_unavailable():
-    with Site({"/robots.txt": Reply("", 500)}) as site, pytest.raises(ClewError, match="unavailable"):
+    with Site({"/robots.txt": Reply("", 500)}) as site, pytest.raises(ClewError, match="answered 500"):
         HttpFetcher(delay=0).get_urls(site.url())
     assert site.paths == ["/robots.txt"]
 

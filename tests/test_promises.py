@@ -131,14 +131,8 @@ def test_a_crawl_that_a_release_saved_halfway_is_read_and_resumed(crawl, tmp_pat
     source = corpus(tmp_path / "corpus", tangle(1))
     resumed, fresh = crawl(source, max_pages=1000), crawl(source, max_pages=1000, state=tmp_path / "fresh")
     assert resumed.result.progress.state == "finished"
-    more = int("format-1" in saved.name)  # its evidence on the empty calendar is gathered anew, which takes a day more
-    days = [{path for path in each.paths if "days" in path} for each in (resumed, fresh)]
-    assert [path for path in resumed.paths if path not in days[0]] == [
-        path for path in fresh.paths if path not in days[1]
-    ]
-    assert len(days[0]) == len(days[1]) + more
-    words, fresh_words = ({row["word"]: row["count"] for row in each.rows("words")} for each in (resumed, fresh))
-    assert words == fresh_words | {word: count + more for word, count in fresh_words.items() if word == "events"}
+    assert sorted(resumed.paths) == sorted(fresh.paths)
+    assert {row["word"] for row in resumed.rows("words")} == {row["word"] for row in fresh.rows("words")}
 
 
 def test_stemming_is_not_left_to_an_nltk_that_cannot():

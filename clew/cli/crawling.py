@@ -93,6 +93,7 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     hosts = len(found.subdomains)
     say()
     say(f"  Unique pages    {found.unique_pages:,} on {hosts:,} host{'' if hosts == 1 else 's'}")
+    _in_traps(found.pages_in_traps)
     for label, best, unit in (
         ("Most out links", found.most_out_links, "links"),
         ("Longest page", found.longest_page, "words"),
@@ -104,8 +105,8 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
             say(f"  {label:<16}{', '.join(top.word for top in counts[:8])}")
     links, settings = result._links, result._settings
     hint = " (--check-links asks for more)" if links.unchecked and settings.live and not settings.check_links else ""
-    if result._may_pass:
-        say(f"  May work later  {result._may_pass:,} with a server error or no answer (--retry-failed tries again)")
+    if failures := result._temporary_failures:
+        say(f"  May work later  {failures:,} with a server error or no answer (--retry-failed tries again)")
     say(f"  Broken links    {links.broken:,} {links.coverage}{hint}")
     _counts(progress, found.traps)
     for gap in found.gaps:
@@ -131,6 +132,11 @@ def _was_restarted(state: str) -> bool:
     return StateFolder(state).previous.database.exists()
 
 
+def _in_traps(count: int) -> None:
+    if count:
+        say(f"  Inside traps    {count:,} of those, which add no words")
+
+
 def _counts(progress: Progress, traps: Sequence["TrapGroup"] = ()) -> None:
     say(f"  Traps skipped   {progress.traps:,}")
     for group in [group for group in traps if group.keep][:NAMED_FAMILIES]:
@@ -147,10 +153,11 @@ def _counts(progress: Progress, traps: Sequence["TrapGroup"] = ()) -> None:
 def status(state: str) -> None:
     """Say whether a crawl is running, paused, killed or finished, and how far it has come."""
     progress = api.status(state)
-    with api.opened(state, {}) as (_, settings):
+    with api.opened(state, {}) as (store, settings):
         say(f"{progress.state.capitalize()}: {settings.source}")
-    say()
-    say(f"  Unique pages    {progress.pages:,}")
+        say()
+        say(f"  Unique pages    {progress.pages:,}")
+        _in_traps(store.meta.trapped)
     _counts(progress)
     if progress.waiting:
         say(f"  Waiting         {progress.waiting}")

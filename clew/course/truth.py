@@ -18,6 +18,7 @@ from clew.store.keys import Keys
 from clew.store.pages import pages_of_their_own, text
 from clew.store.progress import State
 from clew.system.textfiles import read_text
+from clew.traps.families import title
 from clew.urls import normalise, split
 
 
@@ -91,8 +92,8 @@ def _from_crawl(corpus: Path, cache: Cache, state: str) -> Iterator[Truth]:
                 return str(skipped[url])
             if verdict := rules.verdict(split(url)):
                 return verdict.rule if verdict.trap and not verdict.doubt else None
-            family = closed_family(store, settings, url, lambda other: keys.find(archive.identity(other)))
-            return family.title if family else None
+            family = closed_family(store, settings, url)
+            return title(family.name) if family else None
 
         yield Truth(
             "Clew's own crawl",

@@ -60,5 +60,10 @@ def revalidated(earlier: Response, answer: Response) -> Response:
         *(pair for pair in answer.headers if pair[0] in updated),
     )
     return replace(
-        earlier, headers=headers, fetched_at=answer.fetched_at, load_time=answer.load_time, private=answer.private
+        earlier,
+        revalidated=True,
+        headers=headers,
+        fetched_at=answer.fetched_at,
+        load_time=answer.load_time,
+        private=answer.private,
     )

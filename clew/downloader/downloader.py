@@ -1,352 +1,239 @@
-"""Getting each task its final answer, politely.
+"""Getting a request its final answer, politely.
 
-Invariant: every request, a retry, a health check or a hop of a redirect alike, leaves through `_serve`, and so keeps
-to its host's throttle and limit.
+Invariant: every request, a retry, a health check or a hop of a redirect alike, leaves through `_send`, and so keeps to
+its host's pace and limit.
 """
 
-import heapq
-import itertools
-import math
+import asyncio
+import logging
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
-from functools import partial
-from typing import Protocol
+from dataclasses import dataclass, replace
 
-from clew.downloader import waiting
-from clew.downloader.cache import HttpCache, revalidated
-from clew.downloader.cookies import saved_jar
+from clew.downloader.cache import HttpCache, conditions, revalidated
+from clew.downloader.cookies import Cookies
+from clew.downloader.hosts import Hosts, HostState
 from clew.downloader.http import STALE
-from clew.downloader.outages import Held, Outages
-from clew.downloader.retries import backoff, may_pass, retries_for
-from clew.downloader.robots import RobotsCache, next_hop
-from clew.downloader.slots import HostSlot, HostSlots
-from clew.downloader.tasks import Internal, Task, request_for, trusted_origins
-from clew.models import ROBOTS, Failure, Purpose, Request, Response, Verdict
+from clew.downloader.outages import Bounds, Outages
+from clew.downloader.redaction import secrets_of
+from clew.downloader.retries import backoff, is_temporary
+from clew.downloader.robots import MAX_REDIRECTS, Permission, RobotsCache
+from clew.models import ROBOTS, Failure, Request, Response, Verdict
+from clew.parsing.robots import MAX_BYTES
 from clew.settings import Settings
-from clew.store import fetching
 from clew.store.database import Store
 from clew.store.tables import Host, Table
 from clew.urls import WEB_PREFIXES, Address, resolve, split
 
-STEPS = 256  # tasks that one slot may finish without a request before the others get a turn
+log = logging.getLogger("clew")
+
+NOTICEABLE = 3.0  # seconds with no usable answer, after which a crawl's status says why
+LONG_WAIT = 60.0  # seconds. A crawl warns of a longer wait for its own site, and makes none for another
+ROBOTS_RETRIES = 4  # at the least, for a robots.txt in scope that answers 5xx: a whole site waits on it
+MAX_OUTAGES = 3  # a page that is being fetched each time that its host goes down is taken for the cause
 LOST = Failure("protocol", "the worker that was fetching it was lost")
 
 
-class Client(Protocol):
-    """The crawl that a Downloader works for."""
+@dataclass(slots=True)
+class Order:
+    """A request, and how it is to be made."""
 
-    def next_task(self, slot: HostSlot) -> bool:
-        """Put a task at the head of `slot.tasks` if there is one, and say whether it may go now."""
-
-    def answered(self, task: Task, answer: Response | Verdict) -> None:
-        """Take a task's final answer."""
-
-    def found_sitemap(self, url: str) -> None:
-        """Take note of a sitemap that the robots.txt of a site in scope names."""
-
-    def is_in_scope(self, address: Address) -> bool: ...
-
-    def is_denied(self, address: Address) -> bool:
-        """Whether the user has ruled a URL out, so that not even an internal request may go there."""
-
-    def wake(self) -> None:
-        """Called from any thread when `receive` has something new."""
+    request: Request
+    retries: int = 0
+    is_queued: bool = False  # it is for a URL of the frontier, so it waits for a host that is down
+    is_page: bool = False
+    uses_cache: bool = False
+    uses_cookies: bool = True
+    is_optional: bool = False  # it fails if its host asks for a long wait
+    is_withdrawn: bool = False  # if this is set before it has been sent, `get` is cancelled
 
 
 class Downloader:
-    """Takes tasks through robots.txt, the HTTP cache, the throttle and retries. No method waits for the network.
-
-    `fetch` starts a request, and is told whether its host has a delay.
-    """
+    """Use it on one event loop. `fetch` starts a request elsewhere, and is told whether its host has a delay."""
 
     def __init__(
         self,
         settings: Settings,
         store: Store,
-        hosts: Table[Host],
-        client: Client,
+        saved_hosts: Table[Host],
+        bounds: Bounds,
+        cookies: Cookies,
         fetch: Callable[[Request, bool], Future[Response]],
+        cache: HttpCache | None = None,
+        found_sitemap: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self.cookies = saved_jar(store, settings.headers)
-        self.trusted = trusted_origins(settings)
+        self.cookies = cookies
+        self.hosts = Hosts(settings, saved_hosts, resumed=store.meta.runs > 1 or bool(cache))
+        self.outages = Outages(store, saved_hosts, self.hosts, bounds)
         self.active = 0  # requests in flight
-        self._settings, self._store, self._hosts, self._client, self._fetch = settings, store, hosts, client, fetch
-        self._slots = HostSlots(settings, hosts, store.meta.runs > 1 or store.folder.previous.database.exists())
+        self.is_stopped = False  # no further request leaves
+        self._settings, self._saved_hosts, self._bounds = settings, saved_hosts, bounds
+        self._fetch, self._cache, self._found_sitemap = fetch, cache, found_sitemap
         self._robots = RobotsCache(settings.user_agent, store)
-        self._cache = HttpCache(store.folder.previous, settings.max_age)
-        self._outages = Outages(store, hosts, client.is_denied)
-        self._asking: set[str] = set()  # origins whose robots.txt is on its way
-        self._last_tries: set[int] = set()  # URLs that are having theirs
-        self._later: list[tuple[float, int, Task]] = []
-        self._ties = itertools.count()
-        self._last_sent = self._last_answered = time.monotonic()  # the latter leaves out failures that may pass
-        self._leaving: deque[tuple[Task, bool]] = deque()
-        self._arrived: deque[tuple[Task, Future[Response], float, float]] = deque()
+        self._slots = asyncio.Semaphore(settings.concurrency)
+        self._last_answered = time.monotonic()  # with anything but a temporary failure
+        # Where the user's --header values go. A seed typed without a scheme is http, and its https twin is trusted too.
+        seeds = [*map(split, settings.seed)]
+        self.trusted = {seed.origin for seed in seeds} | {f"https://{seed.host}" for seed in seeds if not seed.port}
 
-    @property
-    def next_event(self) -> float:
-        """When `dispatch` will next have something to do, on the monotonic clock, unless an answer comes first."""
-        turn = self._slots.next_turn if self.active < self._settings.concurrency else math.inf
-        return min(turn, self._later[0][0]) if self._later else turn
+    def request(self, url: str, body: str = "text") -> Request:
+        """A GET with the user's settings. `body` says which bodies to download, as in Request."""
+        settings, headers, secrets = self._settings, {"user-agent": ("User-Agent", self._settings.user_agent)}, None
+        if settings.header and split(url).origin in self.trusted:
+            headers |= {name.lower(): (name, value) for name, value in settings.headers}
+            secrets = secrets_of(settings.headers, settings.seed)
+        sent, bundle = tuple(headers.values()), settings.ca_bundle
+        return Request(url, sent, body, settings.timeout, settings.max_bytes, ca_bundle=bundle, secrets=secrets)
 
-    @property
-    def is_full(self) -> bool:
-        """Whether it serves as many hosts as it can."""
-        return self._slots.full
+    async def get(self, order: Order) -> Response | Verdict:
+        """The answer to one hop, or the verdict that robots.txt forbids it."""
+        address = split(order.request.url)
+        with self.hosts.using(address.host) as host:
+            if not self._settings.ignore_robots:
+                permission = self._robots.get(address.origin) or await self._read_robots(host, address, order)
+                if permission.failure:
+                    return Response(address.url, failure=permission.failure)
+                host.throttle.crawl_delay = permission.robots.delay or 0.0
+                if not permission.robots.allows(address.document):
+                    return ROBOTS
+            earlier = self._cache.response(address.url) if self._cache and order.uses_cache else None
+            if not (self._cache and earlier):
+                return await self._with_retries(host, order)
+            if self._cache.is_young(earlier):
+                return replace(earlier, reused=True)
+            order.request = replace(order.request, headers=(*order.request.headers, *conditions(earlier)))
+            response = await self._with_retries(host, order)
+            return revalidated(earlier, response) if response.status == 304 else response
 
-    def has_delay(self, host: str) -> bool:
-        return bool(self._slots[host].throttle.gap)
-
-    def offer(self, host: str) -> None:
-        """Have the client asked for a host's next task."""
-        self._slots.book(self._slots[host])
-
-    def add(self, task: Task, first: bool = False) -> None:
-        slot = self._slots[task.address.host]
-        queue = slot.internal if task.internal else slot.subrequests if task.request else slot.tasks
-        if not first:
-            queue.append(task)
-        elif task.judged or task.internal:
-            queue.appendleft(task)
-        else:  # it may have to wait for room that the judged ones hold, so it must not stand in their way
-            if task in queue:
-                queue.remove(task)
-            queue.insert(sum(1 for _ in itertools.takewhile(lambda other: other.judged, queue)), task)
-        self._slots.book(slot)
-
-    def dispatch(self) -> None:
-        """Send the requests whose time has come."""
-        now = time.monotonic()
-        while self._later and self._later[0][0] <= now:
-            self.add(heapq.heappop(self._later)[2], first=True)
-        while self.active < self._settings.concurrency and (slot := self._slots.due(now)):
-            self._serve(slot)
-        self._send()
-
-    def receive(self) -> None:
-        """Deal with the answers that have come."""
-        while self._arrived:
-            task, future, sent, ended = self._arrived.popleft()
-            try:
-                response = future.result()
-            except BrokenExecutor:
-                response = Response(task.address.url, failure=LOST)
-            slot = self._slots[task.address.host]
-            self.active -= 1
-            slot.active -= 1
-            if not may_pass(response):
-                self._last_answered = ended
-            if not (task.request or task.anonymous):  # the browser decides which of a page's own to keep
-                self.cookies.keep(response)
-            self._adjust_throttle(slot, response, ended, typical=task.entry is not None)
-            self._consider(task, response, sent, ended)
-
-    def last_tries(self, has_room: Callable[[str, int], bool]) -> list[int]:
-        """The ids of the URLs to queue again now that all else is done. Each gets this once in a whole crawl.
-
-        `has_room` is asked about each one's host and purpose.
-        """
-        self._robots.forget_failures()
-        due = fetching.due_a_last_try(self._store) if self._settings.retries else []
-        ids = [id for id, host, purpose in due if has_room(host, purpose)]
-        fetching.spend_last_tries(self._store, ids)
-        self._last_tries = set(ids)
-        return ids
-
-    def check_progress(self) -> None:
-        """Raise Stalled if nothing is under way but health checks of hosts that have been gone too long."""
-        if (
-            self._outages.hopeless()
-            and self._slots.next_turn == math.inf
-            and not self.active
-            and all(task.internal is Internal.HEALTH_CHECK for *_, task in self._later)
-        ):
-            raise self._outages.stalled()
-
-    def waiting_for(self) -> str | None:
+    def holdup(self) -> str | None:
         """Why no usable answer is coming. None unless the gap is long enough to be noticed."""
         now = time.monotonic()
-        until = now if self.active or self.next_event == math.inf else self.next_event
-        if until - self._last_answered < waiting.NOTICEABLE:
+        host = min(self.hosts.busy(), key=lambda each: (not each.active, each.throttle.due), default=None)
+        if not host or (now if host.active else max(now, host.throttle.due)) - self._last_answered < NOTICEABLE:
             return None
-        if outage := waiting.for_outage(self._outages):
-            return outage
-        if self.active:
-            return waiting.for_answer(self._slots) if now - self._last_sent >= waiting.NOTICEABLE else None
-        if self._later and self._later[0][0] <= self._slots.next_turn:
-            return waiting.for_retry(self._later[0][2].address.host)
-        return waiting.for_turn(slot) if (slot := self._slots.next_up) and slot.throttle.due > now else None
+        return self.outages.holdup() or host.holdup()
 
-    def close(self) -> None:
-        self._cache.close()
+    def forget_robots_failures(self) -> None:
+        self._robots.forget_failures()
 
-    # The way out.
+    async def _read_robots(self, host: HostState, address: Address, first: Order) -> Permission:
+        async with host.robots_lock:
+            if permission := self._robots.get(address.origin):  # another request has read it meanwhile
+                return permission
+            in_scope = self._bounds.scope.match(address)
+            earlier = self._cache.robots(address.origin) if self._cache else None
+            response = earlier or await self._follow_robots(f"{address.origin}/robots.txt", first, in_scope)
+            permission = self._robots.put(address.origin, response)
+        for written in permission.robots.sitemaps if in_scope else ():
+            if (url := resolve(response.url, written)) and url.startswith(WEB_PREFIXES):
+                self._found_sitemap(url)
+        return permission
 
-    def _serve(self, slot: HostSlot) -> None:
-        """Finish or send a slot's tasks until one must wait. Whatever it waits for will book the slot again."""
-        for _ in range(STEPS):
-            if slot.active >= slot.throttle.most_at_once(self._settings.per_host):
-                return
-            if self.active >= self._settings.concurrency:
+    async def _follow_robots(self, url: str, first: Order, in_scope: bool) -> Response:
+        """Redirects that go on too long, or lead off the web, count as no file."""
+        for _ in range(MAX_REDIRECTS + 1):
+            request = self.request(url, "any")
+            request = replace(request, max_bytes=MAX_BYTES, truncate=True, public_only=first.request.public_only)
+            order = Order(request, first.retries, first.is_queued, is_optional=first.is_optional)
+            with self.hosts.using(split(url).host) as host:
+                response = await self._with_retries(host, order, ROBOTS_RETRIES if in_scope and order.retries else 0)
+            url = response.location or ""
+            if not url.startswith(WEB_PREFIXES) or self._bounds.deny.match(split(url)):
                 break
-            if not slot.internal:
-                if slot.host in self._outages.open or not (slot.subrequests or self._client.next_task(slot)):
-                    self._slots.retire(slot)
-                    return
-                task = (queue := slot.subrequests or slot.tasks)[0]
-                if not (task.done or task.allowed or self._clear(slot, task)):
-                    return
-                if not task.allowed:
-                    queue.popleft()
-                    continue
-            now = time.monotonic()
-            if slot.throttle.due > now:
-                self._slots.book(slot, slot.throttle.due)
-                return
-            task = (slot.internal or slot.subrequests or slot.tasks).popleft()
-            task.tries += 1
-            slot.active += 1
-            self.active += 1
-            slot.throttle.sent(now)
-            self._last_sent = now
-            self._leaving.append((task, bool(slot.throttle.gap)))
-            if slot.throttle.gap:  # which is counted from now
-                self._send()
-        self._slots.book(slot)
+        return response
 
-    def _clear(self, slot: HostSlot, task: Task) -> bool:
-        """Allow a task, or answer it without a request. False while it waits for robots.txt."""
-        address = task.address
-        if not self._settings.ignore_robots:
-            permission = self._robots.get(origin := address.origin)
-            if permission is None:
-                if origin not in self._asking:
-                    self._ask_robots(task)
-                return False
-            if permission.failure:
-                self._answer(task, Response(address.url, failure=permission.failure))
-                return True
-            slot.throttle.crawl_delay = permission.robots.delay or 0.0
-            if not permission.robots.allows(address.document):
-                self._answer(task, ROBOTS)
-                return True
-        if task.entry and task.purpose in (Purpose.PAGE, Purpose.ASSET):
-            task.earlier = self._cache.response(address.url)
-        if task.earlier and self._cache.is_young(task.earlier):
-            task.reused = True
-            self._answer(task, task.earlier)
-        else:
-            task.allowed = True
-        return True
-
-    def _ask_robots(self, first: Task) -> None:
-        self._asking.add(origin := first.address.origin)
-        task = Task(split(f"{origin}/robots.txt"), internal=Internal.ROBOTS, waiting=first)
-        if earlier := self._cache.robots(origin):
-            self._conclude(task, earlier)
-        else:
-            self.add(task)
-
-    def _send(self) -> None:
-        """Start the cleared requests together: a woken thread takes the interpreter from the loop at every chance."""
-        while self._leaving:
-            task, paced = self._leaving.popleft()
-            request = task.request or request_for(task, self._settings, self.trusted, self.cookies)
-            arrive = partial(self._arrive, task, time.monotonic())
-            self._fetch(request, paced).add_done_callback(arrive)
-
-    # The way back.
-
-    def _arrive(self, task: Task, sent: float, future: Future[Response]) -> None:
-        self._arrived.append((task, future, sent, time.monotonic()))
-        self._client.wake()
-
-    def _adjust_throttle(self, slot: HostSlot, response: Response, ended: float, typical: bool) -> None:
-        asked_before = slot.throttle.not_before
-        slot.throttle.answered(response, ended, typical)
-        if slot.throttle.not_before > asked_before:  # a Retry-After, which outlasts the run
-            self._hosts.edit(slot.host).not_before = time.time() + slot.throttle.not_before - time.monotonic()
-        self._slots.book(slot)
-
-    def _consider(self, task: Task, response: Response, sent: float, ended: float) -> None:
-        """Suspect an outage, try again, or take an answer as final."""
-        if response.failure in (STALE, LOST) and not task.resent:
-            task.tries, task.resent = task.tries - 1, True
-            return self.add(task, first=True)
-        self._outages.heard(task, response, sent, self._is_in_scope(task))
-        if task.internal is Internal.HEALTH_CHECK:
-            return self._checked(task.address, response, sent)
-        next_is_last = may_pass(response) and task.tries >= self._retries(task, response)
-        if next_is_last and not self._settings.fetch and (check := self._outages.check_for(task, response, sent)):
-            return self._hold(Held(task, response, ended), check)
-        return self._retry_or_conclude(task, response)
-
-    def _is_in_scope(self, task: Task) -> bool:
-        return self._client.is_in_scope((task.waiting or task).address)
-
-    def _retries(self, task: Task, response: Response) -> int:
-        if task.entry and task.entry.id in self._last_tries:
-            return 0
-        return retries_for(task, response, self._settings.retries, self._is_in_scope(task))
-
-    def _retry_or_conclude(self, task: Task, response: Response) -> None:
-        if may_pass(response) and task.tries <= self._retries(task, response):
-            self._after(backoff(task.tries), task)
-        else:
-            self._conclude(task, response)
-
-    def _hold(self, held: Held, check: Address) -> None:
-        if self._outages.hold(held, check):
-            self.add(Task(check, internal=Internal.HEALTH_CHECK))
-
-    def _checked(self, check: Address, response: Response, sent: float) -> None:
-        if self._outages.is_away(check.host, response):
-            seconds, next_check = self._outages.still_away(check)
-            return self._after(seconds, Task(next_check, internal=Internal.HEALTH_CHECK))
-        outage = self._outages.end(check)
-        for held in reversed(outage.held):
-            task = held.task
-            if outage.failed_checks:
-                task.tries, task.resent, task.outages = 0, False, task.outages + 1
-                self.add(task, first=True)
-            elif held.ended > sent:  # the host may have gone since the check left
-                self._hold(held, check)
+    async def _with_retries(self, host: HostState, order: Order, least_retries: int = 0) -> Response:
+        """`least_retries` applies when the server answers, if only with an error."""
+        tries = outages = 0
+        while True:
+            if order.is_queued and host.health_lock.locked():
+                async with host.health_lock:
+                    pass
+            if order.is_optional and (wait := host.throttle.due - time.monotonic()) > LONG_WAIT:
+                reason = f"its host asks crawlers to wait {wait:.0f} s, which is too long for a link to another site"
+                return Response(order.request.url, failure=Failure("wait", reason))
+            sent = time.monotonic()
+            response = await self._send(host, order)
+            tries += 1
+            retries = max(order.retries, least_retries * bool(response.status))
+            may_wait = order.is_queued and outages < MAX_OUTAGES and not self._settings.fetch
+            if may_wait and await self._was_down(host, response, sent, is_last_chance=tries == max(retries, 1)):
+                tries, outages = 0, outages + 1
+            elif is_temporary(response) and tries <= retries:
+                await asyncio.sleep(backoff(tries))
             else:
-                task.host_is_up = True
-                self._retry_or_conclude(task, held.response)
-        return None
+                return response
 
-    def _after(self, seconds: float, task: Task) -> None:
-        heapq.heappush(self._later, (time.monotonic() + seconds, next(self._ties), task))
+    async def _was_down(self, host: HostState, response: Response, sent: float, is_last_chance: bool) -> bool:
+        """Whether a failure came from an outage of the host or the network. If so, this waits for its end."""
 
-    def _conclude(self, task: Task, response: Response) -> None:
-        if task.waiting:
-            self._take_robots(task, task.waiting.address, response)
-            return
-        if check := self._outages.doubt(task, response):
-            self.add(Task(check, internal=Internal.HEALTH_CHECK))
-        if task.earlier and response.status == 304:
-            task.revalidated = True
-            response = revalidated(task.earlier, response)
-        self._answer(task, response)
+        async def is_down(url: str) -> bool:
+            answer = await self._send(self.hosts[split(url).host], Order(self.request(url, "none")))
+            return is_temporary(answer) or _error(answer) == _error(response)
 
-    def _answer(self, task: Task, answer: Response | Verdict) -> None:
-        if task.reply:
-            task.reply(answer)
-        else:
-            self._client.answered(task, answer)
+        if is_temporary(response):
+            url = self.outages.check_url(host.name, response, sent) if is_last_chance else None
+            return bool(url and await self.outages.wait(host, url, is_down))
+        host.errors = host.errors + 1 if _error(response) else 0
+        if host.errors < host.max_errors or not (url := self.outages.known_page(host.name)):
+            return False
+        host.errors, host.max_errors = 0, 2 * host.max_errors
+        return await self.outages.wait(host, url, is_down)
 
-    def _take_robots(self, task: Task, subject: Address, response: Response) -> None:
-        location = next_hop(response, task.hops)
-        if location and not self._client.is_denied(split(location)):
-            self.add(Task(split(location), internal=Internal.ROBOTS, waiting=task.waiting, hops=task.hops + 1))
-            return
-        permission = self._robots.put(subject.origin, response)
-        self._asking.discard(subject.origin)
-        self.offer(subject.host)
-        if self._client.is_in_scope(subject):
-            for written in permission.robots.sitemaps:
-                if (url := resolve(response.url, written)) and url.startswith(WEB_PREFIXES):
-                    self._client.found_sitemap(url)
+    async def _send(self, host: HostState, order: Order, may_repeat: bool = True) -> Response:
+        """Make one request when its turn has come. One that never reached the server is repeated once."""
+        throttle = host.throttle
+        async with host.slots:
+            await self._wait_for_turn(host, order)
+            sent = time.monotonic()
+            throttle.sent(sent)
+            self.active, host.active = self.active + 1, host.active + 1
+            try:
+                response = await asyncio.wrap_future(self._fetch(self._with_cookies(order), bool(throttle.gap)))
+            except BrokenExecutor:
+                response = Response(order.request.url, failure=LOST)
+            self.active, host.active = self.active - 1, host.active - 1
+            self._slots.release()
+            self._take_note(host, order, response, sent)
+        return await self._send(host, order, False) if may_repeat and response.failure in (STALE, LOST) else response
+
+    async def _wait_for_turn(self, host: HostState, order: Order) -> None:
+        """Return when the host's pace allows a request, with one of the crawl's slots taken."""
+        throttle = host.throttle
+        while True:
+            await self._slots.acquire()
+            wait = throttle.due - time.monotonic()
+            # A request by way of a cluster is known to have arrived only once it has ended.
+            is_blocked = throttle.remote and throttle.gap and host.active
+            if wait <= 0 and not (is_blocked or self.is_stopped or order.is_withdrawn):
+                return
+            self._slots.release()
+            if order.is_withdrawn:
+                raise asyncio.CancelledError
+            if wait > LONG_WAIT and not host.has_warned and not self.is_stopped:
+                host.has_warned = True
+                log.warning("%s", host.holdup())
+            await asyncio.sleep(wait if wait > 0 else throttle.gap or LONG_WAIT)
+
+    def _with_cookies(self, order: Order) -> Request:
+        request = order.request
+        if not (order.uses_cookies and (held := self.cookies.header(split(request.url).document))):
+            return request
+        return replace(request, headers=(*request.headers, ("Cookie", held)))
+
+    def _take_note(self, host: HostState, order: Order, response: Response, sent: float) -> None:
+        now, not_before = time.monotonic(), host.throttle.not_before
+        host.throttle.answered(response, now, typical=order.is_queued and not order.request.truncate)
+        if host.throttle.not_before > not_before:  # a Retry-After, which outlasts the run
+            self._saved_hosts.edit(host.name).not_before = time.time() + host.throttle.not_before - now
+        if order.uses_cookies:
+            self.cookies.keep(response)
+        if not is_temporary(response):
+            self._last_answered = now
+        if response.status and not is_temporary(response):
+            self.outages.heard(split(response.url), sent, order.is_page and (response.ok or response.status == 304))
+
+
+def _error(response: Response) -> int | str | None:
+    return response.failure.cause if response.failure else response.status if response.status >= 400 else None

@@ -1,21 +1,20 @@
-"""Telling a bad page from a host, or a network, that has gone away.
+"""Telling a bad page from a host, or a network, that is down.
 
-A failure that may pass is held back from its last retry until a health check has been made: a request for a page that
-has answered before, on the same host if there is one. If that answers, the fault was the page's. If not, the host's
-URLs stay queued while it is checked again, less and less often. Errors that look final, such as 403, bring on a
-health check too when several come in a row.
+A health check asks for a page that has answered before. If that answers now, the fault was the page's. If not, the
+host's requests wait while it is checked again, less and less often.
 """
 
+import asyncio
+import itertools
 import logging
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable
+from typing import Protocol
 
-from clew.downloader.retries import may_pass
-from clew.downloader.tasks import Internal, Task
+from clew.downloader.hosts import Hosts, HostState
 from clew.errors import Stalled
-from clew.models import Purpose, Response
+from clew.models import Response
+from clew.scope import Patterns
 from clew.store import fetching
 from clew.store.database import Store
 from clew.store.tables import Host, Table
@@ -25,143 +24,98 @@ log = logging.getLogger("clew")
 
 PATIENCE = 600.0  # seconds that a crawl with nothing else to do waits, before it pauses
 MAX_CHECK_GAP = 30.0
-MAX_OUTAGES = 3  # a page that is there each time its host goes down is taken for the cause
 SPARE_URLS = 3  # a host's latest pages, asked in turn with its first, which may have been removed
-RUN_LENGTH = 5  # final errors in a row that bring on a health check; doubled each time that it passes
 
 
-class Held(NamedTuple):
-    """A request that has failed, and waits for a health check."""
+class Bounds(Protocol):
+    """Where a crawl goes, and where not even a health check or a robots.txt may lead it."""
 
-    task: Task
-    response: Response
-    ended: float
-
-
-@dataclass(slots=True)
-class Run:
-    """A host's final errors since its last good answer."""
-
-    errors: set[int | str] = field(default_factory=set)
-    ids: list[int] = field(default_factory=list)  # of their URLs
-    limit: int = RUN_LENGTH
-
-
-@dataclass(slots=True)
-class Outage:
-    """A spell in which a host may be away. It is known to be once a health check has failed."""
-
-    since: float
-    held: list[Held] = field(default_factory=list)
-    run: Run = field(default_factory=Run)
-    failed_checks: int = 0
-    urls: list[str] = field(default_factory=list)  # that are checked in turn
-
-
-def _error(response: Response) -> int | str | None:
-    return response.failure.cause if response.failure else response.status if response.status >= 400 else None
-
-
-def _is_page(known: str | None) -> bool:
-    return bool(known and not known.endswith("/robots.txt"))
+    scope: Patterns
+    deny: Patterns
 
 
 class Outages:
-    """Which hosts are suspected or away, and the URL by which each is checked."""
+    """Knows a URL to check each host by, and waits for the hosts that are down."""
 
-    def __init__(self, store: Store, hosts: Table[Host], is_denied: Callable[[Address], bool]) -> None:
-        self.open: dict[str, Outage] = {}  # by the host that is being checked
-        self._store, self._hosts, self._is_denied = store, hosts, is_denied
-        known = self._allowed(fetching.health_check_urls(store, 1000))
-        self._latest = next(iter(known), None)
-        self._last_heard = float("-inf")  # when the last answered request left
-        self._runs: dict[str, Run] = {}  # by host
+    def __init__(self, store: Store, saved: Table[Host], hosts: Hosts, bounds: Bounds) -> None:
+        self._store, self._saved, self._hosts, self._bounds = store, saved, hosts, bounds
+        self._latest = next(filter(self._is_allowed, fetching.known_urls(store, 1000)), None)
+        self._last_heard = float("-inf")  # when the last request that got an answer was sent
 
-    def heard(self, task: Task, response: Response, sent: float, in_scope: bool) -> None:
-        if not response.status or may_pass(response):
-            return
+    def heard(self, address: Address, sent: float, is_page: bool) -> None:
+        """Take note of an answer that is no temporary failure."""
         self._last_heard = max(self._last_heard, sent)
-        if in_scope and task.internal is not Internal.HEALTH_CHECK:
-            host, url = task.address.host, task.address.document
-            known = self._check_url(host)
+        if self._bounds.scope.match_site(address):
             # robots.txt stands in only until a page answers: it is often a plain file in front of a failing app.
-            is_page = (response.ok or response.status == 304) and task.purpose == Purpose.PAGE
-            if not _is_page(known) and (is_page or url.endswith("/robots.txt")):
-                known = self._hosts.edit(host).witness = url
-            self._latest = known or self._latest
+            if not self.known_page(address.host) and (is_page or address.path == "/robots.txt"):
+                self._saved.edit(address.host).known_url = address.document
+            self._latest = self._known_url(address.host) or self._latest
 
-    def doubt(self, task: Task, response: Response) -> Address | None:
-        """Note a URL's final answer. Gives the URL for a health check, if that makes too long a run of errors."""
-        host, error = task.address.host, _error(response)
-        if task.request:
-            return None
-        if not error:
-            self._runs.pop(host, None)
-        elif task.entry and not may_pass(response) and (known := self._check_url(host)) and _is_page(known):
-            outage = self.open.get(host)
-            run = outage.run if outage else self._runs.setdefault(host, Run())
-            run.errors.add(error)
-            run.ids.append(task.entry.id)
-            if not outage and len(run.ids) >= run.limit:
-                self.open[host] = Outage(time.monotonic(), run=run)
-                self._runs[host] = Run(limit=2 * run.limit)
-                return split(known)
-        return None
+    def known_page(self, host: str) -> str | None:
+        url = self._known_url(host)
+        return url if url and not url.endswith("/robots.txt") else None
 
-    def check_for(self, task: Task, response: Response, sent: float) -> Address | None:
-        """The URL for a health check on a failure that may pass. None when it can be taken at its word."""
-        if task.host_is_up or task.about or task.outages >= MAX_OUTAGES:
-            return None
-        url = self._check_url(task.address.host)
-        # A host that never answered cannot have gone away, but the network can.
-        unreachable = response.failure and response.failure.cause in ("dns", "connect", "proxy")
-        if not url and unreachable and self._last_heard < sent:
-            url = self._latest
-        return split(url) if url else None
+    def check_url(self, host: str, response: Response, sent: float) -> str | None:
+        """The URL for a health check after a temporary failure, if there is one."""
+        # A host that never answered cannot have gone down, but the network can.
+        is_unreachable = response.failure and response.failure.cause in ("dns", "connect", "proxy")
+        return self._known_url(host) or (self._latest if is_unreachable and self._last_heard < sent else None)
 
-    def hold(self, held: Held, check: Address) -> bool:
-        """Keep a request until a health check passes. True when none is under way yet."""
-        first = check.host not in self.open
-        self.open.setdefault(check.host, Outage(time.monotonic())).held.append(held)
-        return first
+    async def wait(self, host: HostState, url: str, is_down: Callable[[str], Awaitable[bool]]) -> bool:
+        """Return once the host of `url` is up, and say whether it had been down. Callers share one health check."""
+        now = time.monotonic()
+        with self._hosts.using(split(url).host) as checked:
+            host.waits_on = checked
+            async with checked.health_lock:
+                if max(checked.checked_at, checked.recovered_at) < now:
+                    checked.checked_at = time.monotonic()
+                    if await is_down(url):
+                        await self._wait_for_recovery(checked, url, is_down)
+            host.waits_on = None
+            return checked.recovered_at > now
 
-    def is_away(self, host: str, answer: Response) -> bool:
-        """Whether the answer to a health check is a failure like those under suspicion."""
-        return may_pass(answer) or _error(answer) in self.open[host].run.errors
+    def holdup(self) -> str | None:
+        down = next((host.name for host in self._hosts.busy() if host.down_since), None)
+        return down and (
+            f"{down} has stopped answering, or fails every request. The crawl goes on when it is back, "
+            f"and waits up to {PATIENCE / 60:g} minutes for that."
+        )
 
-    def still_away(self, check: Address) -> tuple[float, Address]:
-        """Note a health check that failed. Gives how long to wait before the next, and its URL."""
-        host = check.host
-        outage = self.open[host]
-        if not outage.failed_checks:
-            log.warning("%s has stopped answering, or fails every request; its URLs wait until it is back", host)
-            outage.urls = [check.url, *self._allowed(fetching.latest_pages(self._store, host, SPARE_URLS))]
-        fetching.owe_last_tries(self._store, outage.run.ids)  # their errors looked final, but came in an outage
-        outage.failed_checks += 1
-        url = outage.urls[outage.failed_checks % len(outage.urls)]
-        return min(0.25 * 2.0 ** min(outage.failed_checks, 10), MAX_CHECK_GAP), split(split(url).document)
-
-    def end(self, check: Address) -> Outage:
-        outage = self.open.pop(check.host)
-        if outage.failed_checks:
-            log.warning("%s is answering again", check.host)
-            fetching.owe_last_tries(self._store, outage.run.ids)
-            self._hosts.edit(check.host).witness = check.url
-        return outage
-
-    def hopeless(self) -> bool:
-        return bool(self.open) and all(time.monotonic() - outage.since > PATIENCE for outage in self.open.values())
-
-    def stalled(self) -> Stalled:
-        hosts = ", ".join(sorted(self.open)[:3])
-        return Stalled(
-            f"Nothing has come from {hosts} for {PATIENCE / 60:g} minutes but errors: run the same command when it, "
+    def check_progress(self) -> None:
+        """Raise Stalled if every host that has work has been down too long, or has asked for too long a pause."""
+        now, busy = time.monotonic(), self._hosts.busy()
+        paused = [host for host in busy if host.throttle.not_before > now + PATIENCE]
+        down = [host for host in busy if ((host.waits_on or host).down_since or now) < now - PATIENCE]
+        if not busy or len({*paused, *down}) < len(busy):
+            return
+        if paused:
+            first = min(paused, key=lambda host: host.throttle.not_before)
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(time.time() + first.throttle.not_before - now + 60))
+            raise Stalled(
+                f"{first.name} has asked crawlers to wait: run the same command after {when}, "
+                "or add --deny HOST to go on without it."
+            )
+        names = ", ".join(sorted(host.name for host in down if host.down_since)[:3])
+        raise Stalled(
+            f"Nothing has come from {names} for {PATIENCE / 60:g} minutes but errors: run the same command when it, "
             "or the network, is back, or add --deny HOST to go on without it."
         )
 
-    def _check_url(self, host: str) -> str | None:
-        url = self._hosts[host].witness
-        return url if url and not self._is_denied(split(url)) else None
+    async def _wait_for_recovery(self, host: HostState, url: str, is_down: Callable[[str], Awaitable[bool]]) -> None:
+        log.warning("%s has stopped answering, or fails every request; its URLs wait until it is back", host.name)
+        host.down_since = host.checked_at
+        spares = filter(self._is_allowed, fetching.latest_pages(self._store, host.name, SPARE_URLS))
+        for checks, each in enumerate(itertools.cycle([*spares, url]), 1):
+            await asyncio.sleep(min(0.25 * 2.0 ** min(checks, 10), MAX_CHECK_GAP))
+            if not await is_down(working := split(each).document):
+                break
+        log.warning("%s is answering again", host.name)
+        host.down_since, host.recovered_at = None, time.monotonic()
+        self._saved.edit(host.name).known_url = working
 
-    def _allowed(self, urls: list[str]) -> list[str]:
-        return [url for url in urls if not self._is_denied(split(url))]
+    def _known_url(self, host: str) -> str | None:
+        url = self._saved[host].known_url
+        return url if url and self._is_allowed(url) else None
+
+    def _is_allowed(self, url: str) -> bool:
+        return not (self._bounds.deny and self._bounds.deny.match(split(url)))

@@ -4,11 +4,10 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 
-from clew.models import Failure, Request, Response
-from clew.parsing.robots import MAX_BYTES, Robots
+from clew.models import Failure, Response
+from clew.parsing.robots import Robots
 from clew.store import robots as saved_robots
 from clew.store.database import Store
-from clew.urls import WEB_PREFIXES
 
 LIFETIME = 24 * 3600.0
 UNAVAILABLE_LIFETIME = 60.0
@@ -25,23 +24,12 @@ class Permission:
     failure: Failure | None = None  # why nothing is allowed for now
 
 
-def as_robots_request(request: Request) -> Request:
-    """robots.txt is read whatever type it is given, and only its start if it is long."""
-    return replace(request, body="any", max_bytes=MAX_BYTES, truncate=True)
-
-
-def next_hop(response: Response, hops: int) -> str | None:
-    """Where to ask for robots.txt next. Redirects that go on too long, or lead off the web, count as no file."""
-    location = response.location or ""
-    return location if location.startswith(WEB_PREFIXES) and hops < MAX_REDIRECTS else None
-
-
 def _permission_from(origin: str, response: Response, agent: str) -> Permission:
     """What the last answer to a request for robots.txt means: 4xx allows all, and 5xx or silence nothing."""
     failure = None
     if response.status >= 500 or response.status == 429:
         failure = Failure("robots-unavailable", f"robots.txt answered {response.status}, so nothing may be fetched yet")
-    elif response.failure and response.failure.cause in ("dns", "connect", "tls", "proxy", "private-address"):
+    elif response.failure and response.failure.cause in ("dns", "connect", "tls", "proxy", "private-address", "wait"):
         failure = response.failure  # the page itself would have met the same
         if not response.url.startswith(f"{origin}/"):
             failure = replace(failure, reason=f"its robots.txt redirects to {response.url}, and {failure.reason}")
@@ -60,9 +48,9 @@ def _rules_in(response: Response) -> bytes:
 
 
 class RobotsCache:
-    """Each origin's Permission. Without a store they are kept in memory alone."""
+    """Each origin's Permission."""
 
-    def __init__(self, agent: str, store: Store | None = None) -> None:
+    def __init__(self, agent: str, store: Store) -> None:
         self._store = store
         self._agent = agent
         self._cache: OrderedDict[str, Permission] = OrderedDict()
@@ -71,7 +59,7 @@ class RobotsCache:
         """None when robots.txt has yet to be fetched, or fetched again."""
         permission = self._cache.get(origin)
         if permission is None:
-            if not (saved := self._store and saved_robots.response(self._store, origin)):
+            if not (saved := saved_robots.response(self._store, origin)):
                 return None
             expires = (saved.fetched_at or 0) + LIFETIME
             permission = self._remember(origin, Permission(expires, Robots(_rules_in(saved), self._agent)))
@@ -79,7 +67,7 @@ class RobotsCache:
 
     def put(self, origin: str, response: Response) -> Permission:
         permission = self._remember(origin, _permission_from(origin, response, self._agent))
-        if self._store and not permission.failure:
+        if not permission.failure:
             saved_robots.save(self._store, origin, response.fetched_at or time.time(), _rules_in(response))
         return permission
 

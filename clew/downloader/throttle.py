@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from clew.models import Response
+from clew.models import REDIRECTS, Response
 
-MAX_CRAWL_DELAY = 60.0
-MAX_RETRY_AFTER = 300.0
+MAX_RETRY_AFTER = 1e9  # seconds, which only keeps the date within a calendar
 MAX_EXTRA = 10.0  # the most room that a struggling host gets without asking for it
 LEAST_ALLOWANCE = 0.1  # a shorter answer's time may be all noise
 MARGIN = 0.01  # for a request that took longer to arrive than the next one will
@@ -38,14 +37,11 @@ class Throttle:
 
     @property
     def gap(self) -> float:
-        return max(self.delay, min(self.crawl_delay, MAX_CRAWL_DELAY))
+        return max(self.delay, self.crawl_delay)
 
     @property
     def due(self) -> float:
         return max(self.counted_from + self.gap + self.extra, self.not_before)
-
-    def most_at_once(self, per_host: int) -> int:
-        return 1 if self.remote and self.gap else per_host
 
     def sent(self, now: float) -> None:
         self.counted_from = max(self.counted_from, now + (MARGIN if self.gap else 0))
@@ -78,12 +74,12 @@ class Throttle:
             self.counted_from = max(self.counted_from, ended)
         if typical and response.status:
             self.usual = took if self.usual is None else 0.9 * self.usual + 0.1 * took
-        if response.status in BUSY and (wait := retry_after(response)):
+        if (response.status in REDIRECTS or response.status >= 400) and (wait := retry_after(response)):
             self.not_before = max(self.not_before, ended + wait)
 
 
 def retry_after(response: Response) -> float:
-    """The seconds that a Retry-After header asks for, up to the cap; 0 if there is none that can be read."""
+    """The seconds that a Retry-After header asks for; 0 if there is none that can be read."""
     value = (response.header("retry-after") or "").strip()
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return min(float(value), MAX_RETRY_AFTER)

@@ -1,11 +1,10 @@
 """Checking a built site with its links to other sites: the folder and the network take turns until neither has any."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from clew.archives.built import BuiltSite
 from clew.engine.drivers import Driver
 from clew.engine.pipeline import Pipeline
-from clew.models import Entry, Outcome, Verdict
 from clew.store import checks
 
 
@@ -19,17 +18,18 @@ class TwoSourceDriver:
         self._site = site
         self._makers = {True: in_folder, False: on_web}
         self._driver: Driver | None = None
-        self._stopping = False
 
-    def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
-        pipeline, before = self._pipeline, None
-        while before != pipeline.processed:
-            before = pipeline.processed
-            for is_held in (True, False):
-                if not self._stopping and self._turn_to(is_held):
-                    self._driver = self._makers[is_held]()
-                    yield from self._driver.results()
-                    self.close()
+    def run(self, tick: Callable[[], bool]) -> None:
+        before = None
+        while before != self._pipeline.processed:
+            before = self._pipeline.processed
+            for is_held, make in self._makers.items():
+                if tick() and self._turn_to(is_held):
+                    self._driver = make()
+                    self._driver.run(tick)
+
+    def holdup(self) -> str | None:
+        return self._driver.holdup() if self._driver else None
 
     def _turn_to(self, is_held: bool) -> bool:
         """Have the frontier hand out one side's entries alone. False if none is queued."""
@@ -39,16 +39,3 @@ class TwoSourceDriver:
         for id in ids:
             frontier.reconsider(id)
         return bool(ids)
-
-    def waiting_for(self) -> str | None:
-        return self._driver.waiting_for() if self._driver else None
-
-    def wind_down(self) -> None:
-        self._stopping = True
-        if self._driver:
-            self._driver.wind_down()
-
-    def close(self) -> None:
-        if self._driver:
-            self._driver.close()
-            self._driver = None

@@ -1,27 +1,20 @@
-"""A driver claims entries from the frontier, gets them read or fetched, and hands back what came of each."""
+"""A driver claims entries from the frontier, gets them read or fetched, and has the pipeline process each outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Protocol
 
-from clew.models import Entry, Outcome, Verdict
-
-TICK = 0.1  # the longest that a driver keeps the loop waiting
+TICK = 0.1  # seconds
 
 
 class Driver(Protocol):
     """What the loop needs of a source: `offline.ArchiveDriver` or `live.LiveDriver`."""
 
-    def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
-        """Results until the frontier is dry or a limit is reached, and None whenever there is none for a moment.
+    def run(self, tick: Callable[[], bool]) -> None:
+        """Crawl until the frontier is dry or a limit is reached.
 
-        The caller has the pipeline process each before it asks for the next.
+        `tick` is called at least every TICK, and only between two results. Once it returns False, the driver starts
+        nothing more and soon returns. What it has not finished stays queued.
         """
 
-    def waiting_for(self) -> str | None:
-        """What holds the results up, in a sentence, if anything does for long."""
-
-    def wind_down(self) -> None:
-        """Start nothing more. `results` ends soon, and what it has not given stays queued."""
-
-    def close(self) -> None:
-        """Free the processes and connections."""
+    def holdup(self) -> str | None:
+        """What holds the crawl up, in a sentence, if anything does for long."""

@@ -1,361 +1,237 @@
-"""Crawling the live web: which entries go out, and in what order their results come back.
+"""Crawling the live web, with one coroutine for each URL: `LiveDriver._visit`.
 
-Entries are judged when they are about to be sent, and no more are in flight than a limit, or an unproven family,
-has room for. So a page limit is never overshot, and concurrency buys a trap no extra requests.
+Invariant: a URL is judged when its turn comes, from earlier outcomes alone. It may be fetched before that, but only if
+its limits and its families have room for it and for all the URLs ahead of it. So a limit is never overshot, concurrency
+buys a trap no extra requests, and the speed of the network does not change a verdict.
 
-In breadth-first order a redirect's target takes its source's place. A redirect to a host whose page limit is used up
-by later requests is still followed, and the last of those requests goes back to the queue.
+In breadth-first order, all URLs take their turns in one line. Otherwise each host has a line of its own. With several
+requests at a time to a host, a URL then waits for no other, and its turn comes as soon as it has been read.
 """
 
-import threading
+import asyncio
 import time
-from collections import Counter, deque
-from collections.abc import Iterator
-from itertools import islice, takewhile
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
 
-from clew.downloader.downloader import Downloader
-from clew.downloader.slots import HostSlot
-from clew.downloader.tasks import Task
-from clew.engine.apps import Apps
-from clew.engine.checking import LinkChecks
 from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
-from clew.engine.soft404 import Probe
-from clew.models import SEED, UNLINKED, Discovery, Entry, Outcome, Page, Purpose, Response, Verdict
-from clew.parsing.sitemaps import is_sitemap, may_be_unread_sitemap
-from clew.rules import Asset
-from clew.signing import signs_out
-from clew.urls import Address, split
+from clew.engine.rechecks import recheck
+from clew.engine.soft404 import find_soft_404s
+from clew.engine.web import Web
+from clew.models import Entry, Outcome, Purpose, Verdict
+from clew.system.coroutines import run_tasks
 from clew.workers.cluster import Cluster
-from clew.workers.fetchers import Fetchers
-from clew.workers.pool import BATCH, Job, workers_for
 from clew.workers.tasks import Reader
 
-ORDERED_AHEAD = 1024  # how far past the head of the queue a breadth-first crawl may fetch
-MAX_BACKLOG_BYTES = 64_000_000  # of bodies waiting to be parsed
+BFS_AHEAD = 1024  # URLs in the one line of a breadth-first crawl
+HOST_AHEAD = 4  # URLs in a host's line, for each request that it may have at a time
+MAX_LINES = 5000  # hosts that are crawled side by side
 GRACE = 5.0  # seconds that a pause waits for requests in flight
 
 
+@dataclass(slots=True, eq=False)
+class Visit:
+    """A URL that has been claimed from the frontier."""
+
+    entry: Entry
+    purpose: int  # as it was when the URL was claimed
+    turn: asyncio.Event = field(default_factory=asyncio.Event)
+    is_started: bool = False
+    reserved: list[str] = field(default_factory=list)  # the host and the families whose room it takes up
+
+
+@dataclass(slots=True)
+class Line:
+    """URLs in the order of their turns."""
+
+    visits: deque[Visit] = field(default_factory=deque)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # held by the one that is being judged
+
+
 class LiveDriver:
-    """Claims entries as the downloader has room for them, and sees each through fetching and parsing."""
+    """Claims URLs into lines, starts each when there is room for it, and passes the turn along."""
 
     def __init__(self, pipeline: Pipeline, reader: Reader, cluster: Cluster | None = None) -> None:
-        self._pipeline = pipeline
-        self._frontier = pipeline.frontier
-        self._ordered = not pipeline.frontier.by_host
-        self._woken = threading.Event()
-        self._fetchers = Fetchers(cluster)
-        self._downloader = Downloader(pipeline.settings, pipeline.store, pipeline.hosts, self, self._fetchers.fetch)
-        self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self.wake)
-        self._apps = Apps(pipeline, self._downloader, self.wake, cluster)
-        self._checks = LinkChecks(pipeline)
-        self._probes: dict[Task, Probe] = {}  # under way
-        self._backlog = 0  # bytes
-        self._tasks: dict[int, Task] = {}  # claimed from the frontier and not yet handed on, by their entries' ids
-        self._pages = 0  # how many of those are for pages
-        self._line: deque[Task] = deque()  # in breadth-first order, every task; otherwise, those that are done
-        self._reserved: Counter[str] = Counter()  # tasks, by the host or family whose room they take up
-        self._awaiting_room: dict[str, set[str]] = {}  # the hosts that wait for some of that room
-        self._awaiting_pages: dict[str, None] = {}  # the hosts that wait for room under the page limit
-        self._pages_closed = False
-        self._stop_at: float | None = None
+        self._pipeline, self._reader, self._cluster = pipeline, reader, cluster
+        self._frontier, self._judge, self._per_host = pipeline.frontier, pipeline.judge, pipeline.settings.per_host
+        self._is_in_order = not self._frontier.by_host or self._per_host == 1
+        self._visits: dict[int, Visit] = {}  # by the URL's id
+        self._lines: defaultdict[str, Line] = defaultdict(Line)
+        self._unstarted: defaultdict[str, deque[Visit]] = defaultdict(deque)  # by host
+        self._fetching: Counter[str] = Counter()  # by host
+        self._reserved: Counter[str] = Counter()  # by host or family
+        self._pages = 0  # visits that are for pages
+        self._is_dry = asyncio.Event()
+        self._is_closed_to_pages = False
 
-    def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
-        downloader = self._downloader
-        self._workers.start()
-        while True:
-            self._woken.clear()
-            downloader.receive()
-            self._collect()
-            self._prefetch()
-            for _ in range(BATCH):  # then the network gets a turn
-                if not self._has_result():
-                    break
-                if not self._ask_about(self._line[0]):
-                    yield from self._hand_on(self._line.popleft())
+    def run(self, tick: Callable[[], bool]) -> None:
+        run_tasks(lambda tasks: self._supervise(tasks, tick))
 
-            wake_at = time.monotonic() + TICK
-            if self._stop_at is not None:
-                if self._is_idle() or time.monotonic() > self._stop_at:
-                    return
-            elif not self._is_backed_up():
-                self._draw()
-                downloader.dispatch()
-                wake_at = min(wake_at, downloader.next_event)
-                if self._is_dry():
-                    if not (self._pipeline.refill() or self._try_again() or self._probe(self._checks.first_probes())):
-                        return
-                    continue
-                if self._is_idle():
-                    downloader.check_progress()
-            if not self._has_result() and not self._workers.wants_feeding:
-                self._woken.wait(max(wake_at - time.monotonic(), 0))
-            yield None
+    def holdup(self) -> str | None:
+        return self._web.downloader.holdup()
 
-    def waiting_for(self) -> str | None:
-        return self._downloader.waiting_for()
-
-    def wind_down(self) -> None:
-        self._stop_at = self._stop_at or time.monotonic() + GRACE
-
-    def close(self) -> None:
-        self._apps.close()
-        self._downloader.close()
-        self._fetchers.close()
-        self._workers.close()
-
-    def next_task(self, slot: HostSlot) -> bool:
-        if self._apps.is_crowded(slot.host):
-            return False
-        if not slot.tasks and not self._ordered:
-            if not self._has_page_room():
-                self._awaiting_pages[slot.host] = None
-            elif task := self._claim(slot.host):
-                slot.tasks.append(task)
-        return bool(slot.tasks) and (slot.tasks[0].judged or self._judge(slot.tasks[0]))
-
-    def answered(self, task: Task, answer: Response | Verdict) -> None:
-        if isinstance(answer, Response) and task.purpose == Purpose.PAGE and task.entry and task.entry.level == SEED:
-            self._seed_answered(task, answer)
-        else:
-            self._answered(task, answer)
-
-    def found_sitemap(self, url: str) -> None:
-        if not self._pipeline.settings.no_sitemaps:
-            self._pipeline.admission.sitemap(url, Discovery(UNLINKED, None))
-
-    def is_in_scope(self, address: Address) -> bool:
-        return self._pipeline.policy.scope.match(address)
-
-    def is_denied(self, address: Address) -> bool:
-        return self._pipeline.policy.deny.match(address)
-
-    def wake(self) -> None:
-        if not self._woken.is_set():
-            self._woken.set()
-
-    def _try_again(self) -> bool:
-        """Queue the failures that may have passed, for their last try. False if there are none."""
-        pipeline = self._pipeline
-        if not pipeline.totals.pages:  # the seeds have only just failed
-            return False
-        ids = self._downloader.last_tries(
-            lambda host, purpose: purpose < Purpose.PAGE or min(pipeline.pages_left, pipeline.pages_left_on(host)) > 0
-        )
-        self._frontier.requeue(ids)
-        return bool(ids)
-
-    def _seed_answered(self, task: Task, answer: Response) -> None:
-        """A seed may be a sitemap or a feed, and one that is gzipped or very large is not downloaded as a page."""
-        if answer.ok and is_sitemap(answer.body or b""):
-            self._parse(task, answer, Purpose.SITEMAP)
-        elif not task.unread and may_be_unread_sitemap(answer):
-            task.unread, task.tries = answer, 0
-            self._downloader.add(task, first=True)
-        else:
-            self._answered(task, task.unread or answer)
-
-    def _answered(self, task: Task, answer: Response | Verdict) -> None:
-        if isinstance(answer, Verdict):
-            self._finish(task, answer)
-        elif answer.ok and task.purpose != Purpose.CHECK and answer.body is None:  # it was seen to hold no text
-            self._finish(task, Outcome(answer, Page()))
-        elif answer.ok and answer.body is not None:
-            self._parse(task, answer)
-        elif answer.status == 404 and not answer.failure:
-            if outcome := self._apps.not_found(task, Outcome(answer)):
-                self._finish(task, outcome)
-        else:
-            cookies = bool(answer.location and self._downloader.cookies.header(answer.location))
-            self._finish(task, Outcome(answer, with_cookies=cookies))
-
-    def _parse(self, task: Task, response: Response, purpose: int | None = None) -> None:
-        self._backlog += len(response.body or b"")
-        self._workers.submit(Job(response.url, (response, purpose or task.purpose), task))
-
-    def _collect(self) -> None:
-        """Move pages on between the parsers and the browser."""
-        for task, result in self._apps.arrivals():
-            if isinstance(result, Response):
-                self._parse(task, result)
+    async def _visit(self, visit: Visit, reads_ahead: bool) -> None:
+        """The way of one live URL."""
+        entry, web, judge = visit.entry, self._web, self._judge
+        result = await self._read_ahead(visit) if reads_ahead else None
+        await visit.turn.wait()
+        async with self._line_of(entry).lock:
+            if self._frontier.purpose(entry) != visit.purpose:  # a link made it a page while it was only being checked
+                self._frontier.give_back(entry)
+                self._frontier.requeue([entry.id])
+            elif visit.purpose == Purpose.PAGE and self._pipeline.pages_left_on(entry.host) <= 0:
+                self._frontier.park(entry)
+            elif visit.purpose == Purpose.PAGE and (verdict := judge.verdict(entry)):
+                self._pipeline.process(entry, verdict)
             else:
-                self._finish(task, result)
-        for job in self._workers.collect():
-            assert job.outcome
-            self._backlog -= len(job.task[0].body or b"")
-            if outcome := self._apps.parsed(job.owner, job.task[0], job.outcome):
-                self._finish(job.owner, outcome)
-        if self._stop_at is None:
-            for task, outcome in self._apps.dispatch():
-                self._finish(task, outcome)
+                result = result or await web.read(entry, await web.fetch(entry))
+                while (
+                    visit.purpose == Purpose.PAGE
+                    and isinstance(result, Outcome)
+                    and (url := judge.next_probe(entry, result))
+                ):
+                    result.answers[url] = await web.probe(url)
+                self._pipeline.process(entry, result)
+        self._pass_turn(visit)
 
-    def _prefetch(self) -> None:
-        done = takewhile(lambda task: task.done, islice(self._line, BATCH))
-        if outcomes := [task.result for task in done if task.entry and isinstance(task.result, Outcome)]:
-            self._pipeline.prefetch(outcomes)
+    async def _read_ahead(self, visit: Visit) -> Outcome | Verdict:
+        host = visit.entry.host
+        answer = await self._web.fetch(visit.entry)
+        _release(self._fetching, host)
+        self._start_next(host)
+        return await self._web.read(visit.entry, answer)
 
-    def _is_idle(self) -> bool:
-        return not (self._downloader.active or len(self._workers) or self._apps.active or self._has_result())
+    async def _supervise(self, tasks: asyncio.TaskGroup, tick: Callable[[], bool]) -> None:
+        """Run the crawl, and between its steps let the loop checkpoint, pause it or find it stalled."""
+        self._tasks, pipeline, stop_at = tasks, self._pipeline, None
+        with closing(Web(pipeline, self._reader, self._cluster, tasks)) as self._web:
+            crawl = tasks.create_task(self._crawl())
+            while not crawl.done():
+                processed = pipeline.processed
+                await asyncio.wait([crawl], timeout=TICK)
+                is_idle = self._web.is_idle and processed == pipeline.processed
+                if pipeline.is_whole and not tick():
+                    self._web.downloader.is_stopped, stop_at = True, stop_at or time.monotonic() + GRACE
+                    if is_idle or time.monotonic() > stop_at:
+                        return
+                elif is_idle:
+                    self._web.downloader.outages.check_progress()
+                self._claim_more()
+                for host in list(self._unstarted):  # those that wait for room which another host's URLs held
+                    self._start_next(host)
 
-    def _is_dry(self) -> bool:
-        waiting = self._tasks or self._probes or self._frontier.ready or self._downloader.active
-        return not waiting and self._downloader.next_event == float("inf")
+    async def _crawl(self) -> None:
+        while True:
+            self._is_dry.clear()
+            self._claim_more()
+            if self._visits:
+                await self._is_dry.wait()
+            elif self._frontier.is_single or not await self._find_more():
+                return
 
-    def _is_backed_up(self) -> bool:
-        """Whether parsing or the pipeline has fallen so far behind that more answers would only fill memory."""
-        waiting = len(self._workers) + (0 if self._ordered else len(self._line))
-        return self._backlog > MAX_BACKLOG_BYTES or waiting > 8 * BATCH * self._workers.count
+    async def _find_more(self) -> bool:
+        """Queue more URLs, now that none is under way. False when the crawl is over."""
+        pipeline = self._pipeline
+        if (pipeline.pages_left > 0 or self._is_closed_to_pages) and pipeline.refill():
+            return True
+        if pipeline.pages and await recheck(pipeline, self._web):  # with no page, the seeds have only just failed
+            return True
+        if pipeline.pages_left <= 0 and not self._is_closed_to_pages:
+            self._is_closed_to_pages = True
+            self._frontier.close_to_pages()
+            return True
+        await find_soft_404s(pipeline, self._web)
+        return False
 
-    def _has_page_room(self) -> bool:
-        return self._pages_closed or self._pages < self._pipeline.pages_left
-
-    def _has_result(self) -> bool:
-        return bool(self._line) and self._line[0].done
-
-    def _claim(self, queue: str) -> Task | None:
-        while entry := self._frontier.claim(queue):
-            if entry.id not in self._tasks:  # else a redirect has brought its turn forward
-                return self._task(entry)
-        return None
-
-    def _task(self, entry: Entry) -> Task:
-        task = self._tasks[entry.id] = Task(split(entry.url), entry, purpose=self._frontier.purpose(entry))
-        self._pages += task.purpose == Purpose.PAGE
-        if task.purpose == Purpose.CHECK:
-            task.check_reads = self._checks.body_for(entry, task.address)
-        return task
-
-    def _probe(self, probes: list[Probe]) -> bool:
-        """Send these. False if there are none."""
-        for probe in probes:
-            task = Task(split(probe.urls[-1]), purpose=probe.place.purpose, check_reads="html", judged=True)
-            self._probes[task] = probe
-            self._downloader.add(task)
-        return bool(probes)
-
-    def _draw(self) -> None:
-        """Let the downloader know what the frontier has for it."""
+    def _claim_more(self) -> None:
         frontier = self._frontier
-        if not (self._pages_closed or self._tasks or self._pipeline.pages_left > 0):
-            self._pages_closed = True
-            frontier.close_to_pages()
-        if self._ordered:
-            while frontier.ready and len(self._tasks) < ORDERED_AHEAD and self._has_page_room():
-                if task := self._claim(""):
-                    self._line.append(task)
-                    self._downloader.add(task)
-        elif self._has_page_room():
-            frontier.ready.update(self._awaiting_pages)
-            self._awaiting_pages.clear()
-            while frontier.ready and not self._downloader.is_full:
-                self._downloader.offer(frontier.ready.popitem(last=False)[0])
+        ahead = HOST_AHEAD * self._per_host if frontier.by_host else BFS_AHEAD
+        while frontier.ready and self._may_claim() and len(self._lines) < MAX_LINES:
+            name = next(iter(frontier.ready))
+            if name in self._lines and len(self._lines[name].visits) >= ahead:
+                del frontier.ready[name]  # until one of its URLs is done
+            elif (entry := frontier.claim(name)) and entry.id not in self._visits:
+                self._join(self._new_visit(entry), deque.append)
 
-    def _judge(self, task: Task) -> bool:
-        """Put a task to the limits and the trap evidence, which may finish it. False while it waits for room."""
-        entry = task.entry
-        assert entry
-        if self._frontier.purpose(entry) != task.purpose:
-            self._finish(task, None)
-        elif task.purpose == Purpose.PAGE:
-            left = self._pipeline.pages_left_on(entry.host)
-            if left <= 0:
-                self._finish(task, None)
-            elif not self._reserve_room(task, entry, left):
-                return False
-            elif verdict := self._pipeline.judge.check(entry):
-                self._finish(task, verdict)
-            elif doubt := self._pipeline.judge.doubt(entry):
-                task.html_only = doubt.rule == Asset.name
-                task.anonymous = signs_out(task.address)
-        task.judged = True
-        return True
+    def _may_claim(self) -> bool:
+        return self._is_closed_to_pages or self._pages < self._pipeline.pages_left
 
-    def _reserve_room(self, task: Task, entry: Entry, left_on_host: float) -> bool:
-        limits = [(entry.host, left_on_host)] if left_on_host < float("inf") else []
-        limits += self._pipeline.judge.room(entry)
-        # Nothing behind the head of a breadth-first line gives its room back before the head has gone.
-        if not (self._ordered and self._line[0] is task):
-            for name, room in limits:
-                if self._reserved[name] >= room:
-                    self._awaiting_room.setdefault(name, set()).add(entry.host)
-                    return False
-        for name, _ in limits:
-            task.limits.append(name)
+    def _new_visit(self, entry: Entry) -> Visit:
+        visit = self._visits[entry.id] = Visit(entry, self._frontier.purpose(entry))
+        self._pages += visit.purpose == Purpose.PAGE
+        return visit
+
+    def _join(self, visit: Visit, put: Callable[[deque[Visit], Visit], None]) -> None:
+        line, host = self._line_of(visit.entry), visit.entry.host
+        put(line.visits, visit)
+        put(self._unstarted[host], visit)
+        if line.visits[0] is visit or not self._is_in_order:
+            self._give_turn(visit)
+        self._start_next(host)
+
+    def _line_of(self, entry: Entry) -> Line:
+        return self._lines[self._frontier.queue_of(entry.host)]
+
+    def _give_turn(self, visit: Visit) -> None:
+        visit.turn.set()
+        if self._is_in_order and not visit.is_started:  # the URLs behind it cannot give up their room before it goes
+            self._start(visit, self._room(visit))
+
+    def _start_next(self, host: str) -> None:
+        """Start a host's URLs in order, until one must wait."""
+        waiting = self._unstarted[host]
+        while waiting:
+            if not waiting[0].is_started:
+                if self._fetching[host] >= self._per_host or self._web.is_crowded(host):
+                    return
+                room = self._room(waiting[0])
+                if room and any(self._reserved[name] >= left for name, left in room.items()):
+                    return
+                self._start(waiting[0], room)
+            waiting.popleft()
+        del self._unstarted[host]
+
+    def _room(self, visit: Visit) -> dict[str, float] | None:
+        """How many more pages a URL's host and families can take. None if it would be refused now."""
+        if visit.purpose != Purpose.PAGE:
+            return {}
+        room = self._judge.credit(visit.entry) | {visit.entry.host: self._pipeline.pages_left_on(visit.entry.host)}
+        return room if min(room.values()) > 0 else None
+
+    def _start(self, visit: Visit, room: dict[str, float] | None) -> None:
+        visit.is_started, visit.reserved = True, list(room or ())
+        for name in visit.reserved:
             self._reserved[name] += 1
-        return True
+        if room is not None:
+            self._fetching[visit.entry.host] += 1
+        self._tasks.create_task(self._visit(visit, reads_ahead=room is not None))
 
-    def _ask_about(self, task: Task) -> bool:
-        """Send the judge's next question about the result at the head of the line, if it has one."""
-        if not (task.entry and task.purpose == Purpose.PAGE and isinstance(task.result, Outcome)):
-            return False
-        if not (url := self._pipeline.judge.question(task.entry, task.result)):
-            return False
-        task.done = False
-        if not self._ordered:
-            self._line.popleft()
-        question = Task(split(url), purpose=Purpose.PAGE, judged=True, about=task, anonymous=task.anonymous)
-        self._downloader.add(question, first=True)
-        return True
-
-    def _finish(self, task: Task, result: Outcome | Verdict | None) -> None:
-        if probe := self._probes.pop(task, None):
-            self._probe(self._checks.soft_404s.answered(probe, result))
-            return
-        if about := task.about:
-            assert isinstance(about.result, Outcome)
-            url = task.address.url
-            about.result.answers[url] = result if isinstance(result, Outcome) else Outcome(Response(url))
-            about.done = task.done = True
-            if not self._ordered:
-                self._line.appendleft(about)
-            return
-        if isinstance(result, Outcome):
-            result.reused = task.reused
-            if task.revalidated:
-                result.notes = (result.notes or {}) | {"revalidated": True}
-        task.done, task.result, task.earlier = True, result, None
-        if not self._ordered:
-            self._line.append(task)
-
-    def _hand_on(self, task: Task) -> Iterator[tuple[Entry, Outcome | Verdict]]:
-        entry, result, frontier = task.entry, task.result, self._frontier
-        assert entry
-        del self._tasks[entry.id]
-        self._pages -= task.purpose == Purpose.PAGE
-        for name in task.limits:
-            self._reserved[name] -= 1
-            if not self._reserved[name]:
-                del self._reserved[name]
-            for host in self._awaiting_room.pop(name, ()):
-                self._downloader.offer(host)
-
-        if frontier.purpose(entry) != task.purpose:  # a link made it a page while it was only being checked
-            frontier.give_back(entry)
-            frontier.requeue([entry.id])
-        elif result is None or (task.purpose == Purpose.PAGE and self._pipeline.pages_left_on(entry.host) <= 0):
-            frontier.park(entry)
-        elif self._is_overtaken(entry, result):
-            self._hurry(entry)
+    def _pass_turn(self, done: Visit) -> None:
+        frontier, line = self._frontier, self._line_of(done.entry)
+        del self._visits[done.entry.id]
+        self._pages -= done.purpose == Purpose.PAGE
+        line.visits.remove(done)
+        for name in done.reserved:
+            _release(self._reserved, name)
+        while frontier.urgent:  # a redirect's target takes the turn of its source
+            entry = frontier.urgent.popleft()
+            if visit := self._visits.get(entry.id):
+                self._line_of(entry).visits.remove(visit)
+            self._join(visit or self._new_visit(entry), deque.appendleft)
+        if line.visits:
+            self._give_turn(line.visits[0])
         else:
-            yield entry, result
+            del self._lines[frontier.queue_of(done.entry.host)]
+        self._start_next(done.entry.host)
+        frontier.ready[frontier.queue_of(done.entry.host)] = None
+        self._claim_more()
+        if not self._visits:
+            self._is_dry.set()
 
-        while frontier.urgent:
-            self._hurry(frontier.urgent.popleft())
-        if self._ordered and self._awaiting_room and self._line and not self._line[0].judged:
-            self._downloader.offer(self._line[0].address.host)
 
-    def _is_overtaken(self, entry: Entry, result: Outcome | Verdict) -> bool:
-        """Whether a family has opened again, or a page has vouched for the entry, since it was refused."""
-        return bool(isinstance(result, Verdict) and result.family and not self._pipeline.judge.would_refuse(entry))
-
-    def _hurry(self, entry: Entry) -> None:
-        """Make an entry the next in line, however far it has come."""
-        if task := self._tasks.get(entry.id):
-            if self._ordered:
-                self._line.remove(task)
-        else:
-            task = self._task(entry)
-        if self._ordered:
-            self._line.appendleft(task)
-        if not task.judged:
-            self._downloader.add(task, first=True)
+def _release(counts: Counter[str], name: str) -> None:
+    counts[name] -= 1
+    if not counts[name]:
+        del counts[name]

@@ -1,9 +1,9 @@
-"""The loop: take a result from the driver, process it, and checkpoint about once a second."""
+"""The loop: let a driver crawl, and meanwhile report progress and checkpoint about once a second."""
 
 import gc
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +12,8 @@ from clew.archives.built import BuiltSite
 from clew.engine.built import TwoSourceDriver
 from clew.engine.drivers import Driver
 from clew.engine.pipeline import Pipeline
-from clew.engine.relinking import relink
 from clew.errors import Stalled
 from clew.frontier.policy import Hooks
-from clew.models import Outcome
 from clew.parsing.robots import product_token
 from clew.store.progress import Progress, State
 from clew.workers.cluster import Cluster
@@ -38,30 +36,26 @@ def crawl(
     if hooks.loop:
         hooks.loop(pipeline, should_pause, on_progress)
         return
-    pausing = False
+    driver, pausing = _driver(pipeline, archive, hooks, cluster), False
     last_glance = last_checkpoint = time.monotonic()
+
+    def tick() -> bool:
+        nonlocal pausing, last_glance, last_checkpoint
+        now = time.monotonic()
+        if now - last_glance >= GLANCE_SECONDS:
+            last_glance = now
+            on_progress(pipeline.progress(State.RUNNING))
+            pausing = pausing or should_pause()
+            if cluster and not pausing:
+                cluster.check()
+        if now - last_checkpoint >= max(CHECKPOINT_SECONDS, pipeline.rest):
+            pipeline.checkpoint(State.RUNNING, None if pausing else driver.holdup())
+            last_checkpoint = time.monotonic()
+        return not pausing
+
     try:
-        with _collecting_seldom(), closing(_driver(pipeline, archive, hooks, cluster)) as driver:
-            for item in driver.results():
-                if item:
-                    entry, result = item
-                    if hooks.extract_next_links and isinstance(result, Outcome):
-                        relink(result, hooks.extract_next_links)
-                    pipeline.process(entry, result)
-                if pipeline.frontier.is_single and not pipeline.frontier.claimed:
-                    break
-                now = time.monotonic()
-                if now - last_glance >= GLANCE_SECONDS:
-                    last_glance = now
-                    on_progress(pipeline.progress(State.RUNNING))
-                    if not pausing and should_pause():
-                        pausing = True
-                        driver.wind_down()
-                    if cluster and not pausing:
-                        cluster.check()
-                if now - last_checkpoint >= max(CHECKPOINT_SECONDS, pipeline.rest):
-                    pipeline.checkpoint(State.RUNNING, None if pausing else driver.waiting_for())
-                    last_checkpoint = time.monotonic()
+        with _collecting_seldom():
+            driver.run(tick)
     except Stalled:
         pipeline.checkpoint(State.PAUSED)
         raise

@@ -6,20 +6,25 @@ only a cache: it changes nothing in the pipeline, so workers, batches and kills 
 
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable
+from contextlib import closing, suppress
 from itertools import islice, takewhile
 
 from clew.archives.archive import Archive
 from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
 from clew.errors import ClewError, Stalled
-from clew.models import Entry, Fate, Outcome, Response, Verdict
+from clew.models import Entry, Fate, Outcome, Response
 from clew.workers.cluster import Cluster
 from clew.workers.pool import BATCH, Job, workers_for
 from clew.workers.tasks import Reader
 
 PREFETCH = 2 * BATCH  # pages
 TOP_UP = 16  # pages between looks for more to read ahead, each of which makes the store write what it has deferred
+
+
+class _Paused(Exception):
+    """The crawl was paused while it waited for a worker."""
 
 
 class ArchiveDriver:
@@ -32,13 +37,20 @@ class ArchiveDriver:
         self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self._woken.set)
         self._ahead: deque[tuple[Entry, Job | None]] = deque()
         self._prefetched = 0  # entries, from the one in hand on
-        self._stopping = False
 
-    def results(self) -> Iterator[tuple[Entry, Outcome | Verdict] | None]:
+    def run(self, tick: Callable[[], bool]) -> None:
+        self._tick = tick
+        with closing(self._workers), suppress(_Paused):
+            self._crawl()
+
+    def holdup(self) -> None:
+        return None
+
+    def _crawl(self) -> None:
         pipeline, frontier = self._pipeline, self._pipeline.frontier
         if frontier.counts[Fate.QUEUED] and pipeline.pages_left > 0:
             self._workers.start()
-        while pipeline.pages_left > 0 and not self._stopping:
+        while pipeline.pages_left > 0 and self._tick():
             if self._prefetched % TOP_UP == 0 or not self._ahead:
                 self._read_ahead()
             if not self._ahead:
@@ -51,45 +63,31 @@ class ArchiveDriver:
                 continue
             if pipeline.pages_left_on(entry.host) <= 0:
                 frontier.park(entry)
-            elif verdict := pipeline.judge.check(entry):
-                yield entry, verdict
-            elif outcome := (yield from self._outcome_of(job or self._read(entry, first=True))):
+            elif verdict := pipeline.judge.verdict(entry):
+                pipeline.process(entry, verdict)
+            else:
+                outcome = self._wait_for(job or self._read(entry, first=True))
                 if not self._prefetched:
                     self._prefetch(outcome)
-                while url := pipeline.judge.question(entry, outcome):
-                    if not (answer := (yield from self._answer(url))):
-                        return
-                    outcome.answers[url] = answer
-                yield entry, outcome
+                while url := pipeline.judge.next_probe(entry, outcome):
+                    outcome.answers[url] = self._probe(url)
+                pipeline.process(entry, outcome)
 
-    def _outcome_of(self, job: Job) -> Generator[None, None, Outcome | None]:
-        """Wait for a job, letting the loop tick meanwhile. None if the crawl is to stop first."""
+    def _wait_for(self, job: Job) -> Outcome:
         while True:
             if job.outcome is None or self._woken.is_set():
                 self._woken.clear()
                 self._collect()
             if job.outcome:
                 return job.outcome
-            if not self._woken.wait(TICK):
-                yield None
-            if self._stopping:
-                return None
+            if not (self._woken.wait(TICK) or self._tick()):
+                raise _Paused
 
-    def _answer(self, url: str) -> Generator[None, None, Outcome | None]:
+    def _probe(self, url: str) -> Outcome:
         if not (key := self._archive.locate(url)):
             return Outcome(Response(url))
-        job = Job(url, (self._archive.place(key), url))
-        self._workers.submit(job, True)
-        return (yield from self._outcome_of(job))
-
-    def waiting_for(self) -> None:
-        return None
-
-    def wind_down(self) -> None:
-        self._stopping = True
-
-    def close(self) -> None:
-        self._workers.close()
+        self._workers.submit(job := Job(url, (self._archive.place(key), url)), first=True)
+        return self._wait_for(job)
 
     def _collect(self) -> None:
         try:
@@ -111,7 +109,7 @@ class ArchiveDriver:
             return
         while len(self._ahead) < wanted and (entry := pipeline.frontier.claim()):
             # Most refusals are of queries, and only those are worth the cost of asking early.
-            doomed = "?" in entry.url and pipeline.judge.would_refuse(entry)
+            doomed = "?" in entry.url and pipeline.judge.verdict(entry)
             self._ahead.append(
                 (entry, None if doomed or pipeline.pages_left_on(entry.host) <= 0 else self._read(entry))
             )

@@ -6,33 +6,41 @@ evidence and the page rows are then in step, and they commit in one transaction.
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from clew.archives.archive import Archive
 from clew.engine.redirects import Redirects
+from clew.engine.relinking import relink
 from clew.engine.sitemaps import Sitemaps
-from clew.engine.totals import Totals
 from clew.frontier.admission import NOT_FOLLOWED, Admission
 from clew.frontier.policy import Hooks, Policy
 from clew.frontier.queue import Frontier
 from clew.mediatypes import CHECKS_READ
-from clew.models import DOUBTED, GUESSED, Entry, Failure, Fate, Outcome, Page, Purpose, Verdict
+from clew.models import (
+    DOUBTED,
+    FROM_GOOD_PAGE,
+    FROM_INDEX,
+    GUESSED,
+    Entry,
+    Failure,
+    Fate,
+    Outcome,
+    Purpose,
+    Verdict,
+    Worth,
+)
 from clew.parsing.challenges import challenge_in
 from clew.settings import Settings
-from clew.store import anchors, pages, queue
+from clew.store import anchors, evidence, pages, queue, urls
 from clew.store.database import Store
 from clew.store.pages import Download
 from clew.store.progress import Progress, State
 from clew.store.tables import Host, Table
-from clew.traps.evidence import Worth
-from clew.traps.judge import Judge
-from clew.urls import split
+from clew.traps.judge import RULE, Judge
 
 log = logging.getLogger("clew")
 
-GROWING_PATH = Verdict(
-    "growing-path", "the page that links to it is one page again under an ever longer path", trap=True
-)
+_MARKS: dict[Worth | None, int] = {Worth.NEW: FROM_GOOD_PAGE, Worth.INDEX: FROM_INDEX}  # for the links of such a page
 
 
 class Pipeline:
@@ -43,7 +51,8 @@ class Pipeline:
         self.settings = settings
         self.processed = 0  # results, in this run
         self.rest = 0.0  # seconds to the next checkpoint, if saving the user's data is to take a tenth of the time
-        self._observer = hooks.observer
+        self.is_whole = True  # False once an error has broken off `process`, after which nothing may be saved
+        self._observer, self._extract_next_links = hooks.observer, hooks.extract_next_links
         if hooks.attach:
             hooks.attach(store)
         self.policy = Policy(settings, store.meta.scope, hooks)
@@ -52,15 +61,17 @@ class Pipeline:
         self.hosts = Table(store, Host)
         self._redirects = Redirects(store, self.frontier, self.admission, self.policy, settings)
         self._sitemaps = Sitemaps(store, self.frontier, self.admission, self.hosts, settings)
-        self.totals = Totals(store, self.hosts)
-        self.judge = Judge(store, settings, self.policy, self.frontier, self.admission.find, self.hosts)
+        self.pages = store.meta.pages  # unique pages
+        self._seq = pages.last_seq(store)
+        self.judge = Judge(store, settings, self.policy, self.hosts, self.admission.find)
         if store.meta.relearn:
             store.meta.relearn = False
-            self.judge.forget()
+            evidence.forget_families(store)
+            self.frontier.requeue([*urls.skipped_by(store, RULE), *urls.skipped_by(store, "growing-path")])
             self.admission.reconsider_all()
 
     def progress(self, state: State) -> Progress:
-        return Progress.of(state, self.totals.pages, self.frontier.counts)
+        return Progress.of(state, self.pages, self.frontier.counts)
 
     @property
     def held_back(self) -> bool:
@@ -75,7 +86,7 @@ class Pipeline:
             self._observer.save(self.store, resting)
             self.rest = 9 * (time.monotonic() - started)
         self.frontier.save(resting)
-        self.totals.save(resting)
+        self.store.meta.pages = self.pages
         self.judge.save(resting)
         self.hosts.flush()
         self.store.fit_cache(self.frontier.newest)
@@ -83,7 +94,7 @@ class Pipeline:
 
     @property
     def pages_left(self) -> float:
-        return (self.settings.max_pages or float("inf")) - self.totals.pages
+        return (self.settings.max_pages or float("inf")) - self.pages
 
     def pages_left_on(self, host: str) -> float:
         limit = self.settings.max_pages_per_host
@@ -91,7 +102,9 @@ class Pipeline:
 
     def refill(self) -> bool:
         """Find more to do when the queue has run dry. False when the crawl is over."""
-        if self.pages_left > 0 and self.judge.sample():
+        if self.pages_left > 0 and (samples := self.judge.samples()):
+            for id, is_sample in samples:
+                self.frontier.requeue([id], is_sample)
             return True
         return (self.pages_left > 0 and self._sitemaps.guess()) or self.frontier.advance()
 
@@ -102,16 +115,29 @@ class Pipeline:
         It only fills caches: whether and how it was called never changes a result.
         """
         self.admission.prefetch(outcomes)
-        self.judge.prefetch(outcomes)
 
     def process(self, entry: Entry, result: Outcome | Verdict) -> None:
         """Finish a claimed entry, by its outcome or by the verdict that kept it from being fetched."""
-        self.processed += 1
+        was_whole, self.is_whole = self.is_whole, False
+        if self._extract_next_links and isinstance(result, Outcome):
+            relink(result, self._extract_next_links)
+        self._process(entry, result)
+        self.processed, self.is_whole = self.processed + 1, was_whole
+
+    def fetch_again(self, ids: Iterable[int]) -> None:
+        """Queue URLs again, and forget their answers. Pages are fetched whatever their repeats have cost in credit."""
+        for id in ids:
+            page = pages.get(self.store, id)
+            if was_page := bool(page and page.counted):
+                self._count(urls.get(self.store, id).host, -1)
+            self.frontier.requeue([id], sample=was_page)
+
+    def _process(self, entry: Entry, result: Outcome | Verdict) -> None:
         if isinstance(result, Verdict):
             self._skip(entry, result)
             return
         response, purpose = result.response, self.frontier.purpose(entry)
-        if purpose == Purpose.PAGE and (verdict := self.judge.overrule(entry, result)):
+        if purpose == Purpose.PAGE and (verdict := self.judge.end_trial(entry, result)):
             is_unread = response.ok and response.media_type.endswith(CHECKS_READ)  # so a check asks for it again
             self.admission.overrule(entry, verdict, 0 if response.failure or is_unread else response.status)
         elif purpose == Purpose.CHECK and 200 <= response.status < 300 and not _names_files(result):
@@ -164,40 +190,24 @@ class Pipeline:
         download = Download(entry.id, self._redirects.first_asked(entry), final_url, entry.host, outcome, is_asset)
         if outcome.anchors:
             anchors.add(self.store, entry.id, outcome.anchors)
-        if outcome.page and outcome.fingerprint:
+        if outcome.page and outcome.fingerprint and self._observer:
+            self._observer.split_words(final_url, outcome.page)
+        if not download.asset:
+            download.evidence = self.judge.learn(entry, outcome)
+        if page := outcome.page:
+            obeyed = page.nofollow and self.settings.live and not self.settings.ignore_robots
+            marks = _MARKS.get(download.evidence.worth, 0)
+            download.links = self.admission.links(entry.id, entry.level, page, marks, NOT_FOLLOWED if obeyed else None)
+        self._seq += 1
+        pages.add(self.store, self._seq, download)
+        if download.is_page:
+            self._count(entry.host, 1)
             if self._observer:
-                self._observer.split_words(final_url, outcome.page)
-            self._weigh(download, entry, outcome.page)
-        elif outcome.page:
-            self.judge.observe_file(entry)
-            download.links = self.admission.links(entry.id, entry.level, outcome.page, entry.trail + 1)
-        self.totals.add(download)
-        if self._observer and download.is_page:
-            self._observer.count(download)
+                self._observer.count(download)
 
-    def _weigh(self, download: Download, entry: Entry, page: Page) -> None:
-        """Find out what a page has of its own, admit its links on the strength of that, and tell its families."""
-        download.new_phrases, download.original = self.judge.compare(entry, download.outcome)
-        first = pages.get(self.store, download.original) if download.original else None
-        original = first.final_url if first else None
-        obeyed = page.nofollow and self.settings.live and not self.settings.ignore_robots
-        unfollowed = NOT_FOLLOWED if obeyed else None
-        finding = self.judge.weigh(entry, download.outcome, download.new_phrases, original)
-        if finding and original and self._is_growing(entry, download, original):
-            unfollowed = GROWING_PATH
-        trail = entry.trail + 1 if finding and finding.worth is not Worth.OWN else 0
-        download.links = self.admission.links(entry.id, entry.level, page, trail, unfollowed)
-        if finding:
-            finding, download.kin = self.judge.observe(entry, download.outcome, finding, download.links.packed)
-            download.fertile, download.evidence = finding.worth is Worth.OWN, finding.reason
-
-    def _is_growing(self, entry: Entry, download: Download, original: str) -> bool:
-        """Whether this duplicate, its parent and their original are one page under three ever longer paths."""
-        parent = pages.get(self.store, entry.parent)
-        if not parent or parent.original != download.original:
-            return False
-        here, above, first = (len(split(url).segments) for url in (download.final_url, parent.final_url, original))
-        return here > above > first
+    def _count(self, host: str, change: int) -> None:
+        self.pages += change
+        self.hosts.edit(host).pages += change
 
 
 def _names_files(outcome: Outcome) -> bool:

@@ -26,7 +26,7 @@ from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store import archive_index, restarts, robots, urls
 from clew.store.database import NoCrawl, Store, check_sqlite, reading, writing
-from clew.store.fetching import count_may_pass
+from clew.store.fetching import count_temporary_failures, forget_rechecks
 from clew.store.folder import PICKLES_NOTICE, StateFolder
 from clew.store.outputs import check_output
 from clew.store.progress import NO_RESTART, Progress, State
@@ -52,7 +52,7 @@ class Result:
     _answers: Answers = field(repr=False)
     _links: LinkCounts = field(repr=False)
     _settings: Settings = field(repr=False)
-    _may_pass: int = field(repr=False)  # URLs whose failures may pass
+    _temporary_failures: int = field(repr=False)  # URLs whose failures may pass
     _undone: bool = field(default=False, repr=False)  # a restart was paused before its first page
 
 
@@ -77,8 +77,8 @@ def run(
         report = Path(settings.output) if ended.undone else write_report(store, settings, found, graph)
         if ended.failure:
             raise Stalled(f"{ended.failure} {NO_RESTART}") if restart else ended.failure
-        may_pass = count_may_pass(store) if settings.live else 0
-    return Result(ended.progress, report, ended.idle, found, graph.counts, settings, may_pass, ended.undone)
+        temporary = count_temporary_failures(store) if settings.live else 0
+    return Result(ended.progress, report, ended.idle, found, graph.counts, settings, temporary, ended.undone)
 
 
 class Ended(NamedTuple):
@@ -245,11 +245,12 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
             pipeline.frontier.reconsider(id)
     if settings.fetch:
         _fetch_only(pipeline, seed_url(settings.fetch))
-    elif plan.before and settings.live and not pipeline.totals.pages:  # no seed could be fetched last time
+    elif plan.before and settings.live and not pipeline.pages:  # no seed could be fetched last time
         robots.forget_all(store)
         pipeline.frontier.requeue(urls.seeds(store))
     elif retry_failed:
-        pipeline.frontier.requeue(urls.failed_or_busy(store))
+        pipeline.frontier.requeue(urls.failed(store))
+        forget_rechecks(store)
     elif plan.before and settings.live and pipeline.frontier.counts["failed"]:
         pipeline.frontier.requeue(urls.awaiting_robots(store))
     pipeline.checkpoint(State.RUNNING)

@@ -9,6 +9,7 @@ same redirect and the same page, but for its own address and any figures. It is 
 password or is an app's empty shell, or if every address in that one folder gives it.
 """
 
+import asyncio
 import posixpath
 import re
 from collections.abc import Iterator
@@ -17,8 +18,11 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from clew.browser.detection import DOUBTFUL
+from clew.engine.pipeline import Pipeline
+from clew.engine.web import Web
 from clew.frontier.policy import Policy
 from clew.models import KIND_MASK, LOOKALIKE, SOFT_404, Fate, LinkKind, Outcome, Purpose, Verdict
+from clew.parsing.challenges import says_not_found
 from clew.rules import Asset
 from clew.store import checks, urls
 from clew.store.checks import Answer
@@ -55,14 +59,12 @@ class Place(NamedTuple):
         ] * self.is_query
 
 
-@dataclass
-class Probe:
-    """One address that is asked for, through its redirects."""
+class Probe(NamedTuple):
+    """An address that gave an HTML page, after any redirects."""
 
-    place: Place
     urls: list[str]
-    moved: int | None = None  # the status of the first redirect that led to another name
-    end: Outcome | None = None  # if that is an HTML page
+    moved: int | None  # the status of the first redirect that led to another name
+    end: Outcome
 
 
 @dataclass
@@ -74,23 +76,21 @@ class _Findings:
     probes: list[Probe] = field(default_factory=list)
 
 
-class Soft404s:
-    """Call `begin`, and give `answered` the outcome of each probe's last URL until none is pending."""
+async def find_soft_404s(pipeline: Pipeline, web: Web) -> None:
+    """Does nothing unless links are checked, and the crawl has come further since the last search."""
+    settings, progress = pipeline.settings, [pipeline.frontier.counts[fate] for fate in Fate]
+    if settings.live and settings.checks and pipeline.store.meta.probed != progress:
+        await _Search(pipeline.store, pipeline.policy, web).run()
+        pipeline.store.meta.probed = progress
 
-    def __init__(self, store: Store, policy: Policy) -> None:
-        self.pending = 0
-        self._store = store
-        self._policy = policy
-        self._places: dict[Place, _Findings] = {}
 
-    def begin(self, progress: list[int]) -> list[Probe]:
-        """The first probes. There are none if the crawl's `progress` is what it was when they were last made."""
-        if self._store.meta.probed == progress:
-            return []
-        self._progress, found = progress, dict[Place, _Findings]()
-        for answer in checks.answers(self._store):
+class _Search:
+    def __init__(self, store: Store, policy: Policy, web: Web) -> None:
+        self._store, self._policy, self._web = store, policy, web
+        found = dict[Place, _Findings]()
+        for answer in checks.answers(store):
             is_suspect = _renames(answer.url, answer.location) if answer.location else answer.new_phrases < ARTICLE
-            for place in _places_of(answer) if self._policy.scope.match_site(split(answer.url)) else ():
+            for place in _places_of(answer) if policy.scope.match_site(split(answer.url)) else ():
                 findings = found.setdefault(place, _Findings())
                 findings.suspects += [answer] * is_suspect
                 findings.has_pages |= not (is_suspect or answer.location)
@@ -99,33 +99,28 @@ class Soft404s:
             if found[place].suspects and self._may_ask(place.urls()[0]):
                 by_site.setdefault(split(place.pattern).origin, []).append(place)
         self._places = {place: found[place] for places in by_site.values() for place in places[:MAX_PLACES]}
-        return [self._next(place) for place in self._places]
 
-    def answered(self, probe: Probe, result: Outcome | Verdict | None) -> list[Probe]:
-        """The probes to send next."""
-        response = result.response if isinstance(result, Outcome) else None
-        if response and response.location and len(probe.urls) <= MAX_HOPS and self._may_ask(response.location):
-            if probe.moved is None and _renames(probe.urls[-1], response.location):
-                probe.moved = response.status
-            probe.urls.append(response.location)
-            return [probe]
-        self.pending -= 1
-        if isinstance(result, Outcome) and result.response.ok and result.page and result.page.is_html:
-            probe.end = result
-        place = probe.place
-        further = [self._next(place)] if probe.end and len(self._places[place].probes) < len(place.urls()) else []
-        if probe.end and (root := _root_of(place)) not in self._places and self._may_ask(root.urls()[0]):
-            self._places[root] = _Findings()
-            further.append(self._next(root))
-        if not self.pending:
-            self._conclude()
-        return further
+    async def run(self) -> None:
+        await asyncio.gather(*map(self._probe, self._places))
+        roots = {_root_of(place): _Findings() for place, findings in self._places.items() if findings.probes}
+        unasked = [root for root in roots if root not in self._places and self._may_ask(root.urls()[0])]
+        self._places = roots | self._places
+        await asyncio.gather(*map(self._probe, unasked))
+        self._conclude()
 
-    def _next(self, place: Place) -> Probe:
-        probes = self._places[place].probes
-        probes.append(Probe(place, [place.urls()[len(probes)]]))
-        self.pending += 1
-        return probes[-1]
+    async def _probe(self, place: Place) -> None:
+        """Ask for a place's addresses, for as long as they give pages."""
+        for url in place.urls():
+            urls, moved = [url], None
+            outcome = await self._web.probe(url, place.purpose, "html")
+            while (location := outcome.response.location) and len(urls) <= MAX_HOPS and self._may_ask(location):
+                if moved is None and _renames(urls[-1], location):
+                    moved = outcome.response.status
+                urls.append(location)
+                outcome = await self._web.probe(location, place.purpose, "html")
+            if not (outcome.response.ok and outcome.page and outcome.page.is_html):
+                return
+            self._places[place].probes.append(Probe(urls, moved, outcome))
 
     def _may_ask(self, url: str) -> bool:
         address = split(url)
@@ -133,7 +128,6 @@ class Soft404s:
         return self._policy.scope.match_site(address) and (verdict is None or verdict.rule == Asset.name)
 
     def _conclude(self) -> None:
-        self._store.meta.probed = self._progress
         for place, findings in self._places.items():
             if not (page := self._error_page(place)):
                 continue
@@ -141,7 +135,7 @@ class Soft404s:
             # Some servers ignore the end of an address, as in /articles/otters/any-words.
             names_matter = findings.has_pages or len(dead) < len(findings.suspects) or page.moved
             general = self._error_page(_root_of(place))
-            is_sure = names_matter or page.apologises or (general and general.is_like(page.text, page.urls))
+            is_sure = names_matter or page.says_not_found or (general and general.is_like(page.text, page.urls))
             for answer in dead:
                 is_app = page.is_app and not Asset().check(split(answer.url))
                 if is_sure and not (is_app or page.asks_to_sign_in):
@@ -152,12 +146,12 @@ class Soft404s:
 
     def _error_page(self, place: Place) -> "ErrorPage | None":
         probes = self._places[place].probes if place in self._places else []
-        if len(probes) < len(place.urls()) or not (probes[0].end and probes[1].end):
+        if len(probes) < len(place.urls()):
             return None
         page = ErrorPage(probes[0], probes[1])
-        if place.is_query and not page.apologises:
+        if place.is_query and not page.says_not_found:
             # An unknown value may only give the default view, or a search or a filter that finds nothing.
-            bare = probes[2].end and probes[2].end.page
+            bare = probes[2].end.page
             if (bare and bare.title == page.title) or INVENTED[0] in page.text.lower():
                 return None
         return page
@@ -179,15 +173,15 @@ class ErrorPage:
     """What a server gave for two invented addresses."""
 
     def __init__(self, first: Probe, second: Probe) -> None:
-        assert first.end and first.end.page and second.end and second.end.page
+        assert first.end.page and second.end.page
         page, fingerprint = first.end.page, first.end.fingerprint
         self.urls, self.other_urls, self.moved = first.urls, second.urls, first.moved
         self.title, self._canonical = page.title, page.canonical
         self.text, self._other_text = without_marks(page.text), without_marks(second.end.page.text)
-        self.apologises = bool(fingerprint and fingerprint.apology)
-        self.asks_to_sign_in = bool(fingerprint and fingerprint.asks_for_password and not fingerprint.apology)
+        self.says_not_found = says_not_found(page)
+        self.asks_to_sign_in = bool(fingerprint and fingerprint.has_password_field and not self.says_not_found)
         self.is_app = bool(first.end.look and first.end.look.score >= DOUBTFUL)
-        self._headings = set(_words(f"{page.title} {page.heading}")) if not self.apologises else set()
+        self._headings = set(_words(f"{page.title} {page.heading}")) if not self.says_not_found else set()
         self._shown, self._other_shown = (
             {_file_name(url) for url, code, _ in each.links if code & KIND_MASK in _SHOWN}
             for each in (page, second.end.page)

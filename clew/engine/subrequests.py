@@ -1,20 +1,19 @@
 """A rendered page's own requests. Those that it may make join their hosts' queues, under robots.txt and the pace."""
 
+import asyncio
 import ipaddress
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from clew.browser.visit import FILES, MAX_FILE_REQUESTS, Subrequest
-from clew.downloader.downloader import Downloader
+from clew.browser.visit import FILES, MAX_FILE_REQUESTS, Subrequest, Visit
+from clew.downloader.downloader import Downloader, Order
 from clew.downloader.redaction import secrets_of
-from clew.downloader.retries import may_pass
-from clew.downloader.tasks import Task
-from clew.frontier.policy import Policy
+from clew.downloader.retries import is_temporary
+from clew.engine.pipeline import Pipeline
 from clew.models import Request, Response, Verdict
 from clew.scope import Patterns
-from clew.settings import Settings
 from clew.urls import WEB_PREFIXES, Address, split
 
 MAX_DATA_REQUESTS = 50  # for one page, hops of redirects included
@@ -27,25 +26,29 @@ class Files:
     """The scripts and style sheets that a crawl's pages share. Pages that want one together wait for one request."""
 
     def __init__(self) -> None:
-        self.coming: dict[str, list[Callable[[Response | Verdict], None]]] = {}
+        self._coming: dict[str, asyncio.Future[Response | Verdict]] = {}
         self._held: OrderedDict[str, Response] = OrderedDict()
         self._bytes = 0
 
-    def get(self, key: str) -> Response | None:
+    def held(self, key: str) -> Response | None:
         if key in self._held:
             self._held.move_to_end(key)
         return self._held.get(key)
 
-    def arrive(self, key: str, answer: Response | Verdict) -> None:
+    async def get(self, key: str, fetch: Callable[[], Awaitable[Response | Verdict]]) -> Response | Verdict:
+        if key in self._coming:
+            return await self._coming[key]
+        coming = self._coming[key] = asyncio.get_running_loop().create_future()
+        answer = await fetch()
+        coming.set_result(answer)
+        del self._coming[key]
         # A page that brings another cookie may be let in.
-        if isinstance(answer, Response) and not (answer.failure or may_pass(answer) or answer.status in (401, 403)):
-            headers = tuple(pair for pair in answer.headers if pair[0] != "set-cookie")
-            self._held[key] = replace(answer, headers=headers)
+        if isinstance(answer, Response) and not (answer.failure or is_temporary(answer) or answer.status in (401, 403)):
+            self._held[key] = replace(answer, headers=tuple(pair for pair in answer.headers if pair[0] != "set-cookie"))
             self._bytes += _weight(answer)
             while self._bytes > CACHE_BYTES:
                 self._bytes -= _weight(self._held.popitem(last=False)[1])
-        for reply in self.coming.pop(key):
-            reply(answer)
+        return answer
 
 
 class Subrequests:
@@ -53,48 +56,43 @@ class Subrequests:
 
     def __init__(
         self,
-        home: Address,
-        home_is_private: bool,
-        settings: Settings,
-        policy: Policy,
+        visit: Visit,
+        pipeline: Pipeline,
         downloader: Downloader,
         files: Files,
         deliver: Callable[[int, Response | None], None],
     ) -> None:
         self.data_requests = 0
         self.problem: str | None = None  # why the page may be incomplete
-        self.unanswered: dict[int, Task | None] = {}  # by number; None for a file, which other pages may want
-        self._home, self._settings, self._policy = home, settings, policy
+        self.unanswered: dict[int, Order | None] = {}  # by number; None for a file, which other pages may want
+        self._home, self._home_is_private = split(visit.url), visit.document.private
+        self._settings, self._policy = pipeline.settings, pipeline.policy
         self._downloader, self._files, self._deliver = downloader, files, deliver
-        self._home_is_private = home_is_private
         self._file_requests = 0
-        self._bytes_left = settings.max_bytes
-        self._seconds_left = settings.timeout  # for data to arrive, or a page that polls would never be done
+        self._bytes_left = self._settings.max_bytes
+        self._seconds_left = self._settings.timeout  # for data to arrive, or a page that polls would never be done
 
-    def ask(self, asked: Subrequest) -> None:
-        address, files = split(asked.url), self._files
+    async def answer(self, asked: Subrequest) -> None:
+        address = split(asked.url)
         # An answer may be good for one asking origin alone.
         key = f"{self._home.origin} {asked.url}" if asked.kind in FILES and asked.method == "GET" else None
-        reply = partial(self._answered, asked)
         if self._policy.deny.match(address) or not permits(self._home, self._policy.scope, asked.method, address):
             self._deliver(asked.number, None)
-        elif key and (held := files.get(key)):
+        elif key and (held := self._files.held(key)):
             self._deliver(asked.number, held)
         elif not self._spend(asked.kind in FILES):
             self.problem = "it asked for more than one page may"
             self._deliver(asked.number, None)
-        elif key:
-            self.unanswered[asked.number] = None
-            if key not in files.coming:
-                self._send(address, asked, partial(files.arrive, key))
-            files.coming.setdefault(key, []).append(reply)
         else:
-            self.unanswered[asked.number] = self._send(address, asked, reply)
+            order = self._order(address, asked)
+            self.unanswered[asked.number] = None if key else order
+            fetch = partial(self._downloader.get, order)
+            self._answered(asked, await (self._files.get(key, fetch) if key else fetch()))
 
     def close(self) -> None:
         """Withdraw the requests that have not left."""
-        for task in filter(None, self.unanswered.values()):
-            task.done, task.allowed = True, False
+        for order in filter(None, self.unanswered.values()):
+            order.is_withdrawn = True
         self.unanswered.clear()
 
     def _spend(self, is_file: bool) -> bool:
@@ -108,7 +106,7 @@ class Subrequests:
         self.data_requests += not is_file
         return True
 
-    def _send(self, address: Address, asked: Subrequest, reply: Callable[[Response | Verdict], None]) -> Task:
+    def _order(self, address: Address, asked: Subrequest) -> Order:
         settings, trusted = self._settings, self._downloader.trusted
         headers = {name.lower(): value for name, value in asked.headers.items() if name.lower() not in _OURS}
         headers["user-agent"] = settings.user_agent
@@ -130,9 +128,10 @@ class Subrequests:
             public_only=not (self._home_is_private or self._policy.scope.match(address)),
             secrets=secrets_of(settings.headers, settings.seed) if is_trusted else None,
         )
-        task = Task(address, request=request, reply=reply, judged=True)
-        self._downloader.add(task)
-        return task
+        # A POST may have had its effect, so it is not repeated. The browser sends and keeps the page's cookies.
+        in_scope = self._policy.scope.match(address)
+        retries = settings.retries if in_scope and asked.method != "POST" else 0
+        return Order(request, retries, uses_cookies=False, is_optional=not in_scope)
 
     def _answered(self, asked: Subrequest, answer: Response | Verdict) -> None:
         if asked.number not in self.unanswered:
@@ -147,7 +146,7 @@ class Subrequests:
             self._seconds_left -= answer.load_time or 0
         if answer.failure:
             self.problem = f"one of its own requests failed: {answer.failure.reason}"
-        elif may_pass(answer):
+        elif is_temporary(answer):
             self.problem = f"one of its own requests was answered {answer.status}"
         self._deliver(asked.number, answer)
 

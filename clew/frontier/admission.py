@@ -1,6 +1,6 @@
 """Admission: every URL that the crawl comes across gets one row, and a fate, here.
 
-What is known of a URL only ever improves: a shorter way to it, a higher purpose, a page that vouches for it. The seen
+What is known of a URL only ever improves: a shorter way to it, or a higher purpose. The seen
 URLs in memory are a bounded cache of that. They spare the store a question, and never change the answer.
 Without them a crawl takes 18% longer.
 """
@@ -64,10 +64,10 @@ _WANTS = [
 _WANTS_UNFOLLOWED = [int(Purpose.NONE) if wanted == Purpose.PAGE else wanted for wanted in _WANTS]
 
 
-SeenUrl: TypeAlias = tuple[int, bool, Level, int, bool]
-"""A URL's id, whether it passes scope and the URL rules, its level, its `wanted`, and whether it is vouched for."""
+SeenUrl: TypeAlias = tuple[int, bool, Level, int]
+"""A URL's id, whether it passes scope and the URL rules, its level and its `wanted`."""
 
-_UNKNOWN: SeenUrl = 0, False, SEED, -1, False
+_UNKNOWN: SeenUrl = 0, False, SEED, -1
 
 
 class Admission:
@@ -136,9 +136,9 @@ class Admission:
         """Drop the cached verdicts, as a student's own loop has accepted a URL that it had refused."""
         self._seen.clear()
 
-    def links(self, id: int, level: Level, page: Page, trail: int, unfollowed: Verdict | None = None) -> Links:
-        """Admit the links of page `id`. `trail` is 0 if the page vouches for them."""
-        seen, spellings, vouching, below = self._seen, page.spellings, not trail, _below(level)
+    def links(self, id: int, level: Level, page: Page, marks: int = 0, unfollowed: Verdict | None = None) -> Links:
+        """Admit the links of page `id`. The new ones get `marks`, besides those of their links."""
+        seen, spellings, below = self._seen, page.spellings, _below(level)
         wants = _WANTS_UNFOLLOWED if unfollowed else _WANTS
         embedded, skips_embeds = self._embedded, self._decider.skips_embeds
         ids, codes, valid, valid_repeated, repeated = [], [], set(), 0, 0
@@ -151,16 +151,13 @@ class Admission:
             if kind not in FOLLOWED and skips_embeds and not code & MALFORMED:
                 target = embedded.get(url) or self._embed(url, Discovery(below, id, wanted))
             else:
-                target, is_valid, its_level, its_want, vouched = (
+                target, is_valid, its_level, its_want = (
                     seen.get(spellings.get(url, url) if spellings else url) or _UNKNOWN
                 )
-                if its_want < wanted or its_level > below or (vouching and not (vouched or is_valid)):
-                    found = Discovery(below, id, wanted, 0, code & (NEXT_PAGE | NOFOLLOW), trail)
+                if its_want < wanted or its_level > below:
+                    found = Discovery(below, id, wanted, 0, code & (NEXT_PAGE | NOFOLLOW) | marks)
                     why_not = NOT_A_URL if code & MALFORMED else unfollowed if kind in FOLLOWED else None
-                    target, is_valid, _, _, _ = self._admit(url, found, spellings.get(url), why_not)
-                elif vouching and not vouched and wanted == _PAGE:
-                    self._frontier.vouch(target)
-                    seen[spellings.get(url, url)] = target, True, its_level, its_want, True
+                    target, is_valid, _, _ = self._admit(url, found, spellings.get(url), why_not)
                 if is_valid and kind <= LAST_OUT_LINK:
                     valid_repeated += times
                     valid.add(target)
@@ -174,7 +171,7 @@ class Admission:
 
     def redirect(self, entry: Entry, url: str, purpose: int) -> int:
         """Admit a redirect's target, which stands where its source stood."""
-        found = Discovery(entry.level, entry.id, entry.purpose, entry.hops + 1, entry.marks & ~DOUBTED, entry.trail)
+        found = Discovery(entry.level, entry.id, entry.purpose, entry.hops + 1, entry.marks & ~DOUBTED)
         if purpose == Purpose.SITEMAP:
             return self.sitemap(url, found)
         verdict = self._policy.verdict(split(url))
@@ -204,7 +201,7 @@ class Admission:
         """Admit a sitemap's pages, and count those that pass scope and the URL rules."""
         valid, newest, found = 0, self._frontier.newest, found._replace(marks=LISTED)
         for url in listed:
-            id, is_valid, _, _, _ = self._admit(url, found)
+            id, is_valid, _, _ = self._admit(url, found)
             valid += is_valid
             if id <= newest:
                 self._frontier.mark_listed(id)
@@ -224,7 +221,7 @@ class Admission:
             frontier.give_back(entry)
             frontier.requeue([entry.id])
         if verdict.instead and (clean := normalise(verdict.instead, route=True)):
-            self._admit(clean, Discovery(entry.level, entry.parent, _PAGE, 0, entry.marks & ~DOUBTED, entry.trail))
+            self._admit(clean, Discovery(entry.level, entry.parent, _PAGE, 0, entry.marks & ~DOUBTED))
             self._pass_on_levels()
 
     def _put_on_trial(self, id: int, found: Discovery) -> None:
@@ -289,21 +286,21 @@ class Admission:
         why_not: Verdict | None = None,
         force: bool = False,
     ) -> SeenUrl:
-        level, _, wanted, _, _, trail = found
+        level, wanted = found.level, found.wanted
         new = self._prefetched_links.get(spelling or url) if wanted == _PAGE and not (why_not or force) else None
         if new is None or new.url != url:
             new = self._decider.link(url, wanted, why_not, force)
             if self._archive:
                 locate(new, self._archive, spelling)
         if id := self._frontier.find(new.key):
-            level, wanted, trail = self._improve(id, new, found)
+            level, wanted = self._improve(id, new, found)
         else:
             id = self._frontier.insert(new, found)
         if new.clean and new.clean != url and found.wanted == _PAGE:
             self._admit(new.clean, found)
-        elif new.purpose < _PAGE:  # its level and its voucher matter only once it is wanted as a page
-            level, trail = SEED, 0
-        seen = id, new.valid, level, wanted, not trail
+        elif new.purpose < _PAGE:  # its level matters only once it is wanted as a page
+            level = SEED
+        seen = id, new.valid, level, wanted
         if len(self._seen) >= CACHED_LINKS:
             self._seen.clear()
         may_be_embedded = self._settings.assets and not new.valid and new.purpose != Purpose.ASSET
@@ -311,13 +308,13 @@ class Admission:
             self._seen[spelling or url] = seen
         return seen
 
-    def _improve(self, id: int, new: LinkDecision, found: Discovery) -> tuple[Level, int, int]:
-        """Give a known URL whatever a new way to it is better in, and return its level, wanted and trail."""
+    def _improve(self, id: int, new: LinkDecision, found: Discovery) -> tuple[Level, int]:
+        """Update a known URL if the new link is shorter or asks for more. Returns its level and its `wanted`."""
         frontier = self._frontier
-        level, wanted, had, trail = frontier.best(id)
+        level, wanted, had = frontier.best(id)
         if new.doubt and had < _PAGE:
             if wanted == Purpose.ASSET or self._marks(id) & DOUBTED:  # a page embeds it, or it has had its trial
-                return found.level, found.wanted, 0
+                return found.level, found.wanted
             found = found._replace(marks=found.marks | DOUBTED)
         elif new.purpose == Purpose.ASSET and had == _PAGE and id not in frontier.claimed and self._marks(id) & DOUBTED:
             had = _PAGE * bool(pages.get(self._store, id))
@@ -327,21 +324,18 @@ class Admission:
                 frontier.finish(id, new.fate, new.verdict)
             else:
                 frontier.requeue([id])
-            return found.level, found.wanted, found.trail
+            return found.level, found.wanted
         if found.wanted > wanted:
             frontier.amend(id, wanted=found.wanted)
             if not had:
                 frontier.finish(id, Fate.SKIPPED, new.verdict)
         if not new.purpose == had == _PAGE:
-            return found.level, found.wanted, found.trail
+            return found.level, found.wanted
         if found.level < level:
             level = found.level
             frontier.amend(id, parent=found.parent, level=level, hops=found.hops)
             self._shortened.append((id, level))
-        if trail and not found.trail:
-            trail = 0
-            frontier.vouch(id)
-        return level, _PAGE, trail
+        return level, _PAGE
 
     def _pass_on_levels(self) -> None:
         """A shorter way to a page is a shorter way to all that it leads to, which keeps --max-depth exact."""
@@ -357,7 +351,7 @@ class Admission:
                     self._frontier.amend(target, level=nearer, parent=id)
                     self._shortened.append((target, nearer))
                     if (verdict := self._policy.verdict(split(row.url))) and verdict.instead:
-                        self._admit(row.url, Discovery(nearer, id, trail=1))
+                        self._admit(row.url, Discovery(nearer, id))
 
 
 def _below(level: Level) -> Level:

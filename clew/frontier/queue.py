@@ -43,7 +43,6 @@ class Frontier:
         self.urgent: deque[Entry] = deque()  # redirect targets, which take the turn of their source
         self.ready: OrderedDict[str, None] = OrderedDict()  # the queues that may have grown since `claim` found none
         self.newest = urls.newest(store)
-        self._last_refused = self.newest  # no later URL waits on a family
         self._turns = store.meta.turns
         self._windows: dict[str, deque[Entry]] = {}
         self._claims: Counter[str] = Counter()  # by queue
@@ -75,7 +74,7 @@ class Frontier:
         if best := self._best.get(id):
             return best
         row = urls.get(self._store, id)
-        return row.level, row.wanted, row.purpose, row.trail
+        return row.level, row.wanted, row.purpose
 
     def insert(self, new: LinkDecision, found: Discovery) -> int:
         """Record a URL whose key `find` does not know, and return its id."""
@@ -87,7 +86,7 @@ class Frontier:
         if new.verdict and new.verdict.trap:
             self.counts["traps"] += 1
         if new.key in self._by_key:
-            self._by_key[new.key], self._best[id] = id, (found.level, found.wanted, new.purpose, found.trail)
+            self._by_key[new.key], self._best[id] = id, (found.level, found.wanted, new.purpose)
         return id
 
     def claim(self, name: str = "") -> Entry | None:
@@ -111,8 +110,8 @@ class Frontier:
         """For the rest of this run, hand out only this URL and the targets of its redirects, at any depth."""
         self.is_single = True
         if entry := self._pick_again(id):
-            self._windows[self._queue_of(entry.host)] = deque([entry])
-            self.ready[self._queue_of(entry.host)] = None
+            self._windows[self.queue_of(entry.host)] = deque([entry])
+            self.ready[self.queue_of(entry.host)] = None
 
     def _pick_again(self, id: int) -> Entry | None:
         """Claim a URL whatever its fate, unless it has been downloaded. The judge will not refuse it."""
@@ -143,13 +142,11 @@ class Frontier:
         urls.finish(self._store, id, name := str(fate), verdict, status, target)
         self.counts[name] += 1
         self.counts["traps"] += bool(verdict and verdict.trap)
-        if verdict and verdict.family:
-            self._last_refused = max(self._last_refused, id)
 
     def give_back(self, entry: Entry) -> None:
         """Forget an entry without an outcome. It stays queued."""
         if self.claimed.pop(entry.id, None):
-            name = self._queue_of(entry.host)
+            name = self.queue_of(entry.host)
             self._claims[name] -= 1
             if not self._claims[name]:
                 del self._claims[name]
@@ -160,7 +157,7 @@ class Frontier:
         self.give_back(entry)
         self.amend(entry.id, band=None, turn=None)
 
-    def requeue(self, ids: Iterable[int], probe: bool = False) -> None:
+    def requeue(self, ids: Iterable[int], sample: bool = False) -> None:
         """Put URLs at the back of the queue, whatever their fate was."""
         for id in ids:
             if id in self.claimed:
@@ -168,7 +165,7 @@ class Frontier:
             self._uncount(row := urls.get(self._store, id))
             if row.fate == Fate.DOWNLOADED:  # an error page or an asset. It goes, as the next answer may be none
                 pages.remove(self._store, id)
-            urls.requeue(self._store, id, self._place(row.host, row.level, row.purpose), probe)
+            urls.requeue(self._store, id, self._place(row.host, row.level, row.purpose), sample)
             self.counts["queued"] += 1
 
     def hurry(self, id: int, source: Entry) -> None:
@@ -193,15 +190,6 @@ class Frontier:
             for name, value in changes.items():
                 if name in Entry.__slots__:
                     setattr(entry, name, value)
-
-    def vouch(self, id: int) -> None:
-        """A good page links to this URL, so any family that holds it back must judge it again."""
-        self._best.pop(id, None)
-        if entry := self.claimed.get(id):
-            entry.trail = 0
-        elif id <= self._last_refused and (row := urls.get(self._store, id)).family and row.trail:
-            self.requeue([id])
-        urls.end_trail(self._store, id)
 
     def mark_listed(self, id: int) -> None:
         """A sitemap lists this URL, so no family may hold it back."""
@@ -239,7 +227,7 @@ class Frontier:
     def _wake_all(self) -> None:
         self.ready.update(dict.fromkeys(queue.hosts(self._store) if self.by_host else [""]))
 
-    def _queue_of(self, host: str) -> str:
+    def queue_of(self, host: str) -> str:
         return host if self.by_host else ""
 
     def _is_too_deep(self, level: Level) -> bool:
@@ -258,7 +246,7 @@ class Frontier:
         if band is None:
             return None
         self._turns += 1
-        self.ready[self._queue_of(host)] = None
+        self.ready[self.queue_of(host)] = None
         return band, random.getrandbits(40) if self._is_random else self._turns
 
     def _load(self, name: str) -> deque[Entry]:
@@ -278,7 +266,7 @@ class Frontier:
 
     def _hand_out(self, entry: Entry) -> Entry:
         self.claimed[entry.id] = entry
-        self._claims[self._queue_of(entry.host)] += 1
+        self._claims[self.queue_of(entry.host)] += 1
         return entry
 
     def _uncount(self, row: urls.Url) -> None:

@@ -1,6 +1,8 @@
-"""Telling a bot wall's challenge from the site's own answer, by its headers."""
+"""Answers that stand in for the page that was asked for: a bot wall's challenge, and a "not found" page."""
 
-from clew.models import CHALLENGE, Response, Verdict
+import re
+
+from clew.models import CHALLENGE, Page, Response, Verdict
 
 # Walls set these when they act, whatever the status.
 _ACTED = frozenset({"cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block", "sg-captcha"})
@@ -8,6 +10,15 @@ _ACTED = frozenset({"cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "
 _PRESENT = frozenset({"cf-ray", "x-datadome", "x-dd-b", "x-iinfo", "x-sucuri-id", "x-kpsdk-ct"})
 _SERVERS = ("cloudflare", "ddos-guard", "akamaighost", "sucuri", "imperva", "qrator")
 _REFUSALS = (403, 503)
+_NOT_FOUND = re.compile(
+    r"^\W*(?:(?:error\W*)?404\W*(?:$|error)|not found\b)"
+    r"|\b(?:(?:page|file|404\W*) not|nothing) found\b|\bno such page\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def says_not_found(page: Page) -> bool:
+    return bool(_NOT_FOUND.search(f"{page.title}\n{page.heading}"))
 
 
 def challenge_in(response: Response) -> Verdict | None:

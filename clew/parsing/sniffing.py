@@ -23,11 +23,12 @@ class Format(Enum):
 
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 _TEXT_TYPES = frozenset({"application/json", "application/javascript", "application/x-javascript"})
+_CARD_TYPES = frozenset({"text/calendar", "text/x-vcalendar", "text/vcard", "text/x-vcard"})  # files for other programs
 _UNKNOWN_TYPES = frozenset({"application/octet-stream", "application/unknown", "unknown/unknown", "*/*"})
 
 # Most binary formats give themselves away by control bytes. These may open with a stretch that has none.
 _SIGNATURE = re.compile(
-    rb"\s*(?:%PDF-\d|%!PS|%!\s*[\r\n]|\{\\rtf\d)|\x04%!|\x1b%-12345X"
+    rb"\s*(?:%PDF-\d|%!PS|%!\s*[\r\n]|\{\\rtf\d|BEGIN:VCA[LR])|\x04%!|\x1b%-12345X"
     rb"|PK\x03\x04|\x1f\x8b|Rar!\x1a|\x89PNG|GIF8[79]a|\xff\xd8\xff|\xd0\xcf\x11\xe0|\x7fELF"
 )
 _CONTROLS = bytes([*range(0x08), *range(0x0E, 0x1A), *range(0x1C, 0x20)])  # less backspace, Ctrl-Z and escape
@@ -92,6 +93,8 @@ def _declared_format(media_type: str) -> Format | None:
         return None
     if media_type.endswith(("/xml", "+xml")) and not media_type.startswith("image/"):
         return Format.XML
+    if media_type in _CARD_TYPES:
+        return Format.BINARY
     if media_type.startswith("text/") or media_type in _TEXT_TYPES or media_type.endswith("+json"):
         return Format.PLAIN
     return Format.BINARY

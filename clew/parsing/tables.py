@@ -12,6 +12,8 @@ even if its numbers differ.
   and 1.5 times its labels.
 - It is not if a quarter of its text, or 150 words anywhere in it, are sentences. That is an article with a table.
 
+A report without a single sentence is data too, if ten of its lines are bare decimal numbers and it has fewer links.
+
 So a list with one whole number beside each distinct label is prose, since a table of contents looks the same.
 """
 
@@ -25,6 +27,7 @@ MIN_NUMBERS_A_TOKEN = 0.125  # most pages have fewer, which spares them the rest
 MIN_FIGURES_A_LABEL = 1.5  # by weight
 MAX_SENTENCES = 0.25  # the share of the text in sentences above which the table only illustrates them
 ARTICLE_WORDS = 150  # so many words in sentences are an article, however long its table
+MIN_MEASUREMENTS = 10  # lines that are a decimal number alone, in a report without sentences
 MIN_TEMPLATE_ROWS = 10  # a sentence that comes this often, with other numbers, is a row of a report
 
 # Every list has dates and most have whole numbers, but only a report measures something in each row.
@@ -64,15 +67,20 @@ _ANY_NUMBER = re.compile(r"\d[\d.,:]*+")
 _BARE_NUMBER = re.compile(r"\d(?<![\w.:/]\d)(?<!\w-\d)(?!(?<=1)9\d\d\b|(?<=2)0\d\d\b)[\d.,:]*+")
 _DIGIT = re.compile(r"\d")
 _DIGITS = re.compile(r"\d++")
+_MEASUREMENT = re.compile(rb"\n[-+]?\d++[.e][-+]?\d[\d.e+/% -]*+[a-z]{0,3}(?=\n)")
 _LONG_LINE = re.compile(rb"^.{40,}", re.MULTILINE)
 
 
 def is_table_of_figures(sample: bytes, text: bytes) -> bool:
     """Whether a page's text, with its links marked, is figures with at most a few words beside them."""
+    if len(_MEASUREMENT.findall(sample)) >= max(MIN_MEASUREMENTS, sample.count(LINK_OPEN)) and not _sentence_words(
+        text
+    ):
+        return True
     if not _has_many_numbers(_count_numbers(sample), sample.count(b" ") + sample.count(b"\n")):
         return False
     # The sample of a long table can miss the paragraphs about it, so those are sought in the whole text.
-    return _figures_outweigh_labels(sample.decode(errors="ignore")) and not _holds_an_article(text)
+    return _figures_outweigh_labels(sample.decode(errors="ignore")) and _sentence_words(text) < ARTICLE_WORDS
 
 
 def _figures_outweigh_labels(text: str) -> bool:
@@ -102,7 +110,8 @@ def _figures_outweigh_labels(text: str) -> bool:
     return True
 
 
-def _holds_an_article(text: bytes) -> bool:
+def _sentence_words(text: bytes) -> float:
+    """How many words stand in sentences, counted until they are an article."""
     words = 0.0
     seen = set()
     for match in _LONG_LINE.finditer(text):
@@ -111,8 +120,8 @@ def _holds_an_article(text: bytes) -> bool:
             seen.add(template)
             words += _count_words(template)
             if words >= ARTICLE_WORDS:
-                return True
-    return False
+                break
+    return words
 
 
 def _has_many_numbers(numbers: int, tokens: int) -> bool:

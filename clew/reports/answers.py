@@ -64,6 +64,7 @@ class Answers:
     state: State
     queued: int
     unique_pages: int
+    pages_in_traps: int  # of those
     kinds: dict[str, int]
     subdomains: list[tuple[str, int]]
     most_out_links: Best | None
@@ -101,7 +102,8 @@ def answers(store: Store, settings: Settings, workers: int = 1) -> Answers:
         state=state,
         queued=queued,
         unique_pages=pages,
-        kinds={kind: kinds[kind] for kind in ("prose", "data", "duplicate", "other") if kind in kinds},
+        pages_in_traps=kinds.get("trap", 0),
+        kinds={kind: kinds[kind] for kind in ("prose", "data", "duplicate", "stub", "trap", "other") if kind in kinds},
         subdomains=[row for row in stored.pages_by_host(store) if not settings.edition or edition.is_listed(row[0])],
         most_out_links=_best(stored.leader(store, "out_links", repeats=settings.count_all)),
         most_links=_best(stored.leader(store, "all_links", repeats=settings.count_all)),
@@ -129,7 +131,7 @@ def _domains_left_out(store: Store, settings: Settings) -> list[str]:
 
 def _large_families(store: Store, smallest: float) -> list[tuple[str, int]]:
     rows = stored.large_families(store, smallest)
-    return [(title or families.title(name), pages) for name, title, pages in rows]
+    return [(families.title(name), pages) for name, pages in rows]
 
 
 def _not_downloaded(store: Store, queued: int) -> tuple[list[TrapGroup], list[tuple[str, str, int]]]:
@@ -150,7 +152,9 @@ def _trap_group(store: Store, rule: str, name: str | None, counts: Iterator[tupl
     skipped = sum(count for _, count in chain(first, counts))
     if name:
         learned = family(store, name)
-        return TrapGroup(rule, learned.title or name, learned.evidence, skipped, learned.pages, learned.keep)
+        return TrapGroup(
+            rule, families.title(name), learned.evidence, skipped, learned.pages, families.keep_pattern(name)
+        )
     reasons = "; or ".join(reason for reason, _ in first[:REASONS]) + ("; and so on" if first[REASONS:] else "")
     return TrapGroup(rule, None, reasons, skipped, 0)
 
@@ -195,7 +199,8 @@ def definitions(settings: Settings) -> dict[str, str]:
     without = f", without {' and '.join(filter(None, (', '.join(omitted[:-1]), omitted[-1])))}" if omitted else ""
     hosts = "host under uci.edu" if settings.edition else "host"
     return {
-        "pages": "Distinct in-scope pages that answered 2xx, after redirects. Duplicates count; assets do not.",
+        "pages": "Distinct in-scope pages that answered 2xx, after redirects. Duplicates count; assets do not."
+        " Pages read inside traps count too, but add no words.",
         "subdomains": f"The unique pages of each {hosts}, in alphabetical order.",
         "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
         "longest": f"By visible words, title and stop words included, among {among}.",
@@ -205,7 +210,7 @@ def definitions(settings: Settings) -> dict[str, str]:
         + " Pages marked noindex are left out, unless the first page is one." * (not literal)
         + " Each page loses the stop words of its own language." * (settings.stopwords == AUTO),
         "unfetched": "A trap is never fetched, so it counts whether or not the source holds a page for it.",
-        "traps": "URLs skipped by a rule, or because their family's pages repeated others or had nothing of their own.",
+        "traps": "URLs skipped by a rule, or because similar URLs kept giving repeats or empty pages.",
         "large": "They kept adding text, as a real archive does, but so would a maze of generated text. "
         "If one is a maze, bound it with --deny or --max-pages-per-host.",
     }

@@ -52,6 +52,7 @@ def plain_answers(found: Answers) -> dict[str, Any]:
     as_they_are = ("kinds", "most_out_links", "most_links", "longest_page", "longest_of_any_kind", "downloaded")
     return {
         "unique_pages": found.unique_pages,
+        "pages_in_traps": found.pages_in_traps,
         "subdomains": dict(found.subdomains),
         **{name: plain[name] for name in as_they_are},
         "top_words": [

@@ -13,6 +13,7 @@ from clew.store import anchors, graph, texts, urls
 from clew.store import exports as stored
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
+from clew.traps.families import title
 
 Row = dict[str, Any]
 
@@ -94,7 +95,7 @@ def changed_documents(old: Store, new: Store, settings: Settings) -> Iterator[Ro
 def skipped(store: Store, settings: Settings) -> Iterator[Row]:
     """Every URL that was refused, is not in the corpus, or failed."""
     for row in stored.skipped(store):
-        yield row | {"trap": bool(row["trap"])}
+        yield row | {"trap": bool(row["trap"]), "family": row["family"] and title(row["family"])}
 
 
 def links(store: Store, settings: Settings) -> Iterator[Row]:

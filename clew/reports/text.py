@@ -64,6 +64,8 @@ def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> It
 def _answers(found: Answers, settings: Settings) -> Iterator[str]:
     how = definitions(settings)
     yield from heading(f"Unique pages: {found.unique_pages}", how["pages"])
+    if found.pages_in_traps:
+        yield f"Read inside traps: {found.pages_in_traps}. Outside traps: {found.unique_pages - found.pages_in_traps}."
     if found.kinds:
         yield ", ".join(f"{count} {kind}" for kind, count in found.kinds.items())
 

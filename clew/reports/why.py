@@ -1,16 +1,14 @@
 """Why a URL met its fate: the rule or family that decided, the evidence, and the way there from a seed."""
 
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from clew.browser.notes import explain_scores
 from clew.errors import ClewError, UsageError
 from clew.frontier.policy import Hooks, Policy
-from clew.models import SEED, SITEMAP_KEY, Entry, Fate, Level, Purpose, Root
+from clew.models import SITEMAP_KEY, Fate, Level, Purpose, Root, Worth
 from clew.parsing.robots import Robots
 from clew.reports.answers import family
 from clew.reports.hops import Hop, Hops
@@ -20,14 +18,22 @@ from clew.settings import Settings
 from clew.store import pages, queue, robots, urls
 from clew.store.database import Store
 from clew.store.keys import Keys
-from clew.store.tables import Family, Host, Marks, Table
+from clew.store.tables import Family, Host, Table
 from clew.system.terminal import printable, quoted
-from clew.traps.families import title
-from clew.traps.kinship import Kinship
-from clew.traps.learning import PROVEN, RULE
+from clew.traps.families import families_of, keep_pattern, title
+from clew.traps.judge import RULE
 from clew.urls import WEB_PREFIXES, normalise, split
 
 MAX_CHAIN = 10_000
+
+_WORTH = {
+    Worth.NEW: "It has new text or a new picture, which earned its families credit.",
+    Worth.CONTINUATION: "It adds a little to the page that links to it.",
+    Worth.INDEX: "It has little new text, but lists new links.",
+    Worth.THIN: "It has little new text, but no other page is the same.",
+    Worth.EMPTY: "It has nothing of its own, which cost its families credit.",
+    Worth.REPEAT: "It mostly repeats earlier pages, which cost its families credit.",
+}
 
 
 @dataclass(frozen=True)
@@ -51,10 +57,12 @@ def explain(store: Store, settings: Settings, text: str, custom: Hooks) -> Expla
 def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     row = urls.get(store, id)
     url, closed = row.url, family(store, row.family) if row.family else None
-    name = closed.title if closed else None
-    details = [f'Its family, "{name}", is closed: {closed.evidence}.'] if closed else _fate(store, settings, id)
-    if row.probe and row.fate == Fate.DOWNLOADED:
-        details.append("It was fetched as a sample of a closed family.")
+    name = title(closed.name) if closed else None
+    details = (
+        [f'Its family, "{name}", has no credit left: {closed.evidence}.'] if closed else _fate(store, settings, id)
+    )
+    if row.sample and row.fate == Fate.DOWNLOADED:
+        details.append("It was fetched as a sample, whatever its families' credit.")
     if keep := url.partition("//")[2] if row.trap and row.internal == 1 else None:
         details.append(f"To fetch it all the same, run again with --keep {quoted(keep)}.")
     if row.root == Root.SITEMAP:
@@ -64,19 +72,12 @@ def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     return Explanation(url, row.fate, row.rule, name, details, _chain(store, id), keep)
 
 
-def closed_family(store: Store, settings: Settings, url: str, id_of: Callable[[str], int | None]) -> Family | None:
-    """The closed family, if any, that a URL would belong to."""
-    if settings.traps != "all" or Patterns(settings.keep).match(address := split(url)):
+def closed_family(store: Store, settings: Settings, url: str) -> Family | None:
+    """The family without credit, if any, that a URL would belong to."""
+    if settings.traps != "all" or Patterns(settings.keep).match(split(url)):
         return None
-    table = Table(store, Family)
-    kinship = Kinship(Marks(store), table, Table(store, Host), id_of)
-    kin = kinship.of(Entry(0, url, url, address.host, SEED, 0, 0, None, Purpose.PAGE, 0, 0, 0, 0), claim=False)
-    for name in (*kin.tokens, *kin.families):
-        if table[name].closed:
-            return table[name]
-        if name in kin.families and table[name].own >= PROVEN:
-            break
-    return None
+    families = (family(store, name) for name in families_of(url))
+    return next((each for each in families if each.pages and each.credit <= 0), None)
 
 
 def find(store: Store, settings: Settings, text: str) -> int | None:
@@ -141,12 +142,12 @@ def explain_unseen(store: Store, settings: Settings, text: str, custom: Hooks) -
     elif not verdict and (hindrance := _hindrance(store, settings, url)):
         rule = hindrance[0]
         details.append(f"It passes the scope and every URL rule, but {hindrance[1]}.")
-    elif not verdict and (closed := closed_family(store, settings, url, partial(find, store, settings))):
-        details.append(f'It belongs to a closed family, "{closed.title}": {closed.evidence}.')
+    elif not verdict and (closed := closed_family(store, settings, url)):
+        details.append(f'It belongs to a family without credit, "{title(closed.name)}": {closed.evidence}.')
         details.append(
-            f"If a link to it is found, it may be skipped, unless you add --keep {quoted(closed.keep or url)}."
+            f"If a link to it is found, it may be skipped, unless you add --keep {quoted(keep_pattern(closed.name))}."
         )
-        return Explanation(url, None, RULE, closed.title, details)
+        return Explanation(url, None, RULE, title(closed.name), details)
     elif not verdict:
         details.append("It passes the scope and every URL rule, so it would be queued.")
         if settings.live and not settings.ignore_robots and _robots(store, settings, url) is None:
@@ -236,6 +237,8 @@ def _page(store: Store, id: int) -> list[str]:
         "prose": f"prose, with {words:,} words",
         "data": f"data, not prose, so its {words:,} words are left out of the top words",
         "duplicate": f"a duplicate of {first and first.final_url}, so it counts as a page but adds no words",
+        "stub": "only a form or a redirect, so it counts as a page but adds no words",
+        "trap": "inside a trap, so it counts as a page but adds no words",
         "other": "not text, so it has no words",
     }[page.kind]
     details = [f"It answered {status}, and is {what}."]
@@ -244,14 +247,12 @@ def _page(store: Store, id: int) -> list[str]:
         details.append(f"It passed a limit: {cut}.")
     if page.reused:
         details.append("It was reused from the previous crawl, with no request.")
-    if evidence := page.evidence:
-        details.append(f"It {'kept its family open' if page.fertile else 'counted against its family'}: {evidence}.")
-    for name in json.loads(page.kin or "[]")[1:2]:
-        held = family(store, name)
-        details.append(
-            f"""Its family, "{held.title or title(name)}", is {"closed" if held.closed else "open"}: """
-            f"{held.own:,} of its {held.pages:,} pages had something of their own."
-        )
+    if page.worth:
+        details.append(f"{_WORTH[Worth(page.worth)]} Phrases that no earlier page had: {page.new_phrases:,}.")
+    narrowest = [family(store, name) for name in page.family_names]
+    for held in sorted(narrowest, key=lambda each: each.credit > 0)[:1]:
+        state = "still has credit" if held.credit > 0 else "has no credit left"
+        details.append(f'Its family, "{title(held.name)}", {state}: {held.evidence}.')
     return details
 
 

@@ -309,7 +309,8 @@ class Action(Rule):
 
     def doubt(self, url: Address) -> str | None:
         if not url.query:
-            return "signing" if names.ABOUT_SIGNING.search(url.path.lower()) else None
+            match = names.ACTION_PATH.search(url.path.lower())
+            return "signing" if match and match.lastgroup == "login" else None
         shared = [value.lower() for name, value in url.parameters if name.lower() == "share"]
         rest = "&".join(f"{name}={value}" for name, value in url.parameters if name.lower() != "share")
         if (

@@ -39,11 +39,6 @@ ACTION_PATH = re.compile(
     r"/(?:(?P<login>(?:wp-|special:user)?(?:log|sign)[_-]?(?:in|out|on|off)(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
     r"|(?P<reply>comment/reply/)|(?P<edit>\d+/(?:edit|delete)/?$))"
 )
-# A folder deep in a site may be an article about signing in, unless it is where accounts are kept.
-ABOUT_SIGNING = re.compile(
-    r"/(?!#|(?:my-?)?(?:accounts?|users?|members?|customers?|sessions?|admin|o?auth\d?|sso|cas)/)[^/]+"
-    r"/(?:log|sign)[_-]?(?:in|out|on|off)/?$"
-)
 NETWORK = re.compile(
     r"|1|true|yes|e?mail|print|x|twitter|facebook|linkedin|reddit|pinterest|tumblr|pocket|telegram|skype|mastodon"
     r"|threads|bluesky|nextdoor|(?:jetpack-)?whatsapp|google.*|custom-\d+"

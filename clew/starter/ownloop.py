@@ -103,7 +103,7 @@ class OwnLoop:
         frames = [each.frame for each in inspect.stack(0) if each.function == "start_crawling"]
         variables = {name: value for frame in frames for name, value in frame.f_locals.items()}
         empty = [name for name, value in variables.items() if isinstance(value, _TOTALS) and not value]
-        if empty and self._pipeline.totals.pages:
+        if empty and self._pipeline.pages:
             log.warning(
                 "Local variables of start_crawling start afresh after a pause (%s), so totals that you keep in them "
                 "miss the earlier pages. Keep them on self, or crawl with --restart and no pause.",

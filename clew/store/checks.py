@@ -14,7 +14,7 @@ from clew.store.database import Store
 from clew.store.graph import ASKED_FOR
 
 # Causes of failure that lie on the crawler's side.
-OUR_TROUBLES = ("robots-unavailable", "proxy", "bad-record", "too-large", "crash", "render", "private-address")
+OUR_TROUBLES = ("robots-unavailable", "wait", "proxy", "bad-record", "too-large", "crash", "render", "private-address")
 
 
 class Answer(NamedTuple):

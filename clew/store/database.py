@@ -1,7 +1,9 @@
 """Opening a crawl's SQLite file, to write or to read, with its errors put into plain words."""
 
 import os
+import shutil
 import sqlite3
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
@@ -128,7 +130,7 @@ def writing(folder: StateFolder) -> Iterator[Store]:
     with (
         _translated(folder),
         closing(
-            sqlite3.connect(folder.database, isolation_level=None, timeout=3600, cached_statements=256)
+            sqlite3.connect(folder.database, isolation_level=None, timeout=3600, check_same_thread=False)
         ) as connection,
     ):
         store = Store(connection, folder)
@@ -183,6 +185,24 @@ def reading(folder: StateFolder, mapped: bool = False) -> Iterator[Store]:
         if not store.meta.settings:
             raise _no_crawl(folder)
         yield store
+
+
+def copy_crawl(folder: StateFolder, copy: StateFolder) -> None:
+    with (
+        _translated(copy),
+        closing(sqlite3.connect(folder.database)) as source,
+        closing(sqlite3.connect(copy.database)) as target,
+    ):
+        source.backup(target)
+    shutil.copymode(folder.database, copy.database)  # it may hold cookies
+
+
+def in_memory() -> Store:
+    """An empty crawl that is never saved."""
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    connection.executescript(SCHEMA)
+    weakref.finalize(store := Store(connection, StateFolder("")), connection.close)
+    return store
 
 
 class NoCrawl(ClewError):

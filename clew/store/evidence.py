@@ -1,17 +1,18 @@
-"""Trap evidence that is written in bulk: the phrases seen. Families, trials and marks are in tables.py."""
+"""Trap evidence that is read or written in bulk. Single families and marks are in tables.py."""
 
 from collections.abc import Iterator
 
+from clew.models import Worth
 from clew.store.database import Store
 
 
-def phrases(store: Store) -> Iterator[tuple[bool, bytes]]:
-    """In the order written: whether each is a stretch of the bitmap or a list of bits, and its bytes."""
-    return store.execute("SELECT is_bitmap, data FROM phrases ORDER BY id")
+def phrases(store: Store) -> Iterator[bytes]:
+    """The hashes of the phrases seen, a checkpoint's worth at a time."""
+    return (data for (data,) in store.execute("SELECT data FROM phrases"))
 
 
-def add_phrases(store: Store, data: bytes | memoryview, is_bitmap: bool) -> None:
-    store.execute("INSERT INTO phrases VALUES (NULL, ?, ?)", (is_bitmap, data))
+def add_phrases(store: Store, data: bytes) -> None:
+    store.execute("INSERT INTO phrases VALUES (NULL, ?)", (data,))
 
 
 def forget_phrases(store: Store) -> None:
@@ -20,4 +21,13 @@ def forget_phrases(store: Store) -> None:
 
 def forget_families(store: Store) -> None:
     store.execute("DELETE FROM families")
-    store.execute("UPDATE pages SET kin = NULL WHERE kin IS NOT NULL")
+
+
+def mark_trapped_pages(store: Store) -> None:
+    """Mark the empty pages and the repeats of each family that is now without credit, and no others."""
+    query = f"""
+        UPDATE pages SET trapped = NOT trapped WHERE worth IN ('{Worth.EMPTY}', '{Worth.REPEAT}')
+        AND trapped != EXISTS (SELECT 1 FROM json_each(pages.families) JOIN families ON name = value WHERE credit <= 0)
+    """
+    store.execute(query)
+    store.meta.trapped = store.one("SELECT count(*) FROM pages WHERE trapped")

@@ -22,14 +22,15 @@ def pages(store: Store) -> Iterator[dict[str, Any]]:
 def documents(store: Store) -> Iterator[dict[str, Any]]:
     query = f"""
         SELECT final_url AS url, title, depth, kind, {_ORIGINAL}, words, media_type AS content_type, fetched_at,
-        json_remove(metadata, '$.markup') AS metadata, text {_PAGES} WHERE counted AND kind != 'other' ORDER BY seq
+        json_remove(metadata, '$.markup') AS metadata, text {_PAGES}
+        WHERE counted AND kind IN ('prose', 'data', 'duplicate') ORDER BY seq
     """
     return _rows(store, query)
 
 
 def skipped(store: Store) -> Iterator[dict[str, Any]]:
     query = """
-        SELECT url, rule, reason, trap, fate, title AS family FROM urls LEFT JOIN families ON name = urls.family
+        SELECT url, rule, reason, trap, fate, family FROM urls
         WHERE fate IN ('skipped', 'missing', 'failed') ORDER BY id
     """
     return _rows(store, query)

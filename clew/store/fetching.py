@@ -1,23 +1,52 @@
-"""What the downloader keeps: cookies and last tries, and what it looks up in other tables."""
+"""What the downloader keeps: cookies and rechecks, and what it looks up in other tables."""
 
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from clew.errors import ClewError
-from clew.models import PASSING_CAUSES, PASSING_STATUSES, Look, Rendered, Response
+from clew.models import DOUBTED, TEMPORARY_CAUSES, TEMPORARY_STATUSES, Look, Rendered, Response
 from clew.store import robots
 from clew.store.codec import decompress
 from clew.store.database import Store, reading
 from clew.store.folder import StateFolder
 from clew.store.keys import Keys
 
-_MAY_PASS = f"""(
-    (fate = 'failed' AND rule IN {(*PASSING_CAUSES, "robots-unavailable")})
-    OR (fate IN ('downloaded', 'checked') AND status IN {tuple(sorted(PASSING_STATUSES))})
+_TEMPORARY = f"""(
+    (fate = 'failed' AND rule IN {(*TEMPORARY_CAUSES, "robots-unavailable")})
+    OR (fate IN ('downloaded', 'checked') AND status IN {tuple(sorted(TEMPORARY_STATUSES))})
 )"""
+
+
+SAME_PAGE_PHRASES = 12  # new ones, such as a time or a request's number, that one page may have at each request
+SAME_PAGE_WORDS = 20  # by which its length may differ
+
+
+class Answer(NamedTuple):
+    """Enough of an answer to see whether it has changed."""
+
+    status: int
+    title: str = ""
+    words: int = 0
+
+    @property
+    def is_page(self) -> bool:
+        return self.status < 300
+
+    def is_like(self, other: "Answer") -> bool:
+        return self[:2] == other[:2] and abs(self.words - other.words) <= SAME_PAGE_WORDS
+
+
+class Suspect(NamedTuple):
+    """A URL whose answer may have come from a passing state of its site."""
+
+    id: int
+    url: str
+    host: str
+    location: str | None
+    answer: Answer
 
 
 def cookies(store: Store) -> list[list[Any]]:
@@ -34,37 +63,59 @@ def save_cookies(store: Store, domain: str, held: Sequence[tuple[Any, ...]]) -> 
         store.execute("DELETE FROM cookies WHERE domain = ?", (domain,))
 
 
-def count_may_pass(store: Store) -> int:
-    """How many URLs stand with a failure that may pass."""
-    return int(store.one(f"SELECT count(*) FROM urls WHERE {_MAY_PASS}"))
+def count_temporary_failures(store: Store) -> int:
+    """How many URLs stand with a temporary failure."""
+    return int(store.one(f"SELECT count(*) FROM urls WHERE {_TEMPORARY}"))
 
 
-def due_a_last_try(store: Store) -> list[tuple[int, str, int]]:
-    """The id, host and purpose of each URL that is owed a last try or whose failure may pass, and has not had one."""
+def temporary_failures(store: Store) -> list[tuple[int, str, int]]:
+    """The id, host and purpose of each URL with a temporary failure that has not had its last try."""
+    return store.execute(f"SELECT id, host, purpose FROM urls WHERE {_TEMPORARY} AND id NOT IN rechecked").fetchall()
+
+
+def suspects(store: Store) -> list[Suspect]:
+    """The final errors, the temporary redirects and the runs of one page that have not been rechecked, by id."""
     query = f"""
-        SELECT id, host, purpose FROM urls LEFT JOIN last_tries USING (id)
-        WHERE fate != 'queued' AND coalesce(due, {_MAY_PASS}) ORDER BY id
+        WITH runs AS (
+            SELECT host, title, words FROM (
+                SELECT host, title, words, (original OR title != '' AND new_phrases < {SAME_PAGE_PHRASES})
+                AND title = lag(title) OVER by_host AND words = lag(words) OVER by_host AS is_again
+                FROM pages WHERE counted AND html AND NOT reused WINDOW by_host AS (PARTITION BY host ORDER BY seq)
+            ) WHERE is_again
+        )
+        SELECT * FROM (
+            SELECT id, url, host, (SELECT url FROM urls WHERE id = u.target), status, '', 0 FROM urls u
+            WHERE status >= 400 AND NOT {_TEMPORARY} AND fate != 'failed'
+            OR status IN (302, 303, 307) AND fate = 'redirected' AND NOT marks & {DOUBTED}
+            UNION ALL SELECT id, final_url, host, NULL, status, title, words FROM pages
+            WHERE counted AND html AND (host, title, words) IN runs
+        ) WHERE id NOT IN rechecked ORDER BY id
     """
-    return store.execute(query).fetchall()
+    return [Suspect(id, url, host, to, Answer(*answer)) for id, url, host, to, *answer in store.execute(query)]
 
 
-def owe_last_tries(store: Store, ids: Iterable[int]) -> None:
-    for id in ids:
-        store.execute("INSERT OR IGNORE INTO last_tries VALUES (?, 1)", (id,))
+def mark_rechecked(store: Store, ids: Iterable[int]) -> None:
+    store.execute("INSERT OR IGNORE INTO rechecked SELECT value FROM json_each(?)", (json.dumps([*ids]),))
 
 
-def spend_last_tries(store: Store, ids: Iterable[int]) -> None:
-    for id in ids:
-        store.execute("INSERT OR REPLACE INTO last_tries VALUES (?, 0)", (id,))
+def forget_rechecks(store: Store) -> None:
+    store.execute("DELETE FROM rechecked")
 
 
-def health_check_urls(store: Store, most: int) -> list[str]:
+def has_page_after(store: Store, host: str, id: int) -> bool:
+    """Whether a host has given a page for a link that was found after this URL."""
+    query = "SELECT 1 FROM urls JOIN pages USING (id) WHERE id > ? AND urls.host = ? AND counted AND NOT hops"
+    return bool(store.one(query, id, host))
+
+
+def known_urls(store: Store, most: int) -> list[str]:
     """For each of some hosts, a URL that it has answered."""
-    return [url for (url,) in store.execute("SELECT witness FROM hosts WHERE witness IS NOT NULL LIMIT ?", (most,))]
+    return [url for (url,) in store.execute("SELECT known_url FROM hosts WHERE known_url NOTNULL LIMIT ?", (most,))]
 
 
 def latest_pages(store: Store, host: str, most: int) -> list[str]:
-    query = "SELECT final_url FROM pages WHERE host = ? AND counted ORDER BY seq DESC LIMIT ?"
+    """Without the targets of redirects, such as a maintenance page, which may work when nothing else does."""
+    query = "SELECT url FROM pages WHERE host = ? AND counted AND url = final_url ORDER BY seq DESC LIMIT ?"
     return [url for (url,) in store.execute(query, (host, most))]
 
 

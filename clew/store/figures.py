@@ -131,11 +131,10 @@ def untitled(store: Store) -> Iterator[str]:
     return (url for (url,) in store.execute(f"SELECT final_url {_HTML_PAGES} AND title = '' ORDER BY 1"))
 
 
-def large_families(store: Store, smallest: float) -> Iterator[tuple[str, str | None, int]]:
-    """The name, title and pages of each open family of one URL shape."""
+def large_families(store: Store, smallest: float) -> Iterator[tuple[str, int]]:
+    """The name and the pages of each narrow family that still has credit."""
     query = """
-        SELECT name, title, pages FROM families WHERE pages >= ? AND NOT closed AND name LIKE '%/%'
-        AND name NOT LIKE '%**' AND name NOT LIKE '%<any>' ORDER BY pages DESC, name
+        SELECT name, pages FROM families WHERE pages >= ? AND credit > 0 AND name NOT LIKE '%**%' ORDER BY 2 DESC, 1
     """
     return store.execute(query, (smallest,))
 

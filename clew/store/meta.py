@@ -44,10 +44,10 @@ class Meta:
     state = _Value("")  # a State
     waiting = _Value[str | None](None)  # what holds the crawl up, in a sentence
     pages = _Value(0)  # unique pages
+    trapped = _Value(0)  # those of them that were read inside traps, as of the end of the last run
     counts = _Value[dict[str, int]]({})  # URLs by fate, and "traps"
     turns = _Value(0)  # places in the queue that have been given out
     filed = _Value[list[int]]([])  # see keys.py
-    phrases = _Value(0)  # bits that are set in the table of phrases
     is_check = _Value(False)  # `check` made it, and may replace it
     probed = _Value[list[int]]([])  # how far it had come when soft 404s were last looked for
     relearn = _Value(False)  # the trap evidence is from a version that measured differently

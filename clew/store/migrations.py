@@ -69,6 +69,35 @@ STEPS = {
         DROP TABLE word_log;
         DELETE FROM meta WHERE name = 'unsplit';
         ALTER TABLE contents RENAME COLUMN layout TO outline;
+        INSERT OR REPLACE INTO meta VALUES ('relearn', 'true');
+        DELETE FROM meta WHERE name = 'phrases';
+        ALTER TABLE urls DROP COLUMN trail;
+        ALTER TABLE urls RENAME COLUMN probe TO sample;
+        ALTER TABLE hosts DROP COLUMN fertile;
+        ALTER TABLE hosts RENAME COLUMN witness TO known_url;
+        ALTER TABLE pages RENAME COLUMN kind TO content;
+        ALTER TABLE pages RENAME COLUMN evidence TO worth;
+        ALTER TABLE pages RENAME COLUMN kin TO families;
+        UPDATE pages SET worth = CASE WHEN fertile THEN 'new' WHEN NOT fertile THEN 'repeat' END, families = NULL;
+        ALTER TABLE pages DROP COLUMN fertile;
+        ALTER TABLE pages ADD COLUMN own_phrases INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE pages ADD COLUMN noindex INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE pages ADD COLUMN has_form INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE pages ADD COLUMN trapped INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE pages ADD COLUMN kind TEXT AS (iif(trapped, 'trap', content));
+        ALTER TABLE families RENAME TO old_families;
+        CREATE TABLE families (
+            name TEXT PRIMARY KEY, start_credit REAL, credit REAL, pages INTEGER, good INTEGER, small INTEGER,
+            noise TEXT, invents INTEGER
+        ) WITHOUT ROWID;
+        INSERT INTO families SELECT name, 1, NOT closed, pages, own, 0, NULL, server = 'invents' FROM old_families;
+        DROP TABLE old_families;
+        DROP TABLE trials;
+        CREATE TABLE rechecked (id INTEGER PRIMARY KEY);
+        INSERT INTO rechecked SELECT id FROM last_tries WHERE NOT due;
+        DROP TABLE last_tries;
+        DROP TABLE phrases;
+        CREATE TABLE phrases (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
     """,
 }
 

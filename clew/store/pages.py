@@ -1,11 +1,11 @@
 """The pages and contents tables: a row in each for every download, found by the id of its URL."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from clew.models import Kind, Outcome, Page, Response
+from clew.models import Entry, Evidence, Kind, Outcome, Page, Response, Worth
+from clew.store import urls
 from clew.store.codec import decompress, pack_facts
 from clew.store.database import Store
 
@@ -28,11 +28,7 @@ class Download:
     outcome: Outcome
     asset: bool = False
     links: Links = Links()  # noqa: RUF009 (a tuple)
-    original: int | None = None
-    new_phrases: int = 0
-    fertile: bool | None = None
-    evidence: str | None = None
-    kin: Sequence[int | str] = ()
+    evidence: Evidence = Evidence()  # noqa: RUF009
 
     @property
     def is_page(self) -> bool:
@@ -41,38 +37,51 @@ class Download:
 
     @property
     def kind(self) -> Kind:
-        return Kind.DUPLICATE if self.original else self.outcome.page.kind if self.outcome.page else Kind.OTHER
+        if self.evidence.original:
+            return Kind.DUPLICATE
+        return Kind.STUB if self.evidence.is_stub else (self.outcome.page or Page()).kind
 
 
 class SavedPage(NamedTuple):
     """The columns of a page's row that are asked for one page at a time. schema.py explains them."""
 
+    id: int
     seq: int
     final_url: str
     status: int
     asset: int
+    counted: int
     kind: str
     title: str
     words: int
     original: int | None
     new_phrases: int
-    fertile: int | None
-    evidence: str | None
+    own_phrases: int
+    worth: str | None
+    families: str | None
+    noindex: int
+    has_form: int
     reused: int
-    kin: str | None
+
+    @property
+    def family_names(self) -> list[str]:
+        """Empty if it has new content."""
+        return list(json.loads(self.families or "[]"))
 
 
 _BY_ID = f"SELECT {', '.join(SavedPage._fields)} FROM pages WHERE id = ?"
 # An asset that turns out to be linked as a page is fetched again, and its row gives way.
 _ADD_PAGE = """
     INSERT OR REPLACE INTO pages (
-        seq, id, url, final_url, host, status, asset, counted, kind, html, media_type, size,
+        seq, id, url, final_url, host, status, asset, counted, content, html, media_type, size,
         title, words, nodes, out_links, out_links_repeated, all_links, all_links_repeated,
-        original, new_phrases, fertile, evidence, kin, load_time, parse_time, fetched_at, reused
+        original, new_phrases, own_phrases, worth, families, noindex, has_form,
+        load_time, parse_time, fetched_at, reused
     ) VALUES (
         ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
         ?, ?, ?, ?, ?, ?, ?,
-        nullif(?, 0), ?, ?, ?, nullif(?, ''), ?, ?, ?, ?
+        nullif(?, 0), ?, ?, nullif(?, ''), nullif(?, ''), ?, ?,
+        ?, ?, ?, ?
     )
 """
 _ADD_CONTENTS = """
@@ -83,19 +92,21 @@ _ADD_CONTENTS = """
 
 def add(store: Store, seq: int, download: Download) -> None:
     """`seq` is its place in crawl order."""
-    outcome = download.outcome
+    outcome, found = download.outcome, download.evidence
+    families = "" if found.worth in (None, Worth.NEW) else json.dumps(found.families)
     response, page = outcome.response, outcome.page or Page()
     media_type, headers, metadata = outcome.facts or pack_facts(response, page)
     row = (
         seq, download.id, download.url, download.final_url, download.host, response.status, +download.asset,
         +download.is_page, str(download.kind), +page.is_html, media_type, response.size,
         page.title, page.word_count, page.nodes, *download.links.counts,
-        download.original or 0, download.new_phrases, download.fertile, download.evidence,
-        json.dumps(download.kin) if download.kin else "",
-        response.load_time, outcome.parse_time, response.fetched_at, +outcome.reused,
+        found.original or 0, found.new_phrases, found.own_phrases, str(found.worth or ""), families,
+        +found.is_noindex, +found.has_form,
+        response.load_time, outcome.parse_time, response.fetched_at, +response.reused,
     )  # fmt: skip
     store.defer(download.id, _ADD_PAGE, row)
-    notes = json.dumps(outcome.notes) if outcome.notes else ""
+    noted = {**(outcome.notes or {}), "revalidated": True} if response.revalidated else outcome.notes
+    notes = json.dumps(noted) if noted else ""
     contents = seq, download.links.packed, headers, metadata, notes, outcome.text, outcome.body, outcome.outline
     store.defer(download.id, _ADD_CONTENTS, contents)
 
@@ -118,8 +129,16 @@ def app_url(store: Store, id: int | None) -> str | None:
 
 
 def get(store: Store, id: int | None) -> SavedPage | None:
-    row = store.row(_BY_ID, id)
+    row = id and store.row(_BY_ID, id)
     return SavedPage._make(row) if row else None
+
+
+def referrer(store: Store, entry: Entry) -> SavedPage | None:
+    """The page that links to a URL, or to the start of its redirects."""
+    id = entry.parent
+    for _ in range(entry.hops):
+        id = id and urls.get(store, id).parent
+    return get(store, id)
 
 
 def text(store: Store, id: int) -> bytes:
@@ -155,16 +174,6 @@ def heading(store: Store, id: int) -> str:
     return str(metadata(store, id).get("heading", ""))
 
 
-def with_new_phrases(store: Store, ids: Sequence[int], least: int) -> list[int]:
-    query = "SELECT id FROM pages WHERE id IN (SELECT value FROM json_each(?)) AND new_phrases >= ?"
-    return [id for (id,) in store.execute(query, (str(list(ids)), least))]
-
-
-def credit(store: Store, id: int, remark: str) -> None:
-    """Count a page as fertile after all, and add a remark to its evidence."""
-    store.execute("UPDATE pages SET kin = NULL, fertile = 1, evidence = evidence || ? WHERE id = ?", (remark, id))
-
-
 def _content(store: Store, column: str, id: int) -> bytes:
     row = store.row(f"SELECT {column} FROM pages JOIN contents USING (seq) WHERE id = ?", id)
     return row[0] if row else b""
@@ -172,13 +181,14 @@ def _content(store: Store, column: str, id: int) -> bytes:
 
 def pages_of_their_own(store: Store) -> list[str]:
     """The final URLs of the prose pages that added something to the crawl."""
-    return [url for (url,) in store.execute("SELECT final_url FROM pages WHERE counted AND kind = 'prose' AND fertile")]
+    query = "SELECT final_url FROM pages WHERE counted AND kind = 'prose' AND worth NOT IN ('empty', 'repeat')"
+    return [url for (url,) in store.execute(query)]
 
 
 def text_encodings(store: Store) -> dict[str, str]:
     """By final URL, for the unique pages that hold text."""
     query = """
         SELECT final_url, coalesce(json_extract(metadata, '$.encoding'), 'utf-8')
-        FROM pages JOIN contents USING (seq) WHERE counted AND kind != 'other'
+        FROM pages JOIN contents USING (seq) WHERE counted AND kind IN ('prose', 'data', 'duplicate')
     """
     return dict(store.execute(query))

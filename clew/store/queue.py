@@ -11,7 +11,7 @@ from clew.models import Entry, Level, Purpose
 from clew.store.database import Store
 from clew.store.urls import level_of
 
-_ENTRIES = "SELECT id, url, key, host, root, depth, band, turn, parent, purpose, hops, marks, trail, probe FROM urls"
+_ENTRIES = "SELECT id, url, key, host, root, depth, band, turn, parent, purpose, hops, marks, sample FROM urls"
 
 
 def index(store: Store, by_host: bool) -> None:

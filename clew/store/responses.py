@@ -41,7 +41,7 @@ def seed_sitemaps(store: Store) -> set[str]:
 def lacks_bodies(store: Store, of_assets: bool) -> bool:
     query = """
         SELECT 1 FROM pages JOIN contents USING (seq) WHERE body IS NULL AND status BETWEEN 200 AND 299
-        AND (kind != 'other' OR asset AND ?) LIMIT 1
+        AND (content != 'other' OR asset AND ?) LIMIT 1
     """
     return bool(store.one(query, of_assets))
 

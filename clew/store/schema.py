@@ -24,15 +24,14 @@ CREATE TABLE urls (
     purpose INTEGER NOT NULL,      -- the Purpose that it was granted
     hops INTEGER NOT NULL,
     marks INTEGER NOT NULL,
-    trail INTEGER,                 -- pages in a row with nothing of their own that lead here
-    probe INTEGER NOT NULL DEFAULT 0,
+    sample INTEGER NOT NULL DEFAULT 0,
     fate TEXT NOT NULL,
     band INTEGER,                  -- its part of the queue, or null as the turn is
     turn INTEGER,                  -- its place in that; null unless it is queued and within the limits
     rule TEXT,                     -- what skipped it, or the cause of its failure
     reason TEXT,
     trap INTEGER NOT NULL DEFAULT 0,
-    family TEXT,                   -- the closed family that it waits on
+    family TEXT,                   -- the family without credit that it waits on
     status INTEGER,
     target INTEGER,                -- where it redirects
     redirected_at REAL             -- when it did, if the source says
@@ -51,7 +50,9 @@ CREATE TABLE pages (
     status INTEGER NOT NULL,
     asset INTEGER NOT NULL,
     counted INTEGER NOT NULL,      -- one of the unique pages
-    kind TEXT NOT NULL,
+    content TEXT NOT NULL,         -- its Kind, traps aside
+    trapped INTEGER NOT NULL DEFAULT 0,  -- set at the end of each run
+    kind TEXT AS (iif(trapped, 'trap', content)),
     html INTEGER NOT NULL,
     media_type TEXT NOT NULL,
     size INTEGER NOT NULL,
@@ -64,9 +65,11 @@ CREATE TABLE pages (
     all_links_repeated INTEGER NOT NULL,
     original INTEGER,              -- in urls: the page that it duplicates
     new_phrases INTEGER NOT NULL,  -- that no earlier page had
-    fertile INTEGER,               -- whether it added anything; null when that was not measured
-    evidence TEXT,                 -- the same, in words
-    kin TEXT,                      -- JSON, while it has nothing of its own: its Role, then the families that hold it so
+    own_phrases INTEGER NOT NULL DEFAULT 0,  -- that are not its families' template
+    worth TEXT,                    -- a Worth; null if it has no text
+    families TEXT,                 -- their names as JSON, unless it has new content
+    noindex INTEGER NOT NULL DEFAULT 0,
+    has_form INTEGER NOT NULL DEFAULT 0,
     load_time REAL,
     parse_time REAL,
     fetched_at REAL,
@@ -96,12 +99,11 @@ CREATE TABLE anchors (
 CREATE TABLE tokens (id INTEGER UNIQUE, is_prose INTEGER, counts BLOB NOT NULL);
 
 CREATE TABLE hosts (
-    name TEXT PRIMARY KEY, pages INTEGER, fertile INTEGER, witness TEXT, not_before REAL, notes TEXT
+    name TEXT PRIMARY KEY, pages INTEGER, known_url TEXT, not_before REAL, notes TEXT
 ) WITHOUT ROWID;
 CREATE TABLE robots (origin TEXT PRIMARY KEY, fetched_at REAL NOT NULL, body BLOB NOT NULL);
 CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);  -- JSON. Secret: no report or export reads it
--- URLs that are due a last try before the crawl ends, or have had it.
-CREATE TABLE last_tries (id INTEGER PRIMARY KEY, due INTEGER NOT NULL);
+CREATE TABLE rechecked (id INTEGER PRIMARY KEY);  -- the URLs whose suspect answers have been checked again
 -- At most one row: compressed JSON that only the archive reads. It saves time, and may be deleted.
 CREATE TABLE archive_index (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
 -- What each rule or function of the user's own answered about a URL, as JSON.
@@ -109,15 +111,11 @@ CREATE TABLE asked (url TEXT, code TEXT, answer TEXT NOT NULL, PRIMARY KEY (url,
 
 -- Trap evidence. A version that measures differently may empty these and learn again.
 CREATE TABLE families (
-    name TEXT PRIMARY KEY, title TEXT, keep TEXT, example TEXT, pages INTEGER, own INTEGER DEFAULT 0,
-    repeats INTEGER DEFAULT 0, disowned INTEGER DEFAULT 0, run INTEGER DEFAULT 0, repeat_run INTEGER DEFAULT 0,
-    bases INTEGER DEFAULT 0, token_values INTEGER DEFAULT 0, server TEXT DEFAULT '', noise INTEGER DEFAULT 0,
-    checked INTEGER DEFAULT 0, samples INTEGER DEFAULT 0, section_samples INTEGER DEFAULT 0, closed INTEGER,
-    allowance INTEGER DEFAULT 0, thin INTEGER DEFAULT 0, revisions INTEGER DEFAULT 0
+    name TEXT PRIMARY KEY, start_credit REAL, credit REAL, pages INTEGER, good INTEGER, small INTEGER, noise TEXT,
+    invents INTEGER
 ) WITHOUT ROWID;
-CREATE TABLE trials (name TEXT PRIMARY KEY, passed INTEGER, run INTEGER) WITHOUT ROWID;
 CREATE TABLE marks (hash INTEGER PRIMARY KEY, value INTEGER NOT NULL);
 CREATE TABLE mark_log (pairs BLOB NOT NULL);  -- marks that wait likewise
-CREATE TABLE phrases (id INTEGER PRIMARY KEY, is_bitmap INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE phrases (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
 COMMIT;
 """

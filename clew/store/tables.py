@@ -1,6 +1,7 @@
 """Bounded windows on the store's small-row tables, for the loop. Checkpoints write back what changed."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from itertools import starmap
 from operator import attrgetter
@@ -9,7 +10,6 @@ from typing import Any, Generic, TypeVar
 
 from xxhash import xxh3_64_intdigest
 
-from clew.models import Server
 from clew.store.database import Store
 
 WINDOW = 20_000  # rows
@@ -24,8 +24,7 @@ class Host:
 
     name: str
     pages: int = 0
-    fertile: int = 0  # how many of them added something
-    witness: str | None = None  # a URL that it has answered, to ask again when it seems to have gone
+    known_url: str | None = None  # a URL that it has answered, to ask again when it seems to have gone
     not_before: float = 0.0  # seconds since the epoch: the end of a wait that it asked for
     notes: str | None = None  # JSON
 
@@ -35,53 +34,31 @@ class Family:
     """The evidence on one family of URLs."""
 
     name: str
-    title: str | None = None  # in plain words, once it has refused a URL
-    keep: str | None = None  # the --keep pattern that undoes that
-    example: str | None = None  # its first URL
+    start_credit: float = 0
+    credit: float = 0
     pages: int = 0
-    own: int = 0  # pages with something of their own
-    thin: int = 0  # those of them that had no wording or figure to show for it
-    repeats: int = 0  # pages that repeat others. The rest were empty
-    revisions: int = 0  # repeats that were old versions of their pages
-    disowned: int = 0  # repeats that the site marks noindex, nofollow or not canonical
-    run: int = 0  # requests since its last page with something of its own
-    repeat_run: int = 0  # those of them that gave repeats
-    bases: int = 0  # different pages that its URLs are views of
-    token_values: int = 0  # different values that have given one page
-    server: str = ""  # a Server
-    noise: int = 0  # the most phrases by which two answers for one of its URLs have differed
-    checked: int = 0  # its pages at the last experiment
-    samples: int = 0  # URLs let through since it closed
-    section_samples: int = 0  # the same for all the families within it
-    closed: bool = False  # it holds URLs back
-    allowance: int = 0  # how many samples it gets
+    good: int = 0  # pages with new content
+    small: int = 0  # pages with few new phrases
+    noise: str | None = None  # JSON: the positions of the lines that change by themselves. None until it is probed
+    invents: bool | None = None  # the server makes up a page for any URL of this shape. None until it is probed
+
+    @property
+    def noisy_lines(self) -> list[int]:
+        return list(json.loads(self.noise or "[]"))
+
+    @noisy_lines.setter
+    def noisy_lines(self, positions: list[int]) -> None:
+        self.noise = json.dumps(positions)
 
     @property
     def evidence(self) -> str:
-        if not self.own + self.repeats + self.run:  # as a crawl in format 1 has it
-            return f"after {self.pages:,} pages it had stopped adding text"
-        which = (
-            f"the last {min(self.run, self.pages):,} of its {self.pages:,}"
-            if self.own
-            else f"all {self.pages:,} of its"
-        )
-        found = "repeated what the crawl already had" if 2 * self.repeat_run > self.run else "had nothing of their own"
-        return f"{which} pages {found}" + ", and the server makes up a page for any such address" * (
-            self.server == Server.INVENTS
-        )
+        share = f"only {self.good:,}" if self.good else "none"
+        made_up = ", and the server makes up a page for any such address" if self.invents else ""
+        return f"{share} of its {self.pages:,} pages had new content{made_up}"
 
 
-@dataclass(slots=True)
-class Trials:
-    """How a group of URLs that a rule doubts has fared."""
-
-    name: str
-    passed: int = 0  # turned out to be pages
-    run: int = 0  # did not, since the last that did
-
-
-Row = TypeVar("Row", Host, Family, Trials)
-_TABLES = {Host: "hosts", Family: "families", Trials: "trials"}
+Row = TypeVar("Row", Host, Family)
+_TABLES = {Host: "hosts", Family: "families"}
 
 
 class Table(Generic[Row]):
@@ -104,6 +81,9 @@ class Table(Generic[Row]):
             row = self._rows[name] = self._row(*values) if values else self._row(name)
         return row
 
+    def put(self, row: Row) -> None:
+        self._rows[row.name] = self._edited[row.name] = row
+
     def edit(self, name: str) -> Row:
         row = self._edited[name] = self[name]
         return row
@@ -121,18 +101,10 @@ class Marks:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._any_folded = bool(store.one("SELECT 1 FROM marks"))  # until the first fold, every mark is in memory
-        self._saved: dict[int, int | None] = {}  # what the table has lately said
         self._new: dict[int, int] = {}  # since the last checkpoint
         self._logged: dict[int, int] = {}  # before that, and not yet in the table
         for (pairs,) in store.execute("SELECT pairs FROM mark_log ORDER BY rowid"):
             self._logged.update(_PAIR.iter_unpack(pairs))
-
-    def prefetch(self, claims: Iterable[int]) -> None:
-        """Asking the table for many at once takes half the time."""
-        if self._any_folded:
-            self._saved = dict.fromkeys(map(_hash, claims))
-            query = "SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1"
-            self._saved.update(self._store.each_of(query, self._saved, fresh=False))
 
     def get(self, claim: str | int) -> int | None:
         return self._holder(_hash(claim))
@@ -157,19 +129,14 @@ class Marks:
             self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", rows)
             self._store.execute("DELETE FROM mark_log")
             self._logged.clear()
-            self._saved.clear()
             self._any_folded = True
-        if len(self._saved) > WINDOW:
-            self._saved.clear()
 
     def _holder(self, key: int) -> int | None:
         holder = self._new.get(key) or self._logged.get(key)
         if holder or not self._any_folded:
             return holder
-        if key not in self._saved:
-            row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
-            self._saved[key] = row and row[0]
-        return self._saved[key]
+        row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
+        return row[0] if row else None
 
 
 def _hash(claim: str | int) -> int:

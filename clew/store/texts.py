@@ -31,7 +31,7 @@ _COLUMNS = (
     " json_extract(metadata, '$.language'), json_extract(metadata, '$.published'),"
     " json_extract(metadata, '$.noindex'), text"
 )
-_WITH_TEXT = "counted AND kind != 'other'"
+_WITH_TEXT = "counted AND kind IN ('prose', 'data', 'duplicate')"
 _PROSE = "counted AND kind = 'prose'"
 _ADDRESS = "substr(final_url, instr(final_url, '://') + 3)"  # without the scheme
 

@@ -23,8 +23,7 @@ class Url(NamedTuple):
     wanted: int
     purpose: int
     marks: int
-    trail: int
-    probe: int
+    sample: int
     fate: str
     band: int | None
     rule: str | None
@@ -50,14 +49,13 @@ class Changes(TypedDict, total=False):
     purpose: int
     hops: int
     marks: int
-    trail: int
     band: int | None
     turn: int | None
     redirected_at: float | None
 
 
-Best: TypeAlias = tuple[Level, int, int, int]
-"""The best that links have made of a URL so far: its level, wanted, purpose and trail."""
+Best: TypeAlias = tuple[Level, int, int]
+"""The best that links have made of a URL so far: its level, wanted and purpose."""
 
 level_of = lru_cache(1024)(Level)  # so that the URLs in memory share a few
 
@@ -66,10 +64,10 @@ _BY_ID = f"{_SELECT} WHERE id = ?"
 # Python's sqlite3 binds None several times as slowly as a number or a string, hence the stand-ins for it.
 _INSERT = """
     INSERT INTO urls (
-        id, key, url, host, internal, root, depth, parent, wanted, hops, marks, trail,
+        id, key, url, host, internal, root, depth, parent, wanted, hops, marks,
         purpose, fate, band, turn, rule, reason, trap
     ) VALUES (
-        ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?,
+        ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?,
         ?, ?, nullif(?, -1), nullif(?, -1), nullif(?, ''), nullif(?, ''), ?
     )
 """
@@ -81,11 +79,11 @@ _FINISH = """
 
 def insert(store: Store, id: int, new: LinkDecision, found: Discovery, place: tuple[int, int] | None) -> None:
     """`place` is its band and its turn in the queue."""
-    (root, depth), parent, wanted, hops, marks, trail = found
+    (root, depth), parent, wanted, hops, marks = found
     band, turn = place or (-1, -1)
     rule, reason, trap = (new.verdict.rule, new.verdict.reason, +new.verdict.trap) if new.verdict else ("", "", 0)
     row = (
-        id, new.key, new.url, new.host, new.internal, root, depth, parent or 0, wanted, hops, marks, trail,
+        id, new.key, new.url, new.host, new.internal, root, depth, parent or 0, wanted, hops, marks,
         new.purpose, new.fate, band, turn, rule, reason, trap,
     )  # fmt: skip
     store.defer(id, _INSERT, row)
@@ -96,16 +94,12 @@ def finish(store: Store, id: int, fate: str, verdict: Verdict | None, status: in
     store.defer(id, _FINISH, (fate, *refusal, status or 0, target or 0, id))
 
 
-def requeue(store: Store, id: int, place: tuple[int, int] | None, probe: bool) -> None:
+def requeue(store: Store, id: int, place: tuple[int, int] | None, sample: bool) -> None:
     statement = """
-        UPDATE urls SET fate = 'queued', band = ?, turn = ?, probe = ?, rule = NULL, reason = NULL, trap = 0,
+        UPDATE urls SET fate = 'queued', band = ?, turn = ?, sample = ?, rule = NULL, reason = NULL, trap = 0,
         family = NULL, status = NULL, target = NULL WHERE id = ?
     """
-    store.defer(id, statement, (*(place or (None, None)), probe, id))
-
-
-def end_trail(store: Store, id: int) -> None:
-    store.defer(id, "UPDATE urls SET trail = 0 WHERE id = ?", (id,))
+    store.defer(id, statement, (*(place or (None, None)), sample, id))
 
 
 def amend(store: Store, id: int, **changes: Unpack[Changes]) -> None:
@@ -126,8 +120,8 @@ def get(store: Store, id: int) -> Url:
 
 
 def best(store: Store, ids: Iterable[int]) -> dict[int, Best]:
-    query = "SELECT id, root, depth, wanted, purpose, trail FROM {} CROSS JOIN urls ON id = column1"
-    return {row[0]: (level_of(row[1], row[2]), row[3], row[4], row[5]) for row in store.each_of(query, ids)}
+    query = "SELECT id, root, depth, wanted, purpose FROM {} CROSS JOIN urls ON id = column1"
+    return {row[0]: (level_of(row[1], row[2]), row[3], row[4]) for row in store.each_of(query, ids)}
 
 
 def undecided(store: Store) -> Iterator[Url]:
@@ -153,8 +147,9 @@ def seeds(store: Store) -> Sequence[int]:
     return _ids(store, "root = 0 AND depth = 0 AND purpose > 0")
 
 
-def failed_or_busy(store: Store) -> Sequence[int]:
-    return _ids(store, "fate = 'failed' OR status >= 500 OR status IN (408, 429)")
+def failed(store: Store) -> Sequence[int]:
+    """Those that gave no answer, or an error."""
+    return _ids(store, "fate = 'failed' OR status >= 400")
 
 
 def awaiting_robots(store: Store) -> Sequence[int]:
@@ -170,19 +165,14 @@ def skipped_by(store: Store, rule: str) -> Sequence[int]:
     return _ids(store, "rule = ?", rule)
 
 
-def waiting_on(store: Store, family: str) -> Sequence[int]:
-    return _ids(store, "family = ?", family)
+def waiting_on(store: Store, family: str) -> Iterator[tuple[int, str]]:
+    """The ids and the URLs."""
+    return store.execute("SELECT id, url FROM urls WHERE family = ?", (family,))
 
 
-def awaited_families(store: Store) -> list[str]:
-    """The closed families that hold URLs back."""
-    return [name for (name,) in store.execute("SELECT DISTINCT family FROM urls WHERE family IS NOT NULL ORDER BY 1")]
-
-
-def next_sample(store: Store, family: str, nearest: bool) -> Url:
-    """One of the URLs that wait on a family, evenly spread: among them all, or among the `nearest` to a good page."""
-    query = "SELECT id FROM urls WHERE family = ? ORDER BY trail * ?, id * 2654435761 % 4294967296 LIMIT 1"
-    return get(store, store.one(query, family, nearest))
+def awaited_families(store: Store) -> list[tuple[str, int]]:
+    """The families that URLs wait on, each with how many do."""
+    return store.execute("SELECT family, count(*) FROM urls WHERE family IS NOT NULL GROUP BY 1 ORDER BY 1").fetchall()
 
 
 def _ids(store: Store, condition: str, *values: object) -> Sequence[int]:

@@ -27,6 +27,7 @@ class Threads(Executor):
             threading.Thread(target=self._work, name="clew-wait", daemon=True).start()
             self._count += 1
         future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
         self._calls.put((future, partial(fn, *args, **kwargs)))
         return future
 

@@ -1,14 +1,16 @@
 """Learned traps and duplicates. The rules that need only a URL are in clew.rules.
 
-A URL is left out only on evidence: its family's pages repeat what the crawl has, or hold nothing of their own.
-`judge.Judge` is the way in. It checks an entry before the fetch, and observes the page after it.
-It knows the frontier and the URL rules only through `protocols`.
+Each URL belongs to a few nested families, and each family has credit. A page with new content earns credit, and other
+pages spend it. The URLs of a family without credit wait, and are sampled when nothing else is queued.
 
-    shapes, families, kinship   which families a URL belongs to
-    novelty, lines, duplicates  what a page has that no other had
-    knowledge                   what else the crawl has seen: headings, subjects, templates and noise
-    evidence                    whether that makes it a page of its own, a repeat, or empty
-    experiments                 the extra requests that tell noise from text, and real records from made-up pages
-    learning                    closing families, sampling them, and opening them again
-    guesses                     letting the server settle what a URL rule can only guess
+    judge        the interface: whether to fetch a URL, and what its page earns or costs
+    tuning       every tuned number
+    families     the families of a URL
+    fingerprint  a page as hashes, made in a worker
+    phrases      the phrases that the crawl has seen
+    worth        what a page is worth to its families
+    probes       extra requests that show a server's noise, and whether it makes pages up
+    sampling     which waiting URLs to fetch all the same
+    trials       URLs that a rule would refuse but is not sure about
+    duplicates   pages with the same text, or nearly
 """

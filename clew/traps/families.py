@@ -1,105 +1,73 @@
-"""The names of families, and what a URL says of its families by itself. Nothing here reads or writes the state.
+"""The families of a URL. Nothing here reads or writes the state.
 
-A name is a pattern: `<n>` stands for a number, `*` for one segment or value, `**` for any number of them, and `<any>`
-for a part that pages do not depend on.
+A family's name is a pattern. `<n>` is a word with a digit, `*` is one segment or value, and `**` is any path.
+The families of example.org/wiki/Otter?version=3 are, from the narrowest to the widest:
+
+    example.org/wiki/Otter?version=*
+    example.org/wiki/**?version=*
+    example.org/wiki**?*
 """
 
-from clew.scope import is_numeric
-from clew.traps import shapes
-from clew.urls import Address
+import re
+from functools import lru_cache
 
-Parameters = list[tuple[str, str]]
+from clew.traps import tuning
+from clew.urls import split
 
-_ANY = "<any>"
-_HASH = "<hash>"
-
-
-def site_of(address: Address) -> str:
-    return f"{address.host}:{address.port}" if address.port else address.host
+_WORD_WITH_DIGIT = re.compile(r"(?<![\w%-])(?:[^\W\d]|%..|-)*+\d[\w%-]*+")
+_ID = re.compile(rf"\b(?=\d*[a-f])[\da-f]{{{tuning.ID_DIGITS}}}")
+_PART_SEPARATOR = re.compile("[/?&;]")
 
 
-def by_path(address: Address) -> list[str]:
-    """The families of a URL whose query does not matter, the narrowest first."""
-    site, segments = site_of(address), address.segments
-    if suffix := shapes.pagination_suffix(address.path):
-        listing = [segment for segment in address.path.removesuffix(suffix).split("/") if segment]
-        names = ["/".join([site, *map(shapes.mask, listing)]) + shapes.mask(suffix).rstrip("/")]
-    else:
-        names = [site + shapes.path_shape(segments)]
-    if len(segments) > 3 and segments[-1].isdigit() and not segments[-2].isdigit():  # /wiki/a/changes/7
-        names.append(f"{site}{shapes.section(segments)}/{shapes.mask(segments[-2])}/{shapes.NUMBER}")
-    if len(segments) > 1:
-        names.append(f"{site}{shapes.section(segments)}*")
-    return [*dict.fromkeys(names), f"{site}/**"]
+@lru_cache(4096)  # the judge is asked about each URL several times
+def families_of(url: str, label: str = "") -> list[str]:
+    """The names of a URL's families, the narrowest first. A `label` keeps them apart from those of other URLs."""
+    address = split(url)
+    site = address.origin.partition("//")[2]
+    *folders, last = _masked(address.path).strip("/").split("/")
+    query = "&".join(
+        sorted({f"{_masked(name)}=*" if value or name.isalpha() else "*" for name, value in address.parameters})
+    )
+    query = query and f"?{query}"
+    widest = f"{site}/{[*folders, last][0]}**?*" if query else f"{site}/**"
+    if not query and "<n>" not in last:
+        last = "*"
+    names = (
+        "/".join([site, *folders, last]) + query,
+        "/".join([site, *folders[:1], "**"]) + query,
+        widest,
+    )
+    label += " <id>" * bool(_ID.search(address.target))
+    return [name + label for name in names]
 
 
-def of_view(address: Address, suffix: str) -> str:
-    """The family of /wiki/a/history, where `suffix` is /history."""
-    verb, *which = suffix.strip("/").split("/")
-    stem = address.path.removesuffix(suffix).strip("/").split("/")
-    return f"{site_of(address)}{shapes.section(stem)}/{verb}" + "/*" * len(which)
+def domain_family(host: str) -> str:
+    """The family of the first pages of a domain's hosts."""
+    return "*." + ".".join(host.split(".")[1:][-2:])
 
 
-def by_query(address: Address, parameters: Parameters) -> tuple[str, str, str]:
-    """The families of this query on this path, of this query on the paths beside it, and of any query on this path."""
-    site, segments = site_of(address), shapes.script(address.segments)
-    path, query = "/" + "/".join(map(shapes.mask, segments)), shapes.query_shape(parameters)
-    return f"{site}{path}?{query}", f"{site}{shapes.section(segments)}?{query}", f"{site}{path}?**"
+def _masked(text: str) -> str:
+    return _WORD_WITH_DIGIT.sub("<n>", text)
 
 
-def by_segment(address: Address, at: int) -> str:
-    """The family of the URLs that repeat an earlier one but for the segment at this place."""
-    return "/".join([site_of(address), *map(shapes.mask, address.segments[:at]), _ANY])
+def ids_in(url: str) -> list[str]:
+    """A URL's long hexadecimal ids, each after its host."""
+    _, _, host, target = url.split("/", 3)
+    return [f"{host} {id}" for id in _ID.findall(target)]
 
 
-def by_parameter(address: Address, name: str) -> str:
-    """The family of the URLs that repeat an earlier one but for this parameter."""
-    return f"{site_of(address)}/**?{shapes.mask(name)}={_ANY}"
-
-
-def by_hash_length(address: Address) -> str:
-    """The family of the URLs that repeat an earlier one but for how much of a hash they give."""
-    return f"{site_of(address)}{shapes.path_shape(address.segments)}{_HASH}"
-
-
-def by_domain(host: str) -> str | None:
-    """The family of a domain's new hosts."""
-    return "*." + ".".join(host.split(".")[1:][-2:]) if "." in host and not is_numeric(host) else None
-
-
-def section_of(address: Address) -> str:
-    """The widest family that one trap is likely to stay within."""
-    return by_query(address, [])[2] if address.query else by_path(address)[-2]
+def parts_of(url: str) -> set[str]:
+    """A URL's path segments and query parameters."""
+    return {*_PART_SEPARATOR.split(url)[3:]}
 
 
 def title(name: str) -> str:
-    """A family's name in plain words."""
-    place, _, query = name.partition("?")
-    if name.endswith(_HASH):
-        return f"URLs like {name.removesuffix(_HASH)} that repeat others but for the length of a hash"
-    if name.startswith("*."):
-        return f"New hosts under {name[2:]}"
-    if query.endswith(_ANY):
-        return f"URLs on {place.removesuffix('/**')} that repeat others but for ?{query.removesuffix(_ANY)}"
-    if name.endswith(_ANY):
-        return f"URLs that repeat others but for the folder after {name.removesuffix(_ANY)}"
-    if query == "**":
-        return f"Any query on {place}"
-    if name.endswith("/**"):
-        return f"Pages under {name.removesuffix('**')} that only empty or repeated pages link to"
     return f"URLs like {name}"
 
 
 def keep_pattern(name: str) -> str:
-    """A pattern for --keep that matches all of a family's URLs, and as few others as a pattern can."""
-    place, mark, query = name.removesuffix(_HASH).partition("?")
-    if mark:
-        # Parameters come in any order, so the one that says most stands for them all.
-        pairs = query.replace(_ANY, "*").split("&")
-        telling = min(pairs, key=lambda pair: (pair.endswith("*"), pair.partition("=")[0] not in shapes.VIEW_NAMES))
-        site, _, path = place.partition("/")
-        place = f"{site}/{path}*?*{telling.removesuffix('=*')}"
-    pattern = place.replace(shapes.NUMBER, "*").replace(_ANY, "*")
-    while "**" in pattern:
-        pattern = pattern.replace("**", "*")
-    return pattern if name.startswith("*.") else pattern.rstrip("*")
+    """A pattern for --keep that matches all of a family's URLs."""
+    place, _, query = name.partition(" ")[0].partition("?")
+    if query:  # parameters come in any order, so one stands for them all
+        place += f"*?*{query.rpartition('&')[2].removesuffix('=*')}"
+    return re.sub(r"(?:<\w+>|\*)+", "*", place).rstrip("*")

@@ -82,7 +82,7 @@ _SCHEMAS = {
         figures=_or_null(_named("Figures"), _WHEN),
     ),
     "Answers": _object(
-        **_counts("unique_pages downloaded"),
+        **_counts("unique_pages pages_in_traps downloaded"),
         **dict.fromkeys(("subdomains", "kinds", "large_families"), _TALLY),
         **dict.fromkeys(("most_out_links", "most_links", "longest_page", "longest_of_any_kind"), _BEST),
         **dict.fromkeys(

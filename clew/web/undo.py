@@ -1,11 +1,11 @@
 """A copy of a crawl from before a step, such as an extension, which cancelling the step puts back."""
 
 import shutil
-import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from clew.errors import ClewError
 from clew.settings import Settings
+from clew.store.database import copy_crawl
 from clew.store.folder import StateFolder
 
 
@@ -19,12 +19,10 @@ def save(folder: StateFolder) -> None:
     copy = _copy_of(folder)
     try:
         copy.path.mkdir(mode=0o700)
-        with closing(sqlite3.connect(folder.database)) as source, closing(sqlite3.connect(copy.database)) as target:
-            source.backup(target)
-        shutil.copymode(folder.database, copy.database)  # it may hold cookies
+        copy_crawl(folder, copy)
         with suppress(FileNotFoundError):
             shutil.copy(folder.path / Settings.output, copy.path)
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, ClewError) as error:
         discard(folder)
         raise ClewError("The crawl was not changed: the server could not copy it. Its disk may be full.") from error
 

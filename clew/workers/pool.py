@@ -68,11 +68,6 @@ class Workers:
         """How many batches can run at once."""
         return self._count
 
-    @property
-    def wants_feeding(self) -> bool:
-        """Whether a worker is idle although a job is waiting, so that `collect` is due."""
-        return bool(self._waiting) and not self._alone and len(self._running) < self.count
-
     def submit(self, job: Job, first: bool = False) -> None:
         (self._waiting.appendleft if first else self._waiting.append)(job)
 
@@ -188,10 +183,6 @@ class ClusterWorkers(Workers):
             self._feed()
         return finished
 
-    @property
-    def wants_feeding(self) -> bool:
-        return not self._suspects and super().wants_feeding
-
     def _take_back(self, jobs: list[Job], hung: bool) -> list[Job]:
         if self._alone:
             jobs[0].outcome = Outcome(
@@ -216,7 +207,7 @@ def _too_slow() -> str:
 
 
 def _prepare() -> None:
-    import clew.parsing.fingerprint  # noqa: F401
+    import clew.parsing.page  # noqa: F401
 
     if hasattr(os, "nice"):  # the loop is the one part that cannot be shared out, so it goes first
         os.nice(NICENESS)

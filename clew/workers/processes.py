@@ -73,6 +73,7 @@ class _Worker:
 
     def submit(self, call: Callable[[], Any]) -> Future[Any]:
         future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
         number, payload = next(self._numbers), pickle.dumps(call)
         with self._lock:
             if self._is_dead:

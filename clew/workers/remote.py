@@ -55,7 +55,7 @@ def examine(needs: Needs) -> tuple[str, str | None]:
 def _lack(needs: Needs) -> str | None:
     try:
         import clew.downloader.http
-        import clew.parsing.fingerprint  # noqa: F401 (to see that it can be)
+        import clew.parsing.page  # noqa: F401 (to see that it can be)
         from clew.archives.detect import open_archive
     except ImportError as error:
         return f"lacks the package {error.name}: install Clew there with its dependencies"

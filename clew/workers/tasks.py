@@ -133,14 +133,13 @@ class Reader:
             outcome.anchors = pack_names([], names_in_script(body or b""), is_html=False), b"", b""
 
     def _packed(self, outcomes: list[Outcome]) -> list[Outcome]:
-        from clew.parsing.fingerprint import fingerprints
+        from clew.traps.fingerprint import fingerprint
 
-        texts = [(each, each.page) for each in outcomes if each.page and each.page.kind is not Kind.OTHER]
-        sources = [
-            (page, each.response.final_url or each.response.url, each.response.body or b"") for each, page in texts
-        ]
-        for (outcome, page), fingerprint in zip(texts, fingerprints(sources), strict=True):
-            outcome.fingerprint, outcome.text = fingerprint, compress(page.text)
+        for outcome in outcomes:
+            if (page := outcome.page) and page.kind is not Kind.OTHER:
+                response = outcome.response
+                outcome.fingerprint = fingerprint(page, response.final_url or response.url, response.body or b"")
+                outcome.text = compress(page.text)
         for outcome in outcomes:
             outcome.facts = pack_facts(outcome.response, outcome.page or Page())
         for outcome in outcomes if not self.show_bodies else ():

@@ -140,7 +140,7 @@ def test_an_outage_in_mid_page_leaves_the_page_queued(crawl, monkeypatch):
 
 
 def test_pages_that_fill_the_memory_for_waiting_ones_still_get_their_answers(crawl, monkeypatch):
-    monkeypatch.setattr("clew.engine.apps.MAX_WAITING_BYTES", 1)
+    monkeypatch.setattr("clew.engine.web.MAX_BACKLOG_BYTES", 1)
     pages = {f"/{name}": shell(f'fetch("/data").then(() => show("{prose(name)}"))') for name in "abc"}
     with Site({"/": page("home", *pages), **pages}) as site:
         assert {"aaa", "baa", "caa"} <= words(crawl(site.url(), delay=0.05)).keys()

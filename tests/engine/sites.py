@@ -1,7 +1,7 @@
 """Sites for live crawls, and what their records of arrivals show."""
 
 import random
-from collections import deque
+from collections import Counter, deque
 from itertools import pairwise
 
 from tests.server import Reply, page
@@ -44,6 +44,10 @@ def after(condition, value):
 
 def asked(site):
     return [path for path in site.paths if path not in (ROBOTS, SITEMAP)]
+
+
+def repeated(site):
+    return sorted(path for path, count in Counter(site.paths).items() if count > 1)
 
 
 def times(site, path):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.engine.sites import QUICK, Maze, after, asked, moved, slow, star
+from tests.engine.sites import QUICK, Maze, after, asked, moved, repeated, slow, star
 from tests.server import Reply, Site, page
 
 INVENTED = "/qzxvwkjy"  # a link check ends by asking for it, to find soft 404s
@@ -12,7 +12,7 @@ def test_bfs_order_is_that_of_a_plain_breadth_first_crawl(crawl, per_host, seed)
     with Site(maze) as site:
         crawled = crawl(site.url(), order="bfs", per_host=per_host, **QUICK)
     assert crawled.paths == list(maze.breadth_first())
-    assert len(site.paths) == len(set(site.paths))
+    assert not set(repeated(site)) & maze.links.keys() - {"/"}  # errors are rechecked, after a health check
 
 
 @pytest.mark.parametrize("order", ["fast", "bfs", "random"])
@@ -49,7 +49,7 @@ def test_a_page_limit_is_never_overshot_in_requests_and_may_be_raised(crawl, lim
             crawled = crawl(site.url(), order=order, per_host=16, **{limit: most}, **QUICK)
             assert crawled.result.progress.state == "limited"
             assert len(crawled.paths) == most
-            assert sorted(path for path in site.paths if path in maze.links) == sorted(crawled.paths)
+            assert sorted({path for path in site.paths if path in maze.links}) == sorted(crawled.paths)
     if (limit, order) == ("max_pages", None):
         assert crawled.paths == list(maze.breadth_first())[:40]
 
@@ -78,21 +78,21 @@ def test_one_page_comes_with_all_that_it_needs(crawl):
         with Site({"/": home, "/s.css": style, "/b.jpg": moved("/c.jpg"), "/c.jpg": b"\xff\xd8\xff"}) as site:
             crawled = crawl(site.url(), max_depth=0, assets=True, render="never", **QUICK)
     needed = ["/b.jpg", "/back.png", "/c.jpg", "/f(1,2)/a.jpg", "/more.css", "/s.css", "/v.mp4"]
-    assert (sorted(asked(site)), asked(other), crawled.paths) == (["/", *needed], ["/lib.js"], ["/"])
+    assert (sorted({*asked(site)}), asked(other), crawled.paths) == (["/", *needed], ["/lib.js"], ["/"])
 
 
 def statuses(crawled):
     return {row["target"]: (row["fate"], row["status"]) for row in crawled.rows("links")}
 
 
-def test_check_links_asks_once_and_follows_nothing(crawl):
+def test_check_links_asks_again_only_after_an_error_and_follows_nothing(crawl):
     with Site({"/ok": page("", "/deeper"), "/shy": Reply("", 429), "/ill": Reply("", 500)}, "127.0.0.2") as other:
         links = [*(other.url(path) for path in ("/ok", "/shy", "/ill", "/gone")), "/file.pdf", "/a"]
         with Site({"/": page("<img src=/i.png>", *links), "/a": page("", *links), "/file.pdf": b"%PDF-1"}) as site:
             crawled = crawl(site.url(), check_links=True, **QUICK)
     assert crawled.paths == ["/", "/a"]
-    assert sorted(asked(site)) == ["/", "/a", "/file.pdf", "/i.png", INVENTED]
-    assert asked(other) == ["/ok", "/shy", "/ill", "/gone", "/shy", "/ill"]  # what may pass gets a last try
+    assert sorted(asked(site)) == ["/", "/a", "/file.pdf", "/i.png", "/i.png", INVENTED]
+    assert asked(other) == ["/ok", "/shy", "/ill", "/gone", "/gone", "/shy", "/ill"]
     assert [statuses(crawled)[url] for url in links[:4]] == [("checked", status) for status in (200, 429, 500, 404)]
 
 
@@ -101,7 +101,7 @@ def test_check_site_asks_for_the_sites_own_files_and_no_other_site(crawl):
         home = page(f"<img src=/i.png><img src={other.url('/i.png')}>", other.url(), "moved.pdf")
         with Site({"/docs/": home, "/docs/moved.pdf": Reply("", 302, {"Location": other.url("/a.pdf")})}) as site:
             crawl(site.url("/docs/"), allow=site.url("/docs"), check_site=True, **QUICK)
-    assert sorted(asked(site)) == ["/docs/", "/docs/moved.pdf", f"/docs{INVENTED}.pdf", "/i.png"]
+    assert sorted({*asked(site)}) == ["/docs/", "/docs/moved.pdf", f"/docs{INVENTED}.pdf", "/i.png"]
     assert other.paths == []
 
 

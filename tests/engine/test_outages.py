@@ -21,16 +21,23 @@ def brisk(monkeypatch):
     monkeypatch.setattr(outages, "MAX_CHECK_GAP", 0.01)
 
 
+MAINTENANCE = page("We will be back soon.", title="Maintenance")
+
+
 def spell(status, length):
-    """From the tenth request on, `length` requests fail. robots.txt is a plain file, and never does."""
+    """From the tenth request on, `length` requests get a status or a reply. robots.txt never does."""
     count = 0
 
     def route(handler):
         nonlocal count
         if handler.path == ROBOTS:
             return "User-agent: *\nAllow: /"
+        if handler.path.startswith("/maintenance"):
+            return MAINTENANCE
         count += 1
-        return Reply("", status) if 10 <= count < 10 + length else TREE.get(handler.path)
+        if not 10 <= count < 10 + length:
+            return TREE.get(handler.path)
+        return Reply("", status) if isinstance(status, int) else status
 
     return route
 
@@ -42,6 +49,38 @@ def test_a_spell_of_errors_loses_no_page_and_breaks_no_link(crawl, status, order
         crawled = crawl(site.url(), order=order, **QUICK)
     assert sorted(crawled.paths) == sorted(TREE)
     assert clew.summary(crawled.state)["broken_links"] == []
+
+
+@pytest.mark.parametrize("length", [2, 4, 40])
+@pytest.mark.parametrize(
+    "answer", [403, 404, MAINTENANCE, moved("/maintenance"), moved("/")], ids=["403", "404", "200", "302", "302 home"]
+)
+def test_a_passing_state_of_the_site_loses_no_page(crawl, answer, length):
+    with Site(spell(answer, length)) as site:
+        crawled = crawl(site.url(), delay=0)
+    titles = {row["final_url"].removeprefix(site.origin): row["title"] for row in crawled.rows("pages")}
+    assert {path for path, title in titles.items() if not title} == set(TREE)
+    assert crawled.result.progress.pages == len(titles) == len(crawled.paths)
+    assert "duplicate" not in {row["kind"] for row in crawled.rows("pages")}
+
+
+def test_a_link_is_broken_only_if_it_stays_so(crawl):
+    with Site({"/": page("home", "/blip", "/dead"), "/blip": in_turn(None, "well")}) as site:
+        broken = clew.summary(crawl(site.url(), **QUICK).state)["broken_links"]
+    assert [link["url"] for link in broken] == [site.url("/dead")]
+
+
+def test_a_few_passing_errors_are_found_among_many_dead_links(crawl):
+    routes = {f"/{n}": in_turn(None, f"page {n}") for n in (31, 32, 33)}
+    with Site(routes | {"/": page("home", *(f"/{n}" for n in range(60)))}) as site:
+        assert crawl(site.url(), **QUICK).paths == ["/", *routes]
+
+
+def test_retry_failed_asks_again_after_a_final_error(crawl):
+    with Site(star(2) | {"/p0": Reply("", 403)}) as site:
+        assert crawl(site.url(), **QUICK).paths == ["/", "/p1"]
+        site.routes = star(2)
+        assert crawl(retry_failed=True).paths == ["/", "/p1", "/p0"]
 
 
 @pytest.mark.parametrize("status", [500, 429, 403])
@@ -59,7 +98,7 @@ def test_many_dead_links_in_a_row_are_no_outage(crawl, caplog):
     with Site({"/": page("home", *dead)}) as site:
         crawled = crawl(site.url(), **QUICK)
     assert len(clew.summary(crawled.state)["broken_links"]) == 40
-    assert ([site.paths.count(path) for path in dead], site.paths.count("/")) == ([1] * 40, 4)
+    assert (sum(map(site.paths.count, dead)), site.paths.count("/")) == (40 + 14, 5)  # every third is checked again
     assert "stopped answering" not in caplog.text
 
 

@@ -1,11 +1,14 @@
+import selectors
 import time
 from contextlib import ExitStack
 from email.utils import formatdate
 
 import pytest
 
-from clew.downloader import downloader, retries, slots, throttle
+import clew
+from clew.downloader import hosts, retries
 from clew.engine import live
+from clew.errors import ClewError
 from tests.engine.sites import QUICK, ROBOTS, after, asked, gaps, in_turn, most_at_once, moved, slow, star, times
 from tests.server import RAW, Reply, Site, page
 
@@ -61,12 +64,20 @@ def test_concurrency_is_shared_by_all_hosts(crawl):
     assert most_at_once(*sites) <= 2
 
 
-@pytest.mark.parametrize("written", [0.3, 86_400])
-def test_crawl_delay_is_obeyed_up_to_its_cap(crawl, monkeypatch, written):
-    monkeypatch.setattr(throttle, "MAX_CRAWL_DELAY", 0.3)
-    with Site(star(1) | {ROBOTS: f"User-agent: *\nCrawl-delay: {written}"}) as site:
+def test_crawl_delay_is_obeyed(crawl):
+    with Site(star(1) | {ROBOTS: "User-agent: *\nCrawl-delay: 0.3"}) as site:
         assert crawl(site.url(), **QUICK).paths == ["/", "/p0"]
     assert min(gaps(site)) >= 0.3
+
+
+def test_a_long_crawl_delay_is_waited_out_in_full_and_the_user_is_told(crawl, caplog, tmp_path):
+    def pause_once_told(_):
+        if "asks in its robots.txt for 86400 seconds" in caplog.text:
+            (tmp_path / "state" / "crawl.pause").touch()
+
+    with Site(star(1) | {ROBOTS: "User-agent: *\nCrawl-delay: 86400"}) as site:
+        assert crawl(site.url(), on_progress=pause_once_told, **QUICK).result.progress.state == "paused"
+    assert site.paths == [ROBOTS]
 
 
 def test_a_crawl_does_not_wait_out_the_delay_after_its_last_request(crawl):
@@ -74,13 +85,29 @@ def test_a_crawl_does_not_wait_out_the_delay_after_its_last_request(crawl):
         assert crawl(site.url(), delay=86_400, ignore_robots=True).paths == ["/"]
 
 
-@pytest.mark.parametrize(("status", "wait"), [(429, "1"), (503, "99999"), (429, formatdate(2**32, usegmt=True))])
-def test_retry_after_is_obeyed_up_to_its_cap(crawl, monkeypatch, status, wait):
-    monkeypatch.setattr(throttle, "MAX_RETRY_AFTER", 1)
-    with Site({"/": in_turn(Reply("", status, {"retry-after": wait}), "home")}) as site:
-        assert crawl(site.url(), **QUICK).paths == ["/"]
-    assert asked(site) == ["/", "/"]
+@pytest.mark.parametrize("status", [429, 503, 302])
+def test_retry_after_is_obeyed(crawl, status):
+    first = Reply("", status, {"retry-after": "1", "location": "/next"})
+    with Site({"/": in_turn(first, "home"), "/next": "home"}) as site:
+        assert len(crawl(site.url(), **QUICK).paths) == 1
     assert gaps(site)[1] >= 1
+
+
+@pytest.mark.parametrize("wait", ["3600", "9" * 400, formatdate(2**32, usegmt=True)], ids=["an hour", "ages", "a date"])
+def test_a_long_retry_after_pauses_the_crawl_and_says_when_to_resume(crawl, tmp_path, wait):
+    with Site(star(2) | {"/p0": Reply("", 429, {"retry-after": wait})}) as site:
+        for _ in range(2):
+            with pytest.raises(ClewError, match=r"asked crawlers to wait: run the same command after 2\d{3}-\d\d-"):
+                crawl(site.url(), **QUICK)
+    assert asked(site) == ["/", "/p0"]
+    assert (clew.status(tmp_path / "state").state, clew.status(tmp_path / "state").queued) == ("paused", 2)
+
+
+def test_another_site_that_asks_for_a_long_wait_is_left_alone_and_its_links_are_unverified(crawl):
+    other = Site(lambda _: Reply("", 429, {"retry-after": "3600"}), "127.0.0.2")
+    with other, Site({"/": page("", other.url("/a"), other.url("/b"))}) as site:
+        found = clew.summary(crawl(site.url(), check_links=True, ignore_robots=True, **QUICK).state)
+    assert (other.paths, found["broken_links"], len(found["unverified_links"])) == (["/a"], [], 2)
 
 
 def test_other_hosts_go_on_while_one_is_waited_for_and_the_wait_outlasts_the_run(crawl, tmp_path):
@@ -110,26 +137,23 @@ def test_a_host_that_slows_down_gets_more_room(crawl):
 
 
 def test_the_loop_sleeps_while_it_waits(crawl, monkeypatch):
-    turns = []
-    receive = downloader.Downloader.receive
-    monkeypatch.setattr(downloader.Downloader, "receive", lambda self: turns.append(0) or receive(self))
+    turns, select = [], selectors.DefaultSelector.select
+    monkeypatch.setattr(selectors.DefaultSelector, "select", lambda *given: turns.append(0) or select(*given))
     start = time.monotonic()
     with Site(star(2) | {"/p0": slow(0.4, "slow"), "/p1": in_turn(Reply("", 500), "well")}) as site:
         crawl(site.url(), delay=0.2, concurrency=1)
-    assert len(turns) < 50 + (time.monotonic() - start) / live.TICK
+    assert 0 < len(turns) < 200 + 10 * (time.monotonic() - start) / live.TICK
 
 
-def test_thousands_of_one_page_hosts_give_up_their_slots(crawl, monkeypatch):
-    monkeypatch.setattr(slots, "MAX_SLOTS", 100)
-    monkeypatch.setattr(slots, "IDLE_SLOTS", 20)
-    held, new = [], slots.HostSlots._new
-    monkeypatch.setattr(
-        slots.HostSlots, "_new", lambda self, host: held.append(len(self._open) + len(self._idle)) or new(self, host)
-    )
-    hosts = [f"http://h{number}.test/" for number in range(2000)]
-    with Site(lambda handler: page("", *hosts) if handler.path == hosts[0] else "leaf") as proxy:
+def test_thousands_of_one_page_hosts_are_forgotten_when_they_are_done(crawl, monkeypatch):
+    monkeypatch.setattr(live, "MAX_LINES", 40)
+    monkeypatch.setattr(hosts, "IDLE_HOSTS", 20)
+    held, new = [], hosts.Hosts._new
+    monkeypatch.setattr(hosts.Hosts, "_new", lambda self, host: held.append(len(self._states)) or new(self, host))
+    homes = [f"http://h{number}.test/" for number in range(2000)]
+    with Site(lambda handler: page("", *homes) if handler.path == homes[0] else "leaf") as proxy:
         monkeypatch.setenv("http_proxy", proxy.origin)
-        crawled = crawl(hosts[0], allow="*.test", ignore_robots=True, **QUICK)
+        crawled = crawl(homes[0], allow="*.test", ignore_robots=True, **QUICK)
     assert crawled.result.progress.pages == 2000
-    assert sorted(proxy.paths) == sorted(hosts)
+    assert sorted(proxy.paths) == sorted(homes)
     assert max(held) <= 120

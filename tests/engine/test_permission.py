@@ -4,7 +4,7 @@ import pytest
 
 from clew.downloader import retries
 from clew.downloader import robots as robots_cache
-from tests.engine.sites import QUICK, ROBOTS, asked, in_turn, moved, refusals, star
+from tests.engine.sites import QUICK, ROBOTS, asked, in_turn, moved, refusals, repeated, star
 from tests.server import Reply, Site, page
 
 FORBID = "User-agent: *\nDisallow: /p0"
@@ -105,7 +105,7 @@ def test_pages_that_only_sitemaps_list_come_after_the_linked_ones(crawl, mapped,
     paths = crawl(mapped.url(), order=order, **QUICK).paths
     assert (paths[:3], sorted(paths[3:])) == (["/", "/a", "/b"], ["/x", "/y", "/z"])
     assert mapped.paths[:5] == [ROBOTS, "/", "/a", "/b", "/index.xml"]
-    assert len(mapped.paths) == len(set(mapped.paths))
+    assert repeated(mapped) == ["/lost.xml"]  # an error is checked again
 
 
 def test_sitemaps_outlast_a_stop_and_are_read_once(crawl, mapped):
@@ -113,7 +113,7 @@ def test_sitemaps_outlast_a_stop_and_are_read_once(crawl, mapped):
     assert "/index.xml" not in mapped.paths
     assert len(crawl(max_pages=4).paths) == 4
     assert sorted(crawl(max_pages=99).paths) == ["/", "/a", "/b", "/x", "/y", "/z"]
-    assert len(mapped.paths) == len(set(mapped.paths))
+    assert repeated(mapped) == ["/lost.xml"]  # an error is checked again
 
 
 def test_no_sitemaps_reads_none(crawl, mapped):

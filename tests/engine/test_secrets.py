@@ -59,7 +59,7 @@ def test_an_echoed_secret_is_not_kept_and_the_links_that_hold_it_still_work(craw
 def test_a_validator_that_holds_a_secret_goes_back_whole(crawl):
     with Site(echoing) as site:
         for restart in (False, True):
-            crawl(site.url(), header=[f"X-Token: {SECRET}"], restart=restart, **QUICK)
+            crawl(site.url(), header=[f"X-Token: {SECRET}"], restart=restart, retries=0, **QUICK)
     assert [each.headers["If-None-Match"] for each in site.arrivals if each.path == "/"] == [None, f'"{SECRET}"']
 
 
@@ -73,7 +73,7 @@ def test_a_short_credential_that_is_echoed_under_its_name_is_dropped(crawl):
 def test_another_origin_is_not_sent_a_secret_in_a_url(crawl):
     with Site({}, "127.0.0.2") as other, Site({"/": page("Home", other.url(f"/?k={MARK}"))}) as site:
         crawl(site.url(), header=[f"X-Token: {MARK}"], check_links=True, **QUICK)
-    assert [MARK in path for path in other.paths if "?k=" in path] == [False]
+    assert [MARK in path for path in other.paths if "?k=" in path] == [False, False]
 
 
 def test_values_that_are_no_secrets_stay_in_pages(crawl):

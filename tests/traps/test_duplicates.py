@@ -1,3 +1,5 @@
+import random
+
 from tests.builders import build
 from tests.traps.zoo import layout, link, prose
 
@@ -89,3 +91,23 @@ def test_a_print_copy_is_a_twin_though_its_title_says_so(crawl, tmp_path):
 def test_a_log_is_data_however_good_its_english(crawl, tmp_path):
     log = "\n".join(f"2024-05-01 10:{n % 60:02}:07 INFO {prose(n, 12)}" for n in range(200))
     assert kinds(crawl, tmp_path, {"/log": layout("Log", f"<pre>{log}</pre>")})[0]["/log"] == ("data", None)
+
+
+def test_pages_that_differ_in_a_table_of_figures_are_not_duplicates(crawl, tmp_path):
+    def table(n):
+        return "".join(f"<p>Share {row}: {random.Random(f'{n} {row}').random():.3f}</p>" for row in "abcdef")
+
+    pages = {f"/year/{n}": layout("Statistics", f"<p>{prose('notes', 240)}</p>{table(n)}") for n in range(5)}
+    assert {kind for kind, _ in kinds(crawl, tmp_path, pages)[0].values()} == {"prose"}
+
+
+def test_a_report_of_labelled_measurements_is_data_unless_it_has_sentences(crawl, tmp_path):
+    rows = "".join(
+        f"<tr><td>Share of sample {name} in the target<td>{n}.{n + 31}%" for n, name in enumerate("abcdefghijkl")
+    )
+    pages = {
+        "/report": f"<title>Run</title><table>{rows}</table>",
+        "/paper": f"<p>{prose(1, 24)}</p><table>{rows}</table>",
+    }
+    found, _ = kinds(crawl, tmp_path, pages)
+    assert (found["/report"][0], found["/paper"][0]) == ("data", "prose")

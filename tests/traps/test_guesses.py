@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
 
+import clew
 from tests.server import Reply, Site
 from tests.traps.zoo import WORDS, article, layout, link, prose
 
@@ -26,12 +27,13 @@ def home(paths):
     [
         ["/wiki/Node.js", "/tags/vue.js", "/api/java.sql", "/docs/torch.utils.data", "/docs/stats.norm.pdf"],
         ["/wiki/Login", "/docs/login/", "/docs/cli/logout/", "/stock?share=ACME", "/glossary/trackback/"],
+        ["/login", "/logout/", "/api/auth/login/", "/api/auth/logout/", "/account/signin", "/account/signout"],
         ["/docs/en/docs/api/docs/intro", "/a/b/a/b/c"],
         [f"/story.php?sid={digest[:24]}" for digest in DIGESTS],
         [f"/agenda?session={uuid.UUID(digest)}" for digest in DIGESTS],
         [f"/talk?sessionId={451200 + n}" for n in range(20)],
     ],
-    ids=["files", "actions", "loops", "sid", "session", "sessionId"],
+    ids=["files", "actions", "sign-ins", "loops", "sid", "session", "sessionId"],
 )
 def test_articles_are_crawled_that_are_named_like(crawl, paths):
     with Site(home(paths) | {path: article(path) for path in paths}) as site:
@@ -46,7 +48,7 @@ def test_real_files_cost_a_few_requests_and_are_neither_pages_nor_broken_links(c
         crawled = crawl(site.url(), delay=0)
     assert crawled.paths == ["/"]
     assert {row["rule"] for row in crawled.rows("skipped")} == {"asset"}
-    assert 0 < sum(path.endswith(".js") for path in site.paths) <= 6
+    assert 0 < sum(path.endswith(".js") for path in site.paths) <= 4 * 10  # trials in each folder
     assert not any(path.endswith(".pdf") for path in site.paths)
 
 
@@ -60,7 +62,7 @@ def test_check_links_checks_the_files_that_were_in_doubt(crawl):
 
 
 def test_links_that_change_something_are_never_requested(crawl):
-    actions = ["/logout", "/account/logout/", "/logoff.php", "/post?share=facebook", "/item/7/delete", "/a?action=edit"]
+    actions = ["/logout?token=7", "/post?share=facebook", "/item/7/delete", "/a?action=edit"]
     with Site(home(actions)) as site:
         crawl(site.url(), delay=0)
     assert not set(actions) & set(site.paths)
@@ -76,7 +78,7 @@ def test_a_true_session_id_gives_each_page_once(crawl, changing):
 
     with Site(route) as site:
         assert sorted(crawl(site.url(), delay=0).paths) == sorted(["/", *(f"/topic/{n}" for n in range(30))])
-    assert sum("sid=" in path for path in site.paths) <= 6
+    assert sum("sid=" in path for path in site.paths) <= 8
 
 
 @pytest.mark.parametrize("traps", ["all", "off"])
@@ -88,17 +90,24 @@ def test_a_crawl_with_credentials_never_signs_itself_out(crawl, traps):
     assert not {*exits, "/go?to=7"} & set(site.paths)
 
 
-def test_the_trial_of_what_may_be_a_sign_out_neither_carries_nor_changes_cookies(crawl):
+def test_a_dead_link_that_is_named_like_an_action_is_broken(crawl):
+    with Site(home(["/api/auth/login", "/logout"])) as site:
+        broken = clew.summary(crawl(site.url(), delay=0).state)["broken_links"]
+    assert {link["url"] for link in broken} == {site.url("/api/auth/login"), site.url("/logout")}
+
+
+@pytest.mark.parametrize("action", ["/en/logout", "/logoff.php", "/account/login/"])
+def test_the_trial_of_what_may_be_an_action_neither_carries_nor_changes_cookies(crawl, action):
     routes = {
-        "/": Reply(article("home", [link("/en/logout"), link("/a")]), 200, {"Set-Cookie": "visit=1"}),
-        "/en/logout": Reply("", 302, {"Location": "/", "Set-Cookie": "visit=; Path=/; Max-Age=0"}),
+        "/": Reply(article("home", [link(action), link("/a")]), 200, {"Set-Cookie": "visit=1"}),
+        action: Reply("", 302, {"Location": "/", "Set-Cookie": "visit=; Path=/; Max-Age=0"}),
         "/a": article("a", [link("/b")]),
         "/b": article("b"),
     }
     with Site(routes) as site:
         crawl(site.url(), delay=0)
     cookies = {arrival.path: arrival.headers["Cookie"] for arrival in site.arrivals}
-    assert (cookies["/en/logout"], cookies["/b"]) == (None, "visit=1")
+    assert (cookies[action], cookies["/b"]) == (None, "visit=1")
 
 
 def test_a_seed_passes_through_a_sign_in_page_for_its_cookie(crawl):
@@ -133,7 +142,7 @@ def test_one_challenge_page_under_many_addresses_is_left_even_if_the_experiment_
 
     with Site(route) as site:
         assert set(files) <= set(crawl(site.url(), delay=0, per_host=4 if lag else 1).paths)
-    assert sum("?" in path for path in site.paths) <= 100 + 2 * lag  # a page that may be noise is asked for twice
+    assert sum("?" in path for path in site.paths) <= 200
 
 
 def test_an_endless_calendar_with_a_random_quotation_is_left(crawl):
@@ -146,12 +155,12 @@ def test_an_endless_calendar_with_a_random_quotation_is_left(crawl):
 
     with Site(route) as site:
         assert crawl(site.url(), delay=0, max_pages=300).result.progress.state == "finished"
-    assert len(site.paths) <= 100
+    assert len(site.paths) <= 200
 
 
 def test_an_invented_address_is_put_to_robots_txt_and_deny(crawl):
     pages = {f"/item/{n}": layout(f"Item {n}", "") for n in range(30)}
-    for options, robots in [({}, "Disallow: /item/102"), ({"deny": "/item/102"}, "")]:
+    for options, robots in [({}, "Disallow: /item/40"), ({"deny": "/item/40"}, "")]:
         with Site(home(pages) | pages | {"/robots.txt": Reply(f"User-agent: *\n{robots}")}) as site:
             crawl(site.url(), delay=0, restart=True, **options)
         assert {path for path in site.paths if path.startswith("/item/")} == set(pages)

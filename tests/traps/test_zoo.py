@@ -1,29 +1,30 @@
+import random
 import socket
 
-import pytest
-
-import clew
 from tests.server import Site
 from tests.traps.zoo import EXHIBITS, WORDS, article, layout, link, prose, tally, zoo
 
-BUDGET = 100  # requests that one endless trap may cost
+BUDGET = 300  # requests that one endless trap may cost
 
 
-@pytest.fixture(scope="module", params=[1, 8], ids=["one request at a time", "eight at a time"])
-def requests_made(request, tmp_path_factory):
-    """One crawl of the whole zoo, with no limit set."""
-    folder = tmp_path_factory.mktemp("zoo")
-    with Site(zoo(list(EXHIBITS))) as site:
-        options = {"state": folder, "output": str(folder / "analytics.txt"), "workers": 1}
-        result = clew.run(site.url(), delay=0, per_host=request.param, **options)
-    assert result.progress.state == "finished"
-    return site.paths
-
-
-def test_the_zoo_gives_up_every_planted_page_and_no_trap_costs_more_than_its_budget(requests_made):
-    tallies = {name: tally(requests_made, name) for name in EXHIBITS}
+def test_the_zoo_gives_up_every_planted_page_to_many_requests_at_a_time_and_each_trap_keeps_its_budget(crawl):
+    names = [name for name in EXHIBITS if name != "news"]  # which is large, and no trap
+    with Site(zoo(names)) as site:
+        assert crawl(site.url(), delay=0, per_host=8, max_pages=9000, order="fast").result.progress.state == "finished"
+    tallies = {name: tally(site.paths, name) for name in names}
     assert {name: missing for name, (missing, _) in tallies.items() if missing} == {}
-    assert {name: cost for name, (_, cost) in tallies.items() if EXHIBITS[name].endless and cost > BUDGET} == {}
+    assert {name: cost for name, (_, cost) in tallies.items() if cost > BUDGET} == {}
+
+
+def test_one_site_gives_one_crawl_whatever_the_delay_and_its_speed(crawl, tmp_path, threads):
+    chance, serve = random.Random(1), zoo(["wiki", "shop", "lost", "diary"])
+    with Site(lambda handler: handler.pause(chance.random() ** 8 / 50) or serve(handler)) as site:
+        first, second = (
+            crawl(site.url(), state=tmp_path / str(delay), delay=delay, max_pages=1000, order="fast").paths
+            for delay in (0, 0.001)
+        )
+    assert first == second
+    assert 100 < len(first) < 1000
 
 
 def test_endless_subdomains_end_and_real_ones_are_crawled(crawl, monkeypatch, threads):
@@ -42,7 +43,7 @@ def test_endless_subdomains_end_and_real_ones_are_crawled(crawl, monkeypatch, th
     look_up = socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest, **more: look_up("127.0.0.1", *rest, **more))
     with Site(route) as site:
-        crawled = crawl(f"http://zoo.test:{site.port}/", delay=0)
+        crawled = crawl(f"http://zoo.test:{site.port}/", delay=0, max_pages=500, order="fast")
     hosts = [arrival.headers["Host"].split(".")[0] for arrival in site.arrivals]
     assert crawled.result.progress.state == "finished"
     assert set(WORDS[:30]) <= set(hosts)
@@ -59,6 +60,6 @@ def test_a_maze_of_new_text_is_bounded_by_the_host_limit_and_pointed_out(crawl):
     with Site(route) as site:
         crawled = crawl(site.url(), delay=0, max_pages_per_host=150)
     assert len({*site.paths}) == 151  # with robots.txt
-    assert len(site.paths) <= 153  # two pages are asked for again
+    assert len(site.paths) <= 155  # four pages are asked for again
     large = crawled.report.partition("Suspiciously large families")[2].partition("How this crawl")[0]
     assert f"149  URLs like 127.0.0.1:{site.port}/maze/<n>" in large

@@ -1,5 +1,6 @@
 """The zoo as a live site, with one more exhibit that only a live site can have."""
 
+from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
 
 from clew.course import zoo as exhibits
@@ -27,7 +28,8 @@ def zoo(names):
         section, _, rest = parts.path[1:].partition("/")
         if not section:
             return article("home", [link(f"/{each}/{EXHIBITS[each].entrance}") for each in names])
-        return EXHIBITS[section].serve(_WRITER, rest, dict(parse_qsl(parts.query))) if section in names else None
+        with suppress(KeyError, ValueError):  # an invented URL
+            return EXHIBITS[section].serve(_WRITER, rest, dict(parse_qsl(parts.query))) if section in names else None
 
     return route
 

@@ -1,0 +1,95 @@
+"""What the downloader keeps for each host while it has requests, and what to say when they are held up."""
+
+import asyncio
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from clew.downloader.throttle import Throttle
+from clew.scope import Patterns
+from clew.settings import Settings
+from clew.store.tables import Host, Table
+
+IDLE_HOSTS = 500  # that are remembered after their last request
+ERROR_RUN = 5  # final errors in a row that bring on a health check; doubled each time that it passes
+
+
+@dataclass(slots=True, eq=False)
+class HostState:
+    """One host's pace and health. Times are seconds on the monotonic clock."""
+
+    name: str
+    throttle: Throttle
+    slots: asyncio.Semaphore  # one for each request that may be in flight
+    robots_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    health_lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # held during a health check or an outage
+    users: int = 0  # coroutines that are getting one of its URLs
+    active: int = 0  # requests in flight
+    has_warned: bool = False  # of a long wait
+    errors: int = 0  # final ones in a row
+    max_errors: int = ERROR_RUN
+    checked_at: float = -math.inf  # when the last health check that passed was sent
+    recovered_at: float = -math.inf  # from its last outage
+    down_since: float | None = None
+    waits_on: "HostState | None" = None  # the host whose health check it is waiting for, which may be itself
+
+    def holdup(self) -> str:
+        """Why its requests are waiting, in a sentence."""
+        host, throttle, left = self.name, self.throttle, self.throttle.due - time.monotonic()
+        if self.active:
+            return f"{host} is slow to answer."
+        if left <= 0:
+            return f"A request to {host} failed, and will be tried again."
+        if throttle.not_before >= throttle.due:
+            return f"{host} has asked for a pause, of which {left:.0f} seconds are left."
+        if throttle.extra > throttle.gap:
+            return f"{host} is struggling, so the crawl has slowed down."
+        if throttle.crawl_delay > throttle.delay:
+            return f"{host} asks in its robots.txt for {throttle.crawl_delay:g} seconds between requests."
+        return f"The crawl's delay leaves {throttle.gap:g} s between requests to {host}."
+
+
+class Hosts:
+    """Makes each host's state when it is first needed, and forgets it after it has long been idle."""
+
+    def __init__(self, settings: Settings, saved: Table[Host], resumed: bool) -> None:
+        delays = settings.delays
+        self._delay = delays.pop("")
+        self._delays = [(Patterns([pattern]), seconds) for pattern, seconds in reversed(delays.items())]
+        self._settings, self._saved = settings, saved
+        # An earlier run may have sent a request the moment before it was killed.
+        self._last_possible = time.monotonic() if resumed else -math.inf
+        self._states: dict[str, HostState] = {}
+        self._sweep_at = IDLE_HOSTS
+
+    def __getitem__(self, name: str) -> HostState:
+        if name not in self._states:
+            self._sweep()
+            self._states[name] = self._new(name)
+        return self._states[name]
+
+    @contextmanager
+    def using(self, name: str) -> Iterator[HostState]:
+        host = self[name]
+        host.users += 1
+        try:
+            yield host
+        finally:
+            host.users -= 1
+
+    def busy(self) -> list[HostState]:
+        return [host for host in self._states.values() if host.users]
+
+    def _new(self, name: str) -> HostState:
+        delay = next((seconds for pattern, seconds in self._delays if pattern.match_host(name)), self._delay)
+        not_before = time.monotonic() + self._saved[name].not_before - time.time()
+        throttle = Throttle(delay, self._last_possible, not_before, remote=bool(self._settings.cluster))
+        return HostState(name, throttle, asyncio.Semaphore(self._settings.per_host))
+
+    def _sweep(self) -> None:
+        if len(self._states) >= self._sweep_at:
+            now = time.monotonic()
+            self._states = {name: host for name, host in self._states.items() if host.users or host.throttle.due > now}
+            self._sweep_at = 2 * len(self._states) + IDLE_HOSTS

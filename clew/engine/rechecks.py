@@ -1,0 +1,87 @@
+"""Before a live crawl ends, it checks again the answers that may have come from a passing state of the site.
+
+Each temporary failure, such as a 503, gets one last try. Other suspect answers are grouped by host and by what they
+were: one error status, temporary redirects to one place, or one page several times in a row, as during maintenance.
+A few of each group are asked for again. If any has changed, the whole group is queued again. A URL is a suspect once.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+
+from clew.engine.pipeline import Pipeline
+from clew.engine.web import Web
+from clew.models import Purpose
+from clew.store import fetching, pages
+from clew.store.fetching import Answer, Suspect
+from clew.urls import split
+
+SMALL_GROUP = 8  # URLs, which are all asked for again
+STRIDE = 3  # of a larger group, every third is, so that three errors in a row cannot be missed
+
+
+async def recheck(pipeline: Pipeline, web: Web) -> bool:
+    """True if any URL has been queued again."""
+    if not pipeline.settings.retries:
+        return False
+    store = pipeline.store
+    by_host: defaultdict[str, list[Suspect]] = defaultdict(list)
+    suspects = fetching.suspects(store)
+    targets = Counter(_target(suspect) for suspect in suspects)
+    for suspect in suspects:
+        if not suspect.location or targets[_target(suspect)] > 1:
+            by_host[suspect.host].append(suspect)
+    changed = await asyncio.gather(*(_changed(pipeline, web, group) for group in by_host.values()))
+
+    # Nothing is saved before this point, so a pause in the middle loses no recheck.
+    web.downloader.forget_robots_failures()
+    web.last_tries = {
+        id
+        for id, host, purpose in fetching.temporary_failures(store)
+        if purpose < Purpose.PAGE or min(pipeline.pages_left, pipeline.pages_left_on(host)) > 0
+    }
+    fetching.mark_rechecked(store, [*web.last_tries, *(each.id for group in by_host.values() for each in group)])
+    again = sorted(web.last_tries.union(*changed))
+    pipeline.fetch_again(again)
+    return bool(again)
+
+
+async def _changed(pipeline: Pipeline, web: Web, suspects: list[Suspect]) -> list[int]:
+    """The ids of one host's suspects whose group has changed."""
+    groups: defaultdict[Answer, list[Suspect]] = defaultdict(list)
+    for suspect in suspects:
+        groups[suspect.answer].append(suspect)
+    await _wait_until_up(pipeline, web, suspects[-1], set(groups))
+    changed = []
+    for answer, group in groups.items():
+        # Dead links may hide a few passing errors among them, but a run of one page is all of a kind.
+        sample = [group[0], group[-1]] if answer.is_page else group[:: 1 if len(group) <= SMALL_GROUP else STRIDE]
+        for suspect in sample:
+            if not answer.is_like(await _ask(web, suspect.url, answer.is_page)):
+                changed += [each.id for each in group]
+                break
+    return changed
+
+
+async def _wait_until_up(pipeline: Pipeline, web: Web, last: Suspect, answers: set[Answer]) -> None:
+    """If a host has given no good page since its last suspect answer, it may still be in the same state."""
+    outages, has_pages = web.downloader.outages, any(answer.is_page for answer in answers)
+    url = outages.known_page(last.host)
+    known = pages.get(pipeline.store, pipeline.frontier.find(url)) if url else None
+    if not (url and known) or any(map(Answer(known.status, known.title, known.words).is_like, answers)):
+        return
+
+    async def is_down(url: str) -> bool:
+        return any(map((await _ask(web, url, has_pages)).is_like, answers))
+
+    if not fetching.has_page_after(pipeline.store, last.host, last.id):
+        await outages.wait(web.downloader.hosts[split(url).host], url, is_down)
+
+
+async def _ask(web: Web, url: str, reads_page: bool) -> Answer:
+    outcome = await (web.probe(url) if reads_page else web.probe(url, Purpose.CHECK, "none"))
+    status, page = outcome.response.status, outcome.page
+    return Answer(status, page.title, page.word_count) if page else Answer(status)
+
+
+def _target(suspect: Suspect) -> str:
+    return (suspect.location or "").partition("?")[0]

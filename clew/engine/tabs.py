@@ -1,0 +1,67 @@
+"""The loop's end of the pages that are in a browser, here or on a cluster's workers."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from clew.browser import source
+from clew.browser.visit import TABS, News, View, Visit
+from clew.downloader.downloader import Downloader
+from clew.engine.pipeline import Pipeline
+from clew.engine.subrequests import Files, Subrequests
+from clew.errors import WorkerLost
+from clew.models import Failure, Response
+from clew.system.threads import Threads
+from clew.workers.cluster import Cluster
+
+
+class Tabs:
+    """Sends pages to a browser, and answers their requests until each gives its view."""
+
+    def __init__(
+        self, pipeline: Pipeline, downloader: Downloader, cluster: Cluster | None, tasks: asyncio.TaskGroup
+    ) -> None:
+        self._pipeline, self._downloader, self._cluster, self._tasks = pipeline, downloader, cluster, tasks
+        self._free = asyncio.Semaphore(max(cluster.threads, 1) if cluster else TABS)
+        self._threads = Threads()
+        self._files = Files()
+        self._open: set[Subrequests] = set()
+        self._crawl: str | None = None  # set once a page has been sent
+
+    @property
+    def is_active(self) -> bool:
+        """Whether any page can go on without the network."""
+        return any(not requests.unanswered for requests in self._open)
+
+    async def show(self, visit: Callable[[], Visit]) -> View:
+        """Render the page that `visit` describes once a tab is free. Raises NoBrowser."""
+        async with self._free:
+            for _ in range(2):
+                with suppress(WorkerLost):
+                    return await self._show(visit())
+        return View(failure=Failure("render", "two workers were lost while they rendered it"))
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        if self._crawl:
+            source.close(self._crawl)
+
+    async def _show(self, visit: Visit) -> View:
+        executor, self._crawl = self._cluster.one_worker() if self._cluster else self._threads, visit.terms.crawl
+
+        def deliver(number: int, response: Response | None) -> None:
+            executor.submit(source.deliver, visit.id, number, response)
+
+        requests = Subrequests(visit, self._pipeline, self._downloader, self._files, deliver)
+        self._open.add(requests)
+        try:
+            news: News = await asyncio.wrap_future(executor.submit(source.start, visit))
+            while not isinstance(news, View):
+                if news:
+                    self._tasks.create_task(requests.answer(news))
+                news = await asyncio.wrap_future(executor.submit(source.watch, visit.id))
+        finally:
+            self._open.remove(requests)
+            requests.close()
+        news.data_requests, news.problem = requests.data_requests, requests.problem or news.problem
+        return news

@@ -1,0 +1,186 @@
+"""A live URL to an Outcome: `fetch` asks the downloader, and `read` has the answer parsed and, if need be, rendered."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from clew.downloader.cache import HttpCache
+from clew.downloader.cookies import saved_jar
+from clew.downloader.downloader import Downloader, Order
+from clew.engine.apps import Apps
+from clew.engine.drivers import TICK
+from clew.engine.pipeline import Pipeline
+from clew.models import SEED, UNLINKED, Discovery, Entry, Outcome, Page, Purpose, Response, Verdict
+from clew.parsing import sitemaps
+from clew.rules import Action, Asset
+from clew.signing import signs_out
+from clew.store import anchors, pages
+from clew.urls import Address, split
+from clew.workers.cluster import Cluster
+from clew.workers.fetchers import Fetchers
+from clew.workers.pool import Job, workers_for
+from clew.workers.tasks import Reader
+
+MAX_BACKLOG_BYTES = 64_000_000  # of bodies that wait for a worker or a browser, beyond which no more are fetched
+
+
+class Web:
+    """Holds the downloader, the workers and the browser of one run."""
+
+    def __init__(self, pipeline: Pipeline, reader: Reader, cluster: Cluster | None, tasks: asyncio.TaskGroup) -> None:
+        settings, store = pipeline.settings, pipeline.store
+        self.last_tries: set[int] = set()  # the ids of the URLs that get no retries
+        self._pipeline, self._settings = pipeline, settings
+        self._fetchers = Fetchers(cluster)
+        self._cache = (
+            HttpCache(store.folder.previous, settings.max_age) if store.folder.previous.database.exists() else None
+        )
+        cookies = saved_jar(store, settings.headers)
+        self.downloader = Downloader(
+            settings,
+            store,
+            pipeline.hosts,
+            pipeline.policy,
+            cookies,
+            self._fetchers.fetch,
+            self._cache,
+            self._add_sitemap,
+        )
+        self._apps = Apps(pipeline, self.downloader, self._parse, cluster, tasks)
+        self._backlog = 0  # bytes
+        self._loop, self._workers_have_news = asyncio.get_running_loop(), asyncio.Event()
+        self._workers = workers_for(settings.worker_count, cluster, reader, self._wake)
+        self._workers.start()
+        tasks.create_task(self._collect())
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.downloader.active or len(self._workers) or self._apps.is_active)
+
+    def is_crowded(self, host: str) -> bool:
+        """Whether more of a host's answers would only fill memory."""
+        return self._backlog > MAX_BACKLOG_BYTES or self._apps.is_crowded(host)
+
+    def close(self) -> None:
+        self._apps.close()
+        self._fetchers.close()
+        self._workers.close()
+        if self._cache:
+            self._cache.close()
+
+    async def fetch(self, entry: Entry) -> Response | Verdict:
+        answer = await self.downloader.get(order := self._order(entry))
+        # A seed may be a sitemap, and one that is gzipped or very large is not downloaded as a page.
+        if (
+            entry.level == SEED
+            and order.is_page
+            and isinstance(answer, Response)
+            and sitemaps.may_be_unread_sitemap(answer)
+        ):
+            whole = await self.downloader.get(self._order(replace(entry, purpose=Purpose.SITEMAP)))
+            return whole if isinstance(whole, Response) and _is_sitemap(whole) else answer
+        return answer
+
+    async def read(self, entry: Entry, answer: Response | Verdict) -> Outcome | Verdict:
+        if isinstance(answer, Verdict):
+            return answer
+        purpose = self._pipeline.frontier.purpose(entry)
+        if purpose == Purpose.PAGE and entry.level == SEED and _is_sitemap(answer):
+            purpose = Purpose.SITEMAP
+        if answer.status == 404 and purpose == Purpose.PAGE and not answer.failure:
+            via = pages.app_url(self._pipeline.store, entry.parent)
+            return await self._apps.render_unknown_route(Outcome(answer), via) if via else Outcome(answer)
+        return await self._read(answer, purpose, may_render=not self._is_anonymous(entry))
+
+    async def probe(self, url: str, purpose: int = Purpose.PAGE, body: str = "text") -> Outcome:
+        """An extra request, which is never one of the crawl's pages."""
+        address = split(url)
+        order = Order(self.downloader.request(url, body), uses_cookies=not signs_out(address))
+        order.is_optional = not self._pipeline.policy.scope.match_site(address)
+        answer = await self.downloader.get(order)
+        return await self._read(answer, purpose) if isinstance(answer, Response) else Outcome(Response(url))
+
+    def _order(self, entry: Entry) -> Order:
+        address, policy, purpose = split(entry.url), self._pipeline.policy, self._pipeline.frontier.purpose(entry)
+        request = self.downloader.request(entry.url, self._body_for(entry, address, purpose))
+        if purpose == Purpose.SITEMAP:
+            request = replace(request, max_bytes=sitemaps.MAX_BYTES)
+        elif request.body == "text" and policy.keep and policy.keep.match(address):
+            request = replace(request, pdf=True)
+        is_foreign = purpose < Purpose.PAGE and not policy.scope.match(address)
+        has_retries = entry.id not in self.last_tries and not (is_foreign and purpose == Purpose.CHECK)
+        return Order(
+            request,
+            self._settings.retries if has_retries else 0,
+            is_queued=True,
+            is_page=purpose == Purpose.PAGE,
+            uses_cache=purpose in (Purpose.PAGE, Purpose.ASSET),
+            uses_cookies=not self._is_anonymous(entry),
+            is_optional=is_foreign and not policy.scope.match_site(address),
+        )
+
+    def _body_for(self, entry: Entry, address: Address, purpose: int) -> str:
+        """Which bodies to download, as Request.body has it."""
+        if purpose == Purpose.PAGE:
+            doubt = self._pipeline.judge.doubt(entry)
+            return "html" if doubt and doubt.rule == Asset.name else "text"
+        if purpose != Purpose.CHECK:
+            return "any"
+        if self._pipeline.policy.scope.match_site(address):
+            return "checked"
+        if entry.hops and entry.parent in self._with_fragments:
+            self._with_fragments.add(entry.id)
+        return "html" if entry.id in self._with_fragments else "none"  # another site's is read only to find an anchor
+
+    @cached_property
+    def _with_fragments(self) -> set[int]:
+        """The targets of links that have fragments. Checks come after the pages, so by now all are known."""
+        return {target for _, _, links in anchors.fragments(self._pipeline.store) for target, _ in links}
+
+    def _is_anonymous(self, entry: Entry) -> bool:
+        """What may be an action is tried with no cookies, unless a redirect is passing through a sign-in page."""
+        doubt = self._pipeline.judge.doubt(entry)
+        return bool(doubt and ((doubt.rule == Action.name and not entry.hops) or signs_out(split(entry.url))))
+
+    async def _read(self, response: Response, purpose: int, may_render: bool = True) -> Outcome:
+        if not response.ok:
+            return Outcome(
+                response, with_cookies=bool(response.location and self.downloader.cookies.header(response.location))
+            )
+        if response.body is None:  # it was seen to hold no text
+            return Outcome(response, None if purpose == Purpose.CHECK else Page())
+        self._backlog += len(response.body)
+        outcome = await self._parse(response, purpose)
+        if may_render and purpose == Purpose.PAGE:
+            outcome = await self._apps.render_if_needed(response, outcome)
+        self._backlog -= len(response.body)
+        return outcome
+
+    async def _parse(self, response: Response, purpose: int) -> Outcome:
+        parsed: asyncio.Future[Outcome] = self._loop.create_future()
+        self._workers.submit(Job(response.url, (response, purpose), parsed))
+        self._workers_have_news.set()
+        return await parsed
+
+    async def _collect(self) -> None:
+        """Keep the workers fed, and hand their outcomes to the coroutines that wait for them."""
+        while True:
+            timer = self._loop.call_later(TICK, self._workers_have_news.set)  # to notice a worker that hangs
+            await self._workers_have_news.wait()
+            self._workers_have_news.clear()
+            timer.cancel()
+            for job in self._workers.collect():
+                job.owner.set_result(job.outcome)
+
+    def _wake(self) -> None:
+        with suppress(RuntimeError):  # the run has ended
+            self._loop.call_soon_threadsafe(self._workers_have_news.set)
+
+    def _add_sitemap(self, url: str) -> None:
+        if not self._settings.no_sitemaps:
+            self._pipeline.admission.sitemap(url, Discovery(UNLINKED, None))
+
+
+def _is_sitemap(response: Response) -> bool:
+    return response.ok and sitemaps.is_sitemap(response.body or b"")

@@ -1,0 +1,42 @@
+"""Choosing among the URLs that wait on a family, when nothing else is queued."""
+
+import heapq
+import math
+
+from xxhash import xxh32_intdigest
+
+from clew.store import urls
+from clew.store.database import Store
+from clew.store.tables import Family, Marks
+from clew.traps import tuning
+from clew.traps.families import families_of, parts_of
+
+MAX_CANDIDATES = 1000  # of a family's waiting URLs, drawn at random for each choice
+
+
+class Sampler:
+    """Prefers the URLs that are least like those that have wasted requests."""
+
+    def __init__(self, store: Store, marks: Marks) -> None:
+        self._store = store
+        self._marks = marks
+
+    def note_waste(self, url: str) -> None:
+        for key in _keys(url):
+            self._marks.put(key, (self._marks.get(key) or 0) + 1)
+
+    def choose(self, family: Family, waiting: int) -> list[int]:
+        """The ids of as many URLs as a family has credit for, or of one while its overdraft lasts."""
+        overdraft = tuning.MIN_OVERDRAFT + tuning.OVERDRAFT_GROWTH * (family.good + math.sqrt(waiting))
+        if family.credit <= -overdraft:
+            return []
+        seed, rows = tuning.SAMPLE_SEED << 24 | family.pages, urls.waiting_on(self._store, family.name)
+        candidates = heapq.nsmallest(MAX_CANDIDATES, rows, lambda row: xxh32_intdigest(row[1].encode(), seed))
+        candidates.sort(key=lambda row: sum(self._marks.get(key) or 0 for key in _keys(row[1])))
+        return [id for id, _ in candidates[: max(int(family.credit), 1)]]
+
+
+def _keys(url: str) -> list[str]:
+    """A part counts within its URL's section, since /page/7 says nothing of /product/7."""
+    section = families_of(url)[1].partition("?")[0]
+    return [f"waste {section} {part}" for part in parts_of(url)]

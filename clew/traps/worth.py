@@ -1,0 +1,148 @@
+"""What a page is worth to its families: whether it has new content, and if not, why not."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from clew.models import FROM_GOOD_PAGE, FROM_INDEX, NEXT_PAGE, NOFOLLOW, Entry, Fingerprint, Page, Worth
+from clew.store import pages
+from clew.store.database import Store
+from clew.store.pages import SavedPage
+from clew.store.tables import Family, Marks
+from clew.traps import tuning
+from clew.traps.families import ids_in, parts_of
+from clew.traps.fingerprint import Hashes, hashes
+from clew.traps.phrases import SeenPhrases
+from clew.urls import split
+
+_ENDS_IN_A_NUMBER = re.compile(r"\b\d+\b[^/]*/?$")
+
+
+class FetchedPage(NamedTuple):
+    """A page that is to be judged, with what probes have shown about its server."""
+
+    entry: Entry
+    page: Page
+    fingerprint: Fingerprint  # without its noise
+    families: list[Family]
+    is_made_up: bool | None = None  # the server gives such a page for an invented URL. None if it was not asked
+
+
+class Comparison(NamedTuple):
+    """How a page compares with those before it."""
+
+    new_phrases: Hashes
+    new_pictures: Hashes
+    new_link_texts: Hashes
+    own_phrases: int  # those outside its families' templates, new or not
+    own_prose: int  # those of them that are from lines of four words or more
+    is_noindex: bool  # by a robots tag, a canonical link to another URL, or rel=nofollow on the link to it
+    base: SavedPage | None  # the earlier page that it is a view of
+    is_version: bool  # it has that page's title, and a URL that extends that page's
+
+
+class History:
+    """What the crawl has seen. Only `remember` changes it."""
+
+    def __init__(self, store: Store, marks: Marks, find: Callable[[str], int | None]) -> None:
+        self.phrases = SeenPhrases(store)
+        self._store = store
+        self._marks = marks
+        self._find = find
+
+    def compare(self, fetched: FetchedPage) -> Comparison:
+        entry, page, fingerprint = fetched.entry, fetched.page, fetched.fingerprint
+        own = hashes(fingerprint.phrases)
+        for family in fetched.families:
+            own = self.phrases.unseen(own, family.name)
+        is_noindex = bool(entry.marks & NOFOLLOW) or page.noindex or page.canonical not in (None, entry.url)
+        namesake = self.first_with_title(fingerprint)
+        is_version = bool(namesake and _extends(entry.url, namesake))
+        return Comparison(
+            self.phrases.unseen(hashes(fingerprint.phrases)),
+            self.phrases.unseen(hashes(fingerprint.pictures)),
+            self.phrases.unseen(hashes(fingerprint.link_texts)),
+            len(own),
+            np.count_nonzero(own & 1),
+            is_noindex,
+            namesake if is_version else self._base(entry.url, is_noindex, len(own)),
+            is_version,
+        )
+
+    def worth(self, fetched: FetchedPage, found: Comparison) -> Worth:
+        entry, base, new = fetched.entry, found.base, len(found.new_phrases)
+        # Some sites mark every page noindex, so the mark counts only where the base page lacks it.
+        is_unwanted = bool(base and found.is_noindex and not base.noindex)
+        size = max(found.own_phrases, base.own_phrases if base and found.is_version else 0)
+        needed = (max if is_unwanted else min)(tuning.MIN_NEW_SHARE * size, tuning.MANY_PHRASES)
+
+        # Two old versions that are sampled far apart differ much, which says nothing of the versions between them.
+        if len(found.new_pictures) or (new > needed and not (found.is_version and entry.sample)):
+            return Worth.NEW
+        if base and base.id == entry.parent and entry.marks & FROM_GOOD_PAGE and new and not is_unwanted:
+            return Worth.CONTINUATION
+        if fetched.is_made_up:
+            return Worth.EMPTY if found.own_phrases - new <= tuning.PHRASE_WORDS else Worth.REPEAT
+        if len(found.new_link_texts) >= tuning.MIN_NEW_LINKS and not (is_unwanted or found.is_version):
+            return Worth.INDEX
+        if base:  # the later pages of a listing may lead to new ones, however well known its first pages are
+            return Worth.EMPTY if entry.marks & NEXT_PAGE and not (new or is_unwanted) else Worth.REPEAT
+        if fetched.is_made_up is None and _looks_made_up(entry, found):
+            return Worth.EMPTY
+        # A page is no copy of a view of itself, although the view may have come first.
+        first = self.first_with_text(fetched.fingerprint)
+        return Worth.REPEAT if first and not parts_of(entry.url) < parts_of(first.final_url) else Worth.THIN
+
+    def remember(self, fetched: FetchedPage, found: Comparison) -> None:
+        entry, fingerprint = fetched.entry, fetched.fingerprint
+        for new in (found.new_phrases, found.new_pictures, found.new_link_texts):
+            self.phrases.add(new)
+        for family in fetched.families:
+            if not family.pages:  # a family's first page stands for its template
+                self.phrases.add(hashes(fingerprint.phrases), family.name)
+        keys: list[int | str] = [fingerprint.title, _text_key(fingerprint), *ids_in(entry.url)]
+        for key in keys:
+            self._marks.claim(key, entry.id)
+
+    def first_with_title(self, fingerprint: Fingerprint) -> SavedPage | None:
+        return pages.get(self._store, self._marks.get(fingerprint.title))
+
+    def first_with_text(self, fingerprint: Fingerprint) -> SavedPage | None:
+        return pages.get(self._store, self._marks.get(_text_key(fingerprint)))
+
+    def _base(self, url: str, is_noindex: bool, own_phrases: int) -> SavedPage | None:
+        """An earlier page with the same URL but for one parameter, or with the same long id."""
+        path, _, query = url.partition("?")
+        pairs = query.split("&")
+        # One parameter alone usually names a record. A further one usually asks for a view of that record.
+        shorter = [f"{path}?{'&'.join(pairs[:at] + pairs[at + 1 :])}" for at in range(len(pairs)) if len(pairs) > 1]
+        for id in (*map(self._find, shorter), *map(self._marks.get, ids_in(url))):
+            if base := pages.get(self._store, id):
+                return base
+        if not (bare := pages.get(self._store, self._find(path)) if query else None):
+            return None
+        # A listing holds far more than any one of its records, but a view has about as much as its page.
+        is_as_long = tuning.FEW_PHRASES < bare.own_phrases < 2 * own_phrases
+        return bare if is_as_long or (is_noindex and not bare.noindex) else None
+
+
+def _looks_made_up(entry: Entry, found: Comparison) -> bool:
+    """A guess where there is no probe, as in a corpus: a blank page in a numbered run, or only known passages."""
+    is_blank = not found.own_phrases and bool(_ENDS_IN_A_NUMBER.search(entry.url))
+    is_selection = found.own_prose >= tuning.FEW_PHRASES and not len(found.new_phrases)
+    return (is_blank or is_selection) and not entry.marks & (FROM_GOOD_PAGE | FROM_INDEX)
+
+
+def _extends(url: str, page: SavedPage) -> bool:
+    """Whether a URL adds a query or a path to a page's. A whole site may share the title of its home page."""
+    is_home = page.seq == 1 or split(page.final_url).path == "/"
+    stem = page.final_url.removesuffix("/")
+    endings = ("?", "/?") if is_home else ("?", "/", "&", ";")
+    return bool(page.title) and url != page.final_url and url.startswith(tuple(stem + ending for ending in endings))
+
+
+def _text_key(fingerprint: Fingerprint) -> int:
+    return xxh3_64_intdigest(fingerprint.lines + fingerprint.pictures)
