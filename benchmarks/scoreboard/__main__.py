@@ -66,7 +66,7 @@ def main() -> None:
                 print(figures, "", site.name, *remarks, flush=True)
     print(f"{lost:5} lost {wasted:6} wasted in all")
     if options.corpus:
-        print(score_corpus(*options.corpus, parsed))
+        print(score_corpus(options.corpus[0], options.corpus[1], parsed))
 
 
 if __name__ == "__main__":

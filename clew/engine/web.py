@@ -127,7 +127,7 @@ class Web:
             return "html" if doubt and doubt.rule == Asset.name else "text"
         if purpose != Purpose.CHECK:
             return "any"
-        if self._pipeline.policy.scope.match_site(address):
+        if self._pipeline.policy.scope.match_site(address) or address.path.endswith((".js", ".mjs")):
             return "checked"
         if entry.hops and entry.parent in self._with_fragments:
             self._with_fragments.add(entry.id)

@@ -66,7 +66,7 @@ class History:
             self.phrases.unseen(hashes(fingerprint.pictures)),
             self.phrases.unseen(hashes(fingerprint.link_texts)),
             len(own),
-            np.count_nonzero(own & 1),
+            int(np.count_nonzero(own & 1)),
             is_noindex,
             namesake if is_version else self._base(entry.url, is_noindex, len(own)),
             is_version,
