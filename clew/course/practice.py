@@ -5,19 +5,23 @@ Invariant: links lead from the seeds to every page of content through content al
 
 import html
 import json
+import random
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, urljoin
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from clew import edition
 from clew.archives.corpus import write_corpus
 from clew.archives.detect import open_archive
 from clew.archives.record import course_key
 from clew.course.answers import WordCounts
+from clew.course.dressing import dressed
 from clew.course.writer import WORDS, Writer
 from clew.course.zoo import EXHIBITS, Exhibit, Query, numbered
 from clew.errors import ClewError
@@ -28,7 +32,7 @@ from clew.text.languages import stop_list
 KEY_FORMAT = 1
 TRAP_SIZE = 200, 260  # URLs
 
-_HEADERS = (("content-type", "text/html; charset=utf-8"),)
+_ENGLISH = Path(__file__).with_name("words.txt")
 _STOP_WORDS = ["the", "of", "and", "to", "in", "is", "for", "that", "with", "on"]
 _LINK = re.compile(r'<li><a href="([^"]*)">([^<]*)</a></li>')
 _HEX = "0123456789abcdef"
@@ -119,9 +123,11 @@ class _Site:
         self.duplicates: dict[str, str] = {}  # the original of each
         self.other: list[str] = []  # neither required nor held against a crawler
         self._pages: dict[str, str] = {}
-        self._w = Writer(f"{seed} ", WORDS + _STOP_WORDS * 100)
-        self._chance = self._w.chance("site")
-        self._names = iter(self._chance.sample(sorted(set(WORDS)), 500))
+        self._records: list[Response] = []  # all that is not a plain page
+        vocabulary = _ENGLISH.read_text("utf-8").split() + _STOP_WORDS * 60
+        self._writer = cache(lambda home: Writer(f"{seed} {home}", vocabulary))  # each host has its own template
+        self._chance = random.Random(str(seed))
+        self._names = iter(self._chance.sample(sorted(set(WORDS)), 2000))
 
         below = {top: [top.replace("www", next(self._names)) for _ in range(2)] for top in edition.SEEDS}
         onward = {top: [*edition.SEEDS, *homes] for top, homes in below.items()}
@@ -129,6 +135,7 @@ class _Site:
         homes = list(onward)
         for home in homes:
             onward[home] += self._articles(home)
+            onward[home] += self._obstacles(home)
         for section in (*_TRAPS, *_LOOK_ALIKES):
             home = self._chance.choice(homes)
             onward[home].append(self._exhibit(section, home))
@@ -139,25 +146,27 @@ class _Site:
             self._add_article(home, links)
 
     def responses(self) -> Iterator[Response]:
-        return (Response(url, 200, _HEADERS, page.encode()) for url, page in self._pages.items())
+        yield from (dressed(url, page) for url, page in self._pages.items())
+        yield from self._records
 
     def _add_article(self, url: str, links: Iterable[str] = (), words: int = 0) -> None:
-        self._pages[url] = self._w.article(url, map(self._w.link, links), words or self._chance.randrange(120, 600))
+        w = self._writer(urljoin(url, "/"))
+        self._pages[url] = w.article(url, map(w.link, links), words or self._chance.randrange(120, 600))
         self.content.append(url)
 
-    def _articles(self, home: str) -> list[str]:
-        """A tree of ordinary pages, with the links that a crawler must cope with. Gives those at its top."""
-        folder = next(self._names)
-        paths = [f"/{folder}/{next(self._names)}.html" for _ in range(self._chance.randrange(20, 32))]
-        odd = [f"{paths[0]}#top", "mailto:office@example.com", "https://www.example.com/", f"/{folder}/report.pdf"]
-        for at, path in enumerate(paths):
-            children = [child.rpartition("/")[2] for child in paths[3 * at + 3 : 3 * at + 6]]
-            self._add_article(urljoin(home, path), [*children, self._chance.choice([*odd, f"/{folder}/gone.html"])])
-        return paths[:3]
+    def _articles(self, folder: str, levels: int = 3) -> list[str]:
+        """Write a tree of ordinary pages below a folder, and give the links to its top, in all three forms."""
+        chance, links = self._chance, []
+        for name in islice(self._names, chance.randint(2, 4)):
+            url = folder + (relative := f"{name}/" if levels > 1 else f"{name}.html")
+            odd = ["../#top", "mailto:office@example.com", "https://www.example.com/", "report.pdf", "gone.html"]
+            self._add_article(url, [*(self._articles(url, levels - 1) if levels > 1 else ()), chance.choice(odd)])
+            links.append(chance.choice([relative, urlsplit(url).path, url]))
+        return links
 
     def _oddities(self, homes: list[str]) -> Iterator[tuple[str, str]]:
         """Huge pages, empty ones and duplicates, each with the home page that is to link to it."""
-        w, chance, articles = self._w, self._chance, list(self.content[:20])
+        w, chance, articles = self._writer(homes[0]), self._chance, self.content[:10]
         table = "".join(f"{n} {chance.random():.6f} {chance.random():.6f}\n" for n in range(100_000))
         for page in (w.layout("Measurements", f"<pre>{table}</pre>"), "", "", " \n", "<html><body></body></html>"):
             home = chance.choice(homes)
@@ -167,16 +176,38 @@ class _Site:
         home = chance.choice(homes)
         self._add_article(url := f"{home}{next(self._names)}.html", words=chance.randrange(20_000, 30_000))
         yield url, home
-        for at, original in enumerate(articles[:10]):
-            url = original.replace(".html", "-print.html" if at % 2 else "-copy.html")
-            self._pages[url] = self._pages[original] + "<p>Printer-friendly version</p>" * (at % 2)
+        for original in articles:
+            if original.endswith("/"):
+                self._pages[url := f"{original}index.html"] = self._pages[original]
+            else:
+                self._pages[url := f"{original}?print=1"] = self._pages[original] + "<p>Printer-friendly version</p>"
             self.duplicates[url] = original
             yield url, homes[0]
+
+    def _obstacles(self, home: str) -> list[str]:
+        """Write a host's robots.txt, errors and redirects, and give the URLs that its home page is to link to."""
+        private, denied, broken, silent, login, old = (f"{home}{next(self._names)}" for _ in range(6))
+        rules = f"User-agent: *\nDisallow: {urlsplit(private).path}/\n"
+        moved = next(url for url in self.content if url.startswith(home) and url.endswith("/"))
+        records = [
+            Response(f"{home}robots.txt", 200, (("content-type", "text/plain"),), rules.encode()),
+            dressed(f"{private}/staff.html", self._writer(home).article(private)),
+            replace(dressed(denied, "<title>403 Forbidden</title><h1>Forbidden</h1>"), status=403),
+            replace(dressed(broken, "<title>500 Internal Server Error</title><h1>Server Error</h1>"), status=500),
+            Response(silent),
+            replace(dressed(login, "<title>Sign in</title><h1>Sign in</h1>"), final_url="https://login.uci.edu/"),
+        ]
+        self.other += (record.url for record in records)
+        self.duplicates[old] = moved
+        records.append(replace(dressed(moved, self._pages[moved]), url=old))
+        self._records += records
+        return [record.url for record in records[1:]]
 
     def _exhibit(self, section: str, home: str) -> str:
         """Mount an exhibit under a name that gives nothing away, and give its entrance."""
         exhibit, name = _EXHIBITS[section], next(self._names)
-        pages, content = self._cut(section, exhibit)
+        w = self._writer(home)
+        pages, content = self._cut(w, section, exhibit)
 
         def url_of(rest: str) -> str:
             if section == "hosts" and rest:
@@ -188,8 +219,8 @@ class _Site:
             def relink(link: re.Match[str], rest: str = rest) -> str:
                 target = _target(section, rest, link[1])
                 if target is None:
-                    return self._w.link(home, link[2])
-                return self._w.link(html.escape(url_of(target)), link[2]) if target in pages else ""
+                    return w.link(home, link[2])
+                return w.link(html.escape(url_of(target)), link[2]) if target in pages else ""
 
             self._pages[url := url_of(rest)] = _LINK.sub(relink, page)
             if rest in content:
@@ -200,7 +231,7 @@ class _Site:
                 self.other.append(url)
         return url_of(exhibit.entrance)
 
-    def _cut(self, section: str, exhibit: Exhibit) -> tuple[dict[str, str], set[str]]:
+    def _cut(self, w: Writer, section: str, exhibit: Exhibit) -> tuple[dict[str, str], set[str]]:
         """An exhibit's pages, breadth first, and its content: the entrance, what is planted, and the way there."""
         planted, room = set(exhibit.planted), self._chance.randint(*TRAP_SIZE)
         parents: dict[str, str] = {exhibit.entrance: exhibit.entrance}
@@ -208,7 +239,7 @@ class _Site:
         while queue:
             rest = queue.popleft()
             path, _, query = rest.partition("?")
-            pages[rest] = exhibit.serve(self._w, path, dict(parse_qsl(query))) or ""
+            pages[rest] = exhibit.serve(w, path, dict(parse_qsl(query))) or ""
             for href, _ in _LINK.findall(pages[rest]):
                 target = _target(section, rest, href)
                 if target is not None and target not in parents and (room > 0 or target in planted):

@@ -25,7 +25,7 @@ class Writer:
         return " ".join(" ".join(chosen[at : at + 12]).capitalize() + "." for at in range(0, words, 12))
 
     def name(self, key: object) -> str:
-        return " ".join(self.chance(f"name {key}").choices(WORDS, k=3)).title()
+        return " ".join(self.chance(f"name {key}").choices(self._vocabulary, k=3)).title()
 
     def token(self, alphabet: str, length: int) -> str:
         """A new one each time."""
