@@ -29,6 +29,8 @@ TEMPLATES = Path(__file__).parent / "templates"
 LISTED = 100  # items of each list; the text and JSON reports hold the rest
 MOST_URLS = 100_000  # of downloads, and again of traps: more would make a file that browsers open slowly
 PAGE_SIZE = 25
+# The answers that the assignment asks for, in its order: in the corpus edition, and in the cache-server edition.
+_ASKED = ("subdomains", "out-links", "urls", "longest", "words"), ("pages", "longest", "words", "subdomains")
 
 
 @cache
@@ -61,6 +63,7 @@ def report_context(store: Store, settings: Settings, found: Answers, trap_exampl
         "site": site_name(list(settings.seed)),
         "started": store.meta.started,
         "caveat": caveat(found),
+        "asked": () if settings.live else _ASKED[bool(settings.edition)],
         "answers": found,
         "own_sections": store.meta.sections,
         "definitions": definitions(settings),

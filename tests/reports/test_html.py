@@ -72,6 +72,22 @@ def test_it_holds_what_a_student_hands_in(tab):
     assert tab.locator("#failed > ul > li > a:visible").all_text_contents() == [f"{HOME}gone"]
 
 
+def test_a_corpus_report_starts_with_the_assignments_answers_and_each_is_in_the_menu(tab, report, tmp_path):
+    def check(*asked):
+        cards = tab.locator("#answers .card").evaluate_all("cards => cards.map(card => card.id)")
+        menu = tab.locator("nav a").evaluate_all("links => links.map(link => link.hash.slice(1))")
+        assert cards[: len(asked)] == menu[: len(asked)] == [*asked]
+
+    tab.set_viewport_size({"width": 340, "height": 700})
+    check("subdomains", "out-links", "urls", "longest", "words")
+    assert tab.locator("#subdomains").bounding_box()["y"] < 350
+    other = clew.report(report.parent / "state", output=tmp_path / "other.html", edition="cache-server")
+    tab = tab.context.browser.new_page()
+    tab.goto(other.as_uri())
+    check("pages", "longest", "words", "subdomains")
+    tab.close()
+
+
 def test_a_report_too_small_for_every_url_says_where_the_rest_are(report, tmp_path, monkeypatch):
     monkeypatch.setattr("clew.reports.html.MOST_URLS", 30)
     text = clew.report(report.parent / "state", output=tmp_path / "short.html").read_text("utf-8")
@@ -120,7 +136,7 @@ def test_it_fits_a_phone_follows_dark_mode_and_prints_light(tab):
 def test_without_scripts_it_shows_the_same_first_pages(browser, report, tab):
     plain = browser.new_page(java_script_enabled=False)
     plain.goto(report.as_uri())
-    assert plain.locator(".big").first.text_content() == "33 on 1 host"
+    assert plain.locator("#pages .big").text_content() == "33 on 1 host"
     cells = ".pages tbody td"
     assert plain.locator(cells).all_text_contents() == tab.locator(cells).all_text_contents()
     plain.close()
