@@ -40,7 +40,8 @@ FLAGS = {
     "course": "",
     "course serve": "--host --port --cache-port --log --allow",
     "course practice": "--seed",
-    "course grade": "--agent --delay --stopwords --allow --format --output",
+    "course grade": "--agent --all-runs --delay --stopwords --allow --rubric --feedback --format --output",
+    "course review": "--agent --all-runs --delay --allow",
 }
 PARAMETERS = {
     "check": "source state external ignore restart on_progress options",

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +16,9 @@ from clew.system.files import check_writable, expanded
 
 if TYPE_CHECKING:
     from clew.course.cache import Cache
+    from clew.course.logs import Fetch
 
-_FORMATS = ("text", "csv", "jsonl", "html")
+_FORMATS = ("text", "csv", "jsonl", "html", "gradescope")
 _PORT = click.IntRange(0, 65535)
 
 _allow_option = click.option(
@@ -25,11 +27,21 @@ _allow_option = click.option(
     metavar="PATTERN",
     help=f"The scope. Repeatable. Default: {', '.join(edition.DOMAINS)}, with their subdomains.",
 )
+_logs_argument = click.argument("logs", nargs=-1, required=True, metavar="LOG...")
+_agent_option = click.option("--agent", metavar="NAME", help="Take this crawler alone.")
+_all_runs_option = click.option("--all-runs", is_flag=True, help="Count all runs in a log. Default: only the last.")
+_delay_option = click.option(
+    "--delay",
+    type=click.FloatRange(0, 86_400),
+    default=edition.POLITENESS,
+    metavar="S",
+    help=f"The politeness delay. Default: {edition.POLITENESS}.",
+)
 
 
 @click.group()
 def course() -> None:
-    """Serve a corpus as the course's cache does, make practice corpora, and grade crawlers."""
+    """Serve a corpus as the course's cache does, make practice corpora, and grade or review crawls."""
 
 
 @course.command()
@@ -78,55 +90,95 @@ def practice(folder: str, seed: int) -> None:
 
 @course.command()
 @click.argument("corpus")
-@click.argument("logs", nargs=-1, required=True, metavar="LOG...")
-@click.option("--agent", metavar="NAME", help="Grade this crawler alone, in detail.")
-@click.option(
-    "--delay",
-    type=click.FloatRange(0, 86_400),
-    default=edition.POLITENESS,
-    metavar="S",
-    help=f"The politeness delay. Default: {edition.POLITENESS}.",
-)
+@_logs_argument
+@_agent_option
+@_all_runs_option
+@_delay_option
 @click.option("--stopwords", default="english", metavar="LIST", help='A language, a file of words, or "none".')
 @_allow_option
+@click.option("--rubric", metavar="FILE", help="Turn the figures into points by this TOML file, not the default one.")
+@click.option("--feedback", metavar="DIR", help="Also write a text file for each crawler to this new folder.")
 @click.option("--format", type=click.Choice(_FORMATS), help="Default: by the suffix of --output, or else text.")
 @click.option("--output", metavar="FILE", help="Write here instead of to standard output.")
 def grade(
     corpus: str,
     logs: tuple[str, ...],
     agent: str | None,
+    all_runs: bool,
     delay: float,
     stopwords: str,
     allow: tuple[str, ...],
+    rubric: str | None,
+    feedback: str | None,
     format: str | None,
     output: str | None,
 ) -> None:
     """Grade crawls of CORPUS, with one row for each crawler.
 
-    A LOG is the server's log, a Worker.log, a folder with such files below it, or a list of URLs.
+    A LOG is the server's log, a Worker.log, a list of URLs, or a folder with such files below it.
     """
     from clew.course.answers import WordCounts
-    from clew.course.grades import rendered
+    from clew.course.grades import for_gradescope, rendered, write_feedback
     from clew.course.grading import Grader
-    from clew.course.logs import log_files, read_logs
+    from clew.course.logs import files_of
     from clew.course.practice import key_path
+    from clew.course.rubric import DEFAULT, read_rubric
     from clew.course.truth import truth_of
     from clew.text.languages import stop_list
 
-    cache, files = _cache(corpus, allow), log_files(map(expanded, logs))
+    cache, rubric_path = _cache(corpus, allow), expanded(rubric or DEFAULT)
     if output and output != "-":
         check_writable(expanded(output))
-        _check_apart(expanded(output), "--output", corpus, key_path(expanded(corpus)), stopwords, *files)
-    stop_words = stop_list(stopwords).words
-    crawlers = read_logs(files, lambda problem: warn(f"Warning: {problem}"))
-    names = [name for name in sorted(crawlers) if agent in (None, name)]
-    if not names:
-        raise UsageError(f'No crawler is named "{agent}". These logs have: {"; ".join(sorted(crawlers)[:20])}.')
+        files = (file for log in logs for file in files_of(expanded(log)))
+        _check_apart(expanded(output), "--output", corpus, key_path(expanded(corpus)), stopwords, rubric_path, *files)
+    stop_words, criteria = stop_list(stopwords).words, read_rubric(rubric_path)
+    try:
+        crawlers = _crawlers(logs, agent, all_runs)
+        if format == "gradescope" and len(crawlers) > 1:
+            raise UsageError(f"Gradescope takes one crawler, and these logs have {len(crawlers)}: give --agent.")
+    except UsageError as error:
+        if format == "gradescope":  # with no results, the student would see only that the autograder failed
+            emit(for_gradescope(f"Nothing was graded. {error}"), output)
+        raise
     with truth_of(expanded(corpus), cache, warn) as truth:
-        grader = Grader(cache, truth, WordCounts(cache.archive, stop_words, truth.text_of), delay)
-        rows = [grader.grade(name, crawlers[name]) for name in names]
+        grader = Grader(cache, truth, WordCounts(cache.archive, stop_words, truth.text_of), delay, criteria)
+        rows = [grader.grade(name, *run) for name, run in crawlers.items()]
     suffix = Path(output or "").suffix.lower()[1:]
     emit(rendered(rows, format or {"htm": "html", "json": "jsonl"}.get(suffix, suffix)), output)
+    if feedback:
+        write_feedback(expanded(feedback), rows)
+
+
+@course.command()
+@_logs_argument
+@_agent_option
+@_all_runs_option
+@_delay_option
+@_allow_option
+def review(logs: tuple[str, ...], agent: str | None, all_runs: bool, delay: float, allow: tuple[str, ...]) -> None:
+    """Show a crawl's likely traps, repeats, errors and subdomains from its log. Nothing is ever fetched."""
+    from clew.course.review import review
+    from clew.scope import Patterns
+
+    for name, (fetches, _) in _crawlers(logs, agent, all_runs).items():
+        for line in review(name, fetches, Patterns(allow or edition.SCOPE), delay):
+            say(line)
+
+
+def _crawlers(logs: Sequence[str], agent: str | None, all_runs: bool) -> "dict[str, tuple[Sequence[Fetch], int]]":
+    """Each chosen crawler's requests, with the number of earlier runs that are left out."""
+    from clew.course.conduct import runs_of
+    from clew.course.logs import read_logs
+
+    crawlers, chosen = read_logs(map(expanded, logs), lambda problem: warn(f"Warning: {problem}")), {}
+    if agent and agent not in crawlers:
+        raise UsageError(f'No crawler is named "{agent}". These logs have: {"; ".join(sorted(crawlers)[:20])}.')
+    for name in [agent] if agent else sorted(crawlers):
+        *earlier, last = [crawlers[name]] if all_runs else runs_of(crawlers[name])
+        chosen[name] = last, len(earlier)
+        if earlier:
+            warn(f"{name} has {len(earlier) + 1} runs. Only the last counts, unless you give --all-runs.")
+    return chosen
 
 
 def _cache(corpus: str, allow: tuple[str, ...]) -> "Cache":

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,8 +28,6 @@ class WordCounts:
         """`text_of` gives a record's text if that is already known, which spares parsing it."""
         self._archive = archive
         self._text_of = text_of
-        self._host_of = cache(lambda url: split(normalise(url) or "").host)
-        self._words: list[bytes] = []  # by number
         self._numbers = _Numbering((word.encode(), number) for number, word in enumerate(stop_words))
         self._stop_words = len(stop_words)  # which have the lowest numbers
         self._records: dict[str, tuple[int, NDArray[np.int32], NDArray[np.int32]]] = {}
@@ -39,7 +36,7 @@ class WordCounts:
         """`pages` gives the key of each unique URL's record."""
         counted = {url: self._records.get(key) or self._count(key, url) for url, key in pages.items()}
         longest = min(counted, key=lambda url: (-counted[url][0], url), default=None)
-        hosts = Counter(map(self._host_of, pages))
+        hosts = Counter(split(normalise(url) or "").host for url in pages)
         totals = np.zeros(len(self._numbers), np.int64)
         if counted:
             _, numbers, counts = zip(*counted.values(), strict=True)
@@ -64,6 +61,6 @@ class WordCounts:
         """Ties go in code-point order, as in a report."""
         totals[: self._stop_words] = 0
         least = np.sort(totals)[-edition.TOP_WORDS :].min(initial=totals.max(initial=1))
-        words = self._words = self._words if len(self._words) == len(self._numbers) else list(self._numbers)
+        words = list(self._numbers)
         ranked = sorted((-int(totals[at]), words[at].decode()) for at in np.flatnonzero(totals >= max(least, 1)))
         return {word: -count for count, word in ranked[: edition.TOP_WORDS]}

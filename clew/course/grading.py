@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache as remembered
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from clew.course.answers import WordCounts
 from clew.course.cache import Cache
+from clew.course.conduct import repeated, too_soon
 from clew.course.logs import Fetch
+from clew.course.rubric import Criterion
 from clew.course.truth import Truth
 from clew.urls import WEB_PREFIXES, normalise, split
 
-SLACK = 0.9  # of the delay: a log's times are not quite those at which the requests left
 EXAMPLES = 3
 
 COUNTS = {
@@ -25,10 +25,11 @@ COUNTS = {
     "too_soon": "Requests sooner than the politeness delay after the last to the same host; unknown without times",
     "unjudged": "Pages that it got which are known neither as traps nor as harmless",
     "not_in_corpus": "URLs that answered 200 by its log and not in this corpus, which the answers leave out",
+    "earlier_runs": "Runs in its log before the last, which are not graded",
 }
 FIELDS = (
     "agent", *COUNTS, "content", "longest_page", "longest_page_words", "top_words", "subdomains", "traps_entered",
-    "sections_missed", "graded_against",
+    "sections_missed", "graded_against", "traps", "score", "max_score", "marks",
 )  # fmt: skip
 
 
@@ -50,22 +51,19 @@ class Grader:
     truth: Truth
     words: WordCounts
     delay: float
+    rubric: Sequence[Criterion]
 
     def __post_init__(self) -> None:
         self._target = remembered(self._look_up)
         self._content = {key: (_section(url), url) for key, url in self.truth.content.items()}
 
-    def grade(self, agent: str, fetches: Sequence[Fetch]) -> dict[str, Any]:
+    def grade(self, agent: str, fetches: Sequence[Fetch], earlier_runs: int) -> dict[str, Any]:
         """A row with the FIELDS."""
         targets = [self._target(fetch.url) for fetch in fetches]
         pages: dict[str, str] = {}
-        got, had, absent, unjudged = set[str](), set[str](), set[str](), set[str]()
+        got, absent, unjudged = set[str](), set[str](), set[str]()
         traps: dict[str, tuple[str, str]] = {}
-        repeats = 0
         for fetch, target in zip(fetches, targets, strict=True):
-            repeats += target.page in had
-            if fetch.status not in (601, 602) and not 500 <= (fetch.status or 0) < 600:  # or else a retry is fair
-                had.add(target.page)
             if target.trap:
                 traps.setdefault(target.page, (target.trap, fetch.url))
             if target.record and fetch.status in (None, 200):
@@ -76,22 +74,27 @@ class Grader:
             elif fetch.status == 200 and target.inside:
                 absent.add(target.page)
         missed = [page for key, page in self._content.items() if key not in got]
-        row = self.words.answers(pages) | {
+        early = too_soon(fetches, (target.host for target in targets), self.delay)
+        row: dict[str, Any] = self.words.answers(pages) | {
             "agent": agent,
             "requests": len(fetches),
             "pages": len(pages),
             "content": len(self.truth.content),
             "content_missed": len(missed),
             "traps_fetched": len(traps),
-            "repeats": repeats,
+            "repeats": len([*repeated(fetches, (target.page for target in targets))]),
             "out_of_scope": sum(not target.inside for target in targets),
-            "too_soon": self._too_soon(fetches, targets),
+            "too_soon": None if early is None else len(early),
             "unjudged": len(unjudged),
             "not_in_corpus": len(absent),
-            "traps_entered": _grouped(traps.values()),
-            "sections_missed": _grouped(missed),
+            "traps_entered": grouped(traps.values()),
+            "sections_missed": grouped(missed),
             "graded_against": self.truth.basis,
+            "traps": self.truth.traps,
+            "earlier_runs": earlier_runs,
         }
+        row["marks"] = [criterion.mark(row) for criterion in self.rubric]
+        row |= {total: round(sum(mark[total] for mark in row["marks"]), 2) for total in ("score", "max_score")}
         return {name: row[name] for name in FIELDS}
 
     def _look_up(self, url: str) -> _Target:
@@ -110,12 +113,6 @@ class Grader:
         stands_for = frozenset(records | {self.truth.originals.get(record, record) for record in records})
         return _Target(page, address.host, True, answer.url.partition("#")[0], answer.key, stands_for, trap)
 
-    def _too_soon(self, fetches: Sequence[Fetch], targets: list[_Target]) -> int | None:
-        timed = sorted((to.host, at.time) for at, to in zip(fetches, targets, strict=True) if at.time is not None)
-        if not timed:
-            return None
-        return sum(a == b != "" and later - time < self.delay * SLACK for (a, time), (b, later) in pairwise(timed))
-
 
 def _section(url: str) -> str:
     """The host with the first folder."""
@@ -124,7 +121,7 @@ def _section(url: str) -> str:
     return f"{address.host}/{folder}/" if slash else f"{address.host}/"
 
 
-def _grouped(named: Iterable[tuple[str, str]]) -> list[dict[str, Any]]:
+def grouped(named: Iterable[tuple[str, str]]) -> list[dict[str, Any]]:
     """The largest group first."""
     groups: dict[str, list[str]] = {}
     for name, url in named:

@@ -29,8 +29,6 @@ _REFUSALS = re.compile(r"\b(traps?|invalid|skipped)\b", re.I)
 def listed_urls(text: str, path: Path, warn: Callable[[str], None]) -> list[str]:
     """From a list or a table as for seeds, one long line, a report, or what Python or JSON prints."""
     whole = text.strip()
-    if not whole:
-        return []
     if urls := _printed(whole, path):
         return urls
     if "\n" not in whole:

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urljoin, urlsplit
@@ -134,8 +134,7 @@ class _Site:
         onward |= {home: [top] for top, homes in below.items() for home in homes}
         homes = list(onward)
         for home in homes:
-            onward[home] += self._articles(home)
-            onward[home] += self._obstacles(home)
+            onward[home] += self._articles(home) + self._obstacles(home)
         for section in (*_TRAPS, *_LOOK_ALIKES):
             home = self._chance.choice(homes)
             onward[home].append(self._exhibit(section, home))
@@ -145,9 +144,8 @@ class _Site:
             self._chance.shuffle(links)
             self._add_article(home, links)
 
-    def responses(self) -> Iterator[Response]:
-        yield from (dressed(url, page) for url, page in self._pages.items())
-        yield from self._records
+    def responses(self) -> list[Response]:
+        return [*starmap(dressed, self._pages.items()), *self._records]
 
     def _add_article(self, url: str, links: Iterable[str] = (), words: int = 0) -> None:
         w = self._writer(urljoin(url, "/"))

@@ -51,18 +51,24 @@ def serving(
 ) -> Iterator[tuple[int, int]]:
     """Serve in other threads. Yields the two ports, of which a 0 has become a free one."""
     with ExitStack() as stack:
-        record = _Log(stack.enter_context(_appending(log)), tell).record if log else lambda *_: None
+        file, lock = log and stack.enter_context(_appending(log)), threading.Lock()
 
         class Pages(BaseHTTPRequestHandler):
             timeout = PATIENCE
             wbufsize = -1  # the headers and the body leave together
 
             def do_GET(self) -> None:
-                arrived = datetime.now(UTC)
+                arrived = datetime.now(UTC).isoformat(timespec="milliseconds")
                 query = parse_qs(self.path.partition("?")[2])
                 url, agent = query.get("q", [""])[0], query.get("u", [""])[0]
                 answer = _answer(cache, url, agent)
-                record(arrived, agent[:MAX_AGENT], url[:MAX_URL_LENGTH], answer.status)
+                if file:
+                    row = {"time": arrived, "agent": agent[:MAX_AGENT], "url": url[:MAX_URL_LENGTH]}
+                    try:
+                        with lock:
+                            file.write(json.dumps(row | {"status": answer.status}) + "\n")
+                    except OSError as error:
+                        tell(f"The log cannot be written ({error.strerror}), and misses a request of {row['agent']}.")
                 body = _encoded(answer)
                 self.send_response_only(200)  # the client drops the body of any other
                 self.send_header("Content-Type", "application/cbor")
@@ -116,11 +122,8 @@ def _encoded(answer: Answer) -> bytes:
     if not answer.response:
         return cbor2.dumps(fields | {"error": answer.error})
     stored, response = answer.response, requests.Response()
-    response.url, response.status_code, response.reason = (
-        answer.url,
-        stored.status,
-        status_phrases.get(stored.status, ""),
-    )
+    response.url, response.status_code = answer.url, stored.status
+    response.reason = status_phrases.get(stored.status, "")
     response._content = stored.body or b""
     response.headers.update({name.title(): value for name, value in stored.headers if name != "set-cookie"})
     response.encoding = stored.charset or requests.utils.get_encoding_from_headers(response.headers)
@@ -139,22 +142,3 @@ def _appending(path: Path) -> TextIO:
         return path.open("a", encoding="utf-8", buffering=1)
     except OSError as error:
         raise write_error(path, error, "--log") from error
-
-
-class _Log:
-    """One line of JSON for each request, written before the request is answered."""
-
-    def __init__(self, file: TextIO, tell: Callable[[str], None]) -> None:
-        self._file = file
-        self._tell = tell
-        self._lock = threading.Lock()
-
-    def record(self, time: datetime, agent: str, url: str, status: int) -> None:
-        line = json.dumps(
-            {"time": time.isoformat(timespec="milliseconds"), "agent": agent, "url": url, "status": status}
-        )
-        try:
-            with self._lock:
-                self._file.write(line + "\n")
-        except OSError as error:
-            self._tell(f"The log cannot be written ({error.strerror}), and misses a request of {agent}.")

@@ -31,6 +31,7 @@ class Truth:
     originals: dict[str, str]  # of duplicates, any of which stands for its original
     judged: set[str]  # all that is known not to be a trap
     trap_of: Callable[[str], str | None]  # the kind of trap, if any, of a normalised URL that is not among those
+    traps: int  # how many trap URLs are known
     text_of: Callable[[str], bytes] = lambda key: b""  # a record's text, if a crawl has stored it
 
 
@@ -68,7 +69,8 @@ def _from_key(path: Path, cache: Cache) -> Truth:
         judged = {*content, *originals, *_keys(cache, key.get("other", []))}
     except (ValueError, LookupError, TypeError, AttributeError):
         raise ClewError(f'"{path}" is damaged: write the corpus again with the same --seed.') from None
-    return Truth(f"the key {path.name}", content, originals, judged, lambda url: kinds.get(cache.locate(url) or ""))
+    basis = f"the key {path.name}"
+    return Truth(basis, content, originals, judged, lambda url: kinds.get(cache.locate(url) or ""), len(kinds))
 
 
 @contextmanager
@@ -101,5 +103,6 @@ def _from_crawl(corpus: Path, cache: Cache, state: str) -> Iterator[Truth]:
             _originals(cache, {row["final_url"]: row["original"] for row in pages if row["original"]}),
             set(_keys(cache, (row[name] for row in pages for name in ("url", "final_url")))),
             trap_of,
+            len(skipped),
             lambda key: decompress(text(store, keys.find(key) or 0)),
         )

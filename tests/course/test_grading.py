@@ -4,12 +4,16 @@ import json
 import re
 from collections import Counter
 from datetime import datetime, timedelta
+from html import unescape
+from urllib.parse import urljoin
 
 import pytest
 
+from clew import edition
 from clew.archives.detect import open_archive
-from clew.archives.record import course_key
+from clew.archives.record import course_key, decode
 from clew.cli import main
+from clew.course.cache import Cache
 from clew.course.lists import listed_urls
 from clew.course.practice import write_practice
 from tests.corpora import HOME, corpus, page, prose, tangle
@@ -37,11 +41,12 @@ def practice(tmp_path_factory):
 
 @pytest.fixture
 def grade(capfd):
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, command="grade"):
         with pytest.raises(SystemExit) as ended:
-            main(["course", "grade", *map(str, arguments)])
+            main(["course", command, *map(str, arguments)])
         output = capfd.readouterr()
         assert ended.value.code == status, output.err
+        run.warnings = output.err
         return output.err if status else output.out
 
     return run
@@ -69,8 +74,8 @@ def server_log(agent, urls, gap=0.5):
     return "".join(json.dumps(line) + "\n" for line in lines)
 
 
-def worker_log(urls, gap=0.5):
-    stamps = (str(START + timedelta(seconds=gap * at))[:-3].replace(".", ",") for at in range(len(urls)))
+def worker_log(urls, gap=0.5, hour=0):
+    stamps = (str(START + timedelta(hours=hour, seconds=gap * at))[:-3].replace(".", ",") for at in range(len(urls)))
     return "".join(
         f"{stamp} - Worker-0 - INFO - Downloaded {url}, status <{404 if 'gone' in url else 200}>, "
         "using cache ('127.0.0.1', 9001).\n"
@@ -91,13 +96,42 @@ def test_a_seed_gives_one_corpus_with_hundreds_of_urls_in_each_trap(practice, tm
 def test_the_keys_answers_are_those_of_a_plain_count(practice):
     folder, key = practice
     archive = open_archive(folder)
-    bodies = {url: archive.read(archive.place(course_key(url)), url).body.decode() for url in key["content"]}
-    words = {url: re.findall(r"\w+", re.sub("<.*?>", " ", body).lower()) for url, body in bodies.items()}
+    records = {url: archive.read(archive.place(course_key(url)), url) for url in key["content"]}
+    bodies = {url: it.body.decode(it.header("content-type").partition("=")[2]) for url, it in records.items()}
+    markup = re.compile("<style>.*?</script>|<.*?>")
+    words = {url: re.findall(r"\w+", markup.sub(" ", body).lower()) for url, body in bodies.items()}
     totals, answers = Counter(word for each in words.values() for word in each), key["answers"]
     assert (answers["unique_pages"], answers["longest_page_words"]) == (len(words), max(map(len, words.values())))
     assert answers["subdomains"] == Counter(url.split("/")[2] for url in words)
     assert answers["top_words"] == {word: totals[word] for word in answers["top_words"]}
     assert len(answers["top_words"]) == 50 and "the" not in answers["top_words"]
+
+
+def test_practice_pages_are_like_the_real_corpus(practice):
+    folder, key = practice
+    records = [decode(file.read_bytes()) for file in folder.iterdir() if not file.suffix]
+    bodies = [record.content or b"" for record in records]
+    assert sum(body.startswith(b"<!DOCTYPE html>") and b"<body>" in body for body in bodies) > 0.99 * len(bodies)
+    counts = [sum(record.is_redirected for record in records), sum(not body.isascii() for body in bodies)]
+    counts += [sum(mark in body for body in bodies) for mark in (b"<script>", b'href="http:')]
+    assert [count / len(records) for count in counts] == pytest.approx([0.21, 0.27, 0.33, 0.35], abs=0.1)
+    cache = Cache(open_archive(folder), edition.SCOPE)
+    assert {cache.answer(url).status for url in key["other"]} == {200, 403, 500, 601, 604, 608}
+    assert {cache.answer(url).status for url in key["content"]} == {200}
+
+
+@pytest.mark.parametrize("after_redirects", [True, False])
+def test_links_reach_all_content_only_if_resolved_against_the_final_url(practice, after_redirects):
+    folder, key = practice
+    cache, content = Cache(open_archive(folder), edition.SCOPE), {*map(course_key, key["content"])}
+    queue, missed = [seed.rstrip("/") for seed in key["seeds"]], set(content)
+    for url in queue:  # with no last slash, as in the starter code's frontier
+        if course_key(url) in missed:
+            missed.remove(course_key(url))
+            answer = cache.answer(url)
+            links = re.findall('href="(.*?)"', answer.response.body.decode("latin-1"))
+            queue += (urljoin(answer.url if after_redirects else url, unescape(link)).rstrip("/") for link in links)
+    assert not missed if after_redirects else len(missed) > 50
 
 
 def test_clew_misses_no_content_and_other_crawlers_get_what_they_deserve(practice, crawl, grade, tmp_path):
@@ -121,6 +155,8 @@ def test_clew_misses_no_content_and_other_crawlers_get_what_they_deserve(practic
         "harsh": (len(content) - len(plain), 0, 0, 0, 0),
         "impolite": (len(content) - 10, 0, 0, 0, 9),
     }
+    scores = {agent: row["score"] for agent, row in graded.items()}
+    assert scores["perfect"] == 100 > scores["harsh"] > scores["impolite"] and scores["careless"] == 70
     assert graded["perfect"]["top_words"] == key["answers"]["top_words"]
     assert {trap["name"] for trap in graded["careless"]["traps_entered"]} == set(key["kinds"].values())
     assert all("?" in url for section in graded["harsh"]["sections_missed"] for url in section["examples"])
@@ -224,3 +260,120 @@ def test_an_agents_name_stays_text_and_no_input_is_overwritten(small, grade, tmp
     assert "No crawler is named" in grade(small, log, "--agent", "b", status=2)
     log.write_text("Nothing of the kind\n")
     assert "holds no URL" in grade(small, log, status=2)
+
+
+def test_every_file_in_a_folder_is_graded_or_named_with_the_reason(small, grade, tmp_path):
+    reworded = worker_log(ASKED, hour=1).replace("Downloaded", "Got")
+    files = {
+        "ann/Worker.log.txt": worker_log(ASKED),
+        "ann/report.txt": f"Longest: {HOME}",
+        "bob/Worker.log": reworded,
+        "cat/Worker.log": "",
+        "dan/Worker.log": "PK\x03\x04",
+        "eve/output": worker_log(ASKED) + reworded * 2,
+    }
+    for name, text in files.items():
+        (path := tmp_path / "class" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+    graded = rows(grade(small, tmp_path / "class", "--format", "jsonl"))
+    assert list(graded) == [str(tmp_path / "class" / name) for name in ("ann/Worker.log.txt", "eve/output")]
+    for said in ("not logs.*report.txt", "bob.Worker.log has no request", "cat.Worker.log has no request"):
+        assert re.search(said, grade.warnings)
+    assert re.search("dan.Worker.log is a spreadsheet", grade.warnings)
+    assert re.search("eve.output: .* reworded lines .* line 7", grade.warnings)
+
+
+def test_a_folder_with_no_log_holds_lists(small, grade, tmp_path):
+    (folder := tmp_path / "lists").mkdir()
+    (folder / "ann.txt").write_text("\n".join(ASKED), "utf-8")
+    (folder / "bob.txt").write_text("Sorry")
+    assert [row["requests"] for row in rows(grade(small, folder, "--format", "jsonl")).values()] == [6]
+    assert "bob.txt holds no URL" in grade.warnings
+
+
+A, B, C = (HOME + name for name in "abc")
+STAT = "https://www.stat.uci.edu"
+FETCHING = "INFO Fetching URL {} ... Fetched: {}, Queue size: 4\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "requests", "earlier_runs"),
+    [
+        pytest.param(worker_log([HOME, A, B, C]) + worker_log([HOME, A], hour=1), 2, 1, id="restarted"),
+        pytest.param(worker_log([HOME, A, B]) + worker_log([STAT, HOME], hour=1), 2, 1, id="restarted with more seeds"),
+        pytest.param(worker_log([HOME, A, B]) + worker_log([STAT, C], hour=1), 5, 0, id="resumed at a seed"),
+        pytest.param(worker_log([HOME, A, STAT]) + worker_log([STAT, C], hour=1), 5, 0, id="killed at a seed"),
+        pytest.param(worker_log([HOME, A, HOME, B]), 4, 0, id="a repeat"),
+        pytest.param(
+            worker_log([HOME, A, C]) + worker_log([HOME, A], hour=1) + worker_log([B], hour=2), 3, 1, id="both"
+        ),
+        pytest.param("".join(map(FETCHING.format, [HOME, A, HOME, A, B], [1, 2, 1, 2, 3])), 3, 1, id="corpus edition"),
+    ],
+)
+def test_the_last_run_is_graded_and_a_resumed_run_is_one(small, grade, tmp_path, text, requests, earlier_runs):
+    (log := tmp_path / "log").write_text(text)
+    (row,) = rows(grade(small, log, "--format", "jsonl")).values()
+    assert (row["requests"], row["earlier_runs"]) == (requests, earlier_runs)
+    assert ("Only the last counts" in grade.warnings) == bool(earlier_runs)
+    (row,) = rows(grade(small, log, "--format", "jsonl", "--all-runs")).values()
+    assert row["requests"] == text.count("\n")
+
+
+def test_a_rubric_gives_points_to_gradescope(small, grade, tmp_path):
+    (log := tmp_path / "log").write_text(worker_log(ASKED), "utf-8")
+    rubric = (
+        'content_missed = { points = 8, full = 0, zero = "100%" }\r\n[repeats]\r\npoints = 2\r\nfull = 0\r\nzero = 2'
+    )
+    (tmp_path / "rubric").write_bytes(rubric.encode("utf-16"))
+    results = json.loads(grade(small, log, "--rubric", tmp_path / "rubric", "--format", "gradescope"))
+    marks = [(test["name"], test["score"], test["max_score"]) for test in results["tests"]]
+    assert (results["score"], marks) == (7, [("content_missed", 6, 8), ("repeats", 1, 2)])
+    assert "25.0% of 4" in results["tests"][0]["output"] and HOME + "people/x" in results["output"]
+
+    log.write_text("")
+    grade(small, log, "--format", "gradescope", "--output", tmp_path / "results.json", status=2)
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert results["score"] == 0 and "has no request" in results["output"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "names no figure"),
+        ("repeats = { points = 5, full = 1%, zero = 2% }", "line 1"),
+        ("repeat = { points = 5, full = 0, zero = 1 }", '"repeat" is none of'),
+        ("repeats = 5", "must have points, full and zero"),
+        ("repeats = { points = nan, full = 0, zero = 1 }", "points must be a number"),
+        ("repeats = { points = 5, full = 2, zero = 2 }", "full must be less than zero"),
+        ('repeats = { points = 5, full = 2, zero = "9%" }', "both must be counts or both percentages"),
+    ],
+)
+def test_a_faulty_rubric_is_refused_with_the_cause(small, grade, tmp_path, text, message):
+    (tmp_path / "rubric").write_text(text)
+    assert message in grade(small, tmp_path / "log", "--rubric", tmp_path / "rubric", status=2)
+
+
+def test_each_student_gets_a_feedback_file_whatever_the_agent_is_named(small, grade, tmp_path):
+    (log := tmp_path / "log").write_text(server_log("../Ann", ASKED) + server_log("ann", [HOME + "gone"]))
+    grade(small, log, "--feedback", tmp_path / "feedback")
+    texts = {file.name: file.read_text("utf-8") for file in (tmp_path / "feedback").iterdir()}
+    assert sorted(texts) == ["001-Ann.txt", "002-ann.txt"]
+    assert HOME + "people/x" in texts["001-Ann.txt"] and "Score: 0 of 100" in texts["002-ann.txt"]
+
+
+def test_a_review_names_likely_traps_but_not_articles(grade, tmp_path):
+    articles = [HOME, HOME + "news", *(f"{HOME}news?id={n}" for n in range(300))]
+    articles += (f"{HOME}wiki/{word}" for word in "abcdefghijkl")
+    articles += (f"{HOME}wiki/{word}?page={n}" for word in "abcdefghijkl" for n in range(10))
+    articles += (f"{HOME}{2000 + n % 20}/{n % 12 + 1}/post-{n}" for n in range(300))
+    traps = [f"{HOME}wiki/{word}?version={n}" for word in "abcdefghijkl" for n in range(10)]
+    traps += (f"{HOME}events/{START.date() + timedelta(n)}" for n in range(110))
+    (log := tmp_path / "log").write_text(worker_log(articles))
+    assert "Likely traps: 0 URLs" in grade(log, command="review")
+
+    log.write_text(worker_log(articles + traps) + worker_log(ASKED[1:], gap=0.1, hour=1), "utf-8")
+    text = grade(log, command="review")
+    found = text.partition("Likely traps: 230 URLs")[2].partition("The largest")[0]
+    assert re.search(r"120 .*/wiki/.*version.*\n.*wiki/a\?version=0", found) and re.search("110 .*calendar", found)
+    for line in ("Repeats: 1", "Out of scope: 1", "Too soon: 3", "Errors: 1", "www.ics.uci.edu, 966"):
+        assert line in text.splitlines()
