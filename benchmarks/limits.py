@@ -35,14 +35,14 @@ from benchmarks.measuring import MAIN, timed
 from clew.archives.detect import open_archive
 from clew.archives.record import Record, course_key, encode, file_name
 from clew.models import Purpose, Response
-from clew.parsing import parse
 from clew.parsing.css import read_style_sheet
-from clew.parsing.markdown import markdown_of
 from clew.parsing.pdf import read_pdf
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
-from clew.parsing.structure import layout_of
 from clew.seeds import read_seeds
+from clew.settings import Settings
+from clew.store.texts import StoredText
+from clew.text.pages import PageText
 from clew.workers.tasks import Reader
 
 CAP_BYTES = 1_500_000_000  # of address space, in each process of a crawl
@@ -152,8 +152,8 @@ def read_page(body: bytes) -> None:
 
 
 def read_markdown(body: bytes) -> None:
-    response = Response(HOME, 200, (HTML,), body)
-    assert markdown_of(parse(response).text, layout_of(response))
+    stored = StoredText(0, HOME, "prose", True, "", 0, None, None, None, None, b"")
+    assert PageText(stored, Response(HOME, 200, (HTML,), body), Settings(), dict).markdown
 
 
 def read_css(body: bytes) -> None:

@@ -251,14 +251,14 @@ def export_sitemap(file: StrPath | None = None, state: StrPath = DEFAULT_STATE) 
     return text
 
 
-def export_markdown(folder: StrPath, state: StrPath = DEFAULT_STATE) -> int:
+def export_markdown(folder: StrPath, state: StrPath = DEFAULT_STATE, **options: Any) -> int:
     """Write each page's own text as a Markdown file, in a new or empty folder. Returns the number of files."""
     from clew.reports.markdown_files import write_markdown
     from clew.store.outputs import check_output
 
-    with opened(state, {}) as (store, settings):
+    with opened(state, options) as (store, settings):
         check_output(expanded(folder), store.folder, settings)
-        return write_markdown(store, expanded(folder))
+        return write_markdown(store, settings, expanded(folder))
 
 
 def search(

@@ -243,8 +243,7 @@ it is the link's aria-label, an image's alt text or the link's title, or else ""
 class Page:
     """What parsing found in a 2xx response.
 
-    `metadata` may hold description, keywords, author, language, cut (which limits the page met), and published
-    (the day on which the page says that it was published, as YYYY-MM-DD).
+    `metadata` may hold description, keywords, author, language, and cut (which limits the page met).
     """
 
     kind: Kind = Kind.OTHER  # never DUPLICATE: only the loop knows what came before

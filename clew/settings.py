@@ -102,6 +102,10 @@ class Settings:
         "Report",
         "Give literal figures: count data and duplicate pages, numbers and repeated links.",
     )
+    content: str | None = _option(
+        None, str, "Report", "Take main text from these elements, on pages that have any.", "SELECTOR"
+    )
+    exclude: str | None = _option(None, str, "Report", "Leave these elements out of main text.", "SELECTOR")
     edition: str | None = _option(
         None,
         str,

@@ -35,15 +35,17 @@ from clew.errors import ClewError
 from clew.models import Response
 from clew.parsing import parse
 from clew.parsing.css import read_style_sheet
-from clew.parsing.markdown import markdown_of
 from clew.parsing.page import parse_pdf
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
-from clew.parsing.structure import hyperlinks_of, layout_of
+from clew.parsing.structure import hyperlinks_of, outline_of
 from clew.scope import Patterns
 from clew.seeds import read_seeds
-from clew.settings import OPTIONS, checked
+from clew.settings import OPTIONS, Settings, checked
+from clew.store.codec import compress
+from clew.store.texts import StoredText
 from clew.text.languages import stop_list
+from clew.text.pages import PageText
 from clew.urls import normalise
 
 SLOW_SECONDS = 2.0  # of processor time, for some 300 kB at most
@@ -109,7 +111,10 @@ def page(path: Path) -> None:
     for media_type in ("text/html", "application/xhtml+xml", "text/plain"):
         found = parse(response := Response(URL, 200, (("content-type", media_type),), path.read_bytes()))
         storable(found.text.decode(), found.title, found.heading, found.metadata, found.links, found.hyperlinks)
-        storable(found.ids, markdown_of(found.text, layout_of(response)), hyperlinks_of(response))
+        storable(found.ids, outline_of(response), hyperlinks_of(response))
+        stored = StoredText(0, URL, "prose", found.is_html, "", 0, None, None, None, None, compress(found.text))
+        text = PageText(stored, response, Settings(), dict)
+        storable(text.main_text.decode(), text.passages, text.markdown, *text.byline)
 
 
 def css(path: Path) -> None:

@@ -105,7 +105,7 @@ def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -
 @click.option(
     "--changed", is_flag=True, default=None, help="Only the documents that are new or changed since --restart."
 )
-@setting_options("stopwords", "stem", "count_all")
+@setting_options("stopwords", "stem", "count_all", "content", "exclude")
 def export(what: str, path: str | None, state: str, format: str | None, output: str | None, **options: Any) -> None:
     """Write the crawl's data as JSON Lines or CSV, or freeze it as an archive.
 
@@ -124,13 +124,15 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
       warc FILE     a WARC, gzipped if its name ends in .gz
     """
     if what not in _ROWS:
+        selectors = {name: options.pop(name) for name in ("content", "exclude") if what == "markdown"}
         if format or (path and output) or any(value is not None for value in options.values()):
-            raise UsageError(f'"export {what}" takes one path, and no option but --state.')
+            allowed = ", --".join(["state", *selectors])
+            raise UsageError(f'"export {what}" takes one path, and no option but --{allowed}.')
         if what == "sitemap":
             sitemap = api.export_sitemap(file := None if "-" in (path, output) else path or output, state)
             emit([] if file else [sitemap], None)
             return _warn_if_partial(api.status(state).state)
-        return _freeze(what, path or output, state)
+        return _freeze(what, path or output, state, selectors)
     if path:
         raise UsageError(f'To write to a file, say "export {what} --output {path}".')
     from clew.reports.exports import EXPORTS
@@ -145,7 +147,7 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
     return _warn_if_partial(state_then)
 
 
-def _freeze(what: str, path: str | None, state: str) -> None:
+def _freeze(what: str, path: str | None, state: str, selectors: dict[str, Any]) -> None:
     if not path or path == "-":
         raise UsageError(f'Say where to write it, as in "export {what} {_TO_A_PATH[what]}".')
     state_then = api.status(state).state
@@ -154,7 +156,7 @@ def _freeze(what: str, path: str | None, state: str) -> None:
     elif what == "dev":
         api.export_dev(path, state)
     elif what == "markdown":
-        api.export_markdown(path, state)
+        api.export_markdown(path, state, **selectors)
     else:
         for kept, dropped in api.export_corpus(path, state):
             warn(f"Warning: {dropped} is left out, since a corpus takes it for the same page as {kept}")

@@ -1,6 +1,6 @@
 """Response -> Page. Pure functions: the same response always gives the same page, and no body raises.
 
-`page.parse` reads a response. `structure` and `markdown` read a stored page more closely, on demand.
+`page.parse` reads a response. `structure`, `cleaning` and `bylines` read a stored page more closely, on demand.
 `robots`, `sitemaps` and `words` are used on their own.
 """
 

@@ -20,7 +20,7 @@ MAX_DEPTH = 390  # the XSLT pass that reads the text stops at 400 levels, and th
 MAX_FLATTENED_TAGS = 200_000  # each costs BeautifulSoup a kilobyte
 
 # One walk gathers all of these, since a search for one that is absent costs as much.
-_INDEXED = ("abbr", "base", "h1", "meta", "style", "svg", "template", "time", "title")
+_INDEXED = ("base", "h1", "meta", "style", "svg", "template", "title")
 _SIZE = turbohtml.XPath("count(//*)")
 _IDS = turbohtml.XPath("//@id | //a/@name")
 _TOO_DEEP = turbohtml.XPath(f"boolean({'/*' * MAX_DEPTH})")
@@ -74,12 +74,6 @@ def tree_of(body: bytes, encoding: str | None, is_xhtml: bool = False, positions
 def ids_of(tree: Tree) -> list[str]:
     """What a URL's fragment can name: each element's id and each `a` element's name, once."""
     return list(dict.fromkeys(filter(None, cast(list[str], _IDS(tree.document)))))
-
-
-def tree_of_outline(outline: str, encoding: str) -> Tree:
-    """An outline is well-formed XML, which is read with none of the HTML parser's repairs."""
-    document = turbohtml.parse_xml(outline)
-    return Tree(document, encoding, 0, _index(document), False)
 
 
 def attribute(element: Element, name: str) -> str:

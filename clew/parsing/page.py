@@ -10,7 +10,6 @@ from time import perf_counter
 
 from clew.mediatypes import content_type_of
 from clew.models import AGENT, Kind, LinkKind, Page, Response
-from clew.parsing.dates import published
 from clew.parsing.encoding import declared_encoding
 from clew.parsing.head import read_headers, read_metadata
 from clew.parsing.html import MAX_FLATTENED_TAGS, Tree, ids_of, tree_of
@@ -129,14 +128,12 @@ def _decode(draft: _Draft) -> None:
 
 
 def _read_head(draft: _Draft) -> None:
-    page, tree, response = draft.page, draft.tree, draft.response
+    page, tree = draft.page, draft.tree
     assert tree
     page.nodes, page.ids = tree.size, ids_of(tree)
     read_metadata(page, tree, draft.agent)
     if tree.cut:
         _note_cut(page, f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read")
-    if day := published(tree, response.body or b""):
-        page.metadata["published"] = day
 
 
 def _find_links(draft: _Draft) -> None:

@@ -1,7 +1,6 @@
-"""A page's visible text, one block a line. This is the one definition of a line.
+"""A page's visible text, one block a line.
 
 An XSLT pass, which runs in C, writes the text with a mark wherever a block or a link opens or closes.
-`clew.parsing.structure` runs the same pass with a letter after each block's mark, to tell which block it is.
 """
 
 import html
@@ -16,7 +15,7 @@ from turbohtml.transform import Transform
 from clew.models import LINK_CLOSE, LINK_OPEN
 from clew.parsing.html import Tree
 from clew.parsing.spacing import collapse_lines, joined, one_line, plain
-from clew.parsing.tags import BLOCKS, BREAK, BREAKS, END, HIDDEN, LETTERS, PREFORMATTED
+from clew.parsing.tags import BLOCKS, BREAKS, HIDDEN, PREFORMATTED
 
 MAX_HEADING = 5_000  # characters that are read: an h1 that is left unclosed holds the rest of the page
 
@@ -34,19 +33,15 @@ _TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
 _LONG_REFERENCE = re.compile(r"&#\d{20,}")
 
 
-def _templates(in_link: bool, in_code: bool, lettered: bool) -> Iterator[str]:
+def _templates(in_link: bool, in_code: bool) -> Iterator[str]:
     """One mode of the style sheet. A link inside a link has no marks, and a `pre` inside a `pre` is a plain block."""
 
     def inner(link: bool = in_link, code: bool = in_code) -> str:
         return f'<x:apply-templates mode="m{link:d}{code:d}"/>'
 
-    def block(letter: str, inside: str) -> str:
-        return f"~{letter}{inside}~{END}" if lettered else f"~{inside}~"
-
-    bodies = dict.fromkeys(HIDDEN, "") | dict.fromkeys(BREAKS, "~" + BREAK * lettered)
-    bodies |= {tag: block(letter, inner()) for tag, letter in BLOCKS.items()}
+    bodies = dict.fromkeys(HIDDEN, "") | dict.fromkeys(BREAKS, "~") | dict.fromkeys(sorted(BLOCKS), f"~{inner()}~")
     if not in_code:
-        bodies |= dict.fromkeys(PREFORMATTED, block(LETTERS["pre"], f"%{inner(code=True)}%"))
+        bodies |= dict.fromkeys(PREFORMATTED, f"~%{inner(code=True)}%~")
     if not in_link:
         bodies["a[@href]"] = f"^{inner(link=True)}$"
     for match, body in bodies.items():
@@ -54,9 +49,9 @@ def _templates(in_link: bool, in_code: bool, lettered: bool) -> Iterator[str]:
 
 
 @cache
-def _transform(lettered: bool) -> Transform:
+def _transform() -> Transform:
     modes = product((False, True), repeat=2)
-    templates = "".join(template for link, code in modes for template in _templates(link, code, lettered))
+    templates = "".join(template for link, code in modes for template in _templates(link, code))
     sheet = parse_xml(
         '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform"><x:output method="text"/>'
         f'<x:template match="/"><x:apply-templates mode="m00"/></x:template>{templates}</x:stylesheet>'
@@ -71,7 +66,7 @@ def _translate(document: Document, table: Mapping[int, int | None]) -> None:
             node.data = node.data.translate(table)
 
 
-def marked_text(tree: Tree, lettered: bool = False) -> tuple[str, str, str]:
+def marked_text(tree: Tree) -> tuple[str, str, str]:
     """The page's title, its first h1, and the rest of its text with marks. It changes the tree, so call it once."""
     title, whole = _take_title(tree), tree.document.text
     if any(character in whole for character in _RESERVED):
@@ -82,10 +77,10 @@ def marked_text(tree: Tree, lettered: bool = False) -> tuple[str, str, str]:
     for h1 in tree.by_tag["h1"][:1]:
         h1.insert(0, Text(_HEADING_EDGE))
         h1.append(Text(_HEADING_EDGE))
-    pieces = _transform(lettered)(tree.document).split(_HEADING_EDGE)
+    pieces = _transform()(tree.document).split(_HEADING_EDGE)
     heading = one_line(pieces[1][:MAX_HEADING].replace(MARK, " ")) if len(pieces) > 1 else ""
     pieces = "".join(pieces).split(CODE_EDGE)
-    pieces[1::2] = [code.replace("\n", MARK + BREAK * lettered) for code in pieces[1::2]]
+    pieces[1::2] = [code.replace("\n", MARK) for code in pieces[1::2]]
     return title, heading, CODE_EDGE.join(pieces)
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from clew.models import KIND_MASK, LinkKind
 from clew.parsing.structure import hyperlinks_of
 from clew.reports.hops import cleaned
+from clew.settings import Settings
 from clew.store import anchors, pages, texts, urls
 from clew.store.codec import unpack_links
 from clew.store.database import Store
@@ -44,14 +45,15 @@ def edits(old: Store, new: Store, ids: Iterable[tuple[int, int]], key: Callable[
     pairs = [(a, b) for a, b in ids if not (body := pages.response(old, a)) or body != pages.response(new, b)]
     found: dict[str, list[Edit]] = {}
     address = lru_cache(20_000)(lambda store, id: key(cleaned(urls.get(store, id).url)))
-    with page_reader(old) as read_old, page_reader(new) as read_new:
+    # With default settings, so that no selector hides a change.
+    with page_reader(old, Settings()) as read_old, page_reader(new, Settings()) as read_new:
         older, newer = (
             read_old(texts.of_url(old, a) for a, _ in pairs),
             read_new(texts.of_url(new, b) for _, b in pairs),
         )
         for (a, b), before, now in zip(pairs, older, newer, strict=True):
             # Interned, so that memory holds a changed footer once.
-            old_lines, new_lines = ([intern(each.text) for each in page.passages] for page in (before, now))
+            old_lines, new_lines = (list(map(intern, page.passages)) for page in (before, now))
             found[now.stored.url] = list(changed_lines(old_lines, new_lines))
             if _may_differ_in_links(old, a, new, b):
                 was, has = _links(old, a, before.stored.seq, address), _links(new, b, now.stored.seq, address)

@@ -65,16 +65,17 @@ def documents(store: Store, settings: Settings) -> Iterator[Row]:
     """The unique pages that hold text, in crawl order, as an indexer wants them."""
     from clew.text.pages import page_reader
 
-    with page_reader(store) as read:
+    with page_reader(store, settings) as read:
         for row, page in zip(stored.documents(store), read(texts.in_crawl_order(store)), strict=True):
             yield row | {
                 "fetched_at": _moment(row["fetched_at"]),
                 "metadata": json.loads(row["metadata"]),
                 "text": plain_text(row["text"]),
                 "main_text": page.main_text.decode(errors="replace"),
-                "markdown": page.markdown,
+                "markdown": None if page.lacks_markup else page.markdown,
                 "language": page.language,
-                "published": page.stored.published,
+                "published": page.byline.published,
+                "author": page.byline.author,
                 "hash": page.hash,
                 "listing": page.is_listing,
             }
@@ -84,9 +85,8 @@ def changed_documents(old: Store, new: Store, settings: Settings) -> Iterator[Ro
     """The documents that the older crawl lacks, or has with other content."""
 
     def digest(row: Row) -> int:
-        return hash(
-            json.dumps([row[name] for name in ("url", "title", "metadata", "main_text", "markdown")], sort_keys=True)
-        )
+        names = ("url", "title", "metadata", "main_text", "markdown", "published", "author")
+        return hash(json.dumps([row[name] for name in names], sort_keys=True))
 
     known = set(map(digest, documents(old, settings)))
     return (row for row in documents(new, settings) if digest(row) not in known)
@@ -172,6 +172,6 @@ EXPORTS = {
     "documents": Export(
         documents,
         "url title depth kind original words content_type fetched_at metadata text main_text markdown language"
-        " published hash listing",
+        " published author hash listing",
     ),
 }

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from xxhash import xxh3_64_hexdigest
 
-from clew.parsing.markdown import markdown_of
+from clew.settings import Settings
 from clew.store import texts
 from clew.store.database import Store
 from clew.system.files import new_folder
@@ -16,10 +16,10 @@ from clew.text.pages import PageText, page_reader
 MAX_NAME_BYTES = 100  # which leaves room for the folder within Windows' 260 characters
 
 
-def write_markdown(store: Store, folder: Path) -> int:
+def write_markdown(store: Store, settings: Settings, folder: Path) -> int:
     """Write into a new or empty folder, and return the number of files."""
     written = 0
-    with new_folder(folder) as draft, page_reader(store) as read:
+    with new_folder(folder) as draft, page_reader(store, settings) as read:
         for page in read(texts.in_crawl_order(store)):
             (draft / file_name(page.stored.url)).write_bytes(_document(page).encode())
             written += 1
@@ -35,7 +35,11 @@ def file_name(url: str) -> str:
 
 def _document(page: PageText) -> str:
     stored = page.stored
-    facts = {"url": stored.url, "title": stored.title, "language": page.language, "published": stored.published}
-    # A JSON string is a YAML one too.
-    front = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items() if value)
-    return f"---\n{front}---\n\n{page.markdown or markdown_of(page.main_text, None)}\n"
+    facts = {"url": stored.url, "title": stored.title, "language": page.language} | page.byline._asdict()
+    front = "".join(f"{name}: {_quoted(value)}\n" for name, value in facts.items() if value)
+    return f"---\n{front}---\n\n{page.markdown}\n"
+
+
+def _quoted(value: str) -> str:
+    """A JSON string is a YAML one too, once the characters that YAML forbids or reads as line ends are escaped."""
+    return json.dumps(value, ensure_ascii=not value.isprintable())

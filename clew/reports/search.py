@@ -64,9 +64,14 @@ def search(store: Store, query: str, limit: int, offset: int = 0, on_progress: O
     return Results(hits, total, searched)
 
 
+def _crawl(store: Store) -> list[object]:
+    """What an index was built from."""
+    return [VERSION, store.meta.started, *map(store.meta.settings.get, ("content", "exclude"))]
+
+
 def _is_indexed(store: Store) -> bool:
     facts = index.facts_of(store.folder.search_index)
-    if facts.get("crawl") != [VERSION, store.meta.started]:
+    if facts.get("crawl") != _crawl(store):
         return False
     fresh_for = max(FRESH_SECONDS, FRESH_SECONDS_A_PAGE * facts["pages"])
     is_fresh = facts["pages"] and 0 <= time.time() - facts["written"] < fresh_for
@@ -74,7 +79,7 @@ def _is_indexed(store: Store) -> bool:
 
 
 def _write(store: Store, path: Path, on_progress: OnProgress | None) -> None:
-    facts = {"crawl": [VERSION, store.meta.started], "pages": store.meta.pages, "written": time.time()}
+    facts = {"crawl": _crawl(store), "pages": store.meta.pages, "written": time.time()}
     try:
         with draft_of(path) as draft:
             index.write_index(draft, _pages(store, on_progress), facts)

@@ -1,10 +1,10 @@
 """The top words and the top own words, from one pass over the stored text. Workers count it a batch at a time."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,6 @@ from clew.store.texts import StoredText
 from clew.system.batches import batches
 from clew.text import template
 from clew.text.languages import AUTO, StopList, language_of, languages_in, spellings_of, stop_list, stop_words
-from clew.text.numbering import numbered
 from clew.text.sections import folders_of
 from clew.text.tally import Batch, Tally, TopWord, batch_of
 from clew.workers.processes import ProcessPool
@@ -45,7 +44,7 @@ def top_words(store: Store, settings: Settings, workers: int) -> tuple[list[TopW
     """Those of the whole text, and those of the pages' own text."""
     if store.meta.own_tokenizer:
         with closing(word_counts(store, settings)) as counts:
-            return [TopWord(word, count) for word, count in islice(counts, settings.top)], []
+            return [TopWord(word, total) for word, total in islice(counts, settings.top)], []
     with scratch.blobs() as whole_blobs, scratch.blobs() as own_blobs:
         whole, own = Tally(settings.top, whole_blobs), Tally(settings.top, own_blobs)
         for whole_batch, own_batch in _counted(_tasks(store, settings), workers):
@@ -103,7 +102,9 @@ def _count(task: _Task) -> tuple[Batch, Batch]:
         spoken = languages_in(own, language_of(own or rest, page.declared_language)) if by_language else ()
         lists += 0 if task.heeds_noindex and page.noindex else languages.setdefault(spoken, len(languages) + 1), 0
 
-    words, occurrences, lengths = numbered(parts)
+    split, numbering = [part.split() for part in parts], defaultdict[bytes, int](count().__next__)
+    occurrences = np.fromiter(map(numbering.__getitem__, chain.from_iterable(split)), np.intp)
+    words, lengths = [word.decode() for word in numbering], list(map(len, split))
     is_word = np.fromiter(map(word_filter(settings, frozenset()), words), np.bool_)
 
     def outside(stops: frozenset[str]) -> NDArray[np.bool_]:

@@ -21,14 +21,15 @@ class StoredText(NamedTuple):
     words: int
     heading: str | None
     declared_language: str | None
-    published: str | None
+    published: str | None  # as format 2 stored it, if there is no body to read it from
     noindex: int | None
     text: bytes  # compressed
 
 
 _COLUMNS = (
     "seq, final_url, kind, html, title, words, json_extract(metadata, '$.heading'),"
-    " json_extract(metadata, '$.language'), json_extract(metadata, '$.published'),"
+    " json_extract(metadata, '$.language'),"
+    " CASE WHEN body IS NULL OR outline IS NOT NULL THEN json_extract(metadata, '$.published') END,"
     " json_extract(metadata, '$.noindex'), text"
 )
 _WITH_TEXT = "counted AND kind IN ('prose', 'data', 'duplicate')"
@@ -73,14 +74,13 @@ def count(store: Store) -> int:
     return int(store.one(f"SELECT count(*) FROM pages WHERE {_WITH_TEXT}"))
 
 
-def source(store: Store, seq: int) -> Response | tuple[str, str] | None:
-    """What a page's structure is read from: its outline and encoding, or else its body. Format 1 may have neither."""
-    query = """
-        SELECT id, outline, text, json_extract(metadata, '$.encoding')
-        FROM pages JOIN contents USING (seq) WHERE seq = ?
-    """
-    id, outline, text, encoding = store.execute(query, (seq,)).fetchone()
-    return (outlines.unpack(outline, text), encoding) if outline else pages.response(store, id)
+def source(store: Store, seq: int) -> Response | None:
+    """What a page's markup is read from: its outline, or else its body. Format 1 may have neither."""
+    query = "SELECT id, final_url, outline, text FROM pages JOIN contents USING (seq) WHERE seq = ?"
+    id, url, outline, text = store.execute(query, (seq,)).fetchone()
+    if outline:
+        return Response(url, 200, (("content-type", "text/html"),), outlines.unpack(outline, text), charset="utf-8")
+    return pages.response(store, id)
 
 
 def keep_tokens(store: Store, id: int, counts: Mapping[str, int]) -> None:

@@ -1,135 +1,122 @@
-"""The lines and block elements of a batch of pages, as arrays. A loop over each would take ten times as long."""
+"""A cleaned page's lines, each with the text nodes that it is made of and the block elements around it."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+import re
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from turbohtml import Document, Element, Node, Text
 
 from clew.models import LINK_CLOSE, LINK_OPEN
-from clew.parsing.layout import Layout
-from clew.parsing.tags import BREAK, END, LETTERS, NUMBERS
+from clew.parsing.spacing import one_line
+from clew.parsing.tags import BLOCKS, BREAKS
+from clew.parsing.text import CLOSE, MARK, OPEN, text_of
 
 Mask = NDArray[np.bool_]
-Numbers = NDArray[np.intp]
+Numbers = NDArray[np.float64]
 
-_NEWLINE = ord("\n")
-_STEPS = np.ones(256, np.int8)  # in depth, at each letter of a layout
-_STEPS[[ord(END), ord(BREAK), ord(NUMBERS)]] = -1, 0, 0
-_BODY, _END, _BREAK = LETTERS["div"].encode(), END.encode(), BREAK.encode()
+HEADINGS = "h1, h2, h3, h4, h5, h6"
+MARKS = LINK_OPEN + LINK_CLOSE
 
-
-class Spans:
-    """Stretches of lines, each from `first` up to `end`."""
-
-    def __init__(self, first: Numbers, end: Numbers, lines: int) -> None:
-        self.first, self.end, self._lines = first, end, lines
-
-    def total(self, values: Numbers | Mask) -> Numbers:
-        """For each span, the sum of a value over its lines."""
-        sums = _sums_before(values)
-        return sums.take(self.end) - sums.take(self.first)
-
-    def cover(self, chosen: Mask | Numbers) -> Mask:
-        """For each line, whether one of the chosen spans holds it."""
-        opened, closed = (np.bincount(edge[chosen], minlength=self._lines + 1) for edge in (self.first, self.end))
-        return np.cumsum(opened - closed)[:-1] > 0
+_BLOCKS = BLOCKS | BREAKS | {"html", "label"}
+_RESERVED = re.compile(f"[{OPEN}{CLOSE}\x80-\x9f]")
+_VISIBLE = re.compile(r"[^\x00-\x20\x7f-\xa0\xad]")
+_LINKED = re.compile(b"%b([^%b]*+)" % (LINK_OPEN, LINK_CLOSE))
+_EXPONENT = re.compile(r"(?!(?:st|nd|rd|th|er|ère|ème|TM|[ºª])$)[-−+]?\w")
 
 
 class Lines:
-    """Every page has at least one line, and its first element is its whole body."""
+    """The lines are those of `Page.text`, but with signs for what plain text would lose: 10^3, 101_2 and ~~80~~.
 
-    def __init__(self, pages: Sequence[list[bytes]], layouts: Sequence[Layout | None]) -> None:
-        counts = list(map(len, pages))
-        self.text = list(chain.from_iterable(pages))  # of each line
-        ends = np.cumsum(counts)
-        self.count = int(ends[-1])
-        self.pages = Spans(ends - counts, ends, self.count)
-        self.page = np.repeat(np.arange(len(pages)), counts)  # of each line
-        self.size, self.linked = _measure([b"\n".join(lines) for lines in pages])  # of each line, in bytes
-        self.has_layout = np.array([layout is not None for layout in layouts])
-        self.elements, self._letters = _elements(layouts, counts)
-        self.element_page = self.page.take(self.elements.first)
+    A `pre` counts as one line, with line breaks in it.
+    """
 
-    def are(self, *tags: str) -> Mask:
-        """For each element, whether it is one of these."""
-        wanted = np.zeros(256, np.bool_)
-        wanted[[ord(LETTERS[tag]) for tag in tags]] = True
-        return wanted.take(self._letters)
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.marked: list[bytes] = []  # the lines, with a mark at each end of each link
+        self.nodes: list[list[Text]] = [[]]  # of each line
+        self.owners: list[Element] = []  # each line's innermost block
+        self.spans: dict[Element, tuple[int, int]] = {}  # each block's first line, and the line after its last
+        self.images: dict[Element, int] = {}  # each image's line, or the next line if it stands alone
+        self._pieces: list[str] = []
+        self._read(document, Element("html"), "", "")
+        self.texts = [line.translate(None, MARKS).decode() for line in self.marked]
+        self.size = np.array([len(text.encode()) for text in self.texts], float)
+        self.linked = np.array([sum(map(len, _LINKED.findall(line))) for line in self.marked], float)
+        self.first, self.end = np.array([*self.spans.values()], np.intp).reshape(-1, 2).T
+        self.is_link, self.is_heading = 2 * self.linked > self.size, self.inside(HEADINGS)
 
-    def inside(self, *tags: str) -> Mask:
-        return self.elements.cover(self.are(*tags))
+    def blocks(self, selector: str) -> Mask:
+        """For each block, whether it matches."""
+        found = set(self.document.select(selector))
+        return np.array([block in found for block in self.spans], bool)
 
-    def on_page(self, values: Numbers | Mask) -> Numbers:
-        """For each line, the sum of a value over its page."""
-        return self.pages.total(values).take(self.page)
+    def total(self, values: Numbers | Mask) -> Numbers:
+        """For each block, the sum of a value over its lines."""
+        sums = np.append(0.0, np.cumsum(values))
+        return np.asarray(sums[self.end] - sums[self.first])
 
-    def before(self, values: Numbers | Mask) -> Numbers:
-        """For each line, the sum of a value over the lines before it on its page."""
-        sums = _sums_before(values)
-        return sums[:-1] - sums.take(self.pages.first).take(self.page)
+    def spread(self, values: Numbers | Mask) -> Numbers:
+        """For each line, the sum of a value over the blocks around it."""
+        opened, closed = (np.bincount(edge, values, len(self.texts) + 1) for edge in (self.first, self.end))
+        return np.cumsum(opened - closed, dtype=float)[:-1]
 
-    def runs(self, marked: Mask) -> Spans:
-        """The stretches of marked lines. None goes on to the next page."""
-        joins = np.zeros(self.count + 1, np.bool_)
-        joins[1:-1] = marked[1:] & marked[:-1]
-        joins[self.pages.first] = False
-        return Spans(np.flatnonzero(marked & ~joins[:-1]), np.flatnonzero(marked & ~joins[1:]) + 1, self.count)
+    def inside(self, blocks: str | Mask) -> Mask:
+        return self.spread(self.blocks(blocks) if isinstance(blocks, str) else blocks) > 0
 
-    def also_among(self, marked: Mask, others: Mask) -> Mask:
-        """The marked lines whose text is also that of one of the other lines of their page."""
-        theirs = np.flatnonzero(others & (self.on_page(marked) > 0))
-        known, found = set(self._on_pages(theirs)), np.zeros(self.count, np.bool_)
-        found[marked] = [line in known for line in self._on_pages(np.flatnonzero(marked))]
-        return found
+    def around(self, node: Node) -> Iterator[tuple[Element, int, int]]:
+        """The blocks that hold a node, from the innermost, each with its span."""
+        return ((up, *self.spans[up]) for up in node.ancestors if isinstance(up, Element) and up in self.spans)
 
-    def _on_pages(self, at: Numbers) -> Iterator[tuple[int, bytes]]:
-        return zip(self.page.take(at).tolist(), map(self.text.__getitem__, at.tolist()), strict=True)
+    def cut(self, at: int, start: int) -> None:
+        """Cut the end off a line's text and nodes, from a position in its marked form."""
+        kept = self.marked[at][:start].translate(None, MARKS).decode()
+        count, self.texts[at] = len("".join(self.texts[at][len(kept) :].split())), kept
+        for node in reversed(self.nodes[at]):
+            while count and (text := node.data.rstrip()):
+                node.data, count = text[:-1], count - 1
 
-    def ahead(self, marked: Mask) -> Mask:
-        """For each line, whether the next on its page is marked."""
-        following = np.append(marked[1:], False)
-        following[self.pages.end - 1] = False
-        return following
+    def _read(self, parent: Node, block: Element, opening: str, closing: str) -> None:
+        """A link or struck text that goes on over several lines has its signs, `opening` and `closing`, on each."""
+        for node in parent:
+            if isinstance(node, Text):
+                self.nodes[-1].append(node)
+                self._pieces.append(_RESERVED.sub("", node.data))
+            elif not isinstance(node, Element):
+                continue
+            elif (tag := node.tag) in _BLOCKS:
+                self._end_line(block, opening, closing)
+                self.spans[node] = (first := len(self.marked)), first
+                self._read(node, node, opening, closing)
+                self._end_line(node, opening, closing)
+                self.spans[node] = first, len(self.marked)
+            elif tag == "img":
+                self.images[node] = len(self.marked)
+            else:
+                before, after = _signs(node, opening) if tag in ("a", "del", "sup", "sub") else ("", "")
+                self._pieces.append(before)
+                self._read(node, block, opening + before, after + closing)
+                self._pieces.append(after)
 
-    def behind(self, marked: Mask) -> Mask:
-        preceding = np.append(False, marked[:-1])
-        preceding[self.pages.first] = False
-        return preceding
+    def _end_line(self, block: Element, opening: str, closing: str) -> None:
+        text, self._pieces = "".join(self._pieces) + closing, [opening]
+        if text.strip() and any(_VISIBLE.search(node.data) for node in self.nodes[-1]):
+            self.marked.append(text_of(text.replace("\n", MARK) if block.tag == "pre" else text))
+            self.owners.append(block)
+            self.nodes.append([])
+        else:
+            self.nodes[-1].clear()
 
 
-def _sums_before(values: Numbers | Mask) -> Numbers:
-    sums = np.zeros(len(values) + 1, np.intp)
-    np.cumsum(values, out=sums[1:])
-    return sums
-
-
-def _measure(texts: Sequence[bytes]) -> tuple[Numbers, Numbers]:
-    """The bytes of each line, and those of them that are in links. A link may span lines."""
-    joined = np.frombuffer((LINK_CLOSE + b"\n").join([*texts, b""]), np.uint8)
-    at = np.flatnonzero(joined <= _NEWLINE)
-    marks = joined.take(at)
-    gaps = np.diff(at, prepend=-1) - 1  # the text before each mark
-    latest = np.maximum.accumulate(np.where(marks != _NEWLINE, np.arange(len(at)), 0))
-    in_link = np.append(False, marks.take(latest)[:-1] == LINK_OPEN[0])
-    ends = np.flatnonzero(marks == _NEWLINE)
-    return np.diff(np.cumsum(gaps).take(ends), prepend=0), np.diff(np.cumsum(gaps * in_link).take(ends), prepend=0)
-
-
-def _elements(layouts: Sequence[Layout | None], counts: list[int]) -> tuple[Spans, NDArray[np.uint8]]:
-    """The elements that hold any text, in document order, and their letters."""
-    pages = [
-        (layout.letters, layout.filled) if layout else (_BREAK * count, b"\1" * count)
-        for layout, count in zip(layouts, counts, strict=True)
-    ]
-    letters = np.frombuffer(b"".join(_BODY + each + _END for each, _ in pages), np.uint8)
-    lines_before = _sums_before(np.frombuffer(b"".join(b"\0" + each + b"\0" for _, each in pages), np.bool_))
-    steps = _STEPS.take(letters)
-    depths = np.cumsum(steps, dtype=np.int16)
-    opens, closes = np.flatnonzero(steps > 0), np.flatnonzero(steps < 0)
-    # At any one depth, elements close in the order in which they open.
-    partners = np.empty_like(opens)
-    partners[depths.take(opens).argsort(kind="stable")] = closes.take(depths.take(closes).argsort(kind="stable"))
-    first, end = lines_before.take(opens), lines_before.take(partners)
-    at = np.flatnonzero(end > first)
-    return Spans(first.take(at), end.take(at), sum(counts)), letters.take(opens.take(at))
+def _signs(element: Element, opening: str) -> tuple[str, str]:
+    """What is written before and after an inline element's text."""
+    if element.tag == "a":
+        return (OPEN, CLOSE) if OPEN not in opening and element.attr("href") is not None else ("", "")
+    text, previous = one_line(element.text), element.previous_sibling
+    if element.tag == "del":
+        return ("~~", "~~") if text and "~~" not in opening else ("", "")
+    is_chemical = element.tag == "sub" and text.isdigit() and previous and previous.text[-1:].isalpha()
+    if is_chemical or not _EXPONENT.match(text):
+        return "", ""
+    sign = "^" if element.tag == "sup" else "_"
+    return (sign, "") if text.lstrip("-−").isalnum() else (sign + "(", ")")

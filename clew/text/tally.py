@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.store.scratch import Blobs
-from clew.text.numbering import Numbers
+
+Numbers = NDArray[np.intp]
 
 KEPT_SHARE = 0.9  # a folder is named in place of the one above it if it gives this much of what that one does
 

@@ -28,9 +28,9 @@ MAX_FORM_BYTES = 400  # of a line that is also known by its form
 
 # How often a line repeats. A COMMON one may yet be an article's, which listings show too. Most pages of a section
 # have a FIXED one, and most of the host a SITE_WIDE one. A SIGNATURE is a short repeated line with the site's name.
-UNIQUE, COMMON, FREQUENT_LINK, FIXED, SITE_WIDE, SIGNATURE = range(6)
+UNIQUE, COMMON, FIXED, SITE_WIDE, SIGNATURE = range(5)
 MIN_PAGES = 3
-COMMON_SHARE, FREQUENT_SHARE, FIXED_SHARE = 0.2, 0.4, 0.7
+COMMON_SHARE, FIXED_SHARE = 0.2, 0.7
 MAX_LABELS = 2  # of one kind on a page. With more, they label the entries of a list
 MAX_SIGNATURE_EXTRA = 30  # bytes beside the name
 TAILS_A_PAGE = 1.5  # lines that one tail must end, for each page that has it
@@ -38,6 +38,8 @@ MIN_FIXED_PAGES = 5  # unless it is on every page of its host
 
 Template: TypeAlias = dict[bytes, int]
 """The lines, and the forms, labels and tails of lines, that are not UNIQUE."""
+
+LinesOf: TypeAlias = Callable[[StoredText], list[bytes]]  # a page's lines after its title, with their links marked
 
 TAIL = b"\n"  # starts the key of a tail, as no line does. Alone, it is in each template that has any
 
@@ -90,12 +92,12 @@ class _Sampled(NamedTuple):
 
 
 @contextmanager
-def learned(store: Store) -> Iterator[Callable[[tuple[str, ...]], Template]]:
+def learned(store: Store, lines_of: LinesOf) -> Iterator[Callable[[tuple[str, ...]], Template]]:
     """Gives the template for a page in the given folders, for pages in any order.
 
     Each folder's is learned when it is first needed, and then waits in a temporary file.
     """
-    learn = learner(samples_of(store), partial(texts.get, store))
+    learn = learner(samples_of(store), partial(texts.get, store), lines_of)
     with scratch.blobs() as known:
 
         def of_folder(folder: str) -> Template:
@@ -112,9 +114,15 @@ def samples_of(store: Store) -> dict[str, list[int]]:
     return {name: pages for name, pages in found if len(pages) >= (MIN_PAGES if _is_host(name) else MIN_FIXED_PAGES)}
 
 
-def learner(samples: dict[str, list[int]], page_of: Callable[[int], StoredText]) -> Callable[[str], Template]:
+def stored_lines(stored: StoredText) -> list[bytes]:
+    return decompress(stored.text).split(b"\n")[bool(stored.title) :]
+
+
+def learner(
+    samples: dict[str, list[int]], page_of: Callable[[int], StoredText], lines_of: LinesOf = stored_lines
+) -> Callable[[str], Template]:
     """Gives what one host or folder repeats."""
-    sampled = lru_cache(8 * SAMPLE_PAGES)(lambda seq: _sampled(page_of(seq)))  # nested folders share pages
+    sampled = lru_cache(8 * SAMPLE_PAGES)(lambda seq: _sampled(page_of(seq), lines_of))  # nested folders share pages
 
     def learn(folder: str) -> Template:
         if not (pages := samples.get(folder)):
@@ -137,6 +145,14 @@ def nested(of_folder: Callable[[str], Template]) -> Callable[[tuple[str, ...]], 
     return template_of
 
 
+def repeats_of(line: bytes, template: Template) -> int:
+    """How often the site has this line, or one of the same form."""
+    often = template.get(line, UNIQUE)
+    if not often and LINK_OPEN[0] in line and len(line) <= MAX_FORM_BYTES:
+        return template.get(label_of(line) if _is_one_link(line) else form_of(line), UNIQUE)
+    return often
+
+
 def split(page: StoredText, text: bytes, template: Template) -> tuple[bytes, bytes]:
     """A page's own text and the rest, by the template alone. `choosing` does better, but needs the page's markup."""
     lines = text.split(b"\n")
@@ -144,9 +160,7 @@ def split(page: StoredText, text: bytes, template: Template) -> tuple[bytes, byt
     if not (page.is_html and template):
         return b"\n".join(lines), b"".join(rest)
     for line in lines:
-        often, has_link = template.get(line, UNIQUE), LINK_OPEN[0] in line
-        if has_link and not often and len(line) <= MAX_FORM_BYTES:
-            often = template.get(label_of(line) if _is_one_link(line) else form_of(line), UNIQUE)
+        often, has_link = repeats_of(line, template), LINK_OPEN[0] in line
         if often >= FIXED or (often and has_link):
             rest.append(line)
         elif has_link and TAIL in template and (tail := tail_of(line)) and tail[1] in template:
@@ -161,11 +175,11 @@ def _is_host(folder: str) -> bool:
     return folder.index("/") == len(folder) - 1
 
 
-def _sampled(stored: StoredText) -> _Sampled:
-    text = decompress(stored.text)
+def _sampled(stored: StoredText, lines_of: LinesOf) -> _Sampled:
+    text = b"\n".join(lines_of(stored))
     if len(text) > 2 * EDGE_BYTES:
         text = text[:EDGE_BYTES] + text[-EDGE_BYTES:]
-    lines = text.split(b"\n")[bool(stored.title) :]
+    lines = text.split(b"\n")
     mixed = [line for line in lines if LINK_OPEN[0] in line and not _is_one_link(line)]
     keys = {*lines, *(form_of(line) for line in mixed if len(line) <= MAX_FORM_BYTES)} - {b""}
     labels = Counter(_LABEL.findall(text))
@@ -180,8 +194,6 @@ def _repeated(pages: list[_Sampled], is_host: bool, is_small: bool) -> Template:
     votes = Counter(chain.from_iterable(page.keys for page in pages))
     most = SITE_WIDE if is_host else FIXED
     template = {line: most if count >= fixed else COMMON for line, count in votes.items() if count >= common}
-    often = FREQUENT_SHARE * len(pages)
-    template |= {line: FREQUENT_LINK for line in template if often <= votes[line] < fixed and line[0] == LINK_OPEN[0]}
     if is_small:
         template |= dict.fromkeys(_under_one_name(pages, template, is_host), COMMON)
     for name, count in Counter(

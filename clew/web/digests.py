@@ -72,8 +72,8 @@ class Digests:
         def work(store: Store, _: Settings) -> Context:
             with page_reader(store) as read:
                 (page,) = read([texts.of_url(store, id)])
-                text = page.main_text.decode(errors="replace") if (markdown := page.markdown) is None else markdown
-                return {"text": text, "is_markdown": markdown is not None, "language": page.language}
+                text = page.main_text.decode() if page.lacks_markup else page.markdown
+                return {"text": text, "is_markdown": not page.lacks_markup, "language": page.language}
 
         return self._of(job, work, TEXT_SECONDS, "text", id)
 

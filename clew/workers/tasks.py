@@ -16,7 +16,6 @@ from clew.parsing.sniffing import is_pdf
 from clew.scope import Patterns
 from clew.store.anchors import pack_labels, pack_names
 from clew.store.codec import compress, pack_facts
-from clew.store.outlines import outline_of
 from clew.urls import WEB_PREFIXES, normalise, split
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
@@ -115,7 +114,7 @@ class Reader:
         if self.keep_bodies and body is not None and (page.encoding or not self.archive):
             outcome.body = compress(body)
         if (is_lost := not self.keep_bodies or bool(response.rendered)) and page.encoding:
-            outcome.outline = _outline(_as_shown(response), page)
+            outcome.outline = _outline(_as_shown(response))
         if page.is_html:
             # The user's code may change a page's links, and a document that is only checked has no stored body.
             with_text = is_lost or self.show_bodies
@@ -172,12 +171,10 @@ def _as_shown(response: Response) -> Response:
     return replace(response, final_url=response.rendered.base) if response.rendered else response
 
 
-def _outline(response: Response, page: Page) -> bytes | None:
-    from clew.parsing.structure import layout_of
+def _outline(response: Response) -> bytes | None:
+    from clew.parsing.structure import outline_of
 
-    if not (layout := layout_of(response)):
-        return None
-    return compress(outline_of(page.text, *layout[:-1]).encode())
+    return compress(outline.encode(errors="replace")) if (outline := outline_of(response)) else None
 
 
 def _rendered(response: Response, before: Rendered, agent: str) -> Outcome:

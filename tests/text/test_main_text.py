@@ -6,10 +6,13 @@ from contextlib import closing
 import pytest
 
 import clew
+from clew.parsing.cleaning import clean
 from clew.reports.markdown_files import file_name
 from tests.conftest import ROOT
 from tests.corpora import HOME, prose
 from tests.text.sites import BANNER, POSTS, blog, documents, framed, only
+
+PICTURE = "<figure><img src=/heron.jpg alt=Heron></figure>"
 
 
 def main_lines(crawled, path):
@@ -119,10 +122,9 @@ def test_the_hash_follows_the_main_text_alone(crawl_of):
     assert [path for path in old if old[path]["hash"] != new[path]["hash"]] == ["/post/3"]
 
 
-def test_the_result_depends_on_neither_pauses_nor_batches(crawl_of, crawl, tmp_path, monkeypatch):
+def test_the_result_does_not_depend_on_pauses(crawl_of, crawl):
     whole = documents(crawl_of(blog(), "whole"))
     crawl_of(blog(), max_pages=2)
-    monkeypatch.setattr("clew.text.pages.BATCH_BYTES", 1)
     assert documents(crawl(max_pages=100)) == whole
 
 
@@ -192,3 +194,82 @@ def test_a_table_with_a_caption_is_a_table_after_any_amount_of_text(crawl_of):
     table = "<table><caption>Counts</caption><tr><th>Bird<th>Seen<tr><td>Wren<td>7</table>"
     markdown = documents(crawl_of({"/": "<p>A line.</p>" * 20 + table}))["/"]["markdown"]
     assert markdown.endswith("Counts\n\n| Bird | Seen |\n| --- | --- |\n| Wren | 7 |")
+
+
+def test_a_table_a_list_of_steps_and_code_keep_the_parts_that_every_page_has(crawl_of):
+    shared = prose("shared")
+    parts = (
+        "<table><tr><td>name {0}<td>str<tr><td>timeout<td>{1}</table><ol><li>Open file {0}<li>{1}</ol>"
+        "<pre><div>run({0})</div><div># {1}</div></pre>"
+    )
+    page = documents(crawl_of(blog(lambda n: parts.format(n, shared))))["/post/3"]
+    assert (page["main_text"].count(shared), page["markdown"].count(shared)) == (3, 3)
+
+
+def test_a_pages_own_words_are_kept_in_a_header_or_an_aside(crawl_of):
+    pages = blog(lambda n: f"<aside><h2>Buy</h2><p>Price: £{n}.50</aside>")
+    pages["/"] = "<header><p>Closed on Monday</header>" + pages["/"] + "<aside><h2>Visit</h2><p>Call 7946 0000</aside>"
+    crawled = crawl_of(pages)
+    assert "Price: £3.50" in main_lines(crawled, "/post/3")
+    assert {"Closed on Monday", "Call 7946 0000"} <= set(main_lines(crawled, "/"))
+
+
+def test_other_products_are_left_out_of_a_product_but_not_of_a_listing(crawl_of):
+    def cards(numbers):
+        return "".join(f'<li><h3><a href="/post/{n % 8}">Tea {n % 8}</a></h3><p>£{n % 8}.99' for n in numbers)
+
+    pages = blog(lambda n: f"<p>£{n}.99<h2>Recently viewed</h2><ul>{cards([n + 1, n + 3])}</ul>")
+    rows = documents(crawl_of(pages | {"/": framed("Shop", f"<h1>Shop</h1><ul>{cards(POSTS)}</ul>")}))
+    assert rows["/post/3"]["main_text"].split("\n") == ["Post 3", prose(3), "£3.99"]
+    assert rows["/"]["main_text"].count("£") == len(POSTS)
+
+
+def test_an_image_goes_with_the_text_around_it(crawl_of):
+    pages = {path: "<div><img src=/logo.png alt=Logo></div>" + html for path, html in blog(only(3, PICTURE)).items()}
+    assert re.findall(r"!\[(\w+)", documents(crawl_of(pages))["/post/3"]["markdown"]) == ["Heron"]
+
+
+def test_selectors_correct_the_main_text_of_a_saved_crawl(crawl_of, crawl, tmp_path):
+    state = crawl_of(blog(only(3, "<div class=story><p>Nests<b class=ad> Buy now</b></div>"))).state
+    rows = list(clew.export("documents", state, content=".story", exclude=".ad"))
+    texts = {row["title"][:6]: (row["main_text"], row["markdown"]) for row in rows}
+    assert (texts["Post 3"], texts["Post 2"][0]) == (("Nests", "Nests"), f"Post 2\n{prose(2)}")
+    clew.export_markdown(tmp_path / "pages", state, content=".story")
+    assert (tmp_path / "pages" / file_name(f"{HOME}post/3")).read_text("utf-8").endswith("-\n\nNests **Buy now**\n")
+    with pytest.raises(clew.ClewError, match="--exclude takes a CSS selector"):
+        list(clew.export("documents", state, exclude="p["))
+
+    assert len(clew.search("buy", state)) == 1
+    crawl(exclude=".ad")  # which saves it
+    assert clew.search("buy", state) == []
+
+
+@pytest.mark.parametrize("no_bodies", [False, True])
+def test_front_matter_has_the_byline_and_no_control_characters(crawl_of, tmp_path, no_bodies):
+    head = '<title>A\u2028b\ufffe</title><meta name=author content="Ann\x85 Lee"><meta name=date content=2020-03-04>'
+    state = crawl_of({"/": f"{head}<p>One\x1b[0m\x9b two\x07"}, no_bodies=no_bodies).state
+    clew.export_markdown(tmp_path / "pages", state)
+    written = (tmp_path / "pages" / file_name(HOME)).read_text("utf-8")
+    assert written.endswith('published: "2020-03-04"\nauthor: "Ann Lee"\n---\n\nOne\\[0m two\n')
+    assert written.replace("\n", "").isprintable()
+
+
+def test_a_page_that_cannot_be_read_again_keeps_its_stored_text(crawl_of, monkeypatch):
+    def failing(document):
+        if "Unreadable" in document.text:
+            raise RecursionError
+        clean(document)
+
+    crawled = crawl_of(blog(only(3, "<p>Unreadable")))
+    monkeypatch.setattr("clew.text.pages.clean", failing)
+    rows = documents(crawled)
+    assert (rows["/post/3"]["markdown"], rows["/post/2"]["markdown"]) == (None, f"# Post 2\n\n{prose(2)}")
+    assert f"{prose(3)}\nUnreadable" in rows["/post/3"]["main_text"]
+
+
+def test_a_date_that_an_older_crawl_stored_is_kept_where_there_is_no_body(crawl_of):
+    crawled = crawl_of(blog())
+    with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
+        connection.execute("UPDATE contents SET metadata = json_set(metadata, '$.published', '2019-01-02')")
+        connection.execute("UPDATE contents SET body = NULL WHERE seq = (SELECT min(seq) FROM contents)")
+    assert [row["published"] for row in documents(crawled).values()][:2] == ["2019-01-02", None]

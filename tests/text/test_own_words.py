@@ -12,7 +12,6 @@ import clew
 from clew.models import Response
 from clew.parsing.words import words_of
 from clew.text.languages import language_of
-from clew.text.numbering import numbered
 from clew.workers.processes import ProcessPool
 from tests.conftest import ROOT
 from tests.corpora import HOME, prose
@@ -55,16 +54,6 @@ def test_own_words_are_a_plain_count_of_the_main_text_however_small_a_batch_is(c
     assert [
         (word, row["count"], row["pages"]) for word, row in listed(crawled, top=8, stopwords="none", stem=stem).items()
     ] == [(word, counts[word], sum(word in page for page in pages)) for word in expected]
-
-
-def test_equal_words_and_no_others_get_one_number(monkeypatch):
-    monkeypatch.setattr("clew.text.numbering._SLOT_BITS", 6)
-    chance = random.Random(2)
-    known = sorted({"a" * chance.randrange(20) + "".join(chance.choices("abé", k=3)) for _ in range(600)})
-    texts = [chance.choices(known, k=n % 5 * 100) for n in range(12)]
-    words, numbers, lengths = numbered([" \n".join(text).encode() for text in texts])
-    assert [words[number] for number in numbers] == [word for text in texts for word in text]
-    assert (len(words), lengths.tolist()) == (len(set(words)), list(map(len, texts)))
 
 
 def test_a_word_that_leads_in_no_batch_can_lead_in_all(crawl_of, monkeypatch):
