@@ -19,6 +19,7 @@ from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
 from clew.engine.rechecks import recheck
 from clew.engine.soft404 import find_soft_404s
+from clew.engine.unlinked import check_unlinked
 from clew.engine.web import Web
 from clew.models import Entry, Outcome, Purpose, Verdict
 from clew.system.coroutines import run_tasks
@@ -143,6 +144,7 @@ class LiveDriver:
             self._frontier.close_to_pages()
             return True
         await find_soft_404s(pipeline, self._web)
+        await check_unlinked(pipeline, self._web)
         return False
 
     def _claim_more(self) -> None:

@@ -17,7 +17,7 @@ from clew.reports.hops import cleaned
 from clew.reports.links import Graph
 from clew.reports.pairing import GONE, Crawl
 from clew.settings import Settings
-from clew.store import urls
+from clew.store import unlinked, urls
 from clew.store.database import Store
 from clew.store.figures import html_pages, pages_by_host
 from clew.store.pairing import Seen
@@ -53,7 +53,7 @@ SECTIONS = {  # each list of a Comparison, with its title and what it holds
     "changed": ("Pages changed", "In their status, text or links, or in what they tell search engines."),
     "templates": ("Changes on many pages", "Each is shown once. They are usually in a menu or a footer."),
     "unread": ("Could not be read", "They were pages, and may still be. Their links were not checked."),
-    "unlinked": ("No longer linked", "Nothing that was crawled leads to them now. They may still exist."),
+    "unlinked": ("No longer linked", "Nothing that was crawled leads to them now, but they were not found to be gone."),
     "skipped": ("Now skipped", "Still linked, but a rule refused them."),
     "not_reached": (
         "Not reached",
@@ -215,7 +215,11 @@ def _appeared(old: Seen, new: Seen, older: Crawl, newer: Crawl) -> tuple[str, Di
 def _vanished(old: Seen, new: Seen, newer: Crawl, would_have_found: bool) -> tuple[str, Difference]:
     """The list for a URL that is a page in the older crawl alone."""
     if new.id is None:
-        return "unlinked" if would_have_found else "not_reached", Difference(old.url, old.title)
+        status, location = unlinked.answer(newer.store, old.url) or (0, None)
+        if location:
+            return _new_status(old, old._replace(status=status), f" (it redirects to {location})")
+        name = "gone" if status in GONE else "unlinked" if would_have_found else "not_reached"
+        return name, Difference(old.url, f"it answered {status}" if status else old.title)
     if new.fate in ("queued", "missing"):
         return "not_reached", Difference(old.url, new.reason or "it is still queued")
     end = newer.hops.of(new.id)[-1]

@@ -10,6 +10,7 @@ from clew.store.database import Store
 from clew.store.pairing import Scratch, Seen, UrlsByKey
 
 GONE = (404, 410)
+TEMPORARY_REDIRECTS = (302, 303, 307)
 
 
 class Crawl:
@@ -26,6 +27,8 @@ class Crawl:
     def has_read(self, seen: Seen) -> bool:
         """Whether it knows all that this URL leads to, which is nothing for one that is gone."""
         end = self.hops.of(seen.id)[-1]
+        if seen.status in TEMPORARY_REDIRECTS and seen.purpose == Purpose.PAGE:  # as to a sign-in page, which hides it
+            return False
         if end.status in GONE:
             return True
         if end.reason or not 200 <= (end.status or 0) < 300:

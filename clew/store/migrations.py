@@ -93,6 +93,7 @@ STEPS = {
         INSERT INTO families SELECT name, 1, NOT closed, pages, own, 0, NULL, server = 'invents' FROM old_families;
         DROP TABLE old_families;
         DROP TABLE trials;
+        CREATE TABLE unlinked (url TEXT PRIMARY KEY, status INTEGER NOT NULL, location TEXT) WITHOUT ROWID;
         CREATE TABLE rechecked (id INTEGER PRIMARY KEY);
         INSERT INTO rechecked SELECT id FROM last_tries WHERE NOT due;
         DROP TABLE last_tries;

@@ -189,3 +189,43 @@ def test_the_gate_fails_until_a_page_that_could_not_be_read_has_been(crawl):
         assert (ended.returncode, "could not read 1 page" in ended.stderr) == (1, True)
         assert "In the newer crawl: 1 URL in scope passed the limit on size" in ended.stdout
         assert gate(crawl(retry_failed=True, max_bytes=50_000).state).returncode == 0
+
+
+OLD = ("/deleted", "/kept", "/moved", "/forbidden", "/denied")
+
+
+@pytest.fixture
+def unlinked(crawl):
+    """A site that has been crawled, and whose home page then lost its links."""
+    with Site({"/": page("Home", *OLD), **{path: page(f"About {path}", "/") for path in OLD}}) as site:
+        crawl(site.url(), delay=0)
+        site.routes |= {
+            "/": page("Home"),
+            "/deleted": None,
+            "/moved": Reply("", 301, {"location": "/new"}),
+            "/robots.txt": "User-agent: *\nDisallow: /forbidden",
+        }
+        site.arrivals.clear()
+        yield site
+
+
+def asked(site):
+    return [path for path in site.paths if path in (*OLD, "/new")]
+
+
+def test_a_page_that_is_no_longer_linked_is_requested_once_and_changes_no_answer(crawl, unlinked, tmp_path):
+    state = crawl(unlinked.url(), delay=0, restart=True, deny="/denied").state
+    crawl()
+    assert asked(unlinked) == ["/deleted", "/kept", "/moved"]
+    assert listed(clew.compare(new=state), unlinked) == {
+        "gone": ["/deleted"], "changed": ["/", "/moved"], "unlinked": ["/denied", "/forbidden", "/kept"]
+    }  # fmt: skip
+    fresh = crawl(unlinked.url(), delay=0, deny="/denied", state=tmp_path / "fresh").state
+    reports = [clew.report(each, output=tmp_path / "report.txt").read_text() for each in (state, fresh)]
+    assert reports[0] == reports[1]
+
+
+@pytest.mark.parametrize("limit", ["max_pages", "max_pages_per_host"])
+def test_the_requests_for_unlinked_pages_stay_within_a_limit(crawl, unlinked, limit):
+    crawl(unlinked.url(), delay=0, restart=True, **{limit: 2})
+    assert asked(unlinked) == ["/deleted"]
