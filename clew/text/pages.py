@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from html import escape
-from itertools import compress, groupby
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -28,7 +28,7 @@ from clew.store.database import Store
 from clew.store.texts import StoredText
 from clew.text.choosing import own_lines
 from clew.text.languages import language_of
-from clew.text.lines import MARKS, Lines, Mask
+from clew.text.lines import Lines, Mask
 from clew.text.markdown import markdown_of
 from clew.text.sections import folders_of
 from clew.text.template import Template, learned, tail_of
@@ -85,11 +85,13 @@ class PageText:
 
     @property
     def passages(self) -> list[str]:
-        """Every line, the template's too. A table's row is one passage, with " | " between its cells."""
-        lines = self.lines
-        rows = groupby(range(len(lines.marked)), lambda at: lines.owners[at].closest("tr") or at)
-        text = b"\n".join(b" | ".join(lines.marked[at] for at in row) for _, row in rows)
-        return text.translate(None, MARKS).decode().split("\n") if text else []
+        """Every line, the template's too. A table's row is one, with "–" for an empty cell: "Ann | – | 5"."""
+        lines, passages = self.lines, self.lines.texts.copy()
+        for row in reversed(lines.document.select("tr")):
+            cells = (" ".join(lines.texts[slice(*lines.spans[cell])]) or "–" for cell in row.select("td, th"))
+            if passages[span := slice(*lines.spans[row])]:
+                passages[span] = [" | ".join(cells)]
+        return "\n".join(passages).split("\n") if passages else []
 
     @cached_property
     def main_text(self) -> bytes:

@@ -66,6 +66,26 @@ def test_swapped_prices_are_shown_with_their_rows_or_under_their_names(compared)
     assert cards.edits == [Edit("£5", "£7", "Tea"), Edit("£7", "£5", "Coffee")]
 
 
+def test_a_value_that_moves_to_an_empty_cell_is_a_change(compared):
+    table = "<table><tr><th>Who<th>Monday<th>Tuesday<tr><td>Ann{}</table>"
+    found = compared(*(posts({1: table.format(cells)}) for cells in ("<td>x<td>", "<td><td>x")))
+    assert lines(found.changed) == {"post/1": [("Ann | x | –", "Ann | – | x")]}
+
+
+def test_a_table_that_lays_out_the_page_does_not_make_a_footers_change_each_pages(compared):
+    def site(year):
+        return blog(lambda n: f"<table><tr><td>Menu<td><h2>Part {n}</h2><p>One<p>Two<p>Copyright {year}</table>")
+
+    found = compared(site(2024), site(2025))
+    assert (found.changed, found.templates[0].added_lines) == ([], ["Copyright 2025"])
+
+
+@pytest.mark.parametrize("tag", ["nav", "button", "select><option", "dialog", "div hidden", "span aria-hidden=true"])
+def test_a_change_in_a_control_or_a_hidden_part_is_shown(compared, tag):
+    found = compared(*(posts({1: f"<{tag}>Tea for {price}"}) for price in (5, 7)))
+    assert found.changed[0].added_lines[0].startswith("Tea for 7")
+
+
 def test_a_late_edit_in_a_long_paragraph_is_marked(compared):
     long = " ".join(map(prose, range(20)))
     found = compared(*(posts({1: f"<p>{long} Returns within {days} days.</p>"}) for days in (30, 7)))
