@@ -102,10 +102,8 @@ class Settings:
         "Report",
         "Give literal figures: count data and duplicate pages, numbers and repeated links.",
     )
-    content: str | None = _option(
-        None, str, "Report", "Take main text from these elements, on pages that have any.", "SELECTOR"
-    )
-    exclude: str | None = _option(None, str, "Report", "Leave these elements out of main text.", "SELECTOR")
+    content: tuple[str, ...] = _option((), tuple, "Report", "Take main text from these. Repeatable.", "SELECTOR")
+    exclude: tuple[str, ...] = _option((), tuple, "Report", "Leave these out of main text. Repeatable.", "SELECTOR")
     edition: str | None = _option(
         None,
         str,
@@ -255,6 +253,8 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
         values["count_all"] = True
     for text in values.get("delay", ()):
         _delay(text)
+    for text in values.get("content", ()) + values.get("exclude", ()):
+        _selector(text)
     for text in values.get("header", ()):
         _header(text)
     if not re.fullmatch(r"[\x21-\x7e][\x20-\x7e]*", values.get("user_agent", "-")):
@@ -269,7 +269,8 @@ def _checked(name: str, value: Any) -> Any:
         items = value if isinstance(value, list | tuple) else [value]
         if all(isinstance(item, str) or (name == "delay" and type(item) in (int, float)) for item in items):
             texts = tuple(str(item).strip() for item in items)
-            return () if name in ("deny", "keep") and texts == ("",) else texts  # which lifts the saved patterns
+            # An empty value lifts the saved ones.
+            return () if name in ("deny", "keep", "content", "exclude") and texts == ("",) else texts
     if about.get("several") and isinstance(value, list | tuple):
         value = ",".join(map(str, value))
     if kind is str and isinstance(value, os.PathLike):
@@ -303,6 +304,15 @@ def _delay(text: str) -> tuple[str, float]:
     if not 0 <= seconds <= 86_400:
         raise UsageError(f'--delay takes seconds, as in "--delay 1.5" or "--delay example.com=2", not "{text}".')
     return host.strip(), seconds
+
+
+def _selector(text: str) -> None:
+    from turbohtml import parse
+
+    try:
+        parse("").select(text)
+    except ValueError as error:
+        raise UsageError(f"--content and --exclude take CSS selectors: {error}.") from None
 
 
 def _header(text: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Rewriting a page's tree so that its text says what a reader sees: in formulas, code, tabs and tables."""
 
 import re
+from itertools import islice
 
 from turbohtml import Document, Element, Text
 
@@ -9,13 +10,11 @@ from clew.parsing.tags import HIDDEN, PREFORMATTED
 
 MAX_CELL_BLOCKS = 10  # paragraphs and line breaks. A table with a longer cell lays out the page
 
-_UNSEEN = ", ".join(HIDDEN) + ", head, title, iframe, svg:not(:has(text)), desc, .MathJax_Preview"
+_UNSEEN = ", ".join(HIDDEN) + ", head, title, iframe, svg:not(:has(text)), desc, [class^=MathJax]:not(mjx-container)"
 _CODE_CONTROLS = "pre button, button:has(+ pre, + * + pre), span.lang:has(+ pre)"
 _STRUCK = "s, strike, span:is(.line-through, [style*=line-through])"
-_LINE_NUMBERS = """
-    td:has(+ td pre), :is(pre, pre + *, td:has(+ td code)):is([class*=lineno], [class*=line-num], [class*=gutter]),
-    pre :is([class*=lineno i], [class*=linenum i], [class*=line-num], [class*=gutter], .ln, .lnt, .select-none)
-"""
+_GUTTER = ":is([class*=lineno i], [class*=linenum i], [class*=line-num], [class*=gutter], .ln, .lnt, .select-none)"
+_LINE_NUMBERS = f"td:has(+ td pre), :is(pre *, pre + *, td:has(+ td code)){_GUTTER}"
 _SET_APART = "a + a, del + *, * + del, .flex > *, .block"  # by style sheets, with no space between
 _FUSED = re.compile(r"[a-z\d][A-Z][a-z]")  # as where "2021" meets "By"
 _PERMALINK = re.compile(r"\s*+[¶§#🔗⚓\u200b\ue000-\uf8ff][\s\ufe0e\ufe0f]*+")
@@ -40,7 +39,7 @@ def clean(document: Document) -> None:
     for element in document.select(_LINE_NUMBERS):
         numbers = element.text.split()
         counts = numbers == [str(n + 1) for n in range(len(numbers))]
-        if "".join(numbers).isdecimal() and (counts or element.attr("class")):
+        if "".join(numbers).isdecimal() and (counts or element.matches(_GUTTER)):
             element.extract()
     for element in document.select(f":is({_SET_APART}, span + span):not(pre *, code *)"):
         previous = element.previous_sibling
@@ -60,7 +59,7 @@ def _write_formulas(document: Document) -> None:
         if source.tag in ("math", "script") or tex.startswith(("\\(", "\\[")):
             is_block = source.attr("display") == "block" or "display" in attribute(source, "type") or tex[:2] == "\\["
             tex, sign = " ".join(re.sub(r"^\\[(\[]|\\[)\]]$", "", tex).split()), "$" * (1 + is_block)
-            whole = source.closest(".katex, mjx-container, .mwe-math-element, .MathJax") or source
+            whole = source.closest(".katex, mjx-container, .mwe-math-element") or source
             if whole.parent:
                 whole.replace_with(Element("math", children=[Text(tex and sign + tex + sign)]))
 
@@ -77,8 +76,8 @@ def _label_tabs(document: Document) -> None:
     for panels in document.select(":is(.tabbed-labels, .tabs, [role=tablist]) + *"):
         row = next(node for node in panels.previous_siblings if isinstance(node, Element))
         labels, children = row.select("label, [role=tab]"), panels.select(":scope > *")
-        if panels.attr("role") == "tabpanel":
-            children = [node for node in (panels, *panels.next_siblings) if isinstance(node, Element)]
+        if panels.attr("role") == "tabpanel" and (later := len(labels) - 1) >= 0:
+            children = [panels, *islice((node for node in panels.next_siblings if isinstance(node, Element)), later)]
         if len(labels) == len(children):
             for label, panel in zip(labels, children, strict=True):
                 panel.insert_before(Element("p", children=[Text(label.extract().text)]))

@@ -19,8 +19,7 @@ HEADINGS = "h1, h2, h3, h4, h5, h6"
 MARKS = LINK_OPEN + LINK_CLOSE
 
 _BLOCKS = BLOCKS | BREAKS | {"html", "label"}
-_RESERVED = re.compile(f"[{OPEN}{CLOSE}\x80-\x9f]")
-_VISIBLE = re.compile(r"[^\x00-\x20\x7f-\xa0\xad]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\xa0\xad]")
 _LINKED = re.compile(b"%b([^%b]*+)" % (LINK_OPEN, LINK_CLOSE))
 _EXPONENT = re.compile(r"(?!(?:st|nd|rd|th|er|ère|ème|TM|[ºª])$)[-−+]?\w")
 
@@ -28,7 +27,7 @@ _EXPONENT = re.compile(r"(?!(?:st|nd|rd|th|er|ère|ème|TM|[ºª])$)[-−+]?\w")
 class Lines:
     """The lines are those of `Page.text`, but with signs for what plain text would lose: 10^3, 101_2 and ~~80~~.
 
-    A `pre` counts as one line, with line breaks in it.
+    A `pre` counts as one line, with line breaks in it. Reading takes comments and control characters out of the tree.
     """
 
     def __init__(self, document: Document) -> None:
@@ -78,12 +77,13 @@ class Lines:
 
     def _read(self, parent: Node, block: Element, opening: str, closing: str) -> None:
         """A link or struck text that goes on over several lines has its signs, `opening` and `closing`, on each."""
-        for node in parent:
+        for node in list(parent):
             if isinstance(node, Text):
+                node.data = _UNPRINTABLE.sub(lambda match: " " * match[0].isspace(), node.data)
                 self.nodes[-1].append(node)
-                self._pieces.append(_RESERVED.sub("", node.data))
+                self._pieces.append(node.data)
             elif not isinstance(node, Element):
-                continue
+                node.extract()
             elif (tag := node.tag) in _BLOCKS:
                 self._end_line(block, opening, closing)
                 self.spans[node] = (first := len(self.marked)), first
@@ -100,7 +100,7 @@ class Lines:
 
     def _end_line(self, block: Element, opening: str, closing: str) -> None:
         text, self._pieces = "".join(self._pieces) + closing, [opening]
-        if text.strip() and any(_VISIBLE.search(node.data) for node in self.nodes[-1]):
+        if any(node.data.strip() for node in self.nodes[-1]):
             self.marked.append(text_of(text.replace("\n", MARK) if block.tag == "pre" else text))
             self.owners.append(block)
             self.nodes.append([])

@@ -1,13 +1,13 @@
 """Markdown (CommonMark with GitHub's tables) for the chosen lines of a page.
 
-turbohtml writes it, from the page's tree less all else. It writes HTML for what Markdown cannot say, such as a cell
-that spans columns, so only harmless tags and attributes are left in the tree.
+turbohtml writes it, once the other lines are cut from the page's tree. It writes HTML for what Markdown cannot say,
+such as a cell that spans columns, so only harmless tags and attributes are left in the tree.
 """
 
 import re
 from urllib.parse import quote
 
-from turbohtml import Comment, Element, Markdown, Text
+from turbohtml import Element, Markdown, Text
 
 from clew.parsing.resolving import Resolver, fragment_of
 from clew.parsing.spacing import one_line
@@ -21,14 +21,12 @@ _TAGS = f"""{HEADINGS}, a, b, blockquote, br, caption, code, del, div, em, i, im
 _ATTRIBUTES = ("alt", "colspan", "rowspan", "start", "value")
 _SAFE_SCHEMES = ("http://", "https://", "ftp://", "mailto:", "tel:")
 _LANGUAGE = re.compile(r"(?:\blang(?:uage)?-|\bhighlight-(?:source-)?|brush: ?)(?!default|none)([\w+#-]+)")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad]")
+_TAG_OR_LINK = re.compile(r"<(?! )|\](?=[(:])")  # a space after it means nothing in TeX, and keeps it text
 _STYLE = Markdown(
     converters={
         "sup": lambda _, text: f"<sup>{text}</sup>",
         "sub": lambda _, text: f"<sub>{text}</sub>",
-        "math": lambda tex, _: re.sub(
-            r"<(?! )|\](?=[(:])", r"\g<0> ", tex.text
-        ),  # so that TeX is never a tag or a link
+        "math": lambda tex, _: _TAG_OR_LINK.sub(r"\g<0> ", tex.text),
     }
 )
 
@@ -59,11 +57,6 @@ def markdown_of(lines: Lines, own: Mask, resolver: Resolver) -> str:
     for element in document.select(f":is({HEADINGS}, a, li, blockquote, pre, table, sup, sub):not(:has(img))"):
         if not element.text.strip():
             element.unwrap() if element.tag == "a" else element.extract()
-    for node in list(document.descendants):
-        if isinstance(node, Text):
-            node.data = _CONTROLS.sub("", node.data).replace("\xa0", " ")
-        elif isinstance(node, Comment):
-            node.extract()
     return document.to_markdown(_STYLE)
 
 

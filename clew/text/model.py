@@ -53,8 +53,8 @@ def features(lines: Lines, title: str, by_blocks: Numbers, by_words: Numbers) ->
     measures = np.array([np.ones(count), size, linked, chance * size, plain * (size > 100)])
 
     def shares(sums: Numbers) -> list[Numbers]:
-        whole = measures.sum(1) + 1
-        return [sums[0], sums[1] / (sums[0] + 1), *(sums[2:] / (sums[1] + 1)), sums[3] / whole[3]]
+        """Describes stretches of lines, from the sums of their measures."""
+        return [sums[0], sums[1] / (sums[0] + 1), *(sums[2:] / (sums[1] + 1)), sums[3] / (likely + 1)]
 
     in_title, times = set(_WORD.findall(title.lower())), Counter(lines.texts)
     like_title = np.array([len(in_title.intersection(_WORD.findall(text[:200].lower()))) for text in lines.texts])

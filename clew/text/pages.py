@@ -12,7 +12,6 @@ import numpy as np
 from turbohtml import Text, parse
 from xxhash import xxh3_128_hexdigest
 
-from clew.errors import UsageError
 from clew.models import Response
 from clew.parsing.bylines import Byline, byline_of
 from clew.parsing.cleaning import clean
@@ -36,6 +35,7 @@ from clew.text.template import Template, learned, tail_of
 MAX_LINES = 200_000  # a longer page is all main text, as choosing takes some 2 kB a line
 MIN_LISTED = 5  # links that make a page of little else a listing
 
+Reader: TypeAlias = Callable[[Iterable[StoredText]], Iterator["PageText"]]
 _Learner: TypeAlias = Callable[[], Template]  # called only if the page's main text is asked for
 
 
@@ -58,9 +58,9 @@ class PageText:
         if isinstance(content, Tree):
             document = content.document
             self._resolver = Resolver(base_of(content, self.stored.url)[0], content.encoding)
-            if self._settings.exclude:
-                document.remove(self._settings.exclude)
-            if (selector := self._settings.content) and (selected := document.select(selector)):
+            for selector in self._settings.exclude:
+                document.remove(selector)
+            if (selector := ", ".join(self._settings.content)) and (selected := document.select(selector)):
                 for element in selected:
                     element.append(Text(" "))
                 document, self._is_selected = document.prune(selector), True
@@ -130,9 +130,6 @@ class PageText:
         return None if self.lacks_markup else False
 
 
-Reader: TypeAlias = Callable[[Iterable[StoredText]], Iterator[PageText]]
-
-
 @contextmanager
 def page_reader(store: Store, settings: Settings | None = None) -> Iterator[Reader]:
     """Learn a crawl's templates, and give a function that reads any of its pages by them, in the order given.
@@ -140,11 +137,6 @@ def page_reader(store: Store, settings: Settings | None = None) -> Iterator[Read
     `settings` has the user's selectors. The default is those that were saved with the crawl.
     """
     settings = settings or Settings.load(store.meta.settings)
-    for name in ("content", "exclude"):
-        try:
-            parse("").select(getattr(settings, name) or "*")
-        except ValueError as error:
-            raise UsageError(f"--{name} takes a CSS selector: {error}.") from None
 
     def page(stored: StoredText) -> PageText:
         return PageText(stored, texts.source(store, stored.seq), settings, lambda: template_of(folders_of(stored.url)))

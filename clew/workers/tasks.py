@@ -114,7 +114,10 @@ class Reader:
         if self.keep_bodies and body is not None and (page.encoding or not self.archive):
             outcome.body = compress(body)
         if (is_lost := not self.keep_bodies or bool(response.rendered)) and page.encoding:
-            outcome.outline = _outline(_as_shown(response))
+            from clew.parsing.structure import outline_of
+
+            if outline := outline_of(_as_shown(response)):
+                outcome.outline = compress(outline.encode(errors="replace"))
         if page.is_html:
             # The user's code may change a page's links, and a document that is only checked has no stored body.
             with_text = is_lost or self.show_bodies
@@ -169,12 +172,6 @@ def _special(response: Response, purpose: int, agent: str) -> Outcome:
 def _as_shown(response: Response) -> Response:
     """A rendered page's links are relative to where its scripts left the address bar."""
     return replace(response, final_url=response.rendered.base) if response.rendered else response
-
-
-def _outline(response: Response) -> bytes | None:
-    from clew.parsing.structure import outline_of
-
-    return compress(outline.encode(errors="replace")) if (outline := outline_of(response)) else None
 
 
 def _rendered(response: Response, before: Rendered, agent: str) -> Outcome:

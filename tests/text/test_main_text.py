@@ -236,12 +236,14 @@ def test_selectors_correct_the_main_text_of_a_saved_crawl(crawl_of, crawl, tmp_p
     assert (texts["Post 3"], texts["Post 2"][0]) == (("Nests", "Nests"), f"Post 2\n{prose(2)}")
     clew.export_markdown(tmp_path / "pages", state, content=".story")
     assert (tmp_path / "pages" / file_name(f"{HOME}post/3")).read_text("utf-8").endswith("-\n\nNests **Buy now**\n")
-    with pytest.raises(clew.ClewError, match="--exclude takes a CSS selector"):
+    with pytest.raises(clew.ClewError, match="--exclude take CSS selectors"):
         list(clew.export("documents", state, exclude="p["))
 
     assert len(clew.search("buy", state)) == 1
     crawl(exclude=".ad")  # which saves it
     assert clew.search("buy", state) == []
+    crawl(exclude="")
+    assert len(clew.search("buy", state)) == 1
 
 
 @pytest.mark.parametrize("no_bodies", [False, True])

@@ -17,7 +17,7 @@ MATHML = "<math><semantics><mi>x</mi><annotation encoding=application/x-tex>x+1<
 
 def whole(body, content_type="text/html"):
     stored = StoredText(0, URL, "prose", content_type == "text/html", "", 0, None, None, None, None, b"")
-    return PageText(stored, response(body, content_type), Settings(content="body"), dict)
+    return PageText(stored, response(body, content_type), Settings(content=("body",)), dict)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,10 @@ def whole(body, content_type="text/html"):
         ("<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", r"$\frac{1}{2}$", r"$\frac{1}{2}$"),
         (r"<div class=math>\[a_1\]</div>", "$$a_1$$", "$$a_1$$"),
         ("a <script type=math/tex>b^2</script>", "a $b^2$", "a $b^2$"),
+        ("<b class=MathJax>b<math><mi>b</mi></math></b><script type=math/tex>b</script>", "$b$", "$b$"),
+        ("<table><tr><td class=port>80<td><pre>f()</pre></table>", "80\nf()", "80\n\n```\nf()\n```"),
+        ("<p role=tablist><b role=tab>a</b><b role=tab>b</b><p role=tabpanel>1<p role=tabpanel>2<p>c",
+         "a\n1\nb\n2\nc", "a\n\n1\n\nb\n\n2\n\nc"),
         ("<pre><span class=linenos>1</span>a\n<span class=linenos>2</span>7</pre>", "a\n7", "```\na\n7\n```"),
         ("<pre><span class=line>1</span>\n<span class=line>2</span></pre>", "1\n2", "```\n1\n2\n```"),
         ("<div class=language-c><table><tr><td><pre>1</pre><td><pre>f()</pre></table></div>", "f()", "```c\nf()\n```"),
