@@ -21,7 +21,8 @@ FLAGS = {
         "--traps --keep --max-pages --max-depth --max-pages-per-host --workers --cluster --output --top --stopwords "
         "--stem --no-stem --count-all --no-count-all --edition --delay --per-host --concurrency --order --timeout "
         "--fetch --retries --max-bytes --max-redirects --user-agent --header --ca-bundle --ignore-robots "
-        "--no-sitemaps --assets --check-site --check-links --no-bodies --max-age --render --browser --no-clean-urls"
+        "--no-sitemaps --assets --check-site --check-links --no-bodies --max-age --render --browser --no-clean-urls "
+        "--content --exclude"
     ),
     "check": (
         "--external --ignore --state --restart --quiet --base-url --seed --allow --deny --same-host --traps --keep "
@@ -34,7 +35,10 @@ FLAGS = {
     "report": "--state --format --output --top --stopwords --stem --no-stem --count-all --no-count-all --edition",
     "why": "--state",
     "search": "--state --limit --format",
-    "export": "--state --format --output --stopwords --stem --no-stem --count-all --no-count-all",
+    "export": (
+        "--state --format --output --stopwords --stem --no-stem --count-all --no-count-all --changed --content "
+        "--exclude"
+    ),
     "compare": "--state --format --output --fail-on",
     "serve": "--host --port --jobs --state --max-pages --allow-address",
     "course": "",
@@ -47,10 +51,10 @@ PARAMETERS = {
     "check": "source state external ignore restart on_progress options",
     "compare": "old new",
     "crawl": "start_url fetcher max_pages workers",
-    "export": "what state options",
+    "export": "what state changed options",
     "export_corpus": "folder state",
     "export_dev": "folder state",
-    "export_markdown": "folder state",
+    "export_markdown": "folder state options",
     "export_sitemap": "file state",
     "export_warc": "file state",
     "pause": "state",
