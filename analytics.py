@@ -1,9 +1,9 @@
-"""What the report counts. This file is yours to edit: `python main.py CORPUS --restart` obeys it.
+"""What the report counts. This file is yours to edit: `python main.py CORPUS` obeys it.
 
 Clew counts the assignment's answers. Here you can count more, split words your own way, and add sections to
-analytics.txt. Plain data that you keep on `self` is saved with the crawl, so it survives pauses and kills.
+analytics.txt. Each run counts all the saved pages again, so neither a pause nor an edit needs a new crawl.
 
-Run alone, `python analytics.py` writes analytics.txt again from the saved crawl, and takes the options of `report`.
+Run alone, `python analytics.py` counts the saved crawl and writes analytics.txt. It takes the options of `report`.
 """
 
 import sys

@@ -1,7 +1,8 @@
 """The crawler's rules. This file is yours to edit: `python main.py CORPUS` obeys it.
 
 Remove a rule, retune one, write your own (docs/coursework.md shows how), edit a method or override
-`extract_next_links`, and then run with --restart. Plain data that you keep on `self` survives pauses and kills.
+`extract_next_links`. An edit that changes which URLs are crawled needs --restart. After a pause, your code is run
+again over the saved URLs, so it may count and remember whatever it likes.
 
 What no URL can show, such as a calendar that has run out of events, or whether /wiki/Node.js is a file, is learned
 while crawling: see docs/traps.md.

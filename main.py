@@ -22,7 +22,4 @@ if __name__ == "__main__":
 
         main(load_crawler=load_crawler)  # this exits, so code after it never runs
     except ModuleNotFoundError as error:
-        sys.exit(
-            f'The package "{error.name}" is not installed: run "python -m pip install -e ." in the folder of main.py. '
-            "If your own code imports it, check its spelling, and install it with pip."
-        )
+        sys.exit(f'The package "{error.name}" is not installed: run "python -m pip install -e ." beside main.py.')

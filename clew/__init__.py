@@ -3,6 +3,7 @@
 The names here, and those of `clew.rules`, are the public interface. Every other module may change.
 """
 
+import sys
 from importlib import import_module
 
 TYPE_CHECKING = False
@@ -74,7 +75,21 @@ _HOMES = {
     "crawl": "bfs",
 }
 
+
+class _Upgrade:
+    """The last of Python's module finders. The top-level files of 1.0.0 fail at an import, before any code of ours."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name in ("clew.fifo", "clew.sources", "clew.tally"):
+            sys.exit(
+                "Error: analytics.py, frontier.py or corpus.py is from Clew 1.0.0. "
+                "Keep your crawler.py and main.py, and take those three from this version."
+            )
+
+
 if not TYPE_CHECKING:
+    sys.meta_path.append(_Upgrade)
 
     def __getattr__(name: str) -> object:
         if name not in __all__:

@@ -63,11 +63,12 @@ def run(
             source = urls[0]
     source, hooks = None if source is None else os.fspath(source), Hooks()
     if crawler:
+        from clew.starter.blame import show_place
         from clew.starter.hooks import hooks_for_run, own_loop_options
-
-        hooks = hooks_for_run(crawler, source, folder, restart)
-        given = own_loop_options(given) if hooks.loop else given
-    with pausing_on_signals() as signalled:
+    with pausing_on_signals(show_place if crawler else None) as signalled:
+        if crawler:
+            hooks = hooks_for_run(crawler, source, folder, restart, signalled)
+            given = own_loop_options(given) if hooks.loop else given
         return session.run(
             source, folder, given, restart=restart, retry_failed=retry_failed,
             hooks=hooks, should_pause=signalled, on_progress=on_progress or (lambda _: None),
@@ -301,7 +302,7 @@ def why(url: str, state: StrPath = DEFAULT_STATE, *, crawler: type | None = None
     from clew.starter.hooks import hooks_of
 
     with opened(state, {}) as (store, settings):
-        return explain(store, settings, url, hooks_of(crawler))
+        return explain(store, settings, url, hooks_of(crawler, store.meta.custom[0]))
 
 
 @contextmanager

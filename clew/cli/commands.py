@@ -64,5 +64,9 @@ def clew(context: click.Context) -> None:
 
     Stop it whenever you like: the same command goes on from where it was.
     """
-    load_crawler = context.obj
-    context.obj = load_crawler() if load_crawler and context.invoked_subcommand in _USING_RULES else None
+    load_crawler, context.obj = context.obj, None
+    if load_crawler and context.invoked_subcommand in _USING_RULES:
+        from clew.starter.blame import blaming
+
+        with blaming("Importing crawler.py"):
+            context.obj = load_crawler()

@@ -33,10 +33,7 @@ def crawl(
     cluster: Cluster | None = None,
 ) -> None:
     """Crawl until the frontier is dry, a limit is reached or `should_pause` says so, and save which it was."""
-    if hooks.loop:
-        hooks.loop(pipeline, should_pause, on_progress)
-        return
-    driver, pausing = _driver(pipeline, archive, hooks, cluster), False
+    driver, pausing = None if hooks.loop else _driver(pipeline, archive, hooks, cluster), False
     last_glance = last_checkpoint = time.monotonic()
 
     def tick() -> bool:
@@ -48,11 +45,15 @@ def crawl(
             pausing = pausing or should_pause()
             if cluster and not pausing:
                 cluster.check()
-        if now - last_checkpoint >= max(CHECKPOINT_SECONDS, pipeline.rest):
-            pipeline.checkpoint(State.RUNNING, None if pausing else driver.holdup())
+        if now - last_checkpoint >= CHECKPOINT_SECONDS:
+            pipeline.checkpoint(State.RUNNING, driver.holdup() if driver and not pausing else None)
             last_checkpoint = time.monotonic()
         return not pausing
 
+    if hooks.loop:
+        pipeline.checkpoint(hooks.loop(pipeline, tick))
+        return
+    assert driver
     try:
         with _collecting_seldom():
             driver.run(tick)

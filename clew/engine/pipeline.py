@@ -5,7 +5,6 @@ evidence and the page rows are then in step, and they commit in one transaction.
 """
 
 import logging
-import time
 from collections.abc import Iterable, Sequence
 
 from clew.archives.archive import Archive
@@ -50,12 +49,10 @@ class Pipeline:
         self.store = store
         self.settings = settings
         self.processed = 0  # results, in this run
-        self.rest = 0.0  # seconds to the next checkpoint, if saving the user's data is to take a tenth of the time
         self.is_whole = True  # False once an error has broken off `process`, after which nothing may be saved
-        self._observer, self._extract_next_links = hooks.observer, hooks.extract_next_links
-        if hooks.attach:
-            hooks.attach(store)
+        self._extract_next_links = hooks.extract_next_links
         self.policy = Policy(settings, store.meta.scope, hooks)
+        hooks.attach(store)
         self.frontier = Frontier(store, settings)
         self.admission = Admission(store, self.frontier, self.policy, settings, archive)
         self.hosts = Table(store, Host)
@@ -81,10 +78,6 @@ class Pipeline:
     def checkpoint(self, state: State, waiting: str | None = None) -> None:
         self.store.meta.state, self.store.meta.waiting = state, waiting
         resting = state is not State.RUNNING
-        if self._observer:
-            started = time.monotonic()
-            self._observer.save(self.store, resting)
-            self.rest = 9 * (time.monotonic() - started)
         self.frontier.save(resting)
         self.store.meta.pages = self.pages
         self.judge.save(resting)
@@ -190,8 +183,6 @@ class Pipeline:
         download = Download(entry.id, self._redirects.first_asked(entry), final_url, entry.host, outcome, is_asset)
         if outcome.anchors:
             anchors.add(self.store, entry.id, outcome.anchors)
-        if outcome.page and outcome.fingerprint and self._observer:
-            self._observer.split_words(final_url, outcome.page)
         if not download.asset:
             download.evidence = self.judge.learn(entry, outcome)
         if page := outcome.page:
@@ -202,8 +193,6 @@ class Pipeline:
         pages.add(self.store, self._seq, download)
         if download.is_page:
             self._count(entry.host, 1)
-            if self._observer:
-                self._observer.count(download)
 
     def _count(self, host: str, change: int) -> None:
         self.pages += change

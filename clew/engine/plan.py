@@ -102,9 +102,8 @@ def resumed(store: Store, source: str, archive: Archive | None, given: dict[str,
         if OPTIONS[name].metadata.get("fixed") and (set(value) != set(old) if isinstance(old, tuple) else value != old):
             made = f"with {_shown(name, old)}, not {_shown(name, value)}" if old else f"without {_shown(name, value)}"
             raise _refusal(store, f"was made {made}")
-    if [hooks.changes, hooks.digest] != store.meta.custom:
+    if not all(map(hooks.may_change, {*hooks.changes} ^ {*store.meta.custom[0]})):
         then, now = ("; ".join(changes) or "the stock rules" for changes in (store.meta.custom[0], hooks.changes))
-        now = now if now != then else "the same, edited"
         raise _refusal(store, f"was made with another crawler.py or analytics.py (then: {then}; now: {now})")
 
     settings = replace(before, source=source, **_changes(before, given, _ADDED_TO))

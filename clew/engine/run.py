@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clew.archives.archive import SlowToIndex
+from clew.archives.archive import Archive, SlowToIndex
 from clew.archives.built import BuiltSite
 from clew.browser.finding import check_browser
 from clew.engine import plan as planning
@@ -122,6 +122,9 @@ def crawled(
         archive = planning.open_source(source, given.get("base_url"))
         if restart or not folder.database.exists():
             plan = planning.fresh(source, archive, given)
+    if hooks.loop and not plan:
+        plan, hooks = _for_own_loop(source, archive, folder, given, hooks)
+        restart = bool(plan)
 
     with ExitStack() as stack:
         # A new crawl is checked before anything is touched, and a resumed one touches nothing until it begins.
@@ -166,7 +169,26 @@ def crawled(
         undone = replacing and not after.pages
         if failure and not after.pages:  # a run that got nothing replaces no report
             raise ClewError(f"{failure} {UNDONE}") if undone else failure
+        hooks.finish(store)
+        store.commit()
         yield Ended(store, plan, after, failure, bool(plan.before) and not pipeline.processed, undone)
+
+
+def _for_own_loop(
+    source: str, archive: Archive | None, folder: StateFolder, given: dict[str, Any], hooks: Hooks
+) -> tuple[Plan | None, Hooks]:
+    """A student's loop resumes by starting again with the saved options, unless that would change nothing."""
+    with suppress(NoCrawl), reading(folder) as store:
+        plan, state, pages = planning.resumed(store, source, archive, given, hooks), store.meta.state, store.meta.pages
+        has_ended = state == State.FINISHED or (state == State.LIMITED and pages == plan.settings.max_pages)
+        if has_ended and hooks.digest == store.meta.custom[1] and not plan.changes("seed"):
+            return None, replace(hooks, loop=lambda *_: State(state))
+        plan.notices.append(
+            f"Your loop starts again from the seeds, so that its own counts include the {pages:,} earlier pages. "
+            "Clew's own loop resumes at once."
+        )
+        return replace(plan, before=None), hooks
+    return None, hooks
 
 
 @contextmanager
@@ -213,7 +235,6 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
     if not plan.before:
         store.meta.signature = archive.signature if archive else settings.source
         store.meta.scope = plan.scope
-        store.meta.custom = [hooks.changes, hooks.digest]
         store.meta.started = time.time()
         if store.folder.has_starter_pickles():
             plan.notices.append(PICKLES_NOTICE.format(store.folder.path))
@@ -234,6 +255,7 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
     if settings.fetch:
         settings = replace(settings, max_pages=None, max_pages_per_host=None)
     pipeline = Pipeline(store, settings, hooks, archive)
+    store.meta.custom = [hooks.changes, hooks.digest]
     known = set(plan.before.seed if plan.before else ())
     for seed in settings.seed:
         if seed not in known:

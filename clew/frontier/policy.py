@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any
 
-from clew.models import Page, Verdict
+from clew.models import Verdict
 from clew.rules import DEFAULT_RULES, Action, Rule, Scope
 from clew.scope import Patterns
 from clew.settings import Settings
 from clew.signing import signs_in, signs_out
 from clew.store.database import Store
-from clew.store.pages import Download
+from clew.store.progress import State
 from clew.urls import Address
 
 MAX_URL_LENGTH = 8192  # servers refuse more, so no rule or pattern can let it through
@@ -27,19 +27,6 @@ TOO_LONG = Verdict("length", f"it is longer than {MAX_URL_LENGTH} characters", t
 _HARMLESS = frozenset({"accept", "accept-language", "from", "referer", "user-agent"})  # headers that are no credentials
 
 
-class Observer(Protocol):
-    """The user's own counting."""
-
-    def split_words(self, url: str, page: Page) -> None:
-        """Count a page's words again, if the user has a tokenizer."""
-
-    def count(self, download: Download) -> None:
-        """See one of the unique pages."""
-
-    def save(self, store: Store, resting: bool) -> None:
-        """Add the user's data to the checkpoint that is being made."""
-
-
 @dataclass(frozen=True)
 class Hooks:
     """What the user's crawler.py and analytics.py change."""
@@ -51,9 +38,10 @@ class Hooks:
     digest: str = ""  # of the user's own code, where there is any
     bind: Callable[["Policy"], None] | None = None  # tells the user's Crawler which crawl it serves
     has_trials: bool = True  # a URL that a rule doubts is fetched on trial
-    attach: Callable[[Store], None] | None = None  # called before any of the user's code, with the crawl's store
-    observer: Observer | None = None
-    loop: Callable[..., None] | None = None  # runs in place of the engine's: (pipeline, should_pause, on_progress)
+    may_change: Callable[[str], bool] = lambda change: False  # whether one of the `changes` may come or go in mid-crawl
+    attach: Callable[[Store], None] = lambda store: None  # called before the crawl asks the user's code anything
+    finish: Callable[[Store], None] = lambda store: None  # adds the user's own counts, once the crawl has stopped
+    loop: Callable[..., State] | None = None  # runs in place of a driver, from the seeds: (pipeline, tick)
 
 
 class Policy:

@@ -1,11 +1,11 @@
 """The class behind analytics.py: a student's own counts, and the report for a loop of their own."""
 
-import logging
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from clew.settings import DEFAULT_STATE
-from clew.starter.counting import OwnCounts, edited_hooks, on_analytics
+from clew.starter.counting import OwnCounts, on_analytics
 from clew.store.folder import StateFolder
 
 if TYPE_CHECKING:
@@ -40,18 +40,12 @@ class BaseAnalytics(OwnCounts):
         return self
 
     def __exit__(self, *_: object) -> None:
-        try:
-            self.write_report()
-        finally:
-            if self._standalone:
-                self._standalone.close()
+        if self._standalone:
+            with closing(self._standalone):
+                self.write_report()
 
     @classmethod
     def report_command(cls) -> list[str]:
         """The command line that writes the saved crawl's report again."""
-        if edited_hooks(cls):
-            logging.getLogger("clew").warning(
-                "The report has what analytics.py counted during the crawl. For later edits, crawl with --restart."
-            )
         only_own_loop = OWN_LOOP_STATE.exists() and not StateFolder(DEFAULT_STATE).database.exists()
         return ["report", "--state", str(OWN_LOOP_STATE)] if only_own_loop else ["report"]

@@ -1,24 +1,30 @@
-"""The starter code's Corpus, over the course's CBOR records."""
+"""The starter code's Corpus, over the course's CBOR records or the older edition's raw pages."""
 
 import os
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from clew.archives.archive import BadRecord
 from clew.archives.corpus import NO_CONNECTION, CborCorpus
 from clew.archives.detect import open_archive
-from clew.archives.record import Record, decode, file_name
+from clew.archives.editions import RawPages
+from clew.archives.record import Record, decode
 from clew.errors import ClewError
 from clew.urls import normalise
+
+# What the older starter code's `Corpus()` opens. Under Clew's main.py it is the corpus that is being crawled.
+default_folder = ContextVar("default_folder", default="WEBPAGES_RAW")
 
 
 class BaseCorpus:
     """What the Corpus in corpus.py inherits."""
 
-    def __init__(self, corpus_base_dir: str | os.PathLike[str]) -> None:
+    def __init__(self, corpus_base_dir: str | os.PathLike[str] | None = None) -> None:
+        corpus_base_dir = corpus_base_dir or default_folder.get()
         archive = open_archive(Path(corpus_base_dir))
-        if not isinstance(archive, CborCorpus):
-            raise ClewError(f"Corpus reads CBOR records only; crawl {corpus_base_dir} with the clew command.")
+        if not isinstance(archive, CborCorpus | RawPages):
+            raise ClewError(f"Corpus reads only CBOR or raw pages; crawl {corpus_base_dir} with the clew command.")
         self.corpus_base_dir = corpus_base_dir
         self.archive = archive
 
@@ -34,7 +40,8 @@ class BaseCorpus:
         if name:
             try:
                 data = shelf.read(name)
-                record, size = decode(data), len(data)
+                record = decode(data) if isinstance(self.archive, CborCorpus) else Record(200, [], data)
+                size = len(data)
             except BadRecord:
                 record = Record(NO_CONNECTION, [])
         return {
@@ -50,4 +57,5 @@ class BaseCorpus:
     def _find(self, url: str) -> str | None:
         """The name of the record's file: for the URL as written, or else as a browser would write it."""
         key = self.archive.locate(url, normalise(url))
-        return None if key is None else file_name(key)
+        place = None if key is None else self.archive.place(key)
+        return cast(str | None, place[0] if isinstance(place, tuple) else place)

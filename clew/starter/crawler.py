@@ -9,6 +9,7 @@ from clew.models import Response
 from clew.rules import DEFAULT_RULES, Rule
 from clew.scope import scope_of
 from clew.settings import Settings
+from clew.starter.edits import CRAWLER_HOOKS, edited_methods, rule_changes
 from clew.urls import normalise, split
 
 
@@ -51,6 +52,18 @@ class BaseCrawler:
                         self.frontier.add_url(link)
                 analytics.add_page(url_data)
                 self.frontier.get_next_url()
+
+
+def has_own_loop(crawler_class: type) -> bool:
+    is_ours = issubclass(crawler_class, BaseCrawler)
+    return not is_ours or bool(edited_methods(crawler_class, BaseCrawler, ["start_crawling"]))
+
+
+def changes_of(crawler: Any, saved: Sequence[str] = ()) -> list[str]:
+    """How a Crawler differs from the stock one. A method that the `saved` changes list still counts as edited."""
+    edited = edited_methods(crawler, BaseCrawler, CRAWLER_HOOKS)
+    methods = [f"{name} edited" for name in CRAWLER_HOOKS if name in edited or f"{name} edited" in saved]
+    return rule_changes(crawler.RULES) + methods
 
 
 def response_of(url_data: dict[str, Any]) -> Response:

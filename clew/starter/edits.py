@@ -1,79 +1,75 @@
 """How a student's classes differ from the stock ones."""
 
 import ast
-import dis
 import hashlib
 import inspect
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any
 
 from clew.errors import ClewError
 from clew.rules import DEFAULT_RULES, Rule
-from clew.starter.crawler import BaseCrawler
 
-OWN_LOOP = "start_crawling edited"  # among the changes of a crawl that the student's own loop made
-
-
-def edited_methods(cls: type, base: type) -> list[str]:
-    """The base's methods that a subclass has changed. Comments, layout and docstrings are not in compiled code."""
-    names = (name for name, value in vars(base).items() if inspect.isfunction(value))
-    return [name for name in names if _instructions(getattr(cls, name)) != _instructions(getattr(base, name))]
+CRAWLER_HOOKS = ("is_valid", "extract_next_links", "broken_rule")
+COUNTING_HOOKS = ("tokenize", "count_page", "sections")
+# Among the changes that a crawl saves and its report lists.
+OWN_LOOP = "start_crawling edited"
+OWN_COUNTS = "analytics.py edited"
 
 
-def _instructions(method: Any) -> list[tuple[str, Any]] | None:
-    if not inspect.isfunction(method):
-        return None
-    return [(each.opname, each.argval) for each in dis.get_instructions(method) if each.opname != "NOP"]
+def edited_methods(owner: object, base: type, names: Iterable[str] | None = None) -> list[str]:
+    """The methods of `base` that a subclass or its instance has changed, apart from comments and layout."""
+    names = names or [name for name, value in vars(base).items() if inspect.isfunction(value)]
+    return [name for name in names if not _is_same(getattr(owner, name), getattr(base, name))]
 
 
-def digest(*classes: type) -> str:
-    """Of the files that define the classes, less comments, layout and docstrings. Saved crawls hold it."""
-    return hashlib.sha256("".join(map(_source, classes)).encode()).hexdigest()
-
-
-def _source(cls: type) -> str:
+def _is_same(method: Any, stock: Any) -> bool:
     try:
-        tree = ast.parse(inspect.getsource(inspect.getmodule(cls) or cls))
-    except (OSError, TypeError, SyntaxError):  # typed in at a prompt
-        return ""
+        return method.__code__ is stock.__code__ or _statements(method) == _statements(stock)
+    except (AttributeError, OSError, SyntaxError):  # it is no plain function, or has no source
+        return False
+
+
+def _statements(method: Any) -> list[str]:
+    function = _without_docstrings(ast.parse(textwrap.dedent(inspect.getsource(method.__code__)))).body[0]
+    return [ast.dump(each) for each in function.body] if isinstance(function, ast.FunctionDef) else []
+
+
+def parsed(path: Path) -> ast.Module:
+    """A file's syntax tree, which is empty if the file cannot be parsed."""
+    try:
+        return _without_docstrings(ast.parse(path.read_bytes()))
+    except (OSError, SyntaxError, ValueError):
+        return ast.parse("")
+
+
+def _without_docstrings(tree: ast.Module) -> ast.Module:
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
             node.body[0:1] = [] if node.body[1:] else [ast.Pass()]
-    return ast.unparse(tree)
+    return tree
 
 
-def rules_of(crawler_class: type[BaseCrawler]) -> Sequence[Rule]:
-    if not isinstance(crawler_class.RULES, Sequence):
-        raise ClewError("RULES in crawler.py is not a list: write it in square brackets, or put a comma after each.")
-    for rule in crawler_class.RULES:
-        if not isinstance(rule, Rule):
-            raise ClewError(
-                f"RULES in crawler.py holds {rule!r}, which is not a rule: "
-                "write each with its brackets, as in rules.Length()."
-            )
-    return crawler_class.RULES
-
-
-def differences(
-    crawler_class: type[BaseCrawler], rules: Sequence[Rule], analytics: type | None
-) -> tuple[list[str], str]:
-    """The `changes` and the `digest` of Hooks."""
-    methods = edited_methods(crawler_class, BaseCrawler)
-    edited = [f"{name} edited" for name in ("is_valid", "extract_next_links", "broken_rule") if name in methods]
-    code: list[type] = [crawler_class] if edited or any(map(is_own, rules)) else []
-    if analytics:
-        edited.append("analytics.py edited")
-        code.append(analytics)
-    return _rule_changes(rules) + edited, digest(*code) if code else ""
+def digest(*paths: Path) -> str:
+    """A hash of source files, without their comments, layout and docstrings. Saved crawls hold it."""
+    return hashlib.sha256("".join(ast.unparse(parsed(path)) for path in paths).encode()).hexdigest()
 
 
 def is_own(rule: Rule) -> bool:
     return type(rule).__module__ != Rule.__module__
 
 
-def _rule_changes(rules: Sequence[Rule]) -> list[str]:
-    """In words, for the report."""
+def rule_changes(rules: Sequence[Rule]) -> list[str]:
+    """How RULES differs from the stock list, in words for the report. Refuses anything but a list of rules."""
+    if not isinstance(rules, Sequence):
+        raise ClewError("RULES in crawler.py is not a list: write it in square brackets, or put a comma after each.")
+    if wrong := [rule for rule in rules if not isinstance(rule, Rule)]:
+        raise ClewError(
+            f"RULES in crawler.py holds {wrong[0]!r}, which is not a rule: "
+            "write each with its brackets, as in rules.Length()."
+        )
     stock = {type(rule): rule for rule in DEFAULT_RULES}
     kinds = [type(rule) for rule in rules]
     changes = [f"{rule.name} removed" for kind, rule in stock.items() if kind not in kinds]

@@ -1,23 +1,30 @@
 """From a student's files to the Hooks of a crawl. An edit takes effect, or a warning says why it does not."""
 
 import logging
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from clew.archives.corpus import CborCorpus
+from clew.archives.editions import RawPages
 from clew.engine.plan import open_source, resolve_source
 from clew.errors import ClewError
-from clew.frontier.policy import Hooks
+from clew.frontier.policy import Hooks, Policy
 from clew.settings import Settings, flag
-from clew.starter.analytics import BaseAnalytics
+from clew.starter.analytics import OWN_LOOP_STATE, BaseAnalytics
+from clew.starter.blame import blaming
 from clew.starter.corpus import BaseCorpus
-from clew.starter.crawler import BaseCrawler
-from clew.starter.edits import OWN_LOOP, differences, edited_methods, rules_of
-from clew.starter.files import beside, edited_analytics, subclass_beside
+from clew.starter.counting import Counts
+from clew.starter.crawler import BaseCrawler, changes_of, has_own_loop
+from clew.starter.edits import OWN_COUNTS, OWN_LOOP, digest, edited_methods, is_own
+from clew.starter.files import beside, class_in, file_of, subclass_in
 from clew.starter.frontier import BaseFrontier
+from clew.starter.mistakes import warn_of_kept_files, warn_of_unused_code
 from clew.starter.ownloop import OwnLoop
-from clew.starter.student import Student, blaming
-from clew.store.database import NoCrawl, Store, reading
+from clew.starter.recorder import Recorder
+from clew.store.database import NoCrawl, Store, reading, writing
 from clew.store.folder import StateFolder
 
 log = logging.getLogger("clew")
@@ -25,19 +32,31 @@ log = logging.getLogger("clew")
 _CHOOSING = ("deny", "keep", "traps", "max_depth", "max_pages_per_host", "workers", "cluster")
 
 
-def hooks_for_run(crawler_class: type, source: str | None, folder: StateFolder, restart: bool) -> Hooks:
+def hooks_for_run(
+    crawler_class: type, source: str | None, folder: StateFolder, restart: bool, should_stop: Callable[[], bool]
+) -> Hooks:
     """Clew's loop with the student's hooks, or else the student's own loop."""
-    is_ours = issubclass(crawler_class, BaseCrawler)
-    if not is_ours or "start_crawling" in edited_methods(crawler_class, BaseCrawler):
+    warn_of_unused_code(crawler_class)
+    saved = None  # the changes of the crawl that is being resumed
+    if source is None or not restart:
+        with suppress(NoCrawl), reading(folder) as store:
+            saved, source = None if restart else store.meta.custom[0], source or store.meta.settings["source"]
+    if saved:
+        warn_of_kept_files(crawler_class)
+    if has_own_loop(crawler_class):
         if not callable(getattr(crawler_class, "start_crawling", None)):
             raise ClewError("The Crawler in crawler.py has no start_crawling: write one, or inherit from BaseCrawler.")
-        if not (obstacle := _against_own_loop(source, folder, restart)):
-            return OwnLoop(crawler_class).hooks
-        if not is_ours:
+        if saved is not None and OWN_LOOP not in saved:
+            obstacle = "the saved crawl was begun without its loop, so add --restart"
+        elif source and not isinstance(open_source(resolve_source(source)), CborCorpus | RawPages):
+            obstacle = "a loop of your own reads only a course corpus of CBOR records or raw pages"
+        else:
+            return OwnLoop(crawler_class, subclass_in(beside(crawler_class, "analytics"), BaseAnalytics)).hooks
+        if not issubclass(crawler_class, BaseCrawler):
             raise ClewError(f"The Crawler in crawler.py cannot run: {obstacle}.")
         log.warning("start_crawling in crawler.py is edited, but Clew's loop runs in its place: %s.", obstacle)
-    _warn_of_unused(crawler_class)
-    return hooks_of(crawler_class)
+    _warn_of_unused_files(crawler_class)
+    return hooks_of(crawler_class, saved or (), should_stop)
 
 
 def own_loop_options(given: dict[str, Any]) -> dict[str, Any]:
@@ -47,66 +66,73 @@ def own_loop_options(given: dict[str, Any]) -> dict[str, Any]:
     return given | {name: getattr(Settings, name) for name in _CHOOSING} | {"traps": "rules"}
 
 
-def _against_own_loop(source: str | None, folder: StateFolder, restart: bool) -> str | None:
-    if source is None or not restart:
-        with suppress(NoCrawl), reading(folder) as store:
-            if not restart and OWN_LOOP not in store.meta.custom[0]:
-                return "the saved crawl was begun without its loop, so add --restart"
-            source = source or store.meta.settings["source"]
-    if source and not isinstance(open_source(resolve_source(source)), CborCorpus):
-        return "a loop of your own reads only a course corpus of CBOR records"
-    return None
-
-
-def _warn_of_unused(crawler_class: type) -> None:
+def _warn_of_unused_files(crawler_class: type) -> None:
     for name, base in (("frontier", BaseFrontier), ("corpus", BaseCorpus), ("analytics", BaseAnalytics)):
         if not (path := beside(crawler_class, name)):
             continue
-        if not (cls := subclass_beside(crawler_class, name, base)):
-            log.warning("%s is not used, as it has no %s that inherits %s.", path.name, name.title(), base.__name__)
-            continue
-        used = ("__init__",) if base is BaseAnalytics else ()
-        if unused := [method for method in edited_methods(cls, base) if method not in used]:
+        if not (cls := subclass_in(path, base)):
             log.warning(
-                "The edit to %s in %s takes effect only in a loop of your own: edit start_crawling too.",
-                " and ".join(unused),
-                path.name,
+                "%s.py is not used, as it has no %s that inherits %s. If it is from Clew 1.0.0, take the new file.",
+                *(name, name.title(), base.__name__),
+            )
+        elif unused := [each for each in edited_methods(cls, base) if (name, each) != ("analytics", "__init__")]:
+            log.warning(
+                "The edit to %s in %s.py takes effect only in a loop of your own: edit start_crawling too.",
+                *(" and ".join(unused), name),
             )
 
 
-def hooks_of(crawler_class: type | None) -> Hooks:
+def hooks_of(
+    crawler_class: type | None,
+    saved: Sequence[str] = (),
+    should_stop: Callable[[], bool] = lambda: False,
+    is_strict: bool = True,
+) -> Hooks:
     """For Clew's own loop. What does not differ from the stock files costs nothing."""
     if not crawler_class or not issubclass(crawler_class, BaseCrawler):
         return Hooks()
-    rules_of(crawler_class)
-    student, analytics = Student(), edited_analytics(crawler_class)
-    with student.adopting():
-        with blaming("__init__", "crawler.py"):
-            crawler = crawler_class(None, None)  # the loop has a frontier and a corpus of its own
-        if analytics and not student.analytics:
-            with blaming("__init__", "analytics.py"):
-                student.adopt(analytics(crawler))
-    edited = edited_methods(crawler_class, BaseCrawler)
-    changes, code = differences(crawler_class, crawler.RULES, analytics)
-
-    def is_valid(url: str) -> bool:
-        return bool(student.once("is_valid", url, lambda: bool(crawler.is_valid(url))))
-
-    def extract(url_data: dict[str, Any]) -> list[str]:
-        with blaming("extract_next_links", "crawler.py", lambda: url_data["url"]):
-            return [str(url) for url in crawler.extract_next_links(url_data) or ()]
+    recorder, counts = Recorder(), Counts(subclass_in(beside(crawler_class, "analytics"), BaseAnalytics))
+    with counts.adopting(), blaming("Crawler.__init__"):
+        crawler = crawler_class(None, None)  # the loop has a frontier and a corpus of its own
+    changes = changes_of(crawler, saved)
+    validates = "is_valid edited" in changes or "broken_rule edited" in changes
+    extracts = "extract_next_links edited" in changes
+    code = digest(file_of(crawler_class)) if validates or extracts or any(map(is_own, crawler.RULES)) else ""
 
     def attach(store: Store) -> None:
-        student.attach(store)
-        student.watch(crawler)
+        if store.meta.pages and code:
+            log.warning("Running crawler.py again over the %d saved pages, to rebuild its data.", store.meta.pages)
+        recorder.replay(store, should_stop, is_strict)
+        counts.reset(store)
 
     return Hooks(
-        student.rules(crawler.RULES),
-        is_valid if {"is_valid", "broken_rule"} & set(edited) else None,
-        extract if "extract_next_links" in edited else None,
-        changes,
+        recorder.rules(crawler.RULES),
+        recorder.is_valid(crawler.is_valid) if validates else None,
+        recorder.extract_next_links(crawler.extract_next_links) if extracts else None,
+        changes + counts.changes,
         code,
         bind=lambda policy: setattr(crawler, "_policy", policy),
-        attach=attach if code else None,
-        observer=student if code else None,
+        may_change=lambda change: change == OWN_COUNTS,
+        attach=attach,
+        finish=lambda store: counts.finish(store, crawler),
     )
+
+
+def recount(folder: StateFolder) -> None:
+    """Run the analytics.py beside the running script over a saved crawl, so that its report is up to date."""
+    with reading(folder) as store:
+        (saved, code), settings = store.meta.custom, Settings.load(store.meta.settings)
+    changes = Counts(subclass_in(Path(sys.argv[0]).with_name("analytics.py"), BaseAnalytics)).changes
+    if not (changes or OWN_COUNTS in saved):
+        return
+    if OWN_LOOP in saved or folder.path.name == OWN_LOOP_STATE.name or folder.is_locked():
+        log.warning("This report has what analytics.py counted in the last run. For later edits, run main.py again.")
+        return
+    warn_of_kept_files(crawler_class := class_in("crawler"))
+    hooks = hooks_of(crawler_class, saved, is_strict=False)
+    with folder.locked(), writing(folder) as store:
+        Policy(settings, store.meta.scope, hooks)  # which the Crawler is bound to
+        hooks.attach(store)
+        hooks.finish(store)
+        store.meta.custom = [[change for change in saved if change != OWN_COUNTS] + changes, code]
+        store.commit()

@@ -1,157 +1,89 @@
-"""Running a student's own `start_crawling` under Clew's main.py, with checkpoints, pausing and a report.
+"""Running a student's own `start_crawling` under Clew's main.py, with pausing, limits and a report.
 
-Invariant: a checkpoint is taken only between two pages, when the loop comes back to its frontier for the next URL.
+Invariant: the loop always starts from the seeds, with an empty crawl. Nothing else can rebuild its variables.
 """
 
 import inspect
 import logging
-import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import NoneType
+from collections.abc import Callable
 from typing import Any
 
-from clew.engine.loop import CHECKPOINT_SECONDS, GLANCE_SECONDS
 from clew.engine.pipeline import Pipeline
-from clew.rules import DEFAULT_RULES
-from clew.settings import Settings
-from clew.starter.corpus import BaseCorpus
-from clew.starter.crawler import BaseCrawler
-from clew.starter.edits import OWN_LOOP, differences, digest, rules_of
-from clew.starter.files import beside, class_in, edited_analytics
+from clew.errors import ClewError
+from clew.starter.blame import blaming
+from clew.starter.corpus import BaseCorpus, default_folder
+from clew.starter.edits import OWN_LOOP, digest
+from clew.starter.files import beside, class_in, file_of
 from clew.starter.frontier import BaseFrontier
-from clew.starter.student import Student, blaming
-from clew.starter.tally import Tally, wrap
-from clew.store.progress import Progress, State
+from clew.starter.tally import Tally, is_older, wrap
+from clew.store.progress import State
 
 log = logging.getLogger("clew")
 
-_TOTALS = (int, float, list, set, dict, deque, NoneType)
-
 
 class _Stop(BaseException):
-    """Ends the loop from inside, past any `except Exception` of theirs. It holds a State, or an error of ours."""
+    """Ends the loop from inside, past any `except Exception` of the student's."""
 
 
 class OwnLoop:
-    """One run of such a loop. The engine calls it in place of its own."""
+    """One run of such a loop. The engine calls it in place of a driver."""
 
-    def __init__(self, crawler_class: type) -> None:
-        self._class = crawler_class
-        self._analytics = edited_analytics(crawler_class)
-        self._student = Student()
-        rules, changes = DEFAULT_RULES, ["analytics.py edited"] * bool(self._analytics)
-        if issubclass(crawler_class, BaseCrawler):
-            changes, _ = differences(crawler_class, own_rules := rules_of(crawler_class), self._analytics)
-            rules = tuple(own_rules)
-        self._tally = Tally(self._student, rules)
-        code = digest(crawler_class, *filter(None, [self._analytics]))
-        self.hooks = self._tally.hooks([OWN_LOOP, *changes], code, attach=self._student.attach, loop=self._run)
-        self._has_begun = self._has_taken = self._has_fetched = self._in_frontier = False
-        self._glanced = self._saved = time.monotonic()
+    def __init__(self, crawler_class: type, analytics_class: type | None) -> None:
+        self._class, self._tally = crawler_class, Tally(crawler_class, analytics_class)
+        code = digest(*sorted(file_of(crawler_class).parent.glob("*.py")))
+        self.hooks = self._tally.hooks(code, loop=self._run, may_change=lambda change: change != OWN_LOOP)
+        self._ending: State | Exception | None = None
 
-    def _run(self, pipeline: Pipeline, should_pause: Callable[[], bool], tell: Callable[[Progress], Any]) -> None:
-        self._pipeline, self._should_pause, self._tell = pipeline, should_pause, tell
-        settings, meta, student = pipeline.settings, pipeline.store.meta, self._student
+    def _run(self, pipeline: Pipeline, tick: Callable[[], bool]) -> State:
         log.warning("Running start_crawling of crawler.py. A loop of your own has no workers, and learns no traps.")
-        with student.adopting():
-            self._make_crawler(settings)
-            state = None
+        self._pipeline, self._tick, tally = pipeline, tick, self._tally
+        with tally.counts.adopting():
+            crawler = self._make_crawler(pipeline.settings.source, pipeline.settings.seed)
+            tally.watch(crawler, pipeline, self._fetch)
+            # The last page must be counted before the code after the loop runs.
+            wrap(crawler.frontier, "has_next_url", lambda method: method() or self._count(is_fetching=False))
             try:
-                if self._crawler.frontier.has_next_url() or not meta.loop_ended:
-                    meta.loop_ended = False
-                    self._watch()
-                    with blaming("start_crawling", "crawler.py", lambda: (self._tally.page or {}).get("url")):
-                        self._crawler.start_crawling()
-            except SystemExit as ended:
-                if ended.code:
+                with blaming("start_crawling", lambda: (tally.page or {}).get("url")):
+                    crawler.start_crawling()
+            except (_Stop, SystemExit) as ended:
+                if isinstance(ended, SystemExit) and ended.code:
                     raise
-            except _Stop as stop:
-                if isinstance(state := stop.args[0], Exception):
-                    raise state from state.__cause__
-            self._begin()
-        if not state:
-            self._tally.count(pipeline)
-            state, meta.loop_ended = State.LIMITED if len(self._crawler.frontier) else State.FINISHED, True
-        pipeline.checkpoint(state)
+        if isinstance(self._ending, Exception):
+            raise self._ending
+        tally.count(is_last=True)
+        if not (pipeline.pages or self._ending):
+            raise ClewError(f"start_crawling read no page: call fetch_url, starting with {pipeline.settings.seed[0]}.")
+        return self._ending or (State.LIMITED if len(crawler.frontier) else State.FINISHED)
 
-    def _make_crawler(self, settings: Settings) -> None:
-        frontier = (class_in("frontier") if beside(self._class, "frontier") else BaseFrontier)()
-        corpus = (class_in("corpus") if beside(self._class, "corpus") else BaseCorpus)(settings.source)
-        self._student.memory.watch("the Frontier", frontier)
-        for seed in settings.seed:
-            frontier.add_url(seed)
-        with blaming("__init__", "crawler.py"):
-            self._crawler = self._class(frontier, corpus)
-            self._crawler.frontier, self._crawler.corpus = frontier, corpus  # whatever else they call them
-
-    def _watch(self) -> None:
-        self._tally.watch(self._crawler, self._pipeline, self._fetch)
-        wrap(self._crawler.frontier, "has_next_url", lambda method: self._at_frontier(method, takes=False))
-        wrap(self._crawler.frontier, "get_next_url", lambda method: self._at_frontier(method, takes=True))
-
-    def _begin(self) -> None:
-        """Their data is put back only as the loop begins, since start_crawling may first set it to nothing."""
-        if self._has_begun:
-            return
-        self._has_begun = True
-        if self._analytics and not self._student.analytics:
-            with blaming("__init__", "analytics.py"):
-                self._student.adopt(self._analytics(self._crawler))
-        self._student.watch(self._crawler)
-        frames = [each.frame for each in inspect.stack(0) if each.function == "start_crawling"]
-        variables = {name: value for frame in frames for name, value in frame.f_locals.items()}
-        empty = [name for name, value in variables.items() if isinstance(value, _TOTALS) and not value]
-        if empty and self._pipeline.pages:
-            log.warning(
-                "Local variables of start_crawling start afresh after a pause (%s), so totals that you keep in them "
-                "miss the earlier pages. Keep them on self, or crawl with --restart and no pause.",
-                ", ".join(empty),
-            )
+    def _make_crawler(self, source: str, seeds: tuple[str, ...]) -> Any:
+        frontier_class = class_in("frontier") if beside(self._class, "frontier") else BaseFrontier
+        corpus_class = class_in("corpus") if beside(self._class, "corpus") else BaseCorpus
+        default_folder.set(source)
+        with blaming("__init__"):
+            frontier = frontier_class()
+            corpus = corpus_class(source) if inspect.signature(corpus_class).parameters else corpus_class()
+            for seed in seeds:  # the older starter code's Corpus knows a host's first page only without its slash
+                frontier.add_url(seed if corpus.get_file_name(seed) else seed.removesuffix("/"))
+            crawler = self._class(frontier) if is_older(self._class) else self._class(frontier, corpus)
+        crawler.frontier, crawler.corpus = frontier, getattr(crawler, "corpus", corpus)  # whatever else they call them
+        return crawler
 
     def _fetch(self, fetch: Callable[[], Any]) -> Any:
-        with _as_ours():
-            self._begin()
-            self._tally.count(self._pipeline)
+        self._count(is_fetching=True)
         url_data = fetch()
-        self._tally.page, self._has_fetched = dict(url_data), True
+        self._tally.page = dict(url_data)
         return url_data
 
-    def _at_frontier(self, method: Callable[[], Any], takes: bool) -> Any:
-        if self._in_frontier:  # one of its methods calls the other
-            return method()
-        with _as_ours():
-            is_first = not self._has_begun
-            self._begin()
-            if is_first or (self._has_taken and self._has_fetched):
-                self._between_pages()
-        self._in_frontier = True
+    def _count(self, is_fetching: bool) -> bool:
+        """Count the page in hand. If a bare `except` swallows a stop or an error of ours, it is raised again."""
         try:
-            return method()
-        finally:
-            self._in_frontier, self._has_taken = False, self._has_taken or takes
-
-    def _between_pages(self) -> None:
-        pipeline, now = self._pipeline, time.monotonic()
-        self._has_taken = self._has_fetched = False
-        self._tally.count(pipeline)
-        if pipeline.pages_left <= 0 and len(self._crawler.frontier):
-            raise _Stop(State.LIMITED)
-        if now - self._glanced >= GLANCE_SECONDS:
-            self._glanced = now
-            self._tell(pipeline.progress(State.RUNNING))
-            if self._should_pause():
-                raise _Stop(State.PAUSED)
-        if now - self._saved >= max(CHECKPOINT_SECONDS, pipeline.rest):
-            pipeline.checkpoint(State.RUNNING)
-            self._saved = time.monotonic()
-
-
-@contextmanager
-def _as_ours() -> Iterator[None]:
-    """An error of ours passes through their loop, which must neither swallow it nor be blamed for it."""
-    try:
-        yield
-    except Exception as error:
-        raise _Stop(error) from None
+            if not self._ending:
+                self._tally.count()
+            if is_fetching and not self._ending:
+                is_limited = self._pipeline.pages_left <= 0
+                self._ending = State.LIMITED if is_limited else None if self._tick() else State.PAUSED
+        except Exception as error:
+            self._ending = error
+        if self._ending:
+            raise _Stop
+        return False

@@ -1,7 +1,7 @@
 """The totals and the report for an Analytics under a student's own main.py, which keeps its frontier itself."""
 
+import logging
 import signal
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,19 +12,20 @@ from clew.engine.run import begin
 from clew.errors import ClewError
 from clew.reports import write_report
 from clew.reports.answers import answers
-from clew.rules import DEFAULT_RULES
 from clew.seeds import seed_url
-from clew.starter.counting import OwnCounts, edited_hooks
-from clew.starter.crawler import BaseCrawler
-from clew.starter.edits import differences, digest, rules_of
-from clew.starter.student import Student
+from clew.starter.blame import show_place
+from clew.starter.counting import OwnCounts
+from clew.starter.edits import digest
+from clew.starter.files import file_of
 from clew.starter.tally import Tally
 from clew.store.database import writing
 from clew.store.folder import StateFolder
 from clew.store.progress import State
 from clew.system import interrupts
 
-QUICK = 0.01  # seconds. While the student's data asks for no longer a rest, every page is a checkpoint
+log = logging.getLogger("clew")
+
+MID_CRAWL = "crawler.py was changed in mid-crawl"
 
 
 class Standalone:
@@ -33,15 +34,10 @@ class Standalone:
     def __init__(self, folder: StateFolder, crawler: Any, analytics: OwnCounts) -> None:
         source = planning.resolve_source(str(crawler.corpus.corpus_base_dir))
         archive = planning.open_source(source)
-        self._crawler, self._student = crawler, Student()
-        self._student.adopt(analytics)
-        edited = type(analytics) if edited_hooks(type(analytics)) else None
-        if isinstance(crawler, BaseCrawler):
-            self._tally = Tally(self._student, rules_of(type(crawler)))
-            hooks = self._tally.hooks(*differences(type(crawler), crawler.RULES, edited))
-        else:
-            self._tally = Tally(self._student, DEFAULT_RULES)
-            hooks = self._tally.hooks(["is_valid edited"], digest(edited) if edited else "")
+        self._crawler, self._tally = crawler, Tally(type(crawler), type(analytics))
+        self._tally.counts.adopt(analytics)
+        code = digest(file_of(type(crawler)))
+        hooks = self._tally.hooks(code, may_change=lambda change: change.endswith(("edited", MID_CRAWL)))
         with ExitStack() as opening:
             opening.enter_context(folder.locked())
             store = opening.enter_context(writing(folder))
@@ -53,14 +49,16 @@ class Standalone:
                     plan = planning.resumed(store, source, archive, {}, hooks)
                 except ClewError as error:  # its remedies are flags, which such a loop does not take
                     raise ClewError(
-                        f'The totals in "{folder.path}" are of another corpus or other code: '
+                        f'The totals in "{folder.path}" are of another corpus or other RULES: '
                         f'delete "{folder.path.parent}" to start afresh.'
                     ) from error
-            self._student.attach(store, ignored=[crawler, crawler.frontier, crawler.corpus])
+                log.warning("Resuming. What your code counts outside count_page starts afresh, unless you save it.")
+                if MID_CRAWL in store.meta.custom[0] or store.meta.custom[1] not in ("", code):
+                    hooks.changes.append(MID_CRAWL)
+                    log.warning('%s: to use it for every page, delete "%s".', MID_CRAWL, folder.path.parent)
             self._pipeline = begin(store, plan, hooks)
             self._open = opening.pop_all()
         self._tally.watch(crawler, self._pipeline, self._fetch)
-        self._saved = time.monotonic()
         self._is_sound = True
 
     def _fetch(self, fetch: Callable[[], Any]) -> Any:
@@ -78,10 +76,8 @@ class Standalone:
 
     def _count(self) -> None:
         with self._wholly():
-            self._tally.count(self._pipeline)
-            if self._pipeline.rest < max(QUICK, time.monotonic() - self._saved):
-                self._pipeline.checkpoint(State.RUNNING)
-                self._saved = time.monotonic()
+            self._tally.count()
+            self._pipeline.checkpoint(State.RUNNING)
 
     def report(self) -> Path | None:
         """The loop's own frontier says whether the crawl is over. After an error, the last report stands."""
@@ -89,7 +85,7 @@ class Standalone:
             return None
         store, settings = self._pipeline.store, self._pipeline.settings
         with self._wholly():
-            self._tally.count(self._pipeline)
+            self._tally.count(is_last=True)
             self._pipeline.checkpoint(State.PAUSED if len(self._crawler.frontier) else State.FINISHED)
         return write_report(store, settings, answers(store, settings))
 
@@ -103,8 +99,7 @@ class Standalone:
         if not self._is_sound:
             raise ClewError("This Analytics is closed, or has met an error: run the crawl again.")
         self._is_sound = False
-        with interrupts.pausing_on_signals() as signalled:
-            self._student.memory.watch("the Analytics", self._student.analytics)
+        with interrupts.pausing_on_signals(show_place) as signalled:
             yield
             self._is_sound = True
         if signalled():

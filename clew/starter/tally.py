@@ -4,16 +4,19 @@ Their code is never called from here. A page's links are the URLs that the loop 
 page in hand, and a URL is valid from the first time that it is accepted.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import inspect
+from collections.abc import Callable
+from typing import Any, cast
 
 from clew.engine.pipeline import Pipeline
 from clew.engine.relinking import relink
 from clew.frontier.policy import Hooks, Policy
-from clew.models import Purpose
-from clew.rules import DEFAULT_RULES, Rule
-from clew.starter.crawler import BaseCrawler, response_of
-from clew.starter.student import Student
+from clew.models import Purpose, Response
+from clew.starter.blame import checked
+from clew.starter.counting import Counts
+from clew.starter.crawler import BaseCrawler, changes_of, has_own_loop, response_of
+from clew.starter.edits import OWN_LOOP
+from clew.starter.recorder import Recorder
 from clew.store import asked
 from clew.urls import resolve, split
 from clew.workers.tasks import Reader
@@ -27,31 +30,42 @@ def wrap(owner: object, name: str, around: Callable[..., Any]) -> None:
         setattr(owner, name, lambda *arguments, **named: around(method, *arguments, **named))
 
 
+def is_older(crawler_class: type) -> bool:
+    """Whether it is written for the older starter code: `Crawler(frontier)` makes its Corpus, and reads the pages."""
+    parameters = inspect.signature(cast(Any, crawler_class).__init__).parameters.values()
+    return [each.kind for each in parameters] == [inspect.Parameter.POSITIONAL_OR_KEYWORD] * 2
+
+
 class Tally:
     """Holds the page in hand, with the answers about its links, until `count` hands it to a pipeline."""
 
-    def __init__(self, student: Student, rules: Sequence[Rule] = DEFAULT_RULES) -> None:
+    def __init__(self, crawler_class: type, analytics_class: type | None) -> None:
         self.page: dict[str, Any] | None = None
         self.links: dict[str, bool] = {}
-        self._student = student
-        self._rules = rules
-        self._inside = 0  # calls of is_valid and extract_next_links, which may look at other pages
+        self.counts = Counts(analytics_class)
+        self._class, self._recorder = crawler_class, Recorder()
+        self._inside = 0  # calls of the watched methods, which may fetch other pages
 
-    def hooks(self, changes: list[str], digest: str, **more: Any) -> Hooks:
-        rules = self._student.rules(self._rules, asking=False)
-        return Hooks(rules, self._is_valid, None, changes, digest, self._bind, observer=self._student, **more)
+    def hooks(self, digest: str, **more: Any) -> Hooks:
+        """The pipeline only repeats what the student's code has answered."""
+        ours = self._class if issubclass(self._class, BaseCrawler) else BaseCrawler
+        changes = [OWN_LOOP] * has_own_loop(self._class) + changes_of(ours) + self.counts.changes
+        rules = self._recorder.rules(ours.RULES, asking=False)
+        return Hooks(rules, self._is_valid, None, changes, digest, self._bind, attach=self._recorder.attach, **more)
 
     def _bind(self, policy: Policy) -> None:
         self._policy = policy
 
     def _is_valid(self, url: str) -> bool:
         """The loop is not asked about seeds or the targets of redirects, which go by the rules."""
-        return bool(self._student.once(_ACCEPTED, url, lambda: not self._policy.by_rules(split(url))))
+        return bool(self._recorder.once(_ACCEPTED, url, lambda: not self._policy.by_rules(split(url))))
 
     def watch(self, crawler: Any, pipeline: Pipeline, fetch: Callable[[Callable[[], Any]], Any]) -> None:
         """`fetch` is handed each fetch of a page by the loop, to make it."""
+        self._crawler, self._pipeline = crawler, pipeline
+        self.counts.reset(pipeline.store)
         if isinstance(crawler, BaseCrawler):
-            hooks = Hooks(self._student.rules(crawler.RULES), has_trials=False)
+            hooks = Hooks(self._recorder.rules(crawler.RULES), has_trials=False)
             crawler._policy = Policy(pipeline.settings, pipeline.policy.scope.patterns, hooks)
 
         def inside(method: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
@@ -71,18 +85,24 @@ class Tally:
             return method(*arguments, **named)
 
         def fetch_url(method: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-            return method(*arguments, **named) if self._inside else fetch(lambda: method(*arguments, **named))
+            return method(*arguments, **named) if self._inside else fetch(lambda: inside(method, *arguments, **named))
 
+        for name in {"is_valid", "extract_next_links"} & set(dir(crawler)):
+            setattr(crawler, name, checked(getattr(crawler, name), name))
         wrap(crawler, "is_valid", is_valid)
         wrap(crawler, "extract_next_links", inside)
         wrap(crawler.frontier, "add_url", add_url)
-        wrap(crawler.corpus, "fetch_url", fetch_url)
+        is_reader = is_older(type(crawler)) and hasattr(crawler, "fetch_url")
+        wrap(crawler if is_reader else crawler.corpus, "fetch_url", fetch_url)
 
-    def count(self, pipeline: Pipeline) -> None:
+    def count(self, is_last: bool = False) -> None:
+        """Store the page in hand, and show it to the student's Analytics."""
         page, links, self.page, self.links = self.page, self.links, None, {}
-        if not page or page.get("content") is None:  # there was no record
-            return
-        response = response_of(page)
+        if page and page.get("content") is not None:  # else there was no record
+            self._store(self._pipeline, response_of(page), links)
+        (self.counts.finish if is_last else self.counts.catch_up)(self._pipeline.store, self._crawler)
+
+    def _store(self, pipeline: Pipeline, response: Response, links: dict[str, bool]) -> None:
         for written, is_accepted in links.items():
             if url := resolve(response.final_url or response.url, written):
                 before = asked.answer(pipeline.store, _ACCEPTED, url)

@@ -35,10 +35,8 @@ class Meta:
     damage = _Value[list[str]]([])  # sentences on the source
     scope = _Value[list[str]]([])
     custom = _Value[list[Any]]([[], ""])  # the `changes` and the `digest` of the user's Hooks
-    memory = _Value[dict[str, Any]]({})  # the data that the user's code keeps; see starter/memory.py
     sections = _Value[dict[str, list[str]]]({})  # the user's own, for the report: each title with its lines
     own_tokenizer = _Value(False)  # the words were split by the user's code, and cannot be found in the text again
-    loop_ended = _Value(False)  # the user's own start_crawling has returned
     started = _Value(0.0)  # seconds since the epoch
     runs = _Value(0)
     state = _Value("")  # a State

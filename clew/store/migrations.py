@@ -69,6 +69,22 @@ STEPS = {
         DROP TABLE word_log;
         DELETE FROM meta WHERE name = 'unsplit';
         ALTER TABLE contents RENAME COLUMN layout TO outline;
+        ALTER TABLE asked RENAME TO old_asked;
+        CREATE TABLE asked (
+            seq INTEGER PRIMARY KEY, url TEXT, code TEXT NOT NULL, answer TEXT NOT NULL, page BLOB, UNIQUE (url, code)
+        );
+        INSERT INTO asked (seq, url, code, answer)  -- in the order in which the URLs were found, with negative numbers
+            SELECT -row_number() OVER (ORDER BY id IS NULL DESC, id DESC, code = 'is_valid' DESC, code DESC),
+                url, substr(code, instr(code, ' ') + 1), answer
+            FROM old_asked LEFT JOIN (SELECT url, min(id) AS id FROM urls GROUP BY url) USING (url);
+        DROP TABLE old_asked;
+        UPDATE meta SET value = json_set(value, '$[1]', '') WHERE name = 'custom' AND instr(value, 'analytics.py');
+        INSERT INTO asked (code, answer)  -- calls that cannot be repeated: to extract_next_links, or any of format 1
+            SELECT 'unrecorded', 'null' FROM meta CROSS JOIN pages WHERE name = 'custom' AND counted AND (
+                instr(value, 'extract_next_links edited')
+                OR json_extract(value, '$[1]') != '' AND NOT EXISTS (SELECT 1 FROM asked)
+            );
+        DELETE FROM meta WHERE name IN ('memory', 'loop_ended');
         INSERT OR REPLACE INTO meta VALUES ('relearn', 'true');
         DELETE FROM meta WHERE name = 'phrases';
         ALTER TABLE urls DROP COLUMN trail;

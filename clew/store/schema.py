@@ -107,8 +107,10 @@ CREATE TABLE unlinked (url TEXT PRIMARY KEY, status INTEGER NOT NULL, location T
 CREATE TABLE rechecked (id INTEGER PRIMARY KEY);  -- the URLs whose suspect answers have been checked again
 -- At most one row: compressed JSON that only the archive reads. It saves time, and may be deleted.
 CREATE TABLE archive_index (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
--- What each rule or function of the user's own answered about a URL, as JSON.
-CREATE TABLE asked (url TEXT, code TEXT, answer TEXT NOT NULL, PRIMARY KEY (url, code)) WITHOUT ROWID;
+-- Each call to a rule or function of the user's own, about a URL or a page, with its answer as JSON. See asked.py.
+CREATE TABLE asked (
+    seq INTEGER PRIMARY KEY, url TEXT, code TEXT NOT NULL, answer TEXT NOT NULL, page BLOB, UNIQUE (url, code)
+);
 
 -- Trap evidence. A version that measures differently may empty these and learn again.
 CREATE TABLE families (

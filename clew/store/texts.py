@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from clew.models import Response
+from clew.models import FOLLOWED, KIND_MASK, MALFORMED, Response
 from clew.store import outlines, pages
-from clew.store.codec import compress, decompress
+from clew.store.codec import compress, decompress, plain_text, unpack_links
 from clew.store.database import Store
 
 
@@ -81,6 +81,40 @@ def source(store: Store, seq: int) -> Response | None:
     if outline:
         return Response(url, 200, (("content-type", "text/html"),), outlines.unpack(outline, text), charset="utf-8")
     return pages.response(store, id)
+
+
+class UniquePage(NamedTuple):
+    seq: int
+    id: int
+    url: str
+    title: str
+    kind: str
+    text: str
+
+
+def unique_pages(store: Store, after: int = 0) -> Iterator[UniquePage]:
+    """Those of every kind, in crawl order, from the page after a seq."""
+    query = """
+        SELECT seq, id, final_url, title, kind, text FROM pages CROSS JOIN contents USING (seq)
+        WHERE counted AND seq > ? ORDER BY seq
+    """
+    return (UniquePage._make((*row, plain_text(text))) for *row, text in store.execute(query, (after,)))
+
+
+def leads_to(store: Store, id: int) -> list[str]:
+    """The URLs of a page's links that a crawl follows, valid or not."""
+    links = zip(*unpack_links(pages.links(store, id)), strict=True)
+    ids = [target for target, code in links if code & KIND_MASK in FOLLOWED and not code & MALFORMED]
+    query = "SELECT url FROM json_each(?) AS link CROSS JOIN urls ON urls.id = link.value"
+    return [url for (url,) in store.execute(query, (str(ids),))]
+
+
+def set_words(store: Store, id: int, words: int) -> None:
+    store.execute("UPDATE pages SET words = ? WHERE id = ?", (words, id))
+
+
+def forget_tokens(store: Store) -> None:
+    store.execute("DELETE FROM tokens")
 
 
 def keep_tokens(store: Store, id: int, counts: Mapping[str, int]) -> None:

@@ -23,14 +23,19 @@ def stop_once(number: int, frame: FrameType | None) -> None:
 
 
 @contextmanager
-def pausing_on_signals() -> Iterator[Callable[[], bool]]:
-    """Yields a function that says whether a signal has come. Only the main thread is ever sent one."""
+def pausing_on_signals(on_first: Callable[[FrameType | None], None] | None = None) -> Iterator[Callable[[], bool]]:
+    """Yields a function that says whether a signal has come. Only the main thread is ever sent one.
+
+    `on_first` is given the frame that the first Ctrl-C interrupts.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield lambda: False
         return
 
     def note(number: int, frame: FrameType | None) -> None:
         received.append(number)
+        if on_first and received == [signal.SIGINT]:
+            on_first(frame)
         if number == signal.SIGINT and received.count(number) == 2:  # a third must not break into the tidying up
             raise Abandoned
 

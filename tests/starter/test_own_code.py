@@ -1,15 +1,13 @@
-"""A student's code is called once for each thing, and what it keeps survives pauses and kills."""
+"""A student's code is called once for each thing, and what it keeps is rebuilt after pauses and kills."""
 
 import json
 import re
-from collections import Counter, defaultdict, deque
-from datetime import date
+from collections import Counter
 
 import pytest
 
 from clew import rules
 from clew.starter import BaseCrawler
-from clew.starter.memory import Memory
 from tests.builders import build
 from tests.corpora import HOME, corpus, page, prose, tangle
 from tests.starter.test_starter import OWN_CRAWLER, OWN_MAIN, STOCK_IS_VALID, Checkout
@@ -34,6 +32,7 @@ class Crawler:
         while self.frontier.has_next_url():
             data = self.corpus.fetch_url(self.frontier.get_next_url())
             self.urls.append(data["url"])
+            in_a_local += 1
             for link in re.findall('href="(.*?)"', data["content"].decode()):
                 if self.is_valid(link := urljoin(data["url"], link)) and self.corpus.get_file_name(link):
                     self.frontier.add_url(link)
@@ -44,7 +43,7 @@ class Crawler:
                 os._exit(9)
             if len(self.urls) == int(os.environ.get("KILL", 0)) - 3:
                 time.sleep(1)  # for a checkpoint
-        print(self.urls, sorted(asked.items()))
+        print(in_a_local, self.urls, sorted(asked.items()))
 
     def is_valid(self, url):
         asked[path := url.partition("?")[0]] += 1
@@ -85,12 +84,12 @@ def test_a_rule_that_counts_sees_each_url_once_in_one_order_whatever_the_pauses(
 
         return Crawler
 
-    source, whole, broken = corpus(tmp_path, tangle(1)), [], []
+    source, whole = corpus(tmp_path, tangle(1)), []
     unbroken = crawl(source, crawler=crawler(whole), max_pages=99, state=tmp_path / "unbroken")
     for limit in (3, 9, 20, 99):
-        resumed = crawl(source, crawler=crawler(broken), max_pages=limit)
+        resumed = crawl(source, crawler=crawler(calls := []), max_pages=limit)
     assert "too many" in unbroken.report and resumed.report == unbroken.report
-    assert broken == whole and len(whole) == len(set(whole))
+    assert calls == whole and len(whole) == len(set(whole))
 
 
 def test_a_students_own_crawler_runs_under_our_main_through_a_pause_and_a_kill(tmp_path):
@@ -103,8 +102,10 @@ def test_a_students_own_crawler_runs_under_our_main_through_a_pause_and_a_kill(t
     assert checkout.run(checkout.source, KILL="14").returncode == 9
     resumed = checkout.crawl("--quiet")
     assert (resumed.stdout, checkout.report) == (printed, report)
-    assert "start afresh after a pause (in_a_local)" in resumed.stderr
+    assert "Your loop starts again from the seeds" in resumed.stderr
     assert checkout.crawl("--quiet").stdout == ""  # a finished loop is not run again
+    checkout.edit("print(in_a_local,", "print('Edited', in_a_local,")
+    assert checkout.crawl("--quiet").stdout == f"Edited {printed}"
 
 
 @pytest.mark.parametrize("loop", ["clew's", "edited", "under an own main"])
@@ -124,7 +125,7 @@ def test_edits_to_analytics_py_reach_the_report_and_survive_a_pause(tmp_path, lo
     checkout.crawl("--max-pages", 9)
     assert "Pages by kind\n-------------\nprose, 6\n" in checkout.report
     assert re.search(r'1\. C\+\+ +4\n +2\. "x\\y" +1\n', checkout.report)
-    assert "--restart" in checkout.run("--format", "json", file="analytics.py").stderr
+    checkout.run("--format", "json", file="analytics.py").check_returncode()
     assert json.loads((tmp_path / "analytics.json").read_text())["sections"] == {"Pages by kind": ["prose, 6"]}
 
 
@@ -152,30 +153,6 @@ def test_an_edit_that_cannot_take_effect_is_named(tmp_path):
     assert "does not obey --max-depth" in checkout.crawl("--restart", "--max-depth", 1).stderr
     assert checkout.downloaded == ["/", "/draft/b", "/a", "/a/b/c"]
     assert "only a course corpus" in checkout.run(build("warc", tmp_path, {HOME: "<p>"}), "--restart").stderr
-
-
-class Totals:
-    def __init__(self):
-        self.best = (None, -1)
-
-
-class Keeper:
-    def __init__(self, setting):
-        self.setting, self.pattern, self.totals = setting, re.compile("a"), Totals()
-        self.nested, self.recent = defaultdict(lambda: defaultdict(lambda: 1)), deque(maxlen=2)
-
-
-def test_plain_data_comes_back_as_it_was_and_anything_else_is_named(caplog):
-    memory, old, new = Memory({}), Keeper("old"), Keeper("new")
-    memory.watch("it", old)
-    old.nested["a"][1, b"\xff"] += 1
-    old.recent.extend([1.5, frozenset("a"), "\ud800"])
-    old.totals.best, old.words, old.days = ("url", 2**70), Counter("aab"), [date.min]
-    Memory(json.loads(json.dumps(memory.saved()))).watch("it", new)
-    new.recent.append(None)
-    assert (new.setting, new.totals.best, list(new.recent)) == ("new", ("url", 2**70), ["\ud800", None])
-    assert (new.nested["a"][1, b"\xff"], new.nested["a"]["other"], new.words.most_common(1)) == (2, 1, [("a", 2)])
-    assert [message.partition(",")[0] for message in caplog.messages] == ["days of it is not saved"]
 
 
 def test_an_own_tokenizer_loses_stop_words_in_any_case(tmp_path):

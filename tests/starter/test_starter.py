@@ -67,10 +67,15 @@ STOCK_IS_VALID = "return self.broken_rule(url) is None"
 LINKS = {"/": ["/a", "/draft/b", "/login", "/absent"], "/a": ["/a/b/c"], "/draft/b": [], "/login": [], "/a/b/c": []}
 
 
+def line_of(text, file="crawler.py"):
+    return (ROOT / file).read_text("utf-8").partition(text)[0].count("\n") + 1
+
+
 class Checkout:
     def __init__(self, folder, pages=None):
         self.folder = folder
-        self.source = corpus(folder, pages or {path: page(*links, text=prose(path)) for path, links in LINKS.items()})
+        site = {path: page(*links, text=prose(path)) for path, links in LINKS.items()}
+        self.source = corpus(folder, pages or site | {"/login": "<p>Sign in</p><form><input type=password></form>"})
         for name in ("main", "crawler", "frontier", "corpus", "analytics"):
             shutil.copy(ROOT / f"{name}.py", folder)
 
@@ -136,6 +141,8 @@ def test_our_crawler_under_an_own_main_keeps_the_page_that_ctrl_c_interrupts(che
     assert checkout.downloaded == ["/"]
     checkout.crawl()
     assert checkout.downloaded == ["/", "/a", "/draft/b", "/a/b/c"]
+    checkout.edit('"/c"', '"/d"')
+    assert "changed in mid-crawl" in checkout.crawl().stderr and "changed in mid-crawl" in checkout.report
     checkout.edit("rules.Action(),", "")
     assert 'delete "frontier_state" to start afresh' in checkout.run(checkout.source).stderr
 
@@ -180,13 +187,13 @@ def test_an_edit_to_crawler_py_changes_the_report(checkout, edits, downloaded, t
     assert told in checkout.report
 
 
-def test_an_edit_in_mid_crawl_is_refused_unless_it_is_a_comment(checkout):
+def test_an_edit_in_mid_crawl_is_refused_only_if_it_changes_an_answer(checkout):
     checkout.edit(STOCK_IS_VALID, 'return "draft" not in url')
     checkout.crawl("--max-pages", 1)
-    checkout.edit("not in url", "not in url  # these are unfinished")
+    checkout.edit("not in url", "not in url.lower()")
     checkout.crawl()
     checkout.edit('"draft"', '"login"')
-    assert "another crawler.py" in checkout.run(checkout.source).stderr
+    assert f"is_valid now gives another answer for {HOME}draft/b" in checkout.run(checkout.source).stderr
     checkout.edit("import Any", "import")
     assert checkout.run("status").stdout.startswith("Limited")
     (checkout.folder / "analytics.txt").unlink()
@@ -197,10 +204,16 @@ def test_an_edit_in_mid_crawl_is_refused_unless_it_is_a_comment(checkout):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (STOCK_IS_VALID, "return 1 / 0", "is_valid in crawler.py raised ZeroDivisionError('division by zero') at line"),
+        (
+            STOCK_IS_VALID,
+            "return 1 / 0",
+            f"Error('division by zero') at crawler.py, line {line_of(STOCK_IS_VALID)} for",
+        ),
         ("rules.Action()", "rules.Action", "write each with its brackets"),
-        ("limit=512", 'limit="512"', "Length in crawler.py raised TypeError"),
-        ("Crawler(BaseCrawler)", "Crawler(int)", "__init__ in crawler.py raised TypeError"),
+        ("limit=512", 'limit="512"', "Length raised TypeError"),
+        ("Crawler(BaseCrawler)", "Crawler(int)", "__init__ raised TypeError"),
+        ("import Any", "import", f"at crawler.py, line {line_of('import Any')}"),
+        ("def is_valid", "def extract_next_links(self, _):\n        return '/a'\n\n    def is_valid", "one string"),
     ],
 )
 def test_a_mistake_in_crawler_py_is_named_without_a_traceback(checkout, old, new, message):
