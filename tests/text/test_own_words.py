@@ -85,7 +85,7 @@ def test_workers_give_the_report_that_one_process_does(crawl_of, monkeypatch, tm
 def test_a_page_adds_words_by_the_kind_that_it_has_now(crawl_of):
     crawled = crawl_of(linked({"/a": "<p>Otters swim.", "/b": "<p>Herons wade."}))
     with closing(sqlite3.connect(crawled.state / "crawl.sqlite3")) as connection, connection:
-        connection.execute("UPDATE pages SET kind = 'data' WHERE url LIKE '%/b'")
+        connection.execute("UPDATE pages SET content = 'data' WHERE url LIKE '%/b'")
     assert listed(crawled, "top_words").keys() == {row["word"] for row in crawled.rows("words")} == {"otters", "swim"}
 
 
