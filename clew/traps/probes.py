@@ -48,9 +48,12 @@ def is_made_up(fetched: FetchedPage, invented: Fingerprint | None, noise: list[i
 
 
 def noise_in(outcome: Outcome, url: str) -> list[int] | None:
-    """The positions of the lines and pictures that a page's second answer lacks. None if it had no second answer."""
+    """The positions of the lines and pictures that a page's second answer lacks.
+
+    None if it had no second answer, or one with another title, such as a maintenance page.
+    """
     page, again = outcome.fingerprint, url in outcome.answers and outcome.answers[url].fingerprint
-    if not (page and again):
+    if not (page and again and page.title == again.title):
         return None
     is_noise = ~np.isin(hashes(page.lines + page.pictures), hashes(again.lines + again.pictures))
     return [*map(int, _all_positions(page)[is_noise])]
