@@ -274,7 +274,7 @@ class Page:
 class Fingerprint:
     """A page as hashes, by which traps and duplicates are told. The bytes are arrays of 32-bit hashes."""
 
-    digest: int  # of the whole text
+    digest: int  # of the whole text, and the names of its pictures
     title: int  # with the first heading
     bands: tuple[int, ...]  # pages that share one of these may be near duplicates
     lines: bytes
@@ -304,13 +304,13 @@ class Evidence(NamedTuple):
     families: Sequence[str] = ()
     new_phrases: int = 0
     own_phrases: int = 0  # those outside its families' templates, new or not
+    signature: bytes = b""  # the hashes of a few of its new phrases
     is_noindex: bool = False  # by a robots tag, a canonical link to another URL, or rel=nofollow on the link to it
     has_form: bool = False  # with a password field or a text area
     is_stub: bool = False
     original: int | None = None  # the page that it duplicates
 
 
-@_sent_often
 @dataclass(slots=True)
 class LinkDecision:
     """What would become of a URL if it were new."""
@@ -325,15 +325,6 @@ class LinkDecision:
     valid: bool = False  # it passes scope and the URL rules
     clean: str | None = None  # its form without a session ID or tracking
     doubt: Verdict | None = None  # the verdict that it gets unless a trial shows it to be a page
-
-
-@_sent_often
-@dataclass(slots=True)
-class Scouted:
-    """Decisions on those of a page's links that the loop may not know yet."""
-
-    links: dict[str, LinkDecision]  # by spelling where that differs, and otherwise by URL
-    embeds: dict[str, LinkDecision]
 
 
 class Root(IntEnum):
@@ -401,5 +392,4 @@ class Outcome:
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
     facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them
     anchors: tuple[bytes, bytes, bytes] | None = None  # its ids and its links' fragments, likewise
-    scouted: Scouted | None = None
     answers: dict[str, "Outcome"] = field(default_factory=dict)  # to the judge's questions about it, by URL

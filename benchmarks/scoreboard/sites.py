@@ -236,3 +236,48 @@ def files_at_every_commit() -> Case:
         return layout(f"{file[0]} at {commit[:7]}", prose(file[0], 240))
 
     return pages, serve
+
+
+@case
+def revisions_in_a_folder_of_their_own() -> Case:
+    pages = home(*(f"/wiki/{word}" for word in WORDS[:40]))
+    pages |= {f"/wiki/{word}": article(word, [link(f"/changes/{word}", "History")], 204) for word in WORDS[:40]}
+
+    def serve(path: str) -> str | None:
+        _, view, word, *number = [*path.split("/"), ""]
+        if view == "changes" and word in WORDS[:40]:
+            return layout(f"History of {word}", "", [link(f"/version/{word}/{n}", f"Version {n}") for n in range(15)])
+        if view == "version" and number[0] in map(str, range(15)):
+            return layout(f"An old version of {word}", f"<p>{prose(word, 168)}</p><p>{prose(path, 12)}</p>")
+        return None
+
+    return pages, serve
+
+
+@case
+def products_that_repeat_the_introduction_of_their_category() -> Case:
+    pages = home("/list/0")
+    pages |= {
+        f"/list/{n}": layout(
+            f"List {n}",
+            "",
+            [link(f"/boots/{10 * n + k}") for k in range(10)] + [link(f"/list/{n + 1}", "Next")] * (n < 14),
+        )
+        for n in range(15)
+    }
+    pages |= {f"/boots/{n}": layout(name(n), f"<p>{prose('boots')}</p><p>Size {n + 500}</p>") for n in range(150)}
+    return pages | home("/boots", "/list/0") | {"/boots": article("boots")}, None
+
+
+@case
+def records_whose_query_repeats_the_introduction_of_their_page() -> Case:
+    def record(n: int) -> str:
+        return layout(
+            name(n),
+            f"<p>{prose('stations')}</p><p>Height {n + 500}</p>",
+            [link(f"/station?id={n + 1}", "Next")] * (n < 149),
+        )
+
+    return home("/station") | {"/station": article("stations", [link("/station?id=0")])} | {
+        f"/station?id={n}": record(n) for n in range(150)
+    }, None

@@ -80,7 +80,6 @@ def _driver(pipeline: Pipeline, archive: Archive | None, hooks: Hooks, cluster: 
         archive,
         not settings.no_bodies,
         bool(hooks.extract_next_links),
-        pipeline.admission.brief(),
         agent,
         settings.keep,
     )

@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
-from itertools import islice, takewhile
 
 from clew.archives.archive import Archive
 from clew.engine.drivers import TICK
@@ -18,9 +17,6 @@ from clew.models import Entry, Fate, Outcome, Response
 from clew.workers.cluster import Cluster
 from clew.workers.pool import BATCH, Job, workers_for
 from clew.workers.tasks import Reader
-
-PREFETCH = 2 * BATCH  # pages
-TOP_UP = 16  # pages between looks for more to read ahead, each of which makes the store write what it has deferred
 
 
 class _Paused(Exception):
@@ -36,7 +32,6 @@ class ArchiveDriver:
         self._woken = threading.Event()
         self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self._woken.set)
         self._ahead: deque[tuple[Entry, Job | None]] = deque()
-        self._prefetched = 0  # entries, from the one in hand on
 
     def run(self, tick: Callable[[], bool]) -> None:
         self._tick = tick
@@ -51,14 +46,13 @@ class ArchiveDriver:
         if frontier.counts[Fate.QUEUED] and pipeline.pages_left > 0:
             self._workers.start()
         while pipeline.pages_left > 0 and self._tick():
-            if self._prefetched % TOP_UP == 0 or not self._ahead:
+            if len(self._ahead) % BATCH == 0:  # each look at the queue makes the store write what it has deferred
                 self._read_ahead()
             if not self._ahead:
                 if pipeline.refill():
                     continue
                 return
             entry, job = self._ahead.popleft()
-            self._prefetched = max(self._prefetched - 1, 0)
             if frontier.claimed.get(entry.id) is not entry:  # a redirect brought its page meanwhile
                 continue
             if pipeline.pages_left_on(entry.host) <= 0:
@@ -67,8 +61,6 @@ class ArchiveDriver:
                 pipeline.process(entry, verdict)
             else:
                 outcome = self._wait_for(job or self._read(entry, first=True))
-                if not self._prefetched:
-                    self._prefetch(outcome)
                 while url := pipeline.judge.next_probe(entry, outcome):
                     outcome.answers[url] = self._probe(url)
                 pipeline.process(entry, outcome)
@@ -94,12 +86,6 @@ class ArchiveDriver:
             self._workers.collect()
         except ClewError as error:  # the archive has gone, between two results
             raise Stalled(str(error)) from error
-
-    def _prefetch(self, outcome: Outcome) -> None:
-        """Show the pipeline this outcome with those that have arrived behind it."""
-        behind = [*takewhile(lambda each: not each[1] or each[1].outcome, islice(self._ahead, PREFETCH))]
-        self._prefetched = len(behind) + 1
-        self._pipeline.prefetch([outcome, *(job.outcome for _, job in behind if job and job.outcome)])
 
     def _read_ahead(self) -> None:
         pipeline = self._pipeline

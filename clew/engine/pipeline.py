@@ -5,7 +5,7 @@ evidence and the page rows are then in step, and they commit in one transaction.
 """
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from clew.archives.archive import Archive
 from clew.engine.redirects import Redirects
@@ -100,14 +100,6 @@ class Pipeline:
                 self.frontier.requeue([id], is_sample)
             return True
         return (self.pages_left > 0 and self._sitemaps.guess()) or self.frontier.advance()
-
-    def prefetch(self, outcomes: Sequence[Outcome]) -> None:
-        """Do the pure work and the look-ups for the outcomes that are likely to be processed next, a step at a time.
-
-        A step that runs for many pages in a row stays in the processor's caches, and takes a fraction of the time.
-        It only fills caches: whether and how it was called never changes a result.
-        """
-        self.admission.prefetch(outcomes)
 
     def process(self, entry: Entry, result: Outcome | Verdict) -> None:
         """Finish a claimed entry, by its outcome or by the verdict that kept it from being fetched."""

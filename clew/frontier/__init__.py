@@ -3,7 +3,6 @@
     admission.Admission   gives every URL found one row and a fate: `seed`, `links`, `redirect`, `sitemap`, `listed`
     queue.Frontier        `claim` the next entry, then `finish` it or `give_back`; `requeue` a URL that has had its turn
     policy.Policy         the `verdict` on a URL by itself: scope, patterns, rules and the user's Hooks
-    scouting              `scout` lets a worker decide on a page's links ahead of the loop
 
 It fetches nothing and learns nothing. An archive comes in as a `decisions.Index`.
 """

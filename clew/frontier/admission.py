@@ -6,13 +6,11 @@ Without them a crawl takes 18% longer.
 """
 
 from collections import deque
-from collections.abc import Sequence
 from typing import TypeAlias
 
 from clew.frontier.decisions import NOT_IN_CORPUS, Index, LinkDecider, locate
 from clew.frontier.policy import DENIED, NOT_A_URL, Policy
 from clew.frontier.queue import Frontier
-from clew.frontier.scouting import Scout, brief
 from clew.models import (
     DOUBTED,
     FOLLOWED,
@@ -34,14 +32,12 @@ from clew.models import (
     Level,
     LinkDecision,
     LinkKind,
-    Outcome,
     Page,
     Purpose,
     Root,
     Verdict,
 )
 from clew.rules import Action
-from clew.scope import Patterns
 from clew.settings import Settings
 from clew.store import pages, urls
 from clew.store.codec import pack_links, unpack_links
@@ -82,36 +78,9 @@ class Admission:
         self._settings = settings
         self._archive = archive
         self._decider = LinkDecider(policy, settings, archive.identity if archive else None)
-        self._scout = Scout(self._decider)  # for the pages that no worker has scouted
-        self._briefed: Patterns | None = None  # the scope that the workers go by
         self._seen: dict[str, SeenUrl] = {}  # by URL, or by spelling where that differs
         self._embedded: dict[str, int] = {}
-        self._prefetched_links: dict[str, LinkDecision] = {}
-        self._prefetched_embeds: dict[str, LinkDecision] = {}
         self._shortened: deque[tuple[int, Level]] = deque()
-
-    def brief(self) -> bytes | None:
-        """What lets workers scout their pages. The loop takes over again if the scope should change."""
-        packed = brief(self._policy, self._settings)
-        self._briefed = self._policy.scope if packed else None
-        return packed
-
-    def prefetch(self, outcomes: Sequence[Outcome]) -> None:
-        """Look up many pages' unknown links at once. It changes nothing; without it the loop takes 10% longer."""
-        trusted = self._briefed is self._policy.scope
-        scouted = [each.scouted for each in outcomes if trusted and each.scouted]
-        scouted += self._scout.look_at(each.page for each in outcomes if each.page and not (trusted and each.scouted))
-        seen, embedded = self._seen, self._embedded
-        self._prefetched_links = {name: new for each in scouted for name, new in each.links.items() if name not in seen}
-        self._prefetched_embeds = {
-            url: new for each in scouted for url, new in each.embeds.items() if url not in embedded
-        }
-        if archive := self._archive:
-            for name, new in self._prefetched_links.items():
-                locate(new, archive, None if name == new.url else name)
-        self._frontier.prefetch(
-            [each.key for each in (*self._prefetched_links.values(), *self._prefetched_embeds.values())]
-        )
 
     def find(self, url: str) -> int | None:
         """A URL's id, if anything has linked to it as a page."""
@@ -144,7 +113,6 @@ class Admission:
         ids, codes, valid, valid_repeated, repeated = [], [], set(), 0, 0
         if self._policy.is_signed_in:
             self._policy.note_sign_outs(url for url, code, _ in page.links if code & SIGN_OUT)
-            self._prefetched_links = {}
         for url, code, times in page.links:
             kind = code & KIND_MASK
             wanted = wants[kind]
@@ -235,7 +203,6 @@ class Admission:
     def reconsider_all(self) -> None:
         """Judge the queued and the skipped again, after a change of --keep, --deny, scope or what to fetch."""
         self._seen.clear()
-        self._prefetched_links, self._prefetched_embeds = {}, {}
         for row in urls.undecided(self._store):
             self._reconsider(row)
 
@@ -270,7 +237,7 @@ class Admission:
             self._frontier.requeue([id])
 
     def _embed(self, url: str, found: Discovery) -> int:
-        new = self._prefetched_embeds.get(url) or self._decider.embed(url)
+        new = self._decider.embed(url)
         if len(self._embedded) >= CACHED_EMBEDS:
             self._embedded.clear()
         id = self._frontier.find(new.key) or self._frontier.insert(new, found)
@@ -287,11 +254,9 @@ class Admission:
         force: bool = False,
     ) -> SeenUrl:
         level, wanted = found.level, found.wanted
-        new = self._prefetched_links.get(spelling or url) if wanted == _PAGE and not (why_not or force) else None
-        if new is None or new.url != url:
-            new = self._decider.link(url, wanted, why_not, force)
-            if self._archive:
-                locate(new, self._archive, spelling)
+        new = self._decider.link(url, wanted, why_not, force)
+        if self._archive:
+            locate(new, self._archive, spelling)
         if id := self._frontier.find(new.key):
             level, wanted = self._improve(id, new, found)
         else:

@@ -36,10 +36,9 @@ class Index(Protocol):
 
 
 class LinkDecider:
-    """Puts a link to the policy and the settings. It runs in workers too."""
+    """Puts a link to the policy and the settings."""
 
     def __init__(self, policy: Policy, settings: Settings, identity: Identity | None) -> None:
-        self.is_pure = policy.is_pure
         self.skips_embeds = not (settings.assets or settings.checks)  # nothing that is embedded is fetched
         self._policy = policy
         self._settings = settings
@@ -102,7 +101,7 @@ class LinkDecider:
 
 
 def locate(new: LinkDecision, archive: Index, spelling: str | None) -> None:
-    """Give a URL that is to be read the key of its record, or else mark it missing. Only the loop has the index."""
+    """Give a URL that is to be read the key of its record, or else mark it missing."""
     if new.purpose and new.internal >= 0 and not new.clean:
         if record := archive.locate(new.url, spelling):
             new.key = record

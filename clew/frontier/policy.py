@@ -52,10 +52,7 @@ class Policy:
         self.deny = Patterns(settings.deny)
         self.keep = Patterns(settings.keep)
         self._is_valid = hooks.is_valid
-        # The user's own code may count its calls, so it is never asked ahead of the crawl's order.
-        self.is_pure = not hooks.is_valid and all(rule in DEFAULT_RULES for rule in hooks.rules)
         self.is_signed_in = settings.live and any(name.lower() not in _HARMLESS for name, _ in settings.headers)
-        self.is_stock = self.is_pure and tuple(hooks.rules) == DEFAULT_RULES and not self.is_signed_in
         # The user's own function is taken at its word, as are the names of a built site's files.
         self._has_trials = hooks.has_trials and not hooks.is_valid and not settings.base_url
         self._sign_outs: set[str] = set()

@@ -9,7 +9,7 @@ and then assets and link checks.
 
 import random
 from collections import Counter, OrderedDict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Unpack
 
 from clew.models import DOUBTED, LISTED, Discovery, Entry, Fate, Level, LinkDecision, Purpose, Root, Verdict
@@ -49,8 +49,6 @@ class Frontier:
         self._loaded: dict[str, int] = {}  # the last turn loaded, in each queue that has entries claimed
         self._first_band = self._last_band = LINKED  # of those that are open
         self._keys = Keys(store)
-        self._by_key: dict[str, int] = {}  # the keys last prefetched, with 0 for those that no URL has
-        self._best: dict[int, Best] = {}  # of the same URLs
         queue.index(store, self.by_host)
         self._wake_all()
 
@@ -60,19 +58,11 @@ class Frontier:
         if resting:
             self._keys.file_all()
 
-    def prefetch(self, keys: Sequence[str]) -> None:
-        """Look many keys up at once, for `find` and `best`."""
-        self._by_key = self._keys.find_all(keys)
-        self._best = urls.best(self._store, filter(None, self._by_key.values()))
-
     def find(self, key: str) -> int:
         """The id of the URL with this key, or 0."""
-        id = self._by_key.get(key)
-        return self._keys.find(key) if id is None else id
+        return self._keys.find(key)
 
     def best(self, id: int) -> Best:
-        if best := self._best.get(id):
-            return best
         row = urls.get(self._store, id)
         return row.level, row.wanted, row.purpose
 
@@ -85,8 +75,6 @@ class Frontier:
         self.counts[new.fate] += 1
         if new.verdict and new.verdict.trap:
             self.counts["traps"] += 1
-        if new.key in self._by_key:
-            self._by_key[new.key], self._best[id] = id, (found.level, found.wanted, new.purpose)
         return id
 
     def claim(self, name: str = "") -> Entry | None:
@@ -178,14 +166,12 @@ class Frontier:
         """Give a URL another key, unless that is taken."""
         if self.find(key):
             return False
-        self._by_key.clear()
         self._keys.change(id, key)
         return True
 
     def amend(self, id: int, **changes: Unpack[Changes]) -> None:
         """Change a URL, and its entry too if that is claimed."""
         urls.amend(self._store, id, **changes)
-        self._best.pop(id, None)
         if entry := self.claimed.get(id):
             for name, value in changes.items():
                 if name in Entry.__slots__:

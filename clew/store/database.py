@@ -4,9 +4,8 @@ import os
 import shutil
 import sqlite3
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,6 @@ _NETWORK_FILE_SYSTEMS = (
     "nfs", "cifs", "smb", "afs", "afp", "fuse", "9p", "lustre", "gpfs", "beegfs", "ceph", "webdav", "vboxsf",
     "virtiofs", "drvfs", "macfuse", "osxfuse", "panfs",
 )  # fmt: skip
-_AT_ONCE = 128
 _AFRESH = "give the source with --restart, which sets it aside and starts afresh"
 
 
@@ -64,19 +62,6 @@ class Store:
             self.catch_up()
         return self.connection.execute(query, (id,)).fetchone()
 
-    def each_of(self, query: str, wanted: Iterable[Any], fresh: bool = True) -> list[Any]:
-        """The rows of a query that reads the wanted values as `column1` of the table `{}`.
-
-        Unless they must be `fresh`, it does not wait for deferred writes.
-        """
-        values, execute = list(wanted), self.execute if fresh else self.connection.execute
-        rows: list[Any] = []
-        for start in range(0, len(values), _AT_ONCE):
-            some = values[start : start + _AT_ONCE]
-            size = 1 << (len(some) - 1).bit_length()  # few sizes make few statements to prepare
-            rows += execute(_with_values(query, size), some + [0.5] * (size - len(some)))  # which matches nothing
-        return rows
-
     def catch_up(self) -> None:
         """Make every deferred write."""
         if self._batches:
@@ -106,11 +91,6 @@ class Store:
     def _take_batches(self) -> list[tuple[str, list[Sequence[Any]]]]:
         batches, self._batches, self._by_statement, self._by_url = self._batches, [], {}, {}
         return batches
-
-
-@cache
-def _with_values(query: str, count: int) -> str:
-    return query.format(f"(VALUES {', '.join(['(?)'] * count)})")
 
 
 def check_sqlite() -> None:

@@ -5,26 +5,20 @@ memory, parted by hash into slices, and the slice that has waited longest is fil
 Waiting keys need no log: they are read back from the newest rows of the urls table.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-
 from xxhash import xxh32_intdigest
 
 from clew.store import urls
 from clew.store.database import Store
 
-# The bytes that may wait grow with the table, so that a key's share of the pages written stays the same.
-MIN_WAITING, WAITING_A_URL, MAX_WAITING = 3_000_000, 6, 60_000_000
+MAX_WAITING = 40_000_000  # bytes
 SLICES = 256
-MAX_NEW = 500  # keys, which are hashed and parted in one go
+SLICES_AT_ONCE = 4
 
 _OVERHEAD = 130  # bytes that a waiting key takes beyond its characters
 # A slot is 31 bits of a key's hash, and then its URL's id. Keys may share a hash, so the URL's row has the last word.
 _ID = (1 << 32) - 1
 _SLICE_SHIFT = 24  # a hash's first byte names its slice
-_LOOK_UP = f"""
-    SELECT key, id FROM {{}} CROSS JOIN keys ON slot BETWEEN column1 AND column1 + {_ID}
-    CROSS JOIN urls ON id = slot & {_ID}
-"""
+_LOOK_UP = f"SELECT id FROM keys CROSS JOIN urls ON id = slot & {_ID} WHERE slot BETWEEN ?1 AND ?1 + {_ID} AND key = ?2"
 
 
 class Keys:
@@ -35,82 +29,48 @@ class Keys:
         self._filed = store.meta.filed or [0] * SLICES  # in each slice, the URLs up to this id
         self._waiting: list[dict[str, int]] = [{} for _ in range(SLICES)]  # slots by key
         self._bytes = 0
-        self._new: dict[str, int] = {}  # ids by key, of the newest URLs, which are still to be parted into slices
-        rows = store.execute("SELECT key, id FROM urls WHERE id > ?", (min(self._filed),))
-        while some := rows.fetchmany(MAX_NEW):
-            self._hold({key: id for key, id in some if id > self._filed[xxh32_intdigest(key.encode()) >> _SLICE_SHIFT]})
+        for key, id in store.execute("SELECT key, id FROM urls WHERE id > ?", (min(self._filed),)):
+            if id > self._filed[xxh32_intdigest(key.encode()) >> _SLICE_SHIFT]:
+                self._hold(key, id)
 
     def find(self, key: str) -> int:
         """The id of the URL with this key, or 0."""
-        return self._new.get(key) or self._look_up([key])[key]
-
-    def find_all(self, keys: Sequence[str]) -> dict[str, int]:
-        self._part()
-        return self._look_up(keys)
+        hash = xxh32_intdigest(key.encode())
+        id = self._waiting[hash >> _SLICE_SHIFT].get(key, 0) & _ID
+        if id or not self._filed[hash >> _SLICE_SHIFT]:
+            return id
+        # A URL's row is written before its key is filed, so this need not wait for deferred writes.
+        row = self._store.connection.execute(_LOOK_UP, (hash >> 1 << 32, key)).fetchone()
+        return row[0] if row else 0
 
     def add(self, key: str, id: int) -> None:
         """Take note of the newest URL."""
-        self._new[key] = id
-        if len(self._new) >= MAX_NEW:
-            self._part()
+        self._hold(key, id)
+        if self._bytes > MAX_WAITING:
+            for _ in range(SLICES_AT_ONCE):
+                self._file(self._filed.index(min(self._filed)), id)
+            self._store.meta.filed = self._filed
 
     def change(self, id: int, key: str) -> None:
         """Give a URL a key that no other has. Its old slot does no harm, but must not be left waiting."""
-        self._hold({key: id})
+        self._hold(key, id)
         self.file_all()
         self._store.execute("UPDATE urls SET key = ? WHERE id = ?", (key, id))
 
     def file_all(self) -> None:
-        self._part()
         if self._bytes:
-            self._file(range(SLICES), urls.newest(self._store))
+            newest = urls.newest(self._store)
+            for part in range(SLICES):
+                self._file(part, newest)
+            self._store.meta.filed = self._filed
 
-    def _look_up(self, keys: Sequence[str]) -> dict[str, int]:
-        found, unsure, waiting, filed = {}, [], self._waiting, self._filed
-        for key, hash in zip(keys, _hashes(keys), strict=True):
-            id = found[key] = waiting[hash >> _SLICE_SHIFT].get(key, 0) & _ID
-            if not id and filed[hash >> _SLICE_SHIFT]:
-                unsure.append(hash >> 1 << 32)
-        if unsure:  # a URL's row is written before its key is filed, and no deferred write changes the key
-            rows = self._store.each_of(_LOOK_UP, unsure, fresh=False)
-            found.update(row for row in rows if row[0] in found)
-        return found
+    def _hold(self, key: str, id: int) -> None:
+        hash = xxh32_intdigest(key.encode())
+        self._waiting[hash >> _SLICE_SHIFT][key] = hash >> 1 << 32 | id
+        self._bytes += len(key) + _OVERHEAD
 
-    def _part(self) -> None:
-        if self._new:
-            self._hold(self._new)
-            _, newest = self._new.popitem()
-            self._new.clear()
-            if self._is_full(newest):
-                self._store.catch_up()
-                self._file(self._longest_waiting(newest), newest)
-
-    def _is_full(self, count: int) -> bool:
-        return self._bytes > max(MIN_WAITING, min(WAITING_A_URL * count, MAX_WAITING))
-
-    def _longest_waiting(self, count: int) -> Iterator[int]:
-        while self._is_full(count):
-            yield self._filed.index(min(self._filed))
-
-    def _hold(self, ids: dict[str, int]) -> None:
-        waiting = self._waiting
-        for (key, id), hash in zip(ids.items(), _hashes(ids), strict=True):
-            waiting[hash >> _SLICE_SHIFT][key] = hash >> 1 << 32 | id
-        self._bytes += _size(ids)
-
-    def _file(self, parts: Iterable[int], newest: int) -> None:
-        for part in parts:
-            waiting, self._waiting[part], self._filed[part] = self._waiting[part], {}, newest
-            if waiting:
-                self._bytes -= _size(waiting)
-                slots = str(sorted(waiting.values()))
-                self._store.execute("INSERT OR IGNORE INTO keys SELECT value FROM json_each(?)", (slots,))
-        self._store.meta.filed = self._filed
-
-
-def _size(keys: Collection[str]) -> int:
-    return sum(map(len, keys)) + _OVERHEAD * len(keys)
-
-
-def _hashes(keys: Iterable[str]) -> Iterator[int]:
-    return map(xxh32_intdigest, map(str.encode, keys))
+    def _file(self, part: int, newest: int) -> None:
+        waiting, self._waiting[part], self._filed[part] = self._waiting[part], {}, newest
+        self._bytes -= sum(map(len, waiting)) + _OVERHEAD * len(waiting)
+        slots = str(sorted(waiting.values()))
+        self._store.execute("INSERT OR IGNORE INTO keys SELECT value FROM json_each(?)", (slots,))

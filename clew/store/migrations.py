@@ -97,6 +97,7 @@ STEPS = {
         UPDATE pages SET worth = CASE WHEN fertile THEN 'new' WHEN NOT fertile THEN 'repeat' END, families = NULL;
         ALTER TABLE pages DROP COLUMN fertile;
         ALTER TABLE pages ADD COLUMN own_phrases INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE pages ADD COLUMN signature BLOB;
         ALTER TABLE pages ADD COLUMN noindex INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE pages ADD COLUMN has_form INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE pages ADD COLUMN trapped INTEGER NOT NULL DEFAULT 0;

@@ -57,6 +57,7 @@ class SavedPage(NamedTuple):
     original: int | None
     new_phrases: int
     own_phrases: int
+    signature: bytes | None
     worth: str | None
     families: str | None
     noindex: int
@@ -75,12 +76,12 @@ _ADD_PAGE = """
     INSERT OR REPLACE INTO pages (
         seq, id, url, final_url, host, status, asset, counted, content, html, media_type, size,
         title, words, nodes, out_links, out_links_repeated, all_links, all_links_repeated,
-        original, new_phrases, own_phrases, worth, families, noindex, has_form,
+        original, new_phrases, own_phrases, signature, worth, families, noindex, has_form,
         load_time, parse_time, fetched_at, reused
     ) VALUES (
         ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
         ?, ?, ?, ?, ?, ?, ?,
-        nullif(?, 0), ?, ?, nullif(?, ''), nullif(?, ''), ?, ?,
+        nullif(?, 0), ?, ?, ?, nullif(?, ''), nullif(?, ''), ?, ?,
         ?, ?, ?, ?
     )
 """
@@ -100,7 +101,7 @@ def add(store: Store, seq: int, download: Download) -> None:
         seq, download.id, download.url, download.final_url, download.host, response.status, +download.asset,
         +download.is_page, str(download.kind), +page.is_html, media_type, response.size,
         page.title, page.word_count, page.nodes, *download.links.counts,
-        found.original or 0, found.new_phrases, found.own_phrases, str(found.worth or ""), families,
+        found.original or 0, found.new_phrases, found.own_phrases, found.signature, str(found.worth or ""), families,
         +found.is_noindex, +found.has_form,
         response.load_time, outcome.parse_time, response.fetched_at, +response.reused,
     )  # fmt: skip

@@ -66,6 +66,7 @@ CREATE TABLE pages (
     original INTEGER,              -- in urls: the page that it duplicates
     new_phrases INTEGER NOT NULL,  -- that no earlier page had
     own_phrases INTEGER NOT NULL DEFAULT 0,  -- that are not its families' template
+    signature BLOB,                -- the hashes of a few of its new phrases
     worth TEXT,                    -- a Worth; null if it has no text
     families TEXT,                 -- their names as JSON, unless it has new content
     noindex INTEGER NOT NULL DEFAULT 0,

@@ -1,7 +1,7 @@
 """The urls table: every URL seen, with its one current fate."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias, TypedDict, Unpack
 
@@ -117,11 +117,6 @@ def newest(store: Store) -> int:
 
 def get(store: Store, id: int) -> Url:
     return Url._make(store.row(_BY_ID, id))
-
-
-def best(store: Store, ids: Iterable[int]) -> dict[int, Best]:
-    query = "SELECT id, root, depth, wanted, purpose FROM {} CROSS JOIN urls ON id = column1"
-    return {row[0]: (level_of(row[1], row[2]), row[3], row[4]) for row in store.each_of(query, ids)}
 
 
 def undecided(store: Store) -> Iterator[Url]:

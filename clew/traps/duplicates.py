@@ -1,4 +1,4 @@
-"""Duplicates: pages with the very same text, or with the same title and nearly the same text.
+"""Duplicates: pages with the same text and pictures, or with the same title and nearly the same text.
 
 A fingerprint only nominates earlier pages, at most three, so the cost of a page does not grow with the crawl. The two
 texts then decide, which keeps apart the pages that merely share a template.
@@ -13,6 +13,7 @@ from clew.store.codec import decompress
 from clew.store.database import Store
 from clew.store.tables import Marks
 from clew.traps import tuning
+from clew.traps.worth import Comparison
 
 MAX_COMPARED_BYTES = 1_000_000  # longer texts are duplicates only if they are the same
 
@@ -25,14 +26,14 @@ class Duplicates:
         self._store = store
         self._marks = marks
 
-    def original(self, id: int, page: Page, fingerprint: Fingerprint, new_phrases: int) -> int | None:
+    def original(self, id: int, page: Page, fingerprint: Fingerprint, found: Comparison) -> int | None:
         """Remember a page, and return the id of the earlier page that it duplicates, if any."""
         first = self._marks.claim(fingerprint.digest, id)
         if first != id and (same := pages.get(self._store, first)) and same.words == page.word_count:
             return first
         self._marks.put(fingerprint.digest, id)  # the first may have been fetched again, and have changed
         candidates = {self._marks.claim(band, id) for band in fingerprint.bands} - {id}
-        if new_phrases > tuning.PHRASE_WORDS * tuning.MAX_CHANGED_SHARE * page.word_count:
+        if found.new_pictures or found.new_phrases > tuning.PHRASE_WORDS * tuning.MAX_CHANGED_SHARE * page.word_count:
             return None
         for candidate in sorted(candidates):
             if (earlier := pages.get(self._store, candidate)) and self._is_near(page, earlier):
@@ -60,12 +61,13 @@ def _adds_little(text: bytes, earlier: bytes, words: int) -> bool:
     if len(text) > MAX_COMPARED_BYTES:
         return False
     ours, theirs = text.split(b"\n"), earlier.split(b"\n")
+    if sum(map(bool, map(_DIGIT.search, {*ours} - {*theirs}))) > tuning.MAX_CHANGED_FIGURES:
+        return False
     added, removed = _changes(ours, theirs), _changes(theirs, ours)
     return (
         max(added.count(b"x"), removed.count(b"x")) <= tuning.MAX_CHANGED_SHARE * words
         and _longest_run(added) <= tuning.MAX_ADDED_WORDS
         and min(_longest_run(added), _longest_run(removed)) <= tuning.MAX_REPLACED_WORDS
-        and sum(map(bool, map(_DIGIT.search, {*ours} - {*theirs}))) <= tuning.MAX_CHANGED_FIGURES
     )
 
 
@@ -75,8 +77,10 @@ def _changes(lines: list[bytes], other: list[bytes]) -> bytes:
     known = {phrase for line in {*other} - shared for phrase in _phrases(words_of(line).split())}
     changes = bytearray()
     for line in lines:
-        words = [] if line in shared else words_of(line).split()
-        marks = bytearray(b"x" * len(words) or b" ")
+        if line in shared:
+            changes += b" "
+            continue
+        marks = bytearray(b"x" * len(words := words_of(line).split()))
         for at, phrase in enumerate(_phrases(words)):
             if phrase in known:
                 marks[at : at + len(phrase)] = b" " * len(phrase)

@@ -16,6 +16,7 @@ from clew.urls import split
 
 _WORD_WITH_DIGIT = re.compile(r"(?<![\w%-])(?:[^\W\d]|%..|-)*+\d[\w%-]*+")
 _ID = re.compile(rf"\b(?=\d*[a-f])[\da-f]{{{tuning.ID_DIGITS}}}")
+_TOKEN = re.compile(rf"(?<=[=/])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{{{tuning.TOKEN_CHARACTERS},}}", re.IGNORECASE)
 _PART_SEPARATOR = re.compile("[/?&;]")
 
 
@@ -54,6 +55,16 @@ def ids_in(url: str) -> list[str]:
     """A URL's long hexadecimal ids, each after its host."""
     _, _, host, target = url.split("/", 3)
     return [f"{host} {id}" for id in _ID.findall(target)]
+
+
+def without_tokens(url: str) -> str:
+    return _TOKEN.sub("", url)
+
+
+def subjects_of(url: str) -> list[str]:
+    """The segments of a URL's path that are no numbers, each after its host."""
+    _, _, host, *segments = url.partition("?")[0].removesuffix("/").split("/")
+    return [f"{host}/{segment}" for segment in segments if not segment.isdigit()]
 
 
 def parts_of(url: str) -> set[str]:

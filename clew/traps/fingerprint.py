@@ -4,7 +4,7 @@ A phrase (a shingle) is four words in a row on one line, or the whole of a short
 
 - The text of links, so that a menu or a reordered list of links is not new.
 - The words of the page's own URL, so that "No results for otters" is not new.
-- Short lines with a year or a time in seconds, so that neither a date nor a clock is new.
+- Short lines with a year, or with a time in the footer, so that neither a date nor a clock is new.
 """
 
 import re
@@ -14,45 +14,51 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest, xxh32_intdigest
 
-from clew.models import KIND_MASK, Fingerprint, LinkKind, Page
+from clew.models import KIND_MASK, LINK_CLOSE, LINK_OPEN, Fingerprint, LinkKind, Page
 from clew.parsing.words import words_of
 from clew.traps import tuning
 from clew.urls import split
 
-MAX_TEXT_BYTES = 50_000  # of a page, from its start
+MAX_TEXT_BYTES = 25_000  # outside links, from the start of a page, that its phrases are taken from
+FOOTER_BYTES = 1_000  # at the end of a page, where a clock is looked for
+MAX_URL_CHARACTERS = 1_000
 MIN_PHRASES_FOR_BANDS = 20
 
 _SHOWN = frozenset({int(LinkKind.IMAGE), int(LinkKind.MEDIA), int(LinkKind.FRAME)})  # these all count as pictures
-_LINK = re.compile(b"\x02[^\x03]*+\x03?")
-_LINK_ON_SEVERAL_LINES = re.compile(b"\x02[^\x03\n]*+\n[^\x03]*+")
 _TIME = re.compile(rb"[.:](?:\d\d:\d\d\b|\d++ ?(?:m?s|se[ck]\w*)\b)")  # the end of 10:15:30, or of 0.042 seconds
+_ONE_DIGIT = re.compile(r"\b0*(\d)\b")
 _PASSWORD_FIELD = re.compile(rb"""type=["']?password""")
 
-# These stand in for the hashes of special words.
-_LINE_END, _ECHO, _YEAR = range(3)
-_SPECIAL_WORDS = {b"|": _LINE_END} | {b"%d" % year: _YEAR for year in range(1900, 2100)}
-_MULTIPLIER = np.uint32(0x9E3779B1)
+# A word's hash is a polynomial in its bytes, modulo 2**32. NumPy works out all of a page's at once.
+_BASE = 0x9E3779B1
+_POWERS = np.full(MAX_TEXT_BYTES + 1, _BASE, np.uint32).cumprod(dtype=np.uint32)
+_INVERSE_POWERS = np.full(MAX_TEXT_BYTES + 1, pow(_BASE, -1, 1 << 32), np.uint32).cumprod(dtype=np.uint32)
+_WEIGHTS = np.array([0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F, 0x165667B1], np.uint32)  # of the words of a phrase
 
 Hashes = NDArray[np.uint32]
 
 
 def fingerprint(page: Page, url: str, body: bytes) -> Fingerprint:
-    text = _LINK_ON_SEVERAL_LINES.sub(lambda link: link[0].replace(b"\n", b" "), page.text[:MAX_TEXT_BYTES])
-    text = _TIME.sub(b" 2000 ", text)  # which makes its line a date line
-    phrases, phrase_lines = _phrases(_LINK.sub(b" ", text), url)
+    pieces = page.text.replace(LINK_CLOSE, LINK_OPEN).split(LINK_OPEN)  # outside and inside links, by turns
+    link_texts = LINK_OPEN.join(pieces[1::2]).replace(b"\n", b" ")
+    pieces[1::2] = link_texts.split(LINK_OPEN) if pieces[1:] else ()
+    phrases, phrase_lines = _phrases(_without_clock(b" ".join(pieces[::2])), url)
     title = xxh3_64_intdigest(f"{page.title}\n{page.heading}".encode(errors="replace"))
-    pictures = (link.partition("?")[0] for link, code, _ in page.links if code & KIND_MASK in _SHOWN)
+    pictures = [
+        link.partition("?")[0].encode(errors="replace") for link, code, _ in page.links if code & KIND_MASK in _SHOWN
+    ]
+    picture_names = b" ".join(picture.rpartition(b"/")[2] for picture in pictures)  # which a mirror keeps
     return Fingerprint(
         # Pages without words, such as framesets and bare pictures, are alike only if their markup is.
-        digest=xxh3_64_intdigest(page.text if page.word_count else body),
+        digest=xxh3_64_intdigest(page.text + picture_names if page.word_count else body),
         title=title,
         bands=_bands(phrases, title),
-        lines=_hashed(text.split(b"\n")),
+        lines=_hashed(_without_clock(b"".join(pieces)).split(b"\n")),
         phrases=phrases.tobytes(),
-        phrase_lines=phrase_lines.astype(np.uint16).tobytes(),
-        pictures=_hashed([picture.encode(errors="replace") for picture in pictures]),
-        link_texts=_hashed(_LINK.findall(text.translate(None, b"0123456789"))),
-        has_password_field=bool(_PASSWORD_FIELD.search(body)),
+        phrase_lines=phrase_lines.tobytes(),
+        pictures=_hashed(pictures),
+        link_texts=_hashed([*dict.fromkeys(link_texts.translate(None, b"0123456789").split(LINK_OPEN))]),
+        has_password_field=b"password" in body and bool(_PASSWORD_FIELD.search(body)),
         has_text_area=b"<textarea" in body,
     )
 
@@ -66,39 +72,58 @@ def _hashed(items: list[bytes]) -> bytes:
     return np.fromiter(map(xxh32_intdigest, items), np.uint32, len(items)).tobytes()
 
 
-def _phrases(text: bytes, url: str) -> tuple[Hashes, NDArray[np.intp]]:
+def _without_clock(text: bytes) -> bytes:
+    """A year takes the place of each time in the footer, so that its line counts as a date."""
+    return text[:-FOOTER_BYTES] + _TIME.sub(b" 2000 ", text[-FOOTER_BYTES:])
+
+
+def _words(text: bytes) -> tuple[Hashes, NDArray[np.intp]]:
+    """The hash of each word of a text, and the number of its line."""
+    data = np.frombuffer(b" " + words_of(text[:MAX_TEXT_BYTES])[:MAX_TEXT_BYTES], np.uint8)
+    in_word = data > ord(" ")
+    starts = (in_word[1:] > in_word[:-1]).nonzero()[0]
+    words = np.add.reduceat(data * in_word * _POWERS[: len(data)], starts, dtype=np.uint32) * _INVERSE_POWERS[starts]
+    return words, (data == ord("\n")).nonzero()[0].searchsorted(starts, "right")
+
+
+_YEARS = np.sort(_words(b" ".join(b"%d" % year for year in range(1900, 2100)))[0])
+
+
+def _phrases(text: bytes, url: str) -> tuple[Hashes, NDArray[np.uint16]]:
     """The distinct phrases in the order of their hashes, and the line on which each first stands.
 
     The hash of a whole phrase is odd, and that of a shorter line is even.
     """
-    special = _SPECIAL_WORDS | dict.fromkeys(_echoes(url), _ECHO)
-    tokens = [b"|", *words_of(text).replace(b"\n", b" | ").split(), *[b"|"] * tuning.PHRASE_WORDS]
-    words = np.fromiter(map(special.get, tokens, map(xxh32_intdigest, tokens)), np.uint32, len(tokens))
-    line_of = np.cumsum(words == _LINE_END) - 1
-    is_date = np.bincount(line_of, words == _YEAR) > 0
-    is_date &= np.bincount(line_of) <= tuning.MAX_DATE_LINE_WORDS
+    words, lines = _words(_url_words(url) + b"\n" + text)
+    first = lines.searchsorted(1)
+    url_words, words, lines = words[:first], words[first:], lines[first:] - 1
+    is_echo = (words == url_words[:, None]).any(0)
+    is_date = np.zeros(len(sizes := np.bincount(lines)), np.bool_)
+    is_date[lines[_YEARS.take(_YEARS.searchsorted(words), mode="clip") == words]] = True
+    is_date &= sizes <= tuning.MAX_DATE_LINE_WORDS
 
-    count = len(words) - tuning.PHRASE_WORDS
-    phrases = np.zeros(count, np.uint32)
-    on_line = np.ones(count, np.bool_)  # the phrase has not reached the end of its line
-    wanted = (words[1 : count + 1] != _LINE_END) & ~is_date[line_of[:count]]
-    for offset in range(1, tuning.PHRASE_WORDS + 1):
-        word = words[offset : count + offset]
-        on_line &= word != _LINE_END
-        wanted &= ~(on_line & (word == _ECHO))
-        phrases = (phrases + word * on_line) * _MULTIPLIER
-    wanted &= on_line | (words[:count] == _LINE_END)
-    distinct, first = np.unique((phrases >> 1 << 1 | on_line)[wanted], return_index=True)
-    return distinct, line_of[:count][wanted][first]
+    phrases, is_unwanted = words * _WEIGHTS[0], is_echo | is_date[lines]
+    for offset in range(1, tuning.PHRASE_WORDS):
+        on_line = lines[offset:] == lines[:-offset]
+        phrases[:-offset] += words[offset:] * _WEIGHTS[offset] * on_line
+        is_unwanted[:-offset] |= is_echo[offset:] & on_line
+    is_whole = np.zeros(len(words), np.bool_)
+    is_whole[: len(on_line)] = on_line
+    is_unwanted[1:] |= (lines[1:] == lines[:-1]) > is_whole[1:]  # the last words of a line begin no phrase
+
+    keys = ((phrases | 1) - ~is_whole).astype(np.int64) << 16 | lines
+    keys = np.sort(keys[~is_unwanted])
+    is_first = np.ones(len(keys), np.bool_)
+    is_first[1:] = keys[1:] >> 16 != keys[:-1] >> 16
+    return (keys[is_first] >> 16).astype(np.uint32), keys[is_first].astype(np.uint16)
 
 
-def _echoes(url: str) -> list[bytes]:
-    """The words of a URL's first label, path and query. A number counts with or without a leading zero."""
+def _url_words(url: str) -> bytes:
+    """Those of its first label, path and query. A number counts with or without a leading zero."""
     address = split(url)
-    words = words_of(
-        unquote_plus(f"{address.host.partition('.')[0]} {address.target}").encode(errors="replace")
-    ).split()
-    return [form for word in words for form in (word, word.lstrip(b"0"), word.zfill(2))]
+    text = unquote_plus(f"{address.host.partition('.')[0]} {address.target[:MAX_URL_CHARACTERS]}").replace("\n", " ")
+    numbers = _ONE_DIGIT.findall(text)
+    return " ".join([text, *numbers, *(f"0{digit}" for digit in numbers)]).encode(errors="replace")
 
 
 def _bands(phrases: Hashes, title: int) -> tuple[int, ...]:

@@ -84,7 +84,8 @@ class Judge:
     def next_probe(self, entry: Entry, outcome: Outcome) -> str | None:
         """A URL to fetch before `learn`. The caller puts its outcome in `outcome.answers`, and asks again."""
         if doubt := self.doubt(entry):
-            return trials.next_probe(entry, doubt, outcome)
+            is_trusted = self._families_of(entry)[0].credit >= 2 * tuning.TRIAL_CREDIT
+            return None if is_trusted else trials.next_probe(entry, doubt, outcome)
         if not (self._is_live and self._refuses and outcome.fingerprint and self._due(entry, outcome)):
             return None
         if entry.url not in outcome.answers:
@@ -114,7 +115,7 @@ class Judge:
             return Evidence()
         fetched, fingerprint = self._fetched(entry, outcome), outcome.fingerprint
         found = self._history.compare(fetched)
-        worth, families, new = self._history.worth(fetched, found), fetched.families, len(found.new_phrases)
+        worth, families, new = self._history.worth(fetched, found), fetched.families, found.new_phrases
         self._keep_probes(fetched, outcome)
         self._history.remember(fetched, found)
         for family in families:
@@ -132,10 +133,11 @@ class Judge:
             [family.name for family in families],
             new,
             found.own_phrases,
+            found.unseen[: min(new, tuning.SIGNATURE_PHRASES)].tobytes(),
             found.is_noindex,
             has_form=fingerprint.has_password_field or fingerprint.has_text_area,
             is_stub=self._only_adds_a_form(fetched, found) or _only_redirects(outcome, found),
-            original=self._duplicates.original(entry.id, fetched.page, fingerprint, new),
+            original=self._duplicates.original(entry.id, fetched.page, fingerprint, found),
         )
 
     def save(self, resting: bool) -> None:
@@ -148,7 +150,8 @@ class Judge:
 
     def _families_of(self, entry: Entry) -> list[Family]:
         doubt = self.doubt(entry)
-        names = families_of(entry.url, f" <{doubt.rule} {doubt.doubt}>" if doubt else "")
+        label = f" <{doubt.rule} {doubt.doubt}>" if doubt else " <again>" * self._history.differs_in_token(entry.url)
+        names = families_of(entry.url, label)
         starts = dict(zip(names, tuning.START_CREDITS, strict=True))
         if doubt:
             starts[names[0]] = tuning.TRIAL_CREDIT
@@ -185,7 +188,7 @@ class Judge:
 
     def _is_small(self, entry: Entry, outcome: Outcome) -> bool:
         phrases = hashes(self._fetched(entry, outcome).fingerprint.phrases)
-        return len(self._history.phrases.unseen(phrases)) < tuning.FEW_PHRASES
+        return self._history.phrases.count_unseen(phrases) < tuning.FEW_PHRASES
 
     def _keep_probes(self, fetched: FetchedPage, outcome: Outcome) -> None:
         if (noise := probes.noise_in(outcome, fetched.entry.url)) is not None:
@@ -216,7 +219,7 @@ class Judge:
         """A sign-in form, or a known page again with a box to write in. Some sites have a form on every page."""
         fingerprint = fetched.fingerprint
         signs_in = fingerprint.has_password_field and found.own_phrases < tuning.FORM_PHRASES
-        repeats = fingerprint.has_text_area and found.is_version and 2 * len(found.new_phrases) < found.own_phrases
+        repeats = fingerprint.has_text_area and found.is_version and 2 * found.new_phrases < found.own_phrases
         parent = (signs_in or repeats) and pages.referrer(self._store, fetched.entry)
         return bool(parent and not parent.has_form)
 

@@ -12,8 +12,10 @@ from clew.store import evidence
 from clew.store.database import Store
 from clew.traps.fingerprint import Hashes, hashes
 
-TABLE_BITS = 1 << 28  # 32 MiB
+TABLE_BITS = 1 << 28  # 32 MiB. The top 25 bits of a hash choose a byte, and the next 3 a bit
 MAX_PHRASES = TABLE_BITS // 8
+
+_BITS = np.array([1 << bit for bit in range(8)], np.uint8)
 
 
 class SeenPhrases:
@@ -27,20 +29,29 @@ class SeenPhrases:
         for saved in evidence.phrases(store):
             self._set(hashes(saved))
 
-    def unseen(self, phrases: Hashes, family: str = "") -> Hashes:
-        places, bits = _bits(_salted(phrases, family))
-        unseen: Hashes = phrases[self._table[places] & bits == 0]
+    def are_unseen(self, phrases: Hashes) -> NDArray[np.bool_]:
+        unseen: NDArray[np.bool_] = self._table.take(phrases >> 7) & _BITS.take(phrases >> 4 & 7) == 0
         return unseen
 
-    def add(self, phrases: Hashes, family: str = "") -> None:
-        """`phrases` should be unseen ones, since each is saved."""
+    def count_unseen(self, phrases: Hashes) -> int:
+        return int(np.count_nonzero(self.are_unseen(phrases)))
+
+    def outside_templates(self, phrases: Hashes, families: list[str]) -> Hashes:
+        salts = np.array([xxh32_intdigest(name.encode()) for name in families], np.uint32)
+        outside: Hashes = phrases[self.are_unseen(phrases ^ salts[:, None]).all(0)]
+        return outside
+
+    def add(self, phrases: Hashes) -> None:
+        """They should be unseen ones, since each is saved."""
         if self._count >= MAX_PHRASES:
             self._table[:] = self._count = 0
             self._unsaved.clear()
             evidence.forget_phrases(self._store)
-        if len(phrases):
-            self._set(salted := _salted(phrases, family))
-            self._unsaved.append(salted.tobytes())
+        self._set(phrases)
+        self._unsaved.append(phrases.tobytes())
+
+    def add_template(self, phrases: Hashes, family: str) -> None:
+        self.add(phrases ^ np.uint32(xxh32_intdigest(family.encode())))
 
     def save(self) -> None:
         if unsaved := b"".join(self._unsaved):
@@ -48,14 +59,5 @@ class SeenPhrases:
         self._unsaved.clear()
 
     def _set(self, phrases: Hashes) -> None:
-        np.bitwise_or.at(self._table, *_bits(phrases))
+        np.bitwise_or.at(self._table, phrases >> 7, _BITS.take(phrases >> 4 & 7))
         self._count += len(phrases)
-
-
-def _salted(phrases: Hashes, family: str) -> Hashes:
-    return phrases ^ np.uint32(xxh32_intdigest(family.encode())) if family else phrases
-
-
-def _bits(phrases: Hashes) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
-    """Each phrase's byte in the table, and its bit in that byte."""
-    return ((phrases >> 7) % (TABLE_BITS // 8)).astype(np.intp), (1 << (phrases >> 4 & 7)).astype(np.uint8)

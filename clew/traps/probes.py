@@ -35,11 +35,12 @@ def is_made_up(fetched: FetchedPage, invented: Fingerprint | None, noise: list[i
     """Whether the answer for an invented URL is a page like this one, and not an error or another record."""
     if not invented:
         return False
-    page, invented, unseen = fetched.fingerprint, without_noise(invented, noise), history.phrases.unseen
-    ours, theirs, site = hashes(page.phrases), hashes(invented.phrases), fetched.families[-1].name
-    has_news = len(unseen(np.setdiff1d(theirs, ours))) > 0
+    page, invented, seen = fetched.fingerprint, without_noise(invented, noise), history.phrases
+    ours, theirs = hashes(page.phrases), hashes(invented.phrases)
+    has_news = seen.count_unseen(np.setdiff1d(theirs, ours)) > 0
     # Outside the site's template, an error page is much shorter than the labels and stock text of a record.
-    is_shorter = 2 * len(unseen(theirs, site)) < len(unseen(ours, site)) - len(unseen(ours))
+    our_size, their_size = (len(seen.outside_templates(each, [fetched.families[-1].name])) for each in (ours, theirs))
+    is_shorter = 2 * their_size < our_size - seen.count_unseen(ours)
     # Some servers give one real page for any unknown URL: the home page, or the nearest match.
     is_fallback = (invented.lines == page.lines or history.first_with_text(invented)) and not history.first_with_text(
         page

@@ -35,7 +35,7 @@ def passes(entry: Entry, doubt: Verdict, outcome: Outcome, history: History) -> 
     if doubt.rule == Asset.name:
         is_html = bool(outcome.page and outcome.page.is_html)
         return is_html and response.media_type in ("text/html", "application/xhtml+xml", "")
-    new = len(history.phrases.unseen(hashes(fingerprint.phrases)))
+    new = history.phrases.count_unseen(hashes(fingerprint.phrases))
     if fingerprint.has_password_field:  # an article may have a box to sign in beside it
         return new >= tuning.FORM_PHRASES
     return new >= tuning.FEW_PHRASES or not history.first_with_title(fingerprint)

@@ -14,6 +14,8 @@ FORM_PHRASES = 50  # a sign-in form has fewer
 FEW_PHRASES = 12  # a clock, a counter or a date makes fewer
 MIN_NEW_LINKS = 2  # with new text, on an index. One may be the link to the next page
 MAX_DATE_LINE_WORDS = 10  # a line this short that holds a year or a time is not content
+SIGNATURE_PHRASES = 8  # of its new ones are kept with a page. A view of that page has most of them
+TOKEN_CHARACTERS = 12  # letters and digits in a row, which may be a session ID
 ID_DIGITS = 10  # hexadecimal digits that identify a thing, such as a commit
 
 # Probes.

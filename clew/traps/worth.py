@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from clew.models import FROM_GOOD_PAGE, FROM_INDEX, NEXT_PAGE, NOFOLLOW, Entry, Fingerprint, Page, Worth
@@ -13,7 +14,7 @@ from clew.store.database import Store
 from clew.store.pages import SavedPage
 from clew.store.tables import Family, Marks
 from clew.traps import tuning
-from clew.traps.families import ids_in, parts_of
+from clew.traps.families import ids_in, parts_of, subjects_of, without_tokens
 from clew.traps.fingerprint import Hashes, hashes
 from clew.traps.phrases import SeenPhrases
 from clew.urls import split
@@ -34,14 +35,15 @@ class FetchedPage(NamedTuple):
 class Comparison(NamedTuple):
     """How a page compares with those before it."""
 
-    new_phrases: Hashes
-    new_pictures: Hashes
-    new_link_texts: Hashes
+    unseen: Hashes  # its new phrases, pictures and link texts
+    new_phrases: int
+    new_pictures: int
+    new_link_texts: int
     own_phrases: int  # those outside its families' templates, new or not
     own_prose: int  # those of them that are from lines of four words or more
     is_noindex: bool  # by a robots tag, a canonical link to another URL, or rel=nofollow on the link to it
     base: SavedPage | None  # the earlier page that it is a view of
-    is_version: bool  # it has that page's title, and a URL that extends that page's
+    is_version: bool  # it has that page's title or text, and that page's URL or name is part of its URL
 
 
 class History:
@@ -55,38 +57,39 @@ class History:
 
     def compare(self, fetched: FetchedPage) -> Comparison:
         entry, page, fingerprint = fetched.entry, fetched.page, fetched.fingerprint
-        own = hashes(fingerprint.phrases)
-        for family in fetched.families:
-            own = self.phrases.unseen(own, family.name)
+        every = hashes(fingerprint.phrases + fingerprint.pictures + fingerprint.link_texts)
+        phrases, is_new = hashes(fingerprint.phrases), self.phrases.are_unseen(every)
+        links_at = len(every) - len(hashes(fingerprint.link_texts))
+        own = self.phrases.outside_templates(phrases, [family.name for family in fetched.families])
         is_noindex = bool(entry.marks & NOFOLLOW) or page.noindex or page.canonical not in (None, entry.url)
-        namesake = self.first_with_title(fingerprint)
-        is_version = bool(namesake and _extends(entry.url, namesake))
+        version_of = self._version_of(entry.url, fingerprint)
         return Comparison(
-            self.phrases.unseen(hashes(fingerprint.phrases)),
-            self.phrases.unseen(hashes(fingerprint.pictures)),
-            self.phrases.unseen(hashes(fingerprint.link_texts)),
+            every[is_new],
+            _count(is_new[: len(phrases)]),
+            _count(is_new[len(phrases) : links_at]),
+            _count(is_new[links_at:]),
             len(own),
-            int(np.count_nonzero(own & 1)),
+            _count(own & 1),
             is_noindex,
-            namesake if is_version else self._base(entry.url, is_noindex, len(own)),
-            is_version,
+            version_of or self._base(entry.url, is_noindex),
+            bool(version_of),
         )
 
     def worth(self, fetched: FetchedPage, found: Comparison) -> Worth:
-        entry, base, new = fetched.entry, found.base, len(found.new_phrases)
+        entry, base, new = fetched.entry, found.base, found.new_phrases
         # Some sites mark every page noindex, so the mark counts only where the base page lacks it.
         is_unwanted = bool(base and found.is_noindex and not base.noindex)
         size = max(found.own_phrases, base.own_phrases if base and found.is_version else 0)
         needed = (max if is_unwanted else min)(tuning.MIN_NEW_SHARE * size, tuning.MANY_PHRASES)
 
         # Two old versions that are sampled far apart differ much, which says nothing of the versions between them.
-        if len(found.new_pictures) or (new > needed and not (found.is_version and entry.sample)):
+        if found.new_pictures or (new > needed and not (found.is_version and entry.sample)):
             return Worth.NEW
         if base and base.id == entry.parent and entry.marks & FROM_GOOD_PAGE and new and not is_unwanted:
             return Worth.CONTINUATION
         if fetched.is_made_up:
             return Worth.EMPTY if found.own_phrases - new <= tuning.PHRASE_WORDS else Worth.REPEAT
-        if len(found.new_link_texts) >= tuning.MIN_NEW_LINKS and not (is_unwanted or found.is_version):
+        if found.new_link_texts >= tuning.MIN_NEW_LINKS and not (is_unwanted or found.is_version):
             return Worth.INDEX
         if base:  # the later pages of a listing may lead to new ones, however well known its first pages are
             return Worth.EMPTY if entry.marks & NEXT_PAGE and not (new or is_unwanted) else Worth.REPEAT
@@ -98,14 +101,21 @@ class History:
 
     def remember(self, fetched: FetchedPage, found: Comparison) -> None:
         entry, fingerprint = fetched.entry, fetched.fingerprint
-        for new in (found.new_phrases, found.new_pictures, found.new_link_texts):
-            self.phrases.add(new)
+        self.phrases.add(found.unseen)
         for family in fetched.families:
             if not family.pages:  # a family's first page stands for its template
-                self.phrases.add(hashes(fingerprint.phrases), family.name)
+                self.phrases.add_template(hashes(fingerprint.phrases), family.name)
         keys: list[int | str] = [fingerprint.title, _text_key(fingerprint), *ids_in(entry.url)]
+        if (stripped := without_tokens(entry.url)) != entry.url:
+            keys.append(stripped)
+        if found.new_phrases >= tuning.FEW_PHRASES:
+            keys += subjects_of(entry.url)[-1:]
         for key in keys:
             self._marks.claim(key, entry.id)
+
+    def differs_in_token(self, url: str) -> bool:
+        """Whether a URL is that of an earlier page, but for a part that may be a session ID."""
+        return (stripped := without_tokens(url)) != url and bool(self._marks.get(stripped))
 
     def first_with_title(self, fingerprint: Fingerprint) -> SavedPage | None:
         return pages.get(self._store, self._marks.get(fingerprint.title))
@@ -113,7 +123,20 @@ class History:
     def first_with_text(self, fingerprint: Fingerprint) -> SavedPage | None:
         return pages.get(self._store, self._marks.get(_text_key(fingerprint)))
 
-    def _base(self, url: str, is_noindex: bool, own_phrases: int) -> SavedPage | None:
+    def _version_of(self, url: str, fingerprint: Fingerprint) -> SavedPage | None:
+        """The page that this is a version of, as /wiki/Otter is for /wiki/Otter?v=3 and /revisions/Otter/3."""
+        if (namesake := self.first_with_title(fingerprint)) and _extends(url, namesake):
+            return namesake
+        path, _, query = url.partition("?")
+        named = map(
+            self._marks.get, subjects_of(url)[-1:] if path.removesuffix("/").rpartition("/")[2].isdigit() else ()
+        )
+        earlier = pages.get(self._store, self._find(path) if query else next(named, None))
+        # A record in a folder may repeat the folder's introduction.
+        is_folder = earlier and url.startswith(earlier.final_url.removesuffix("/") + "/") and not query
+        return earlier if earlier and not is_folder and _has_text_of(fingerprint, earlier) else None
+
+    def _base(self, url: str, is_noindex: bool) -> SavedPage | None:
         """An earlier page with the same URL but for one parameter, or with the same long id."""
         path, _, query = url.partition("?")
         pairs = query.split("&")
@@ -122,17 +145,19 @@ class History:
         for id in (*map(self._find, shorter), *map(self._marks.get, ids_in(url))):
             if base := pages.get(self._store, id):
                 return base
-        if not (bare := pages.get(self._store, self._find(path)) if query else None):
-            return None
-        # A listing holds far more than any one of its records, but a view has about as much as its page.
-        is_as_long = tuning.FEW_PHRASES < bare.own_phrases < 2 * own_phrases
-        return bare if is_as_long or (is_noindex and not bare.noindex) else None
+        bare = pages.get(self._store, self._find(path)) if query and is_noindex else None
+        return bare if bare and not bare.noindex else None
+
+
+def _has_text_of(fingerprint: Fingerprint, page: SavedPage) -> bool:
+    shared = np.isin(hashes(page.signature or b""), hashes(fingerprint.phrases))
+    return 2 * _count(shared) > tuning.SIGNATURE_PHRASES and page.new_phrases >= tuning.FEW_PHRASES
 
 
 def _looks_made_up(entry: Entry, found: Comparison) -> bool:
     """A guess where there is no probe, as in a corpus: a blank page in a numbered run, or only known passages."""
     is_blank = not found.own_phrases and bool(_ENDS_IN_A_NUMBER.search(entry.url))
-    is_selection = found.own_prose >= tuning.FEW_PHRASES and not len(found.new_phrases)
+    is_selection = found.own_prose >= tuning.FEW_PHRASES and not found.new_phrases
     return (is_blank or is_selection) and not entry.marks & (FROM_GOOD_PAGE | FROM_INDEX)
 
 
@@ -142,6 +167,10 @@ def _extends(url: str, page: SavedPage) -> bool:
     stem = page.final_url.removesuffix("/")
     endings = ("?", "/?") if is_home else ("?", "/", "&", ";")
     return bool(page.title) and url != page.final_url and url.startswith(tuple(stem + ending for ending in endings))
+
+
+def _count(flags: NDArray[Any]) -> int:
+    return int(np.count_nonzero(flags))
 
 
 def _text_key(fingerprint: Fingerprint) -> int:

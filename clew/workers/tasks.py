@@ -9,7 +9,6 @@ from clew.archives.archive import Archive
 from clew.archives.built import BuiltSite
 from clew.browser.detection import look_at, scores, scripted_ids
 from clew.errors import ClewError
-from clew.frontier.scouting import scout
 from clew.models import AGENT, Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
 from clew.parsing.scripts import names_in_script
 from clew.parsing.sniffing import is_pdf
@@ -28,7 +27,6 @@ class Reader:
     archive: Archive | None = None
     keep_bodies: bool = True
     show_bodies: bool = False  # the user's extract_next_links needs them
-    brief: bytes | None = None  # for scouting the pages' links
     agent: str = AGENT  # the product token that robots directives are addressed to
     keep: tuple[str, ...] = ()  # the patterns of --keep. A PDF is read only if it matches one
 
@@ -42,17 +40,8 @@ class Reader:
             if size > GROUP_BYTES or len(outcomes) + len(group) == len(tasks):
                 outcomes += self._outcomes(group)
                 group, size = [], 0
-        self._spare_the_loop(outcomes)
+        _share_links(outcomes)
         return outcomes
-
-    def _spare_the_loop(self, outcomes: list[Outcome]) -> None:
-        """Do the part of its work that needs no state."""
-        links: dict[Link, Link] = {}  # a link that is one object is pickled and hashed once for the batch
-        for outcome in outcomes:
-            if outcome.page:
-                outcome.page.links = [*map(links.setdefault, outcome.page.links, outcome.page.links)]
-        if self.brief:
-            scout(outcomes, self.brief, self.archive.identity if self.archive else None)
 
     def _read(self, first: Any, second: Any) -> tuple[Response, int]:
         if not self.archive:
@@ -151,6 +140,14 @@ class Reader:
                 outcome.response = copy(outcome.response)
             outcome.response.body = None
         return outcomes
+
+
+def _share_links(outcomes: list[Outcome]) -> None:
+    """Make equal links one object, which is pickled and hashed once for the whole batch."""
+    links: dict[Link, Link] = {}
+    for outcome in outcomes:
+        if outcome.page:
+            outcome.page.links = [*map(links.setdefault, outcome.page.links, outcome.page.links)]
 
 
 def _crashed(url: str, error: Exception) -> Response:

@@ -10,7 +10,7 @@ from tests.conftest import ROOT
 SQL = re.compile(
     r"\b(SELECT|INSERT|DELETE FROM|UPDATE \S+ SET|(CREATE|DROP|ALTER) (TABLE|INDEX)|PRAGMA|WHERE|ORDER BY|JOIN)\b"
 )
-TAKES_SQL = re.compile(r".*\.(execute(many|script)?|each_of)|.*store\.(one|row|defer|connection)")
+TAKES_SQL = re.compile(r".*\.(execute(many|script)?)|.*store\.(one|row|defer|connection)")
 
 
 def traces(source):

@@ -111,3 +111,14 @@ def test_a_report_of_labelled_measurements_is_data_unless_it_has_sentences(crawl
     }
     found, _ = kinds(crawl, tmp_path, pages)
     assert (found["/report"][0], found["/paper"][0]) == ("data", "prose")
+
+
+def test_pages_with_one_text_and_different_pictures_are_not_duplicates_but_their_mirrors_are(crawl, tmp_path):
+    pages = {
+        f"/{folder}/{n}": layout("Comic", f'<img src="strip{n}.png">')
+        for folder in ("comic", "mirror")
+        for n in range(3)
+    }
+    pages = {path: html.rpartition("<p>")[0] for path, html in pages.items()}  # without the clock
+    found, _ = kinds(crawl, tmp_path, pages)
+    assert [found[path][1] for path in pages] == [None, None, None, "/comic/0", "/comic/1", "/comic/2"]
