@@ -35,7 +35,6 @@ from clew.engine import loop as crawler
 from clew.engine import plan
 from clew.engine import run as session
 from clew.engine.pipeline import Pipeline
-from clew.frontier import scouting
 from clew.frontier.policy import Hooks
 from clew.models import Entry, Failure, LinkKind, Outcome, Page, Response
 from clew.store.codec import compress
@@ -197,9 +196,7 @@ class _Recording(Executor):
         (tasks,) = args
         batch = tuple(url for _, url in tasks)
         if batch not in self.pickles:
-            # As on the largest of clusters, no batch goes to a worker that remembers the links of another.
-            with patch.object(scouting, "_briefed", scouting._briefed.__wrapped__):
-                self.pickles[batch] = pickle.dumps(fn(tasks))
+            self.pickles[batch] = pickle.dumps(fn(tasks))
         future: Future[Any] = Future()
         future.set_result(pickle.loads(self.pickles[batch]))
         return future

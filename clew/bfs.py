@@ -154,7 +154,7 @@ class HttpFetcher:
             if target is None or not target.startswith(WEB_PREFIXES):
                 raise ClewError(f"{target or url} is not an http or https URL.")
             response = await self._downloader.get(
-                Order(self._downloader.request(target), self._retries, is_queued=True)
+                Order(self._downloader.request(target), self._retries, waits_for_host=True)
             )
             if isinstance(response, Verdict):
                 raise ClewError(f"robots.txt forbids {target}.")

@@ -60,14 +60,13 @@ def test_any_pattern_of_pauses_workers_and_batches_gives_one_report(tmp_path, mo
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_foresight_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatch, crawl, seed):
+def test_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatch, crawl, seed):
     source = corpus(tmp_path, tangle(seed))
     quick = crawl(source, state=tmp_path / "quick")
-    monkeypatch.setattr("clew.engine.pipeline.Pipeline.prefetch", lambda *_: None)
     monkeypatch.setattr("clew.store.database.Store.defer", lambda store, _, *write: store.connection.execute(*write))
     monkeypatch.setattr("clew.frontier.admission.CACHED_LENGTH", 0)
     monkeypatch.setattr("clew.store.tables.WINDOW", 0)
-    monkeypatch.setattr("clew.store.keys.MIN_WAITING", 2000)
+    monkeypatch.setattr("clew.store.keys.MAX_WAITING", 2000)
     monkeypatch.setattr("clew.store.tables.LOGGED_MARKS", 20)
     monkeypatch.setattr("clew.engine.loop.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("clew.workers.tasks.GROUP_BYTES", 0)

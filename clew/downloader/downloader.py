@@ -41,8 +41,9 @@ class Order:
 
     request: Request
     retries: int = 0
-    is_queued: bool = False  # it is for a URL of the frontier, so it waits for a host that is down
+    waits_for_host: bool = False  # after a failure it has the host checked, and waits while that is down
     is_page: bool = False
+    may_stay_open: bool = False  # as a script's request may, so a timeout is final
     uses_cache: bool = False
     uses_cookies: bool = True
     is_optional: bool = False  # it fails if its host asks for a long wait
@@ -135,7 +136,7 @@ class Downloader:
         for _ in range(MAX_REDIRECTS + 1):
             request = self.request(url, "any")
             request = replace(request, max_bytes=MAX_BYTES, truncate=True, public_only=first.request.public_only)
-            order = Order(request, first.retries, first.is_queued, is_optional=first.is_optional)
+            order = Order(request, first.retries, first.waits_for_host, is_optional=first.is_optional)
             with self.hosts.using(split(url).host) as host:
                 response = await self._with_retries(host, order, ROBOTS_RETRIES if in_scope and order.retries else 0)
             url = response.location or ""
@@ -147,7 +148,7 @@ class Downloader:
         """`least_retries` applies when the server answers, if only with an error."""
         tries = outages = 0
         while True:
-            if order.is_queued and host.health_lock.locked():
+            if order.waits_for_host and host.health_lock.locked():
                 async with host.health_lock:
                     pass
             if order.is_optional and (wait := host.throttle.due - time.monotonic()) > LONG_WAIT:
@@ -155,9 +156,11 @@ class Downloader:
                 return Response(order.request.url, failure=Failure("wait", reason))
             sent = time.monotonic()
             response = await self._send(host, order)
+            if order.may_stay_open and response.failure and response.failure.cause == "timeout":
+                return response
             tries += 1
             retries = max(order.retries, least_retries * bool(response.status))
-            may_wait = order.is_queued and outages < MAX_OUTAGES and not self._settings.fetch
+            may_wait = order.waits_for_host and outages < MAX_OUTAGES and not self._settings.fetch
             if may_wait and await self._was_down(host, response, sent, is_last_chance=tries == max(retries, 1)):
                 tries, outages = 0, outages + 1
             elif is_temporary(response) and tries <= retries:
@@ -224,7 +227,9 @@ class Downloader:
 
     def _take_note(self, host: HostState, order: Order, response: Response, sent: float) -> None:
         now, not_before = time.monotonic(), host.throttle.not_before
-        host.throttle.answered(response, now, typical=order.is_queued and not order.request.truncate)
+        host.throttle.answered(
+            response, now, typical=order.waits_for_host and not (order.request.truncate or order.may_stay_open)
+        )
         if host.throttle.not_before > not_before:  # a Retry-After, which outlasts the run
             self._saved_hosts.edit(host.name).not_before = time.time() + host.throttle.not_before - now
         if order.uses_cookies:

@@ -131,7 +131,9 @@ class Subrequests:
         # A POST may have had its effect, so it is not repeated. The browser sends and keeps the page's cookies.
         in_scope = self._policy.scope.match(address)
         retries = settings.retries if in_scope and asked.method != "POST" else 0
-        return Order(request, retries, uses_cookies=False, is_optional=not in_scope)
+        return Order(
+            request, retries, waits_for_host=in_scope, may_stay_open=True, uses_cookies=False, is_optional=not in_scope
+        )
 
     def _answered(self, asked: Subrequest, answer: Response | Verdict) -> None:
         if asked.number not in self.unanswered:

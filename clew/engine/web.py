@@ -113,7 +113,7 @@ class Web:
         return Order(
             request,
             self._settings.retries if has_retries else 0,
-            is_queued=True,
+            waits_for_host=True,
             is_page=purpose == Purpose.PAGE,
             uses_cache=purpose in (Purpose.PAGE, Purpose.ASSET),
             uses_cookies=not self._is_anonymous(entry),

@@ -61,10 +61,9 @@ def without_tokens(url: str) -> str:
     return _TOKEN.sub("", url)
 
 
-def subjects_of(url: str) -> list[str]:
-    """The segments of a URL's path that are no numbers, each after its host."""
-    _, _, host, *segments = url.partition("?")[0].removesuffix("/").split("/")
-    return [f"{host}/{segment}" for segment in segments if not segment.isdigit()]
+def subject_of(url: str) -> str:
+    """A URL's host and its last segment, which often names what its page is about."""
+    return f"{url.split('/', 3)[2]} {url.removesuffix('/').rpartition('/')[2]}"
 
 
 def parts_of(url: str) -> set[str]:

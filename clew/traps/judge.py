@@ -156,7 +156,7 @@ class Judge:
         if doubt:
             starts[names[0]] = tuning.TRIAL_CREDIT
         elif self._is_new_host(entry):
-            starts[domain_family(entry.host)] = tuning.START_CREDITS[1]
+            starts[domain_family(entry.host)] = tuning.START_CREDITS[0]
         saved = map(self._families.__getitem__, starts)
         return [each if each.pages else Family(each.name, starts[each.name], starts[each.name]) for each in saved]
 

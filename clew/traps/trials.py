@@ -29,7 +29,7 @@ def passes(entry: Entry, doubt: Verdict, outcome: Outcome, history: History) -> 
     if location := response.location or response.final_url:
         return _may_follow(entry, doubt, location)
     if not fingerprint:
-        return response.status in (404, 410)
+        return response.status in (404, 410) and not doubt.instead
     if doubt.rule == SessionId.name:
         return not _needs_no_session(entry, doubt, outcome)
     if doubt.rule == Asset.name:

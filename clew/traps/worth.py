@@ -14,7 +14,7 @@ from clew.store.database import Store
 from clew.store.pages import SavedPage
 from clew.store.tables import Family, Marks
 from clew.traps import tuning
-from clew.traps.families import ids_in, parts_of, subjects_of, without_tokens
+from clew.traps.families import ids_in, parts_of, subject_of, without_tokens
 from clew.traps.fingerprint import Hashes, hashes
 from clew.traps.phrases import SeenPhrases
 from clew.urls import split
@@ -62,7 +62,7 @@ class History:
         links_at = len(every) - len(hashes(fingerprint.link_texts))
         own = self.phrases.outside_templates(phrases, [family.name for family in fetched.families])
         is_noindex = bool(entry.marks & NOFOLLOW) or page.noindex or page.canonical not in (None, entry.url)
-        version_of = self._version_of(entry.url, fingerprint)
+        version_of = self._version_of(entry.url, fingerprint, bool(is_new[: len(phrases)].any()))
         return Comparison(
             every[is_new],
             _count(is_new[: len(phrases)]),
@@ -109,7 +109,7 @@ class History:
         if (stripped := without_tokens(entry.url)) != entry.url:
             keys.append(stripped)
         if found.new_phrases >= tuning.FEW_PHRASES:
-            keys += subjects_of(entry.url)[-1:]
+            keys.append(subject_of(entry.url))
         for key in keys:
             self._marks.claim(key, entry.id)
 
@@ -123,18 +123,18 @@ class History:
     def first_with_text(self, fingerprint: Fingerprint) -> SavedPage | None:
         return pages.get(self._store, self._marks.get(_text_key(fingerprint)))
 
-    def _version_of(self, url: str, fingerprint: Fingerprint) -> SavedPage | None:
+    def _version_of(self, url: str, fingerprint: Fingerprint, has_new_text: bool) -> SavedPage | None:
         """The page that this is a version of, as /wiki/Otter is for /wiki/Otter?v=3 and /revisions/Otter/3."""
         if (namesake := self.first_with_title(fingerprint)) and _extends(url, namesake):
             return namesake
         path, _, query = url.partition("?")
-        named = map(
-            self._marks.get, subjects_of(url)[-1:] if path.removesuffix("/").rpartition("/")[2].isdigit() else ()
+        folder, _, name = path.removesuffix("/").rpartition("/")
+        earlier = pages.get(
+            self._store, self._find(path) if query else name.isdigit() and self._marks.get(subject_of(folder))
         )
-        earlier = pages.get(self._store, self._find(path) if query else next(named, None))
-        # A record in a folder may repeat the folder's introduction.
-        is_folder = earlier and url.startswith(earlier.final_url.removesuffix("/") + "/") and not query
-        return earlier if earlier and not is_folder and _has_text_of(fingerprint, earlier) else None
+        # Records may repeat the introduction of their folder or their script, and add little but a figure.
+        may_be_record = has_new_text and earlier and url.startswith(earlier.final_url)
+        return earlier if earlier and not may_be_record and _has_text_of(fingerprint, earlier) else None
 
     def _base(self, url: str, is_noindex: bool) -> SavedPage | None:
         """An earlier page with the same URL but for one parameter, or with the same long id."""
@@ -165,7 +165,7 @@ def _extends(url: str, page: SavedPage) -> bool:
     """Whether a URL adds a query or a path to a page's. A whole site may share the title of its home page."""
     is_home = page.seq == 1 or split(page.final_url).path == "/"
     stem = page.final_url.removesuffix("/")
-    endings = ("?", "/?") if is_home else ("?", "/", "&", ";")
+    endings = ("?", "/?") if is_home else ("?", "/", "&", ";", ",", "%2C")
     return bool(page.title) and url != page.final_url and url.startswith(tuple(stem + ending for ending in endings))
 
 

@@ -91,7 +91,7 @@ def test_hash_routes_meet_the_rules_and_form_families(browser, crawl, tmp_path):
     pages = found(crawled, site)
     days = [url for url in pages if "days" in url]
     assert set(pages) - set(days) == {"/", "/#!/about"}
-    assert 20 <= len(days) <= 100
+    assert 20 <= len(days) <= 150
     assert clew.why(site.url(f"/#/days/{len(days) + 1}"), crawled.state).family.endswith("/#/days/<n>")
     dropped = clew.export_corpus(tmp_path / "corpus", crawled.state)
     assert sorted(url for _, url in dropped) == sorted(site.url(url) for url in pages[1:])

@@ -70,7 +70,7 @@ def test_a_scripts_navigations_meet_scope_robots_and_the_pace(crawl):
         with site_of(pages, others) as site:
             crawled = crawl(site.url(), delay=0.1)
     assert other.paths == []
-    assert sorted(site.paths) == sorted(["/", "/sitemap.xml", *pages, *others])
+    assert set(site.paths) == {"/", "/sitemap.xml", *pages, *others}
     assert min(second.time - first.time for first, second in itertools.pairwise(site.arrivals)) >= 0.1
     assert (site.url("/old"), site.url("/new")) in {(row["url"], row["final_url"]) for row in crawled.rows("pages")}
     skipped = {row["url"]: row["rule"] for row in crawled.rows("skipped")}

@@ -87,8 +87,8 @@ def test_a_statement_sees_the_deferred_writes_and_a_rollback_drops_them(tmp_path
         for key in range(300):
             store.defer(key - 1, "UPDATE marks SET value = value + 1 WHERE hash = ?", (key - 1,))
             store.defer(key, "INSERT INTO marks VALUES (?, 1)", (key,))
-        query = "SELECT hash, value FROM {} CROSS JOIN marks ON hash = column1"
-        assert store.each_of(query, range(100, 401)) == [(key, 1 + (key < 299)) for key in range(100, 300)]
+        rows = store.execute("SELECT hash, value FROM marks WHERE hash >= 100").fetchall()
+        assert rows == [(key, 1 + (key < 299)) for key in range(100, 300)]
         store.defer(1000, "INSERT INTO marks VALUES (?, 1)", (1000,))
         store.commit()
         store.defer(1001, "INSERT INTO marks VALUES (?, 1)", (1001,))

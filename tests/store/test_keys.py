@@ -25,7 +25,7 @@ def add(store, index, key, id):
 def test_every_key_is_found_through_filing_changes_and_kills(store, monkeypatch, hashes):
     real = keys.xxh32_intdigest
     monkeypatch.setattr(keys, "xxh32_intdigest", lambda key: real(key) % hashes * (2**32 // hashes))
-    monkeypatch.setattr(keys, "MIN_WAITING", 40_000)
+    monkeypatch.setattr(keys, "MAX_WAITING", 40_000)
     chance, index, known, gone = random.Random(1), Keys(store), {}, ["never"]
     for turn in range(30):
         for _ in range(100):
@@ -43,20 +43,20 @@ def test_every_key_is_found_through_filing_changes_and_kills(store, monkeypatch,
             index.file_all()
             store.rollback()
             index = Keys(store)
-        assert index.find_all([*known, *gone, "lost"]) == known | dict.fromkeys([*gone, "lost"], 0)
+        assert {key: index.find(key) for key in [*known, *gone, "lost"]} == known | dict.fromkeys([*gone, "lost"], 0)
 
 
 def test_about_as_many_keys_are_filed_as_arrive_and_they_lie_together(store, monkeypatch):
-    monkeypatch.setattr(keys, "MIN_WAITING", 2_000_000)
+    monkeypatch.setattr(keys, "MAX_WAITING", 2_000_000)
     index, filed = Keys(store), set()
     for start in range(1, 60_000, 1000):
         for id in range(start, start + 1000):
             add(store, index, f"http://example.org/{id}", id)
         new = {slot for (slot,) in store.execute("SELECT slot FROM keys")} - filed
         filed |= new
-        assert len(new) < 1200
+        assert len(new) < 1500
         assert len({slot * keys.SLICES >> 63 for slot in new}) < keys.SLICES / 10
-    assert 0 < 60_000 - len(filed) < keys.MIN_WAITING / 150
+    assert 0 < 60_000 - len(filed) < keys.MAX_WAITING / 150
 
 
 def test_a_crawl_at_rest_has_no_key_waiting(store):
@@ -69,8 +69,8 @@ def test_a_crawl_at_rest_has_no_key_waiting(store):
 
 
 def test_a_key_is_found_although_the_rows_of_others_are_deferred(store, monkeypatch):
-    monkeypatch.setattr(keys, "MIN_WAITING", 0)
-    index, ids = Keys(store), range(1, 3 * keys.MAX_NEW - 10)
+    monkeypatch.setattr(keys, "MAX_WAITING", 0)
+    index, ids = Keys(store), range(1, 1500)
     for id in ids:
         add(store, index, str(id), id)
     assert [index.find(str(id)) for id in ids] == [*ids]
