@@ -37,7 +37,6 @@ from clew.engine import run as session
 from clew.engine.pipeline import Pipeline
 from clew.frontier.policy import Hooks
 from clew.models import Entry, Failure, LinkKind, Outcome, Page, Response
-from clew.store.codec import compress
 from clew.store.database import reading, writing
 from clew.store.folder import StateFolder
 from clew.store.progress import State
@@ -143,8 +142,7 @@ def fill(state: str, urls: int) -> None:
             for _ in range(min(URLS_A_CHECKPOINT, urls // 20) // NEW_LINKS or 1):
                 entry = _take(pipeline)
                 links = [(_link(entry, made + at, hosts), int(LinkKind.ANCHOR), 1) for at in range(NEW_LINKS)]
-                outcome = Outcome(Response(entry.url, 200), Page(text=compress(b""), links=links))
-                pipeline.prefetch([outcome])
+                outcome = Outcome(Response(entry.url, 200), Page(links=links))
                 pipeline.process(entry, outcome)
                 made += NEW_LINKS
             entry = _take(pipeline)  # every real crawl has failures, and a resume looks through them

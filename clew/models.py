@@ -73,7 +73,7 @@ LISTED: Final = 0x100  # a sitemap lists it
 DOUBTED: Final = 0x200  # a rule would refuse it, but cannot be sure, so it is fetched on trial
 GUESSED: Final = 0x400  # nothing names this sitemap
 FROM_GOOD_PAGE: Final = 0x800  # the page that first linked to it had new content
-FROM_INDEX: Final = 0x1000  # that page had only new links
+FROM_INDEX: Final = 0x1000  # that page seemed to be a list of links
 
 Link: TypeAlias = tuple[str, int, int]
 """An absolute URL, its LinkKind ORed with the flags above, and how often the page holds it.

@@ -17,8 +17,6 @@ from clew.frontier.queue import Frontier
 from clew.mediatypes import CHECKS_READ
 from clew.models import (
     DOUBTED,
-    FROM_GOOD_PAGE,
-    FROM_INDEX,
     GUESSED,
     Entry,
     Failure,
@@ -26,7 +24,6 @@ from clew.models import (
     Outcome,
     Purpose,
     Verdict,
-    Worth,
 )
 from clew.parsing.challenges import challenge_in
 from clew.settings import Settings
@@ -35,11 +32,9 @@ from clew.store.database import Store
 from clew.store.pages import Download
 from clew.store.progress import Progress, State
 from clew.store.tables import Host, Table
-from clew.traps.judge import RULE, Judge
+from clew.traps.judge import RULE, Judge, marks_for_links
 
 log = logging.getLogger("clew")
-
-_MARKS: dict[Worth | None, int] = {Worth.NEW: FROM_GOOD_PAGE, Worth.INDEX: FROM_INDEX}  # for the links of such a page
 
 
 class Pipeline:
@@ -179,7 +174,7 @@ class Pipeline:
             download.evidence = self.judge.learn(entry, outcome)
         if page := outcome.page:
             obeyed = page.nofollow and self.settings.live and not self.settings.ignore_robots
-            marks = _MARKS.get(download.evidence.worth, 0)
+            marks = marks_for_links(entry, download.evidence.worth)
             download.links = self.admission.links(entry.id, entry.level, page, marks, NOT_FOLLOWED if obeyed else None)
         self._seq += 1
         pages.add(self.store, self._seq, download)

@@ -26,7 +26,7 @@ from clew.parsing.challenges import says_not_found
 from clew.rules import Asset
 from clew.store import checks, urls
 from clew.store.checks import Answer
-from clew.store.codec import plain_text, without_marks
+from clew.store.codec import plain_text
 from clew.store.database import Store
 from clew.urls import Address, split
 
@@ -177,7 +177,7 @@ class ErrorPage:
         page, fingerprint = first.end.page, first.end.fingerprint
         self.urls, self.other_urls, self.moved = first.urls, second.urls, first.moved
         self.title, self._canonical = page.title, page.canonical
-        self.text, self._other_text = without_marks(page.text), without_marks(second.end.page.text)
+        self.text, self._other_text = plain_text(first.end.text), plain_text(second.end.text)
         self.says_not_found = says_not_found(page)
         self.asks_to_sign_in = bool(fingerprint and fingerprint.has_password_field and not self.says_not_found)
         self.is_app = bool(first.end.look and first.end.look.score >= DOUBTFUL)

@@ -16,7 +16,7 @@ from clew.urls import split
 async def check_unlinked(pipeline: Pipeline, web: Web) -> None:
     """The requests stay within the page limits. A crawl that a limit has cut short makes none."""
     store, policy = pipeline.store, pipeline.policy
-    if not pipeline.pages or pipeline.held_back or not policy.is_pure:  # the user's own rules may count their calls
+    if not pipeline.pages or pipeline.held_back or policy.has_user_code:  # the user's own rules may count their calls
         return
     by_host: defaultdict[str, list[str]] = defaultdict(list)
     room = pipeline.pages_left

@@ -52,6 +52,7 @@ class Policy:
         self.deny = Patterns(settings.deny)
         self.keep = Patterns(settings.keep)
         self._is_valid = hooks.is_valid
+        self.has_user_code = bool(hooks.is_valid) or any(rule not in DEFAULT_RULES for rule in hooks.rules)
         self.is_signed_in = settings.live and any(name.lower() not in _HARMLESS for name, _ in settings.headers)
         # The user's own function is taken at its word, as are the names of a built site's files.
         self._has_trials = hooks.has_trials and not hooks.is_valid and not settings.base_url

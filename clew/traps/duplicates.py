@@ -6,7 +6,7 @@ texts then decide, which keeps apart the pages that merely share a template.
 
 import re
 
-from clew.models import Fingerprint, Page
+from clew.models import Outcome, Page
 from clew.parsing.words import words_of
 from clew.store import pages
 from clew.store.codec import decompress
@@ -26,8 +26,10 @@ class Duplicates:
         self._store = store
         self._marks = marks
 
-    def original(self, id: int, page: Page, fingerprint: Fingerprint, found: Comparison) -> int | None:
+    def original(self, id: int, outcome: Outcome, found: Comparison) -> int | None:
         """Remember a page, and return the id of the earlier page that it duplicates, if any."""
+        page, fingerprint = outcome.page, outcome.fingerprint
+        assert page and fingerprint
         first = self._marks.claim(fingerprint.digest, id)
         if first != id and (same := pages.get(self._store, first)) and same.words == page.word_count:
             return first
@@ -36,17 +38,17 @@ class Duplicates:
         if found.new_pictures or found.new_phrases > tuning.PHRASE_WORDS * tuning.MAX_CHANGED_SHARE * page.word_count:
             return None
         for candidate in sorted(candidates):
-            if (earlier := pages.get(self._store, candidate)) and self._is_near(page, earlier):
+            if (earlier := pages.get(self._store, candidate)) and self._is_near(page, outcome.text, earlier):
                 self._marks.put(fingerprint.digest, original := earlier.original or candidate)
                 return original
         return None
 
-    def _is_near(self, page: Page, earlier: pages.SavedPage) -> bool:
+    def _is_near(self, page: Page, text: bytes, earlier: pages.SavedPage) -> bool:
         return (
             abs(earlier.words - page.word_count) <= tuning.MAX_CHANGED_SHARE * page.word_count
             and _are_alike(earlier.title, page.title)
             and _are_alike(pages.heading(self._store, earlier.id), page.heading)
-            and _adds_little(page.text, decompress(pages.text(self._store, earlier.id)), page.word_count)
+            and _adds_little(decompress(text), decompress(pages.text(self._store, earlier.id)), page.word_count)
         )
 
 

@@ -137,7 +137,7 @@ class Judge:
             found.is_noindex,
             has_form=fingerprint.has_password_field or fingerprint.has_text_area,
             is_stub=self._only_adds_a_form(fetched, found) or _only_redirects(outcome, found),
-            original=self._duplicates.original(entry.id, fetched.page, fingerprint, found),
+            original=self._duplicates.original(entry.id, outcome, found),
         )
 
     def save(self, resting: bool) -> None:
@@ -222,6 +222,13 @@ class Judge:
         repeats = fingerprint.has_text_area and found.is_version and 2 * found.new_phrases < found.own_phrases
         parent = (signs_in or repeats) and pages.referrer(self._store, fetched.entry)
         return bool(parent and not parent.has_form)
+
+
+def marks_for_links(entry: Entry, worth: Worth | None) -> int:
+    """What a page's new links remember of it. A thin page that a good one links to is often a list of records."""
+    if worth is Worth.NEW:
+        return FROM_GOOD_PAGE
+    return FROM_INDEX if worth is Worth.INDEX or (worth is Worth.THIN and entry.marks & FROM_GOOD_PAGE) else 0
 
 
 def _only_redirects(outcome: Outcome, found: Comparison) -> bool:

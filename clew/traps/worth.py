@@ -108,8 +108,8 @@ class History:
         keys: list[int | str] = [fingerprint.title, _text_key(fingerprint), *ids_in(entry.url)]
         if (stripped := without_tokens(entry.url)) != entry.url:
             keys.append(stripped)
-        if found.new_phrases >= tuning.FEW_PHRASES:
-            keys.append(subject_of(entry.url))
+        if found.new_phrases >= tuning.FEW_PHRASES and not (subject := subject_of(entry.url))[-1].isdigit():
+            keys.append(subject)
         for key in keys:
             self._marks.claim(key, entry.id)
 

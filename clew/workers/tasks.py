@@ -130,7 +130,7 @@ class Reader:
             if (page := outcome.page) and page.kind is not Kind.OTHER:
                 response = outcome.response
                 outcome.fingerprint = fingerprint(page, response.final_url or response.url, response.body or b"")
-                outcome.text = compress(page.text)
+                outcome.text, page.text = compress(page.text), b""
         for outcome in outcomes:
             outcome.facts = pack_facts(outcome.response, outcome.page or Page())
         for outcome in outcomes if not self.show_bodies else ():
