@@ -184,13 +184,20 @@ def export(
     """The rows of an export. They show one moment of the crawl, which may be running.
 
     With `changed`, the documents are only those that are new or changed since the crawl that `restart` set aside.
+    "records" takes `table`, a name, or else `fields`, a dict of names and CSS selectors, and `rows`, a selector.
     """
+    from clew.records.export import records
     from clew.reports.exports import EXPORTS, changed_documents
 
-    if what not in EXPORTS:
-        raise UsageError(f'There is no export "{what}": choose one of {", ".join(EXPORTS)}.')
+    if what not in (*EXPORTS, "records"):
+        raise UsageError(f'There is no export "{what}": choose one of {", ".join(EXPORTS)}, records.')
     if changed and what != "documents":
         raise UsageError('--changed is only for "export documents".')
+    if what == "records":
+        choice = {name: options.pop(name, None) for name in ("table", "fields", "rows")}
+        with opened(state, options) as (store, _), records(store, **choice) as (_header, rows):
+            yield from rows
+        return
     with opened(state, options) as (store, settings):
         if changed and store.folder.previous.database.exists():
             with reading(store.folder.previous) as older:

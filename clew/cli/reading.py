@@ -1,6 +1,7 @@
 """The commands that read a crawl, which may be running."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +104,7 @@ def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -
 
 
 @click.command()
-@click.argument("what", type=click.Choice([*_ROWS, "sitemap", *_TO_A_PATH]), metavar="WHAT")
+@click.argument("what", type=click.Choice([*_ROWS, "records", "sitemap", *_TO_A_PATH]), metavar="WHAT")
 @click.argument("path", required=False)
 @state_option
 @click.option("--format", type=click.Choice(["jsonl", "csv"]), help="Default: jsonl, or csv for an --output so named.")
@@ -111,6 +112,9 @@ def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -
 @click.option(
     "--changed", is_flag=True, default=None, help="Only the documents that are new or changed since --restart."
 )
+@click.option("--table", metavar="NAME", help="Of records: only this table. Default: all, or in CSV the largest.")
+@click.option("--field", multiple=True, metavar="NAME=SELECTOR", help="Of records: a column, by CSS or CSS@attribute.")
+@click.option("--rows", metavar="SELECTOR", help="Of records: a row for each match. Default: for each page.")
 @setting_options("stopwords", "stem", "count_all", "content", "exclude")
 def export(what: str, path: str | None, state: str, format: str | None, output: str | None, **options: Any) -> None:
     """Write the crawl's data as JSON Lines or CSV, or freeze it as an archive.
@@ -124,12 +128,16 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
       phrases       pairs of words that belong together, the commonest first
       documents     each page's text, main text, Markdown and metadata, for an indexer
       sitemap       an XML sitemap of the indexable pages
+      records       the fields of pages that share a template, such as titles and prices
       markdown DIR  each page's main text as a Markdown file
       corpus DIR    a corpus in the course's format
       dev DIR       a DEV folder of JSON pages, for the course's indexer
       warc FILE     a WARC, gzipped if its name ends in .gz
     """
-    if what not in _ROWS:
+    choice = {"table": options.pop("table"), "fields": _fields(options.pop("field")), "rows": options.pop("rows")}
+    if what != "records" and any(choice.values()):
+        raise UsageError('--table, --field and --rows go with "export records" alone.')
+    if what not in (*_ROWS, "records"):
         selectors = {name: options.pop(name) for name in ("content", "exclude") if what == "markdown"}
         if format or (path and output) or any(value is not None for value in options.values()):
             allowed = ", --".join(["state", *selectors])
@@ -144,13 +152,62 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
     from clew.reports.exports import EXPORTS
     from clew.reports.rows import as_csv, as_json_lines
 
-    changed = bool(options.pop("changed"))
+    changed = options.pop("changed")
     _check_output(output, state, options)
     state_then = api.status(state).state
-    rows = api.export(what, state, changed=changed, **options)
     is_csv = format == "csv" if format else (output or "").lower().endswith(".csv")
-    emit(as_csv(rows, EXPORTS[what].fields) if is_csv else as_json_lines(rows), output)
+    with ExitStack() as stack:
+        if what == "records":
+            from clew.records import export as tables
+
+            if changed:
+                raise UsageError('--changed is only for "export documents".')
+            store, _ = stack.enter_context(api.opened(state, options))
+            header, rows = stack.enter_context(tables.records(store, **choice, only_one=is_csv))
+        else:
+            header, rows = EXPORTS[what].fields, api.export(what, state, changed=bool(changed), **options)
+        emit(as_csv(rows, header) if is_csv else as_json_lines(rows), output)
     return _warn_if_partial(state_then)
+
+
+def _fields(given: tuple[str, ...]) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for each in given:
+        name, _, selector = map(str.strip, each.partition("="))
+        if not selector or "[" in name:
+            raise UsageError(f'--field takes NAME=SELECTOR, such as "price=p.price", not "{each}".')
+        if name in fields:
+            raise UsageError(f'--field names "{name}" twice: give each column its own name.')
+        fields[name] = selector
+    return fields
+
+
+@click.command()
+@state_option
+@click.option("--table", metavar="NAME", help="Show only this table.")
+def records(state: str, table: str | None) -> None:
+    """List the tables that "export records" finds, with each column's example and selector."""
+    from clew.records.export import NO_TABLES, named
+    from clew.records.tables import SHOWN_TABLES, found_tables
+
+    state_then = api.status(state).state
+    with api.opened(state, {}) as (store, _), found_tables(store) as found:
+        tables = named(found, table)
+        for each in tables[:SHOWN_TABLES]:
+            about = each.described(store)
+            say(
+                f"{each.name}: {each.size:,} rows, one for each {'match of ' + about['rows'] if about['rows'] else 'page'}"
+            )
+            width = max(len(column.name) for column in each.columns)
+            for column in about["columns"]:
+                example = (column["example"] or "").replace("\n", ", ")
+                example = example if len(example) <= 36 else example[:33] + "..."
+                say(f"  {column['name']:{width}}  {example:36}  {column['selector'] or '(structured data)'}")
+            say()
+        for each in tables[SHOWN_TABLES:]:
+            say(f"{each.name}: {each.size:,} rows. For its columns, add --table {each.name}")
+    say(f"To save one: clew export records --table {tables[0].name} --output records.csv" if tables else NO_TABLES)
+    _warn_if_partial(state_then)
 
 
 def _freeze(what: str, path: str | None, state: str, selectors: dict[str, Any]) -> None:
@@ -221,4 +278,4 @@ def _check_output(output: str | None, state: str, options: dict[str, Any]) -> No
             check_output(expanded(output), store.folder, settings)
 
 
-COMMANDS = [report, why, search, export, compare]
+COMMANDS = [report, why, search, records, export, compare]

@@ -23,10 +23,10 @@ def as_csv(rows: Iterable[Mapping[str, Any]], fields: Sequence[str]) -> Iterator
     """Opens with a byte-order mark, without which Excel misreads accents."""
     rows = iter(rows)
     first = list(islice(rows, 1))  # so that an error comes before any output
-    yield "\ufeff" + ",".join(fields) + "\r\n"
+    yield "\ufeff"
     line = io.StringIO()
     writer = csv.writer(line)
-    for row in chain(first, rows):
+    for row in chain([dict(zip(fields, fields, strict=True))], first, rows):
         writer.writerow([_cell(row[name]) for name in fields])
         yield line.getvalue()
         line.seek(0)

@@ -1,0 +1,34 @@
+"""What a page declares for programs: JSON-LD, microdata and Open Graph."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from turbohtml import Document
+from turbohtml.extract import MicrodataItem
+
+
+def structured_data(document: Document, base: str, number: Callable[[str], Any] = float) -> dict[str, Any]:
+    """The formats that the page has, as `json_ld`, `microdata` and `opengraph`. Malformed data is left out.
+
+    `number` reads JSON's decimals: `str` keeps the zero in a price of 19.90, which turbohtml's own reader drops.
+    """
+    found: dict[str, Any] = {"json_ld": []}
+    for script in document.select('script[type="application/ld+json" i]'):
+        with suppress(ValueError, RecursionError):
+            data = json.loads(script.text, parse_float=number, strict=False)
+            json.dumps(data, allow_nan=False)
+            found["json_ld"] += data if isinstance(data, list) else [data]
+    with suppress(ValueError, RecursionError):
+        found["opengraph"] = {f"og:{name}": value for name, value in document.opengraph(base).items()}
+        found["microdata"] = [_as_json_ld(item) for item in document.microdata(base)]
+    return {name: data for name, data in found.items() if data}
+
+
+def _as_json_ld(item: MicrodataItem) -> dict[str, Any]:
+    found: dict[str, Any] = {name: value for name, value in (("@type", item.type), ("@id", item.id)) if value}
+    for name, values in item.properties.items():
+        plain = [value if isinstance(value, str) else _as_json_ld(value) for value in values]
+        found[name] = plain[0] if len(plain) == 1 else plain
+    return found
