@@ -164,6 +164,8 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
                 raise UsageError('--changed is only for "export documents".')
             store, _ = stack.enter_context(api.opened(state, options))
             header, rows = stack.enter_context(tables.records(store, **choice, only_one=is_csv))
+            if not header:
+                raise ClewError(tables.NO_TABLES)
         else:
             header, rows = EXPORTS[what].fields, api.export(what, state, changed=bool(changed), **options)
         emit(as_csv(rows, header) if is_csv else as_json_lines(rows), output)
@@ -195,9 +197,8 @@ def records(state: str, table: str | None) -> None:
         tables = named(found, table)
         for each in tables[:SHOWN_TABLES]:
             about = each.described(store)
-            say(
-                f"{each.name}: {each.size:,} rows, one for each {'match of ' + about['rows'] if about['rows'] else 'page'}"
-            )
+            unit = f"match of {about['rows']}" if about["rows"] else "page"
+            say(f"{each.name}: {each.size:,} rows, one for each {unit}")
             width = max(len(column.name) for column in each.columns)
             for column in about["columns"]:
                 example = (column["example"] or "").replace("\n", ", ")

@@ -8,6 +8,18 @@ from typing import Any
 from turbohtml import Document
 from turbohtml.extract import MicrodataItem
 
+from clew.models import Response
+from clew.parsing.html import Tree
+from clew.parsing.page import content_of
+from clew.parsing.resolving import base_of
+
+
+def structured_data_of(response: Response) -> dict[str, Any]:
+    tree = content_of(response)[1]
+    if not isinstance(tree, Tree):
+        return {}
+    return structured_data(tree.document, base_of(tree, response.final_url or response.url)[0])
+
 
 def structured_data(document: Document, base: str, number: Callable[[str], Any] = float) -> dict[str, Any]:
     """The formats that the page has, as `json_ld`, `microdata` and `opengraph`. Malformed data is left out.

@@ -83,7 +83,7 @@ class Alignment:
         details: dict[Key, list[list[tuple[str, ...]]]] = defaultdict(list)
         for family in families:
             for step, alike in self._by_step(family).items():
-                if len(alike) > 1 and step.tag not in (TEXT, "tr"):
+                if len(alike) > 1 and step.tag not in (TEXT, "tr", "td", "th"):
                     details[step].append([(*child.names, *_first_child(child)) for child in alike])
         return {
             step
@@ -150,7 +150,8 @@ def _labels(families: list[list[Part]], pages: int) -> set[str]:
     for lead, (child, *_) in recurring.items():
         is_marked, is_constant = child.lead[1], counts[lead] == len(families)
         if not child.is_only_label:
-            is_label = has_siblings and bool(varied) and (is_form or is_marked or is_constant)
+            is_own = child.is_line or child.content[0].is_only_label  # and not that of the first field in a box
+            is_label = has_siblings and bool(varied) and (is_constant or (is_own and (is_form or is_marked)))
         elif is_marked or child.tag in HEADINGS or (child.tag in ("b", "strong") and not child.names):
             is_label = is_constant or (is_form and child.tag != TEXT)
             is_label |= is_marked and any(each.lead[1] for each in constant)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
-from clew.errors import ClewError, UsageError
+from clew.errors import UsageError
 from clew.records.selectors import chosen_rows
 from clew.records.tables import Table, found_tables
 from clew.store.database import Store
@@ -31,11 +31,9 @@ def records(
         yield ["url", "table", *fields], chosen_rows(store, fields, rows)
         return
     with found_tables(store) as tables:
-        if not tables:
-            raise ClewError(NO_TABLES)
         chosen = named(tables, table)[: 1 if only_one else None]
         chosen.sort(key=lambda each: each.rows_selector is None)  # so that the last row of a URL is its page's own
-        yield chosen[0].fields, chain.from_iterable(each.rows() for each in chosen)
+        yield chosen[0].fields if chosen else [], chain.from_iterable(each.rows() for each in chosen)
 
 
 def named(tables: list[Table], name: str | None) -> list[Table]:

@@ -33,7 +33,10 @@ def chosen_rows(store: Store, fields: Mapping[str, str], rows: str | None) -> It
     for name in sorted(fields.keys() & {"", "url", "table"}):
         raise UsageError(f'A field cannot be named "{name}": choose another name.')
     blank = Page(0, "about:blank", tree_of(b"", None)).root()
-    for selector, apply in [*((each, value_of) for each in fields.values()), (":root" if rows is None else rows, select)]:
+    for selector, apply in [
+        *((each, value_of) for each in fields.values()),
+        (":root" if rows is None else rows, select),
+    ]:
         try:
             apply(blank, _ADDITIONS.sub(":root", selector))
         except ValueError as error:
@@ -117,8 +120,7 @@ def _css(scope: Part, selector: str) -> list[Part]:
                 part.element.attrs[mark] = ""
         return f"[{mark}]"
 
-    matches = scope.element.select(_STARTS.sub(marked, selector))
-    return [Part.of(element, scope.page) for element in matches]
+    return [Part.of(element, scope.page) for element in scope.element.select(_STARTS.sub(marked, selector))]
 
 
 def _containing(part: Part, text: str) -> Iterator[Part]:

@@ -28,7 +28,16 @@ MIN_FILLED = 0.02  # of the rows, for a column that has no label
 MAX_COLUMNS = 200
 SHOWN_TABLES = 10  # that a listing gives in full
 
-_TAG_NAMES = {"h1": "heading", "title": "page_title", "img": "image", "time": "date", "address": "address", "h2": "title", "h3": "title", "dt": "title"}
+_TAG_NAMES = {
+    "h1": "heading",
+    "title": "page_title",
+    "img": "image",
+    "time": "date",
+    "address": "address",
+    "h2": "title",
+    "h3": "title",
+    "dt": "title",
+}
 _LISTS = ("BreadcrumbList", "ItemList", "SiteNavigationElement")
 
 
@@ -187,7 +196,7 @@ def _columns(template: Place, rows: list[Cells]) -> list[Column]:
                 break
         else:
             columns.append(Column(name, selector, [key]))
-    declared = defaultdict(list)
+    declared: dict[str, list[Any]] = defaultdict(list)
     for kind, path in (key for key in filled if isinstance(key[0], str) and len(rows) > 1):
         same = [key for key in declared[path] if not filled[key].keys().isdisjoint(filled[kind, path])]
         declared[f"{kind}.{path}" if same else path].append((kind, path))

@@ -20,6 +20,7 @@ MAX_DEPTH = 60
 
 _MENUS = "nav, [role=navigation], [role=menu], select, button, [rel~=next], [rel~=prev], head > :not(title)"
 _CRUMBS = "[class*=crumb i], [aria-label*=crumb i], :has([class*=crumb i])"
+_CRUMB = re.compile("crumb", re.IGNORECASE)  # breadcrumbs are no menu, since they give a page's category
 _PAGING = re.compile("next|prev|older|newer|related", re.IGNORECASE)
 _PROSE = ("p", "ul", "ol", "pre", "blockquote", "figure", "section", *HEADINGS)
 _ATTRIBUTES = {"a": ["href"], "img": ["src"], "time": ["datetime"]}
@@ -52,8 +53,8 @@ def read(place: Place, parts: list[Part], cells: Cells, items: list[tuple[Place,
             cells[place, attribute] = value
     if place.item:
         for part in filterfalse(_is_header, parts):
-            items.append((place, row := {}))
-            read(place.item, [part], row, [])
+            items.append((place, {}))
+            read(place.item, [part], items[-1][1], [])
     if place.alignment:
         found = place.alignment.split(parts[0])
         for pick, child in place.children:
@@ -106,22 +107,29 @@ class Learner:
         if Key("p") in found and len({sum(len(it[key]) for key in it if _is_prose(key)) for it in splits} - {0}) > 1:
             fields = _fields_before_prose(found[Key("p")], len(parts))
             fixed = {key for key, each in found.items() if sum(map(len, each)) == len(each) == len(parts)}
+            inner = _between_paragraphs(parts, splits) - fixed
+            found = {key: it for key, it in found.items() if key not in inner or key.label or 3 * len(it) > len(parts)}
             step = f" > :is({', '.join(_PROSE)}):not([class])"
-            prose = [(partial(_prose, fixed, fields), Place((*place.path, step), place.name, attributes=[""]))]
+            prose = [(partial(_prose, fixed, inner, fields), Place((*place.path, step), place.name, attributes=[""]))]
         else:
             fields, prose = None, []
+        flat = self._flat_lists(place, parts, found)
         for key, each in found.items():
             is_steady = len(each) >= 0.98 * len(parts) and len(set(map(len, each))) == 1
             is_plain = not (key.names or key.label or key.tag in BLOCKS or key.tag in ("img", "time"))
             each = [siblings[:fields] for siblings in each] if key == Key("p") else each
-            if each[0] and (is_steady or not is_plain or not is_whole):
+            if (
+                each[0]
+                and not (flat and len(each[0]) >= MIN_FLAT_ITEMS)
+                and (is_steady or not is_plain or not is_whole)
+            ):
                 child = _child(place, key, list(found), is_wrapper)
                 place.children += [(partial(_pick, key, at), it) for at, it in self._siblings(child, each, len(parts))]
         place.children = [(pick, it) for pick, it in place.children if it.attributes or it.children or it.item]
         is_box = parts[0].tag in ("div", "li") and len(place.children) > 1 and Key(TEXT) not in found
         if not is_whole or (is_box and not place.is_labelled):
             place.attributes.remove("")
-        place.children += prose + self._flat_lists(place, parts, found)
+        place.children += prose + flat
         place.alignment = alignment if place.children else None
 
     def _siblings(self, place: Place, lists: list[list[Part]], total: int) -> list[tuple[int | None, Place]]:
@@ -131,7 +139,11 @@ class Learner:
         found: list[tuple[int | None, Place]] = []
         if most > 1 and place.tag not in ("td", "th"):
             items = _spread([part for each in lists for part in each if not _is_header(part)])
-            if not items or _is_menu(items[0]) or self._is_navigation(lists):
+            if (
+                not items
+                or _is_menu(items[0])
+                or (self._is_navigation(lists) and not _CRUMB.search("".join(place.path)))
+            ):
                 return []
             if _are_records(items):
                 is_widget = 5 + 2 * len({tuple(part.raw for part in each) for each in lists}) < len(lists)
@@ -172,8 +184,9 @@ class Learner:
             return False
         size = sum(map(len, lists)) / len(lists)
         targets = [url for part in parts for url in _targets(part)[:1]]
-        siblings = {url for url in targets if self._group_of(url) == self._group}
-        return size > MAX_POSITIONS or (size > 1 and not targets) or len(siblings) > 0.4 * len(parts) / size
+        groups = [group for group in map(self._group_of, targets) if group is not None]
+        is_among_siblings = 2 * groups.count(self._group) > len(groups) and len(set(targets)) > 0.4 * len(parts) / size
+        return size > MAX_POSITIONS or (size > 1 and not targets) or is_among_siblings
 
     def _have_pages(self, items: list[Part]) -> bool:
         """Whether the items are teasers: the same link in each leads to a crawled page, and to another each time."""
@@ -207,14 +220,24 @@ def _sections(tag: str, parent: Part, _: Split) -> list[Part]:
     return parent.sections(tag)
 
 
-def _prose(fixed: set[Key], fields: int, parent: Part, found: Split) -> list[Part]:
+def _prose(fixed: set[Key], inner: set[Key], fields: int, parent: Part, found: Split) -> list[Part]:
     """All from the first paragraph to the last, which are not those that every page has just once."""
     members = set()
     for key, parts in found.items():
-        if _is_prose(key) and (key.follows or key not in fixed):
+        if (key in inner and not key.label) or (_is_prose(key) and (key.follows or key not in fixed)):
             members.update(parts[fields:] if key == Key("p") else parts[-1].children if key.follows else parts)
     at = [number for number, child in enumerate(parent.children) if child in members]
-    return [Part.joined(parent.children[at[0] : at[-1] + 1])] if at else []
+    return parent.children[at[0] : at[-1] + 1] if at else []
+
+
+def _between_paragraphs(parents: list[Part], splits: list[Split]) -> set[Key]:
+    """Whatever comes between paragraphs on some page, such as a figure, belongs to the text on every page."""
+    found = set()
+    for parent, split in zip(parents, splits, strict=True):
+        if paragraphs := split.get(Key("p")):
+            inner = set(parent.children[parent.children.index(paragraphs[0]) : parent.children.index(paragraphs[-1])])
+            found |= {key for key, parts in split.items() if inner.intersection(parts)}
+    return found
 
 
 def _is_prose(key: Key) -> bool:

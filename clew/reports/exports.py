@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
+from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind, Response
 from clew.reports.vocabulary import collocations, word_counts
 from clew.settings import Settings
 from clew.store import anchors, graph, texts, urls
@@ -78,14 +78,22 @@ def documents(store: Store, settings: Settings) -> Iterator[Row]:
                 "author": page.byline.author,
                 "hash": page.hash,
                 "listing": page.is_listing,
+                "structured": _structured(store, page.stored),
             }
+
+
+def _structured(store: Store, page: texts.StoredText) -> Row | None:
+    from clew.parsing.structured import structured_data_of
+
+    source = texts.source(store, page.seq)
+    return structured_data_of(source) if isinstance(source, Response) else None
 
 
 def changed_documents(old: Store, new: Store, settings: Settings) -> Iterator[Row]:
     """The documents that the older crawl lacks, or has with other content."""
 
     def digest(row: Row) -> int:
-        names = ("url", "title", "metadata", "main_text", "markdown", "published", "author")
+        names = ("url", "title", "metadata", "main_text", "markdown", "published", "author", "structured")
         return hash(json.dumps([row[name] for name in names], sort_keys=True))
 
     known = set(map(digest, documents(old, settings)))
@@ -172,6 +180,6 @@ EXPORTS = {
     "documents": Export(
         documents,
         "url title depth kind original words content_type fetched_at metadata text main_text markdown language"
-        " published author hash listing",
+        " published author hash listing structured",
     ),
 }

@@ -7,9 +7,12 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 from clew import api
+from clew.records.export import named
+from clew.records.tables import SHOWN_TABLES, found_tables
 from clew.reports.answers import state_of
 from clew.reports.compare import comparison_context
 from clew.reports.findings import Crawl, Stretch, stretch
@@ -22,6 +25,7 @@ from clew.text.pages import page_reader
 from clew.web.job import Job
 from clew.web.results import answers_of, comparison_of, reported_state
 
+PREVIEW = 5  # rows of a table of records
 KEPT = 64
 AT_ONCE = 2
 GLANCE_SECONDS = 0.1  # that a view waits for a digest, before it shows an older one or a placeholder
@@ -76,6 +80,19 @@ class Digests:
                 return {"text": text, "is_markdown": not page.lacks_markup, "language": page.language}
 
         return self._of(job, work, TEXT_SECONDS, "text", id)
+
+    def records(self, job: Job, name: str | None) -> Context | None:
+        """The size of every table, and a preview of the named one or of the largest few."""
+
+        def work(store: Store, _: Settings) -> Context:
+            with found_tables(store) as tables:
+                shown = named(tables, name)[:SHOWN_TABLES]
+                return {
+                    "shown": [each.described(store) | {"first": list(islice(each.rows(), PREVIEW))} for each in shown],
+                    "others": {each.name: each.size for each in tables if each not in shown},
+                }
+
+        return self._of(job, work, TEXT_SECONDS, "records", name)
 
     def _of(self, job: Job, read: Callable[[Store, Settings], T], seconds: float, *which: object) -> T | None:
         def work() -> T:

@@ -9,6 +9,7 @@ from flask import Response
 from werkzeug.exceptions import Conflict, NotFound
 
 from clew import api
+from clew.records.export import records
 from clew.reports import compare, rendered
 from clew.reports.exports import EXPORTS
 from clew.reports.rows import as_csv, as_json_lines
@@ -34,6 +35,7 @@ SUFFIXES = {
     "comparison": tuple(_FORMATS),
     **dict.fromkeys(EXPORTS, ("csv", "jsonl")),
     "sitemap": ("xml",),
+    "records": ("csv", "jsonl"),
     "markdown": ("zip",),
     "archive": ("warc.gz",),
     "corpus": ("zip",),
@@ -41,24 +43,26 @@ SUFFIXES = {
 NAMES = [f"{what}.{suffix}" for what, suffixes in SUFFIXES.items() for suffix in suffixes]
 
 
-def download(job: Job, previous: Job | None, name: str) -> Response:
+def download(job: Job, previous: Job | None, name: str, table: str | None = None) -> Response:
     if name not in NAMES:
         raise NotFound(f"There is no such file. Choose one of {', '.join(NAMES)}.")
     what, _, suffix = name.partition(".")
-    pieces = _pieces(job, previous, what, suffix)
+    pieces = _pieces(job, previous, what, suffix, table)
     first = next(pieces, b"")  # so that a refusal is an error, and not a file cut short
 
     def body() -> Iterator[bytes]:
         yield first
         yield from pieces
 
+    if table and what == "records":  # which is now known to be a table's name
+        name = f"{table}.{suffix}"
     response = Response(body(), mimetype=_TYPES[suffix])
     response.headers.set("Content-Disposition", "attachment", filename=f"{job.order.site.replace(':', '-')}-{name}")
     response.call_on_close(pieces.close)
     return response
 
 
-def _pieces(job: Job, previous: Job | None, what: str, suffix: str) -> Generator[bytes, None, None]:
+def _pieces(job: Job, previous: Job | None, what: str, suffix: str, table: str | None) -> Generator[bytes, None, None]:
     if what == "report":
         with api.opened(job.path, {}) as (store, settings):
             yield from _gathered(rendered(store, settings, answers_of(job, store, settings), _FORMATS[suffix]))
@@ -68,6 +72,9 @@ def _pieces(job: Job, previous: Job | None, what: str, suffix: str) -> Generator
         yield from _gathered(compare.rendered(comparison_of(previous, job), _FORMATS[suffix]))
     elif what == "sitemap":
         yield api.export_sitemap(state=job.path).encode()
+    elif what == "records":
+        with api.opened(job.path, {}) as (store, _), records(store, table, only_one=suffix == "csv") as (header, found):
+            yield from _gathered(as_csv(found, header) if suffix == "csv" else as_json_lines(found))
     elif what in EXPORTS:
         with api.opened(job.path, {}) as (store, settings):
             rows = EXPORTS[what].rows(store, settings)

@@ -92,7 +92,7 @@ def why(id: str) -> ResponseReturnValue:
 @api.get("/jobs/<id>/files/<name>")
 def file(id: str, name: str) -> ResponseReturnValue:
     job = service().with_results(id)
-    return download(job, service().jobs.previous(job), name)
+    return download(job, service().jobs.previous(job), name, request.args.get("table"))
 
 
 def _body(example: str) -> dict[str, Any]:

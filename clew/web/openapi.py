@@ -259,7 +259,7 @@ def description(max_pages: int) -> Schema:
             "get": _operation(
                 "download",
                 "Download a report, an export, or the comparison with the previous crawl",
-                [id, _in_path("name", _one_of(*NAMES))],
+                [id, _in_path("name", _one_of(*NAMES)), _query("table", {"type": "string"}, "Of records: which.")],
                 {200: {"description": "The file, as the command line writes it.", "content": {"*/*": {}}}},
             )
         },

@@ -178,6 +178,13 @@ def text(id: str) -> ResponseReturnValue:
     return _of_job("text", job, not found, view="why", page=page, found=found, most=SHOWN_TEXT)
 
 
+@views.get("/jobs/<id>/records")
+def records(id: str) -> ResponseReturnValue:
+    job = service().jobs.get(id)
+    found = service().digests.records(job, request.args.get("table")) if job.has_results else None
+    return _of_job("records", job, job.has_results and not found, found=found)
+
+
 @views.get("/jobs/<id>/compare")
 def compare(id: str) -> ResponseReturnValue:
     return _comparison(service().jobs.get(id), only=None)

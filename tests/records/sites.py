@@ -8,7 +8,8 @@ COLOURS = ("red", "green", "blue")
 
 def framed(title, body, head=""):
     menu = '<div class="menu"><a href="/">Home</a> <a href="/about">About</a></div>'
-    return f"<title>{title} | Shop</title>{head}{menu}<h1>{title}</h1>{body}<div><p>{prose('footer')}</p></div>"
+    head = f"<meta charset=utf-8><title>{title} | Shop</title>{head}"
+    return f"{head}{menu}<h1>{title}</h1>{body}<div><p>{prose('footer')}</p></div>"
 
 
 def site(folder, pages):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-import clew
+from clew.api import opened
 from clew.records.tables import found_tables
 from tests.corpora import HOME, prose
 from tests.records.sites import COLOURS, NAMES, column, framed, products, shop, site, weight
@@ -97,12 +97,21 @@ def test_markup_names_a_value_and_an_optional_one_shifts_nothing(records, field)
         (lambda n: f"<p>{NAMES[n % 4]} · {n} May · {n % 5} min</p>", lambda n: f"{n} May"),
         (lambda n: f"<table><tr><th>Size<th>Age<tr><td>{n} cm<td>{n + 5}</table>", lambda n: str(n + 5)),
         (lambda n: '<b class="sale">Sale</b>' * (n % 2) + f"<b>{n}</b>", str),
-        (lambda n: f"<div>{f'<p>Part <i>{n}</i>.</p>' * (n % 3 + 1)}</div>", lambda n: " ".join([f"Part {n}."] * (n % 3 + 1))),
-        (lambda n: "".join(f'<a class="tag" href="/t">t{k}</a>' for k in range(n % 3 + 1)), lambda n: "\n".join(f"t{k}" for k in range(n % 3 + 1))),
-        (lambda n: "".join(f'<div class="stat"><b>{n + k}</b><i>{c}</i></div>' for k, c in enumerate(COLOURS)), lambda n: str(n + 1)),
+        (
+            lambda n: f"<div>{f'<p>Part <i>{n}</i>.</p>' * (n % 3 + 1)}</div>",
+            lambda n: "\n".join([f"Part {n}."] * (n % 3 + 1)),
+        ),
+        (
+            lambda n: "".join(f'<a class="tag" href="/t">t{k}</a>' for k in range(n % 3 + 1)),
+            lambda n: "\n".join(f"t{k}" for k in range(n % 3 + 1)),
+        ),
+        (
+            lambda n: "".join(f'<div class="stat"><b>{n + k}</b><i>{c}</i></div>' for k, c in enumerate(COLOURS)),
+            lambda n: str(n + 1),
+        ),
         (lambda n: f"<p>{n} May</p>" + f"<p>{prose(n)}</p>" * (n % 3 + 1), lambda n: f"{n} May"),
     ],
-)  # fmt: skip
+)
 def test_one_column_holds_the_value(records, body, value):
     rows = records(products(body))
     assert [value(n) for n in EACH] in [column(rows, name) for name in rows[-1]]
@@ -191,10 +200,11 @@ def test_pages_beyond_the_sample_are_read_too(records, monkeypatch):
 
 def test_each_selector_that_is_shown_gives_its_column(crawl, tmp_path):
     def body(n):
-        return f"<ul><li><em>From</em>: {n}a<li>Date: {n} May</ul><p>{n}b · <i>{n}c</i></p><p>{n}d</p><dl><dt>Age<dd>{n}</dl>"
+        headers = f"<ul><li><em>From</em>: {n}a<li>Date: {n} May</ul>"
+        return f"{headers}<p>{n}b · <i>{n}c</i></p><p>{n}d</p><dl><dt>Age<dd>{n}</dl>"
 
     crawled = crawl(site(tmp_path / "corpus", products(body)), traps="off")
-    with clew.api.opened(crawled.state, {}) as (store, _), found_tables(store) as (table,):
+    with opened(crawled.state, {}) as (store, _), found_tables(store) as (table,):
         fields = {each["name"]: each["selector"] for each in table.described(store)["columns"]}
     found, pinned = crawled.rows("records"), crawled.rows("records", fields=fields)
     assert len(fields) > 7

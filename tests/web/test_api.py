@@ -291,7 +291,7 @@ def test_a_corpus_crawl_from_the_command_line_is_followed_but_never_changed(tmp_
         running.wait_for(lambda: "Pages added" in web.get(f"{at}/compare").text)
 
         corpus.rename(tmp_path / "moved")
-        views = ("", "pages", "traps", "findings", "why?id=1", "why?url=a.example", "compare", "downloads")
+        views = ("", "pages", "traps", "findings", "why?id=1", "why?url=a.example", "compare", "downloads", "records")
         answers = [web.get(f"{at}/{view}") for view in views] + [web.get(f"/api{at}/files/archive.warc.gz")]
         assert [answer.status_code for answer in answers] == [200] * len(views) + [409]
         assert not any(str(tmp_path) in answer.text for answer in answers)

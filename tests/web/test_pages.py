@@ -435,3 +435,18 @@ def test_two_servers_on_one_host_keep_their_own_sign_ins(server, tab, tmp_path):
         tab.goto(second.origin)
         sign_in(tab, TOKEN[::-1])
         assert [tab.goto(each.origin).status for each in (server, second)] == [200, 200]
+
+
+def test_records_are_previewed_and_downloaded(server, tab):
+    name = escape(HOSTILE)
+    items = {f"/item/{n}": f"<h1>{name} {n}</h1><p class=price>${n}</p><div>{prose(n)}</div>" for n in range(6)}
+    with Site({"/": page(prose("home"), *items), **items}) as site:
+        id = crawled(server, tab, site.url())
+        api(server, "GET", f"/{id}?wait=120")
+    press(tab, "Records", "link")
+    assert tab.get_by_role("row", name="$0").get_by_role("cell").first.inner_text() == f"{HOSTILE} 0"
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth && !window.owned")
+    with tab.expect_download() as download:
+        press(tab, "item.csv", "link")
+    lines = download.value.path().read_text("utf-8-sig").splitlines()
+    assert (lines[0], len(lines)) == ("url,table,heading,price,text", 7)
