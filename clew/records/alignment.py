@@ -4,8 +4,6 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
-from operator import countOf
 from typing import NamedTuple
 
 from turbohtml.query import escape_identifier
@@ -39,6 +37,7 @@ class Alignment:
     def split(self, parent: Part) -> Split:
         """A label's value is a single run. Labels themselves are left out."""
         steps = {child: self.step(child) for child in parent.content}
+        counts = Counter(steps.values())
         found: Split = defaultdict(list)
         at, children = 0, parent.children
         while at < len(children):
@@ -54,7 +53,7 @@ class Alignment:
                 # Plain constant text is a weak label: a sibling that its own class identifies does not need it.
                 is_marked = child.lead[1] or first.tag == "td" or children[at].raw.startswith(":")
                 is_marked |= len(steps) == 2 and first.is_line and child.tag not in (TEXT, *HEADINGS)
-                if is_marked or not steps[first].names or countOf(steps.values(), steps[first]) > 1:
+                if is_marked or not steps[first].names or counts[steps[first]] > 1:
                     key = Key(RUN if is_marked else first.tag, (), child.lead[0], child.tag)
                     found[key].append(Part.joined(run))
                     at = children.index(run[-1], at) + 1
@@ -167,7 +166,7 @@ def value_after(siblings: list[Part], start: int, is_label: Callable[[Part], boo
     """What a label refers to: the rest of its line, or the next blocks of one kind."""
     run: list[Part] = []
     first, below = None, False
-    for part in islice(siblings, start, None):
+    for part in (siblings[at] for at in range(start, len(siblings))):
         if part.is_filler:
             if part.tag == "br" and first and not below:
                 break

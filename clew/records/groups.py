@@ -89,7 +89,8 @@ def _step(element: Element) -> str:
 
 
 def _shape(url: str) -> str:
-    """The URL without its last segment, segments with digits and the parameters' values."""
+    """The URL without its last segment unless that is a number, segments with digits, and the parameters' values."""
     address = split(url)
     folders = ["*" if _DIGITS.search(each) else each for each in address.path.rstrip("/").split("/")[:-1]]
-    return "/".join(folders) + "?" + "&".join(sorted(name for name, _ in address.parameters))
+    is_numbered = address.path.rstrip("/").rpartition("/")[2].isdigit()
+    return "/".join(folders) + "/0" * is_numbered + "?" + "&".join(sorted(name for name, _ in address.parameters))

@@ -92,7 +92,7 @@ def found_tables(store: Store) -> Iterator[list[Table]]:
         tables: list[Table] = []
         for number, size in groups.sizes():
             tables += _tables_of(store, groups, number, size, file, len(tables))
-        tables = sorted((table for table in tables if table.size > 1), key=lambda table: -table.size)
+        tables = sorted((table for table in tables if table.size > 1), key=lambda it: (-it.size, -len(it.columns)))
         for table, name in zip(tables, _unique([table.name for table in tables], "-"), strict=True):
             table.name = name
         yield tables
@@ -172,7 +172,7 @@ def _flattened(data: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[tup
 
 
 def _columns(template: Place, rows: list[Cells]) -> list[Column]:
-    """The places whose values vary, once each, and then the structured data."""
+    """The places whose values vary, once each, and then the structured data. Titles and breadcrumbs come last."""
     filled: dict[Any, dict[int, str]] = defaultdict(dict)
     for number, row in enumerate(rows):
         for key, value in row.items():
@@ -205,7 +205,7 @@ def _columns(template: Place, rows: list[Cells]) -> list[Column]:
     first = sorted(columns + extra, key=lambda each: bool(each.selector) and not each.sources[0][0].is_labelled)
     for column, name in zip(first, _unique(["url", "table", *(each.name for each in first)], "_")[2:], strict=True):
         column.name = name
-    return columns + extra
+    return sorted(columns + extra, key=lambda each: "crumb" in each.name or each.name == "page_title")
 
 
 def _name(place: Place, attribute: str) -> str:

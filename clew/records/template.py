@@ -16,6 +16,7 @@ MAX_ITEMS = 200  # of a list, that its template is learned from
 MIN_FLAT_ITEMS = 5  # on a page
 MAX_POSITIONS, MAX_CELLS = 12, 100  # of like siblings, or of table cells, that are separate fields
 MAX_BADGE, MAX_FIELD = 25, 80  # characters
+MAX_KEYS = 300  # kinds of child of one place
 MAX_DEPTH = 60
 
 _MENUS = "nav, [role=navigation], [role=menu], select, button, [rel~=next], [rel~=prev], head > :not(title)"
@@ -100,6 +101,8 @@ class Learner:
         found: dict[Key, list[list[Part]]] = defaultdict(list)
         for key, siblings in chain.from_iterable(split.items() for split in splits):
             found[key].append(siblings)
+        if len(found) > MAX_KEYS:
+            found = dict(sorted(found.items(), key=lambda each: -len(each[1]))[:MAX_KEYS])
         is_wrapper = len(found) == 1 and Key(TEXT) not in found and all(len(part.children) == 1 for part in parts)
         has_labels = any(key.tag == RUN and 2 * len(each) > len(parts) for key, each in found.items())
         is_line = sum(part.is_line for part in parts) > 0.9 * len(parts) and not has_labels

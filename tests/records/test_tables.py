@@ -13,7 +13,7 @@ EACH = range(len(NAMES))
 
 
 @pytest.fixture
-def records(crawl, tmp_path):
+def records(crawl, tmp_path, threads):
     return lambda pages: crawl(site(tmp_path / "corpus", pages), traps="off").rows("records")
 
 
@@ -132,7 +132,7 @@ def test_one_column_holds_the_value(records, body, value):
 )
 def test_menus_and_teasers_are_no_fields(records, others):
     rows = records(products(lambda n: others([NAMES[(n + k) % len(NAMES)] for k in (1, 2, 3)])))
-    assert {tuple(row) for row in rows} == {("url", "table", "page_title", "heading", "about")}
+    assert {tuple(row) for row in rows} == {("url", "table", "heading", "about", "page_title")}
 
 
 def test_structured_data_gives_columns_and_is_whole_in_documents(crawl, tmp_path):

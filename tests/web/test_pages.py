@@ -447,6 +447,6 @@ def test_records_are_previewed_and_downloaded(server, tab):
     assert tab.get_by_role("row", name="$0").get_by_role("cell").first.inner_text() == f"{HOSTILE} 0"
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth && !window.owned")
     with tab.expect_download() as download:
-        press(tab, "item.csv", "link")
+        tab.get_by_role("link", name="item.csv").click()
     lines = download.value.path().read_text("utf-8-sig").splitlines()
     assert (lines[0], len(lines)) == ("url,table,heading,price,text", 7)
