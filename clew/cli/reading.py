@@ -165,7 +165,7 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
             store, _ = stack.enter_context(api.opened(state, options))
             header, rows = stack.enter_context(tables.records(store, **choice, only_one=is_csv))
             if not header:
-                raise ClewError(tables.NO_TABLES)
+                warn(f"Warning: {tables.NO_TABLES}")
         else:
             header, rows = EXPORTS[what].fields, api.export(what, state, changed=bool(changed), **options)
         emit(as_csv(rows, header) if is_csv else as_json_lines(rows), output)

@@ -8,12 +8,11 @@ from itertools import pairwise
 from turbohtml import Element, Text
 
 from clew.errors import ClewError
-from clew.models import Response
-from clew.parsing.html import Tree, tree_of, tree_of_outline
+from clew.parsing.html import Tree, tree_of
 from clew.parsing.page import content_of
 from clew.parsing.resolving import base_of
 from clew.parsing.tags import BLOCKS, BREAKS, HIDDEN
-from clew.store import records, texts
+from clew.store import records
 from clew.store.database import Store
 from clew.urls import join
 
@@ -41,9 +40,8 @@ def pages_of(store: Store) -> Iterator[tuple[int, str]]:
 
 
 def stored_page(store: Store, seq: int, url: str) -> "Page":
-    """A rendered page is read from its outline, which has no classes."""
-    source = texts.source(store, seq)
-    tree = content_of(source)[1] if isinstance(source, Response) else source and tree_of_outline(*source)
+    source = records.body(store, seq)
+    tree = source and content_of(source)[1]
     return Page(seq, url, tree if isinstance(tree, Tree) else tree_of(b"", None))
 
 

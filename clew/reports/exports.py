@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind, Response
+from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.reports.vocabulary import collocations, word_counts
 from clew.settings import Settings
-from clew.store import anchors, graph, texts, urls
+from clew.store import anchors, graph, records, texts, urls
 from clew.store import exports as stored
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
@@ -63,10 +63,12 @@ def _redirects(store: Store, id: int, first: str) -> list[str]:
 
 def documents(store: Store, settings: Settings) -> Iterator[Row]:
     """The unique pages that hold text, in crawl order, as an indexer wants them."""
+    from clew.parsing.structured import structured_data_of
     from clew.text.pages import page_reader
 
     with page_reader(store, settings) as read:
         for row, page in zip(stored.documents(store), read(texts.in_crawl_order(store)), strict=True):
+            source = records.body(store, page.stored.seq)
             yield row | {
                 "fetched_at": _moment(row["fetched_at"]),
                 "metadata": json.loads(row["metadata"]),
@@ -78,15 +80,8 @@ def documents(store: Store, settings: Settings) -> Iterator[Row]:
                 "author": page.byline.author,
                 "hash": page.hash,
                 "listing": page.is_listing,
-                "structured": _structured(store, page.stored),
+                "structured": structured_data_of(source) if source else None,
             }
-
-
-def _structured(store: Store, page: texts.StoredText) -> Row | None:
-    from clew.parsing.structured import structured_data_of
-
-    source = texts.source(store, page.seq)
-    return structured_data_of(source) if isinstance(source, Response) else None
 
 
 def changed_documents(old: Store, new: Store, settings: Settings) -> Iterator[Row]:

@@ -4,7 +4,9 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
+from clew.models import Response
 from clew.store.database import Store
+from clew.store.pages import response
 
 _PAGES = "counted AND html AND kind IN ('prose', 'data')"
 
@@ -16,6 +18,11 @@ def pages(store: Store) -> Iterator[tuple[int, str]]:
 
 def lacks_bodies(store: Store) -> bool:
     return bool(store.one(f"SELECT 1 FROM pages JOIN contents USING (seq) WHERE {_PAGES} AND body IS NULL LIMIT 1"))
+
+
+def body(store: Store, seq: int) -> Response | None:
+    """Never its outline, which has no JSON-LD."""
+    return response(store, store.one("SELECT id FROM pages WHERE seq = ?", seq))
 
 
 class Groups:
