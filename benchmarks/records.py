@@ -119,10 +119,10 @@ def score(name: str, folder: Path, state: Path) -> dict[str, tuple[float, str]]:
     for row in clew.export("records", state):
         for column, value in row.items():
             cells[f"{row['table']}.{column}"][row["url"]].append(value)
-    wanted = defaultdict(list)
+    wanted, spellings = defaultdict(list), {url: urls for urls in site.real_pages.values() for url in urls}
     for path, fields in TRUTHS[name](folder / name):
         for field, value in fields.items():
-            if urls := site.real_pages[site.seed + path] & crawled:
+            if urls := spellings[site.seed + path] & crawled:
                 wanted[field].append((urls, [_plain(field, it) for it in ([value] if type(value) is str else value)]))
 
     def share(field: str, column: str) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, filterfalse, islice
+from random import Random
 from typing import Any
 
 from clew.parsing.tags import BLOCKS
@@ -254,7 +255,8 @@ def _fields_before_prose(lists: list[list[Part]], pages: int) -> int:
 
 
 def _spread(items: list[Part]) -> list[Part]:
-    return items[:: len(items) // MAX_ITEMS + 1]
+    """A repeatable sample. Every nth item could be the first of its list each time."""
+    return [items[at] for at in sorted(Random(0).sample(range(len(items)), min(len(items), MAX_ITEMS)))]
 
 
 def _is_constant(parts: list[Part]) -> bool:
