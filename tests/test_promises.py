@@ -35,9 +35,10 @@ FLAGS = {
     "report": "--state --format --output --top --stopwords --stem --no-stem --count-all --no-count-all --edition",
     "why": "--state",
     "search": "--state --limit --format",
+    "records": "--state --table",
     "export": (
         "--state --format --output --stopwords --stem --no-stem --count-all --no-count-all --changed --content "
-        "--exclude"
+        "--exclude --table --field --rows"
     ),
     "compare": "--state --format --output --fail-on",
     "serve": "--host --port --jobs --state --max-pages --allow-address",
