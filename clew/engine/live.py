@@ -1,11 +1,13 @@
 """Crawling the live web, with one coroutine for each URL: `LiveDriver._visit`.
 
-Invariant: a URL is judged when its turn comes, from earlier outcomes alone. It may be fetched before that, but only if
-its limits and its families have room for it and for all the URLs ahead of it. So a limit is never overshot, concurrency
-buys a trap no extra requests, and the speed of the network does not change a verdict.
+Claimed URLs wait in lines. A URL's turn is the moment when it is judged and its outcome is processed.
 
-In breadth-first order, all URLs take their turns in one line. Otherwise each host has a line of its own. With several
-requests at a time to a host, a URL then waits for no other, and its turn comes as soon as it has been read.
+Invariant: a URL is judged at its turn, from earlier outcomes alone. It may be fetched before that, but only if the page
+limits and its families' credit cover it and all the URLs ahead of it. So a limit is never exceeded, concurrency gives
+a trap no extra requests, and the speed of the network does not change a verdict.
+
+In breadth-first order, all URLs share one line. Otherwise each host has its own, and if a host may get several
+requests at a time, each of its URLs has its turn as soon as it has been parsed.
 """
 
 import asyncio
@@ -40,7 +42,7 @@ class Visit:
     purpose: int  # as it was when the URL was claimed
     turn: asyncio.Event = field(default_factory=asyncio.Event)
     is_started: bool = False
-    reserved: list[str] = field(default_factory=list)  # the host and the families whose room it takes up
+    reserved: list[str] = field(default_factory=list)  # the host and the families whose allowance it reserves
 
 
 @dataclass(slots=True)
@@ -48,7 +50,7 @@ class Line:
     """URLs in the order of their turns."""
 
     visits: deque[Visit] = field(default_factory=deque)
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # held by the one that is being judged
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # held by the visit that is being judged
 
 
 class LiveDriver:
@@ -74,7 +76,7 @@ class LiveDriver:
         return self._web.downloader.holdup()
 
     async def _visit(self, visit: Visit, reads_ahead: bool) -> None:
-        """The way of one live URL."""
+        """Fetch a URL, early if `reads_ahead`. At its turn, judge it, make its probes and process its outcome."""
         entry, web, judge = visit.entry, self._web, self._judge
         result = await self._read_ahead(visit) if reads_ahead else None
         await visit.turn.wait()
@@ -120,7 +122,7 @@ class LiveDriver:
                 elif is_idle:
                     self._web.downloader.outages.check_progress()
                 self._claim_more()
-                for host in list(self._unstarted):  # those that wait for room which another host's URLs held
+                for host in list(self._unstarted):  # another host's URLs may have released credit
                     self._start_next(host)
 
     async def _crawl(self) -> None:
@@ -178,7 +180,7 @@ class LiveDriver:
 
     def _give_turn(self, visit: Visit) -> None:
         visit.turn.set()
-        if self._is_in_order and not visit.is_started:  # the URLs behind it cannot give up their room before it goes
+        if self._is_in_order and not visit.is_started:  # start it regardless, since the URLs behind it wait for it
             self._start(visit, self._room(visit))
 
     def _start_next(self, host: str) -> None:

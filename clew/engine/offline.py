@@ -46,7 +46,7 @@ class ArchiveDriver:
         if frontier.counts[Fate.QUEUED] and pipeline.pages_left > 0:
             self._workers.start()
         while pipeline.pages_left > 0 and self._tick():
-            if len(self._ahead) % BATCH == 0:  # each look at the queue makes the store write what it has deferred
+            if len(self._ahead) % BATCH == 0:  # in batches, since each query of the queue flushes deferred writes
                 self._read_ahead()
             if not self._ahead:
                 if pipeline.refill():
@@ -94,7 +94,7 @@ class ArchiveDriver:
         if len(self._ahead) > wanted - BATCH or not pipeline.frontier.ready:
             return
         while len(self._ahead) < wanted and (entry := pipeline.frontier.claim()):
-            # Most refusals are of queries, and only those are worth the cost of asking early.
+            # Most refused URLs have a query string, so only those are worth judging early to save a read.
             doomed = "?" in entry.url and pipeline.judge.verdict(entry)
             self._ahead.append(
                 (entry, None if doomed or pipeline.pages_left_on(entry.host) <= 0 else self._read(entry))

@@ -59,7 +59,7 @@ class Web:
         return not (self.downloader.active or len(self._workers) or self._apps.is_active)
 
     def is_crowded(self, host: str) -> bool:
-        """Whether more of a host's answers would only fill memory."""
+        """Whether to stop fetching from a host for now, because too many bodies wait for a worker or a browser."""
         return self._backlog > MAX_BACKLOG_BYTES or self._apps.is_crowded(host)
 
     def close(self) -> None:
@@ -131,7 +131,7 @@ class Web:
             return "checked"
         if entry.hops and entry.parent in self._with_fragments:
             self._with_fragments.add(entry.id)
-        return "html" if entry.id in self._with_fragments else "none"  # another site's is read only to find an anchor
+        return "html" if entry.id in self._with_fragments else "none"  # an external page is read only for anchors
 
     @cached_property
     def _with_fragments(self) -> set[int]:
@@ -139,7 +139,7 @@ class Web:
         return {target for _, _, links in anchors.fragments(self._pipeline.store) for target, _ in links}
 
     def _is_anonymous(self, entry: Entry) -> bool:
-        """What may be an action is tried with no cookies, unless a redirect is passing through a sign-in page."""
+        """Whether to send no cookies: the URL may be an action, and is not a redirect through a sign-in page."""
         doubt = self._pipeline.judge.doubt(entry)
         return bool(doubt and ((doubt.rule == Action.name and not entry.hops) or signs_out(split(entry.url))))
 
@@ -148,7 +148,7 @@ class Web:
             return Outcome(
                 response, with_cookies=bool(response.location and self.downloader.cookies.header(response.location))
             )
-        if response.body is None:  # it was seen to hold no text
+        if response.body is None:  # the body was not text, so it was not downloaded
             return Outcome(response, None if purpose == Purpose.CHECK else Page())
         self._backlog += len(response.body)
         outcome = await self._parse(response, purpose)

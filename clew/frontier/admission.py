@@ -1,8 +1,7 @@
 """Admission: every URL that the crawl comes across gets one row, and a fate, here.
 
-What is known of a URL only ever improves: a shorter way to it, or a higher purpose. The seen
-URLs in memory are a bounded cache of that. They spare the store a question, and never change the answer.
-Without them a crawl takes 18% longer.
+A URL's row changes only when a shorter path to it is found, or it is wanted for a higher purpose. Recently seen URLs
+are cached in memory, which saves queries and never changes a result. Without the cache a crawl takes 18% longer.
 """
 
 from collections import deque
@@ -67,7 +66,7 @@ _UNKNOWN: SeenUrl = 0, False, SEED, -1
 
 
 class Admission:
-    """Records new URLs in the frontier, and improves the known ones."""
+    """Records new URLs in the frontier, and updates the known ones."""
 
     def __init__(
         self, store: Store, frontier: Frontier, policy: Policy, settings: Settings, archive: Index | None
@@ -92,13 +91,13 @@ class Admission:
         return url.startswith(WEB_PREFIXES) and bool(self._archive and self._archive.identity(url) == entry.key)
 
     def seed(self, url: str) -> int:
-        """The user asked for this very URL, so no rule stands in its way."""
+        """Admit a seed. The user named it, so no rule may refuse it."""
         id = self._admit(url, Discovery(SEED, None), force=True)[0]
         self._pass_on_levels()
         return id
 
     def chosen(self, url: str) -> int:
-        """A URL that a student's own loop has fetched, which keeps its depth if any page has linked to it."""
+        """Admit a URL that a student's own loop has fetched. If a page has linked to it, it keeps that depth."""
         return self._admit(url, Discovery(Level(Root.OWN_LOOP, 0), None), force=True)[0]
 
     def forget(self) -> None:
@@ -138,14 +137,14 @@ class Admission:
         return Links(pack_links(ids, codes), counts)
 
     def redirect(self, entry: Entry, url: str, purpose: int) -> int:
-        """Admit a redirect's target, which stands where its source stood."""
+        """Admit a redirect's target, at the same depth as its source."""
         found = Discovery(entry.level, entry.id, entry.purpose, entry.hops + 1, entry.marks & ~DOUBTED)
         if purpose == Purpose.SITEMAP:
             return self.sitemap(url, found)
         verdict = self._policy.verdict(split(url))
         # A site that insists on adding its session ID can be read in no other way.
         id = self._admit(url, found, force=bool(verdict and verdict.instead == entry.url))[0]
-        # Another sends a newcomer through its sign-in page for a cookie, and straight back.
+        # Some sites redirect a new visitor to the sign-in page, which sets a cookie and redirects back.
         if verdict and verdict.rule == Action.name and self._policy.may_pass_through(split(url)):
             self._put_on_trial(id, found)
         self._pass_on_levels()
@@ -177,7 +176,7 @@ class Admission:
         return valid
 
     def overrule(self, entry: Entry, verdict: Verdict, status: int) -> None:
-        """Give a URL that was on trial its rule's verdict, and all that follows from that."""
+        """Apply the rule's verdict to a URL that failed its trial: skip or only check it, and admit its clean form."""
         frontier, address = self._frontier, split(entry.url)
         purpose, _ = self._decider.grant(address, _PAGE, verdict, None)
         frontier.amend(entry.id, purpose=purpose)
@@ -303,7 +302,7 @@ class Admission:
         return level, _PAGE
 
     def _pass_on_levels(self) -> None:
-        """A shorter way to a page is a shorter way to all that it leads to, which keeps --max-depth exact."""
+        """Pass each page's reduced depth on to the pages that it links to, which keeps --max-depth exact."""
         while self._shortened:
             id, level = self._shortened.popleft()
             self._frontier.reconsider(id)

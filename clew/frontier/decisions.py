@@ -36,7 +36,7 @@ class Index(Protocol):
 
 
 class LinkDecider:
-    """Puts a link to the policy and the settings."""
+    """Decides a link's purpose and fate, from the policy and the settings."""
 
     def __init__(self, policy: Policy, settings: Settings, identity: Identity | None) -> None:
         self.skips_embeds = not (settings.assets or settings.checks)  # nothing that is embedded is fetched
@@ -67,7 +67,7 @@ class LinkDecider:
         return LinkDecision(key, kept, address.host, internal, purpose, fate, verdict, valid, clean)
 
     def embed(self, url: str) -> LinkDecision:
-        """A third of all URLs are only ever embedded. When none of those is fetched, no rule need look at them."""
+        """Skip an embedded URL without running the rules, when none is fetched. A third of all URLs are embedded."""
         address = split(url)
         internal = self.internal(address)
         key = self._identity(url) if self._identity and internal >= 0 else url

@@ -24,7 +24,7 @@ DECODED = Verdict("script", "a script turns it into an email address")
 SIGNS_OUT = Verdict(Action.name, "it could sign the crawl out", trap=True)
 TOO_LONG = Verdict("length", f"it is longer than {MAX_URL_LENGTH} characters", trap=True)
 
-_HARMLESS = frozenset({"accept", "accept-language", "from", "referer", "user-agent"})  # headers that are no credentials
+_HARMLESS = frozenset({"accept", "accept-language", "from", "referer", "user-agent"})  # headers without credentials
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Policy:
         self._is_valid = hooks.is_valid
         self.has_user_code = bool(hooks.is_valid) or any(rule not in DEFAULT_RULES for rule in hooks.rules)
         self.is_signed_in = settings.live and any(name.lower() not in _HARMLESS for name, _ in settings.headers)
-        # The user's own function is taken at its word, as are the names of a built site's files.
+        # There are no trials if the user wrote is_valid, whose answer is final, or if the source is a built site.
         self._has_trials = hooks.has_trials and not hooks.is_valid and not settings.base_url
         self._sign_outs: set[str] = set()
         self._rules = [rule for rule in hooks.rules if settings.traps != "off" or not rule.trap]
@@ -63,7 +63,7 @@ class Policy:
             hooks.bind(self)
 
     def verdict(self, address: Address, inside: bool = False) -> Verdict | None:
-        """Why this normalised URL is not to be crawled as a page, if it is not. `inside` spares testing the scope."""
+        """Why this normalised URL is not to be crawled as a page, if it is not. `inside` skips the scope test."""
         if len(address.url) > MAX_URL_LENGTH:
             return TOO_LONG
         if self.deny and self.deny.match(address):
@@ -102,7 +102,7 @@ class Policy:
         return self._has_trials and signs_in(address) and not signs_out(address)
 
     def note_sign_outs(self, urls: Iterable[str]) -> None:
-        """Take note of links whose text says that they sign the user out, whatever their URLs say."""
+        """Remember links whose text says that they sign the user out, whatever their URLs say."""
         if len(self._sign_outs) > MAX_SIGN_OUTS:
             self._sign_outs.clear()
         self._sign_outs.update(urls)

@@ -1,9 +1,9 @@
-"""The frontier: deques of the URLs next in turn, as windows on the store's queued rows.
+"""The frontier: the queue is in the store, and its next few URLs are held in memory, in "windows".
 
 A URL leaves the saved queue only through `finish`, in the transaction that holds its outcome. Claiming an entry
 changes nothing on disk, so whatever was in flight at a kill is simply queued still.
 
-The queue has three bands, opened in order as each runs dry: linked pages, pages that only a sitemap leads to,
+The queue has three bands, each opened when the one before is empty: linked pages, pages that only a sitemap leads to,
 and then assets and link checks.
 """
 
@@ -53,7 +53,7 @@ class Frontier:
         self._wake_all()
 
     def save(self, resting: bool) -> None:
-        """`resting` says that the run is over."""
+        """Add the state to a checkpoint. `resting` is true for the run's last one."""
         self._store.meta.counts, self._store.meta.turns = self.counts, self._turns
         if resting:
             self._keys.file_all()
@@ -113,7 +113,7 @@ class Frontier:
         return entry
 
     def purpose(self, entry: Entry) -> int:
-        """A page past the depth limit is only ever claimed to have its link checked."""
+        """What an entry is fetched for. A page past the depth limit is only checked."""
         if self.is_single:
             return entry.purpose
         return Purpose.CHECK if entry.purpose == Purpose.PAGE and self._is_too_deep(entry.level) else entry.purpose
@@ -141,7 +141,7 @@ class Frontier:
                 self._loaded.pop(name, None)
 
     def park(self, entry: Entry) -> None:
-        """Leave an entry queued, but out of turn until the limits change."""
+        """Leave an entry queued, but do not hand it out again until the limits change."""
         self.give_back(entry)
         self.amend(entry.id, band=None, turn=None)
 
@@ -151,7 +151,7 @@ class Frontier:
             if id in self.claimed:
                 continue
             self._uncount(row := urls.get(self._store, id))
-            if row.fate == Fate.DOWNLOADED:  # an error page or an asset. It goes, as the next answer may be none
+            if row.fate == Fate.DOWNLOADED:  # an error page or an asset. Remove it, as the next fetch may fail
                 pages.remove(self._store, id)
             urls.requeue(self._store, id, self._place(row.host, row.level, row.purpose), sample)
             self.counts["queued"] += 1
@@ -194,7 +194,7 @@ class Frontier:
             self.requeue([id])
 
     def advance(self) -> bool:
-        """Open the next band, once the open ones are dry. False when there is none."""
+        """Open the next band, once the open ones are empty. False when there is none."""
         if self._last_band == EXTRAS:
             return False
         self._last_band += 1
@@ -239,7 +239,7 @@ class Frontier:
         if self.is_single:
             return deque()
         size = 1 if self._is_random else HOST_WINDOW if self.by_host else ORDERED_WINDOW
-        # While turns only grow, a queue goes on from the last one loaded. Otherwise it passes over the claimed ones.
+        # If turns only increase, continue after the last one loaded. Otherwise start again, and skip claimed entries.
         if name in self._loaded and self._last_band == LINKED and not self._is_random:
             after = LINKED, self._loaded[name]
         else:

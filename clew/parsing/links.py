@@ -29,7 +29,7 @@ _SOURCES = {  # elements that name a URL in one attribute
 }
 _TAGS = ("a", "area", "img", "source", "input", "link", "meta", "svg", "image", "use", *_SOURCES)
 
-# The attributes of the common lazy loaders, and last the one that holds only a placeholder beside them.
+# The attributes of the common lazy loaders, and last the standard one, which then holds only a placeholder.
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo", "src")
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset", "data-original-set", "srcset")
 _LAZY_BACKGROUNDS = ("data-bg", "data-background-image", "data-background", "background")
@@ -203,7 +203,7 @@ class LinkReader:
 
     def _merge(self, key: str | tuple[str, int], url: str, code: int, spelling: str | None) -> None:
         if earlier := self._found.get(key):
-            nofollow = earlier[1] & code & NOFOLLOW  # one plain link is leave enough to follow it
+            nofollow = earlier[1] & code & NOFOLLOW  # it is nofollow only if every link to it is
             self._found[key] = url, (earlier[1] | code) & ~NOFOLLOW | nofollow, earlier[2] + 1
         elif len(self._found) < MAX_LINKS:
             self._found[key] = url, code, 1
@@ -215,7 +215,7 @@ class LinkReader:
 
 
 def _first(element: Element, names: tuple[str, ...]) -> str | None:
-    """The first of these attributes that holds a URL, and is no switch such as data-lazy="true"."""
+    """The first of these attributes that holds a URL, and not a flag such as data-lazy="true"."""
     for name in names:
         if (value := element.attr(name)) and (name in _PLAIN_NAMES or "." in value or "/" in value) and value.strip():
             return value
@@ -266,7 +266,7 @@ def kind_of(rel: str, language: str | None, media_type: str | None) -> LinkKind 
 
 
 def srcset_urls(srcset: str) -> Iterator[str]:
-    """The URLs in a srcset. A comma parts candidates only after white space or at the end of a URL."""
+    """The URLs in a srcset. A comma separates candidates only after white space or at the end of a URL."""
     at = 0
     while candidate := _CANDIDATE.search(srcset, at):
         yield candidate[0].rstrip(",")

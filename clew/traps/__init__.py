@@ -9,8 +9,8 @@ pages spend it. The URLs of a family without credit wait, and are sampled when n
     fingerprint  a page as hashes, made in a worker
     phrases      the phrases that the crawl has seen
     worth        what a page is worth to its families
-    probes       extra requests that show a server's noise, and whether it makes pages up
-    sampling     which waiting URLs to fetch all the same
+    probes       extra requests that show a server's noise, and whether it generates a page for any URL
+    sampling     which waiting URLs to fetch although their family has no credit
     trials       URLs that a rule would refuse but is not sure about
     duplicates   pages with the same text, or nearly
 """

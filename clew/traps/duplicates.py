@@ -1,7 +1,7 @@
 """Duplicates: pages with the same text and pictures, or with the same title and nearly the same text.
 
-A fingerprint only nominates earlier pages, at most three, so the cost of a page does not grow with the crawl. The two
-texts then decide, which keeps apart the pages that merely share a template.
+A fingerprint selects at most three earlier pages as candidates, so the cost of a page does not grow with the crawl.
+The texts are then compared, so that pages which only share a template are not taken for duplicates.
 """
 
 import re
@@ -53,13 +53,13 @@ class Duplicates:
 
 
 def _are_alike(title: str, other: str) -> bool:
-    """The same title, or one that adds a word for a copy, as in "Print: Otters"."""
+    """Whether two titles are equal, or one only adds a word that marks a copy, as in "Print: Otters"."""
     shorter, longer = sorted((b" ".join(words_of(each.encode()).split()) for each in (title, other)), key=len)
     return shorter == longer or (shorter in longer and bool(_COPY.search(longer.replace(shorter, b""))))
 
 
 def _adds_little(text: bytes, earlier: bytes, words: int) -> bool:
-    """Whether a text has few words that an earlier text lacks, and those do not replace a passage or many figures."""
+    """Whether a text differs from an earlier one in only a few words, with no long passage and few numbers changed."""
     if len(text) > MAX_COMPARED_BYTES:
         return False
     ours, theirs = text.split(b"\n"), earlier.split(b"\n")

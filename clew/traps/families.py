@@ -22,7 +22,7 @@ _PART_SEPARATOR = re.compile("[/?&;]")
 
 @lru_cache(4096)  # the judge is asked about each URL several times
 def families_of(url: str, label: str = "") -> list[str]:
-    """The names of a URL's families, the narrowest first. A `label` keeps them apart from those of other URLs."""
+    """The names of a URL's families, the narrowest first. A `label` is appended to each name."""
     address = split(url)
     site = address.origin.partition("//")[2]
     *folders, last = _masked(address.path).strip("/").split("/")
@@ -78,6 +78,6 @@ def title(name: str) -> str:
 def keep_pattern(name: str) -> str:
     """A pattern for --keep that matches all of a family's URLs."""
     place, _, query = name.partition(" ")[0].partition("?")
-    if query:  # parameters come in any order, so one stands for them all
+    if query:  # parameters come in any order, so the pattern names only one
         place += f"*?*{query.rpartition('&')[2].removesuffix('=*')}"
     return re.sub(r"(?:<\w+>|\*)+", "*", place).rstrip("*")

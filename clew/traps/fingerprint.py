@@ -1,6 +1,6 @@
 """A page as hashes, so that the loop can compare pages without reading them. This runs in the workers.
 
-A phrase (a shingle) is four words in a row on one line, or the whole of a shorter line. These make no phrases:
+A phrase (a shingle) is four words in a row on one line, or the whole of a shorter line. These are left out:
 
 - The text of links, so that a menu or a reordered list of links is not new.
 - The words of the page's own URL, so that "No results for otters" is not new.
@@ -47,7 +47,7 @@ def fingerprint(page: Page, url: str, body: bytes) -> Fingerprint:
     pictures = [
         link.partition("?")[0].encode(errors="replace") for link, code, _ in page.links if code & KIND_MASK in _SHOWN
     ]
-    picture_names = b" ".join(picture.rpartition(b"/")[2] for picture in pictures)  # which a mirror keeps
+    picture_names = b" ".join(picture.rpartition(b"/")[2] for picture in pictures)  # the same on a mirror
     return Fingerprint(
         # Pages without words, such as framesets and bare pictures, are alike only if their markup is.
         digest=xxh3_64_intdigest(page.text + picture_names if page.word_count else body),
@@ -119,7 +119,7 @@ def _phrases(text: bytes, url: str) -> tuple[Hashes, NDArray[np.uint16]]:
 
 
 def _url_words(url: str) -> bytes:
-    """Those of its first label, path and query. A number counts with or without a leading zero."""
+    """The words of a URL's first host label, path and query. A number counts with or without a leading zero."""
     address = split(url)
     text = unquote_plus(f"{address.host.partition('.')[0]} {address.target[:MAX_URL_CHARACTERS]}").replace("\n", " ")
     numbers = _ONE_DIGIT.findall(text)
@@ -127,7 +127,7 @@ def _url_words(url: str) -> bytes:
 
 
 def _bands(phrases: Hashes, title: int) -> tuple[int, ...]:
-    """MinHash: pages that share most of their phrases are likely to share the three that follow any fixed value."""
+    """MinHash bands: pages that share most phrases probably share their lowest, highest or middle three hashes."""
     if len(phrases) < MIN_PHRASES_FOR_BANDS:
         return ()
     middle = min(int(phrases.searchsorted(np.uint32(1 << 31))), len(phrases) - 3)

@@ -1,6 +1,6 @@
 """The judge decides which URLs are worth a request, from what similar URLs have yielded.
 
-Its questions (`verdict`, `credit`, `doubt`, `next_probe`, `samples`) change nothing, so they may be asked at any time.
+Its queries (`verdict`, `credit`, `doubt`, `next_probe`, `samples`) change nothing, so they may be asked at any time.
 Only `end_trial` and `learn` change its state, and all of that state is part of each checkpoint.
 """
 
@@ -78,7 +78,7 @@ class Judge:
         return {family.name: family.credit for family in self._families_of(entry)}
 
     def doubt(self, entry: Entry) -> Verdict | None:
-        """For a URL that is fetched on trial, the verdict that it gets if it is no page."""
+        """For a URL that is fetched on trial, the verdict that it gets if it turns out not to be a page."""
         return self._rules.verdict(split(entry.url)) if entry.marks & DOUBTED else None
 
     def next_probe(self, entry: Entry, outcome: Outcome) -> str | None:
@@ -122,7 +122,7 @@ class Judge:
             family.small += new < tuning.FEW_PHRASES
         if worth is Worth.NEW:
             self._reward(fetched, found)
-        if worth is Worth.EMPTY:  # what real pages have earned does not buy a longer run of made-up ones
+        if worth is Worth.EMPTY:  # cap the credit, so that real pages do not pay for many empty ones
             for family in families[:2]:
                 family.credit = min(family.credit, family.start_credit)
         if cost := _cost(entry, worth, self._is_new_host(entry)):
@@ -141,7 +141,7 @@ class Judge:
         )
 
     def save(self, resting: bool) -> None:
-        """Add the state to a checkpoint. `resting` says that the run is over."""
+        """Add the state to a checkpoint. `resting` is true for the run's last checkpoint."""
         self._marks.save(resting)
         self._history.phrases.save()
         self._families.flush()
@@ -165,7 +165,7 @@ class Judge:
         return not (self._hosts[entry.host].pages or is_numeric(entry.host))
 
     def _fetched(self, entry: Entry, outcome: Outcome) -> FetchedPage:
-        """A page as its own probes show it, or else as those of its narrowest probed family do."""
+        """The page with the results of its own probes, or else with those of its narrowest probed family."""
         assert outcome.page and outcome.fingerprint
         families = self._families_of(entry)
         noise = probes.noise_in(outcome, entry.url)
@@ -216,7 +216,7 @@ class Judge:
         return None if entry.marks & FROM_GOOD_PAGE else pages.referrer(self._store, entry)
 
     def _only_adds_a_form(self, fetched: FetchedPage, found: Comparison) -> bool:
-        """A sign-in form, or a known page again with a box to write in. Some sites have a form on every page."""
+        """Whether a page is only a sign-in form, or a known page plus a text area, and its referrer has no form."""
         fingerprint = fetched.fingerprint
         signs_in = fingerprint.has_password_field and found.own_phrases < tuning.FORM_PHRASES
         repeats = fingerprint.has_text_area and found.is_version and 2 * found.new_phrases < found.own_phrases
@@ -225,7 +225,7 @@ class Judge:
 
 
 def marks_for_links(entry: Entry, worth: Worth | None) -> int:
-    """What a page's new links remember of it. A thin page that a good one links to is often a list of records."""
+    """The marks for the URLs first found on a page. A thin page that a good one links to counts as an index."""
     if worth is Worth.NEW:
         return FROM_GOOD_PAGE
     return FROM_INDEX if worth is Worth.INDEX or (worth is Worth.THIN and entry.marks & FROM_GOOD_PAGE) else 0
@@ -238,7 +238,7 @@ def _only_redirects(outcome: Outcome, found: Comparison) -> bool:
 
 
 def _cost(entry: Entry, worth: Worth, is_new_host: bool) -> float:
-    """A good page or an index links to only so many others, so those cost less than pages that poor pages lead to."""
+    """The credit that a page costs. It costs less if a good page or an index links to it, as such links are finite."""
     is_listed = entry.marks & (FROM_GOOD_PAGE | FROM_INDEX)
     if worth in (Worth.NEW, Worth.CONTINUATION):
         return 0

@@ -42,7 +42,7 @@ class SeenPhrases:
         return outside
 
     def add(self, phrases: Hashes) -> None:
-        """They should be unseen ones, since each is saved."""
+        """Add hashes to the set. Pass only unseen ones, since all of them are written to the store."""
         if self._count >= MAX_PHRASES:
             self._table[:] = self._count = 0
             self._unsaved.clear()

@@ -1,4 +1,4 @@
-"""Two extra requests that show what stands behind a family of URLs.
+"""Two extra requests that show how a server answers a family of URLs.
 
 Asking for a page again shows its noise: the lines that change by themselves, such as a counter or a quotation.
 Asking for a URL that we invent shows whether the server has real records there, or makes up a page for any address.
@@ -78,6 +78,6 @@ def _all_positions(page: Fingerprint) -> NDArray[np.intp]:
 
 
 def _positions(count: int) -> NDArray[np.intp]:
-    """Lines are counted from the nearer end of the page, where a template keeps them in fixed positions."""
+    """Number the lines from the nearer end of the page, so that header and footer lines keep their numbers."""
     numbers = np.arange(count)
     return np.where(2 * numbers < count, numbers, numbers - count)

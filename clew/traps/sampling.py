@@ -1,4 +1,4 @@
-"""Choosing among the URLs that wait on a family, when nothing else is queued."""
+"""Choosing which of a family's waiting URLs to fetch, once nothing else is queued."""
 
 import heapq
 import math
@@ -26,7 +26,7 @@ class Sampler:
             self._marks.put(key, (self._marks.get(key) or 0) + 1)
 
     def choose(self, family: Family, waiting: int) -> list[int]:
-        """The ids of as many URLs as a family has credit for, or of one while its overdraft lasts."""
+        """The ids to fetch: one for each unit of credit, or a single one while the family is within its overdraft."""
         overdraft = tuning.MIN_OVERDRAFT + tuning.OVERDRAFT_GROWTH * (family.good + math.sqrt(waiting))
         if family.credit <= -overdraft:
             return []
@@ -37,6 +37,6 @@ class Sampler:
 
 
 def _keys(url: str) -> list[str]:
-    """A part counts within its URL's section, since /page/7 says nothing of /product/7."""
+    """Waste is counted for each part of a URL within its section, since /page/7 says nothing of /product/7."""
     section = families_of(url)[1].partition("?")[0]
     return [f"waste {section} {part}" for part in parts_of(url)]

@@ -1,7 +1,7 @@
-"""Letting the server settle what a URL rule can only guess.
+"""Trials: fetching a URL that a rule would refuse, to see whether the rule is right.
 
 /wiki/Node.js is named like a script, /docs/logout/ like an action, and ?sid=3f9a like a session. Such a URL is fetched
-on trial. If its answer is no page, the URL gets the rule's verdict, which is called its doubt until then.
+on trial. The rule's pending verdict is called the doubt. It becomes final if the answer is not a page.
 """
 
 from clew.models import Entry, Fingerprint, Outcome, Verdict
@@ -13,7 +13,7 @@ from clew.urls import normalise, split
 
 
 def next_probe(entry: Entry, doubt: Verdict, outcome: Outcome) -> str | None:
-    """Whether a parameter is a session ID shows only beside the page without it, and beside the page's own noise."""
+    """The next URL to fetch to test a session ID: the URL without it, then the same URL again to find its noise."""
     clean = _clean(doubt)
     if not (clean and outcome.fingerprint):
         return None
@@ -52,7 +52,7 @@ def _needs_no_session(entry: Entry, doubt: Verdict, outcome: Outcome) -> bool:
 
 
 def _may_follow(entry: Entry, doubt: Verdict, location: str) -> bool:
-    """An action's redirect is its result, unless it only tidies the address, or hands out a cookie on the way."""
+    """Whether to follow a trial's redirect. An action's is followed only if it tidies the URL or is in mid-chain."""
     here, there = split(entry.url), split(location)
     only_tidies = here.segments[-1:] == there.segments[-1:] and here.host == there.host and not here.query
     is_on_the_way = entry.hops > 0 and doubt.rule != Asset.name

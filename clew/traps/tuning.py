@@ -12,14 +12,14 @@ MIN_NEW_SHARE = 0.3  # of a page's phrases outside its template
 MANY_PHRASES = 100  # this many new phrases are enough, whatever their share
 FORM_PHRASES = 50  # a sign-in form has fewer
 FEW_PHRASES = 12  # a clock, a counter or a date makes fewer
-MIN_NEW_LINKS = 2  # with new text, on an index. One may be the link to the next page
+MIN_NEW_LINKS = 2  # links with new text that make a page an index. One may be just the link to the next page
 MAX_DATE_LINE_WORDS = 10  # a line this short that holds a year or a time is not content
-SIGNATURE_PHRASES = 8  # of its new ones are kept with a page. A view of that page has most of them
+SIGNATURE_PHRASES = 8  # new phrases stored with a page, by which other views of it are recognised
 TOKEN_CHARACTERS = 12  # letters and digits in a row, which may be a session ID
 ID_DIGITS = 10  # hexadecimal digits that identify a thing, such as a commit
 
 # Probes.
-PROBE_AT = frozenset(12 * 4**step for step in range(12))  # a family's pages, or its pages with few new phrases
+PROBE_AT = frozenset(12 * 4**step for step in range(12))  # probe at these counts of a family's pages or small pages
 INVENTED_OFFSET = 4000  # added to a number to invent a URL. Dates keep their weekdays over 4,000 years
 
 # Samples.

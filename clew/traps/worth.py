@@ -35,15 +35,15 @@ class FetchedPage(NamedTuple):
 class Comparison(NamedTuple):
     """How a page compares with those before it."""
 
-    unseen: Hashes  # its new phrases, pictures and link texts
+    unseen: Hashes  # the hashes of its new phrases, pictures and link texts
     new_phrases: int
     new_pictures: int
     new_link_texts: int
-    own_phrases: int  # those outside its families' templates, new or not
-    own_prose: int  # those of them that are from lines of four words or more
+    own_phrases: int  # phrases outside its families' templates, new or not
+    own_prose: int  # own phrases that come from lines of four words or more
     is_noindex: bool  # by a robots tag, a canonical link to another URL, or rel=nofollow on the link to it
-    base: SavedPage | None  # the earlier page that it is a view of
-    is_version: bool  # it has that page's title or text, and that page's URL or name is part of its URL
+    base: SavedPage | None  # the earlier page that this one is another view of, such as its print view
+    is_version: bool  # it has the base page's title or text, and its URL contains that page's URL or name
 
 
 class History:
@@ -82,7 +82,7 @@ class History:
         size = max(found.own_phrases, base.own_phrases if base and found.is_version else 0)
         needed = (max if is_unwanted else min)(tuning.MIN_NEW_SHARE * size, tuning.MANY_PHRASES)
 
-        # Two old versions that are sampled far apart differ much, which says nothing of the versions between them.
+        # A sampled old version may differ much from the base page, but that does not make the other versions new.
         if found.new_pictures or (new > needed and not (found.is_version and entry.sample)):
             return Worth.NEW
         if base and base.id == entry.parent and entry.marks & FROM_GOOD_PAGE and new and not is_unwanted:
@@ -91,11 +91,11 @@ class History:
             return Worth.EMPTY if found.own_phrases - new <= tuning.PHRASE_WORDS else Worth.REPEAT
         if found.new_link_texts >= tuning.MIN_NEW_LINKS and not (is_unwanted or found.is_version):
             return Worth.INDEX
-        if base:  # the later pages of a listing may lead to new ones, however well known its first pages are
+        if base:  # a listing's later pages may link to new pages, even if its first ones did not
             return Worth.EMPTY if entry.marks & NEXT_PAGE and not (new or is_unwanted) else Worth.REPEAT
         if fetched.is_made_up is None and _looks_made_up(entry, found):
             return Worth.EMPTY
-        # A page is no copy of a view of itself, although the view may have come first.
+        # If /page?print=1 was fetched first, /page still does not count as its repeat.
         first = self.first_with_text(fetched.fingerprint)
         return Worth.REPEAT if first and not parts_of(entry.url) < parts_of(first.final_url) else Worth.THIN
 
@@ -103,7 +103,7 @@ class History:
         entry, fingerprint = fetched.entry, fetched.fingerprint
         self.phrases.add(found.unseen)
         for family in fetched.families:
-            if not family.pages:  # a family's first page stands for its template
+            if not family.pages:  # a family's first page is taken as its template
                 self.phrases.add_template(hashes(fingerprint.phrases), family.name)
         keys: list[int | str] = [fingerprint.title, _text_key(fingerprint), *ids_in(entry.url)]
         if (stripped := without_tokens(entry.url)) != entry.url:
@@ -114,7 +114,7 @@ class History:
             self._marks.claim(key, entry.id)
 
     def differs_in_token(self, url: str) -> bool:
-        """Whether a URL is that of an earlier page, but for a part that may be a session ID."""
+        """Whether a URL differs from an earlier page's only in a part that may be a session ID."""
         return (stripped := without_tokens(url)) != url and bool(self._marks.get(stripped))
 
     def first_with_title(self, fingerprint: Fingerprint) -> SavedPage | None:
@@ -155,7 +155,7 @@ def _has_text_of(fingerprint: Fingerprint, page: SavedPage) -> bool:
 
 
 def _looks_made_up(entry: Entry, found: Comparison) -> bool:
-    """A guess where there is no probe, as in a corpus: a blank page in a numbered run, or only known passages."""
+    """Guess without a probe, as in a corpus: the page is blank and numbered, or has only text seen elsewhere."""
     is_blank = not found.own_phrases and bool(_ENDS_IN_A_NUMBER.search(entry.url))
     is_selection = found.own_prose >= tuning.FEW_PHRASES and not found.new_phrases
     return (is_blank or is_selection) and not entry.marks & (FROM_GOOD_PAGE | FROM_INDEX)

@@ -14,10 +14,10 @@ PROCESS_AFTER = 200  # requests with no delay between them; a shorter crawl woul
 
 
 class Fetchers:
-    """Makes the requests that the downloader has cleared.
+    """Makes the requests that the downloader has scheduled.
 
-    Threads take the interpreter from the loop, so a quick crawl's requests move to another process. Those that keep a
-    delay stay here: they are few, and must leave at the moment that the loop has noted.
+    Threads compete with the loop for the GIL, so a fast crawl's requests move to another process. Requests to a host
+    with a delay stay on threads: they are few, and must be sent at the time that the throttle has recorded.
     """
 
     def __init__(self, cluster: Cluster | None) -> None:
@@ -52,7 +52,7 @@ class Fetchers:
         return self._unpaced >= PROCESS_AFTER and self._started.done() and not self._started.exception()
 
     def _note_loss(self, future: Future[Response]) -> None:
-        """The count begins again, and ends in a new process."""
+        """If the process has died, use threads again until PROCESS_AFTER more requests start a new one."""
         if future.exception():
             self._unpaced = 0
 

@@ -38,7 +38,7 @@ class Job:
     task: Any
     owner: Any = None
     outcome: Outcome | None = None
-    losses: int = 0  # of a cluster's workers, while they held it
+    losses: int = 0  # cluster workers that were lost while they ran it
 
 
 class Workers:
@@ -150,7 +150,7 @@ class Workers:
 class ClusterWorkers(Workers):
     """On a cluster only the lost worker's pages are tried again, and the first time in batches as before.
 
-    Workers there come and go for reasons of their own, so one loss casts no suspicion on a page.
+    Workers there come and go for reasons of their own, so a single loss is not blamed on a page.
     """
 
     _reserve = 2
@@ -209,7 +209,7 @@ def _too_slow() -> str:
 def _prepare() -> None:
     import clew.parsing.page  # noqa: F401
 
-    if hasattr(os, "nice"):  # the loop is the one part that cannot be shared out, so it goes first
+    if hasattr(os, "nice"):  # the loop cannot run in parallel, so it gets priority over the workers
         os.nice(NICENESS)
     gc.freeze()
     gc.set_threshold(*GC_THRESHOLDS)

@@ -1,7 +1,7 @@
 """Worker processes behind `concurrent.futures`, each with two pipes of its own.
 
 ProcessPoolExecutor cannot kill a worker that hangs. Its workers also share their pipes and locks, so one that dies
-halfway through a message can block the rest. Here nothing is shared, and the end of a pipe is the end of its process.
+halfway through a message can block the rest. Here nothing is shared, and a closed pipe means a dead process.
 """
 
 import itertools
@@ -46,7 +46,7 @@ class ProcessPool(Executor):
         return min(self._workers, key=lambda worker: len(worker.calls)).submit(partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Workers hold nothing that is not lost anyway, so they are simply killed."""
+        """Workers hold no state that needs saving, so they are simply killed."""
         for worker in self._workers:
             worker.kill()
 
@@ -108,7 +108,7 @@ class _Worker:
 
 
 def _serve(calls: Any, results: Any, prepare: Callable[[], None], waits: bool) -> None:
-    """The life of a worker process, which ends when its parent does."""
+    """A worker process's main function. The process ends when its parent does."""
     for signal_number in _FROM_THE_TERMINAL:
         signal.signal(signal_number, signal.SIG_IGN)
     inbox: SimpleQueue[_Message] = SimpleQueue()
@@ -159,7 +159,7 @@ def _in_background(function: Callable[..., None], *args: Any) -> None:
 
 
 def _pipe() -> tuple[Any, Any]:
-    """A message crosses a bufferful at a time, and each waits for the interpreter's lock, so the buffer is large."""
+    """A pipe with a large buffer, since the reader must wait for the GIL each time the buffer fills."""
     reader, writer = multiprocessing.Pipe(duplex=False)
     if sys.platform == "linux":
         import fcntl
@@ -170,7 +170,7 @@ def _pipe() -> tuple[Any, Any]:
 
 
 def _end_with_us(process_handle: int) -> None:
-    """On Windows a process that starts takes its pipes from its parent, and prints a traceback if that was killed."""
+    """On Windows, tie a child's life to ours. A child whose parent is killed while it starts prints a traceback."""
     if sys.platform == "win32":
         import ctypes
 
@@ -193,7 +193,7 @@ if sys.platform == "win32":
 
 @contextmanager
 def _deaf_children() -> Iterator[None]:
-    """A new process inherits its parent's deafness to Ctrl-C, which so cannot reach it even while it starts."""
+    """Block Ctrl-C while a child is started. The child inherits the block, so it is safe from its first moment."""
     if sys.platform == "win32":
         import ctypes
 

@@ -98,7 +98,7 @@ class Reader:
         return bool(self.keep) and is_pdf(response.body or b"") and Patterns(self.keep).match(split(response.url))
 
     def _keep(self, outcome: Outcome, page: Page, purpose: int) -> None:
-        """Pack the body, or if that will not be there to read again, what would later be read from it."""
+        """Compress the body for the store. If it is not stored, or was rendered, keep an outline and link text too."""
         response, body = outcome.response, outcome.response.body
         if self.keep_bodies and body is not None and (page.encoding or not self.archive):
             outcome.body = compress(body)
@@ -118,7 +118,7 @@ class Reader:
                 page.hyperlinks = hyperlinks_of(_as_shown(response), routes=is_app)
             outcome.anchors = pack_names(page.ids, scripted), *pack_labels(page.links, page.hyperlinks, with_text)
             page.ids, page.hyperlinks = [], page.hyperlinks if self.show_bodies else []
-        elif page.hyperlinks:  # of a drawing
+        elif page.hyperlinks:  # of an SVG image
             outcome.anchors = pack_names([], [], is_html=False), *pack_labels(page.links, page.hyperlinks, True)
         elif response.media_type.endswith("javascript"):
             outcome.anchors = pack_names([], names_in_script(body or b""), is_html=False), b"", b""
