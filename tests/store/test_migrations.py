@@ -20,6 +20,7 @@ from tests.server import Reply, Site, page
 RELEASED = ROOT / "tests" / "released"
 CHECKSUMS = {
     "format-1.sqlite3.gz": "b64063e62857d332937371118fc94492450a42e2ba4522f8d71d49ac928727fd",
+    "format-2.sqlite3.gz": "5fda55acf81b899aa56de45232f8e1603a1278b65a8b481b29b2fd5d1ce89db4",
     "live/format-1.sqlite3.gz": "61eeed9f02bb14b4a45c7de2faa2b3c669d42974dce4e85edfa8b337c556d4ce",
     "layouts/format-2.sqlite3.gz": "52bcaac4ab1fb39e017029d5aaac25e36b13be1cb9da134d3ac51c101527795c",
 }
@@ -74,13 +75,14 @@ def test_what_the_release_saved_is_never_made_again(name):
     assert hashlib.sha256((RELEASED / name).read_bytes()).hexdigest() == CHECKSUMS[name]
 
 
-@pytest.mark.parametrize("name", ["format-1.sqlite3.gz", "live/format-1.sqlite3.gz"])
+@pytest.mark.parametrize("name", CHECKSUMS)
 def test_a_migrated_crawl_has_the_tables_of_a_new_one(tmp_path, name):
     assert layout(unpacked(name, tmp_path / "old")) == layout(StateFolder(tmp_path))
 
 
-def test_a_kill_in_mid_migration_loses_nothing(tmp_path):
-    whole, killed = (unpacked("format-1.sqlite3.gz", tmp_path / name) for name in ("whole", "killed"))
+@pytest.mark.parametrize("saved", ["format-1.sqlite3.gz", "format-2.sqlite3.gz"])
+def test_a_kill_in_mid_migration_loses_nothing(tmp_path, saved):
+    whole, killed = (unpacked(saved, tmp_path / name) for name in ("whole", "killed"))
     before = everything(whole)
     with writing(whole):
         pass
