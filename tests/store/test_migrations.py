@@ -21,6 +21,7 @@ RELEASED = ROOT / "tests" / "released"
 CHECKSUMS = {
     "format-1.sqlite3.gz": "b64063e62857d332937371118fc94492450a42e2ba4522f8d71d49ac928727fd",
     "format-2.sqlite3.gz": "5fda55acf81b899aa56de45232f8e1603a1278b65a8b481b29b2fd5d1ce89db4",
+    "format-3.sqlite3.gz": "78470e074e0ecc4746a7048fe407c41281b39eb6d6ac64f24aed7ff32893f391",
     "live/format-1.sqlite3.gz": "61eeed9f02bb14b4a45c7de2faa2b3c669d42974dce4e85edfa8b337c556d4ce",
     "layouts/format-2.sqlite3.gz": "52bcaac4ab1fb39e017029d5aaac25e36b13be1cb9da134d3ac51c101527795c",
 }
@@ -67,7 +68,8 @@ def everything(folder):
 def layout(folder):
     with writing(folder) as store:
         columns = 'SELECT m.name, c.name, c.type, "notnull", pk FROM sqlite_master m, pragma_table_xinfo(m.name) c'
-        return {*store.execute(columns), *store.execute("SELECT type, name FROM sqlite_master")}
+        names = "SELECT type, name FROM sqlite_master WHERE name NOT LIKE 'queue_by_%'"  # each run makes its own index
+        return {*store.execute(columns), *store.execute(names)}
 
 
 @pytest.mark.parametrize("name", CHECKSUMS)
