@@ -3,7 +3,6 @@
 The names here, and those of `clew.rules`, are the public interface. Every other module may change.
 """
 
-import sys
 from importlib import import_module
 
 TYPE_CHECKING = False
@@ -61,8 +60,8 @@ __all__ = [
     "why",
 ]
 
-# Imported on first use, so that a command pays only for what it needs.
-_HOMES = {
+# The module of each name that is not in clew.api. Modules are imported on first use, so that commands start quickly.
+_MODULES = {
     "ClewError": "errors",
     "UsageError": "errors",
     "Progress": "store.progress",
@@ -76,25 +75,12 @@ _HOMES = {
 }
 
 
-class _Upgrade:
-    """The last of Python's module finders. The top-level files of 1.0.0 fail at an import, before any code of ours."""
-
-    @staticmethod
-    def find_spec(name: str, *_: object) -> None:
-        if name in ("clew.fifo", "clew.sources", "clew.tally"):
-            sys.exit(
-                "Error: analytics.py, frontier.py or corpus.py is from Clew 1.0.0. "
-                "Keep your crawler.py and main.py, and take those three from this version."
-            )
-
-
 if not TYPE_CHECKING:
-    sys.meta_path.append(_Upgrade)
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'clew' has no attribute {name!r}")
-        return getattr(import_module(f"clew.{_HOMES.get(name, 'api')}"), name)
+        return getattr(import_module(f"clew.{_MODULES.get(name, 'api')}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

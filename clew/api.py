@@ -15,9 +15,11 @@ from clew.errors import ClewError, UsageError
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings, checked, flag
 from clew.store.database import Store, reading
 from clew.store.folder import StateFolder
+from clew.store.outputs import check_not_input, check_output, save_report
 from clew.store.progress import Progress, saved_progress
 from clew.store.restarts import recover
 from clew.system.files import expanded, write_error, write_text
+from clew.system.interrupts import pausing_on_signals
 
 if TYPE_CHECKING:
     from clew.engine.run import Result
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 StrPath = str | os.PathLike[str]
 
-PAUSE_WAIT = 60.0  # seconds
+PAUSE_TIMEOUT_SECONDS = 60.0
 SEARCH_LIMIT = 20
 REPORT_FORMATS = ("text", "html", "json")
 
@@ -51,10 +53,8 @@ def run(
     from clew.engine import run as session
     from clew.frontier.policy import Hooks
     from clew.seeds import read_seeds, seed_url
-    from clew.store.outputs import check_not_input
-    from clew.system.interrupts import pausing_on_signals
 
-    given, folder = _given(options), _folder(state)
+    given, folder = _checked_options(options), _folder(state)
     check_not_input(given.get("output", Settings.output), seeds)
     urls = [*map(seed_url, given.get("seed", ())), *(read_seeds(expanded(seeds)) if seeds else ())]
     if urls:
@@ -85,9 +85,10 @@ def check(
     on_progress: Callable[[Progress], Any] | None = None,
     **options: Any,
 ) -> "Check":
-    """Check the links of a live site, or of a built one in a folder. Like `run`, it starts workers.
+    """Check the links of a live site, or of a built site in a folder. Like `run`, this starts worker processes.
 
-    It resumes an interrupted check, starts afresh after any other, and refuses a `state` that holds another crawl.
+    An interrupted check is resumed, and a finished one is started afresh. A `state` folder that holds an ordinary crawl
+    is refused.
     """
     from clew.engine.check import options_for, starts_afresh
     from clew.engine.plan import resolve_source
@@ -95,11 +96,10 @@ def check(
     from clew.frontier.policy import Hooks
     from clew.reports.check import Ignored, findings
     from clew.seeds import seed_url
-    from clew.system.interrupts import pausing_on_signals
 
     ignored = Ignored([ignore] if isinstance(ignore, str) else ignore)
     site, folder = resolve_source(os.fspath(source)), _folder(state)
-    given = options_for(site, _given(options), external)
+    given = options_for(site, _checked_options(options), external)
     if "seed" in given:
         given["seed"] = tuple(map(seed_url, given["seed"]))
     afresh = starts_afresh(site, folder, given) or restart
@@ -113,7 +113,7 @@ def check(
 def status(state: StrPath = DEFAULT_STATE) -> Progress:
     """How far a crawl has come, as of its last checkpoint."""
     folder = _folder(state)
-    # Asked before and after the read, so that a crawl which ends or starts meanwhile is not taken for a killed one.
+    # The lock is tested before and after the read, so a crawl that ends or starts meanwhile is not reported as killed.
     locked = folder.is_locked()
     with reading(folder) as store:
         return saved_progress(store, locked or folder.is_locked())
@@ -124,7 +124,7 @@ def pause(state: StrPath = DEFAULT_STATE) -> bool:
     folder = StateFolder(state)
     if not folder.is_locked():
         return False
-    deadline = time.monotonic() + PAUSE_WAIT
+    deadline = time.monotonic() + PAUSE_TIMEOUT_SECONDS
     try:
         while folder.is_locked() and time.monotonic() < deadline:
             folder.pause_request.touch()
@@ -137,14 +137,13 @@ def pause(state: StrPath = DEFAULT_STATE) -> bool:
 def report(
     state: StrPath = DEFAULT_STATE, *, format: str | None = None, parallel: bool = False, **options: Any
 ) -> Path:
-    """Write a crawl's report as text, HTML or JSON, and return where. The options are those of the report.
+    """Write a crawl's report as text, HTML or JSON, and return its path. `options` are the report options.
 
-    It goes to `output`, whose suffix chooses the format if none is given, or else beside the crawl's own report.
-    With `parallel`, a large crawl's words are counted by workers, which import your script as those of `run` do.
+    The report goes to `output`, or else beside the crawl's own report. Without `format`, the suffix chooses it. With
+    `parallel`, worker processes count a large crawl's words; they import your script, as in `run`.
     """
     from clew.reports import format_named_by, rendered
     from clew.reports.answers import answers
-    from clew.store.outputs import check_output, save_report
 
     with opened(state, options) as (store, settings):
         path = Path(settings.output)
@@ -181,7 +180,7 @@ def summary(state: StrPath = DEFAULT_STATE, **options: Any) -> dict[str, Any]:
 def export(
     what: str, state: StrPath = DEFAULT_STATE, *, changed: bool = False, **options: Any
 ) -> Iterator[dict[str, Any]]:
-    """The rows of an export. They show one moment of the crawl, which may be running.
+    """Yield the rows of an export, from one consistent snapshot of the crawl, which may be running.
 
     With `changed`, the documents are only those that are new or changed since the crawl that `restart` set aside.
     "records" takes `table`, a name, or else `fields`, a dict of names and CSS selectors, and `rows`, a selector.
@@ -207,10 +206,9 @@ def export(
 
 
 def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple[str, str]]:
-    """Freeze a crawl as a course corpus. Returns the URL kept and the URL dropped wherever two share a record."""
+    """Write a crawl as a course corpus. Returns (kept, dropped) for each pair of URLs that map to the same record."""
     from clew.archives.corpus import write_corpus
     from clew.reports.freezing import responses, seeds
-    from clew.store.outputs import check_output
 
     with opened(state, {}) as (store, settings):
         check_output(expanded(folder), store.folder, settings)
@@ -222,7 +220,6 @@ def export_dev(folder: StrPath, state: StrPath = DEFAULT_STATE) -> None:
     """Write the unique pages that hold text as the DEV folder that the course's indexer reads."""
     from clew.archives.editions import write_json_pages
     from clew.reports.freezing import texts
-    from clew.store.outputs import check_output
 
     with opened(state, {}) as (store, settings):
         check_output(expanded(folder), store.folder, settings)
@@ -230,10 +227,9 @@ def export_dev(folder: StrPath, state: StrPath = DEFAULT_STATE) -> None:
 
 
 def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
-    """Freeze a crawl as a WARC, gzipped if its name ends in .gz."""
+    """Write a crawl as a WARC file, gzipped if its name ends in .gz."""
     from clew.archives.warc import write_warc
     from clew.reports.freezing import responses, seeds
-    from clew.store.outputs import check_output
 
     path = expanded(file)
     if path.exists() and not path.is_file():
@@ -248,7 +244,6 @@ def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
 def export_sitemap(file: StrPath | None = None, state: StrPath = DEFAULT_STATE) -> str:
     """A sitemap of the indexable pages, which is also written to `file` if one is given."""
     from clew.reports.sitemap import sitemap
-    from clew.store.outputs import check_output
 
     with opened(state, {}) as (store, settings):
         if path := expanded(file) if file else None:
@@ -262,7 +257,6 @@ def export_sitemap(file: StrPath | None = None, state: StrPath = DEFAULT_STATE) 
 def export_markdown(folder: StrPath, state: StrPath = DEFAULT_STATE, **options: Any) -> int:
     """Write each page's own text as a Markdown file, in a new or empty folder. Returns the number of files."""
     from clew.reports.markdown_files import write_markdown
-    from clew.store.outputs import check_output
 
     with opened(state, options) as (store, settings):
         check_output(expanded(folder), store.folder, settings)
@@ -278,7 +272,7 @@ def search(
 ) -> list[dict[str, Any]]:
     """The pages whose own text has every word and "quoted phrase" of a query, the best first.
 
-    The first search of a crawl builds its index, and tells `on_progress` the pages done and the pages in all.
+    The first search of a crawl builds its index, and calls `on_progress(pages_done, pages_in_all)` meanwhile.
     """
     from clew.reports import search as searching
 
@@ -304,7 +298,7 @@ def compare(old: StrPath | None = None, new: StrPath = DEFAULT_STATE) -> "Compar
 
 
 def why(url: str, state: StrPath = DEFAULT_STATE, *, crawler: type | None = None) -> "Explanation":
-    """Explain a URL's fate, or what the rules would make of one that the crawl never saw."""
+    """Explain what happened to a URL, or how the rules would treat a URL that the crawl never saw."""
     from clew.reports.why import explain
     from clew.starter.hooks import hooks_of
 
@@ -314,8 +308,8 @@ def why(url: str, state: StrPath = DEFAULT_STATE, *, crawler: type | None = None
 
 @contextmanager
 def opened(state: StrPath, options: dict[str, Any], mapped: bool = False) -> Iterator[tuple[Store, Settings]]:
-    """A crawl to read, and its settings with the given report options in place of the saved ones."""
-    given = _given(options)
+    """Open a crawl for reading. Yields its store, and its settings with `options` overriding the saved ones."""
+    given = _checked_options(options)
     for name in given:
         if OPTIONS[name].metadata["group"] != "Report":
             raise UsageError(f"{flag(name)} changes a crawl, not its report: give it when you crawl.")
@@ -329,7 +323,7 @@ def _folder(state: StrPath) -> StateFolder:
     return folder
 
 
-def _given(options: dict[str, Any]) -> dict[str, Any]:
+def _checked_options(options: dict[str, Any]) -> dict[str, Any]:
     given = checked(options)
     if "base_url" in given:
         from clew.seeds import seed_url
@@ -343,6 +337,6 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _absolute(name: str) -> str:
-    """A file's name in the form by which it is still found from another folder. Any other text stays as it is."""
+    """The absolute path if `name` is a file, so that it is found from any folder. Other text is returned unchanged."""
     path = os.path.expanduser(name)
     return os.path.abspath(path) if os.path.isfile(path) else name

@@ -36,7 +36,7 @@ _log = logging.getLogger("clew")
 
 @runtime_checkable
 class HtmlFetcher(Protocol):
-    """Whatever gives `crawl` a page's links."""
+    """Any object that can list a page's links for `crawl`."""
 
     def get_urls(self, url: str) -> Iterable[str]:
         """The links of the page at `url`, in order. `crawl` resolves relative ones against `url`."""
@@ -64,7 +64,7 @@ def crawl(start_url: str, fetcher: HtmlFetcher, max_pages: int = 50, *, workers:
     try:
         while pending or (frontier and len(visited) < max_pages):
             if frontier and len(visited) < max_pages:
-                # Links only ever join the back of the queue, so all that is in it may be fetched at once.
+                # New links go to the back of the queue, so fetching queued URLs in parallel keeps the order.
                 visited.append(frontier.popleft())
                 if workers > 1:
                     pending.append(pool.submit(_links, fetcher, visited[-1]))
@@ -106,8 +106,8 @@ class HttpFetcher:
     """An HtmlFetcher for the live web, safe to share between threads.
 
     It obeys robots.txt and a page's `nofollow`, and keeps a host's requests `delay` seconds apart, or more if
-    the host asks or struggles. With `delay=0` and no Crawl-delay, requests may overlap. `timeout` bounds each,
-    and one whose failure may pass is repeated up to `retries` times.
+    the host sets a Crawl-delay or is overloaded. With `delay=0` and no Crawl-delay, requests may overlap. `timeout`
+    limits each request, and a temporary failure is retried up to `retries` times.
     """
 
     def __init__(
@@ -134,13 +134,14 @@ class HttpFetcher:
         )
 
     def get_urls(self, url: str) -> list[str]:
-        """The absolute links to pages from where `url` leads, after any redirects.
+        """The absolute URLs of the pages that `url` links to. Redirects are followed.
 
         Raises ClewError, saying why, when the page cannot or may not be fetched.
         """
         response = asyncio.run_coroutine_threadsafe(self._follow(url), _loop()).result()
         if not response.ok:
-            raise ClewError(f"{response.url} could not be fetched: {_why(response)}.")
+            reason = response.failure.reason if response.failure else f"the server answered {response.status}"
+            raise ClewError(f"{response.url} could not be fetched: {reason}.")
         if response.body is None:
             return []
         page = parse(response, agent=self._agent)
@@ -175,7 +176,3 @@ def _started_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="clew-fetcher", daemon=True).start()
     return loop
-
-
-def _why(response: Response) -> str:
-    return response.failure.reason if response.failure else f"the server answered {response.status}"

@@ -1,4 +1,4 @@
-"""What the handout of the assignment's cache-server edition lays down."""
+"""Constants from the handout of the assignment's cache-server edition."""
 
 CACHE_SERVER = "cache-server"
 DOMAINS = ("ics.uci.edu", "cs.uci.edu", "informatics.uci.edu", "stat.uci.edu")

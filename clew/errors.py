@@ -4,15 +4,15 @@ from concurrent.futures import BrokenExecutor
 
 
 class ClewError(Exception):
-    """The job cannot be done as things stand. The command line exits with status 1."""
+    """The command failed. The command line exits with status 1."""
 
 
 class UsageError(ClewError):
-    """The request itself is wrong. The command line exits with status 2."""
+    """An argument or option is wrong. The command line exits with status 2."""
 
 
 class Stalled(ClewError):
-    """Something that the crawl needs has gone for now. The crawl is saved, and counts as paused."""
+    """Something that the crawl needs is temporarily unavailable. The crawl is saved, and counts as paused."""
 
 
 class WorkerLost(BrokenExecutor):

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-MAX_LENGTH = 4_096  # characters that are read, which also bounds the cache
-# How the media types end whose bodies a link check reads: for their ids, their URLs, and the ids that they supply.
+MAX_HEADER_LENGTH = 4_096  # characters that are read, which also bounds the cache
+# A link check reads the bodies whose media type ends in one of these, to find their links and element ids.
 CHECKS_READ = ("text/html", "application/xhtml+xml", "text/css", "javascript", "image/svg+xml")
 
 _QUOTED = r'"(?P<quoted>(?:[^"\\]|\\.?)*+)"?'
@@ -24,8 +24,11 @@ class ContentType(NamedTuple):
 
 
 def content_type_of(headers: tuple[tuple[str, str], ...]) -> ContentType:
-    """The last valid type counts. If it repeats the one before without a charset, it keeps that one's."""
-    return _extract(",".join([value for name, value in headers if name == "content-type"])[:MAX_LENGTH])
+    """Parse the Content-Type headers. The last valid one counts.
+
+    If that header has no charset and repeats the previous media type, it inherits the previous charset.
+    """
+    return _extract(",".join([value for name, value in headers if name == "content-type"])[:MAX_HEADER_LENGTH])
 
 
 @lru_cache(maxsize=256)  # saves 2% of a crawl

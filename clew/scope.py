@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from clew.errors import UsageError
@@ -11,7 +12,7 @@ from clew.urls import Address, normalise, split
 _PATTERN = re.compile(r"(?:(?:https?|\*)://)?(\[[0-9a-f:.]+\]|[\w.*-]*)(?::(\d{1,5}|\*))?([/?].*)?", re.I)
 _FRAGMENT = re.compile(r"#(?!!?/.).*")  # but not the hash route of an app
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
-# Most other endings of two letters are countries' domains.
+# Two-letter extensions are listed one by one, because most are also country domains.
 _FILE_TYPES = {each for each in ASSET_EXTENSIONS.split() if len(each) > 2}
 _FILE_TYPES |= {"js", "gz", "xz", "7z", "htm", "html", "php", "asp", "aspx", "jsp", "cgi", "txt", "xml", "json", "rss"}
 
@@ -26,7 +27,7 @@ class Patterns:
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self.patterns = list(patterns)
-        # Plain hosts and domains are looked up, so that ten thousand seeds cost no more than one.
+        # Plain hosts and domains go in a dict, so that ten thousand seeds cost no more than one.
         self._by_host: dict[str, list[tuple[str, str]]] = {}
         self._globs: list[tuple[str, str, str]] = []
         self._anywhere: list[str] = []
@@ -56,12 +57,12 @@ class Patterns:
         return bool(self._anywhere) and any(_glob(pattern, address.url) for pattern in self._anywhere)
 
     def match_site(self, address: Address) -> bool:
-        """Whether any pattern names this host and port, whatever its path."""
+        """Whether any pattern matches this host and port, ignoring the path."""
         own = address.port or _DEFAULT_PORTS.get(address.scheme)
         return any(port in ("", own) for port, _ in self._for_host(address.host)) or self.match(address)
 
     def match_host(self, host: str) -> bool:
-        """Whether any pattern names this host, whatever its port or path."""
+        """Whether any pattern matches this host, ignoring the port and the path."""
         return bool(self._for_host(host))
 
     def _candidates(self, host: str) -> list[tuple[str, str]]:
@@ -77,7 +78,7 @@ class Patterns:
 
 
 def file_ending(pattern: str) -> str | None:
-    """How the paths end that a pattern such as `*.pdf`, `*.pdf*` or `*.tar.gz` names."""
+    """The file extension in a pattern such as `*.pdf`, `*.pdf*` or `*.tar.gz`. None for other patterns."""
     match = re.fullmatch(r"\*((?:\.\w+)+)\*?", pattern.strip().strip("'\"").lower())
     return match[1] if match and match[1].rpartition(".")[2] in _FILE_TYPES else None
 
@@ -99,19 +100,8 @@ def _parse(pattern: str) -> tuple[str, str, str]:
 
 
 def _glob(pattern: str, text: str) -> bool:
-    """Only `*` is special: "?" and brackets are ordinary characters in URLs, which fnmatch would misread."""
-    first, *rest = pattern.split("*")
-    if not rest:
-        return text == first
-    if not text.startswith(first):
-        return False
-    at = len(first)
-    for part in rest[:-1]:
-        at = text.find(part, at)
-        if at < 0:
-            return False
-        at += len(part)
-    return len(text) - at >= len(rest[-1]) and text.endswith(rest[-1])
+    """Match a pattern in which only `*` is a wildcard, because "?" and "[" are ordinary characters in URLs."""
+    return fnmatchcase(text, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def is_numeric(host: str) -> bool:

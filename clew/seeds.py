@@ -1,4 +1,4 @@
-"""Seeds as people type them, and files of seeds as people save them."""
+"""Parsing a seed URL that a user typed, and reading seeds from a text or CSV file."""
 
 import csv
 import re
@@ -14,14 +14,14 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))  # they c
 _PAIRS = {'""', "''", "<>", "“”", "‘’", "«»", "``"}
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.I)  # "localhost:8000" has none
 _HOST = re.compile(r"\[[0-9a-f:.]+\]|[\w-]+(\.[\w-]+)*\.?")
-# Without a scheme, only what is plainly an address passes: a word or a price would parse as a host too.
-_BARE = re.compile(
+# Without a scheme, only an obvious host name is accepted: a word or a price would parse as a host too.
+_WITHOUT_SCHEME = re.compile(
     r"""(?: localhost | \d{1,3}(\.\d{1,3}){3} | \[[0-9a-f:.]+\] | [^\W\d][\w-]*(?=:\d)
           | ([^\s./:@,;|?\#\\]+\.)+ [^\W\d_][^\s./:@,;|?\#\\]+ \.?
         ) (:\d+)? ([/?\#]|$)""",
     re.I | re.X,
 )
-_WRITTEN_OUT = re.compile(r"\W?[a-z][a-z0-9+.-]*://|\W?https?[:/]", re.I)
+_WITH_SCHEME = re.compile(r"\W?[a-z][a-z0-9+.-]*://|\W?https?[:/]", re.I)
 _SECOND_URL = re.compile(r"\s\W?(https?://|www\.)", re.I)
 _PASSWORD = re.compile(r"(?<![^\s/@,;])[^\s/@,;:]*+:[^\s/@]*+@")
 _URL_HEADING = re.compile(r"(?<![a-z])(url|uri|seed|link|address|website|site|domain|homepage)s?(?![a-z])")
@@ -30,7 +30,7 @@ _DELIMITERS = "\t;,|"
 
 
 def seed_url(text: str) -> str:
-    """The normalised URL that a typed seed means. It keeps the hash route of an app."""
+    """Normalise a seed that a user typed. An app's hash route is kept. Raises UsageError."""
     text = _unwrap(text)
     shown = _shown(text)
     if _PASSWORD.match(text) and "://" not in text and not text.lower().startswith("mailto:"):
@@ -41,7 +41,7 @@ def seed_url(text: str) -> str:
         url = normalise(text, route=True)
     else:
         text = text.removeprefix("//")
-        url = normalise(f"http://{text}", route=True) if _BARE.match(text) else None
+        url = normalise(f"http://{text}", route=True) if _WITHOUT_SCHEME.match(text) else None
     if url is None or not _HOST.fullmatch(split(url).host):
         raise UsageError(f"{shown} is not a URL. Write a seed like https://example.com/.")
     if "@" in url.split("/")[2]:
@@ -71,7 +71,7 @@ def read_seeds(path: Path) -> list[str]:
 
 
 def url_cells(text: str, path: Path, what: str) -> Iterator[tuple[int, str]]:
-    """Each URL of a list or a table as it is written, with the number of its line. `what` names the file."""
+    """Yield (line number, URL as written) from a list or a table. `what` names the file in error messages."""
     lines = text.split("\n")
     rows = _rows(lines, path)
     first = _first_with_url(rows)
@@ -82,7 +82,7 @@ def url_cells(text: str, path: Path, what: str) -> Iterator[tuple[int, str]]:
     column = _column(header, rows[first:], path)
     for row in rows[first:]:
         cell = row.cells[column] if column < len(row.cells) else ""
-        if row.cells == header or (not cell and not any(map(_WRITTEN_OUT.match, row.cells))):
+        if row.cells == header or (not cell and not any(map(_WITH_SCHEME.match, row.cells))):
             continue
         if not cell:
             raise UsageError(
@@ -92,6 +92,7 @@ def url_cells(text: str, path: Path, what: str) -> Iterator[tuple[int, str]]:
 
 
 def _unwrap(text: str) -> str:
+    """Strip whitespace, invisible characters and enclosing quotes or brackets."""
     text = text.translate(_INVISIBLE).strip()
     first, last = 0, len(text) - 1
     while first < last and text[first] + text[last] in _PAIRS:
@@ -104,13 +105,14 @@ def _unwrap(text: str) -> str:
 
 
 def _shown(text: str) -> str:
+    """Quote text for an error message, shortened and with any password hidden."""
     text = _PASSWORD.sub("...@", text[:2000].strip())
     return f'"{text}"' if len(text) <= 100 else f'"{text[:97]}..."'
 
 
 def looks_like_url(cell: str) -> bool:
-    """True for mistyped URLs too, so that they are reported and not passed over as titles."""
-    return bool(_WRITTEN_OUT.match(cell) or _BARE.match(_unwrap(cell)))
+    """True for mistyped URLs too, so that they are reported instead of being skipped as headings."""
+    return bool(_WITH_SCHEME.match(cell) or _WITHOUT_SCHEME.match(_unwrap(cell)))
 
 
 def _first_with_url(rows: list[_Row]) -> int | None:
@@ -118,7 +120,7 @@ def _first_with_url(rows: list[_Row]) -> int | None:
 
 
 def _rows(lines: list[str], path: Path) -> list[_Row]:
-    """The lines that hold something, as cells. A plain list has one cell a row."""
+    """Split the non-empty lines into cells. A plain list has one cell in each row."""
     lines = ["" if _is_comment(line) else line for line in lines]
     declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.I)
     if declared and declared[1] != '"':
@@ -152,20 +154,22 @@ def _table(lines: list[str], delimiter: str, path: Path) -> list[_Row]:
             number = reader.line_num + 1
     except csv.Error:
         raise UsageError(
-            f"{path}, line {number}: A quotation mark is left open, or the line is too long. Mend that line."
+            f"{path}, line {number}: A quotation mark is left open, or the line is too long. Fix that line."
         ) from None
     return rows
 
 
 def _is_table(rows: list[_Row], lines: list[str], delimiter: str, path: Path) -> bool:
-    """Whether the delimiter parts columns, and is not just a character of some URLs."""
+    """Whether the delimiter separates columns, and is not just a character in some URLs."""
     first = _first_with_url(rows)
     if first is None:
         return False
     data = [row for row in rows[first:] if any(map(looks_like_url, row.cells))]
     texts = [_COMMENT.sub("", lines[row.line - 1]).strip() for row in data]
-    parted = [(row, text) for row, text in zip(data, texts, strict=True) if len(row.cells) > 1 and delimiter in text]
-    if not parted:
+    split_rows = [
+        (row, text) for row, text in zip(data, texts, strict=True) if len(row.cells) > 1 and delimiter in text
+    ]
+    if not split_rows:
         return False
     if first:
         header = rows[first - 1].cells
@@ -177,9 +181,9 @@ def _is_table(rows: list[_Row], lines: list[str], delimiter: str, path: Path) ->
         return True
     # Where the character cannot be part of a URL, it must be a delimiter.
     outside = re.compile(rf"(\w+://)?[^/?]*[{delimiter}]|.*([{delimiter}](\s|\"|https?://)|[\s\"][{delimiter}])")
-    if len(parted) * 2 > len(data) and any(outside.match(text) for _, text in parted):
+    if len(split_rows) * 2 > len(data) and any(outside.match(text) for _, text in split_rows):
         return True
-    if path.suffix.lower() != ".csv" or len(parted) < len(data):
+    if path.suffix.lower() != ".csv" or len(split_rows) < len(data):
         return False
     if all(not any(row.cells[1:]) or row.cells[0].endswith("/") for row in data):
         return True
@@ -191,15 +195,15 @@ def _is_table(rows: list[_Row], lines: list[str], delimiter: str, path: Path) ->
 
 def _column(header: list[str], rows: list[_Row], path: Path) -> int:
     """The one column that holds the seeds."""
-    held = {at for row in rows for at, cell in enumerate(row.cells) if looks_like_url(cell)}
-    names = {at: header[at].lower() for at in held if at < len(header)}
-    written_out = {at for row in rows for at, cell in enumerate(row.cells) if _WRITTEN_OUT.match(cell)}
+    with_urls = {at for row in rows for at, cell in enumerate(row.cells) if looks_like_url(cell)}
+    names = {at: header[at].lower() for at in with_urls if at < len(header)}
+    with_scheme = {at for row in rows for at, cell in enumerate(row.cells) if _WITH_SCHEME.match(cell)}
     named = {at for at, name in names.items() if _URL_HEADING.search(name)}
     exact = {at for at in named if names[at] in ("url", "urls", "seed", "seeds")}
-    for columns in (exact, named & written_out, named, written_out, held):
+    for columns in (exact, named & with_scheme, named, with_scheme, with_urls):
         if len(columns) == 1:
             return min(columns)
-    one, other = sorted(written_out if len(written_out) > 1 else held)[:2]
+    one, other = sorted(with_scheme if len(with_scheme) > 1 else with_urls)[:2]
     line = next(row.line for row in rows if len(row.cells) > other and looks_like_url(row.cells[other]))
     raise UsageError(
         f"{path}, line {line}: Columns {one + 1} and {other + 1} both hold URLs. "

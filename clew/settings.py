@@ -1,7 +1,7 @@
-"""One frozen Settings, from flags, keywords or a TOML file, saved with the crawl.
+"""The frozen Settings of a crawl. They come from flags, keywords or a TOML file, and are saved with the crawl.
 
-Each field is an option of the same name. Its metadata is all that the command line, the settings file
-and the check on resuming need to know about it.
+Each field is an option of the same name. Its type and metadata define the flag, its validation, and whether it may
+change when a crawl resumes.
 """
 
 import math
@@ -9,188 +9,129 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
-from typing import Any
+from functools import partial
+from typing import Any, get_args, get_origin
 
 from clew.edition import CACHE_SERVER
 from clew.errors import UsageError
 from clew.version import VERSION
 
 DEFAULT_STATE = "frontier_state"
-_HUGE = 10**12  # the most for a number that has no bound of its own
+_DEFAULT_MAXIMUM = 10**12  # for a numeric option that has no `most`
 _PATH_SUFFIX = re.compile(r"\.(zip|w?arc|wacz|t?gz|tar|xz|bz2|zst|7z|rar|json|txt|csv)/*$", re.I)
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
 
 
-def _option(default: Any, kind: type, group: str, help: str, metavar: str = "", **more: Any) -> Any:
-    """`more` may hold `least`, `most`, `choices`, `path` to expand "~", and `fixed` if resuming cannot change it.
+def _option(group: str, default: Any, help: str, metavar: str = "", **more: Any) -> Any:
+    """Declare an option's field.
 
-    `several` marks text that is a list parted by commas, and may also be given as a list.
+    `more` may hold `least` and `most` (the range), `choices`, `path` (expand "~"), `fixed` (cannot change on resuming)
+    and `several` (comma-separated text, which may also be given as a list).
     """
-    return field(default=default, metadata={"kind": kind, "group": group, "help": help, "metavar": metavar, **more})
+    return field(default=default, metadata={"group": group, "help": help, "metavar": metavar, **more})
+
+
+_scope, _limits, _report, _live = (partial(_option, group) for group in ("Scope", "Limits", "Report", "Live sites"))
 
 
 @dataclass(frozen=True)
 class Settings:
     source: str = ""  # a URL, or an absolute path
 
-    seed: tuple[str, ...] = _option((), tuple, "Scope", "Start from this URL. Repeatable.", "URL")
-    allow: tuple[str, ...] = _option(
+    seed: tuple[str, ...] = _scope((), "Start from this URL. Repeatable.", "URL")
+    allow: tuple[str, ...] = _scope(
         (),
-        tuple,
-        "Scope",
         'Crawl these, such as "*.uci.edu" or "example.com/docs". Repeatable. '
         "Default: the seeds' hosts and their subdomains.",
         "PATTERN",
         fixed=True,
     )
-    deny: tuple[str, ...] = _option((), tuple, "Scope", "Never fetch these. Repeatable.", "PATTERN")
-    base_url: str | None = _option(
-        None, str, "Scope", "Read the folder as a built static site that is served at this address.", "URL", fixed=True
+    deny: tuple[str, ...] = _scope((), "Never fetch these. Repeatable.", "PATTERN")
+    base_url: str | None = _scope(
+        None, "Read the folder as a built static site that is served at this address.", "URL", fixed=True
     )
-    no_clean_urls: bool = _option(False, bool, "Scope", "In a folder, do not take /guide for guide.html.", fixed=True)
-    same_host: bool = _option(False, bool, "Scope", "Leave out the seeds' subdomains.", fixed=True)
-    traps: str = _option(
+    no_clean_urls: bool = _scope(False, "In a folder, do not serve guide.html at /guide.", fixed=True)
+    same_host: bool = _scope(False, "Leave out the seeds' subdomains.", fixed=True)
+    traps: str = _scope(
         "all",
-        str,
-        "Scope",
         "Avoid traps by URL rules and learning, by rules alone, or not at all.",
         choices=("all", "rules", "off"),
         fixed=True,
     )
-    keep: tuple[str, ...] = _option(
-        (), tuple, "Scope", "Fetch these even if they look like traps. Repeatable.", "PATTERN"
+    keep: tuple[str, ...] = _scope((), "Fetch these even if they look like traps. Repeatable.", "PATTERN")
+    fetch: str | None = _scope(None, "Add only this URL to a saved live crawl, past its limits and trap rules.", "URL")
+
+    max_pages: int | None = _limits(None, "Stop at this many pages.", "N", least=1)
+    max_depth: int | None = _limits(None, "Go at most this many links from a seed.", "N", least=0, most=100_000)
+    max_pages_per_host: int | None = _limits(None, "Take at most this many pages from one host.", "N", least=1)
+    workers: int | None = _limits(
+        None, "Processes that read and parse. Default: the cores, up to 4.", "N", least=1, most=60
     )
-    fetch: str | None = _option(
-        None, str, "Scope", "Add only this URL to a saved live crawl, past its limits and trap rules.", "URL"
+    cluster: str | None = _limits(
+        None, "Read, fetch and parse on the workers of this Dask scheduler. Never saved.", "ADDRESS"
     )
 
-    max_pages: int | None = _option(None, int, "Limits", "Stop at this many pages.", "N", least=1)
-    max_depth: int | None = _option(
-        None, int, "Limits", "Go at most this many links from a seed.", "N", least=0, most=100_000
-    )
-    max_pages_per_host: int | None = _option(
-        None, int, "Limits", "Take at most this many pages from one host.", "N", least=1
-    )
-    workers: int | None = _option(
-        None,
-        int,
-        "Limits",
-        "Processes that read and parse. Default: the cores, up to 4.",
-        "N",
-        least=1,
-        most=60,
-    )
-    cluster: str | None = _option(
-        None, str, "Limits", "Read, fetch and parse on the workers of this Dask scheduler. Never saved.", "ADDRESS"
-    )
-
-    output: str = _option("analytics.txt", str, "Report", "Write the report here.", "FILE", path=True)
-    top: int = _option(50, int, "Report", "List this many of the commonest words.", "N", least=1)
-    stopwords: str = _option(
+    output: str = _report("analytics.txt", "Write the report here.", "FILE", path=True)
+    top: int = _report(50, "List this many of the commonest words.", "N", least=1)
+    stopwords: str = _report(
         "auto",
-        str,
-        "Report",
-        'Languages or files of words, parted by commas, or "none". "auto" is English, but each page\'s language '
+        'Comma-separated languages or files of words, or "none". "auto" is English, but each page\'s language '
         "for its own words. Repeatable.",
         "LIST",
         several=True,
     )
-    stem: bool = _option(False, bool, "Report", "Count words by their stems.")
-    count_all: bool = _option(
-        False,
-        bool,
-        "Report",
-        "Give literal figures: count data and duplicate pages, numbers and repeated links.",
+    stem: bool = _report(False, "Count words by their stems.")
+    count_all: bool = _report(
+        False, "Give literal figures: count data and duplicate pages, numbers and repeated links."
     )
-    content: tuple[str, ...] = _option((), tuple, "Report", "Take main text from these. Repeatable.", "SELECTOR")
-    exclude: tuple[str, ...] = _option((), tuple, "Report", "Leave these out of main text. Repeatable.", "SELECTOR")
-    edition: str | None = _option(
+    content: tuple[str, ...] = _report((), "Take main text from these. Repeatable.", "SELECTOR")
+    exclude: tuple[str, ...] = _report((), "Leave these out of main text. Repeatable.", "SELECTOR")
+    edition: str | None = _report(
         None,
-        str,
-        "Report",
-        "Answer by this edition's literal definitions. A new crawl of a corpus also takes its seeds and scope.",
+        "Use the definitions of this edition of the assignment. A new crawl of a corpus also uses its seeds and scope.",
         choices=(CACHE_SERVER,),
     )
 
-    delay: tuple[str, ...] = _option(
-        (),
-        tuple,
-        "Live sites",
-        "Seconds between requests to a host, or HOST=S for one host. Repeatable. Default: 0.5.",
-        "S",
+    delay: tuple[str, ...] = _live(
+        (), "Seconds between requests to a host, or HOST=S for one host. Repeatable. Default: 0.5.", "S"
     )
-    per_host: int = _option(1, int, "Live sites", "Requests at a time to one host.", "N", least=1, most=256)
-    concurrency: int = _option(64, int, "Live sites", "Requests at a time in all.", "N", least=1, most=1024)
-    order: str | None = _option(
+    per_host: int = _live(1, "Concurrent requests to one host.", "N", least=1, most=256)
+    concurrency: int = _live(64, "Concurrent requests in total.", "N", least=1, most=1024)
+    order: str | None = _live(
         None,
-        str,
-        "Live sites",
-        "Take answers as they come, in exact breadth-first order, or sample at random. "
+        "Process responses as they arrive, in exact breadth-first order, or in random order. "
         "Default: fast, but bfs for one seed with --max-pages.",
         choices=("fast", "bfs", "random"),
     )
-    timeout: float = _option(30.0, float, "Live sites", "Seconds for a whole request.", "S", least=0.01, most=86_400)
-    retries: int = _option(2, int, "Live sites", "Further tries after a failure that may pass.", "N", least=0, most=20)
-    max_bytes: int = _option(
-        20_000_000,
-        int,
-        "Live sites",
-        "Give up on a body longer than this, once decoded.",
-        "N",
-        least=1,
-        most=500_000_000,
+    timeout: float = _live(30.0, "Time limit of a whole request.", "S", least=0.01, most=86_400)
+    retries: int = _live(2, "Retries after a temporary failure.", "N", least=0, most=20)
+    max_bytes: int = _live(
+        20_000_000, "Give up on a body longer than this, once decoded.", "N", least=1, most=500_000_000
     )
-    max_redirects: int = _option(
-        10, int, "Live sites", "Give up on a longer chain of redirects.", "N", least=0, most=100
+    max_redirects: int = _live(10, "Give up on a longer chain of redirects.", "N", least=0, most=100)
+    user_agent: str = _live(f"Clew/{VERSION}", "The User-Agent header. Add a way to reach you.", "TEXT")
+    header: tuple[str, ...] = _live(
+        (), 'Send "Name: value" to the seeds\' origins. The value is never saved. Repeatable.', "TEXT"
     )
-    user_agent: str = _option(
-        f"Clew/{VERSION}", str, "Live sites", "Say who is crawling; add a way to reach you.", "TEXT"
+    ca_bundle: str | None = _live(None, "Trust the certificates in this file.", "FILE", path=True)
+    ignore_robots: bool = _live(False, "Disregard robots.txt and nofollow. For your own site only.")
+    no_sitemaps: bool = _live(False, "Read no sitemaps, except one given as a seed.", fixed=True)
+    assets: bool = _live(False, "Also fetch each page's images, scripts, styles and media.")
+    check_site: bool = _live(
+        False, "After the pages, check the site's own files, images, scripts, styles and fonts. Contacts no other site."
     )
-    header: tuple[str, ...] = _option(
-        (),
-        tuple,
-        "Live sites",
-        'Send "Name: value" to the seeds\' origins. The value is never saved. Repeatable.',
-        "TEXT",
+    check_links: bool = _live(False, "Check the status of every link that is not crawled, on other sites too.")
+    no_bodies: bool = _live(False, "Keep each page's text and links, but not its body.")
+    max_age: float | None = _live(
+        None, "After --restart, reuse pages younger than this without a request.", "DAYS", least=0
     )
-    ca_bundle: str | None = _option(None, str, "Live sites", "Trust the certificates in this file.", "FILE", path=True)
-    ignore_robots: bool = _option(
-        False, bool, "Live sites", "Disregard robots.txt and nofollow. For your own site only."
-    )
-    no_sitemaps: bool = _option(False, bool, "Live sites", "Read no sitemaps, except one given as a seed.", fixed=True)
-    assets: bool = _option(False, bool, "Live sites", "Also fetch each page's images, scripts, styles and media.")
-    check_site: bool = _option(
-        False,
-        bool,
-        "Live sites",
-        "After the pages, check the site's own files, images, scripts, styles and fonts. Asks no other site.",
-    )
-    check_links: bool = _option(
-        False, bool, "Live sites", "Ask once for the status of every link not otherwise fetched, on other sites too."
-    )
-    no_bodies: bool = _option(False, bool, "Live sites", "Keep each page's text and links, but not its body.")
-    max_age: float | None = _option(
-        None,
-        float,
-        "Live sites",
-        "After --restart, reuse pages younger than this without asking.",
-        "DAYS",
-        least=0,
-    )
-    render: str = _option(
+    render: str = _live(
         "auto",
-        str,
-        "Live sites",
         "Run pages in a browser: those that look like JavaScript apps, all, or none.",
         choices=("auto", "always", "never"),
     )
-    browser: str | None = _option(
-        None,
-        str,
-        "Live sites",
-        "Render with this Chromium, Chrome or Edge. Default: the first found.",
-        "FILE",
-        path=True,
+    browser: str | None = _live(
+        None, "Render with this Chromium, Chrome or Edge. Default: the first found.", "FILE", path=True
     )
 
     @property
@@ -215,7 +156,7 @@ class Settings:
 
     @property
     def delays(self) -> dict[str, float]:
-        """Seconds by host pattern; "" is every other host."""
+        """The delay in seconds by host pattern. The key "" is the default for other hosts."""
         return {"": 0.5} | dict(map(_delay, self.delay))
 
     @property
@@ -223,7 +164,7 @@ class Settings:
         return tuple(map(_header, self.header))
 
     def saved(self) -> dict[str, Any]:
-        """What the state keeps. Of each header, that is the name alone; `cluster` and `fetch` serve one run."""
+        """The settings to store. Header values are secret, and `cluster` and `fetch` apply to one run only."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return values | {"cluster": None, "fetch": None, "header": [f"{name}:" for name, _ in self.headers]}
 
@@ -237,12 +178,18 @@ class Settings:
 OPTIONS: dict[str, Field[Any]] = {each.name: each for each in fields(Settings) if each.metadata}
 
 
+def kind_of(name: str) -> Any:
+    """An option's type, from its annotation: bool, int, float, str or tuple."""
+    hint = OPTIONS[name].type
+    return tuple if get_origin(hint) is tuple else next(iter(get_args(hint)), hint)
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given, each of the right type and within its range."""
+    """Validate the type and range of each option, and drop those that are None. Raises UsageError."""
     for name in options.keys() - OPTIONS.keys():
         import difflib
 
@@ -264,12 +211,12 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _checked(name: str, value: Any) -> Any:
     about = OPTIONS[name].metadata
-    kind = about["kind"]
+    kind = kind_of(name)
     if kind is tuple:
         items = value if isinstance(value, list | tuple) else [value]
         if all(isinstance(item, str) or (name == "delay" and type(item) in (int, float)) for item in items):
             texts = tuple(str(item).strip() for item in items)
-            # An empty value lifts the saved ones.
+            # An empty value clears the saved list.
             return () if name in ("deny", "keep", "content", "exclude") and texts == ("",) else texts
     if about.get("several") and isinstance(value, list | tuple):
         value = ",".join(map(str, value))
@@ -277,7 +224,7 @@ def _checked(name: str, value: Any) -> Any:
         value = os.fspath(value)
     if kind is float and type(value) is int and abs(value) < 2**53:
         value = float(value)
-    if kind is tuple or type(value) is not kind or value == "":  # every good list has returned by now
+    if kind is tuple or type(value) is not kind or value == "":  # a valid list was returned above
         wanted = {
             int: "a whole number",
             float: "a number",
@@ -288,7 +235,7 @@ def _checked(name: str, value: Any) -> Any:
         raise UsageError(f"{flag(name)} takes {wanted}" + ("." if name == "header" else f", not {value!r}."))
     if "choices" in about and value not in about["choices"]:
         raise UsageError(f"{flag(name)} takes one of {', '.join(about['choices'])}, not {value!r}.")
-    least, most = about.get("least"), about.get("most", _HUGE)
+    least, most = about.get("least"), about.get("most", _DEFAULT_MAXIMUM)
     if least is not None and not least <= value <= most:
         limits = f"from {least} to {most:,}" if "most" in about or value > most else f"at least {least}"
         raise UsageError(f"{flag(name)} must be {limits}, not {value}.")
@@ -323,7 +270,7 @@ def _header(text: str) -> tuple[str, str]:
 
 
 def is_path(source: str) -> bool:
-    """Whether a SOURCE names something on disk. In doubt it does, so a mistyped path never reaches the network."""
+    """Whether a SOURCE is a path and not a URL. Ambiguous text is a path, so a typo never reaches the network."""
     if os.path.lexists(source):
         return True
     if re.match(r"[A-Za-z][\w+.-]+://", source):

@@ -1,4 +1,4 @@
-"""Telling the links that sign a user in or out."""
+"""Recognising sign-in and sign-out links."""
 
 import re
 from urllib.parse import unquote
@@ -20,7 +20,7 @@ _IN = re.compile(r"(?:log|sign)[_-]?(?:in|on)", re.I)
 
 
 def signs_out(address: Address) -> bool:
-    """It errs toward yes, since one such request costs a signed-in crawl all the rest."""
+    """Whether a URL may sign the user out. Errs toward yes, because one such request ends a crawl's session."""
     return bool(_OUT_IN_URL.search(unquote(address.target)))
 
 

@@ -54,7 +54,7 @@ class Address(NamedTuple):
 
     @property
     def document(self) -> str:
-        """The URL that a server is asked for: without a hash route."""
+        """The URL that is sent to the server, without a hash route."""
         return self.url.partition("#")[0]
 
     @property
@@ -68,14 +68,14 @@ class Address(NamedTuple):
 
     @property
     def parameters(self) -> list[tuple[str, str]]:
-        """The query's names and values, in order and undecoded. Old software parts them with ";"."""
+        """The query's names and values, in order and undecoded. Old software separates them with ";"."""
         if not self.query:
             return []
         return [pair.partition("=")[::2] for pair in self.query.replace(";", "&").split("&") if pair]
 
 
 def split(url: str) -> Address:
-    """Take a normalised URL apart. Several times as quick as urlsplit, which must expect anything."""
+    """Split a normalised URL into parts. Several times as fast as urlsplit, which must handle any input."""
     scheme, _, rest = url.partition(":")
     if "#" in rest and not _ROUTE.match(rest, rest.index("#") + 1):
         rest = rest.partition("#")[0]

@@ -19,7 +19,7 @@ read = CborCorpus.read
 
 
 def faulty_read(archive, place, url):
-    folder = Path(archive.shelf.path).parent
+    folder = Path(archive.directory.path).parent
     (folder / f"reader.{os.getpid()}").touch()
     kind, path = (folder / "fault").read_text().split() if (folder / "fault").exists() else (None, None)
     if path == urlsplit(url).path:

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from urllib.parse import parse_qsl, urlsplit
 
+from benchmarks.scoreboard.exhibits import EXHIBITS
 from benchmarks.scoreboard.records import variations
 from benchmarks.scoreboard.simulator import Answer, Site
 from clew.course.writer import WORDS, Writer
-from clew.course.zoo import EXHIBITS, month_after
+from clew.course.zoo import month_after
 
 ORIGIN = "http://site.example"
 TOKEN_EXHIBITS = ("club", "guild", "lodge", "order")

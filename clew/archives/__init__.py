@@ -4,5 +4,5 @@
     corpus.write_corpus   Responses -> a course corpus
     warc.write_warc       Responses -> a WARC file
 
-It knows nothing of a crawl's state.
+This package knows nothing of a crawl's state.
 """

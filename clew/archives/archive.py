@@ -1,4 +1,4 @@
-"""What every offline source offers."""
+"""The interface of every offline source, and the functions that its implementations share."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -16,13 +16,13 @@ _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "cookie", "authorizati
 
 
 class Archive(Protocol):
-    """Pages that lie on disk: a corpus in any edition, WARC files, or a built site.
+    """Pages stored on disk: a corpus in any edition, WARC files, or a built site.
 
-    A URL is read in three steps: `locate` gives its record's key, `place` finds that record, and `read` loads it.
-    In a simple source the key and the place can both be the URL. `built.BuiltSite` is an example to start from.
+    A URL is read in three steps: `locate` gives its record's key, `place` finds that record, and `read` loads it. In a
+    simple source the key and the place can both be the URL. `built.BuiltSite` is an example to start from.
 
-    Only `read` and `identity` run in a worker, and need no index. So an archive's pickle, which goes to the workers
-    with every batch, is small: whatever index the other methods build stays in the loop's process.
+    Only `read` and `identity` run in a worker, and they need no index. An archive is pickled for the workers with every
+    batch, so its index must stay out of the pickle.
     """
 
     @property
@@ -31,16 +31,16 @@ class Archive(Protocol):
 
     @property
     def signature(self) -> str:
-        """The same for the same pages wherever they lie, so that a moved archive resumes. Quick to get."""
+        """A quick fingerprint of the contents. It does not depend on the path, so a moved archive can be resumed."""
 
     def seeds(self) -> tuple[list[str], str | None]:
-        """Where to start when the user does not say, and a sentence to show if that choice needs one."""
+        """The default seeds, and an optional message that explains the choice."""
 
     def scope(self) -> list[str]:
         """The scope patterns that the archive was exported with; empty when none were saved."""
 
     def warnings(self) -> list[str]:
-        """Sentences to show about damage that hides pages, and so fails no URL. May build the index."""
+        """Warnings about damage that hides pages without making any URL fail. May build the index."""
 
     @staticmethod
     def identity(url: str) -> str:
@@ -49,13 +49,13 @@ class Archive(Protocol):
     def locate(self, url: str, spelling: str | None = None) -> str | None:
         """The key of a normalised http(s) URL's record, or None if there is none.
 
-        The loop asks once for each new URL, stores the key, and takes URLs with one key for one page. A key
+        The loop asks once for each new URL, stores the key, and treats URLs with the same key as one page. A key
         stays the same when the archive moves. `spelling` is the absolute link as its page wrote it.
         Raises ClewError if the archive itself has gone.
         """
 
     def place(self, key: str) -> object:
-        """Where the record with a key that `locate` gave lies today. Runs in the loop.
+        """The current location of the record with this key. Runs in the main loop.
 
         The result is small and can be pickled. The loop hands it to `read`, and never stores it.
         """
@@ -69,13 +69,13 @@ class Archive(Protocol):
 
 @runtime_checkable
 class SlowToIndex(Protocol):
-    """An archive that must read all its files to build its index, which the crawl therefore keeps."""
+    """An archive that must read all its files to build an index. The crawl saves that index for later runs."""
 
     def index_to_keep(self) -> Any:
-        """The index as JSON data; None if the one that was kept still holds."""
+        """The index as JSON data, or None if the saved index is still valid."""
 
     def restore_index(self, kept: Any) -> None:
-        """Use what `index_to_keep` gave in an earlier run, as far as it fits the files as they are now."""
+        """Reuse an index that `index_to_keep` gave in an earlier run, as far as it still matches the files."""
 
 
 class BadRecord(Exception):
@@ -97,12 +97,12 @@ def web_url(text: str) -> str | None:
 
 
 def without_coding(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
-    """Headers for a Response: named in lower case, and without those that a decoded body makes untrue."""
+    """Lower-case the header names, and drop the length and encoding headers, which a decoded body makes wrong."""
     return tuple((lower, value) for name, value in headers if (lower := name.lower()) not in _CODING_HEADERS)
 
 
 def stored_headers(response: Response) -> list[tuple[str, str]]:
-    """Headers for an export, which is made to be handed on: no cookies, and names in their usual case."""
+    """The headers to export, in their usual case. Cookies and credentials are dropped, as exports get shared."""
     headers = [pair for pair in without_coding(response.headers) if pair[0] not in _SECRET_HEADERS]
     if response.location:
         headers = [pair for pair in headers if pair[0] != "location"] + [("location", response.location)]
@@ -121,7 +121,7 @@ def redirect_target(response: Response) -> str | None:
 
 @dataclass(frozen=True)
 class Manifest:
-    """What an export remembers of its crawl, so that crawling the export needs no options."""
+    """The seeds and scope that an export records, so that crawling the export needs no options."""
 
     seeds: Sequence[str] = ()
     scope: Sequence[str] = ()
@@ -142,5 +142,5 @@ class Manifest:
         except (AttributeError, TypeError, RecursionError) as error:
             raise ValueError("not a manifest") from error
         digest = str(fields.get("digest", ""))
-        "".join([*seeds, *scope, digest]).encode()  # JSON can spell half a surrogate pair, which cannot be stored
+        "".join([*seeds, *scope, digest]).encode()  # JSON can hold a lone surrogate, which cannot be stored
         return cls([normalise(seed) or seed for seed in seeds], scope, digest)

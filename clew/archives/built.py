@@ -1,12 +1,11 @@
-"""A built static site in a folder, answering for its files as a web server would.
+"""A built static site in a folder, which answers URLs as a web server would.
 
-Invariant: a path is looked up name by name in its folders' listings. So nothing outside the folder is reached, except
-through its own symbolic links, and a name in the wrong case is missing on every system, as it is on most servers.
+Invariant: a path is looked up one name at a time in the folder listings. So nothing outside the folder is reached,
+except through its own symbolic links, and names are case-sensitive on every system, as they are on most servers.
 """
 
 import hashlib
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from urllib.parse import quote, unquote
@@ -19,17 +18,22 @@ from clew.models import LOOKALIKE, SITEMAP_KEY, Failure, Response
 from clew.system.textfiles import decode
 from clew.urls import resolve, split
 
-NO_ADDRESS = "http://site.invalid/"  # of a folder without --base-url. No such host can exist
+NO_ADDRESS = "http://site.invalid/"  # the base URL when --base-url is not given; no such host can exist
 INDEXES = ("index.html", "index.htm")
-_CAUGHT = Failure(LOOKALIKE, "it has no file, and _redirects serves one page for every such address")
+_CATCH_ALL = Failure(LOOKALIKE, "it has no file, and _redirects serves one page for every such address")
 
 _PAGES = {".html": "text/html", ".htm": "text/html", ".xhtml": "application/xhtml+xml"}
-_READ = _PAGES | {".css": "text/css", ".js": "text/javascript", ".mjs": "text/javascript", ".svg": "image/svg+xml"}
-_IN_PATHS = "/!$&'()*+,:;=@[]"  # which browsers leave unescaped
+_TYPES_READ = _PAGES | {
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".mjs": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_SAFE_IN_PATHS = "/!$&'()*+,:;=@[]"  # which browsers leave unescaped
 
 
 class BuiltSite:
-    """An Archive. A key is a file's own URL, and the key of a URL on another site is that URL."""
+    """An Archive. The key of a file is its URL, and the key of a URL on another site is that URL."""
 
     description = "built site"
 
@@ -37,8 +41,8 @@ class BuiltSite:
         self._folder = Folder(path)
         self._base = split(base_url)
         self.clean_urls = True  # whether the host serves guide.html at /guide
-        self.assumed: str | None = None  # the first URL that works only because it does
-        self._listings: dict[str, dict[str, bool]] = {}  # by folder: each name, and whether it is a folder's
+        self.assumed: str | None = None  # the first URL that works only because of clean_urls
+        self._listings: dict[str, dict[str, bool]] = {}  # by folder: each name, and whether it is a folder
 
     def __reduce__(self) -> tuple[type["BuiltSite"], tuple[str, str]]:
         return BuiltSite, (self._folder.path, self._base.url)
@@ -63,7 +67,7 @@ class BuiltSite:
         return [*map(self._url, sorted(pages, key=lambda name: name not in INDEXES) + sorted(sitemaps))], None
 
     def robots(self) -> bytes:
-        """Its robots.txt, which counts only at the top of a host."""
+        """The site's robots.txt. It applies only if the site is at the root of its host."""
         return self._own_file("robots.txt") if self._base.path == "/" else b""
 
     def scope(self) -> list[str]:
@@ -78,7 +82,7 @@ class BuiltSite:
         return url
 
     def holds(self, url: str) -> bool:
-        """Whether this folder answers for a URL, if only with a 404."""
+        """Whether a URL is under the site's base URL. Its file need not exist."""
         address, base = split(url), self._base
         return (address.host.removesuffix("."), address.port) == (base.host, base.port) and (
             f"{address.path}/".startswith(base.path)
@@ -91,17 +95,17 @@ class BuiltSite:
         return self._url(place) if isinstance(place, str) else url.partition("?")[0]
 
     def place(self, key: str) -> str | Redirect | Failure | None:
-        """A file's name, or else what the host does for want of one."""
+        """The name of the URL's file, or else the redirect or failure that the host would give. None means 404."""
         if not self.holds(url := key.removeprefix(SITEMAP_KEY)):
             return None
         redirect = self._redirects.find(split(url).path, bool(name := self._find(url)))
         target = resolve(url, redirect.to) or url if redirect else url
-        if not redirect or (name and self.holds(target) and self._find(target) == name):  # as "/a.html /a 301!" has it
+        if not redirect or (name and self.holds(target) and self._find(target) == name):  # as with "/a.html /a 301!"
             return name
         if redirect.status != 200 or not self.holds(target):
             return redirect
-        if redirect.catches_all:  # as an app's routes need. It is no use to a link to a file
-            return name or (None if _suffix(split(url).path) else _CAUGHT)
+        if redirect.catches_all:  # a single-page app's fallback, which cannot stand in for a file
+            return name or (None if _suffix(split(url).path) else _CATCH_ALL)
         return self._find(target)
 
     def read(self, place: object, url: str) -> Response:
@@ -111,7 +115,7 @@ class BuiltSite:
             return Response(url, place.status, location=resolve(url, place.to) if place.status // 100 == 3 else None)
         if not isinstance(place, str):
             return Response(url, 404)
-        if not (media_type := "application/xml" if _is_sitemap(place) else _READ.get(_suffix(place))):
+        if not (media_type := "application/xml" if _is_sitemap(place) else _TYPES_READ.get(_suffix(place))):
             return Response(url, 200)
         try:
             body = self._folder.read(place)
@@ -152,7 +156,7 @@ class BuiltSite:
         return split(url).path[len(self._base.path) :]
 
     def _child(self, folder: str, name: str) -> str | None:
-        """A folder within another. A link back to one above it is that one, or its paths would have no end."""
+        """The path of a subfolder. A symbolic link to an ancestor resolves to that ancestor, which prevents cycles."""
         if not self._listing(folder).get(name):
             return None
         child = f"{folder}{name}/"
@@ -181,26 +185,24 @@ class BuiltSite:
 
     @cached_property
     def _files(self) -> list[str]:
-        return list(self._walk())
-
-    def _walk(self) -> Iterator[str]:
-        """Every file, but for those in hidden folders and in a crawl's state folder."""
-        folders = [""]
+        """Every file, except those in hidden folders and in a crawl's state folder."""
+        files, folders = [], [""]
         for folder in folders:
             listing = self._listing(folder)
             if folder and "crawl.lock" in listing:
                 continue
             for name, is_folder in sorted(listing.items()):
                 if not is_folder:
-                    yield folder + name
+                    files.append(folder + name)
                 elif not name.startswith(".") and self._child(folder, name) == f"{folder}{name}/":
                     folders.append(f"{folder}{name}/")
+        return files
 
     def path(self, name: str) -> str:
         return os.path.join(self._folder.path, name)
 
     def _url(self, name: str) -> str:
-        return self._base.url + quote(name, _IN_PATHS, errors="surrogateescape")
+        return self._base.url + quote(name, _SAFE_IN_PATHS, errors="surrogateescape")
 
 
 def _suffix(name: str) -> str:

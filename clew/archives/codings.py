@@ -1,4 +1,4 @@
-"""Undoing the content codings of a stored body."""
+"""Decompressing a stored body according to its Content-Encoding."""
 
 from collections.abc import Iterator
 
@@ -6,14 +6,14 @@ import zstandard
 
 from clew.archives.archive import MAX_RECORD_BYTES, BadRecord, too_large
 from clew.models import MAX_CODINGS
-from clew.system.codings import DAMAGE, inflated, unbrotlied
+from clew.system.codings import DECODING_ERRORS, inflated, unbrotlied
 
 _CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
 _GZIP = b"\x1f\x8b"
 
 
 def uncoded(body: bytes, declared: str, truncated: bool) -> bytes:
-    """A body free of the codings that its headers list. A `truncated` one may end early. Raises BadRecord."""
+    """Undo the `declared` content codings. A `truncated` body may end early. Raises BadRecord."""
     codings = [coding for label in declared.lower().split(",") if (coding := label.strip()) in _CODINGS]
     if len(codings) > MAX_CODINGS:
         raise BadRecord(f"the body has more than {MAX_CODINGS} codings")
@@ -24,7 +24,7 @@ def uncoded(body: bytes, declared: str, truncated: bool) -> bytes:
                 decoded += piece
                 if len(decoded) > MAX_RECORD_BYTES:
                     raise too_large()
-        except (EOFError, zstandard.ZstdError, *DAMAGE) as error:
+        except (EOFError, zstandard.ZstdError, *DECODING_ERRORS) as error:
             if not (truncated and decoded and isinstance(error, EOFError)):
                 if _was_decoded(body, coding):
                     continue
@@ -34,7 +34,7 @@ def uncoded(body: bytes, declared: str, truncated: bool) -> bytes:
 
 
 def _was_decoded(body: bytes, coding: str) -> bool:
-    """Many writers store the decoded body under the headers that came with the coded one."""
+    """Whether the body is already decoded. Many WARC writers decode it but keep its Content-Encoding header."""
     if coding.endswith("gzip"):
         return not body.startswith(_GZIP)
     return body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<") or body.isascii()

@@ -21,7 +21,7 @@ from clew.archives.archive import (
     stored_headers,
     without_coding,
 )
-from clew.archives.directory import Shelf, gone
+from clew.archives.directory import Directory, gone
 from clew.archives.record import (
     Record,
     course_key,
@@ -38,27 +38,27 @@ from clew.system.files import new_folder
 from clew.urls import resolve
 
 MANIFEST = "clew-corpus.json"
-NO_CONNECTION = 499  # the course's code for it
+NO_CONNECTION = 499  # the corpus's status code when the server did not answer
 
 
 class CourseArchive:
-    """What the course's editions share: a page's key, the seed, and a place on a shelf."""
+    """The base class of the course corpus's editions, which share their keys, default seed and manifest."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf = shelf
+    def __init__(self, directory: Directory) -> None:
+        self.directory = directory
 
-    def __reduce__(self) -> tuple[type, tuple[Shelf]]:
-        return type(self), (self.shelf,)
+    def __reduce__(self) -> tuple[type, tuple[Directory]]:
+        return type(self), (self.directory,)
 
     @cached_property
     def manifest(self) -> Manifest:
-        if not self.shelf.has(MANIFEST):
+        if not self.directory.has(MANIFEST):
             return Manifest()
         try:
-            return Manifest.parse(self.shelf.read(MANIFEST))
+            return Manifest.parse(self.directory.read(MANIFEST))
         except (BadRecord, ValueError):
             raise ClewError(
-                f"{MANIFEST} in {self.shelf.path} is damaged; restore it, or remove it and give --seed."
+                f"{MANIFEST} in {self.directory.path} is damaged; restore it, or remove it and give --seed."
             ) from None
 
     def seeds(self) -> tuple[list[str], str | None]:
@@ -84,7 +84,7 @@ class CourseArchive:
         for other in other_spellings(key, spelling):
             if self.holds(other):
                 return other
-        self.shelf.check()
+        self.directory.check()
         return None
 
 
@@ -93,16 +93,16 @@ class CborCorpus(CourseArchive):
 
     @cached_property
     def _records(self) -> "array[int]":
-        """The first eight bytes of each record's name, in order. Asking these is far quicker than asking the disk."""
+        """The first eight bytes of each record's name, sorted. Searching these is far faster than checking the disk."""
         try:
-            names = (name for name, _ in self.shelf.entries() if is_record_name(name))
+            names = (name for name, _ in self.directory.entries() if is_record_name(name))
             return array("Q", sorted(_start_of(bytes.fromhex(name)) for name in names))
         except OSError:
-            raise gone(self.shelf.path) from None
+            raise gone(self.directory.path) from None
 
     @cached_property
     def signature(self) -> str:
-        """From the records' names and not their bytes, so that a damaged record can be mended mid-crawl."""
+        """Computed from the records' names and not their contents, so that a damaged record can be fixed mid-crawl."""
         return f"cbor:{sum(self._records) % 2**64:016x}{self.manifest.digest}"
 
     def holds(self, key: str) -> bool:
@@ -115,7 +115,7 @@ class CborCorpus(CourseArchive):
 
     def read(self, place: object, url: str) -> Response:
         try:
-            return _response(decode(self.shelf.read(str(place))), url)
+            return _response(decode(self.directory.read(str(place))), url)
         except BadRecord as error:
             return Response(url, failure=error.failure)
 
@@ -146,7 +146,7 @@ def _response(record: Record, url: str) -> Response:
 def write_corpus(
     folder: Path, responses: Iterable[Response], seeds: Sequence[str], scope: Sequence[str] = ()
 ) -> list[tuple[str, str]]:
-    """Write records that the starter code finds. Gives (kept, dropped) for URLs that share a key."""
+    """Write a corpus that the starter code can read. Returns (kept, dropped) for URLs that share a key."""
     collisions = []
     digest = xxh3_64()
     with new_folder(folder) as draft:
@@ -155,7 +155,9 @@ def write_corpus(
             record = _record(response)
             if path.exists():  # the folder is the set of keys seen, so memory does not grow
                 first = decode(path.read_bytes())
-                if _landing(first) != _landing(record) and not (_stays(first) or _stays(record)):
+                if _destination(first) != _destination(record) and not (
+                    _redirects_to_same_key(first) or _redirects_to_same_key(record)
+                ):
                     collisions.append((first.url or "", response.url))
                     continue
                 record = _merge(first, record)
@@ -185,20 +187,20 @@ def _target(record: Record) -> str | None:
     return record.header("location") if 300 <= record.code < 400 else None
 
 
-def _stays(record: Record) -> bool:
-    """Whether it is a redirect that keeps the key, as one that adds a slash or goes to https does."""
+def _redirects_to_same_key(record: Record) -> bool:
+    """Whether a record redirects to a URL with the same key, such as by adding a slash or switching to https."""
     target = _target(record)
     return target is not None and course_key(target) == course_key(record.url or "")
 
 
-def _landing(record: Record) -> str | None:
+def _destination(record: Record) -> str | None:
     return _target(record) or record.final_url or record.url
 
 
 def _merge(first: Record, second: Record) -> Record:
-    """Two ways to one page. The record keeps the page, and the URL that its links resolve against."""
-    is_fuller = first.content is None and second.content is not None and not _stays(second)
-    page = second if _stays(first) or is_fuller else first
+    """Merge two records of one page. The result keeps the content, and the URL that its links resolve against."""
+    is_fuller = first.content is None and second.content is not None and not _redirects_to_same_key(second)
+    page = second if _redirects_to_same_key(first) or is_fuller else first
     if first.url == second.url or _target(page):
         return page
-    return replace(page, is_redirected=True, final_url=_landing(page))
+    return replace(page, is_redirected=True, final_url=_destination(page))

@@ -1,7 +1,7 @@
-"""Telling an archive's format by looking at it.
+"""Detecting an archive's format from its contents.
 
-A format that is one file is recognised in `_open_file`. One that is a folder or a zip gets a `_Layout`, which
-`_Search.below` recognises and `_open_shelf` opens. A "shelf" is a folder, on disk or inside a zip.
+A single-file format is recognised in `_open_file`. A format that is a folder, on disk or inside a zip, has a `_Layout`,
+which `_Search.below` recognises and `_open_directory` opens.
 """
 
 import os
@@ -15,14 +15,14 @@ from pathlib import Path
 from clew.archives.archive import Archive
 from clew.archives.built import BuiltSite
 from clew.archives.corpus import MANIFEST, CborCorpus
-from clew.archives.directory import Folder, Shelf, is_clutter
+from clew.archives.directory import Directory, Folder, is_clutter
 from clew.archives.editions import BOOKKEEPING, JsonPages, RawPages, is_page, page_url
 from clew.archives.record import is_record_name
 from clew.errors import ClewError
 
-MAX_DEPTH = 3  # folders below the one named that are searched
-MAX_FOLDERS = 5_000  # so that naming a whole disk by mistake gives a quick answer
-PAGES_TRIED = 5  # JSON files opened in a folder before it is taken to hold no pages
+MAX_SEARCH_DEPTH = 3  # folders below the one named that are searched
+MAX_FOLDERS_SEARCHED = 5_000  # so that naming a whole disk by mistake gives a quick answer
+MAX_JSON_FILES_TRIED = 5  # JSON files opened in a folder before concluding that it has no pages
 
 _WARC_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
 _PACKED_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".tar.zst", ".7z", ".rar")
@@ -34,15 +34,15 @@ class _Layout(Enum):
     CBOR = auto()
     RAW = auto()
     JSON = auto()
-    JSON_HOST = auto()  # one host's folder, which belongs to the edition above it
+    JSON_HOST = auto()  # one host's folder, whose parent is the JSON corpus
     WARC = auto()
 
 
 @dataclass(frozen=True)
 class _Found:
     layout: _Layout
-    shelf: Shelf
-    names: list[str]  # the entries that showed it
+    directory: Directory
+    names: list[str]  # the entries that identified the layout
 
 
 def open_archive(path: Path, base_url: str | None = None) -> Archive:
@@ -56,7 +56,7 @@ def open_archive(path: Path, base_url: str | None = None) -> Archive:
     try:
         mode = os.stat(name).st_mode
         if stat.S_ISDIR(mode):
-            return _open_shelf(Folder(name))
+            return _open_directory(Folder(name))
         if stat.S_ISREG(mode):
             return _open_file(name)
         raise ClewError(f"{name} is neither a file nor a folder; name {_FORMATS}.")
@@ -75,7 +75,7 @@ def _open_file(path: str) -> Archive:
     if head.startswith(b"PK"):
         from clew.archives.zipped import open_zip
 
-        return _open_shelf(open_zip(path))
+        return _open_directory(open_zip(path))
     inner = _inflate(head)
     if inner.lstrip().startswith((b"WARC/", b"filedesc://")):
         from clew.archives.warc import WarcFiles
@@ -100,84 +100,84 @@ def _inflate(head: bytes) -> bytes:
         return head
 
 
-def _open_shelf(top: Shelf) -> Archive:
+def _open_directory(top: Directory) -> Archive:
     search = _Search()
-    found = search.below(top, MAX_DEPTH)
+    found = search.below(top, MAX_SEARCH_DEPTH)
     if not found:
         raise search.explain(top)
     if len(found) > 1:
-        places = ", ".join(one.shelf.path for one in found[:3]) + (", ..." if len(found) > 3 else "")
+        places = ", ".join(one.directory.path for one in found[:3]) + (", ..." if len(found) > 3 else "")
         remedy = "name one of them" if isinstance(top, Folder) else "unpack it and name one of them"
         raise ClewError(f"{top.path} holds {len(found)} corpora ({places}); {remedy}.")
-    layout, shelf, names = found[0].layout, found[0].shelf, found[0].names
-    if isinstance(shelf, Folder):
-        shelf = replace(shelf, witness=names[0])
+    layout, directory, names = found[0].layout, found[0].directory, found[0].names
+    if isinstance(directory, Folder):
+        directory = replace(directory, sentinel=names[0])
     if layout is _Layout.CBOR:
-        return CborCorpus(shelf)
+        return CborCorpus(directory)
     if layout is _Layout.RAW:
-        return RawPages(shelf)
+        return RawPages(directory)
     if layout is not _Layout.WARC:
-        return JsonPages(shelf)
-    if not isinstance(shelf, Folder):
+        return JsonPages(directory)
+    if not isinstance(directory, Folder):
         raise ClewError(f"{top.path} holds WARC files; unpack it and name the folder.")
     from clew.archives.warc import WarcFiles
 
-    return WarcFiles(tuple(os.path.join(shelf.path, name) for name in names))
+    return WarcFiles(tuple(os.path.join(directory.path, name) for name in names))
 
 
 class _Search:
-    """A walk down from the folder named, which remembers what could explain finding nothing."""
+    """A search of the subfolders for a corpus. It records clues for the error message in case it finds none."""
 
     def __init__(self) -> None:
         self.folders = 0
-        self.anything = False
+        self.saw_files = False
         self.packed: list[str] = []
-        self.refusal: OSError | None = None
+        self.read_error: OSError | None = None
 
-    def below(self, shelf: Shelf, depth: int) -> list[_Found]:
+    def below(self, directory: Directory, depth: int) -> list[_Found]:
         self.folders += 1
         files: list[str] = []
         folders: list[str] = []
-        for name, is_folder in shelf.entries():
-            # One record settles it, so a folder of 300,000 is never listed.
+        for name, is_folder in directory.entries():
+            # One record identifies the format, so a folder of 300,000 is never listed.
             if not is_folder and is_record_name(name):
-                return [_Found(_Layout.CBOR, shelf, [name])]
+                return [_Found(_Layout.CBOR, directory, [name])]
             if not is_clutter(name):
                 (folders if is_folder else files).append(name)
-        self.anything = self.anything or bool(files)
+        self.saw_files = self.saw_files or bool(files)
         files.sort()
         if BOOKKEEPING in files:
-            return [_Found(_Layout.RAW, shelf, [BOOKKEEPING])]
+            return [_Found(_Layout.RAW, directory, [BOOKKEEPING])]
         if warcs := [name for name in files if name.lower().endswith(_WARC_SUFFIXES)]:
-            return [_Found(_Layout.WARC, shelf, warcs)]
-        self.packed += [f"{shelf.path}/{name}" for name in files if name.lower().endswith(_PACKED_SUFFIXES)]
-        found = list(self._in_folders(shelf, sorted(folders) if depth else [], depth))
+            return [_Found(_Layout.WARC, directory, warcs)]
+        self.packed += [f"{directory.path}/{name}" for name in files if name.lower().endswith(_PACKED_SUFFIXES)]
+        found = list(self._in_folders(directory, sorted(folders) if depth else [], depth))
         if hosts := [one for one in found if one.layout is _Layout.JSON_HOST]:
             others = [one for one in found if one.layout is not _Layout.JSON_HOST]
-            return [_Found(_Layout.JSON, shelf, [os.path.basename(hosts[0].shelf.path)]), *others]
+            return [_Found(_Layout.JSON, directory, [os.path.basename(hosts[0].directory.path)]), *others]
         if not found:
-            for name in list(filter(is_page, files))[:PAGES_TRIED]:
-                if page_url(shelf, name):
-                    return [_Found(_Layout.JSON_HOST, shelf, [name])]
+            for name in list(filter(is_page, files))[:MAX_JSON_FILES_TRIED]:
+                if page_url(directory, name):
+                    return [_Found(_Layout.JSON_HOST, directory, [name])]
         return found
 
-    def _in_folders(self, shelf: Shelf, folders: list[str], depth: int) -> Iterator[_Found]:
+    def _in_folders(self, directory: Directory, folders: list[str], depth: int) -> Iterator[_Found]:
         for name in folders:
-            if self.folders >= MAX_FOLDERS:
+            if self.folders >= MAX_FOLDERS_SEARCHED:
                 return
             try:
-                yield from self.below(shelf.child(name), depth - 1)
+                yield from self.below(directory.child(name), depth - 1)
             except OSError as error:  # such as lost+found, beside the corpus
-                self.refusal = self.refusal or error
+                self.read_error = self.read_error or error
 
-    def explain(self, top: Shelf) -> Exception:
-        if self.refusal:
-            return self.refusal
+    def explain(self, top: Directory) -> Exception:
+        if self.read_error:
+            return self.read_error
         if self.packed:
             packed = self.packed[0]
             usable = packed.lower().endswith(".zip") and isinstance(top, Folder)
             remedy = "name that file itself" if usable else "unpack that and name the folder"
             return ClewError(f"{top.path} holds no corpus, but it holds {packed}; {remedy}.")
-        if not self.anything:
+        if not self.saw_files:
             return ClewError(f"{top.path} is empty; unpack the corpus into it, or name the folder that has it.")
         return ClewError(f"{top.path} holds no corpus, nor do the folders just below it; name {_FORMATS}.")

@@ -1,4 +1,4 @@
-"""A folder of files, on disk or inside a zip, so that each edition of the corpus is written once for both."""
+"""One interface for a folder on disk and a folder inside a zip, so that every corpus edition can read both."""
 
 import os
 from collections.abc import Iterator
@@ -10,26 +10,29 @@ from clew.archives.archive import MAX_RECORD_BYTES, BadRecord, too_large
 from clew.errors import ClewError
 
 
-class Shelf(Protocol):
-    """Names are relative to the shelf, with "/" between their parts. Only `read` runs in a worker."""
+class Directory(Protocol):
+    """Names are relative to the directory, with "/" between their parts. Only `read` runs in a worker."""
 
     @property
     def path(self) -> str:
         """Where it is, for messages."""
 
-    def child(self, name: str) -> "Shelf":
+    def child(self, name: str) -> "Directory":
         """A folder within this one."""
 
     def entries(self) -> Iterator[tuple[str, bool]]:
-        """Each name, and whether it is a folder's, in no order. Lazy. May raise OSError."""
+        """Yield (name, is_folder) lazily, in no particular order. May raise OSError."""
 
     def has(self, name: str) -> bool: ...
 
     def read(self, name: str, limit: int = MAX_RECORD_BYTES, whole: bool = True) -> bytes:
-        """A file, or unless `whole` only its start. Raises BadRecord, or ClewError if the shelf itself has gone."""
+        """A file's contents, or its first `limit` bytes if not `whole`.
+
+        Raises BadRecord, or ClewError if the directory itself has gone.
+        """
 
     def check(self) -> None:
-        """Raise ClewError if the shelf has gone. Cheap."""
+        """Raise ClewError if the directory has gone. Cheap."""
 
 
 def gone(path: str) -> ClewError:
@@ -39,14 +42,14 @@ def gone(path: str) -> ClewError:
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a name is one of those that file managers and tools leave about."""
+    """Whether a name is a hidden or system file, such as .DS_Store or Thumbs.db."""
     return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
 class Folder:
     path: str
-    witness: str | None = None  # an unplugged disk leaves its mount point behind, but not this file in it
+    sentinel: str | None = None  # a file known to be inside; an unplugged disk leaves only its empty mount point
 
     def child(self, name: str) -> "Folder":
         return Folder(os.path.join(self.path, name))
@@ -56,7 +59,7 @@ class Folder:
             for entry in entries:
                 try:
                     is_folder = entry.is_dir()
-                except OSError:  # a link that leads in a circle, or out of bounds
+                except OSError:  # a symbolic link that loops, or whose target is not accessible
                     is_folder = False
                 yield entry.name, is_folder
 
@@ -65,7 +68,7 @@ class Folder:
 
     def read(self, name: str, limit: int = MAX_RECORD_BYTES, whole: bool = True) -> bytes:
         try:
-            with FileIO(f"{self.path}/{name}", opener=_open_at_once) as file:
+            with FileIO(f"{self.path}/{name}", opener=_open_nonblocking) as file:
                 if whole and os.fstat(file.fileno()).st_size > limit:
                     raise too_large()
                 return file.read(-1 if whole else limit) or b""
@@ -74,7 +77,7 @@ class Folder:
             raise BadRecord(f"the record cannot be read: {error.strerror}") from None
 
     def check(self) -> None:
-        if self.witness and self.has(self.witness):
+        if self.sentinel and self.has(self.sentinel):
             return
         try:
             if any(not is_clutter(name) for name, _ in self.entries()):
@@ -84,6 +87,6 @@ class Folder:
         raise gone(self.path)
 
 
-def _open_at_once(path: str, flags: int) -> int:
-    """A named pipe in a record's place would otherwise be waited on for ever."""
+def _open_nonblocking(path: str, flags: int) -> int:
+    """Open without blocking, which a named pipe in a record's place would otherwise do for ever."""
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))

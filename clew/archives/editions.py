@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from clew.archives.archive import BadRecord, web_url
 from clew.archives.corpus import CourseArchive
-from clew.archives.directory import Shelf, gone, is_clutter
+from clew.archives.directory import Directory, gone, is_clutter
 from clew.archives.record import course_key
 from clew.errors import ClewError
 from clew.models import Response
@@ -40,13 +40,13 @@ def load_json(data: bytes) -> Any:
 
 
 def _digest(names: Iterable[str]) -> str:
-    """A sum, because file systems list a folder in different orders."""
+    """An order-independent hash of names, because file systems list a folder in different orders."""
     return f"{sum(xxh3_64_intdigest(name.encode('utf-8', 'replace')) for name in names) % 2**64:016x}"
 
 
 class _Edition(CourseArchive):
     def listing(self) -> Iterator[tuple[str, str | None]]:
-        """Each page's file, and its URL as stored; None where that cannot be told."""
+        """Yield each page's file name and its stored URL, which is None if it cannot be read."""
         raise NotImplementedError
 
     def content(self, data: bytes, response: Response) -> None:
@@ -55,7 +55,7 @@ class _Edition(CourseArchive):
 
     @cached_property
     def _index(self) -> tuple[dict[str, tuple[bool, str, str]], list[str]]:
-        """By key, whether the stored URL has a fragment, that URL, and the file; then the files with no usable URL."""
+        """The pages as {key: (URL has a fragment, stored URL, file name)}, and the files that have no usable URL."""
         pages: dict[str, tuple[bool, str, str]] = {}
         unusable = []
         for name, stored in self.listing():
@@ -72,7 +72,7 @@ class _Edition(CourseArchive):
 
     def warnings(self) -> list[str]:
         if unusable := self._index[1]:
-            return [f"Files left out for want of a usable URL: {len(unusable):,}, such as {min(unusable)!r}."]
+            return [f"Files left out because they have no usable URL: {len(unusable):,}, such as {min(unusable)!r}."]
         return []
 
     def holds(self, key: str) -> bool:
@@ -90,13 +90,13 @@ class _Edition(CourseArchive):
             if not isinstance(place, tuple):
                 raise BadRecord("the record is no longer in the corpus")
             file, stored = place
-            self.content(self.shelf.read(file), response)
+            self.content(self.directory.read(file), response)
         except BadRecord as error:
             return Response(url, failure=error.failure)
         response.size = len(response.body or b"")
         if stored.startswith("//"):
             stored = f"{split(url).scheme}:{stored}"
-        # Relative links need a folder's slash. A stored URL without one proves nothing: the key drops it too.
+        # Relative links need a folder's trailing slash. Keys drop that slash, so only its presence means anything.
         if stored != url and split(stored).path.endswith("/"):
             response.final_url = stored
         return response
@@ -111,14 +111,14 @@ class RawPages(_Edition):
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
         try:
-            urls = load_json(self.shelf.read(BOOKKEEPING, MAX_BOOKKEEPING_BYTES))
+            urls = load_json(self.directory.read(BOOKKEEPING, MAX_BOOKKEEPING_BYTES))
             if not isinstance(urls, dict) or not any(isinstance(url, str) for url in urls.values()):
                 raise ValueError("it maps no file to a URL")
         except (BadRecord, ValueError) as error:
             raise ClewError(
-                f"{BOOKKEEPING} in {self.shelf.path} cannot be used ({error}); restore it from the corpus's download."
+                f"{BOOKKEEPING} in {self.directory.path} cannot be used ({error}); restore it from the download."
             ) from None
-        prefix = f"{RAW_FOLDER}/" if (RAW_FOLDER, True) in self.shelf.entries() else ""
+        prefix = f"{RAW_FOLDER}/" if (RAW_FOLDER, True) in self.directory.entries() else ""
         for name, url in urls.items():
             name = name.strip().replace("\\", "/")
             yield prefix + name, url if isinstance(url, str) and _INNER_NAME(name) else None
@@ -135,13 +135,13 @@ class JsonPages(_Edition):
         self._kept = kept
 
     def index_to_keep(self) -> Any:
-        """A file that gave no URL is left out, so that it is read again: it may have been mended."""
+        """Files that gave no URL are left out, so that the next run reads them again in case they have been fixed."""
         urls = {name: url for name, url in self._urls.items() if url}
         return urls if urls != self._kept else None
 
     @cached_property
     def _urls(self) -> dict[str, str | None]:
-        return {name: self._kept.get(name) or page_url(self.shelf, name) for name in self._files()}
+        return {name: self._kept.get(name) or page_url(self.directory, name) for name in self._files()}
 
     @cached_property
     def signature(self) -> str:
@@ -150,13 +150,13 @@ class JsonPages(_Edition):
     def _files(self) -> Iterator[str]:
         """The pages in each host's folder; or, when this is itself a host's folder, those here."""
         try:
-            hosts = [name for name, is_folder in self.shelf.entries() if is_folder and not is_clutter(name)]
-            pages = [f"{host}/{name}" for host in hosts for name in _pages_in(self.shelf.child(host))]
-            yield from pages or _pages_in(self.shelf)
+            hosts = [name for name, is_folder in self.directory.entries() if is_folder and not is_clutter(name)]
+            pages = [f"{host}/{name}" for host in hosts for name in _pages_in(self.directory.child(host))]
+            yield from pages or _pages_in(self.directory)
         except PermissionError as error:
             raise ClewError(f"{error.filename} cannot be read; give yourself permission to read it.") from None
         except OSError:
-            raise gone(self.shelf.path) from None
+            raise gone(self.directory.path) from None
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
         return iter(self._urls.items())
@@ -184,16 +184,16 @@ def is_page(name: str) -> bool:
     return name.lower().endswith(".json") and not is_clutter(name)
 
 
-def _pages_in(shelf: Shelf) -> list[str]:
-    return [name for name, is_folder in shelf.entries() if is_page(name) and not is_folder]
+def _pages_in(directory: Directory) -> list[str]:
+    return [name for name, is_folder in directory.entries() if is_page(name) and not is_folder]
 
 
-def page_url(shelf: Shelf, name: str) -> str | None:
-    """The URL in a JSON page; None if the file is not one. It comes first, which saves reading gigabytes."""
+def page_url(directory: Directory, name: str) -> str | None:
+    """The URL of a JSON page, or None for another file. Reads only the file's start if the URL comes first."""
     try:
-        if leading := _LEADING_URL(shelf.read(name, 2048, whole=False)):
+        if leading := _LEADING_URL(directory.read(name, 2048, whole=False)):
             return str(load_json(leading[1]))
-        page = load_json(shelf.read(name))
+        page = load_json(directory.read(name))
     except (BadRecord, ValueError):
         return None
     url = page.get("url") if isinstance(page, dict) and "content" in page else None

@@ -18,7 +18,7 @@ _INT, _TEXT, _BOOL, _NULL, _PAIRS = 1, 3, 4, 5, 11
 
 
 def course_key(url: str) -> str:
-    """The text whose hash names an absolute URL's record: no scheme, ;params, last slash or fragment."""
+    """The text whose hash names a URL's record: the URL without scheme, ;params, trailing slash or fragment."""
     rest, _, query = url.partition("#")[0].partition("?")
     rest = rest.partition("://")[2] or rest.removeprefix("//")
     if ";" in rest and "/" in rest:
@@ -77,7 +77,7 @@ def _refuse(*_: object) -> None:
     raise ValueError
 
 
-# CBOR's references to earlier values. No corpus uses them, and with them a small file can stand for a vast record.
+# CBOR's references to earlier values. No corpus uses them, and they let a small file expand to a huge record.
 _REFERENCES = {25: _refuse, 29: _refuse}
 
 

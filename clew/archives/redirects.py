@@ -1,6 +1,6 @@
 """The _redirects file of a built site, as Netlify, Cloudflare Pages and GitLab Pages read it.
 
-A line is `from to [status]`. Lines with a condition or a query hold only for some visitors, and are passed over.
+A line is `from to [status]`. Lines with a condition or a query apply only to some visitors, and are ignored.
 """
 
 import re
@@ -12,7 +12,7 @@ _PLACEHOLDER = re.compile(r"(:[A-Za-z]\w*)")
 
 
 class Redirect(NamedTuple):
-    """What the file says of one path."""
+    """The rule that applies to one path."""
 
     to: str
     status: int  # 200 serves the target in place of the path
@@ -25,7 +25,7 @@ class RedirectsFile:
         self._rules = [(_pattern(unquote(line[2])), line) for line in lines if line[1] in (None, host)]
 
     def find(self, path: str, has_file: bool) -> Redirect | None:
-        """The first rule that matches, with its placeholders filled in. Only a "!" overrules a file."""
+        """The first rule that matches, with its placeholders filled in. Only a "!" rule overrides an existing file."""
         path = unquote(path)
         for pattern, line in self._rules:
             if (line[5] or not has_file) and (match := pattern.fullmatch(path)):

@@ -39,7 +39,7 @@ _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
 _STATUS = re.compile(r"[1-9][0-9][0-9]\b").match
 
 
-class _Spot(NamedTuple):
+class _Position(NamedTuple):
     path: str
     size: int  # of the file when it was indexed
     offset: int
@@ -47,16 +47,16 @@ class _Spot(NamedTuple):
 
 class _Capture(NamedTuple):
     url: str
-    spot: _Spot
+    position: _Position
     status: int
     is_html: bool
     id: str | None
-    original: tuple[str, ...] | None  # for a revisit: the names by which the record with its body may go
+    original: tuple[str, ...] | None  # for a revisit record: the keys under which to look for the original
 
 
 @dataclass
 class _Index:
-    places: dict[str, tuple[_Spot, _Spot | None]] = field(default_factory=dict)  # of headers, and of the body
+    places: dict[str, tuple[_Position, _Position | None]] = field(default_factory=dict)  # of headers, and of the body
     first_html: str | None = None
     manifest: Manifest = field(default_factory=Manifest)
     warnings: list[str] = field(default_factory=list)
@@ -85,8 +85,8 @@ class WarcFiles:
         return "warc:" + digest.hexdigest()
 
     @cached_property
-    def _versions(self) -> list[list[int]]:
-        """Each file's size and time. A damaged file that has been replaced by a sound one keeps its signature."""
+    def _file_stats(self) -> list[list[int]]:
+        """Each file's size and modification time. They reveal a repaired file, whose signature may be unchanged."""
         try:
             return [[stat.st_size, stat.st_mtime_ns] for stat in map(os.stat, self.paths)]
         except OSError as error:
@@ -95,21 +95,22 @@ class WarcFiles:
     def index_to_keep(self) -> Any:
         if self._kept:
             return None
-        versions, index, numbers = self._versions, self._index, {path: at for at, path in enumerate(self.paths)}
+        versions, index, numbers = self._file_stats, self._index, {path: at for at, path in enumerate(self.paths)}
         places = {
-            url: [spot and (numbers[spot.path], spot.offset) for spot in spots] for url, spots in index.places.items()
+            url: [position and (numbers[position.path], position.offset) for position in positions]
+            for url, positions in index.places.items()
         }
         return [self.signature, versions, places, index.first_html, index.manifest.dump(), index.warnings]
 
     def restore_index(self, kept: Any) -> None:
         signature, versions, places, first_html, manifest, warnings = kept
-        if (signature, versions) != (self.signature, self._versions):
+        if (signature, versions) != (self.signature, self._file_stats):
             return
 
-        def spot(number: int, offset: int) -> _Spot:
-            return _Spot(self.paths[number], versions[number][0], offset)
+        def position(number: int, offset: int) -> _Position:
+            return _Position(self.paths[number], versions[number][0], offset)
 
-        places = {url: (spot(*own), body and spot(*body)) for url, (own, body) in places.items()}
+        places = {url: (position(*own), body and position(*body)) for url, (own, body) in places.items()}
         self._kept = _Index(places, first_html, Manifest.parse(manifest), warnings)
 
     @cached_property
@@ -187,14 +188,14 @@ def _unreadable(path: str, error: OSError) -> ClewError:
     return ClewError(f"{path} cannot be read ({error.strerror}); check its permissions and its disk.")
 
 
-def _read(spot: _Spot, url: str) -> Response:
+def _read(position: _Position, url: str) -> Response:
     try:
-        with closing(WarcFile(spot.path)) as file:
-            if file.size < spot.size:  # a file that is still being written may grow
-                raise gone(spot.path)
-            record, body = file.read(spot.offset)
+        with closing(WarcFile(position.path)) as file:
+            if file.size < position.size:  # a file that is still being written may grow
+                raise gone(position.path)
+            record, body = file.read(position.offset)
     except OSError as error:
-        raise _unreadable(spot.path, error) from None
+        raise _unreadable(position.path, error) from None
     response = Response(url, _status(record), without_coding(_headers(record)), body, len(body))
     if not body and record.rec_headers.get_header("WARC-Truncated"):
         announced = dict(_headers(record)).get("Content-Length", "")
@@ -207,7 +208,7 @@ def _read(spot: _Spot, url: str) -> Response:
 def _date(record: Any) -> float | None:
     with suppress(ValueError):
         date = datetime.fromisoformat(record.rec_headers.get_header("WARC-Date", ""))
-        if 1970 <= date.year < 3000:  # Windows can write no other
+        if 1970 <= date.year < 3000:  # Windows cannot format other years
             return date.replace(tzinfo=UTC).timestamp()
     return None
 
@@ -226,13 +227,13 @@ def _headers(record: Any) -> list[tuple[str, str]]:
 
 
 class _Indexer:
-    """Chooses one capture for each URL. A revisit may come before its original, so that waits to the end."""
+    """Chooses one capture for each URL. Revisits are resolved last, since one may come before its original."""
 
     def __init__(self) -> None:
         self.index = _Index()
         self.captures: list[_Capture] = []
         self.bodies: dict[str, _Capture] = {}  # by record ID, payload digest, URL with date, and URL
-        self.not_got: set[str] = set()  # IDs around requests other than GET, which no link would make
+        self.non_get_ids: set[str] = set()  # records of requests other than GET, which following a link never makes
 
     def add_file(self, path: str) -> None:
         damaged = []
@@ -241,27 +242,27 @@ class _Indexer:
                 if isinstance(found, Damage):
                     damaged.append(found.offset)
                 else:
-                    self._add(_Spot(path, file.size, found[0]), found[1])
+                    self._add(_Position(path, file.size, found[0]), found[1])
         if damaged:
             self.index.warnings.append(
                 f"{os.path.basename(path)} is damaged or cut short, first at byte {damaged[0]:,}; "
                 "pages stored there are missing or fail."
             )
 
-    def _add(self, spot: _Spot, record: Any) -> None:
+    def _add(self, position: _Position, record: Any) -> None:
         header = record.rec_headers.get_header
         if record.rec_type == "warcinfo" and not self.index.manifest.seeds:
             self.index.manifest = _manifest(record)
         if record.rec_type == "request" and record.http_headers and record.http_headers.protocol != "GET":
-            self.not_got.update(filter(None, (header("WARC-Record-ID"), header("WARC-Concurrent-To"))))
+            self.non_get_ids.update(filter(None, (header("WARC-Record-ID"), header("WARC-Concurrent-To"))))
         url = web_url(header("WARC-Target-URI") or "")
         if url is None or record.rec_type not in ("response", "resource", "revisit"):
             return
         own_id, digest = header("WARC-Record-ID"), header("WARC-Payload-Digest")
-        if own_id and header("WARC-Concurrent-To") in self.not_got:
-            self.not_got.add(own_id)
+        if own_id and header("WARC-Concurrent-To") in self.non_get_ids:
+            self.non_get_ids.add(own_id)
         is_html = Response(url, headers=without_coding(_headers(record))).media_type in _HTML
-        capture = _Capture(url, spot, _status(record), is_html, own_id, None)
+        capture = _Capture(url, position, _status(record), is_html, own_id, None)
         if record.rec_type == "revisit":
             target = web_url((header("WARC-Refers-To-Target-URI") or url).strip("<>"))
             names = [header("WARC-Refers-To"), digest, f"{target} {header('WARC-Refers-To-Date')}"]
@@ -282,18 +283,18 @@ class _Indexer:
                 body = next((self.bodies[name] for name in capture.original if name in self.bodies), None)
             shown = body if body and capture.status in (0, 304) else capture
             status = shown.status
-            # A capture's flaws, the worst first. The earliest with the least of them is chosen.
-            rank = (capture.id in self.not_got, body is None, status != 200, not 200 <= status < 400)
+            # The capture's flaws, the worst first. The best capture wins, and the earliest wins a tie.
+            rank = (capture.id in self.non_get_ids, body is None, status != 200, not 200 <= status < 400)
             if capture.url not in ranks or rank < ranks[capture.url]:
                 ranks[capture.url] = rank
-                self.index.places[capture.url] = (capture.spot, body.spot if body else None)
+                self.index.places[capture.url] = (capture.position, body.position if body else None)
             if self.index.first_html is None and shown.is_html and not any(rank):
                 self.index.first_html = capture.url
         return self.index
 
 
 def _manifest(record: Any) -> Manifest:
-    with suppress(Exception):  # the scan meets any damage again, and reports it
+    with suppress(Exception):  # the scan of the records will report any damage
         for line in record.raw_stream.read(256 * MAX_LINE_BYTES).splitlines():
             name, _, value = line.partition(b":")
             if name == MANIFEST_FIELD.encode():
@@ -324,7 +325,7 @@ def write_warc(path: Path, responses: Iterable[Response], seeds: Sequence[str], 
 
 
 def _hops(response: Response) -> Iterator[Response]:
-    """WARC has a record for each exchange: none where nothing answered, two where a redirect was followed."""
+    """Yield a Response for each HTTP exchange: none if nothing answered, and two if a redirect was followed."""
     if not response.status:
         return
     if response.final_url and response.final_url != response.url:

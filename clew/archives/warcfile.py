@@ -28,7 +28,7 @@ _GZIP = b"\x1f\x8b\x08"
 _LONGEST_MARK = len(b"\nWARC/1.")
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=True)
 
-logging.getLogger("warcio").addHandler(logging.NullHandler())  # it warns of quirks that it then mends
+logging.getLogger("warcio").addHandler(logging.NullHandler())  # warcio warns about quirks that it handles anyway
 
 
 class _Stream(io.BufferedReader):
@@ -65,6 +65,8 @@ class _Member(io.RawIOBase):
 
 @dataclass(frozen=True)
 class Damage:
+    """The offset of a damaged record."""
+
     offset: int
 
 
@@ -89,7 +91,10 @@ class WarcFile:
         return _Stream(member), member
 
     def records(self) -> Iterator[tuple[int, Any] | Damage]:
-        """Each record with its offset. After damage, goes on from the next thing that looks like a record."""
+        """Yield (offset, record) for each record.
+
+        After a Damage, continue at the next bytes that look like a record.
+        """
         offset, is_arc, wasted = 0, False, 0
         while offset < self.size:
             stream, member = self._open(offset)
@@ -100,19 +105,19 @@ class WarcFile:
                     yield offset, record
                     if member:
                         _drain(record.raw_stream)
-                        self._refuse_more(_first_line(stream), is_arc)
+                        self._check_one_record_per_member(_first_line(stream), is_arc)
                         _drain(stream)
                     elif stream.seek(min(record.raw_stream.limit, self.size), os.SEEK_CUR) > self.size:
                         raise EOFError
                 offset = self.file.tell() - (len(member.inflater.unused_data) if member else 0)
             except (BadRecord, EOFError, zlib.error):
                 yield Damage(offset)
-                # A record may start inside the damaged one's headers, but to look there every time is quadratic.
+                # A record may start inside the damaged one's headers, but searching them every time is quadratic.
                 wasted += self.file.head
                 passed = max(self.file.head - _LONGEST_MARK, 0) if wasted > self.size else 0
                 offset = self._next_start(offset + passed, is_arc)
 
-    def _refuse_more(self, line: bytes, is_arc: bool) -> None:
+    def _check_one_record_per_member(self, line: bytes, is_arc: bool) -> None:
         if line.startswith(b"http" if is_arc else b"WARC/"):
             raise ClewError(
                 f"{self.path} was gzipped as a whole, so its records cannot be reached one by one; "
@@ -172,7 +177,7 @@ def _parse(stream: _Stream, line: bytes, is_arc: bool) -> Any:
 
 
 def _whole(body: bytes, headers: Any) -> bytes:
-    """A record may overstate its length and still hold all that the server announced. Raises EOFError."""
+    """Trim a short record's body to its HTTP Content-Length. Raises EOFError if even that much is missing."""
     announced = (headers.get_header("Content-Length") or "") if headers else ""
     if not re.fullmatch("[0-9]{1,18}", announced) or len(body) < int(announced):
         raise EOFError

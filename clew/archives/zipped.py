@@ -18,19 +18,20 @@ from clew.errors import ClewError
 
 _ENCRYPTED, _NAMED_IN_UTF8 = 0x1, 0x800  # flags
 _MAX_DEPTH = 32  # no corpus lies so deep, and the listing names every folder above a file
-_DAMAGE = (BadZipFile, EOFError, OverflowError, RuntimeError, ValueError, struct.error, zlib.error)  # zipfile's words
+# What zipfile raises.
+_DAMAGE = (BadZipFile, EOFError, OverflowError, RuntimeError, ValueError, struct.error, zlib.error)
 
 
 class Zip:
     """A zip's files by name. Each process reads its directory once, when it first needs it."""
 
-    def __init__(self, path: str, size: int, opening: bytes) -> None:
+    def __init__(self, path: str, size: int, open_id: bytes) -> None:
         self.path = path
         self._size = size
-        self._opening = opening  # so that a cluster's worker does not take a new zip for one that it has open
+        self._open_id = open_id  # so that a cluster's worker does not mistake a new zip for a cached one
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _in_this_process, (self.path, self._size, self._opening)
+        return _in_this_process, (self.path, self._size, self._open_id)
 
     @cached_property
     def _file(self) -> ZipFile:
@@ -88,8 +89,8 @@ class Zip:
 
 
 @lru_cache(1)
-def _in_this_process(path: str, size: int, opening: bytes) -> Zip:
-    return Zip(path, size, opening)
+def _in_this_process(path: str, size: int, open_id: bytes) -> Zip:
+    return Zip(path, size, open_id)
 
 
 def _name_of(entry: ZipInfo) -> str | None:
@@ -97,14 +98,14 @@ def _name_of(entry: ZipInfo) -> str | None:
     name = entry.orig_filename
     if not (name.isascii() or entry.flag_bits & _NAMED_IN_UTF8):  # macOS and Linux write UTF-8 without saying so
         name = name.encode("cp437").decode("utf-8", "surrogateescape")
-    # Some Windows tools part names with backslashes, and tar-like ones begin them with "./".
+    # Some Windows tools separate names with backslashes, and tar-like ones begin them with "./".
     name = name.replace("\\", "/").removeprefix("./").lstrip("/")
     return None if name.endswith("/") or name.startswith("__MACOSX/") or name.count("/") > _MAX_DEPTH else name
 
 
 @dataclass(frozen=True)
 class ZipFolder:
-    """One folder of a zip, offered as one on disk is."""
+    """A Directory inside a zip."""
 
     zip: Zip
     prefix: str = ""  # ends in "/", except at the top
@@ -131,5 +132,5 @@ class ZipFolder:
 
 
 def open_zip(path: str) -> ZipFolder:
-    """The top of a zip. Raises OSError; damage shows as a ClewError when it is first looked into."""
+    """The top folder of a zip. Raises OSError. A damaged zip raises ClewError later, when it is first read."""
     return ZipFolder(Zip(path, os.stat(path).st_size, uuid.uuid4().bytes))

@@ -8,7 +8,8 @@ until one is there, except from a host that has set a cookie. A page that is spa
 """
 
 import re
-from html.parser import HTMLParser
+
+from turbohtml import TokenType, tokenize
 
 from clew.browser.network import Network
 from clew.browser.visit import MAX_FILE_REQUESTS, Visit
@@ -22,6 +23,7 @@ _REACHES_OUT = re.compile(
     r"|outerText|textContent|nodeValue|setAttribute|append|prepend|insert|replace(?:With|Child)|fromCharCode|_0x|\\[xu]"
     r"|\b(?:import|open|eval|Function|atob|unescape|Image|Option)\b|\.(?:href|src|data|text|before|after|click|submit)\b"
 )
+_SOURCE_ATTRIBUTES = ("src", "href", "xlink:href")  # the last two are SVG's
 _NEEDS_A_USER = ("onclick", "ondblclick", "onkey", "onmouse", "ontouch")
 
 
@@ -43,48 +45,25 @@ def files_needed(url: str, body: bytes) -> list[str]:
     """The script files without which a page can do nothing. Empty when it may do something without any."""
     if len(body) > MAX_READ:
         return []
-    reader = _Reader()
-    try:
-        reader.feed(body.decode("latin-1"))
-        reader.close()
-    except (AssertionError, ValueError):  # at "<![" and at a bad character reference
+    scripts, code, base, in_script = 0, [], None, False
+    sources: list[tuple[str, str]] = []  # each with the <base> that applied at its position
+    for token in tokenize(body.decode("latin-1")):
+        if token.type is TokenType.START_TAG:
+            given = {name: value or "" for name, value in token.attrs or ()}
+            code += [value for name, value in given.items() if name[:2] == "on" and not name.startswith(_NEEDS_A_USER)]
+            if in_script := token.tag == "script":
+                scripts += 1
+                sources += [(base or "", given[name]) for name in _SOURCE_ATTRIBUTES if name in given]
+            elif token.tag == "base" and base is None:
+                base = given.get("href")
+        elif token.type is TokenType.END_TAG:
+            in_script = False
+        elif in_script:
+            code.append(token.data or "")
+    # A tokenizer alone can mistake a script for something else, as in SVG. Such a page goes to the browser.
+    if in_script or scripts != body.lower().count(b"<script") or scripts > MAX_FILE_REQUESTS:
         return []
-    # This parser is not a browser's, so a script that it took for something else is a doubt.
-    if reader.in_script or reader.scripts != body.lower().count(b"<script") or reader.scripts > MAX_FILE_REQUESTS:
+    if _REACHES_OUT.search(" ".join(code)) or not all("".join(each).isascii() for each in sources):
         return []
-    if _REACHES_OUT.search(" ".join(reader.code)) or not all("".join(each).isascii() for each in reader.sources):
-        return []
-    urls = [resolve(resolve(url, base) or url, source) or "" for base, source in reader.sources]
+    urls = [resolve(resolve(url, base) or url, source) or "" for base, source in sources]
     return urls if all(each.startswith(WEB_PREFIXES) for each in urls) else []
-
-
-class _Reader(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.scripts = 0
-        self.sources: list[tuple[str, str]] = []  # each with the base that held where it stood
-        self.code: list[str] = []
-        self._base: str | None = None
-        self.in_script = False
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given = {name: value or "" for name, value in reversed(attrs)}
-        self.code += [value for name, value in given.items() if name[:2] == "on" and not name.startswith(_NEEDS_A_USER)]
-        self.in_script = tag == "script"
-        if tag == "script":
-            self.scripts += 1
-            names = ("src", "href", "xlink:href")  # the last two are SVG's
-            self.sources += [(self._base or "", given[name]) for name in names if name in given]
-        elif tag == "base" and self._base is None:
-            self._base = given.get("href")
-
-    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag != "script":  # which a slash does not end
-            self.handle_starttag(tag, attrs)
-
-    def handle_endtag(self, tag: str) -> None:
-        self.in_script = False
-
-    def handle_data(self, data: str) -> None:
-        if self.in_script:
-            self.code.append(data)

@@ -11,14 +11,14 @@ from clew.errors import ClewError, UsageError
 
 def main(arguments: Sequence[str] | None = None, load_crawler: Callable[[], type] | None = None) -> NoReturn:
     """Run a command and exit. `load_crawler` gives the Crawler class of the user's crawler.py."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core in every process, unused
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start an unused thread for each core
     from clew.cli import console
 
     console.prepare()
     try:
         code = _run(arguments, load_crawler)
         sys.stdout.flush()
-    except BrokenPipeError:  # whoever read our output has all that they wanted
+    except BrokenPipeError:  # the reader of our output, such as `head`, has exited
         console.discard(sys.stdout)
         code = 0
     except ClewError as error:

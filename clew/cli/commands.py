@@ -8,7 +8,7 @@ from clew.cli import checking, course, crawling, reading, serving
 from clew.errors import UsageError
 from clew.version import VERSION
 
-_USING_RULES = ("crawl", "why")
+_COMMANDS_USING_CRAWLER = ("crawl", "why")
 _EXAMPLES = """\b
 Examples:
   {0} path/to/corpus             crawl a corpus; run it again to resume
@@ -32,7 +32,7 @@ class _Commands(click.Group):
             if 0 < at < len(args) and args[at] in self.commands:
                 args = [args[at], *args[:at], *args[at + 1 :]]
             else:
-                self._refuse_a_slip(args[0])
+                self._refuse_misspelled_command(args[0])
                 args = ["crawl", *args]
         return super().parse_args(ctx, args)
 
@@ -43,7 +43,7 @@ class _Commands(click.Group):
         formatter.write_paragraph()
         formatter.write_text(_EXAMPLES.format(ctx.info_name))
 
-    def _refuse_a_slip(self, word: str) -> None:
+    def _refuse_misspelled_command(self, word: str) -> None:
         if word.isalpha() and not os.path.lexists(word):
             import difflib
 
@@ -65,7 +65,7 @@ def clew(context: click.Context) -> None:
     Stop it whenever you like: the same command goes on from where it was.
     """
     load_crawler, context.obj = context.obj, None
-    if load_crawler and context.invoked_subcommand in _USING_RULES:
+    if load_crawler and context.invoked_subcommand in _COMMANDS_USING_CRAWLER:
         from clew.starter.blame import blaming
 
         with blaming("Importing crawler.py"):

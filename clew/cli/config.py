@@ -16,13 +16,13 @@ _DOTTED_KEY = r"""(?m)(?:^|[{,])[ \t\[]{0,99}+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"
 
 
 def configured(config: str | None, flags: dict[str, Any], **own: type) -> dict[str, Any]:
-    """The flags that were given, over the options of the file. `own` has the types of a command's further options."""
+    """Merge the settings file's options with the flags, which win. `own` has the types of a command's extra options."""
     options = read_config(expanded(config), **own) if config else {}
     return options | {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def read_config(path: Path, **own: type) -> dict[str, Any]:
-    """The options in a TOML file, named as their flags are. Paths in it start from the file's own folder."""
+    """The options in a TOML file, named as their flags are. Relative paths start from the file's folder."""
     options = _options_in(path)
     others = {"source": str, "state": str, "seeds": str, "quiet": bool, **own}
     try:
@@ -39,7 +39,7 @@ def read_config(path: Path, **own: type) -> dict[str, Any]:
 
 def _options_in(path: Path) -> dict[str, Any]:
     text = read_text(path, "settings file")
-    # No option is named so, and tomllib takes memory by the square of the number of parts in a key.
+    # No option has a dotted name, and tomllib's memory use is quadratic in the number of parts of a key.
     if dotted := re.search(_DOTTED_KEY, text):
         line = text.count("\n", 0, dotted.end()) + 1
         raise UsageError(f'In "{path}", line {line}: no option has dots in its name. Write each line as name = value.')

@@ -1,4 +1,4 @@
-"""Writing to a terminal that may be narrow in its alphabet, or gone."""
+"""Writing to a terminal that may lack Unicode support, or may have been closed."""
 
 import errno
 import io
@@ -13,7 +13,7 @@ from clew.system.terminal import printable
 
 
 class _WindowsPipe(io.FileIO):
-    """Windows answers a write to a closed pipe with "invalid argument", which elsewhere in a program is a fault."""
+    """Raises BrokenPipeError for a closed pipe, which Windows reports as "invalid argument"."""
 
     def write(self, data: Any) -> int:
         try:
@@ -59,6 +59,6 @@ def _write(stream: TextIO, line: str) -> None:
 
 
 def discard(stream: TextIO) -> None:
-    """Send what is left to nowhere, so that Python's own flush at exit does not fail too."""
+    """Redirect a stream to the null device, so that Python's flush at exit does not fail too."""
     with open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())

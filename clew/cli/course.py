@@ -28,7 +28,7 @@ _allow_option = click.option(
     help=f"The scope. Repeatable. Default: {', '.join(edition.DOMAINS)}, with their subdomains.",
 )
 _logs_argument = click.argument("logs", nargs=-1, required=True, metavar="LOG...")
-_agent_option = click.option("--agent", metavar="NAME", help="Take this crawler alone.")
+_agent_option = click.option("--agent", metavar="NAME", help="Consider only this crawler.")
 _all_runs_option = click.option("--all-runs", is_flag=True, help="Count all runs in a log. Default: only the last.")
 _delay_option = click.option(
     "--delay",
@@ -57,7 +57,7 @@ def serve(corpus: str, host: str, port: int, cache_port: int | None, log: str | 
 
     cache = _cache(corpus, allow)
     if log:
-        _check_apart(expanded(log), "--log", corpus)
+        _check_not_an_input(expanded(log), "--log", corpus)
     if not any(cache.answer(seed).status == 200 for seed in edition.SEEDS):
         warn("Warning: none of the course's seeds can be served from this corpus. Set SEEDURL, and perhaps --allow.")
     if cache_port is None:
@@ -130,7 +130,9 @@ def grade(
     if output and output != "-":
         check_writable(expanded(output))
         files = (file for log in logs for file in files_of(expanded(log)))
-        _check_apart(expanded(output), "--output", corpus, key_path(expanded(corpus)), stopwords, rubric_path, *files)
+        _check_not_an_input(
+            expanded(output), "--output", corpus, key_path(expanded(corpus)), stopwords, rubric_path, *files
+        )
     stop_words, criteria = stop_list(stopwords).words, read_rubric(rubric_path)
     try:
         crawlers = _crawlers(logs, agent, all_runs)
@@ -191,7 +193,7 @@ def _cache(corpus: str, allow: tuple[str, ...]) -> "Cache":
     return Cache(archive, allow or edition.SCOPE)
 
 
-def _check_apart(output: Path, flag: str, *inputs: str | Path) -> None:
+def _check_not_an_input(output: Path, flag: str, *inputs: str | Path) -> None:
     for each in inputs:
         if os.path.exists(path := expanded(each)) and output.resolve().is_relative_to(path.resolve()):
             raise UsageError(f'{flag} would change "{each}", which is an input: name another file.')

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from clew.engine.run import Result
     from clew.reports.answers import TrapGroup
 
-NAMED_FAMILIES = 3  # in the closing summary
+MAX_SHOWN_FAMILIES = 3  # in the closing summary
 
 _ENDINGS = {State.FINISHED: "finished", State.PAUSED: "paused", State.LIMITED: "reached its limit"}
 _NEXT_STEP = {
@@ -37,7 +37,7 @@ _NEXT_STEP = {
 @click.option("--restart", is_flag=True, help="Start afresh, and keep the previous crawl beside the new one.")
 @click.option("--retry-failed", is_flag=True, help="Queue the crawl's failures again.")
 @click.option("--seeds", metavar="FILE", help="Start from the URLs in this text or CSV file.")
-@click.option("--config", metavar="FILE", help="Read options from a TOML file. Flags overrule it.")
+@click.option("--config", metavar="FILE", help="Read options from a TOML file. Flags override it.")
 @click.option("--quiet", is_flag=True, help="Show warnings and errors only.")
 @setting_options(*OPTIONS)
 @click.pass_obj
@@ -47,7 +47,7 @@ def crawl(
     """Crawl SOURCE, or resume its crawl. This is the default command.
 
     SOURCE is a corpus, an archive or a URL. On resuming, options that you leave out keep their saved values.
-    They do so too with --restart and no SOURCE.
+    The saved values also apply to --restart with no SOURCE.
     """
     import signal
 
@@ -93,7 +93,7 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     hosts = len(found.subdomains)
     say()
     say(f"  Unique pages    {found.unique_pages:,} on {hosts:,} host{'' if hosts == 1 else 's'}")
-    _in_traps(found.pages_in_traps)
+    _print_pages_in_traps(found.pages_in_traps)
     for label, best, unit in (
         ("Most out links", found.most_out_links, "links"),
         ("Longest page", found.longest_page, "words"),
@@ -108,7 +108,7 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     if failures := result._temporary_failures:
         say(f"  May work later  {failures:,} with a server error or no answer (--retry-failed tries again)")
     say(f"  Broken links    {links.broken:,} {links.coverage}{hint}")
-    _counts(progress, found.traps)
+    _print_counts(progress, found.traps)
     for gap in found.gaps:
         if gap.kind in NOT_FAILURES:
             say(f"  Left out        {gap.summary}")
@@ -132,14 +132,14 @@ def _was_restarted(state: str) -> bool:
     return StateFolder(state).previous.database.exists()
 
 
-def _in_traps(count: int) -> None:
+def _print_pages_in_traps(count: int) -> None:
     if count:
         say(f"  Inside traps    {count:,} of those, which add no words")
 
 
-def _counts(progress: Progress, traps: Sequence["TrapGroup"] = ()) -> None:
+def _print_counts(progress: Progress, traps: Sequence["TrapGroup"] = ()) -> None:
     say(f"  Traps skipped   {progress.traps:,}")
-    for group in [group for group in traps if group.keep][:NAMED_FAMILIES]:
+    for group in [group for group in traps if group.keep][:MAX_SHOWN_FAMILIES]:
         say(f"  {group.skipped:>13,}   {group.family}")
         say(f"  {'':>13}   To fetch them: --keep {quoted(group.keep or '')}")
     if progress.failed:
@@ -157,8 +157,8 @@ def status(state: str) -> None:
         say(f"{progress.state.capitalize()}: {settings.source}")
         say()
         say(f"  Unique pages    {progress.pages:,}")
-        _in_traps(store.meta.trapped)
-    _counts(progress)
+        _print_pages_in_traps(store.meta.trapped)
+    _print_counts(progress)
     if progress.waiting:
         say(f"  Waiting         {progress.waiting}")
     say(f"  Log             {StateFolder(state).log}")

@@ -18,19 +18,19 @@ from clew.system.terminal import printable
 if TYPE_CHECKING:
     from rich.status import Status
 
-PLAIN_SECONDS = 5.0
+PLAIN_LINE_INTERVAL = 5.0  # seconds between progress lines when standard error is not a terminal
 RATE_SAMPLES = 50  # about five seconds' worth
 
 
 @contextmanager
 def counting(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Give a function that shows how many pages of how many are done, once the work has lasted a second."""
+    """Yield a callback that shows "N of M pages". It shows nothing during the first second."""
     due, is_terminal, width = time.monotonic() + 1, sys.stderr.isatty(), 0
 
     def show(done: int, total: int) -> None:
         nonlocal due, width
         if time.monotonic() >= due:
-            due = time.monotonic() + (0.2 if is_terminal else PLAIN_SECONDS)
+            due = time.monotonic() + (0.2 if is_terminal else PLAIN_LINE_INTERVAL)
             line = f"{label} {done:,} of {total:,} pages"
             width = len(line) * is_terminal
             click.echo(f"\r{line}" if is_terminal else line, err=True, nl=not is_terminal)
@@ -47,7 +47,7 @@ class Display(logging.Handler):
         super().__init__(logging.WARNING)
         self._quiet = quiet
         self._samples: deque[tuple[float, int]] = deque(maxlen=RATE_SAMPLES)
-        self._printed = time.monotonic() - PLAIN_SECONDS + 1
+        self._printed = time.monotonic() - PLAIN_LINE_INTERVAL + 1
         self._announced = False
         self._status: Status | None = None
 
@@ -69,14 +69,14 @@ class Display(logging.Handler):
                 self._status.stop()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._tell(record.getMessage())
+        self._print(record.getMessage())
 
     def update(self, progress: Progress) -> None:
         if self._quiet:
             return
         if interrupts.received and not self._announced:
             self._announced = True
-            self._tell("Saving. Press Ctrl-C again to stop at once; the crawl will still resume.")
+            self._print("Saving. Press Ctrl-C again to stop at once; the crawl will still resume.")
         now = time.monotonic()
         self._samples.append((now, progress.pages))
         then, before = self._samples[0]
@@ -87,11 +87,11 @@ class Display(logging.Handler):
             line += f"  {progress.failed:,} failed"
         if self._status:
             self._status.update(line)
-        elif now - self._printed >= PLAIN_SECONDS:
+        elif now - self._printed >= PLAIN_LINE_INTERVAL:
             self._printed = now
             console.warn(line)
 
-    def _tell(self, line: str) -> None:
+    def _print(self, line: str) -> None:
         if self._status:
             with suppress(OSError):
                 self._status.console.print(printable(line), markup=False, emoji=False, soft_wrap=True)

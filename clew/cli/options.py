@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from clew.settings import DEFAULT_STATE, OPTIONS, flag
+from clew.settings import DEFAULT_STATE, OPTIONS, flag, kind_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -15,17 +15,17 @@ state_option = click.option(
 
 
 def setting_options(*names: str) -> Callable[[Command], Command]:
-    """Add the flags of these settings. One that is left out comes as None, so that a saved value can stand."""
+    """Add the flags of these settings. An omitted flag is None, so that the saved value still applies."""
 
     def add(command: Command) -> Command:
         for name in reversed(names):
             about, default = OPTIONS[name].metadata, OPTIONS[name].default
             shown = f"{default:g}" if isinstance(default, float) else default
             help = f"{about['help']} Default: {shown}." if default else about["help"]
-            if about["kind"] is bool:
+            if kind_of(name) is bool:
                 switch = f"{flag(name)}/--no-{flag(name)[2:]}" if about["group"] == "Report" else flag(name)
                 option = click.option(switch, name, is_flag=True, default=None, help=help)
-            elif about["kind"] is tuple or about.get("several"):
+            elif kind_of(name) is tuple or about.get("several"):
                 option = click.option(
                     flag(name),
                     name,
@@ -35,7 +35,7 @@ def setting_options(*names: str) -> Callable[[Command], Command]:
                     callback=lambda _, __, value: value or None,
                 )
             else:
-                kind = click.Choice(about["choices"]) if "choices" in about else about["kind"]
+                kind = click.Choice(about["choices"]) if "choices" in about else kind_of(name)
                 option = click.option(flag(name), name, type=kind, metavar=about["metavar"] or None, help=help)
             command = option(command)
         return command
@@ -44,7 +44,7 @@ def setting_options(*names: str) -> Callable[[Command], Command]:
 
 
 class Sectioned(click.Command):
-    """Lists its options under the groups that Settings gives them."""
+    """A command whose help lists the options under their groups from Settings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}

@@ -13,6 +13,7 @@ from clew.cli.display import counting
 from clew.cli.options import setting_options, state_option
 from clew.errors import ClewError, UsageError
 from clew.store.folder import StateFolder
+from clew.store.outputs import check_output
 from clew.store.progress import State
 from clew.system.files import expanded
 
@@ -36,14 +37,14 @@ _output_option = click.option("--output", metavar="FILE", help="Write here inste
 @setting_options("top", "stopwords", "stem", "count_all", "edition")
 def report(state: str, format: str | None, output: str | None, **options: Any) -> None:
     """Write the report again, as text, HTML or JSON, perhaps with other options."""
-    if Path(sys.argv[0]).name in ("main.py", "analytics.py"):  # a student's files, which may count more
+    if Path(sys.argv[0]).name in ("main.py", "analytics.py"):  # a student's analytics.py may add counts
         from clew.starter import hooks
 
         hooks.recount(StateFolder(state))
     if output != "-":
         path = api.report(state, format=format, output=output, parallel=True, **options)
         is_partial = api.status(state).state not in (State.FINISHED, State.LIMITED)
-        if path.is_file():  # a device may be standard output itself
+        if path.is_file():  # a device such as /dev/stdout must get the report alone
             say(f"The {'partial ' if is_partial else ''}report is in {path}")
         return
     from clew.reports import rendered
@@ -58,7 +59,7 @@ def report(state: str, format: str | None, output: str | None, **options: Any) -
 @state_option
 @click.pass_obj
 def why(crawler: type | None, url: str, state: str) -> None:
-    """Explain what became of URL, and how the crawl came to it."""
+    """Explain what happened to URL, and how the crawl found it."""
     explanation = api.why(url, state, crawler=crawler)
     say(f"{explanation.url}: {explanation.fate or 'never seen'}")
     say()
@@ -117,7 +118,7 @@ def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -
 @click.option("--rows", metavar="SELECTOR", help="Of records: a row for each match. Default: for each page.")
 @setting_options("stopwords", "stem", "count_all", "content", "exclude")
 def export(what: str, path: str | None, state: str, format: str | None, output: str | None, **options: Any) -> None:
-    """Write the crawl's data as JSON Lines or CSV, or freeze it as an archive.
+    """Write the crawl's data as JSON Lines or CSV, or write it as an archive.
 
     \b
     WHAT is one of:
@@ -146,7 +147,7 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
             sitemap = api.export_sitemap(file := None if "-" in (path, output) else path or output, state)
             emit([] if file else [sitemap], None)
             return _warn_if_partial(api.status(state).state)
-        return _freeze(what, path or output, state, selectors)
+        return _export_to_path(what, path or output, state, selectors)
     if path:
         raise UsageError(f'To write to a file, say "export {what} --output {path}".')
     from clew.reports.exports import EXPORTS
@@ -211,7 +212,7 @@ def records(state: str, table: str | None) -> None:
     _warn_if_partial(state_then)
 
 
-def _freeze(what: str, path: str | None, state: str, selectors: dict[str, Any]) -> None:
+def _export_to_path(what: str, path: str | None, state: str, selectors: dict[str, Any]) -> None:
     if not path or path == "-":
         raise UsageError(f'Say where to write it, as in "export {what} {_TO_A_PATH[what]}".')
     state_then = api.status(state).state
@@ -255,7 +256,7 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
     found = api.compare(*(states or (None, state)))
     try:
         emit(rendered(found, api.report_format(format, output)), output)
-    except BrokenPipeError:  # a gate must fail whether or not anyone reads on
+    except BrokenPipeError:  # --fail-on must still set the exit status
         discard(sys.stdout)
     if fail_on and found.new.state is not State.FINISHED:
         raise ClewError(
@@ -273,8 +274,6 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
 
 def _check_output(output: str | None, state: str, options: dict[str, Any]) -> None:
     if output and output != "-":
-        from clew.store.outputs import check_output
-
         with api.opened(state, options) as (store, settings):
             check_output(expanded(output), store.folder, settings)
 

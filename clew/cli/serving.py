@@ -1,4 +1,4 @@
-"""The command that serves the browser's interface and the JSON API."""
+"""The command that serves the web app and the JSON API."""
 
 import os
 from importlib.util import find_spec

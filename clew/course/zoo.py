@@ -5,8 +5,6 @@ page, and it lists the pages that a crawl must not miss. Practice corpora are cu
 """
 
 import calendar
-import itertools
-import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -69,15 +67,6 @@ def shop(w: Writer, rest: str, query: Query) -> str:
     shelf = "".join(f"<p>{w.prose(f'shop item/{n}', 12)}</p>{w.link(f'/shop/item/{n}')}" for n in goods)
     facets = [w.link(f"/shop/?{urlencode(query | {key: value})}", value) for key in FACETS for value in FACETS[key]]
     return w.layout("Shop", f"<p>Showing {', '.join(query.values()) or 'everything'}</p>{shelf}", facets)
-
-
-def with_tokens(section: str, url_of: Callable[[Writer, int], str]) -> Serve:
-    def serve(w: Writer, rest: str, query: Query) -> str:
-        number = int(rest.rpartition("/")[2] or 0)
-        onward = [0, 2 * number + 1, 2 * number + 2, number // 2]
-        return w.article(f"{section} {number}", [w.link(url_of(w, n), w.name(n)) for n in onward if n < 40])
-
-    return serve
 
 
 def growing_path(w: Writer, rest: str, query: Query) -> str:
@@ -200,35 +189,10 @@ def full_text_blog(w: Writer, rest: str, query: Query) -> str:
     return w.layout("Blog", posts)
 
 
-def recent_changes(w: Writer, rest: str, query: Query) -> str:
-    """Its diffs, with each article's whole text, are fetched before the articles."""
-    if not query:
-        return w.layout("Changes", "", [w.link(f"/changes/?id={WORDS[n]}&do=diff", "diff") for n in range(60)])
-    return w.article(f"changes {query['id']}", [w.link(f"/changes/?id={query['id']}", "view")])
-
-
 def slides(w: Writer, rest: str, query: Query) -> str:
     number = int(rest.removeprefix("s").removesuffix(".html"))
     onward = [w.link(f"s{number + 1}.html", "Next")] if number < 120 else []
     return w.layout(f"Slide {number}", f'<img src="s{number}.png">', onward)
-
-
-GOODS = [" ".join(words) for words in itertools.product(WORDS[:6], WORDS[6:12], WORDS[12:22])]
-
-
-def catalogue(w: Writer, rest: str, query: Query) -> str | None:
-    kind, _, number = rest.partition("/")
-    if kind == "item" and int(number) >= len(GOODS):
-        return None
-    if kind == "item":
-        return w.layout(
-            f"Item {number}", f"<p>{GOODS[int(number)] if int(number) % 2 else ''}</p><p>${int(number) * 7 % 90}.99</p>"
-        )
-    first = (int(number) - 1) * 6
-    onward = [w.link(f"/catalogue/page/{int(number) + 1}", "Next")] if first + 6 < len(GOODS) else []
-    return w.layout(
-        "Catalogue", "", [*(w.link(f"/catalogue/item/{n}", f"Item {n}") for n in range(first, first + 6)), *onward]
-    )
 
 
 def path_facets(w: Writer, rest: str, query: Query) -> str:
@@ -265,22 +229,6 @@ EXHIBITS = {
     "calendar": Exhibit(path_calendar, "2024/05"),
     "diary": Exhibit(query_calendar),
     "shop": Exhibit(shop, planted=numbered("item/{}", 30)),
-    "club": Exhibit(
-        with_tokens("club", lambda w, n: f"/club/{n}?zq={w.token('0123456789abcdef', 16)}"),
-        planted=numbered("{}", 40, 1),
-    ),
-    "guild": Exhibit(
-        with_tokens("guild", lambda w, n: f"/guild/{n}?ticket={w.token(string.ascii_lowercase, 10)}"),
-        planted=numbered("{}", 40, 1),
-    ),
-    "lodge": Exhibit(
-        with_tokens("lodge", lambda w, n: f"/lodge/{w.token('0123456789abcdef', 32)}/{n}"),
-        planted=numbered("{}", 40, 1),
-    ),
-    "order": Exhibit(
-        with_tokens("order", lambda w, n: f"/order/{w.token(string.ascii_lowercase, 8)}/{n}"),
-        planted=numbered("{}", 40, 1),
-    ),
     "store": Exhibit(path_facets),
     "talks": Exhibit(named_months, "august-2024"),
     "late": Exhibit(late_archive, planted=numbered("post/{}", 160), endless=False),
@@ -290,17 +238,10 @@ EXHIBITS = {
     "wiki": Exhibit(wiki(query_wiki_url, query_wiki_parse), planted=WORDS[:25]),
     "notes": Exhibit(wiki(path_wiki_url, path_wiki_parse), planted=WORDS[:25]),
     "empty": Exhibit(paginated("empty", "/empty/?page={}".format, 10), planted=numbered("post/{}", 10)),
-    "void": Exhibit(paginated("void", "/void/page/{}".format, 0)),
     "lost": Exhibit(catch_all),
     "search": Exhibit(search, "?q=start"),
     "news": Exhibit(short_articles, planted=numbered("?id={}", 2000), endless=False),
     "events": Exhibit(real_calendar, "2020/1", [f"event/{n}" for n in EVENT_MONTHS], endless=False),
-    "archive": Exhibit(
-        paginated("archive", "/archive/page/{}".format, 300, 3),
-        planted=numbered("post/{}", 300) + numbered("page/{}", 101, 2),
-    ),
     "blog": Exhibit(full_text_blog, planted=numbered("?p={}", 80), endless=False),
-    "changes": Exhibit(recent_changes, planted=[f"?id={word}" for word in WORDS[:60]], endless=False),
     "slides": Exhibit(slides, "s1.html", numbered("s{}.html", 121, 1), endless=False),
-    "catalogue": Exhibit(catalogue, "page/1", numbered("item/{}", len(GOODS)), endless=False),
 }

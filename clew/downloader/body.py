@@ -15,7 +15,7 @@ from clew.downloader.sockets import FetchError, exchange
 from clew.mediatypes import CHECKS_READ
 from clew.models import MAX_CODINGS, Request, Response
 from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_pdf, is_readable
-from clew.system.codings import DAMAGE, PIECE_BYTES, inflated, unbrotlied
+from clew.system.codings import DECODING_ERRORS, PIECE_BYTES, inflated, unbrotlied
 
 # An unwanted body is read, to keep its connection, only while that is cheaper than a new one.
 DRAIN_BYTES: Final = 65_536
@@ -79,7 +79,7 @@ def read_body(request: Request, response: Response, answer: HTTPResponse) -> byt
                 break
     except EOFError:
         raise FetchError("protocol", "the compressed body is cut short") from None
-    except DAMAGE:
+    except DECODING_ERRORS:
         raise FetchError("protocol", "the compressed body is damaged") from None
     if announced_too_large or (size > request.max_bytes and not request.truncate):
         raise FetchError("too-large", f"the body is larger than {request.max_bytes:,} bytes")

@@ -8,7 +8,7 @@ from lxml import etree
 
 from clew.models import Response
 from clew.parsing.encoding import declared_encoding
-from clew.system.codings import DAMAGE, inflated
+from clew.system.codings import DECODING_ERRORS, inflated
 from clew.system.textfiles import decode
 from clew.urls import WEB_PREFIXES, normalise, resolve
 
@@ -108,7 +108,7 @@ def _gunzip(data: bytes, limit: int) -> tuple[bytes, str | None]:
                 break
     except EOFError:
         return bytes(body), "its gzip is cut short"
-    except DAMAGE:
+    except DECODING_ERRORS:
         return bytes(body), "its gzip is damaged"
     return bytes(body[: limit + 1]), None
 

@@ -1,7 +1,7 @@
 """The URL rules. Each is small, named for what it catches, and knows no host or site.
 
-A rule sees only the URL. Where a name is ambiguous, as /wiki/Node.js is, the rule says that it has a doubt, and
-`clew.traps` lets the server settle that with a few requests. To write your own, subclass Rule in crawler.py and add
+A rule sees only the URL. Where a name is ambiguous, as /wiki/Node.js is, the rule's `doubt` says so, and
+`clew.traps` fetches a few such URLs to decide. To write your own, subclass Rule in crawler.py and add
 it to RULES there. A stock rule goes in this file, as a frozen dataclass so that equal rules compare equal. List it in
 `__all__`, in DEFAULT_RULES and in the RULES of crawler.py, in the same order.
 """
@@ -43,10 +43,10 @@ OUTSIDE = "it is outside the scope"
 
 class Rule:
     name: ClassVar[str] = "custom"  # recorded with every URL that the rule refuses
-    trap: ClassVar[bool] = True  # False for URLs that are merely not ours to crawl
+    trap: ClassVar[bool] = True  # False if the refused URLs are not traps, such as files or other sites
 
     def check(self, url: Address) -> str | None:
-        """The reason to refuse this URL, or None to let it pass."""
+        """The reason to refuse this URL, or None to accept it."""
         raise NotImplementedError
 
     def clean(self, url: Address) -> str | None:
@@ -54,7 +54,7 @@ class Rule:
         return None
 
     def doubt(self, url: Address) -> str | None:
-        """If a URL that `check` refused may be a page all the same: a name for the URLs that are like it in this."""
+        """If a URL that `check` refused might still be a page, a name that groups it with similar URLs."""
         return None
 
 
@@ -79,7 +79,7 @@ class MissingHost(Rule):
 
 @dataclass(frozen=True)
 class Scope(Rule):
-    """Asked only about URLs outside the crawl's scope, which the seeds and --allow set."""
+    """Refuses every URL that it is given. It is called only for URLs outside the scope of the seeds or --allow."""
 
     name = "scope"
     trap = False
@@ -110,7 +110,7 @@ def _file_name(url: Address) -> str:
 
 
 class _Dispensable(Rule):
-    """Parameters that say who is asking, and not what for."""
+    """A rule for query parameters that identify the visitor and not the page, and so can be removed."""
 
     reason: ClassVar[str]
 
@@ -144,7 +144,7 @@ class SessionId(_Dispensable):
         if names.SESSION_NAME.fullmatch(name):
             return True
         if names.LONG_SESSION_NAME.fullmatch(name):
-            return not (value.isdigit() and len(value) < 6)  # a numbered talk
+            return not (value.isdigit() and len(value) < 6)  # a short number is more likely a conference session
         return bool(names.SHORT_SESSION_NAME.fullmatch(name) and names.SESSION_VALUE.fullmatch(value)) and (
             name != "s" or len(value) >= 32
         )
@@ -177,7 +177,7 @@ class Tracking(_Dispensable):
 
 @dataclass(frozen=True)
 class Length(Rule):
-    """A letter outside ASCII is written in up to twelve characters, so each escape counts as one."""
+    """Each %XX escape counts as one character, because one non-ASCII letter can take twelve when escaped."""
 
     name = "length"
     limit: int = 512
@@ -201,7 +201,7 @@ class PathDepth(Rule):
 
 
 def _repeats(path: str) -> int:
-    """No more segments than this repeat an earlier one."""
+    """An upper bound on the number of path segments that repeat an earlier one."""
     segments = path.split("/")
     return len(segments) - len(set(segments))
 
@@ -215,7 +215,7 @@ class _Loop(Rule):
 
 @dataclass(frozen=True)
 class RepeatedRuns(_Loop):
-    """/a/b/a/b/ is what a relative link makes of a server that ignores the end of the path."""
+    """Catches /a/b/a/b/, which a relative link produces on a server that ignores the end of the path."""
 
     name = "repeated-runs"
     limit: int = 1
@@ -237,7 +237,7 @@ class RepeatedRuns(_Loop):
 
 @dataclass(frozen=True)
 class RepeatedSegments(_Loop):
-    """Numbers are let off: /2011/11/11/11/ is a date and a post."""
+    """Catches /a/x/a/y/a/. Numbers are exempt: /2011/11/11/11/ is a date and a post."""
 
     name = "repeated-segments"
     limit: int = 2
@@ -261,7 +261,7 @@ class ParameterCount(Rule):
 
 @dataclass(frozen=True)
 class RepeatedParameters(Rule):
-    """One name twice is how a form sends two ticked boxes; the very same pair twice is a link that grew."""
+    """Catches ?a=1&a=1 and ?a=1&a=2&a=3. One name may occur twice, as a form with two ticked boxes sends it."""
 
     name = "repeated-parameters"
     limit: int = 2
@@ -290,7 +290,7 @@ class QueryLength(Rule):
 
 @dataclass(frozen=True)
 class Action(Rule):
-    """Links that do something, or offer a form for it. An article about logging in, or /editing, passes."""
+    """Catches links that do something, such as log in or edit. An article about logging in, or /editing, passes."""
 
     name = "action"
 
@@ -315,7 +315,7 @@ class Action(Rule):
         rest = "&".join(f"{name}={value}" for name, value in url.parameters if name.lower() != "share")
         if (
             shared
-            and not any(map(names.NETWORK.fullmatch, shared))
+            and not any(map(names.SHARE_TARGET.fullmatch, shared))
             and not self.check(split(f"{url.origin}{url.path}?{rest}"))
         ):
             return "share"
@@ -331,7 +331,7 @@ class CmsApi(Rule):
         return "it is a content management system's API" if is_api else None
 
     def doubt(self, url: Address) -> str | None:
-        """An article may be about one of these."""
+        """A path such as /blog/wp-admin may be an article about the API."""
         *above, last = url.segments or [""]
         is_named_only = above and not (url.query or names.CMS_API.search("/".join(["", *above])))
         return last if is_named_only and last in ("trackback", "wp-admin", "wp-json") else None

@@ -12,13 +12,13 @@ ASSET_EXTENSIONS = """
     arff csv dat data db h5 ics mat names npy pkl rdata sav sha1 sql sqlite
     css js mjs map eot otf ttf woff woff2
 """
-# These also end the names of libraries, modules and domains.
+# These extensions are ambiguous: they also end names of libraries, modules and domains, such as Node.js.
 WORDLIKE_EXTENSIONS = "js mjs css map sql sqlite data dat db names key class so au z ps bin mat wasm"
 DOTTED_NAME = re.compile(r"[a-z]{2,}(?:\.(?!tar\.)[a-z_]{2,}){2,}")  # scipy.stats.norm.pdf
 ABOUT_A_FILE = re.compile(r"/(?:blob|blame|tree|browser?)/|/(?:wiki|tags?|topics?|packages?)/[^/]+$|(?::|%3a)[^/]*$")
 
 SESSION_NAME = re.compile(r"(j|php|asp|ci_)sess(ion)?[_-]?id|aspsessionid\w+|cfid|cftoken|oscsid|zenid")
-# These may as well name a story, or a session of a conference.
+# These parameters are ambiguous: they may also identify a story or a conference session.
 LONG_SESSION_NAME = re.compile(r"sess(ion)?[_-]?id")
 SHORT_SESSION_NAME = re.compile(r"s|sid|sess|session")
 SESSION_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[0-9A-Za-z]{12,}|[0-9a-fA-F-]{32,}")
@@ -39,7 +39,7 @@ ACTION_PATH = re.compile(
     r"/(?:(?P<login>(?:wp-|special:user)?(?:log|sign)[_-]?(?:in|out|on|off)(?:\.(?:php|aspx?|jsp|cgi|do))?/?$)"
     r"|(?P<reply>comment/reply/)|(?P<edit>\d+/(?:edit|delete)/?$))"
 )
-NETWORK = re.compile(
+SHARE_TARGET = re.compile(
     r"|1|true|yes|e?mail|print|x|twitter|facebook|linkedin|reddit|pinterest|tumblr|pocket|telegram|skype|mastodon"
     r"|threads|bluesky|nextdoor|(?:jetpack-)?whatsapp|google.*|custom-\d+"
 )

@@ -31,15 +31,15 @@ class BaseCorpus:
     def get_file_name(self, url: str) -> str | None:
         """The path of the URL's record, or None if the corpus has none."""
         name = self._find(url)
-        return os.path.join(self.archive.shelf.path, name) if name else None
+        return os.path.join(self.archive.directory.path, name) if name else None
 
     def fetch_url(self, url: str) -> dict[str, Any]:
         """What the corpus holds for a URL. With no record, http_code is 404; with a damaged one, 499."""
-        name, shelf = self._find(url), self.archive.shelf
+        name, directory = self._find(url), self.archive.directory
         record, size = Record(404, []), 0
         if name:
             try:
-                data = shelf.read(name)
+                data = directory.read(name)
                 record = decode(data) if isinstance(self.archive, CborCorpus) else Record(200, [], data)
                 size = len(data)
             except BadRecord:

@@ -1,1 +1,1 @@
-"""What any program needs of its machine: files, clocks, signals and the terminal."""
+"""Operating-system support that knows nothing about crawling: files, clocks, threads, signals and the terminal."""

@@ -1,4 +1,4 @@
-"""Clocks for time limits, so that a busy or sleeping machine is never taken for a slow page."""
+"""A clock for time limits, so that a busy or suspended machine is never mistaken for a slow page."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -10,39 +10,27 @@ STALL_SECONDS = 1.0  # a longer gap between two readings of a clock means that t
 SAMPLE_SECONDS = 0.25
 
 
-class AwakeClock:
-    """Seconds for which this process has been running. It must be read several times a second."""
-
-    def __init__(self) -> None:
-        self._seconds = 0.0
-        self._last = time.monotonic()
-
-    def read(self) -> float:
-        now = time.monotonic()
-        self._seconds += min(now - self._last, STALL_SECONDS)
-        self._last = now
-        return self._seconds
-
-
 class WorkClock:
-    """Seconds that some processes have had for a job, less those in which the machine kept one of them waiting.
+    """Measures the time that some processes have had for a job, excluding time that the system kept them waiting.
 
-    While any of them waits for a processor or the disk, only the processor time of the busiest counts.
-    It must be read several times a second.
+    While any of the processes waits for a processor or the disk, only the processor time of the busiest one counts.
+    Call `read` several times a second.
     """
 
     def __init__(self, processes: Callable[[], Iterable[psutil.Process]]) -> None:
         self._processes = processes
-        self._awake = AwakeClock()
-        self._sampled = 0.0
+        self._last = time.monotonic()
+        self._unsampled = 0.0  # seconds that this process has run since the last sample
         self._used: dict[int, float] = {}  # processor time, by process
         self._seconds = 0.0
 
     def read(self) -> float:
-        now = self._awake.read()
-        if (step := now - self._sampled) >= SAMPLE_SECONDS:
-            self._sampled = now
-            self._seconds += self._share_of(step)
+        now = time.monotonic()
+        self._unsampled += min(now - self._last, STALL_SECONDS)
+        self._last = now
+        if self._unsampled >= SAMPLE_SECONDS:
+            self._seconds += self._share_of(self._unsampled)
+            self._unsampled = 0.0
         return self._seconds
 
     def _share_of(self, step: float) -> float:
@@ -54,7 +42,7 @@ class WorkClock:
                     used = total - self._used.get(process.pid, total)
                     self._used[process.pid] = total
                     most = max(most, used)
-                    # Outside Linux an idle process is said to be running too.
+                    # Outside Linux, psutil reports an idle process as running too.
                     held_up |= status == psutil.STATUS_RUNNING and (psutil.LINUX or used > 0)
                     held_up |= status in (psutil.STATUS_DISK_SLEEP, psutil.STATUS_STOPPED)
         return min(most, step) if held_up else step

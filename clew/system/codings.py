@@ -1,7 +1,7 @@
-"""Undoing a body's content codings a piece at a time, so that the reader can stop a compression bomb.
+"""Decompressing an HTTP body piece by piece, so that the caller can stop a compression bomb.
 
-A decoder raises EOFError for a body that is cut short, and one of DAMAGE for any other fault. It yields after every
-step, even one that gave no bytes, so that the reader can also stop a body that takes too long.
+A decoder raises EOFError for a truncated body, and one of DECODING_ERRORS for any other fault. It yields after every
+step, even a step that gave no bytes, so that the caller can also enforce a time limit.
 """
 
 import zlib
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import brotli
 
 PIECE_BYTES = 262_144  # the most that is decoded at a time
-DAMAGE = (zlib.error, brotli.error)
+DECODING_ERRORS = (zlib.error, brotli.error)
 
 
 def inflated(pieces: Iterator[bytes], *, gzip: bool) -> Iterator[bytes]:

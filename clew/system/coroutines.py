@@ -7,7 +7,7 @@ from typing import Any
 
 
 class _Returned(Exception):
-    """Ends a group of tasks."""
+    """Raised when `main` returns, to cancel the other tasks in its group."""
 
 
 def run_tasks(main: Callable[[asyncio.TaskGroup], Coroutine[Any, Any, None]]) -> None:
@@ -32,7 +32,7 @@ def run_tasks(main: Callable[[asyncio.TaskGroup], Coroutine[Any, Any, None]]) ->
 
         if not _is_in_a_loop():
             return run_and_close()
-        # A thread runs one loop at a time, and a notebook's already has one.
+        # A thread runs one loop at a time, and in a notebook this thread already runs one.
         loop = thread.submit(runner.get_loop).result()
         try:
             return thread.submit(run_and_close).result()

@@ -1,4 +1,4 @@
-"""Replacing a file or a folder so that a reader, or a kill, finds the old contents or the new and never a part."""
+"""Replacing a file or a folder atomically: a reader, even after a kill, finds either the old contents or the new."""
 
 import errno
 import os
@@ -12,7 +12,7 @@ from clew.errors import ClewError, UsageError
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """A path as a user wrote it. Path.expanduser would raise for a "~name" that is no user's."""
+    """Expand "~" in a user's path. Path.expanduser would raise for "~name" if there is no such user."""
     return Path(os.path.expanduser(path))
 
 
@@ -35,7 +35,7 @@ def write_text(path: Path, chunks: Iterable[str], *, beside: bool = False) -> Pa
 
 
 def check_writable(path: Path) -> None:
-    """Refuse now, without writing anything, a place where `write_text` is sure to fail."""
+    """Raise early, without writing anything, if `write_text` is sure to fail at this path."""
     if os.path.isdir(path):
         raise UsageError(f'"{path}" is a folder: give --output the name of a file.')
     if os.path.exists(path) and not os.path.isfile(path):
@@ -51,7 +51,7 @@ def _open(path: Path) -> TextIO:
 
 
 def _replace(path: Path, chunks: Iterable[str], beside: bool) -> Path:
-    real = path.resolve()  # a symbolic link stays one
+    real = path.resolve()  # replace a symbolic link's target, not the link
     real.parent.mkdir(parents=True, exist_ok=True)
     with draft_of(real) as draft:
         with _open(draft) as file:
@@ -72,7 +72,7 @@ def _replace(path: Path, chunks: Iterable[str], beside: bool) -> Path:
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """Where to write a file's or a folder's next contents. The draft is removed unless it has been put in place."""
+    """Yield a temporary path beside `path`. Whatever the caller has not renamed from it is removed at the end."""
     _remove_abandoned_drafts(path)
     draft = path.parent.joinpath(f".{path.name}.{os.getpid()}.draft")
     try:
@@ -83,9 +83,9 @@ def draft_of(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """Where to write the contents of a new or empty folder, which gets them only once they are all there."""
+    """Yield a temporary folder, whose contents move to `path` once complete. `path` must be new or empty."""
     try:
-        real = path.resolve()  # a symbolic link stays one
+        real = path.resolve()  # replace a symbolic link's target, not the link
         _remove_abandoned_drafts(inside := real / "clew")
         if real.exists() and (not real.is_dir() or any(real.iterdir())):
             raise ClewError(f'"{path}" is not an empty folder: name a new one.')
@@ -109,7 +109,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def _can_be_replaced(folder: Path) -> bool:
-    """Not a mounted volume, nor the folder that the user's shell is in."""
+    """False for a mount point, the current folder, and a folder whose parent is read-only."""
     return not (os.path.ismount(folder) or folder == Path.cwd()) and os.access(folder.parent, os.W_OK)
 
 
@@ -143,7 +143,7 @@ def write_error(path: Path, error: OSError, flag: str = "--output") -> ClewError
 
 
 def _held_open(error: OSError) -> str | None:
-    """The file that Windows would not change though it is writable. It reports that as "access is denied"."""
+    """The name of a writable file that another program holds open. Windows reports that as "access is denied"."""
     name = error.filename2 or error.filename
     is_refused = os.name == "nt" and isinstance(error, PermissionError)
     return str(name) if is_refused and name and os.path.isfile(name) and os.access(name, os.W_OK) else None

@@ -1,4 +1,4 @@
-"""Turning Ctrl-C, SIGTERM and a dropped terminal into a request to pause."""
+"""Turning Ctrl-C, SIGTERM and a closed terminal (SIGHUP) into a request to pause."""
 
 import signal
 import threading
@@ -16,7 +16,7 @@ class Abandoned(KeyboardInterrupt):
 
 
 def stop_once(number: int, frame: FrameType | None) -> None:
-    """The command line's answer to Ctrl-C around a crawl: a key held down must not break into the last message."""
+    """The SIGINT handler before and after a crawl. Ignores repeats, so they cannot interrupt the last message."""
     signal.signal(number, signal.SIG_IGN)
     if received.count(number) < 2:
         raise KeyboardInterrupt
@@ -24,7 +24,7 @@ def stop_once(number: int, frame: FrameType | None) -> None:
 
 @contextmanager
 def pausing_on_signals(on_first: Callable[[FrameType | None], None] | None = None) -> Iterator[Callable[[], bool]]:
-    """Yields a function that says whether a signal has come. Only the main thread is ever sent one.
+    """Yield a function that says whether a signal has arrived. Outside the main thread it always says no.
 
     `on_first` is given the frame that the first Ctrl-C interrupts.
     """
@@ -36,17 +36,17 @@ def pausing_on_signals(on_first: Callable[[FrameType | None], None] | None = Non
         received.append(number)
         if on_first and received == [signal.SIGINT]:
             on_first(frame)
-        if number == signal.SIGINT and received.count(number) == 2:  # a third must not break into the tidying up
+        if number == signal.SIGINT and received.count(number) == 2:  # a third must not interrupt the cleanup
             raise Abandoned
 
     received.clear()
-    # nohup says that a dropped terminal is to be ignored, by having it ignored already.
+    # Under nohup, SIGHUP is already ignored, and must stay so.
     watched = [number for number in _SIGNALS if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, note) for number in watched}
     try:
         yield lambda: bool(received)
     except Exception as error:
-        # Abandoned is raised between any two steps, and can come out as another error: one of threading's, for example.
+        # Abandoned can be raised anywhere, and may surface as another error, for example inside threading.
         if received.count(signal.SIGINT) >= 2:
             raise Abandoned from error
         raise

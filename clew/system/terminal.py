@@ -1,24 +1,16 @@
-"""Crawled text is hostile: nothing in it may move a cursor, clear a screen or reorder a line."""
+"""Making crawled text safe for a terminal: it must not move the cursor, clear the screen or reorder a line."""
 
+import re
 import shlex
 
-_UNSAFE = [
-    *range(32),
-    *range(127, 160),
-    0x2028,
-    0x2029,
-    *range(0x202A, 0x202F),
-    *range(0x2066, 0x206A),
-    *range(0xD800, 0xE000),
-]
-_REPLACEMENTS = dict.fromkeys(_UNSAFE, "\ufffd")
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """One line, with each control character shown as a replacement mark."""
-    return text if text.isprintable() else text.translate(_REPLACEMENTS)
+    return text if text.isprintable() else _UNSAFE.sub("\ufffd", text)
 
 
 def quoted(text: str) -> str:
-    """A site chose this text, and the user may paste it into a shell, which expands some of it in double quotes."""
+    """Quote crawled text for pasting into a shell. Single quotes are used if the shell would expand any of it."""
     return shlex.quote(text) if set(text) & set('$`"\\!') else f'"{text}"'

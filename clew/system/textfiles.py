@@ -37,7 +37,7 @@ def read_text(path: Path, what: str, max_bytes: int | None = None) -> str:
     for signature, kind in _SIGNATURES:
         if data.startswith(signature):
             raise UsageError(f"{name} is {kind}. Save it as plain text.")
-    # DOS tools end a file with Ctrl-Z, and files joined together keep their marks.
+    # DOS tools end a file with Ctrl-Z, and concatenated files keep their byte order marks.
     text = _COLOUR.sub("", decode(data)[0]).rstrip("\x1a").replace("\ufeff", "")
     if _CONTROL.search(text):
         raise UsageError(f"{name} is not text. Save it as plain text, in UTF-8.")

@@ -10,9 +10,9 @@ from typing import Any
 
 
 class Threads(Executor):
-    """Runs each call at once, on a thread that can be left behind. Submit from one thread only.
+    """Runs each call at once on a daemon thread. Submit from one thread only.
 
-    Python waits at exit for a ThreadPoolExecutor's threads, however slow their servers are.
+    ThreadPoolExecutor would not do: Python waits for its threads at exit, however slow a server is.
     """
 
     def __init__(self) -> None:

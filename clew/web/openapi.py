@@ -1,12 +1,16 @@
 """The OpenAPI description of the JSON API."""
 
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 from clew.models import Fate, Kind, LinkKind
-from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER
+from clew.reports.answers import Best, TrapGroup
+from clew.reports.figures import Figures
+from clew.reports.hops import Hop
+from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, PageRow
 from clew.version import VERSION
 from clew.web.downloads import NAMES
-from clew.web.job import ACTIONS, Status
+from clew.web.job import ACTIONS, Counts, Status
 from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, MAX_DELAY, MAX_DEPTH, MAX_URL, RENDERING, Order
 from clew.web.questions import MAX_ROWS, ROWS
 
@@ -45,7 +49,15 @@ def _named(name: str) -> Schema:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-_BEST = _or_null(_object(url=_TEXT, count=_COUNT))
+def _schema_of(hint: Any, **overrides: Schema) -> Schema:
+    """The schema of a type annotation, a dataclass or a named tuple. `overrides` are the schemas of some fields."""
+    if get_origin(hint) is UnionType:
+        return _or_null(_schema_of(get_args(hint)[0]))
+    if simple := {str: _TEXT, int: _COUNT, float: _NUMBER, dict[str, int]: _TALLY}.get(hint):
+        return simple
+    return _object(**{name: overrides.get(name) or _schema_of(each) for name, each in get_type_hints(hint).items()})
+
+
 _ACTION = _one_of(*ACTIONS, "delete")
 _EXTRAS = {
     "check_links": _SWITCH | {"description": "After the pages, check the site's own files, images and scripts."},
@@ -66,7 +78,7 @@ _JOB = {
     "reason": _or_null(_TEXT, "Why it failed, ended early or found so little, for people."),
     "partial": _SWITCH | {"description": "It has pages, but was stopped early or has not come to its end."},
     "waiting": _or_null(_TEXT, "What holds up a running crawl, for people."),
-    "progress": _object(**_counts("pages queued traps failed")),
+    "progress": _schema_of(Counts),
     "actions": _list(_ACTION) | {"description": "What can be done to it now."},
 }
 _WHEN = "As in the JSON report. Null while the job is queued or running, has no pages, or is still being summed up."
@@ -84,38 +96,28 @@ _SCHEMAS = {
     "Answers": _object(
         **_counts("unique_pages pages_in_traps downloaded"),
         **dict.fromkeys(("subdomains", "kinds", "large_families"), _TALLY),
-        **dict.fromkeys(("most_out_links", "most_links", "longest_page", "longest_of_any_kind"), _BEST),
+        **dict.fromkeys(
+            ("most_out_links", "most_links", "longest_page", "longest_of_any_kind"), _schema_of(Best | None)
+        ),
         **dict.fromkeys(
             ("top_words", "top_own_words"),
             _list(_object(word=_TEXT, **_counts("count pages"), source=_or_null(_object(folder=_TEXT, share=_NUMBER)))),
         ),
-        traps=_list(
-            _object(
-                rule=_TEXT, family=_or_null(_TEXT), reason=_TEXT, keep=_or_null(_TEXT), **_counts("skipped downloaded")
-            )
-        ),
+        traps=_list(_schema_of(TrapGroup)),
         other_urls=_list(_object(fate=_one_of(*Fate), rule=_or_null(_TEXT), count=_COUNT)),
     ),
-    "Figures": _object(
-        **_counts("pages html_pages redirect_chains duplicate_groups missing_titles repeated_titles"),
-        **dict.fromkeys(("average_words", "average_title_length", "average_load_time"), _or_null(_NUMBER)),
-        **dict.fromkeys(("statuses", "content_types", "sizes", "depths"), _TALLY),
-        links=_object(**_counts("images internal external working broken unverified unchecked")),
-        anchors=_object(**_counts("working broken unverified unchecked pages_unchecked")),
-        fetches=_object(**_counts("attempted succeeded redirected failed")),
-    ),
-    "Page": _object(
-        url=_TEXT,
-        title=_TEXT,
+    "Figures": _schema_of(Figures),
+    "Page": _schema_of(
+        PageRow,
         kind=_or_null(_one_of(*Kind)),
         status=_or_null(_COUNT, "Null, like the kind and the measures, for a page that gave no usable answer."),
         reason=_or_null(_TEXT, "Why it gave none."),
         size=_or_null(_COUNT, "Bytes."),
-        words=_or_null(_COUNT),
-        nodes=_or_null(_COUNT),
         load_time=_or_null(_NUMBER, "Seconds."),
         parse_time=_or_null(_NUMBER, "Seconds."),
-        **_counts("id depth"),
+    ),
+    "Link": _object(
+        kind=_one_of(*(kind.name.lower() for kind in LinkKind)), **_schema_of(Hop, fate=_one_of(*Fate))["properties"]
     ),
     "Explanation": _object(
         url=_TEXT,
@@ -128,18 +130,7 @@ _SCHEMAS = {
         fetchable=_SWITCH | {"description": "Whether a POST to the job's pages can fetch it."},
         page=_or_null(_named("Page")),
         links_in=_object(total=_COUNT, urls=_list(_TEXT)),
-        links_out=_object(
-            total=_COUNT,
-            links=_list(
-                _object(
-                    kind=_one_of(*(kind.name.lower() for kind in LinkKind)),
-                    url=_TEXT,
-                    fate=_one_of(*Fate),
-                    status=_or_null(_COUNT),
-                    reason=_or_null(_TEXT),
-                )
-            ),
-        ),
+        links_out=_object(total=_COUNT, links=_list(_named("Link"))),
         **_counts("limit offset"),
     ),
 }

@@ -63,7 +63,7 @@ def test_a_json_page_cut_short_is_a_bad_record(page_file):
 def test_a_json_file_with_no_url_is_left_out_with_a_warning(page_file):
     (page_file.parent / "0.json").write_text("[" * 100_000)
     assert open_archive(page_file.parents[1]).warnings() == [
-        "Files left out for want of a usable URL: 1, such as 'site_test/0.json'."
+        "Files left out because they have no usable URL: 1, such as 'site_test/0.json'."
     ]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.builders import build
 from tests.corpora import HOME, page
-from tests.starter.test_starter import OWN_CRAWLER, OWN_MAIN, OWN_RULE, STOCK_IS_VALID, Checkout, line_of
+from tests.starter.test_starter import OWN_CRAWLER, OWN_RULE, STOCK_IS_VALID, Checkout, line_of
 
 ENDLESS = """import signal
         while True:
@@ -91,10 +91,6 @@ def test_the_files_of_the_first_release_get_the_upgrade_step(checkout):
     checkout.write("analytics.py", "from clew.tally import Tally")
     checkout.write("corpus.py", "from clew.sources.archive import BadRecord")
     assert "If it is from Clew 1.0.0, take the new file" in checkout.crawl().stderr
-    checkout.write("main.py", OWN_MAIN)
-    for file in ("analytics.py", "main.py"):
-        (message,) = checkout.run(checkout.source, file=file).stderr.splitlines()
-        assert "is from Clew 1.0.0. Keep your crawler.py and main.py, and take" in message
 
 
 def test_a_crawler_for_the_older_starter_code_runs(checkout):

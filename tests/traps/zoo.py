@@ -3,7 +3,7 @@
 from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
 
-from clew.course import zoo as exhibits
+from benchmarks.scoreboard import exhibits
 from clew.course.writer import WORDS, Writer
 from tests.server import Reply
 
