@@ -69,10 +69,11 @@ def run(
         if crawler:
             hooks = hooks_for_run(crawler, source, folder, restart, signalled)
             given = own_loop_options(given) if hooks.loop else given
-        return session.run(
+        with session.crawled(
             source, folder, given, restart=restart, retry_failed=retry_failed,
             hooks=hooks, should_pause=signalled, on_progress=on_progress or (lambda _: None),
-        )  # fmt: skip
+        ) as ended:  # fmt: skip
+            return session.reported(ended, restart)
 
 
 def check(

@@ -15,7 +15,7 @@ _Record = TypeVar("_Record", bound=type)
 
 
 def _sent_often(record: _Record) -> _Record:
-    """Pickle a dataclass as the arguments that make it, which is thrice as quick as slot by slot."""
+    """Pickle a dataclass as its constructor's arguments, which is three times as fast as slot by slot."""
     values = attrgetter(*(each.name for each in fields(record)))
     setattr(record, "__reduce__", lambda self: (record, values(self)))  # noqa: B010 (type checkers forbid assigning)
     return record
@@ -65,13 +65,13 @@ LAST_OUT_LINK: Final = int(LinkKind.FRAME)  # kinds up to here count as a page's
 # The kinds that lead to pages.
 FOLLOWED: Final = frozenset({*range(LinkKind.PAGINATION + 1), int(LinkKind.TRANSLATION), int(LinkKind.MENU)})
 SIGN_OUT: Final = 0x10  # the link's text says that it signs the user out
-MALFORMED: Final = 0x20  # the link's text is no URL, and is kept as it was written
-NEXT_PAGE: Final = 0x40  # the link turns a page of a listing
+MALFORMED: Final = 0x20  # the href is not a valid URL, and is kept as it was written
+NEXT_PAGE: Final = 0x40  # the link leads to the next or previous page of a listing
 NOFOLLOW: Final = 0x80  # the link is marked rel=nofollow
 # An entry's marks are NEXT_PAGE and NOFOLLOW, from the link that led to it, and these.
 LISTED: Final = 0x100  # a sitemap lists it
 DOUBTED: Final = 0x200  # a rule would refuse it, but cannot be sure, so it is fetched on trial
-GUESSED: Final = 0x400  # nothing names this sitemap
+GUESSED: Final = 0x400  # it is /sitemap.xml, tried although nothing links to it
 FROM_GOOD_PAGE: Final = 0x800  # the page that first linked to it had new content
 FROM_INDEX: Final = 0x1000  # that page seemed to be a list of links
 
@@ -87,12 +87,12 @@ class Purpose(IntEnum):
 
     NONE = 0
     CHECK = 1  # only its status
-    ASSET = 2  # its body, but it is no page
+    ASSET = 2  # its body, but not as a page
     PAGE = 3
     SITEMAP = 4
 
 
-SITEMAP_KEY: Final = "sitemap "  # before its URL, to keep a sitemap apart from any link to the same
+SITEMAP_KEY: Final = "sitemap "  # prefixes a sitemap's key, so that a link to the same URL gets its own row
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,16 +103,16 @@ class Verdict:
     reason: str
     trap: bool = False
     instead: str | None = None  # the clean form of the URL, to queue in its place
-    family: str | None = None  # the closed family, for a learned verdict
-    doubt: str | None = None  # if the rule cannot be sure: what the URLs that are alike in this have in common
+    family: str | None = None  # the family without credit, if the trap judge refused the URL
+    doubt: str | None = None  # set if the rule is unsure: a label that groups similar URLs for their trials
 
 
 ROBOTS: Final = Verdict("robots", "robots.txt forbids it")
 
 # Rules that say what a URL's answer turned out to be, whatever its status.
-CHALLENGE: Final = "challenge"  # a bot wall's
+CHALLENGE: Final = "challenge"  # a bot protection page
 SOFT_404: Final = "soft-404"  # a dead page that answers 200
-LOOKALIKE: Final = "lookalike"  # it may be one
+LOOKALIKE: Final = "lookalike"  # possibly a soft 404
 CLEAN_URL: Final = "clean-url"  # in format 2: a built site has the page, but as a file with ".html" added
 
 
@@ -165,13 +165,13 @@ class Look:
 
 @dataclass(frozen=True, slots=True)
 class Rendered:
-    """How a body that came out of a browser came about, and what the page held before."""
+    """Facts about a page that a browser rendered, including its size before rendering."""
 
     look: Look = Look()
     words: int = 0  # of the static HTML, as are the links
     links: int = 0
     data_requests: int = 0
-    app: bool = False  # it is known to be one, whatever the scores
+    app: bool = False  # it is known to be an app, whatever the scores
     base: str | None = None  # where the page's scripts left the address bar
     visited: tuple[str, ...] = ()  # URLs that they went to, or tried to
     problem: str | None = None  # why it may be incomplete
@@ -180,8 +180,8 @@ class Rendered:
 
 AGENT: Final = "clew"  # the product token of the default User-Agent
 REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})  # statuses
-TEMPORARY_STATUSES: Final = frozenset({408, 429, *range(500, 600)} - {501, 505})  # errors that another try may not meet
-TEMPORARY_CAUSES: Final = ("dns", "connect", "proxy", "timeout", "protocol")  # of such a Failure
+TEMPORARY_STATUSES: Final = frozenset({408, 429, *range(500, 600)} - {501, 505})  # a retry may succeed
+TEMPORARY_CAUSES: Final = ("dns", "connect", "proxy", "timeout", "protocol")  # likewise, of a Failure
 MAX_CODINGS: Final = 3  # of one body, live or stored
 
 
@@ -225,7 +225,7 @@ class Response:
         return 200 <= self.status < 300 and self.failure is None
 
 
-# A page's text is UTF-8 with one block a line. These two bytes enclose the text of links, and part no words.
+# A page's text is UTF-8 with one block a line. These two bytes enclose the text of links, and separate no words.
 LINK_OPEN: Final = b"\x02"
 LINK_CLOSE: Final = b"\x03"
 
@@ -243,7 +243,7 @@ it is the link's aria-label, an image's alt text or the link's title, or else ""
 class Page:
     """What parsing found in a 2xx response.
 
-    `metadata` may hold description, keywords, author, language, and cut (which limits the page met).
+    `metadata` may hold description, keywords, author, language, and cut (the limits that the page exceeded).
     """
 
     kind: Kind = Kind.OTHER  # never DUPLICATE: only the loop knows what came before
@@ -272,7 +272,7 @@ class Page:
 @_sent_often
 @dataclass(slots=True)
 class Fingerprint:
-    """A page as hashes, by which traps and duplicates are told. The bytes are arrays of 32-bit hashes."""
+    """A page as hashes, for detecting traps and duplicates. The bytes are arrays of 32-bit hashes."""
 
     digest: int  # of the whole text, and the names of its pictures
     title: int  # with the first heading
@@ -293,7 +293,7 @@ class Worth(StrEnum):
     CONTINUATION = "continuation"  # it adds a little to the page that links to it, as page 2 of a thread does
     INDEX = "index"  # it has links with new text, as a listing does
     THIN = "thin"  # it has little new text, but no other page is the same
-    EMPTY = "empty"  # it has nothing of its own, as a day without events has
+    EMPTY = "empty"  # it has only the template, like a calendar day without events
     REPEAT = "repeat"  # it is a copy or another view of an earlier page
 
 
@@ -328,7 +328,7 @@ class LinkDecision:
 
 
 class Root(IntEnum):
-    """Where a way to a URL begins. The numbers are stored."""
+    """Where the chain of links to a URL begins. The numbers are stored."""
 
     SEED = 0
     SITEMAP = 1  # one that no seed leads to
@@ -336,7 +336,7 @@ class Root(IntEnum):
 
 
 class Level(NamedTuple):
-    """How far away a URL is. The lesser level is the better way to it, so any way from a seed beats the others."""
+    """A URL's root and depth. A lower level is better, so any path from a seed beats a path from a sitemap."""
 
     root: int
     depth: int  # links followed from there
@@ -366,7 +366,7 @@ class Entry:
     host: str
     level: Level
     band: int  # its part of the queue
-    turn: int  # its place in that
+    turn: int  # its position in that band
     parent: int | None  # the URL that led here
     purpose: int
     hops: int  # redirects followed to get here
@@ -391,5 +391,5 @@ class Outcome:
     look: Look | None = None  # of a live page that shows any sign of being an app
     notes: dict[str, Any] | None = None  # further facts to keep with the page, as JSON
     facts: tuple[str, str, str] | None = None  # its media type, headers and metadata, as the store keeps them
-    anchors: tuple[bytes, bytes, bytes] | None = None  # its ids and its links' fragments, likewise
-    answers: dict[str, "Outcome"] = field(default_factory=dict)  # to the judge's questions about it, by URL
+    anchors: tuple[bytes, bytes, bytes] | None = None  # its ids and its links' fragments, packed for the store
+    answers: dict[str, "Outcome"] = field(default_factory=dict)  # the outcomes of the judge's probes, by URL

@@ -46,7 +46,7 @@ def test_any_pattern_of_pauses_workers_and_batches_gives_one_report(tmp_path, mo
         if chance.random() < 0.1:
             (tmp_path / "state" / "crawl.pause").touch()
 
-    monkeypatch.setattr("clew.engine.loop.GLANCE_SECONDS", 0)
+    monkeypatch.setattr("clew.engine.loop.PROGRESS_SECONDS", 0)
     reports = []
     while not reports or "PARTIAL" in reports[-1]:
         batch = chance.choice([1, 3, 48])
@@ -65,9 +65,9 @@ def test_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatch, crawl, 
     quick = crawl(source, state=tmp_path / "quick")
     monkeypatch.setattr("clew.store.database.Store.defer", lambda store, _, *write: store.connection.execute(*write))
     monkeypatch.setattr("clew.frontier.admission.CACHED_LENGTH", 0)
-    monkeypatch.setattr("clew.store.tables.WINDOW", 0)
-    monkeypatch.setattr("clew.store.keys.MAX_WAITING", 2000)
-    monkeypatch.setattr("clew.store.tables.LOGGED_MARKS", 20)
+    monkeypatch.setattr("clew.store.tables.MAX_CACHED_ROWS", 0)
+    monkeypatch.setattr("clew.store.keys.MAX_WAITING_BYTES", 2000)
+    monkeypatch.setattr("clew.store.tables.MAX_LOGGED_MARKS", 20)
     monkeypatch.setattr("clew.engine.loop.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr("clew.workers.tasks.GROUP_BYTES", 0)
     assert everything_stored(crawl(source, state=tmp_path / "plain").state) == everything_stored(quick.state)

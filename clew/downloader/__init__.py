@@ -4,9 +4,9 @@
 
     robots     whether robots.txt allows it
     cache      whether the previous crawl has it
-    hosts      its place among its host's requests
+    hosts      its host's limit on requests at a time
     throttle   how soon that host may be asked
-    cookies    what it carries, and what its answer sets
+    cookies    the cookies that it sends, and those that its answer sets
     http       the request itself, by requests: see also adapter, sockets, guard, body and redaction
     retries    whether it is tried again
     outages    whether a failure is the page's or the whole host's

@@ -1,7 +1,7 @@
 """The transport adapter of requests, with what a crawler needs besides.
 
 requests and urllib3 write each request, parse its answer, pool the connections and speak to proxies. Added here:
-our sockets, URLs sent as written, patience with odd answers, and a limit on the connections of all hosts together.
+our sockets, URLs sent as written, tolerance of malformed answers, and a limit on the connections of all hosts together.
 """
 
 import http.client
@@ -44,7 +44,7 @@ _LONGEST_LINE: Final = 65_000  # that http.client takes
 class _Answer(http.client.HTTPResponse):
     """A response whose head is tidied before http.client parses it.
 
-    Left alone, that takes 103 Early Hints for the answer and a head that is cut short for a whole one. It also
+    By itself, http.client mistakes 103 Early Hints for the answer, and accepts truncated headers. It also
     drops every header after a malformed line, refuses more than 100 lines, and knows "chunked" only when that is the
     one transfer coding.
     """
@@ -90,7 +90,7 @@ def _final_status(lines: Iterator[bytes]) -> bytes:
 
 
 class _Connection(HTTPConnection):
-    """A connection that keeps to the terms of the exchange, and tells it how far it has come."""
+    """A connection that obeys the limits in `exchange`, and records its progress there."""
 
     response_class = _Answer
     last_used = 0.0
@@ -115,7 +115,7 @@ class _Connection(HTTPConnection):
         return exchange.reused
 
     def putrequest(self, method: str, url: str, skip_host: bool = False, skip_accept_encoding: bool = False) -> None:
-        """`url` has been quoted again, which can make it another page's."""
+        """Send the URL as written. urllib3 has re-quoted `url`, which can change the page that it names."""
         written = exchange.origin + exchange.target if self.proxy_is_forwarding else exchange.target
         super().putrequest(method, written, skip_host, skip_accept_encoding)
 
@@ -192,7 +192,7 @@ _lock = threading.RLock()
 
 
 def distrust(host: str) -> None:
-    """Use none of the connections to a host again. It has given up one of them unseen."""
+    """Stop reusing the connections to a host, since it has silently closed one of them."""
     with _lock:
         for connection in list(_open):
             if connection.host == host:

@@ -1,6 +1,6 @@
-"""Reading a live response's body: within the size limit, free of its codings, and only if it is wanted.
+"""Reading a live response's body: within the size limit, decompressed, and only if it is wanted.
 
-urllib3 can undo the codings too, but takes a compressed body that is cut short for a whole one.
+urllib3 can decompress too, but does not notice when a compressed body is truncated.
 """
 
 import time
@@ -44,13 +44,13 @@ def drain(answer: HTTPResponse) -> None:
 
 
 def read_body(request: Request, response: Response, answer: HTTPResponse) -> bytes | None:
-    """The decoded body, or None if only text is wanted and its first bytes show that it is none."""
+    """The decoded body, or None if only text is wanted and its first bytes show that it is binary."""
     declared = ",".join(answer.headers.getlist("content-encoding") + answer.headers.getlist("transfer-encoding"))
     codings = [coding for label in declared.lower().split(",") if (coding := label.strip()) != "chunked"]
     if len(codings) > MAX_CODINGS or "zstd" in codings or "compress" in codings:
         raise FetchError("protocol", "the body is compressed in a way that was not asked for")
     pieces = plain = _received(answer)
-    # Like a browser, pass over other labels: servers put "none" and "utf-8" here.
+    # Like a browser, ignore other labels: servers put "none" and "utf-8" here.
     for coding in reversed(codings):
         if coding in ("gzip", "x-gzip", "deflate"):
             pieces = _in_time(inflated(pieces, gzip=coding != "deflate"))
@@ -91,7 +91,7 @@ def _received(answer: HTTPResponse) -> Iterator[bytes]:
 
 
 def _in_time(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """Codings inside one another can work for long without a read, and without output."""
+    """Check the deadline between pieces, since nested compression can run for long without reading the socket."""
     for piece in pieces:
         if time.monotonic() > exchange.deadline:
             raise TimeoutError

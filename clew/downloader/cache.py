@@ -15,23 +15,16 @@ _NOT_UPDATED = frozenset(
 )
 
 
-class HttpCache:
+class HttpCache(PreviousCrawl):
     """Earlier responses, by URL. With no such crawl, or a damaged one, everything is fetched afresh."""
 
     def __init__(self, folder: StateFolder, max_age_days: float | None) -> None:
+        super().__init__(folder)
         self._max_age = (max_age_days or 0) * 86_400
-        self._crawl = PreviousCrawl(folder)
 
-    def close(self) -> None:
-        self._crawl.close()
-
-    def response(self, url: str) -> Response | None:
-        """The earlier 200 for a URL, if its body was kept."""
-        return self._crawl.response(url)
-
-    def robots(self, origin: str) -> Response | None:
+    def young_robots(self, origin: str) -> Response | None:
         """The earlier robots.txt, if that is young enough to reuse."""
-        earlier = self._crawl.robots(origin)
+        earlier = self.robots(origin)
         return earlier if earlier and _age(earlier) < min(self._max_age, LIFETIME) else None
 
     def is_young(self, earlier: Response) -> bool:

@@ -60,7 +60,7 @@ class Cookies:
     def __init__(
         self, saved: Iterable[Cookie] = (), on_change: Callable[[str, list[Cookie]], None] = lambda *_: None
     ) -> None:
-        self._domains: OrderedDict[str, dict[tuple[str, str], Cookie]] = OrderedDict()  # last used last
+        self._domains: OrderedDict[str, dict[tuple[str, str], Cookie]] = OrderedDict()  # in LRU order
         self._on_change = on_change
         for cookie in saved:
             self._domains.setdefault(cookie.domain, {})[cookie.path, cookie.name] = cookie

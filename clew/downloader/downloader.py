@@ -1,7 +1,7 @@
 """Getting a request its final answer, politely.
 
-Invariant: every request, a retry, a health check or a hop of a redirect alike, leaves through `_send`, and so keeps to
-its host's pace and limit.
+Invariant: every request is sent by `_send`, including retries, health checks and redirects. So all obey their host's
+delay and its limit on requests at a time.
 """
 
 import asyncio
@@ -28,10 +28,10 @@ from clew.urls import WEB_PREFIXES, Address, resolve, split
 
 log = logging.getLogger("clew")
 
-NOTICEABLE = 3.0  # seconds with no usable answer, after which a crawl's status says why
-LONG_WAIT = 60.0  # seconds. A crawl warns of a longer wait for its own site, and makes none for another
+HOLDUP_SECONDS = 3.0  # seconds with no usable answer, after which a crawl's status says why
+LONG_WAIT_SECONDS = 60.0  # seconds. A longer wait gives a warning, or for another site a failure
 ROBOTS_RETRIES = 4  # at the least, for a robots.txt in scope that answers 5xx: a whole site waits on it
-MAX_OUTAGES = 3  # a page that is being fetched each time that its host goes down is taken for the cause
+MAX_OUTAGES = 3  # a URL stops waiting for its host after this many outages, since it may be causing them
 LOST = Failure("protocol", "the worker that was fetching it was lost")
 
 
@@ -43,7 +43,7 @@ class Order:
     retries: int = 0
     waits_for_host: bool = False  # after a failure it has the host checked, and waits while that is down
     is_page: bool = False
-    may_stay_open: bool = False  # as a script's request may, so a timeout is final
+    may_stay_open: bool = False  # a script's long poll, say, so a timeout is not retried
     uses_cache: bool = False
     uses_cookies: bool = True
     is_optional: bool = False  # it fails if its host asks for a long wait
@@ -74,7 +74,7 @@ class Downloader:
         self._robots = RobotsCache(settings.user_agent, store)
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._last_answered = time.monotonic()  # with anything but a temporary failure
-        # Where the user's --header values go. A seed typed without a scheme is http, and its https twin is trusted too.
+        # Where the user's --header values go. A seed typed without a scheme is http, so its https form is trusted too.
         seeds = [*map(split, settings.seed)]
         self.trusted = {seed.origin for seed in seeds} | {f"https://{seed.host}" for seed in seeds if not seed.port}
 
@@ -111,7 +111,7 @@ class Downloader:
         """Why no usable answer is coming. None unless the gap is long enough to be noticed."""
         now = time.monotonic()
         host = min(self.hosts.busy(), key=lambda each: (not each.active, each.throttle.due), default=None)
-        if not host or (now if host.active else max(now, host.throttle.due)) - self._last_answered < NOTICEABLE:
+        if not host or (now if host.active else max(now, host.throttle.due)) - self._last_answered < HOLDUP_SECONDS:
             return None
         return self.outages.holdup() or host.holdup()
 
@@ -123,7 +123,7 @@ class Downloader:
             if permission := self._robots.get(address.origin):  # another request has read it meanwhile
                 return permission
             in_scope = self._bounds.scope.match(address)
-            earlier = self._cache.robots(address.origin) if self._cache else None
+            earlier = self._cache.young_robots(address.origin) if self._cache else None
             response = earlier or await self._follow_robots(f"{address.origin}/robots.txt", first, in_scope)
             permission = self._robots.put(address.origin, response)
         for written in permission.robots.sitemaps if in_scope else ():
@@ -151,7 +151,7 @@ class Downloader:
             if order.waits_for_host and host.health_lock.locked():
                 async with host.health_lock:
                     pass
-            if order.is_optional and (wait := host.throttle.due - time.monotonic()) > LONG_WAIT:
+            if order.is_optional and (wait := host.throttle.due - time.monotonic()) > LONG_WAIT_SECONDS:
                 reason = f"its host asks crawlers to wait {wait:.0f} s, which is too long for a link to another site"
                 return Response(order.request.url, failure=Failure("wait", reason))
             sent = time.monotonic()
@@ -198,7 +198,7 @@ class Downloader:
                 response = Response(order.request.url, failure=LOST)
             self.active, host.active = self.active - 1, host.active - 1
             self._slots.release()
-            self._take_note(host, order, response, sent)
+            self._record(host, order, response, sent)
         return await self._send(host, order, False) if may_repeat and response.failure in (STALE, LOST) else response
 
     async def _wait_for_turn(self, host: HostState, order: Order) -> None:
@@ -207,17 +207,17 @@ class Downloader:
         while True:
             await self._slots.acquire()
             wait = throttle.due - time.monotonic()
-            # A request by way of a cluster is known to have arrived only once it has ended.
+            # Through a cluster we cannot tell when a request arrives, so wait for the one in flight to end.
             is_blocked = throttle.remote and throttle.gap and host.active
             if wait <= 0 and not (is_blocked or self.is_stopped or order.is_withdrawn):
                 return
             self._slots.release()
             if order.is_withdrawn:
                 raise asyncio.CancelledError
-            if wait > LONG_WAIT and not host.has_warned and not self.is_stopped:
+            if wait > LONG_WAIT_SECONDS and not host.has_warned and not self.is_stopped:
                 host.has_warned = True
                 log.warning("%s", host.holdup())
-            await asyncio.sleep(wait if wait > 0 else throttle.gap or LONG_WAIT)
+            await asyncio.sleep(wait if wait > 0 else throttle.gap or LONG_WAIT_SECONDS)
 
     def _with_cookies(self, order: Order) -> Request:
         request = order.request
@@ -225,7 +225,7 @@ class Downloader:
             return request
         return replace(request, headers=(*request.headers, ("Cookie", held)))
 
-    def _take_note(self, host: HostState, order: Order, response: Response, sent: float) -> None:
+    def _record(self, host: HostState, order: Order, response: Response, sent: float) -> None:
         now, not_before = time.monotonic(), host.throttle.not_before
         host.throttle.answered(
             response, now, typical=order.waits_for_host and not (order.request.truncate or order.may_stay_open)

@@ -1,4 +1,4 @@
-"""Where a connection may go: by which proxy, and, for a crawl that a stranger asked for, to which addresses.
+"""Where a connection may go: by which proxy, and, for a crawl that a web app's visitor started, to which addresses.
 
 The guard judges the numeric address about to be connected to, so neither a redirect nor a name that resolves
 differently the second time gets round it. It is on in a process whose environment has VARIABLE, which lists the
@@ -39,7 +39,7 @@ def is_on() -> bool:
 
 
 def permits(text: str, allowed: Iterable[Network] = ()) -> bool:
-    """Whether a numeric address is public or in an allowed network. What is no address is refused."""
+    """Whether a numeric address is public or in an allowed network. Text that is not an address is refused."""
     try:
         address = ip_address(text)
     except ValueError:

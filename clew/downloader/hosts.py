@@ -12,8 +12,8 @@ from clew.scope import Patterns
 from clew.settings import Settings
 from clew.store.tables import Host, Table
 
-IDLE_HOSTS = 500  # that are remembered after their last request
-ERROR_RUN = 5  # final errors in a row that bring on a health check; doubled each time that it passes
+MAX_IDLE_HOSTS = 500  # that are remembered after their last request
+ERRORS_BEFORE_CHECK = 5  # permanent errors in a row; doubled after each health check
 
 
 @dataclass(slots=True, eq=False)
@@ -28,8 +28,8 @@ class HostState:
     users: int = 0  # coroutines that are getting one of its URLs
     active: int = 0  # requests in flight
     has_warned: bool = False  # of a long wait
-    errors: int = 0  # final ones in a row
-    max_errors: int = ERROR_RUN
+    errors: int = 0  # permanent errors in a row
+    max_errors: int = ERRORS_BEFORE_CHECK
     checked_at: float = -math.inf  # when the last health check that passed was sent
     recovered_at: float = -math.inf  # from its last outage
     down_since: float | None = None
@@ -62,7 +62,7 @@ class Hosts:
         # An earlier run may have sent a request the moment before it was killed.
         self._last_possible = time.monotonic() if resumed else -math.inf
         self._states: dict[str, HostState] = {}
-        self._sweep_at = IDLE_HOSTS
+        self._sweep_at = MAX_IDLE_HOSTS
 
     def __getitem__(self, name: str) -> HostState:
         if name not in self._states:
@@ -92,4 +92,4 @@ class Hosts:
         if len(self._states) >= self._sweep_at:
             now = time.monotonic()
             self._states = {name: host for name, host in self._states.items() if host.users or host.throttle.due > now}
-            self._sweep_at = 2 * len(self._states) + IDLE_HOSTS
+            self._sweep_at = 2 * len(self._states) + MAX_IDLE_HOSTS

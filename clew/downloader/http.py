@@ -25,7 +25,7 @@ _ACCEPT_TEXT: Final = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*
 _URL: Final = re.compile(r"(https?://)(?:[^/?#]*@)?([!$-.0-;=A-~]+)(?=[/?#]|$)([^#]*)")
 _VISIBLE: Final = bytes(range(0x21, 0x7F))
 _TUNNEL_REFUSED: Final = re.compile(r"Tunnel connection failed: (\d+)")
-_LONGEST: Final = 10**18  # bytes; a server that announces more is not believed
+_MAX_CONTENT_LENGTH: Final = 10**18  # bytes; a server that announces more is not believed
 
 _starting = threading.Lock()  # so that threads which start together share one adapter
 
@@ -33,7 +33,7 @@ _starting = threading.Lock()  # so that threads which start together share one a
 def fetch(request: Request) -> Response:
     """Fetch one URL. Safe in any thread, and never raises: what went wrong is the response's `failure`.
 
-    That is STALE if the server had given up the connection. The request may then be sent again, at the host's pace.
+    The failure is STALE if the server had closed a kept-alive connection. The caller may then send the request again.
     """
     response = Response(request.url, fetched_at=time.time())
     start = time.monotonic()
@@ -51,7 +51,7 @@ def fetch(request: Request) -> Response:
     elif exchange.sent_at:
         response.status, response.private = exchange.status, exchange.private
     response.load_time = time.monotonic() - start
-    # With no answer, when the request left is unknown, and the latest moment is the polite one to assume.
+    # With no answer we cannot know when the request was sent, so assume the latest time, which is the politest.
     response.sent_after = exchange.sent_at - start if response.status and exchange.sent_at else response.load_time
     return redacted(response, request.secrets)
 
@@ -94,7 +94,7 @@ def _proxy_for(origin: str) -> str | None:
 
 
 def _send(prepared: requests.PreparedRequest, request: Request, proxy: str | None) -> urllib3.HTTPResponse:
-    """By the adapter and not a Session, which would read a redirect's body whole and add passwords from .netrc."""
+    """Send through the adapter, since a Session would read a redirect's body whole and add passwords from .netrc."""
     needs_tls = request.url.startswith("https") or (proxy or "").startswith("https")
     with _starting:
         transport = adapter.adapter_for(tls_context(request.ca_bundle) if needs_tls else None)
@@ -107,7 +107,7 @@ def _read(answer: urllib3.HTTPResponse, request: Request, response: Response, pr
         response.failure = STALE
         return
     response.headers = tuple([_header(name.lower(), value) for name, value in answer.headers.iteritems()])
-    response.size = length if (length := answer.length_remaining or 0) < _LONGEST else 0
+    response.size = length if (length := answer.length_remaining or 0) < _MAX_CONTENT_LENGTH else 0
     if answer.status < 300 and body.is_wanted(request, response.media_type):
         response.body = body.read_body(request, response, answer)
         if response.body is not None:

@@ -22,13 +22,13 @@ from clew.urls import Address, split
 
 log = logging.getLogger("clew")
 
-PATIENCE = 600.0  # seconds that a crawl with nothing else to do waits, before it pauses
+MAX_OUTAGE_SECONDS = 600.0  # seconds that a crawl with nothing else to do waits, before it pauses
 MAX_CHECK_GAP = 30.0
-SPARE_URLS = 3  # a host's latest pages, asked in turn with its first, which may have been removed
+FALLBACK_URLS = 3  # a host's latest pages, asked in turn with its first, which may have been removed
 
 
 class Bounds(Protocol):
-    """Where a crawl goes, and where not even a health check or a robots.txt may lead it."""
+    """The crawl's scope, and the --deny patterns, which apply to health checks and robots.txt redirects too."""
 
     scope: Patterns
     deny: Patterns
@@ -43,10 +43,10 @@ class Outages:
         self._last_heard = float("-inf")  # when the last request that got an answer was sent
 
     def heard(self, address: Address, sent: float, is_page: bool) -> None:
-        """Take note of an answer that is no temporary failure."""
+        """Record an answer other than a temporary failure."""
         self._last_heard = max(self._last_heard, sent)
         if self._bounds.scope.match_site(address):
-            # robots.txt stands in only until a page answers: it is often a plain file in front of a failing app.
+            # robots.txt is used only until a page answers: a static file often works while the app is down.
             if not self.known_page(address.host) and (is_page or address.path == "/robots.txt"):
                 self._saved.edit(address.host).known_url = address.document
             self._latest = self._known_url(address.host) or self._latest
@@ -78,14 +78,14 @@ class Outages:
         down = next((host.name for host in self._hosts.busy() if host.down_since), None)
         return down and (
             f"{down} has stopped answering, or fails every request. The crawl goes on when it is back, "
-            f"and waits up to {PATIENCE / 60:g} minutes for that."
+            f"and waits up to {MAX_OUTAGE_SECONDS / 60:g} minutes for that."
         )
 
     def check_progress(self) -> None:
         """Raise Stalled if every host that has work has been down too long, or has asked for too long a pause."""
         now, busy = time.monotonic(), self._hosts.busy()
-        paused = [host for host in busy if host.throttle.not_before > now + PATIENCE]
-        down = [host for host in busy if ((host.waits_on or host).down_since or now) < now - PATIENCE]
+        paused = [host for host in busy if host.throttle.not_before > now + MAX_OUTAGE_SECONDS]
+        down = [host for host in busy if ((host.waits_on or host).down_since or now) < now - MAX_OUTAGE_SECONDS]
         if not busy or len({*paused, *down}) < len(busy):
             return
         if paused:
@@ -97,14 +97,14 @@ class Outages:
             )
         names = ", ".join(sorted(host.name for host in down if host.down_since)[:3])
         raise Stalled(
-            f"Nothing has come from {names} for {PATIENCE / 60:g} minutes but errors: run the same command when it, "
-            "or the network, is back, or add --deny HOST to go on without it."
+            f"Nothing has come from {names} for {MAX_OUTAGE_SECONDS / 60:g} minutes but errors: "
+            "run the same command when it, or the network, is back, or add --deny HOST to go on without it."
         )
 
     async def _wait_for_recovery(self, host: HostState, url: str, is_down: Callable[[str], Awaitable[bool]]) -> None:
         log.warning("%s has stopped answering, or fails every request; its URLs wait until it is back", host.name)
         host.down_since = host.checked_at
-        spares = filter(self._is_allowed, fetching.latest_pages(self._store, host.name, SPARE_URLS))
+        spares = filter(self._is_allowed, fetching.latest_pages(self._store, host.name, FALLBACK_URLS))
         for checks, each in enumerate(itertools.cycle([*spares, url]), 1):
             await asyncio.sleep(min(0.25 * 2.0 ** min(checks, 10), MAX_CHECK_GAP))
             if not await is_down(working := split(each).document):

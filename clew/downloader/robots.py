@@ -1,4 +1,4 @@
-"""Each origin's robots.txt as RFC 9309 reads it, kept for a day, in the checkpoint too."""
+"""Each origin's robots.txt as RFC 9309 reads it, cached for a day and saved with the crawl."""
 
 import time
 from collections import OrderedDict
@@ -12,7 +12,7 @@ from clew.store.database import Store
 LIFETIME = 24 * 3600.0
 UNAVAILABLE_LIFETIME = 60.0
 MAX_REDIRECTS = 5
-CACHED = 5000
+MAX_CACHED_ORIGINS = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +25,12 @@ class Permission:
 
 
 def _permission_from(origin: str, response: Response, agent: str) -> Permission:
-    """What the last answer to a request for robots.txt means: 4xx allows all, and 5xx or silence nothing."""
+    """What the last answer to a request for robots.txt means: 4xx allows all, and 5xx or no answer nothing."""
     failure = None
     if response.status >= 500 or response.status == 429:
         failure = Failure("robots-unavailable", f"robots.txt answered {response.status}, so nothing may be fetched yet")
     elif response.failure and response.failure.cause in ("dns", "connect", "tls", "proxy", "private-address", "wait"):
-        failure = response.failure  # the page itself would have met the same
+        failure = response.failure  # the page itself would have failed the same way
         if not response.url.startswith(f"{origin}/"):
             failure = replace(failure, reason=f"its robots.txt redirects to {response.url}, and {failure.reason}")
     elif response.failure and response.status < 300:
@@ -43,7 +43,7 @@ def _permission_from(origin: str, response: Response, agent: str) -> Permission:
 
 
 def _rules_in(response: Response) -> bytes:
-    """An error page is no robots.txt, whatever it says."""
+    """The body of a successful answer. An error page has no rules."""
     return (response.body or b"") if response.ok else b""
 
 
@@ -77,6 +77,6 @@ class RobotsCache:
     def _remember(self, origin: str, permission: Permission) -> Permission:
         self._cache[origin] = permission
         self._cache.move_to_end(origin)
-        if len(self._cache) > CACHED:
+        if len(self._cache) > MAX_CACHED_ORIGINS:
             self._cache.popitem(last=False)
         return permission

@@ -1,7 +1,7 @@
 """Sockets for live requests: each goes only to an address that is allowed, and no wait outlasts the deadline.
 
-requests times each wait and not the whole request, and connects wherever a name leads. Its calls have no argument
-for either, so the sockets read both from `exchange`.
+requests applies its timeout to each read, not to the whole request, and connects to any address that a name resolves
+to. It has no option for either, so the sockets read the deadline and the address rule from `exchange`.
 """
 
 import ipaddress
@@ -9,7 +9,6 @@ import os
 import socket
 import ssl
 import threading
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import lru_cache
 from time import monotonic
@@ -19,8 +18,9 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.util import create_urllib3_context
 
 from clew.downloader import guard
+from clew.system.threads import Threads
 
-_SLACK: Final = 0.05  # how late a deadline may strike; it spares a system call before most reads
+_DEADLINE_SLACK: Final = 0.05  # seconds that a deadline may be late, which saves a system call before most reads
 
 
 class FetchError(Exception):
@@ -28,7 +28,7 @@ class FetchError(Exception):
 
 
 class Exchange(threading.local):
-    """The request that this thread is making: its terms, and how far it has come."""
+    """The request that this thread is making: its limits and its progress."""
 
     def begin(self, deadline: float, public_only: bool) -> None:
         self.origin = ""
@@ -54,8 +54,8 @@ class _Socket(socket.socket):
         left = exchange.deadline - monotonic()
         if left <= 0:
             raise TimeoutError
-        if not left <= (self.gettimeout() or 0) <= left + _SLACK:
-            super().settimeout(left + _SLACK / 2)
+        if not left <= (self.gettimeout() or 0) <= left + _DEADLINE_SLACK:
+            super().settimeout(left + _DEADLINE_SLACK / 2)
 
     def sendall(self, *args: Any) -> None:
         self.arm()
@@ -91,7 +91,7 @@ def dial(host: str, port: int, public_only: bool) -> socket.socket:
         if public_only and not guard.permits(target[0]):
             failure = guard.NOT_PUBLIC if failure is guard.REFUSAL else failure
             continue
-        # An address that stays silent must leave time for the next.
+        # An address that does not answer must leave time for the next.
         seconds = (exchange.deadline - monotonic()) / (1 if number == len(candidates) else 2)
         try:
             return connect(family, target, max(seconds, 0.001))
@@ -121,16 +121,9 @@ def _look_up(host: str, port: int, deadline: float) -> list[tuple[int, tuple[Any
     with suppress(ValueError):
         family = socket.AF_INET if ipaddress.ip_address(host).version == 4 else socket.AF_INET6
         return [(family, (host, port))]
-    found: Future[list[Any]] = Future()
-
-    def ask() -> None:
-        try:
-            found.set_result(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        except Exception as error:
-            found.set_exception(error)
-
     # The resolver takes no timeout and cannot be interrupted, so it gets a thread that can be left behind.
-    threading.Thread(target=ask, name="clew-dns", daemon=True).start()
+    with Threads() as threads:
+        found = threads.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
     try:
         return [(entry[0], entry[4]) for entry in found.result(deadline - monotonic())]
     except TimeoutError:

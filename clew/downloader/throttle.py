@@ -15,10 +15,10 @@ from email.utils import parsedate_to_datetime
 from clew.models import REDIRECTS, Response
 
 MAX_RETRY_AFTER = 1e9  # seconds, which only keeps the date within a calendar
-MAX_EXTRA = 10.0  # the most room that a struggling host gets without asking for it
-LEAST_ALLOWANCE = 0.1  # a shorter answer's time may be all noise
-MARGIN = 0.01  # for a request that took longer to arrive than the next one will
-BUSY = (429, 503)
+MAX_EXTRA_DELAY = 10.0  # seconds that are added for a struggling host, unless it sends Retry-After
+MIN_SERVER_SECONDS = 0.1  # a shorter response time may be all network noise
+JITTER_SECONDS = 0.01  # for a request that took longer to arrive than the next one will
+BUSY_STATUSES = (429, 503)
 
 
 @dataclass(slots=True)
@@ -30,10 +30,10 @@ class Throttle:
     not_before: float = float("-inf")
     crawl_delay: float = 0.0
     extra: float = 0.0
-    quickest: float = math.inf  # of its answers
+    quickest: float = math.inf  # response time, as are the next two
     latest: float = 0.0
     usual: float | None = None
-    remote: bool = False  # its requests go by way of a cluster, so one is known to have arrived only once it has ended
+    remote: bool = False  # requests go through a cluster, so the delay counts from the end of each answer
 
     @property
     def gap(self) -> float:
@@ -44,30 +44,32 @@ class Throttle:
         return max(self.counted_from + self.gap + self.extra, self.not_before)
 
     def sent(self, now: float) -> None:
-        self.counted_from = max(self.counted_from, now + (MARGIN if self.gap else 0))
+        self.counted_from = max(self.counted_from, now + (JITTER_SECONDS if self.gap else 0))
 
     def answered(self, response: Response, ended: float, typical: bool) -> None:
         """Learn from an answer, or the lack of one.
 
-        The delay runs from one arrival to the next, and a request arrived no later than its end, less the time that
-        the host needs at its quickest. An answer that is not `typical` gets no such allowance.
+        The delay is measured between arrivals at the server. A request arrived no later than the end of its answer,
+        minus the host's fastest response time. That time is subtracted only for a `typical` answer.
         """
         took = (response.load_time or 0.0) - response.sent_after
         allowance = 0.0
         if typical and response.status:
-            # One answer proves nothing, as its time may have gone on the way there: the one before must bear it out.
-            borne_out = self.quickest if self.quickest < math.inf else self.latest
+            # One slow answer may be due to the network, so an earlier answer must confirm the response time.
+            confirmed = self.quickest if self.quickest < math.inf else self.latest
             self.quickest = min(took, self.quickest)
-            if (needed := min(took, borne_out)) > LEAST_ALLOWANCE:
-                allowance = needed - MARGIN
+            if (needed := min(took, confirmed)) > MIN_SERVER_SECONDS:
+                allowance = needed - JITTER_SECONDS
         self.latest = took if response.status else 0.0
         self.counted_from = max(self.counted_from, ended - allowance)
 
-        if response.status in BUSY or response.status >= 500 or not response.status:
-            most = MAX_EXTRA if response.status in BUSY else min(max(4 * self.gap, 0.25), MAX_EXTRA)
+        if response.status in BUSY_STATUSES or response.status >= 500 or not response.status:
+            most = (
+                MAX_EXTRA_DELAY if response.status in BUSY_STATUSES else min(max(4 * self.gap, 0.25), MAX_EXTRA_DELAY)
+            )
             self.extra = max(self.extra, min(max(2 * self.extra, 0.1), most))
         elif self.usual is not None and took > max(0.5, 4 * self.usual):
-            self.extra = max(self.extra / 2, min(took, MAX_EXTRA))
+            self.extra = max(self.extra / 2, min(took, MAX_EXTRA_DELAY))
         else:
             self.extra = self.extra / 2 if self.extra > 0.02 else 0.0
         if self.extra or self.remote:

@@ -1,4 +1,4 @@
-"""The steps of one URL, from the queue to the store. `run.run` is the entry point, and `loop.crawl` repeats them.
+"""The steps of one URL, from the queue to the store. `run.crawled` is the entry point, and `loop.crawl` repeats them.
 
 1. Admit. The frontier records the URL as queued, or as skipped by a rule: `run.begin` for a seed, step 5 for a link.
 2. Judge. A driver claims the URL. At its turn, the trap judge passes or skips it, from earlier outcomes alone.

@@ -1,8 +1,8 @@
 """Which pages go to a browser, and what becomes of them there.
 
-A page is fetched and parsed like any other. If it may be an app it waits here for a tab, and what the browser made of
-it is parsed in its turn. The browser loads no document by itself: wherever a script would take it comes back as a
-redirect or a link, and so meets scope, robots.txt and the host's pace.
+A page is fetched and parsed like any other. If it may be an app it waits here for a tab, and the rendered HTML is
+then parsed too. The browser never navigates by itself: a script's navigation comes back as a redirect or a link, so
+the scope, robots.txt and the host's delay apply to it.
 """
 
 import asyncio
@@ -31,10 +31,10 @@ from clew.workers.cluster import Cluster
 
 log = logging.getLogger("clew")
 
-PROBES = 3  # doubtful pages of one kind that prove static, after which a host's others are taken to be
-STATIC_HOST = 100  # pages with no app among them, after which the faintest doubt is not worth a browser
-MAX_SHELL = 200_000  # bytes
-WAITING_A_HOST = 4  # pages, beyond which a host's requests wait for the browser
+MAX_STATIC_RENDERS = 3  # after this many similar pages of a host prove static, the rest are not rendered
+STATIC_HOST_PAGES = 100  # after this many pages of a host with no app, weak signs of one are ignored
+MAX_SHELL_BYTES = 200_000  # bytes
+MAX_WAITING_PER_HOST = 4  # pages, beyond which a host's requests wait for the browser
 _STALE_HEADERS = frozenset({"content-type", "content-length", "content-encoding", "etag", "last-modified"})
 
 
@@ -86,7 +86,7 @@ class Apps:
         return self._tabs.is_active
 
     def is_crowded(self, host: str) -> bool:
-        return self._waiting[host] >= WAITING_A_HOST
+        return self._waiting[host] >= MAX_WAITING_PER_HOST
 
     def close(self) -> None:
         self._tabs.close()
@@ -143,14 +143,14 @@ class Apps:
         if self._is_app(candidate):
             return True
         verdict, pages = self._verdict(candidate), self._pipeline.hosts[candidate.address.host].pages
-        if candidate.look.score <= DOUBTFUL and pages >= STATIC_HOST and not verdict.app:
+        if candidate.look.score <= DOUBTFUL and pages >= STATIC_HOST_PAGES and not verdict.app:
             return False
-        return candidate.look.score >= DOUBTFUL and verdict.unchanged.get(candidate.kind, 0) < PROBES
+        return candidate.look.score >= DOUBTFUL and verdict.unchanged.get(candidate.kind, 0) < MAX_STATIC_RENDERS
 
     def _visit(self, candidate: Candidate) -> Visit:
         address, document = candidate.address, candidate.document
         encoding = candidate.static.page and candidate.static.page.encoding
-        # The jar has had its cookies already, and the browser is to read it as the parser did.
+        # Set-Cookie is already in the jar, and the browser must use the same encoding as the parser.
         headers = [pair for pair in document.headers if pair[0] not in ("set-cookie", "content-type")]
         media_type = "application/xhtml+xml" if "xhtml" in document.media_type else "text/html"
         headers.append(("content-type", f"{media_type}; charset={encoding}" if encoding else _type_of(document)))
@@ -172,7 +172,7 @@ class Apps:
         return self._left_static(candidate, {"problem": view.failure.reason})
 
     def _shown(self, candidate: Candidate, view: View) -> Response:
-        """What the browser made of a page, as a response."""
+        """The rendered page, as a response."""
         document, page = candidate.document, candidate.static.page
         before = Rendered(
             candidate.look,
@@ -184,7 +184,7 @@ class Apps:
             tuple(view.visited),
             view.problem,
         )
-        # The validators are the shell's, and say nothing of the data behind it.
+        # ETag and Last-Modified describe the app's shell, not the data that it loaded.
         headers = [pair for pair in document.headers if pair[0] not in _STALE_HEADERS]
         headers.append(("content-type", "text/html; charset=utf-8"))
         shown = replace(document, headers=tuple(headers), body=view.html, size=len(view.html or b""), rendered=before)
@@ -199,7 +199,7 @@ class Apps:
         scores = outcome.notes["render"]
         target = view.leaving_for and normalise(view.leaving_for, route=scores["app"])
         if target and outcome.page.word_count < LITTLE_TEXT:
-            # A page that has nothing to say and leaves is a redirect. One that reloads needs a reason: a new cookie.
+            # A nearly empty page that navigates away is a redirect. A reload counts only if it set a cookie.
             moved = target != document.url or bool(view.cookies)
             if moved and self._pipeline.policy.scope.match(split(target)):
                 redirect = Response(document.url, document.status, location=target, fetched_at=document.fetched_at)
@@ -220,7 +220,7 @@ class Apps:
             else:
                 verdict.unchanged[candidate.kind] = verdict.unchanged.get(candidate.kind, 0) + 1
         verdict.save(self._pipeline.hosts.edit(address.host))
-        if app and len(body) <= MAX_SHELL and not self._pipeline.store.meta.shell(address.origin):
+        if app and len(body) <= MAX_SHELL_BYTES and not self._pipeline.store.meta.shell(address.origin):
             self._pipeline.store.meta.keep_shell(address.origin, _type_of(candidate.document), body)
 
     def _left_static(self, candidate: Candidate, notes: dict[str, Any] | None = None) -> Outcome:

@@ -1,4 +1,4 @@
-"""Checking a built site with its links to other sites: the folder and the network take turns until neither has any."""
+"""Checking a built site and its external links: the folder's driver and the live driver alternate until both finish."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from clew.store import checks
 
 
 class TwoSourceDriver:
-    """Runs each driver on the entries that are its own. The others wait, parked."""
+    """Runs each driver on its own entries, while the other driver's entries are parked."""
 
     def __init__(
         self, pipeline: Pipeline, site: BuiltSite, in_folder: Callable[[], Driver], on_web: Callable[[], Driver]

@@ -1,4 +1,4 @@
-"""What `check` asks of a crawl: its options, and whether it resumes the one in the state folder or starts afresh."""
+"""The crawl behind `check`: its options, and whether it resumes the saved check or starts afresh."""
 
 import os
 from typing import Any
@@ -14,7 +14,7 @@ _OF_LIVE_SITES = ("seed", "allow", "same_host", "traps", "keep")  # a folder is 
 
 
 def options_for(source: str, given: dict[str, Any], external: bool) -> dict[str, Any]:
-    """`source` is as the settings hold it."""
+    """The crawl options for a check. `source` is a normalised URL or an absolute path."""
     options = given | {"check_site": True, "check_links": external}
     if Settings(source).live:
         return options
@@ -27,7 +27,7 @@ def options_for(source: str, given: dict[str, Any], external: bool) -> dict[str,
 
 
 def starts_afresh(source: str, folder: StateFolder, options: dict[str, Any]) -> bool:
-    """Whether a saved check gives way: it has ended, or is of something else. Refuses any other crawl."""
+    """Whether to replace the saved check, because it has ended or differs. Raises if the saved crawl is not a check."""
     try:
         with reading(folder) as store:
             meta = store.meta

@@ -10,11 +10,11 @@ class Driver(Protocol):
     """What the loop needs of a source: `offline.ArchiveDriver` or `live.LiveDriver`."""
 
     def run(self, tick: Callable[[], bool]) -> None:
-        """Crawl until the frontier is dry or a limit is reached.
+        """Crawl until the queue is empty or a limit is reached.
 
         `tick` is called at least every TICK, and only between two results. Once it returns False, the driver starts
         nothing more and soon returns. What it has not finished stays queued.
         """
 
     def holdup(self) -> str | None:
-        """What holds the crawl up, in a sentence, if anything does for long."""
+        """A sentence on why the crawl is waiting, if it has waited noticeably long."""

@@ -21,7 +21,7 @@ from clew.workers.pool import GC_THRESHOLDS
 from clew.workers.tasks import Reader
 
 CHECKPOINT_SECONDS = 1.0
-GLANCE_SECONDS = 0.1  # between looks for a request to pause
+PROGRESS_SECONDS = 0.1  # between progress reports, and checks for a pause request
 
 
 def crawl(
@@ -32,14 +32,14 @@ def crawl(
     on_progress: Callable[[Progress], Any],
     cluster: Cluster | None = None,
 ) -> None:
-    """Crawl until the frontier is dry, a limit is reached or `should_pause` says so, and save which it was."""
+    """Crawl until the queue is empty, a limit is reached or `should_pause` says so, and save which it was."""
     driver, pausing = None if hooks.loop else _driver(pipeline, archive, hooks, cluster), False
     last_glance = last_checkpoint = time.monotonic()
 
     def tick() -> bool:
         nonlocal pausing, last_glance, last_checkpoint
         now = time.monotonic()
-        if now - last_glance >= GLANCE_SECONDS:
+        if now - last_glance >= PROGRESS_SECONDS:
             last_glance = now
             on_progress(pipeline.progress(State.RUNNING))
             pausing = pausing or should_pause()

@@ -1,7 +1,7 @@
 """The pipeline: everything that a crawl knows, and the one place where an outcome changes it.
 
-Invariant: between two calls of `process`, a checkpoint saves a whole crawl. The frontier, the totals, the trap
-evidence and the page rows are then in step, and they commit in one transaction.
+Invariant: between two calls of `process`, a checkpoint saves a consistent crawl. The frontier, the totals, the trap
+evidence and the page rows then agree, and they commit in one transaction.
 """
 
 import logging
@@ -44,7 +44,7 @@ class Pipeline:
         self.store = store
         self.settings = settings
         self.processed = 0  # results, in this run
-        self.is_whole = True  # False once an error has broken off `process`, after which nothing may be saved
+        self.is_whole = True  # False if `process` raised midway. Nothing may be saved after that
         self._extract_next_links = hooks.extract_next_links
         self.policy = Policy(settings, store.meta.scope, hooks)
         hooks.attach(store)
@@ -89,7 +89,7 @@ class Pipeline:
         return limit - self.hosts[host].pages if limit else float("inf")
 
     def refill(self) -> bool:
-        """Find more to do when the queue has run dry. False when the crawl is over."""
+        """Find more to do when the queue is empty. False when the crawl is over."""
         if self.pages_left > 0 and (samples := self.judge.samples()):
             for id, is_sample in samples:
                 self.frontier.requeue([id], is_sample)
@@ -105,7 +105,7 @@ class Pipeline:
         self.processed, self.is_whole = self.processed + 1, was_whole
 
     def fetch_again(self, ids: Iterable[int]) -> None:
-        """Queue URLs again, and forget their answers. Pages are fetched whatever their repeats have cost in credit."""
+        """Queue URLs again, and forget their answers. Former pages are fetched even without credit."""
         for id in ids:
             page = pages.get(self.store, id)
             if was_page := bool(page and page.counted):
@@ -155,7 +155,7 @@ class Pipeline:
         return bool(self.settings.base_url and outcome.response.ok and not (outcome.page and outcome.page.is_html))
 
     def _check(self, entry: Entry, outcome: Outcome) -> None:
-        """Only its status counts, and its ids. But a file that names further files is kept as an asset."""
+        """Record a link check's status and the target's ids. A file that links to other files is kept as an asset."""
         response, page = outcome.response, outcome.page
         if page and _names_files(outcome) and (entry.purpose == Purpose.CHECK or self.settings.base_url):
             self._download(entry, outcome, entry.url)
@@ -187,6 +187,6 @@ class Pipeline:
 
 
 def _names_files(outcome: Outcome) -> bool:
-    """Whether it is a style sheet, or a drawing with links."""
+    """Whether it is a style sheet, or an SVG image with links."""
     media_type = outcome.facts[0] if outcome.facts else outcome.response.media_type
     return media_type == "text/css" or bool(media_type == "image/svg+xml" and outcome.page and outcome.page.links)

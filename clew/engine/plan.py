@@ -1,4 +1,4 @@
-"""From what the user asked for, and what was saved, to the settings, source and scope of this run."""
+"""Working out a run's settings, source and scope from the user's options and the saved crawl."""
 
 import os
 import re
@@ -114,7 +114,7 @@ def resumed(store: Store, source: str, archive: Archive | None, given: dict[str,
 
 
 def _changes(before: Settings, given: dict[str, Any], added_to: Sequence[str]) -> dict[str, Any]:
-    """What the given options make of the saved ones."""
+    """The saved options that change. Those named in `added_to` are appended to, and the others replaced."""
     merged = {name: (*getattr(before, name), *given[name]) for name in added_to if name in given}
     if "delay" in merged:  # the later of two for one host wins
         merged["delay"] = tuple({text.rpartition("=")[0]: text for text in merged["delay"]}.values())
@@ -142,7 +142,7 @@ def _shown(name: str, value: Any) -> str:
 
 
 def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
-    """Refuse now what would fail later, while nothing has been touched."""
+    """Validate a plan before any file is changed."""
     settings, archive = plan.settings, plan.archive
     scope, deny = Patterns(plan.scope), Patterns(settings.deny)
     Patterns([*settings.keep, *filter(None, settings.delays)])  # only to raise for a bad one

@@ -1,8 +1,8 @@
-"""Before a live crawl ends, it checks again the answers that may have come from a passing state of the site.
+"""Before a live crawl ends, it rechecks the answers that a temporary problem on the site may have caused.
 
 Each temporary failure, such as a 503, gets one last try. Other suspect answers are grouped by host and by what they
 were: one error status, temporary redirects to one place, or one page several times in a row, as during maintenance.
-A few of each group are asked for again. If any has changed, the whole group is queued again. A URL is a suspect once.
+A few of each group are requested again. If any has changed, the whole group is requeued. No URL is rechecked twice.
 """
 
 import asyncio
@@ -15,8 +15,8 @@ from clew.store import fetching, pages
 from clew.store.fetching import Answer, Suspect
 from clew.urls import split
 
-SMALL_GROUP = 8  # URLs, which are all asked for again
-STRIDE = 3  # of a larger group, every third is, so that three errors in a row cannot be missed
+MAX_FULL_RECHECK = 8  # URLs. A group up to this size is rechecked whole
+RECHECK_STRIDE = 3  # every third URL of a larger group is rechecked, so three errors in a row cannot be missed
 
 
 async def recheck(pipeline: Pipeline, web: Web) -> bool:
@@ -53,8 +53,12 @@ async def _changed(pipeline: Pipeline, web: Web, suspects: list[Suspect]) -> lis
     await _wait_until_up(pipeline, web, suspects[-1], set(groups))
     changed = []
     for answer, group in groups.items():
-        # Dead links may hide a few passing errors among them, but a run of one page is all of a kind.
-        sample = [group[0], group[-1]] if answer.is_page else group[:: 1 if len(group) <= SMALL_GROUP else STRIDE]
+        # Dead links may have temporary errors among them. For a repeated page, the first and last are enough.
+        sample = (
+            [group[0], group[-1]]
+            if answer.is_page
+            else group[:: 1 if len(group) <= MAX_FULL_RECHECK else RECHECK_STRIDE]
+        )
         for suspect in sample:
             if not answer.is_like(await _ask(web, suspect.url, answer.is_page)):
                 changed += [each.id for each in group]
@@ -63,7 +67,7 @@ async def _changed(pipeline: Pipeline, web: Web, suspects: list[Suspect]) -> lis
 
 
 async def _wait_until_up(pipeline: Pipeline, web: Web, last: Suspect, answers: set[Answer]) -> None:
-    """If a host has given no good page since its last suspect answer, it may still be in the same state."""
+    """Wait for a host that has given no good page since its last suspect answer, as it may still be down."""
     outages, has_pages = web.downloader.outages, any(answer.is_page for answer in answers)
     url = outages.known_page(last.host)
     known = pages.get(pipeline.store, pipeline.frontier.find(url)) if url else None

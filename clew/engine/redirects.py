@@ -15,7 +15,7 @@ from clew.urls import split
 
 log = logging.getLogger("clew")
 
-COOKIE_HOPS = 4
+MAX_COOKIE_HOPS = 4
 
 
 class Redirects:
@@ -39,8 +39,8 @@ class Redirects:
             self._widen_scope(location)
         target = self._admission.redirect(entry, location, purpose)
         looped = self._leads_to(target, entry.id)
-        # A site may send a newcomer away to collect a cookie, and then back again.
-        if looped and not (outcome.with_cookies and entry.hops < COOKIE_HOPS):
+        # A site may redirect a new visitor elsewhere to set a cookie, and then back.
+        if looped and not (outcome.with_cookies and entry.hops < MAX_COOKIE_HOPS):
             return Failure("too-many-redirects", "its redirects go round in a loop")
         frontier.finish(entry.id, Fate.REDIRECTED, status=outcome.response.status, target=target)
         frontier.amend(entry.id, redirected_at=outcome.response.fetched_at)
@@ -54,7 +54,7 @@ class Redirects:
         return None
 
     def arrive(self, entry: Entry, outcome: Outcome, final_url: str) -> Entry | None:
-        """The source followed the redirects itself. Gives the entry that the page counts under, if it is to count."""
+        """Record a redirect that an archive has already followed. Returns the entry to store the page under, if any."""
         if self._admission.same_page(entry, final_url):
             return entry
         if entry.level == SEED:
@@ -78,7 +78,7 @@ class Redirects:
         return url
 
     def _widen_scope(self, location: str) -> None:
-        """A seed that has moved takes the default scope along."""
+        """If a seed redirects outside the default scope, add its target to the scope."""
         settings, policy = self._settings, self._policy
         is_default = settings.live and not settings.allow
         if is_default and location.startswith("http") and not policy.scope.match(split(location)):

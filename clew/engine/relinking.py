@@ -9,7 +9,7 @@ from clew.urls import resolve
 
 
 def relink(outcome: Outcome, extract_next_links: Callable[[dict[str, Any]], Sequence[str]]) -> None:
-    """Replace the links that a page leads on by with those that the user's own code finds."""
+    """Replace a page's followed links with those that the user's function returns."""
     response, page = outcome.response, outcome.page
     if not page:
         return

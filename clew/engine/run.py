@@ -52,33 +52,8 @@ class Result:
     _answers: Answers = field(repr=False)
     _links: LinkCounts = field(repr=False)
     _settings: Settings = field(repr=False)
-    _temporary_failures: int = field(repr=False)  # URLs whose failures may pass
+    _temporary_failures: int = field(repr=False)  # URLs
     _undone: bool = field(default=False, repr=False)  # a restart was paused before its first page
-
-
-def run(
-    source: str | None,
-    folder: StateFolder,
-    given: dict[str, Any],
-    *,
-    restart: bool,
-    retry_failed: bool,
-    hooks: Hooks,
-    should_pause: Callable[[], bool],
-    on_progress: Callable[[Progress], Any],
-) -> Result:
-    """Start or resume a crawl, and write its report."""
-    with crawled(
-        source, folder, given, restart=restart, retry_failed=retry_failed, hooks=hooks, should_pause=should_pause,
-        on_progress=on_progress,
-    ) as ended:  # fmt: skip
-        store, settings = ended.store, ended.plan.settings
-        found, graph = answers(store, settings, settings.worker_count), Graph(store)
-        report = Path(settings.output) if ended.undone else write_report(store, settings, found, graph)
-        if ended.failure:
-            raise Stalled(f"{ended.failure} {NO_RESTART}") if restart else ended.failure
-        temporary = count_temporary_failures(store) if settings.live else 0
-    return Result(ended.progress, report, ended.idle, found, graph.counts, settings, temporary, ended.undone)
 
 
 class Ended(NamedTuple):
@@ -90,6 +65,17 @@ class Ended(NamedTuple):
     failure: ClewError | None  # what stopped it, after it had some pages
     idle: bool
     undone: bool
+
+
+def reported(ended: Ended, restart: bool) -> Result:
+    """Write the report of a crawl that has stopped. Then raise the error that stopped it, if any."""
+    store, settings = ended.store, ended.plan.settings
+    found, graph = answers(store, settings, settings.worker_count), Graph(store)
+    report = Path(settings.output) if ended.undone else write_report(store, settings, found, graph)
+    if ended.failure:
+        raise Stalled(f"{ended.failure} {NO_RESTART}") if restart else ended.failure
+    temporary = count_temporary_failures(store) if settings.live else 0
+    return Result(ended.progress, report, ended.idle, found, graph.counts, settings, temporary, ended.undone)
 
 
 @contextmanager
@@ -107,7 +93,7 @@ def crawled(
 ) -> Iterator[Ended]:
     """Crawl, and keep the lock while the caller reads the result.
 
-    `given` holds checked options, and leaves out those that the user did.
+    `given` holds only the options that the user gave, already validated.
     """
     check_sqlite()
     plan = None
@@ -218,7 +204,7 @@ def _confirming(store: Store, on_progress: Callable[[Progress], Any]) -> Callabl
 
 
 def _prepared(plan: Plan, folder: StateFolder, stack: ExitStack, is_check: bool) -> Cluster | None:
-    """Refuse now what would otherwise fail halfway, or at the very end, and join the cluster if there is one."""
+    """Check the settings that would otherwise fail late in the crawl, and connect to the cluster if there is one."""
     language = stop_list(plan.settings.stopwords).language
     if plan.settings.stem:
         stemmer(language)
@@ -280,7 +266,7 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
 
 
 def _fetch_only(pipeline: Pipeline, url: str) -> None:
-    """Limit a run to one URL. Trap rules give way, but the scope, --deny and robots.txt still hold."""
+    """Limit a run to one URL. Trap rules are ignored, but the scope, --deny and robots.txt still apply."""
     address, frontier = split(url), pipeline.frontier
     if not pipeline.policy.scope.match(address):
         raise UsageError(f"{url} is outside this crawl's scope: start another crawl from it.")

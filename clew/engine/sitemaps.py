@@ -1,7 +1,7 @@
 """Sitemaps in a crawl: guessing where one is, and admitting what it lists.
 
-The pages of a sitemap that is a seed, or that a seed's index lists, are as good as linked. Any other sitemap is a root
-of its own, and its pages wait until the linked ones are done.
+The pages of a sitemap that is a seed, or that a seed's index lists, count as linked. The pages of any other sitemap
+wait until the linked ones are done.
 """
 
 import logging
@@ -55,7 +55,7 @@ class Sitemaps:
         return self._frontier.newest > newest
 
     def drop(self, guess: Entry) -> None:
-        """Nothing said that a sitemap was there, so a guess that gives none is no failure of any kind."""
+        """Finish a guessed sitemap URL that gave no sitemap. Nothing linked to it, so this is not a failure."""
         self._frontier.finish(guess.id, Fate.CHECKED, NO_SITEMAP)
 
     def read(self, entry: Entry, outcome: Outcome) -> None:
@@ -81,14 +81,14 @@ class Sitemaps:
         return frontier.finish(entry.id, Fate.CHECKED, verdict, status)
 
     def _take_seed_as_sitemap(self, seed: Entry, status: int) -> None:
-        """robots.txt may have named it too, and once is enough to read it."""
+        """Record that a seed is a sitemap. If robots.txt names it too, it is not read a second time."""
         self._frontier.amend(seed.id, wanted=Purpose.SITEMAP, purpose=Purpose.SITEMAP)
         named = self._frontier.find(SITEMAP_KEY + seed.url)
         if named and named not in self._frontier.claimed:
             self._frontier.finish(named, Fate.CHECKED, status=status)
 
     def _nesting(self, sitemap: Entry) -> int:
-        """How many indexes stand above a sitemap."""
+        """How many sitemap indexes lead to a sitemap."""
         count, parent = 0, sitemap.parent
         while parent and count < MAX_NESTING:
             row = urls.get(self._store, parent)

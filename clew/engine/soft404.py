@@ -1,12 +1,12 @@
 """Finding dead pages that answer 200, in any language, once a link check has nothing else to fetch.
 
-The server is asked for an address that cannot exist, beside those that it has answered. Most servers say 404, which
-settles the matter. Otherwise a link that was treated just as that address was is dead too.
+We request an invented URL next to the real ones. Most servers answer 404, so they have no soft 404s there. Otherwise,
+a link that got the same answer as the invented URL is dead too.
 
-It is asked once for each folder and file ending that holds a short page, a duplicate or a redirect to another name.
-If it gives a page, it is asked for a second address, to see what changes by itself. A link is then broken if it got the
-same redirect and the same page, but for its own address and any figures. It is only unverified if that page asks for a
-password or is an app's empty shell, or if every address in that one folder gives it.
+One URL is invented for each folder and file extension that has a short page, a duplicate or a redirect to another name.
+If it gives a page, a second one shows which lines vary. A link is broken if it got the same redirect and the same page,
+apart from its own URL and any numbers. It is only unverified if that page asks for a password or is an app's empty
+shell, or if every URL in that one folder gives it.
 """
 
 import asyncio
@@ -30,20 +30,20 @@ from clew.store.codec import plain_text
 from clew.store.database import Store
 from clew.urls import Address, split
 
-INVENTED = ("qzxvwkjy", "jkwqzyvx")  # two, so that whatever differs between their answers shows as noise
-ARTICLE = 200  # new phrases. A page with so many is no error page
-MAX_PLACES = 40  # of one site, the shallowest first
+INVENTED_WORDS = ("qzxvwkjy", "jkwqzyvx")  # two, so that whatever differs between their answers shows as noise
+MIN_ARTICLE_PHRASES = 200  # new phrases. A page with so many is no error page
+MAX_PLACES_PER_SITE = 40  # of one site, the shallowest first
 MAX_HOPS = 5
 
 _WORD = re.compile(r"[a-z0-9]+|\w")
 _FIGURE = re.compile(r"[\w-]*\d[\w-]*")
-# These name their folder's own page, which a server may also give for whatever it lacks.
+# The names of a folder's front page, which a server may also give for any missing URL.
 _FRONT_PAGE = re.compile(r"(?:index|default|home|main|start|404)(?:\.\w+)*|[a-z]{2}(?:[-_][a-z]{2})?", re.I)
 _SHOWN = (LinkKind.IMAGE, LinkKind.FRAME, LinkKind.MEDIA)
 
 
 class Place(NamedTuple):
-    """Addresses that one part of a server is likely to answer, as a URL with "{}" wherever they differ."""
+    """A group of URLs that a server probably handles alike, as a pattern with "{}" where they differ."""
 
     pattern: str
     purpose: int
@@ -54,7 +54,7 @@ class Place(NamedTuple):
 
     def urls(self) -> list[str]:
         """The two invented addresses, and for a query, the address without it."""
-        return [self.pattern.replace("{}", word) for word in INVENTED] + [
+        return [self.pattern.replace("{}", word) for word in INVENTED_WORDS] + [
             self.pattern.partition("?")[0]
         ] * self.is_query
 
@@ -72,7 +72,7 @@ class _Findings:
     """A group of answers: those that may be soft 404s, and the probes that will tell."""
 
     suspects: list[Answer] = field(default_factory=list)
-    has_pages: bool = False  # that are no suspects
+    has_pages: bool = False  # that are too long to be error pages
     probes: list[Probe] = field(default_factory=list)
 
 
@@ -89,7 +89,9 @@ class _Search:
         self._store, self._policy, self._web = store, policy, web
         found = dict[Place, _Findings]()
         for answer in checks.answers(store):
-            is_suspect = _renames(answer.url, answer.location) if answer.location else answer.new_phrases < ARTICLE
+            is_suspect = (
+                _renames(answer.url, answer.location) if answer.location else answer.new_phrases < MIN_ARTICLE_PHRASES
+            )
             for place in _places_of(answer) if policy.scope.match_site(split(answer.url)) else ():
                 findings = found.setdefault(place, _Findings())
                 findings.suspects += [answer] * is_suspect
@@ -98,7 +100,7 @@ class _Search:
         for place in sorted(found, key=lambda each: (each.is_query, each.pattern.count("/"))):
             if found[place].suspects and self._may_ask(place.urls()[0]):
                 by_site.setdefault(split(place.pattern).origin, []).append(place)
-        self._places = {place: found[place] for places in by_site.values() for place in places[:MAX_PLACES]}
+        self._places = {place: found[place] for places in by_site.values() for place in places[:MAX_PLACES_PER_SITE]}
 
     async def run(self) -> None:
         await asyncio.gather(*map(self._probe, self._places))
@@ -109,7 +111,7 @@ class _Search:
         self._conclude()
 
     async def _probe(self, place: Place) -> None:
-        """Ask for a place's addresses, for as long as they give pages."""
+        """Request a place's invented URLs, and stop at the first that gives no page."""
         for url in place.urls():
             urls, moved = [url], None
             outcome = await self._web.probe(url, place.purpose, "html")
@@ -152,7 +154,7 @@ class _Search:
         if place.is_query and not page.says_not_found:
             # An unknown value may only give the default view, or a search or a filter that finds nothing.
             bare = probes[2].end.page
-            if (bare and bare.title == page.title) or INVENTED[0] in page.text.lower():
+            if (bare and bare.title == page.title) or INVENTED_WORDS[0] in page.text.lower():
                 return None
         return page
 
@@ -188,18 +190,18 @@ class ErrorPage:
         )
 
     def is_named_by(self, url: str) -> bool:
-        """Whether this is a URL's own page, which the server also gives for others."""
+        """Whether this page really belongs to a URL, although the server also gives it for unknown ones."""
         address = split(url)
         name = set(_words(posixpath.splitext(_last_name(address))[0]))
         return url == self._canonical or (bool(name) and not address.query and name <= self._headings)
 
     def shows(self, files: set[str]) -> bool:
         """Whether a page with these pictures and frames has none of its own."""
-        changing = {name for name in self._shown - self._other_shown if INVENTED[0] not in name}
+        changing = {name for name in self._shown - self._other_shown if INVENTED_WORDS[0] not in name}
         return len(files - self._shown) <= len(changing)
 
     def is_like(self, text: str, its_urls: list[str]) -> bool:
-        """Whether a page says the same, but for its own address, figures, and as many lines as change by themselves."""
+        """Whether a page has this text, apart from its own URL, numbers, and as many lines as vary between probes."""
         echoes = {word for url in (*its_urls, self.urls[0], self.other_urls[0]) for word in _words(split(url).target)}
         theirs, first, second = (_lines(each, echoes) for each in (text, self.text, self._other_text))
         stable, noise = {*first} & {*second}, len({*first} ^ {*second})

@@ -1,4 +1,4 @@
-"""A rendered page's own requests. Those that it may make join their hosts' queues, under robots.txt and the pace."""
+"""The requests that a rendered page makes. Those that are allowed obey robots.txt and their hosts' delays."""
 
 import asyncio
 import ipaddress
@@ -19,7 +19,9 @@ from clew.urls import WEB_PREFIXES, Address, split
 MAX_DATA_REQUESTS = 50  # for one page, hops of redirects included
 CACHE_BYTES = 64_000_000
 
-_OURS = frozenset({"host", "connection", "content-length", "accept-encoding", "transfer-encoding", "user-agent"})
+_CRAWLER_HEADERS = frozenset(
+    {"host", "connection", "content-length", "accept-encoding", "transfer-encoding", "user-agent"}
+)
 
 
 class Files:
@@ -42,7 +44,7 @@ class Files:
         answer = await fetch()
         coming.set_result(answer)
         del self._coming[key]
-        # A page that brings another cookie may be let in.
+        # A 401 or 403 is not cached, since another page may send a cookie that works.
         if isinstance(answer, Response) and not (answer.failure or is_temporary(answer) or answer.status in (401, 403)):
             self._held[key] = replace(answer, headers=tuple(pair for pair in answer.headers if pair[0] != "set-cookie"))
             self._bytes += _weight(answer)
@@ -52,7 +54,7 @@ class Files:
 
 
 class Subrequests:
-    """One page's requests and its allowance. `deliver` gets each one's number and answer, or None for a refusal."""
+    """One page's requests, within its limits. `deliver` gets each one's number and answer, or None for a refusal."""
 
     def __init__(
         self,
@@ -74,14 +76,14 @@ class Subrequests:
 
     async def answer(self, asked: Subrequest) -> None:
         address = split(asked.url)
-        # An answer may be good for one asking origin alone.
+        # The cache key includes the page's origin, since an answer may be valid only for that origin.
         key = f"{self._home.origin} {asked.url}" if asked.kind in FILES and asked.method == "GET" else None
         if self._policy.deny.match(address) or not permits(self._home, self._policy.scope, asked.method, address):
             self._deliver(asked.number, None)
         elif key and (held := self._files.held(key)):
             self._deliver(asked.number, held)
         elif not self._spend(asked.kind in FILES):
-            self.problem = "it asked for more than one page may"
+            self.problem = "its requests exceeded the limits for one page"
             self._deliver(asked.number, None)
         else:
             order = self._order(address, asked)
@@ -90,7 +92,7 @@ class Subrequests:
             self._answered(asked, await (self._files.get(key, fetch) if key else fetch()))
 
     def close(self) -> None:
-        """Withdraw the requests that have not left."""
+        """Cancel the requests that have not been sent."""
         for order in filter(None, self.unanswered.values()):
             order.is_withdrawn = True
         self.unanswered.clear()
@@ -108,9 +110,9 @@ class Subrequests:
 
     def _order(self, address: Address, asked: Subrequest) -> Order:
         settings, trusted = self._settings, self._downloader.trusted
-        headers = {name.lower(): value for name, value in asked.headers.items() if name.lower() not in _OURS}
+        headers = {name.lower(): value for name, value in asked.headers.items() if name.lower() not in _CRAWLER_HEADERS}
         headers["user-agent"] = settings.user_agent
-        # A stranger's page must not be able to act in the user's name.
+        # The user's headers are sent only if both the page and the target are on the seeds' origins.
         if is_trusted := address.origin in trusted and self._home.origin in trusted:
             for name, value in settings.headers:
                 both = name.lower() == "cookie" and "cookie" in headers
@@ -154,9 +156,7 @@ class Subrequests:
 
 
 def permits(home: Address, scope: Patterns, method: str, address: Address) -> bool:
-    """An app may ask its own site a question by POST. No page may change things elsewhere, or look round the
-    network that the crawler happens to run in.
-    """
+    """Whether a page may make a request. Outside its origin and the scope, it may not POST or use a private host."""
     if not address.url.startswith(WEB_PREFIXES) or method not in ("GET", "OPTIONS", "POST"):
         return False
     if address.origin != home.origin and (

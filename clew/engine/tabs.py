@@ -1,4 +1,4 @@
-"""The loop's end of the pages that are in a browser, here or on a cluster's workers."""
+"""The event loop's side of rendering. The browser runs on this machine or on a cluster's workers."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from clew.workers.cluster import Cluster
 
 
 class Tabs:
-    """Sends pages to a browser, and answers their requests until each gives its view."""
+    """Sends pages to a browser, and answers their requests until each is rendered."""
 
     def __init__(
         self, pipeline: Pipeline, downloader: Downloader, cluster: Cluster | None, tasks: asyncio.TaskGroup
@@ -30,7 +30,7 @@ class Tabs:
 
     @property
     def is_active(self) -> bool:
-        """Whether any page can go on without the network."""
+        """Whether any page is being rendered and is not waiting for a request."""
         return any(not requests.unanswered for requests in self._open)
 
     async def show(self, visit: Callable[[], Visit]) -> View:

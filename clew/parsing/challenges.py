@@ -1,12 +1,12 @@
-"""Answers that stand in for the page that was asked for: a bot wall's challenge, and a "not found" page."""
+"""Recognising answers that replace the requested page: a bot protection challenge, and a "not found" page."""
 
 import re
 
 from clew.models import CHALLENGE, Page, Response, Verdict
 
-# Walls set these when they act, whatever the status.
+# Bot protection sets these headers when it blocks a request, whatever the status.
 _ACTED = frozenset({"cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block", "sg-captcha"})
-# These only show that a wall stands there, so they count with a status of refusal.
+# These only show that the site has bot protection, so they count only with a 403 or a 503.
 _PRESENT = frozenset({"cf-ray", "x-datadome", "x-dd-b", "x-iinfo", "x-sucuri-id", "x-kpsdk-ct"})
 _SERVERS = ("cloudflare", "ddos-guard", "akamaighost", "sucuri", "imperva", "qrator")
 _REFUSALS = (403, 503)

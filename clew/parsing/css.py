@@ -11,7 +11,7 @@ from clew.urls import WEB_PREFIXES, resolve
 
 MAX_REFERENCES = 10_000
 MAX_CHARACTERS = 4_000_000
-SHORT = 20_000  # characters
+MAX_SHORT_CHARACTERS = 20_000  # characters
 
 _IMAGE_SETS = ("image-set", "-webkit-image-set")  # where a bare string is a URL
 _EMBEDDED = re.compile(r"""(url\(["']?data:)[\w/+.;=-]{0,99};base64,[A-Za-z0-9+/=]++""")  # slow to tokenise
@@ -38,7 +38,7 @@ def references(css: str) -> tuple[tuple[str, int], ...]:
     if not ("url(" in lower or "@import" in lower or "image-set(" in lower):
         return ()
     css = _EMBEDDED.sub(r"\1", css[:MAX_CHARACTERS])
-    return _cached_short(css) if len(css) <= SHORT else _cached_long(css)
+    return _cached_short(css) if len(css) <= MAX_SHORT_CHARACTERS else _cached_long(css)
 
 
 def _parsed(css: str) -> tuple[tuple[str, int], ...]:

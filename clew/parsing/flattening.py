@@ -10,7 +10,7 @@ from bs4.formatter import HTMLFormatter
 
 from clew.parsing.tags import BLOCKS
 
-# Past SOFT_DEPTH the tree is cut back to KEPT_DEPTH at the next block, where the cut parts no word.
+# Past SOFT_DEPTH the tree is cut back to KEPT_DEPTH at the next block, where the cut splits no word.
 # Past HARD_DEPTH it is cut at any tag.
 KEPT_DEPTH = 16
 SOFT_DEPTH = 32

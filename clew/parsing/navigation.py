@@ -9,7 +9,7 @@ from turbohtml import Document, Element
 from clew.parsing.encoding import codec_of
 
 MAX_REDIRECT_WORDS = 25  # on a page with this many words, a script that sets the location is not a redirect
-MAX_FORM = 4_000  # characters of a form's action and hidden fields, which each of its choices repeats
+MAX_FORM_CHARACTERS = 4_000  # characters of a form's action and hidden fields, which each of its choices repeats
 
 _REDIRECT = re.compile(
     r"""(?:(?<![\w$.])(?<!var\s)(?<!let\s)(?<!const\s)|\b(?:window|document|self|top|parent)\.)location
@@ -54,7 +54,7 @@ def _is_shown(field: Element) -> bool:
 
 def _can_submit(form: Element, fields: list[Element]) -> bool:
     size = len(form.attr("action") or "") + sum(len(f"{each.attr('name')}={each.attr('value')}") for each in fields)
-    return (form.attr("method") or "get").lower() == "get" and size <= MAX_FORM
+    return (form.attr("method") or "get").lower() == "get" and size <= MAX_FORM_CHARACTERS
 
 
 def _query(fields: list[Element], chosen: str, encoding: str) -> str:

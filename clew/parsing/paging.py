@@ -1,4 +1,4 @@
-"""Telling the links that turn the pages of a listing, where rel=next does not say so, by their text and class."""
+"""Recognising pagination links by their text and class, for sites that do not use rel=next."""
 
 import re
 from functools import lru_cache

@@ -22,7 +22,7 @@ from clew.parsing.spacing import collapse_lines
 from clew.parsing.tables import is_table_of_figures
 
 MIN_RUNNING = 0.25  # a text file with a smaller share of running text is data
-MIN_RUNNING_HTML = 0.05  # tables, lists and menus are at home on a web page, so it needs less
+MIN_RUNNING_HTML = 0.05  # tables, lists and menus are normal on a web page, so it needs less
 MAX_CODE_LINES = 0.5  # above this share of lines that look like code ...
 MIN_RUNNING_CODE = 0.6  # ... this much running text is needed
 MAX_DIGITS = 0.5  # the share of a web page's characters above which it is a table of numbers
@@ -70,7 +70,7 @@ def _lacks_running_text(page: Page, content: bytes, sample: bytes) -> bool:
         if page.nodes <= _IMPLIED_ELEMENTS and b"<" not in content[:WINDOW_BYTES]:
             return _is_data_file(collapse_lines(_sample(content)))  # reading it as HTML joined its lines
         return _is_html_data(page, sample)
-    if _ONLY_WORDS.fullmatch(sample):  # a greeting or a notice, too short to run
+    if _ONLY_WORDS.fullmatch(sample):  # a greeting or a notice, too short for running text
         return False
     return _is_data_file(sample)
 
@@ -81,7 +81,7 @@ def _is_log(sample: bytes) -> bool:
 
 
 def _is_data_file(sample: bytes) -> bool:
-    running = _running_share(sample)
+    running = _running_bytes(sample) / max(1, len(sample))
     if running < MIN_RUNNING:
         return True
     if running >= MIN_RUNNING_CODE and b"/*" not in sample:
@@ -106,10 +106,6 @@ def _is_html_data(page: Page, marked: bytes) -> bool:
     # The first window of an article settles it, and most long pages are articles.
     enough = least * len(sample)
     return _running_bytes(sample[:WINDOW_BYTES]) < enough and _running_bytes(sample) < enough
-
-
-def _running_share(sample: bytes) -> float:
-    return _running_bytes(sample) / max(1, len(sample))
 
 
 def _running_bytes(sample: bytes) -> int:

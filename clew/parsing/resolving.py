@@ -31,7 +31,7 @@ _UTF8_QUERIES = frozenset({"utf-8", "utf-16le", "utf-16be", "replacement"})
 def base_of(tree: Tree, url: str) -> tuple[str, bool]:
     """What the page's links are relative to: its first <base href>, or else its own URL.
 
-    And whether a <base> was passed over for its length.
+    The second value says whether a <base> was ignored for being too long.
     """
     url = normalise(url) or url
     for element in tree.by_tag["base"]:
@@ -52,7 +52,7 @@ def fragment_of(written: str) -> str:
 class Resolver:
     """Resolves one page's links.
 
-    A site repeats its menus on every page. So each link is resolved against the least part of the base
+    A site repeats its menus on every page. So each link is resolved against the shortest part of the base
     that it depends on, which lets pages share the answer.
     """
 

@@ -29,7 +29,7 @@ _TARGET: Final = re.compile(r"(?:[^:/?#]+://[^/?#]*)?([^#]*)")
 
 
 class _Rule(NamedTuple):
-    """Of the rules that match a URL, the greatest decides: the longest, and then one that allows."""
+    """Of the rules that match a URL, the one that sorts highest decides: the longest, and then one that allows."""
 
     octets: int
     allows: bool

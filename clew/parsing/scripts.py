@@ -1,4 +1,4 @@
-"""The element ids that a script might supply, as far as its text shows. No script is run.
+"""The element ids that a script might supply, judged from its source. No script is run.
 
 A fragment that matches one of these names may work in a browser, although no element of the HTML has it.
 """
@@ -10,7 +10,9 @@ ANY = "*"  # at the end of a name, it stands for any further characters
 HEADINGS = "<headings>"  # the script gives headings ids made from their text
 FILES = "<files>"  # the page loads scripts from files
 
-SHORT = 20_000  # bytes. Any string of a short script may be an id, but a library holds every common word
+MAX_SHORT_SCRIPT_BYTES = (
+    20_000  # bytes. Any string of a short script may be an id, but a library holds every common word
+)
 MAX_NAMES = 5_000
 
 _OPENING = re.compile(rb"<(?:script|SCRIPT|Script)\b([^<>]{0,2000})>")
@@ -50,7 +52,7 @@ def names_in_script(script: bytes) -> tuple[str, ...]:
     found = _AS_ID.findall(code) + (_AS_HASH.findall(code) if "hash" in code else [])
     names = set()
     if _HANDLES_IDS.search(code):
-        found += _AS_STRING.findall(code) if len(script) <= SHORT else []
+        found += _AS_STRING.findall(code) if len(script) <= MAX_SHORT_SCRIPT_BYTES else []
         names |= {HEADINGS} if _SELECTS_HEADINGS.search(code) else set()
     names |= {name + ANY * bool(joined) for name, joined in found}
     return tuple(sorted(names)[:MAX_NAMES])

@@ -35,7 +35,6 @@ _DECLARED: Final = re.compile(rb"<!--.*?(?:-->|\Z)|<!ENTITY\s++([\w.-]++)", re.S
 _HTML: Final = re.compile(rb"<(?:!doctype\s+html|html|body)[\s>]", re.I)
 _URL_LINE: Final = re.compile(rb"https?://\S++", re.I)
 _DECLARATION: Final = re.compile(rb"<\?xml[^>]*>")
-_ENCODING: Final = re.compile(rb"""encoding\s*=\s*["']([\w.-]+)""")
 _AMPERSAND: Final = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.S)
 _LISTED: Final = re.compile(rb"(?:^|(?<=\r))[ \t]*(https?://[^\r\n]*)", re.I | re.M)
 
@@ -54,7 +53,7 @@ class _StopError(Exception):
 
 
 def is_sitemap(body: bytes) -> bool:
-    """Whether a body that nobody called a sitemap opens as one, or as a feed. A plain list must be nearly all URLs."""
+    """Whether a body starts like a sitemap or a feed. A plain list must be nearly all URLs."""
     start = _gunzip(body[:_PIECE], _PIECE)[0] if body.startswith(_GZIP) else body[: _PIECE + 1]
     cut = len(start) > _PIECE
     start = _as_utf8(start[:_PIECE])
@@ -66,7 +65,7 @@ def is_sitemap(body: bytes) -> bool:
 
 
 def may_be_unread_sitemap(response: Response) -> bool:
-    """Whether a sitemap may be among what a request for a page leaves unread: gzip, and very large files."""
+    """Whether a response whose body was not downloaded, being gzip or very large, may be a sitemap."""
     media_type, path = response.media_type, response.url.partition("?")[0].lower()
     if response.failure:
         return response.failure.cause == "too-large" and (media_type.endswith("/xml") or "sitemap" in path)
@@ -114,7 +113,7 @@ def _gunzip(data: bytes, limit: int) -> tuple[bytes, str | None]:
 
 
 def _as_utf8(body: bytes) -> bytes:
-    """The text in valid UTF-8, without what XML would refuse before its declaration, and without that."""
+    """The text in valid UTF-8, without leading white space or an XML declaration."""
     text = decode(body, "utf-8")[0]
     if "\ufffd" in text:  # the standard demands UTF-8, so a declaration counts only if the bytes are not that
         text = decode(body, declared_encoding(body.lstrip(), is_xml=True))[0]

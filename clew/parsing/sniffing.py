@@ -1,4 +1,4 @@
-"""Telling HTML, XML, plain text and binary bodies apart. The bytes are believed before the Content-Type.
+"""Telling HTML, XML, plain text and binary bodies apart. The bytes take priority over the Content-Type.
 
 PDF, PostScript, RTF, archives and images are binary, and so is a body with NULs or many control bytes in its first
 2 KB, though a stray NUL among HTML tags is only dropped. With no type, or application/octet-stream, how the body opens
@@ -47,7 +47,7 @@ _OPENS_AS_XHTML = re.compile(_PROLOGUE + rb"<(?:!DOCTYPE\s+html|html)[\s>]", re.
 
 
 def is_feed_or_json(body: bytes, media_type: str) -> bool:
-    """Whether a body that is no web page is written for programs. The sentences in it are some page's."""
+    """Whether a body that is not HTML is a feed or JSON. Any sentences in those are copies from pages."""
     start = body[:SNIFFED_BYTES].removeprefix(b"\xef\xbb\xbf")
     return media_type.endswith(("/json", "+json", "/rss+xml", "/atom+xml")) or bool(_OPENS_AS_FEED_OR_JSON.match(start))
 

@@ -13,7 +13,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\xad]")
 
 
 def collapse_lines(text: bytes) -> bytes:
-    """UTF-8 text in which line ends are meant, without its empty lines."""
+    """Collapse the spaces in plain UTF-8 text, keeping its line breaks but dropping empty lines."""
     return joined(plain(text, _AS_LINES, _CONTROLS + _LINK_MARKS + b"\0"))
 
 
@@ -30,5 +30,5 @@ def plain(text: bytes, table: bytes = _MARKS_END_LINES, dropped: bytes = _CONTRO
 
 
 def joined(text: bytes) -> bytes:
-    """With its lines stripped, without the empty ones, and with single spaces."""
+    """Strip each line, drop the empty ones, and collapse runs of spaces."""
     return _SPACES.sub(b" ", b"\n".join(filter(None, map(bytes.strip, text.split(b"\n")))))

@@ -1,4 +1,4 @@
-"""What a crawl does not need of a page, read when someone asks: its links' text, and an outline to store."""
+"""The parts of a page that are read only on demand: its links' text, and an outline to store."""
 
 import re
 from html import escape

@@ -23,9 +23,9 @@ from collections import Counter
 from clew.models import LINK_CLOSE, LINK_OPEN
 
 MIN_NUMBERS = 40  # fewer are a box of facts on a page about something else
-MIN_NUMBERS_A_TOKEN = 0.125  # most pages have fewer, which spares them the rest of the test
-MIN_FIGURES_A_LABEL = 1.5  # by weight
-MAX_SENTENCES = 0.25  # the share of the text in sentences above which the table only illustrates them
+MIN_NUMBERS_PER_TOKEN = 0.125  # most pages have fewer, which spares them the rest of the test
+MIN_FIGURES_PER_LABEL = 1.5  # by weight
+MAX_SENTENCE_SHARE = 0.25  # the share of the text in sentences above which the table only illustrates them
 ARTICLE_WORDS = 150  # so many words in sentences are an article, however long its table
 MIN_MEASUREMENTS = 10  # lines that are a decimal number alone, in a report without sentences
 MIN_TEMPLATE_ROWS = 10  # a sentence that comes this often, with other numbers, is a row of a report
@@ -105,7 +105,9 @@ def _figures_outweigh_labels(text: str) -> bool:
             least = 1 if rest == line else ENTRY_WEIGHT if rest or following else MENU_WEIGHT
             label_weight += 1 if _CONTACT.search(line) else _weigh_label(line, least)
             labels.add(label)
-        if sentences > MAX_SENTENCES * len(text) or figures < max(MIN_NUMBERS, MIN_FIGURES_A_LABEL * label_weight):
+        if sentences > MAX_SENTENCE_SHARE * len(text) or figures < max(
+            MIN_NUMBERS, MIN_FIGURES_PER_LABEL * label_weight
+        ):
             return False
     return True
 
@@ -125,7 +127,7 @@ def _sentence_words(text: bytes) -> float:
 
 
 def _has_many_numbers(numbers: int, tokens: int) -> bool:
-    return numbers >= max(MIN_NUMBERS, MIN_NUMBERS_A_TOKEN * tokens)
+    return numbers >= max(MIN_NUMBERS, MIN_NUMBERS_PER_TOKEN * tokens)
 
 
 def _count_numbers(sample: bytes) -> int:

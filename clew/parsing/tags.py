@@ -1,4 +1,4 @@
-"""What each HTML element means for a page's text. Any tag that is not named here is inline, and parts no words."""
+"""What each HTML element means for a page's text. Any tag that is not named here is inline, and separates no words."""
 
 # Browsers show no text from the first four. The rest hold ruby readings, which would break up the sentence below them.
 HIDDEN = frozenset({"script", "style", "noembed", "noframes", "rp", "rt", "rtc"})

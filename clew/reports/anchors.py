@@ -11,7 +11,7 @@ import numpy as np
 from clew.browser.detection import scripted_ids
 from clew.models import LinkKind
 from clew.parsing.scripts import ANY, FILES, HEADINGS
-from clew.reports.health import HOLDERS, BadLink, Health, Targets
+from clew.reports.health import MAX_LINKING_PAGES, BadLink, Health, Targets
 from clew.store import anchors, checks, pages, urls
 from clew.store.codec import plain_text
 from clew.store.database import Store
@@ -85,7 +85,7 @@ class Anchors:
             first, end = (urls.get(self._store, id) for id in (link[0], int(self._targets.ends[link[0]])))
             url, final_url = (f"{each.url}#{link[1]}" for each in (first, end))
             bad = BadLink(url, final_url, first.internal == 1, end.status, _REASONS[health], 0, [], [])
-        if bad.page_count < HOLDERS:
+        if bad.page_count < MAX_LINKING_PAGES:
             bad.pages.append(page)
             bad.texts.append(self._texts(seq).get(link, ""))
         self._bad[health][link] = replace(bad, page_count=bad.page_count + 1)
@@ -105,13 +105,13 @@ class Anchors:
             return None
         if health is Health.BROKEN and end != target and self._is_replaced(target):
             return None
-        # A page that only sends its visitors on may take the fragment along.
+        # A page that redirects by meta refresh or script may pass the fragment on.
         for onward in checks.linked_from(self._store, end, LinkKind.REFRESH)[:1] if health is Health.BROKEN else ():
             return self._look_in(int(targets.ends[onward]), spellings)
         return health
 
     def _is_replaced(self, id: int) -> bool:
-        """Whether a redirect on the way names a fragment of its own, which then counts instead."""
+        """Whether one of a URL's redirects has its own fragment, which replaces the link's."""
         while (row := urls.get(self._store, id)).target:
             if self._names(id):
                 return True

@@ -21,9 +21,9 @@ from clew.version import VERSION
 if TYPE_CHECKING:
     from clew.text.tally import TopWord
 
-LARGE_FAMILY = 1000  # pages of one shape that earn a second look
-LARGE_SHARE = 0.25  # or, from a tenth of that size, this share of a crawl that a limit had to stop
-REASONS = 4  # how many of a rule's reasons are given
+LARGE_FAMILY_PAGES = 1000  # a family with this many pages is reported as suspiciously large
+LARGE_FAMILY_SHARE = 0.25  # or, from a tenth of that size, this share of a crawl that a limit had to stop
+MAX_REASONS = 4  # how many of a rule's reasons are given
 
 _SET_ASIDE = {
     "scope": "outside the scope",
@@ -52,8 +52,8 @@ class TrapGroup:
     family: str | None
     reason: str
     skipped: int
-    downloaded: int  # what it cost to learn
-    keep: str | None = None  # the --keep pattern that fetches a family all the same
+    downloaded: int  # pages of the family that were fetched
+    keep: str | None = None  # the --keep pattern that fetches a family anyway
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Answers:
     unrendered_hosts: list[str]  # apps that were read without a browser
     gaps: list[Gap]
     unfinished: list[str]  # the caveat's sentences on how far the crawl has come
-    shortfalls: list[str]  # and its others
+    shortfalls: list[str]  # the caveat's other sentences
 
 
 def answers(store: Store, settings: Settings, workers: int = 1) -> Answers:
@@ -95,7 +95,9 @@ def answers(store: Store, settings: Settings, workers: int = 1) -> Answers:
     traps, set_aside = _not_downloaded(store, queued)
     missed = gaps(store, settings)
     smallest = (
-        LARGE_FAMILY if state is State.FINISHED else max(min(LARGE_FAMILY, LARGE_SHARE * pages), LARGE_FAMILY / 10)
+        LARGE_FAMILY_PAGES
+        if state is State.FINISHED
+        else max(min(LARGE_FAMILY_PAGES, LARGE_FAMILY_SHARE * pages), LARGE_FAMILY_PAGES / 10)
     )
     return Answers(
         complete=state is State.FINISHED,
@@ -113,7 +115,7 @@ def answers(store: Store, settings: Settings, workers: int = 1) -> Answers:
         top_own_words=own,
         downloaded=stored.count_downloads(store),
         traps=traps,
-        large_families=_large_families(store, smallest),
+        large_families=[(families.title(name), count) for name, count in stored.large_families(store, smallest)],
         set_aside=set_aside,
         unrendered_hosts=stored.unrendered_hosts(store),
         gaps=missed,
@@ -127,11 +129,6 @@ def _domains_left_out(store: Store, settings: Settings) -> list[str]:
     lacking = [domain for domain in edition.DOMAINS if settings.edition and not scope.match_host(f"www.{domain}")]
     remedy = f"crawl again with the corpus, --edition {settings.edition} and --restart"
     return [f"This crawl's scope leaves out {', '.join(lacking)}, which this edition counts: {remedy}."] * bool(lacking)
-
-
-def _large_families(store: Store, smallest: float) -> list[tuple[str, int]]:
-    rows = stored.large_families(store, smallest)
-    return [(families.title(name), pages) for name, pages in rows]
 
 
 def _not_downloaded(store: Store, queued: int) -> tuple[list[TrapGroup], list[tuple[str, str, int]]]:
@@ -148,14 +145,14 @@ def _not_downloaded(store: Store, queued: int) -> tuple[list[TrapGroup], list[tu
 
 def _trap_group(store: Store, rule: str, name: str | None, counts: Iterator[tuple[str, int]]) -> TrapGroup:
     """`counts` gives the URLs skipped for each reason. A user's rule may have a reason for every URL."""
-    first = list(islice(counts, REASONS + 1))
+    first = list(islice(counts, MAX_REASONS + 1))
     skipped = sum(count for _, count in chain(first, counts))
     if name:
         learned = family(store, name)
         return TrapGroup(
             rule, families.title(name), learned.evidence, skipped, learned.pages, families.keep_pattern(name)
         )
-    reasons = "; or ".join(reason for reason, _ in first[:REASONS]) + ("; and so on" if first[REASONS:] else "")
+    reasons = "; or ".join(reason for reason, _ in first[:MAX_REASONS]) + ("; and so on" if first[MAX_REASONS:] else "")
     return TrapGroup(rule, None, reasons, skipped, 0)
 
 
@@ -208,7 +205,7 @@ def definitions(settings: Settings) -> dict[str, str]:
         "own_words": "Counted as the top words are, but without each page's title and the lines that its host or folder"
         " repeats, such as menus and footers."
         + " Pages marked noindex are left out, unless the first page is one." * (not literal)
-        + " Each page loses the stop words of its own language." * (settings.stopwords == AUTO),
+        + " The stop words of each page's own language are removed." * (settings.stopwords == AUTO),
         "unfetched": "A trap is never fetched, so it counts whether or not the source holds a page for it.",
         "traps": "URLs skipped by a rule, or because similar URLs kept giving repeats or empty pages.",
         "large": "They kept adding text, as a real archive does, but so would a maze of generated text. "

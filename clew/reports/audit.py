@@ -19,7 +19,6 @@ from clew.reports.health import Health
 from clew.reports.links import Graph
 from clew.reports.pagerank import ranks
 from clew.settings import Settings
-from clew.store import audit as stored
 from clew.store import checks, robots
 from clew.store.figures import unrendered_hosts
 from clew.store.keys import Keys
@@ -59,17 +58,17 @@ class Audit:
         self._is: dict[str, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(size, np.bool_))
         self._main = np.arange(size)  # a page's main address, as "/" is for "/index.html"
         self._canonical, self._refresh, self._description = np.zeros((3, size), np.int64)  # two ids and a hash
-        self._is["redirect"][stored.redirected(graph.store)] = True
+        self._is["redirect"][checks.redirected(graph.store)] = True
         for sources, targets in graph.edges(LinkKind.REFRESH):
             self._refresh[sources] = targets
-        for id, url, original, words, metadata in stored.pages(graph.store):
+        for id, url, original, words, metadata in checks.audited_pages(graph.store):
             for fact in self._facts(id, url, original, words, json.loads(metadata)):
                 self._is[fact][id] = True
         self.indexable = self._is["indexable"]
 
     def addresses(self) -> Iterator[str]:
         """Of the indexable pages, as each gives its own if that works. A folder's index is at the folder's."""
-        for id, url, _, _, metadata in stored.pages(self._graph.store):
+        for id, url, _, _, metadata in checks.audited_pages(self._graph.store):
             if self.indexable[id]:
                 works = (
                     self._graph.health[main := self._canonical[id]] != Health.BROKEN and not self._is["redirect"][main]
@@ -80,7 +79,7 @@ class Audit:
     def findings(self, most: int | None = None) -> list[dict[str, Any]]:
         """Each kind that was found, as the JSON report has it, with at most so many of its URLs."""
         graph, facts, listed = self._graph, self._is, self._is["listed"]
-        for id, url in stored.listed(graph.store):
+        for id, url in checks.listed(graph.store):
             listed[id], facts["sitemap-forbidden"][id] = True, self._is_forbidden(url)
         broken = graph.health == Health.BROKEN
         redirects = facts["redirect"] & ~broken

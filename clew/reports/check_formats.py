@@ -16,7 +16,7 @@ from clew.reports.html import environment
 from clew.reports.text import bad_link_lines
 from clew.system.terminal import printable
 
-NAMED = 3  # unverified links
+MAX_SHOWN_UNVERIFIED = 3  # unverified links
 
 
 def as_text(found: Check) -> Iterator[str]:
@@ -78,10 +78,10 @@ def _findings(found: Check) -> list[tuple[Fault, list[str]]]:
 
 
 def _notes(found: Check) -> Iterator[str]:
-    for link in found.unverified[:NAMED]:
-        yield f"Unverified, which is no fault: {next(bad_link_lines(link))}"
-    if found.unverified[NAMED:]:
-        yield f"{len(found.unverified) - NAMED:,} more unverified. --format json lists them."
+    for link in found.unverified[:MAX_SHOWN_UNVERIFIED]:
+        yield f"Unverified (not counted as a fault): {next(bad_link_lines(link))}"
+    if found.unverified[MAX_SHOWN_UNVERIFIED:]:
+        yield f"{len(found.unverified) - MAX_SHOWN_UNVERIFIED:,} more unverified. --format json lists them."
     yield from (group.summary for group in found.unchecked)
     if found.unchecked_anchors:
         yield f"{plural(found.unchecked_anchors, 'anchor')} not checked, in files or in pages that were not read."

@@ -28,7 +28,7 @@ from clew.text.diffs import Edit
 from clew.urls import WEB_PREFIXES, split
 
 VERSION = 1
-SHOWN = 20  # edits of an item, before the rest are folded away
+MAX_SHOWN_EDITS = 20  # edits of an item, before the rest are folded away
 FACTS = ("status", "title", "noindex", "nofollow", "canonical", "description")  # that search engines go by
 
 HEADLINES = {
@@ -48,7 +48,7 @@ HEADLINES = {
 SECTIONS = {  # each list of a Comparison, with its title and what it holds
     "newly_broken": ("Links newly broken", "Links and anchors that are broken now, and were not known to be."),
     "mended": ("Links fixed", "Broken before, and now they work or have been taken out."),
-    "added": ("Pages added", "Pages now, that nothing led to before, or that were gone."),
+    "added": ("Pages added", "Pages that were not linked before, or that were gone."),
     "gone": ("Pages gone", "They now answer 404 or 410."),
     "changed": ("Pages changed", "In their status, text or links, or in what they tell search engines."),
     "templates": ("Changes on many pages", "Each is shown once. They are usually in a menu or a footer."),
@@ -65,7 +65,7 @@ SECTIONS = {  # each list of a Comparison, with its title and what it holds
 
 @dataclass(frozen=True)
 class Side:
-    """How one of the two crawls stands."""
+    """The state and the main figures of one of the two crawls."""
 
     state: State
     seeds: list[str]
@@ -113,7 +113,7 @@ class Comparison:
 
     @property
     def cautions(self) -> list[str]:
-        """Sentences on why the differences may be the crawls' and not the site's."""
+        """Warnings that a difference may come from how the crawls ran, and not from the site."""
         cautions = [
             f"The {name} crawl is not finished (it is {side.state}), so this comparison is partial."
             for name, side in (("older", self.old), ("newer", self.new))
@@ -202,7 +202,7 @@ def _differing(old: Graph | Anchors, new: Graph | Anchors, identity: Callable[[s
 
 
 def _appeared(old: Seen, new: Seen, older: Crawl, newer: Crawl) -> tuple[str, Difference]:
-    """The list for a URL that is a page in the newer crawl alone."""
+    """The section and the item for a URL that is a page only in the newer crawl."""
     if old.id is None:
         return "added" if newer.is_new_to(older, new) else "newly_reached", Difference(new.url, new.title)
     if older.hops.of(old.id)[-1].status in GONE:
@@ -213,7 +213,7 @@ def _appeared(old: Seen, new: Seen, older: Crawl, newer: Crawl) -> tuple[str, Di
 
 
 def _vanished(old: Seen, new: Seen, newer: Crawl, would_have_found: bool) -> tuple[str, Difference]:
-    """The list for a URL that is a page in the older crawl alone."""
+    """The section and the item for a URL that is a page only in the older crawl."""
     if new.id is None:
         status, location = unlinked.answer(newer.store, old.url) or (0, None)
         if location:
@@ -321,9 +321,9 @@ def _lines(found: Comparison) -> Iterator[str]:
 
 def _difference_lines(item: Difference) -> Iterator[str]:
     yield f"{item.url}  {item.detail}{f', such as {item.pages[0]}' if item.pages else ''}".rstrip()
-    for edit in item.edits[:SHOWN]:
+    for edit in item.edits[:MAX_SHOWN_EDITS]:
         for sign, pieces in edit.marked():
             is_long = len(edit.old) > 80  # in a short line, the changed words are plain to see
             yield f"  {sign} " + "".join(f"[{text}]" if changed and is_long else text for text, changed in pieces)
-    if len(item.edits) > SHOWN:
-        yield f"  and {len(item.edits) - SHOWN:,} more, which --format html and json show"
+    if len(item.edits) > MAX_SHOWN_EDITS:
+        yield f"  and {len(item.edits) - MAX_SHOWN_EDITS:,} more, which --format html and json show"

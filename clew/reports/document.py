@@ -13,6 +13,7 @@ from clew.reports.links import Graph
 from clew.reports.unchecked import unchecked
 from clew.settings import Settings
 from clew.store.database import Store
+from clew.store.figures import untitled
 
 VERSION = 1
 
@@ -42,7 +43,7 @@ def document(store: Store, settings: Settings, found: Answers) -> dict[str, Any]
         "redirect_chains": ([hop._asdict() for hop in chain] for chain in site.redirect_chains(store)),
         "duplicate_groups": (_group("original", group) for group in site.duplicate_groups(store)),
         "repeated_titles": (_group("title", group) for group in site.repeated_titles(store)),
-        "missing_titles": site.missing_titles(store),
+        "missing_titles": untitled(store),
         **audit(graph, settings),
     }
 

@@ -21,7 +21,7 @@ from clew.text.diffs import Edit, changed_lines, paired
 from clew.text.pages import page_reader
 from clew.urls import split
 
-MANY_PAGES = 10  # or most of a smaller site
+MIN_TEMPLATE_PAGES = 10  # or most of a smaller site
 
 # What a server writes anew for each request: "3 days ago", a time to the second, "0.004s", or a token in a URL.
 _VOLATILE = re.compile(
@@ -33,11 +33,11 @@ _EMBEDS: dict[int, str] = {LinkKind.IMAGE: "Image", LinkKind.FRAME: "Frame", Lin
 
 
 class _Change(NamedTuple):
-    """What makes two edits the same change."""
+    """Two edits with equal fields here count as the same change."""
 
     origin: str
     is_link: bool
-    lines: tuple[str, str] | None  # None if only a time or a token differs. Two pages with such edits are many
+    lines: tuple[str, str] | None  # None if only a time or a token differs. That needs only two pages to be shared
 
 
 def edits(old: Store, new: Store, ids: Iterable[tuple[int, int]], key: Callable[[str], str]) -> dict[str, list[Edit]]:
@@ -82,7 +82,7 @@ def _links(store: Store, id: int, seq: int, address: Callable[[Store, int], str]
 
 
 def _lacking(links: dict[str, str], others: dict[str, str], other_lines: list[str]) -> list[str]:
-    """The links that the other version lacks. One whose text it lacks too is already shown as changed text."""
+    """The links that the other version lacks, except those whose text it lacks too: those show as changed text."""
     other_text = "\n".join([*other_lines, *others.values()])
     return [line for line, text in links.items() if line not in others and text in other_text]
 
@@ -96,7 +96,7 @@ def take_shared(found: dict[str, list[Edit]], compared: Iterable[str]) -> dict[t
         for edit in some:
             key = _key(url, edit)
             places[key][url] = versions[key][edit._replace(above="")] = None
-    many = {origin: min(MANY_PAGES, max(size // 2 + 1, 2)) for origin, size in sizes.items()}
+    many = {origin: min(MIN_TEMPLATE_PAGES, max(size // 2 + 1, 2)) for origin, size in sizes.items()}
     common = {key for key, where in places.items() if len(where) >= (many[key.origin] if key.lines else 2)}
     shared: dict[tuple[str, ...], list[Edit]] = defaultdict(list)
     for key in filter(common.__contains__, places):

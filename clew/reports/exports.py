@@ -138,7 +138,7 @@ def links(store: Store, settings: Settings) -> Iterator[Row]:
 
 
 def words(store: Store, settings: Settings) -> Iterator[Row]:
-    """The whole of the list that the top words head."""
+    """Every counted word, the commonest first."""
     return ({"word": word, "count": count} for word, count in word_counts(store, settings))
 
 

@@ -11,8 +11,8 @@ from clew.reports.links import Graph, LinkCounts
 from clew.store import figures as stored
 from clew.store.database import Store
 
-NAMED = 10  # how many of a group's pages are named
-DEEP = 15  # pages this deep or deeper are counted together: a chain of next links can run to hundreds
+MAX_EXAMPLES = 10  # how many of a group's pages are named
+MAX_DEPTH_BAND = 15  # pages this deep or deeper are counted together: a chain of next links can run to hundreds
 SIZE_BANDS = {
     "under 1 kB": 1_000,
     "1 to 10 kB": 10_000,
@@ -60,7 +60,7 @@ class Group:
 
     shared: str
     page_count: int
-    pages: list[str]  # the first NAMED
+    pages: list[str]  # the first MAX_EXAMPLES
 
 
 def figures(store: Store, graph: Graph) -> Figures:
@@ -83,7 +83,10 @@ def figures(store: Store, graph: Graph) -> Figures:
         statuses=statuses,
         content_types=dict(sorted(types.items(), key=lambda pair: (-pair[1], pair[0]))),
         sizes=sizes,
-        depths={f"{depth}{'+' * (depth == DEEP)}": count for depth, count in stored.pages_by_depth(store, DEEP)},
+        depths={
+            f"{depth}{'+' * (depth == MAX_DEPTH_BAND)}": count
+            for depth, count in stored.pages_by_depth(store, MAX_DEPTH_BAND)
+        },
         redirect_chains=stored.count_chain_heads(store) if fetches.redirected else 0,
         duplicate_groups=stored.count_originals(store),
         missing_titles=html.untitled,
@@ -121,10 +124,6 @@ def repeated_titles(store: Store) -> Iterator[Group]:
     return _groups(stored.shared_titles(store))
 
 
-def missing_titles(store: Store) -> Iterator[str]:
-    return stored.untitled(store)
-
-
 def _groups(rows: Iterator[tuple[str, int, str]]) -> Iterator[Group]:
     for (shared, count), group in groupby(rows, lambda row: row[:2]):
-        yield Group(shared, count, [row[2] for row in islice(group, NAMED)])
+        yield Group(shared, count, [row[2] for row in islice(group, MAX_EXAMPLES)])

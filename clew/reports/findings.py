@@ -1,4 +1,4 @@
-"""The lists behind the figures. The HTML report shows the head of each, and the web app any stretch."""
+"""The lists behind the figures. The HTML report shows the start of each, and the web app any slice."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from clew.reports.unchecked import unchecked_urls
 from clew.settings import Settings
 from clew.store import anchors, listings, urls
 from clew.store.database import Store
+from clew.store.figures import untitled
 
 
 @dataclass
@@ -69,7 +70,7 @@ def _audited(crawl: Crawl, kind: str) -> Iterable[str]:
 LISTS = {
     "broken": Listing(
         "Broken links",
-        "Each with the pages that hold it.",
+        "Each with the pages that link to it.",
         "link",
         lambda crawl, _: crawl.graph.bad_links(),
         lambda figures: figures.links.broken,
@@ -97,7 +98,7 @@ LISTS = {
     ),
     "unchecked": Listing(
         "Unchecked links",
-        "The crawl never asked for these.",
+        "The crawl never requested these.",
         "reason",
         lambda crawl, _: unchecked_urls(crawl.graph, crawl.settings),
         lambda figures: figures.links.unchecked,
@@ -134,7 +135,7 @@ LISTS = {
         "Missing titles",
         "HTML pages with no title, or an empty one.",
         "url",
-        lambda crawl, _: site.missing_titles(crawl.store),
+        lambda crawl, _: untitled(crawl.store),
         lambda figures: figures.missing_titles,
     ),
     "unanswered": Listing(

@@ -24,7 +24,7 @@ def seeds(store: Store, settings: Settings) -> list[str]:
 
 
 def responses(store: Store, settings: Settings) -> Iterator[Response]:
-    """Pages, assets, error pages, redirects and failures. Refuses at once if the bodies are not to be had."""
+    """Pages, assets, error pages, redirects and failures. Raises at once if the bodies are not available."""
     if not settings.live:
         return _read_again(store, _archive(store, settings))
     if stored.lacks_bodies(store, of_assets=settings.no_bodies):

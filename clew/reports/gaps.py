@@ -10,21 +10,21 @@ from clew.settings import Settings
 from clew.store import listings, robots
 from clew.store.database import Store
 
-NAMED = 10  # how many of a gap's URLs are named
+MAX_EXAMPLES = 10  # how many of a gap's URLs are named
 
 _LIMITS = {  # by the cause of a failure
-    "too-large": "passed the limit on size",
-    "timeout": "passed the limit on time",
-    "too-many-redirects": "looped or passed the limit on redirects",
+    "too-large": "exceeded the limit on size",
+    "timeout": "exceeded the limit on time",
+    "too-many-redirects": "looped or exceeded the limit on redirects",
     LOOKALIKE: "would get the one page that is served for any address",
     CLEAN_URL: "would work only on a server that adds .html",
 }
 _WORDS = {  # by kind: what is counted, and what is said of it
     "server-error": ("URL", "in scope gave a server error, and may work later"),
-    "cut": ("page", "passed a limit, and could be kept only in part"),
+    "cut": ("page", "exceeded a limit, and could be kept only in part"),
     "partly-rendered": ("page", "could not be rendered in full"),
     "sitemap": ("sitemap", "could not be read in full"),
-    "robots": ("robots.txt file", "passed the limit on size"),
+    "robots": ("robots.txt file", "exceeded the limit on size"),
 }
 NOT_FAILURES = frozenset(_WORDS)  # the kinds that a crawl's count of failed pages leaves out
 
@@ -36,7 +36,7 @@ class Gap:
     kind: str  # a key of _WORDS, or the cause of a failure
     summary: str  # a sentence
     count: int
-    urls: dict[str, str]  # the first NAMED, each with its reason
+    urls: dict[str, str]  # the first MAX_EXAMPLES, each with its reason
 
 
 def gaps(store: Store, settings: Settings) -> list[Gap]:
@@ -57,7 +57,7 @@ def _rows(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
 
 
 def _gap(kind: str, rows: Iterator[tuple[str, str, str]]) -> Gap:
-    first = list(islice(rows, NAMED))
+    first = list(islice(rows, MAX_EXAMPLES))
     count = len(first) + sum(1 for _ in rows)
     unit, said = _WORDS.get(kind) or ("URL", f"in scope {_LIMITS.get(kind, 'could not be fetched')} ({kind})")
     return Gap(kind, f"{count:,} {unit}{'s' * (count != 1)} {said}.", count, {url: reason for _, url, reason in first})

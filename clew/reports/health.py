@@ -10,7 +10,7 @@ from clew.reports.malformed import fault_of
 from clew.store import checks, urls
 from clew.store.database import Store
 
-HOLDERS = 10  # how many of the pages that hold a broken link are named
+MAX_LINKING_PAGES = 10  # how many of the pages that hold a broken link are named
 
 
 class Health(IntEnum):
@@ -32,8 +32,8 @@ class BadLink:
     status: int | None
     reason: str
     page_count: int
-    pages: list[str]  # the first HOLDERS of those that hold it, in crawl order
-    texts: list[str]  # its text on each of those; "" where it has none, as an image has not
+    pages: list[str]  # the first MAX_LINKING_PAGES of those that hold it, in crawl order
+    texts: list[str]  # its text on each of those; "" where it has none, as for an image
 
 
 class Targets:
@@ -62,4 +62,4 @@ class Targets:
             leads_to[moved] = np.where(onward, onward, leads_to[moved])
         self.ends = np.arange(size, dtype=np.uint32)  # where each leads in the end
         self.ends[moved] = ends = leads_to[moved]
-        health[moved] = np.where(leads_to[ends], Health.UNCHECKED, health[ends])  # a circle has no end that was fetched
+        health[moved] = np.where(leads_to[ends], Health.UNCHECKED, health[ends])  # a redirect loop has no final URL

@@ -47,7 +47,7 @@ class Hops:
         return [hop for some in found.values() for hop in some]
 
     def replaced(self, prefix: str = "") -> Iterator[tuple[int, int]]:
-        """The id of each URL that begins so and was skipped for a cleaner form, with the id of that form."""
+        """The id of each URL that starts with `prefix` and was replaced by a clean form, with that form's id."""
         if not self._store.meta.counts.get("traps"):
             return
         for id, url, rule in graph.traps_of(self._store, _CLEANING, prefix):

@@ -26,8 +26,8 @@ from clew.urls import WEB_PREFIXES, split
 from clew.version import VERSION
 
 TEMPLATES = Path(__file__).parent / "templates"
-LISTED = 100  # items of each list; the text and JSON reports hold the rest
-MOST_URLS = 100_000  # of downloads, and again of traps: more would make a file that browsers open slowly
+MAX_LIST_ITEMS = 100  # items of each list; the text and JSON reports hold the rest
+MAX_URLS = 100_000  # of downloads, and again of traps: more would make a file that browsers open slowly
 PAGE_SIZE = 25
 # The answers that the assignment asks for, in its order: in the corpus edition, and in the cache-server edition.
 _ASKED = ("subdomains", "out-links", "urls", "longest", "words"), ("pages", "longest", "words", "subdomains")
@@ -72,20 +72,20 @@ def report_context(store: Store, settings: Settings, found: Answers, trap_exampl
         "other_urls": other_urls(found),
         "traps": [(group, list(islice(urls, trap_examples))) for group, urls in trap_urls(store, found.traps)],
         "unchecked": {group.kind: group.count for group in unchecked(crawl.graph, settings)},
-        "findings": heads(crawl, figures, LISTED),
-        **audit(crawl.graph, settings, LISTED),
+        "findings": heads(crawl, figures, MAX_LIST_ITEMS),
+        **audit(crawl.graph, settings, MAX_LIST_ITEMS),
     }
 
 
 def html_report(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
     # If the trap URLs are too many, each group has an equal share.
-    groups = len(found.traps) if sum(group.skipped for group in found.traps) > MOST_URLS else 1
+    groups = len(found.traps) if sum(group.skipped for group in found.traps) > MAX_URLS else 1
     return standalone(
         "report.html",
-        report=report_context(store, settings, found, MOST_URLS // groups),
-        held=min(found.downloaded, MOST_URLS),
+        report=report_context(store, settings, found, MAX_URLS // groups),
+        held=min(found.downloaded, MAX_URLS),
         first=list(download_rows(store, PAGE_SIZE)),
-        rows=map(_embedded, download_rows(store, MOST_URLS)),
+        rows=map(_embedded, download_rows(store, MAX_URLS)),
         page_size=PAGE_SIZE,
     )
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from clew.models import KIND_MASK, LAST_OUT_LINK, Fate, LinkKind
 from clew.reports.anchors import Anchors
-from clew.reports.health import HOLDERS, BadLink, Health, Targets
+from clew.reports.health import MAX_LINKING_PAGES, BadLink, Health, Targets
 from clew.reports.hops import Hop, Hops
 from clew.store import anchors, graph, pages, urls
 from clew.store.codec import unpack_links
@@ -120,13 +120,13 @@ class Graph:
 
 
 def _first_holders(store: Store, wanted: NDArray[np.bool_], holders: NDArray[np.uint32]) -> Iterator[tuple[int, int]]:
-    """The id of each wanted target with the seq of each of its first pages. Counts all its pages in `holders`."""
+    """Pairs of a wanted target's id and the seq of one of the first pages that link to it. `holders` counts all."""
     for batch in _batches(store):
         chosen = wanted[batch.targets]
         pairs = np.unique(batch.targets[chosen].astype(np.int64) << 32 | batch.sources[chosen])
         targets, sources = pairs >> 32, pairs & 0xFFFFFFFF
         # A broken link in a footer is on every page, so only its first few holders are kept.
-        named = holders[targets] + np.arange(len(pairs)) - np.searchsorted(targets, targets) < HOLDERS
+        named = holders[targets] + np.arange(len(pairs)) - np.searchsorted(targets, targets) < MAX_LINKING_PAGES
         yield from zip(targets[named].tolist(), sources[named].tolist(), strict=True)
         np.add.at(holders, targets, 1)
 

@@ -1,4 +1,4 @@
-"""Two crawls' URLs, matched in a temporary file, and what each crawl was in no position to see."""
+"""Two crawls' URLs, matched in a temporary file, and which URLs each crawl could not have found."""
 
 from collections.abc import Callable, Iterator
 
@@ -14,7 +14,7 @@ TEMPORARY_REDIRECTS = (302, 303, 307)
 
 
 class Crawl:
-    """One of the two, with a table of its URLs by the identity that both share."""
+    """One of the two crawls, with a table of its URLs by the identity that both share."""
 
     def __init__(self, scratch: Scratch, name: str, store: Store, identity: Callable[[str], str]) -> None:
         self.store, self.hops, self._identity = store, Hops(store), identity
@@ -25,7 +25,7 @@ class Crawl:
         return self.urls.get(self._key(url, purpose)) or self.urls.get(self._key(cleaned(url), purpose))
 
     def has_read(self, seen: Seen) -> bool:
-        """Whether it knows all that this URL leads to, which is nothing for one that is gone."""
+        """Whether this crawl knows all of a URL's links: it read the whole page, or the page is gone."""
         end = self.hops.of(seen.id)[-1]
         if seen.status in TEMPORARY_REDIRECTS and seen.purpose == Purpose.PAGE:  # as to a sign-in page, which hides it
             return False

@@ -10,7 +10,7 @@ from typing import Any
 
 from clew.system.terminal import printable
 
-# Where Excel parts cells by semicolons, it does so inside our quotes too, and a line end there starts a row.
+# Where Excel splits cells at semicolons, it does so inside our quotes too, and a line end there starts a row.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\n]))(?=[ "\u00a0\u3000]*[=+\-@＝＋－＠])""")
 
 

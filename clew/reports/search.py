@@ -20,7 +20,7 @@ from clew.version import VERSION
 
 LISTING_WEIGHT = 0.5  # so that an article comes before the listings that quote it
 FRESH_SECONDS = 60.0  # for which the index of a running crawl is used ...
-FRESH_SECONDS_A_PAGE = 0.005  # ... or longer if it is large, so that indexing takes little from the crawl
+FRESH_SECONDS_PER_PAGE = 0.005  # ... or longer if it is large, so that indexing takes little from the crawl
 
 OnProgress = Callable[[int, int], Any]
 
@@ -73,7 +73,7 @@ def _is_indexed(store: Store) -> bool:
     facts = index.facts_of(store.folder.search_index)
     if facts.get("crawl") != _crawl(store):
         return False
-    fresh_for = max(FRESH_SECONDS, FRESH_SECONDS_A_PAGE * facts["pages"])
+    fresh_for = max(FRESH_SECONDS, FRESH_SECONDS_PER_PAGE * facts["pages"])
     is_fresh = facts["pages"] and 0 <= time.time() - facts["written"] < fresh_for
     return bool(facts["pages"] == store.meta.pages or (is_fresh and store.folder.is_locked()))
 

@@ -13,7 +13,7 @@ from clew.reports.links import Graph
 from clew.reports.unchecked import unchecked
 from clew.settings import Settings
 from clew.store.database import Store
-from clew.store.figures import downloads
+from clew.store.figures import downloads, untitled
 from clew.system.terminal import printable
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> It
     yield from (url if status == 200 else f"{url} [{status}]" for url, status in downloads(store))
 
     yield from _findings(store, settings, graph, figures)
-    yield from _audit(**audit(graph, settings, site.NAMED))
+    yield from _audit(**audit(graph, settings, site.MAX_EXAMPLES))
 
     yield from heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
     for group, urls in trap_urls(store, found.traps):
@@ -178,7 +178,7 @@ def _findings(store: Store, settings: Settings, graph: Graph, figures: site.Figu
             yield from _some(group.pages, group.page_count)
     if figures.missing_titles:
         yield from heading(f"Pages with no title ({figures.missing_titles})")
-        yield from (f"  {url}" for url in site.missing_titles(store))
+        yield from (f"  {url}" for url in untitled(store))
 
 
 def _audit(audit: list[dict[str, Any]], top_pages: list[dict[str, Any]]) -> Iterator[str]:

@@ -25,8 +25,8 @@ from clew.text.tally import Batch, Tally, TopWord, batch_of
 from clew.workers.processes import ProcessPool
 
 BATCH_WORDS = 300_000
-PAGE_WORDS = 200  # that a page is reckoned to have beyond its own, so that a batch of tiny pages stays small
-MIN_SHARED_BATCHES = 12  # fewer are counted sooner than workers can start
+PAGE_OVERHEAD_WORDS = 200  # added to each page's size, so that a batch of tiny pages stays small
+MIN_PARALLEL_BATCHES = 12  # with fewer, counting here is quicker than starting workers
 
 
 class _Task(NamedTuple):
@@ -41,7 +41,7 @@ class _Task(NamedTuple):
 
 
 def top_words(store: Store, settings: Settings, workers: int) -> tuple[list[TopWord], list[TopWord]]:
-    """Those of the whole text, and those of the pages' own text."""
+    """The top words of the pages' whole text, and of their text without the site's template."""
     if store.meta.own_tokenizer:
         with closing(word_counts(store, settings)) as counts:
             return [TopWord(word, total) for word, total in islice(counts, settings.top)], []
@@ -57,7 +57,7 @@ def _tasks(store: Store, settings: Settings) -> Iterator[_Task]:
     stops, samples = stop_list(settings.stopwords), template.samples_of(store)
     heeds_noindex = not settings.count_all and texts.starts_indexable(store)  # it marks histories, diffs and searches
     stored = texts.in_address_order(store, only_prose=not settings.count_all)
-    for pages in batches(stored, lambda page: page.words + PAGE_WORDS, BATCH_WORDS):
+    for pages in batches(stored, lambda page: page.words + PAGE_OVERHEAD_WORDS, BATCH_WORDS):
         folders = {folder for page in pages for folder in folders_of(page.url)}
         wanted = {folder: samples[folder] for folder in folders if folder in samples}
         at_hand = {page.seq: page for page in pages}
@@ -67,8 +67,8 @@ def _tasks(store: Store, settings: Settings) -> Iterator[_Task]:
 
 def _counted(tasks: Iterator[_Task], workers: int) -> Iterator[tuple[Batch, Batch]]:
     """The result of each task, in order."""
-    first = deque(islice(tasks, MIN_SHARED_BATCHES))
-    is_shared = workers > 1 and len(first) == MIN_SHARED_BATCHES
+    first = deque(islice(tasks, MIN_PARALLEL_BATCHES))
+    is_shared = workers > 1 and len(first) == MIN_PARALLEL_BATCHES
     tasks = chain((first.popleft() for _ in range(len(first))), tasks)
     if not is_shared:
         yield from map(_count, tasks)

@@ -1,4 +1,4 @@
-"""The links that were never asked for, by reason, each with the way to have them checked."""
+"""The links that were never requested, grouped by reason, with advice on how to check them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,18 +11,18 @@ from clew.reports.links import Graph
 from clew.settings import Settings
 from clew.store import checks
 
-NAMED = 10  # how many of a group's URLs are named
+MAX_EXAMPLES = 10  # how many of a group's URLs are named
 
 _GROUPS = {  # by kind: why, and how to have them checked
     "queued": ("the crawl stopped first", "Run it again, with any limit raised."),
-    "file": ("only pages were asked for", "Use clew check, or add --check-site."),
-    "other-site": ("other sites were not asked", "Add --external to a check, or --check-links to a crawl."),
+    "file": ("only pages were requested", "Use clew check, or add --check-site."),
+    "other-site": ("other sites were not contacted", "Add --external to a check, or --check-links to a crawl."),
     "trap": ("traps and actions are skipped", "Add --keep PATTERN."),
     "robots": ("robots.txt forbids it", "On your own site, add --ignore-robots."),
     "nofollow": ("the linking page says nofollow", "On your own site, add --ignore-robots."),
     "deny": ("--deny forbids it", "Narrow that pattern."),
     "script": ("a script decodes the address", "Use a browser."),
-    "not-in-corpus": ("nothing outside a corpus is asked for", "Use clew check on the live site."),
+    "not-in-corpus": ("nothing outside a corpus is requested", "Use clew check on the live site."),
 }
 
 
@@ -34,7 +34,7 @@ class Unchecked:
     reason: str
     remedy: str
     count: int
-    urls: list[str]  # the first NAMED, in crawl order
+    urls: list[str]  # the first MAX_EXAMPLES, in crawl order
 
     @property
     def summary(self) -> str:
@@ -44,7 +44,7 @@ class Unchecked:
 def unchecked(graph: Graph, settings: Settings) -> list[Unchecked]:
     """The groups add up to the count of unchecked links."""
     return [
-        Unchecked(kind, *_GROUPS[kind], len(ids), [*map(graph.url, ids[:NAMED].tolist())])
+        Unchecked(kind, *_GROUPS[kind], len(ids), [*map(graph.url, ids[:MAX_EXAMPLES].tolist())])
         for kind, ids in _by_kind(graph, settings).items()
         if len(ids)
     ]

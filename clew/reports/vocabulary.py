@@ -13,7 +13,7 @@ from clew.store.database import Store
 from clew.text.languages import stop_list
 
 MIN_PHRASE_COUNT = 2
-MIN_PHRASE_SCORE = 3.84  # the log-likelihood ratio that chance passes one time in twenty
+MIN_PHRASE_SCORE = 3.84  # the log-likelihood ratio at p = 0.05
 
 _PHRASE_BREAK = re.compile(rb'[\n.,;:!?()\[\]{}|"]+')
 

@@ -1,4 +1,4 @@
-"""Why a URL met its fate: the rule or family that decided, the evidence, and the way there from a seed."""
+"""Explaining a URL's fate: the rule or family that decided it, the evidence, and the chain of links from a seed."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -31,7 +31,7 @@ _WORTH = {
     Worth.CONTINUATION: "It adds a little to the page that links to it.",
     Worth.INDEX: "It has little new text, but lists new links.",
     Worth.THIN: "It has little new text, but no other page is the same.",
-    Worth.EMPTY: "It has nothing of its own, which cost its families credit.",
+    Worth.EMPTY: "It has no content of its own, which cost its families credit.",
     Worth.REPEAT: "It mostly repeats earlier pages, which cost its families credit.",
 }
 
@@ -46,7 +46,7 @@ class Explanation:
     family: str | None = None
     details: list[str] = field(default_factory=list)  # sentences
     chain: list[str] = field(default_factory=list)  # from a seed or a sitemap to the URL itself
-    keep: str | None = None  # for a trap, the --keep pattern that fetches it all the same
+    keep: str | None = None  # for a trap, the --keep pattern that fetches it anyway
 
 
 def explain(store: Store, settings: Settings, text: str, custom: Hooks) -> Explanation:
@@ -64,7 +64,7 @@ def explain_seen(store: Store, settings: Settings, id: int) -> Explanation:
     if row.sample and row.fate == Fate.DOWNLOADED:
         details.append("It was fetched as a sample, whatever its families' credit.")
     if keep := url.partition("//")[2] if row.trap and row.internal == 1 else None:
-        details.append(f"To fetch it all the same, run again with --keep {quoted(keep)}.")
+        details.append(f"To fetch it anyway, run again with --keep {quoted(keep)}.")
     if row.root == Root.SITEMAP:
         details.append("Only a sitemap leads to it.")
     elif url in settings.seed:
@@ -129,19 +129,19 @@ def explain_unseen(store: Store, settings: Settings, text: str, custom: Hooks) -
         rules = "; ".join(saved[0]) or "the stock rules"
         details.append(f"The crawl had other rules ({rules}), so it might not treat the URL as these do.")
     if verdict:
-        unless = " But the rule has a doubt, so a trial could still show it to be a page." * bool(verdict.doubt)
+        unless = " But the rule is unsure, so it would be fetched to see whether it is a page." * bool(verdict.doubt)
         details.append(f"It would be skipped by the rule {verdict.rule}: {verdict.reason}.{unless}")
     if verdict and verdict.instead:
         clean = find(store, settings, verdict.instead)
         if clean:
-            details.append(f"In its place stands {_end(Hops(store).of(clean)[-1])}.")
-        elif hindrance := _hindrance(store, settings, verdict.instead):
-            details.append(f"{verdict.instead} would stand in its place, but {hindrance[1]}.")
+            details.append(f"It is replaced by {_end(Hops(store).of(clean)[-1])}.")
+        elif obstacle := _obstacle(store, settings, verdict.instead):
+            details.append(f"{verdict.instead} would replace it, but {obstacle[1]}.")
         else:
             details.append(f"{verdict.instead} would be queued in its place.")
-    elif not verdict and (hindrance := _hindrance(store, settings, url)):
-        rule = hindrance[0]
-        details.append(f"It passes the scope and every URL rule, but {hindrance[1]}.")
+    elif not verdict and (obstacle := _obstacle(store, settings, url)):
+        rule = obstacle[0]
+        details.append(f"It passes the scope and every URL rule, but {obstacle[1]}.")
     elif not verdict and (closed := closed_family(store, settings, url)):
         details.append(f'It belongs to a family without credit, "{title(closed.name)}": {closed.evidence}.')
         details.append(
@@ -155,7 +155,7 @@ def explain_unseen(store: Store, settings: Settings, text: str, custom: Hooks) -
     return Explanation(url, None, rule, details=details)
 
 
-def _hindrance(store: Store, settings: Settings, url: str) -> tuple[str | None, str] | None:
+def _obstacle(store: Store, settings: Settings, url: str) -> tuple[str | None, str] | None:
     """What would keep a URL that the crawl never saw from being read: a rule's name, if it has one, and a clause."""
     if _is_forbidden(store, settings, url):
         return "robots", "robots.txt forbids it"
@@ -197,14 +197,14 @@ def _fate(store: Store, settings: Settings, id: int) -> list[str]:
     url, fate, rule, reason, status, purpose = row.url, row.fate, row.rule, row.reason, row.status, row.purpose
     onward = Hops(store).of(id)[1:]
     if fate == Fate.SKIPPED:
-        return [f"The rule {rule} refused it: {reason}.", *(f"In its place stands {_end(end)}." for end in onward[-1:])]
+        return [f"The rule {rule} refused it: {reason}.", *(f"It is replaced by {_end(end)}." for end in onward[-1:])]
     if reason:
         return [f"{reason[0].upper()}{reason[1:]}."]
     if fate == Fate.REDIRECTED:
         steps = ", then to ".join([*(hop.url for hop in onward[:-1]), *map(_end, onward[-1:])])
         return [f"It redirects{f' ({status})' if status else ''} to {steps or 'itself'}."]
     if fate == Fate.CHECKED:
-        how = ", and was read as a sitemap" if purpose == Purpose.SITEMAP else "; only its status was asked for"
+        how = ", and was read as a sitemap" if purpose == Purpose.SITEMAP else "; only its status was checked"
         return [f"It answered {status}{'' if status and status >= 400 else how}."]
     if fate != Fate.QUEUED:
         return [*(f"It redirects to {hop.url}." for hop in onward), *_page(store, id)]
@@ -244,7 +244,7 @@ def _page(store: Store, id: int) -> list[str]:
     details = [f"It answered {status}, and is {what}."]
     details += explain_scores(pages.notes(store, id))
     if cut := pages.metadata(store, id).get("cut"):
-        details.append(f"It passed a limit: {cut}.")
+        details.append(f"It exceeded a limit: {cut}.")
     if page.reused:
         details.append("It was reused from the previous crawl, with no request.")
     if page.worth:

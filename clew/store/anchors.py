@@ -81,7 +81,7 @@ def labels(store: Store, seq: int, read: Callable[[Response], list[Hyperlink]]) 
 
 
 def fragments(store: Store) -> Iterator[tuple[int, str, list[tuple[int, str]]]]:
-    """In crawl order, each page that has links with fragments: its seq, its final URL, and their targets with those."""
+    """In crawl order, each page that has links with fragments: its seq, its final URL, and their targets with them."""
     for seq, url, links, packed in store.execute(
         "SELECT seq, final_url, links, with_fragments FROM pages CROSS JOIN anchors USING (id)"
         " CROSS JOIN contents USING (seq) WHERE length(with_fragments) ORDER BY seq"

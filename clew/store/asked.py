@@ -1,6 +1,6 @@
 """The calls to a student's own code, in order, with their answers. See starter/recorder.py.
 
-No deferred write touches this table, so none is waited for.
+No deferred write touches this table, so its queries do not flush the deferred writes.
 """
 
 import json

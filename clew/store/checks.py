@@ -1,4 +1,4 @@
-"""What a link check asks of the store: what came of each URL, and which were never asked for."""
+"""The queries of link checks and the audit: each URL's outcome, and which URLs were never requested."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -7,14 +7,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.models import CHALLENGE, CLEAN_URL, KIND_MASK, LOOKALIKE, SOFT_404, LinkKind, Purpose, Verdict
+from clew.models import CHALLENGE, CLEAN_URL, KIND_MASK, LISTED, LOOKALIKE, SOFT_404, LinkKind, Purpose, Verdict
 from clew.store import pages
 from clew.store.codec import unpack_links
 from clew.store.database import Store
 from clew.store.graph import ASKED_FOR
 
 # Causes of failure that lie on the crawler's side.
-OUR_TROUBLES = ("robots-unavailable", "wait", "proxy", "bad-record", "too-large", "crash", "render", "private-address")
+CRAWLER_FAILURES = (
+    "robots-unavailable",
+    "wait",
+    "proxy",
+    "bad-record",
+    "too-large",
+    "crash",
+    "render",
+    "private-address",
+)
 
 
 class Answer(NamedTuple):
@@ -42,7 +51,7 @@ def answers(store: Store) -> Iterator[Answer]:
 
 
 def text(store: Store, id: int) -> bytes:
-    """Of a page, or of a document that was only checked. Compressed, as codec.py reads it."""
+    """The text of a page, or of a document that was only checked. Compressed, as codec.py reads it."""
     return bytes(pages.text(store, id) or store.one("SELECT text FROM anchors WHERE id = ?", id) or b"")
 
 
@@ -82,7 +91,7 @@ def unread(store: Store) -> list[str]:
     """The pages in scope that may well work, but whose links are not known."""
     query = f"""
         SELECT url FROM urls WHERE internal = 1 AND purpose = {Purpose.PAGE} AND fate IN ('downloaded', 'failed')
-        AND (status = 429 OR rule IN {(*OUR_TROUBLES, CHALLENGE)}) ORDER BY id
+        AND (status = 429 OR rule IN {(*CRAWLER_FAILURES, CHALLENGE)}) ORDER BY id
     """
     return [url for (url,) in store.execute(query)]
 
@@ -99,11 +108,11 @@ def forbidden_from_the_start(store: Store) -> list[str]:
 
 
 def outcomes(store: Store) -> Iterator[NDArray[np.int64]]:
-    """Columns on the URLs asked for: ids, whether the outcome proves nothing, whether it is bad, where they lead."""
+    """Four arrays for the requested URLs: id, whether it is unverified, whether it is broken, and redirect target."""
     # Other sites turn crawlers away from pages that work for people, and any may ask one to slow down.
     unsure = f"""
         coalesce(status = 429 OR internal != 1 AND status IN (401, 403, 999), 0)
-        OR coalesce(rule IN {(*OUR_TROUBLES, CHALLENGE, LOOKALIKE, CLEAN_URL)}, 0)
+        OR coalesce(rule IN {(*CRAWLER_FAILURES, CHALLENGE, LOOKALIKE, CLEAN_URL)}, 0)
     """
     dead = f"coalesce(status, 0) >= 400 OR fate = 'failed' OR rule IS '{SOFT_404}'"
     target = "iif(fate = 'redirected' AND rule IS NULL, coalesce(target, 0), 0)"
@@ -111,8 +120,26 @@ def outcomes(store: Store) -> Iterator[NDArray[np.int64]]:
 
 
 def outside(store: Store) -> Iterator[NDArray[np.int64]]:
-    """Columns on the URLs that are not in scope: ids, and `internal`."""
+    """Two arrays for the URLs that are not in scope: id, and `internal`."""
     return _columns(store, "SELECT id, internal FROM urls WHERE internal != 1")
+
+
+def audited_pages(store: Store) -> Iterator[tuple[int, str, int | None, int, str]]:
+    """Each unique HTML page's id, final URL, original, words and metadata, in crawl order."""
+    query = (
+        "SELECT id, final_url, original, words, metadata FROM pages JOIN contents USING (seq) WHERE counted AND html"
+    )
+    return store.execute(f"{query} ORDER BY seq")
+
+
+def redirected(store: Store) -> list[int]:
+    return [id for (id,) in store.execute("SELECT id FROM urls WHERE fate = 'redirected'")]
+
+
+def listed(store: Store) -> Iterator[tuple[int, str]]:
+    """The id and URL of all that sitemaps list. A redirect hands its mark on to its target, which is left out."""
+    handed_on = f"SELECT 1 FROM urls WHERE id = u.parent AND target = u.id AND marks & {LISTED}"
+    return store.execute(f"SELECT id, url FROM urls u WHERE marks & {LISTED} AND NOT EXISTS ({handed_on})")
 
 
 def _columns(store: Store, query: str) -> Iterator[NDArray[np.int64]]:

@@ -18,7 +18,7 @@ from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 OLDEST_SQLITE = (3, 35)
 PAGE_BYTES = 8192  # larger pages take fewer system calls, but more bytes for each key added to a large index
 CACHE_KILOBYTES = 48_000, 200_000
-LOG_BYTES = 120_000_000  # written ahead before they are copied into the file
+MAX_WAL_BYTES = 120_000_000  # written ahead before they are copied into the file
 
 # A write-ahead log needs memory shared between processes, which these cannot give.
 _NETWORK_FILE_SYSTEMS = (
@@ -31,8 +31,8 @@ _AFRESH = "give the source with --restart, which sets it aside and starts afresh
 class Store:
     """A connection to one crawl. Its tables are described in schema.py.
 
-    SQLite is several times as quick at many rows in a run as at one now and then. So the loop defers its commonest
-    writes, and they are made before any statement that could tell. The methods that take SQL are for this package.
+    SQLite is several times as fast at batches as at single rows. So the loop defers its commonest writes, and they are
+    flushed before any statement that could see them. The methods that take SQL are for this package.
     """
 
     def __init__(self, connection: sqlite3.Connection, folder: StateFolder) -> None:
@@ -48,7 +48,7 @@ class Store:
         return self.connection.execute(query, values)
 
     def defer(self, id: int, statement: str, row: Sequence[Any]) -> None:
-        """Put off a write about one URL. The writes about each URL keep their order."""
+        """Queue a write about one URL. The writes about each URL keep their order."""
         at = self._by_statement.get(statement, -1)
         if at < self._by_url.get(id, 0):
             at = self._by_statement[statement] = len(self._batches)
@@ -65,7 +65,8 @@ class Store:
     def catch_up(self) -> None:
         """Make every deferred write."""
         if self._batches:
-            for statement, rows in self._take_batches():
+            batches, self._batches, self._by_statement, self._by_url = self._batches, [], {}, {}
+            for statement, rows in batches:
                 self.connection.executemany(statement, rows)
 
     def one(self, query: str, *values: Any) -> Any:
@@ -82,15 +83,6 @@ class Store:
         """End the writer's transaction and begin the next, so that nothing is ever written outside one."""
         self.execute("COMMIT")
         self.execute("BEGIN")
-
-    def rollback(self) -> None:
-        self._take_batches()
-        self.connection.rollback()
-        self.execute("BEGIN")
-
-    def _take_batches(self) -> list[tuple[str, list[Sequence[Any]]]]:
-        batches, self._batches, self._by_statement, self._by_url = self._batches, [], {}, {}
-        return batches
 
 
 def check_sqlite() -> None:
@@ -121,7 +113,7 @@ def writing(folder: StateFolder) -> Iterator[Store]:
         connection.execute(f"PRAGMA synchronous = {'NORMAL' if in_wal else 'FULL'}")
         connection.execute("PRAGMA secure_delete = FAST")  # some builds would overwrite each log that is folded in
         store.fit_cache(0)
-        connection.execute(f"PRAGMA wal_autocheckpoint = {LOG_BYTES // store.one('PRAGMA page_size')}")
+        connection.execute(f"PRAGMA wal_autocheckpoint = {MAX_WAL_BYTES // store.one('PRAGMA page_size')}")
         if is_new:
             connection.executescript(SCHEMA)
         migrate(connection)
@@ -140,7 +132,7 @@ def writing(folder: StateFolder) -> Iterator[Store]:
 def reading(folder: StateFolder, mapped: bool = False) -> Iterator[Store]:
     """One consistent, read-only view of a crawl, which may be running.
 
-    Scans of a `mapped` file are thrice as quick, but the pages that they touch count as the process's memory.
+    Scans of a `mapped` file are three times as fast, but the pages that they touch count as the process's memory.
     """
     check_sqlite()
     if not folder.database.is_file():
@@ -194,7 +186,7 @@ def _no_crawl(folder: StateFolder) -> NoCrawl:
 
 
 def _is_blank(store: Store) -> bool:
-    """Whether the file is still to be laid out. Refuses one that is not a crawl that we can read."""
+    """Whether the file has no tables yet. Raises if it is not a crawl, or is in a newer format."""
     owner, version = store.one("PRAGMA application_id"), store.one("PRAGMA user_version")
     if owner == 0 and not store.one("SELECT count(*) FROM sqlite_master"):
         return True

@@ -10,7 +10,7 @@ _PAGES = "FROM pages p CROSS JOIN urls u USING (id) CROSS JOIN contents USING (s
 
 
 def pages(store: Store) -> Iterator[dict[str, Any]]:
-    """In the place of its `redirects`, each has its id."""
+    """The `redirects` column holds the page's id, which the caller replaces with its redirects."""
     query = f"""
         SELECT p.url, final_url, p.status, depth, title, words, kind, media_type AS content_type, size, out_links,
         nodes, load_time, parse_time, fetched_at, reused, {_ORIGINAL}, id AS redirects, headers

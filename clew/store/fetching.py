@@ -1,4 +1,4 @@
-"""What the downloader keeps: cookies and rechecks, and what it looks up in other tables."""
+"""The downloader's queries: cookies, rechecks, URLs for health checks, and the previous crawl's responses."""
 
 import json
 import sqlite3
@@ -20,7 +20,7 @@ _TEMPORARY = f"""(
 )"""
 
 
-SAME_PAGE_PHRASES = 12  # new ones, such as a time or a request's number, that one page may have at each request
+SAME_PAGE_PHRASES = 12  # new phrases, such as a time, that the same page may have on each request
 SAME_PAGE_WORDS = 20  # by which its length may differ
 
 
@@ -40,7 +40,7 @@ class Answer(NamedTuple):
 
 
 class Suspect(NamedTuple):
-    """A URL whose answer may have come from a passing state of its site."""
+    """A URL whose answer may be due to a temporary problem on its site."""
 
     id: int
     url: str
@@ -64,7 +64,7 @@ def save_cookies(store: Store, domain: str, held: Sequence[tuple[Any, ...]]) -> 
 
 
 def count_temporary_failures(store: Store) -> int:
-    """How many URLs stand with a temporary failure."""
+    """How many URLs ended with a temporary failure."""
     return int(store.one(f"SELECT count(*) FROM urls WHERE {_TEMPORARY}"))
 
 
@@ -74,7 +74,7 @@ def temporary_failures(store: Store) -> list[tuple[int, str, int]]:
 
 
 def suspects(store: Store) -> list[Suspect]:
-    """The final errors, the temporary redirects and the runs of one page that have not been rechecked, by id."""
+    """URLs not yet rechecked that gave a permanent error, a temporary redirect, or the same page as the one before."""
     query = f"""
         WITH runs AS (
             SELECT host, title, words FROM (
@@ -114,7 +114,7 @@ def known_urls(store: Store, most: int) -> list[str]:
 
 
 def latest_pages(store: Store, host: str, most: int) -> list[str]:
-    """Without the targets of redirects, such as a maintenance page, which may work when nothing else does."""
+    """A host's latest pages, except redirect targets: a maintenance page works when nothing else does."""
     query = "SELECT url FROM pages WHERE host = ? AND counted AND url = final_url ORDER BY seq DESC LIMIT ?"
     return [url for (url,) in store.execute(query, (host, most))]
 

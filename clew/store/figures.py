@@ -48,7 +48,7 @@ def pages_by_host(store: Store) -> list[tuple[str, int]]:
 
 
 def pages_by_depth(store: Store, deepest: int) -> Iterator[tuple[int | str, int]]:
-    """Those that no seed leads to come last, under a word."""
+    """Page counts by depth. Pages that no seed leads to come last, as "sitemap" or "unlinked"."""
     return store.execute(f"""
         SELECT CASE root WHEN {Root.SEED} THEN min(depth, {deepest:d}) WHEN {Root.SITEMAP} THEN 'sitemap'
         ELSE 'unlinked' END, count(*) FROM pages CROSS JOIN urls USING (id) WHERE counted GROUP BY 1 ORDER BY 1
@@ -56,7 +56,7 @@ def pages_by_depth(store: Store, deepest: int) -> Iterator[tuple[int | str, int]
 
 
 def downloads_by_type_and_size(store: Store, sizes: Mapping[str, int]) -> Iterator[tuple[str, str, int]]:
-    """Of the 2xx answers. Each counts under the name of the first of the sizes that it is below."""
+    """Counts of the 2xx answers by media type and size band. `sizes` gives each band's name and upper limit."""
     query = f"""
         SELECT media_type, CASE {"WHEN size < ? THEN ? " * len(sizes)} END, count(*) FROM pages
         WHERE status BETWEEN 200 AND 299 GROUP BY 1, 2
@@ -112,7 +112,7 @@ def downloads(store: Store) -> Iterator[tuple[str, int]]:
 
 
 def duplicates(store: Store) -> Iterator[tuple[str, int, str]]:
-    """Each duplicate's original, how many that has, and its own URL. The largest group comes first."""
+    """For each duplicate: its original's URL, the group's size and its own URL. The largest group comes first."""
     return store.execute("""
         SELECT first.final_url, count(*) OVER (PARTITION BY copy.original) AS times, copy.final_url
         FROM pages copy CROSS JOIN pages first ON first.id = copy.original ORDER BY times DESC, 1, 3
@@ -120,7 +120,7 @@ def duplicates(store: Store) -> Iterator[tuple[str, int, str]]:
 
 
 def shared_titles(store: Store) -> Iterator[tuple[str, int, str]]:
-    """For each page whose title another has: that, how many have it, and its URL. The commonest comes first."""
+    """For each page with a repeated title: the title, its count and the page's URL. The commonest comes first."""
     return store.execute(f"""
         SELECT * FROM (SELECT title, count(*) OVER (PARTITION BY title) AS times, final_url
         {_HTML_PAGES} AND title != '') WHERE times > 1 ORDER BY times DESC, 1, 3
@@ -153,7 +153,7 @@ def not_downloaded(store: Store) -> Iterator[tuple[bool, str, str, str, int]]:
 
 
 def traps(store: Store) -> Iterator[tuple[int, str, str | None, str]]:
-    """For each trap: how many share its rule and family, those two, and its URL. The largest group comes first."""
+    """For each trap URL: the size of its group, its rule, its family and the URL. The largest group comes first."""
     return store.execute("""
         SELECT count(*) OVER (PARTITION BY rule, family), rule, family, url FROM urls WHERE trap
         ORDER BY 1 DESC, 2, 3, id

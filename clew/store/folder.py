@@ -74,7 +74,7 @@ class StateFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the one writer.
+        """Hold the lock that allows only one writer.
 
         The lock is an open transaction on an empty SQLite file. It holds wherever the crawl's own file can be
         locked, on every system, and it ends with its process however that ends.

@@ -23,7 +23,7 @@ def moved_within_record(store: Store, id: int) -> str | None:
 
 
 def traps_of(store: Store, rules: Collection[str], prefix: str) -> Iterator[tuple[int, str, str]]:
-    """The id, URL and rule of each URL that begins so and that one of these rules skipped."""
+    """The id, URL and rule of each URL that starts with `prefix` and that one of these rules skipped."""
     among = ", ".join("?" * len(rules))
     query = f"SELECT id, url, rule FROM urls WHERE trap AND rule IN ({among}) AND instr(url, ?) = 1"
     return store.execute(query, (*rules, prefix))

@@ -1,7 +1,7 @@
-"""Which URL has a key: an exact index whose checkpoints stay quick as the crawl grows.
+"""Finding a URL by its key: an exact index whose checkpoints stay quick as the crawl grows.
 
 In an ordinary index each new key changes a page of its own, and a checkpoint must write them all. Here new keys wait in
-memory, parted by hash into slices, and the slice that has waited longest is filed whole, into a few adjoining pages.
+memory, split by hash into slices. The oldest slice is written ("filed") whole, which changes only a few adjacent pages.
 Waiting keys need no log: they are read back from the newest rows of the urls table.
 """
 
@@ -10,12 +10,12 @@ from xxhash import xxh32_intdigest
 from clew.store import urls
 from clew.store.database import Store
 
-MAX_WAITING = 40_000_000  # bytes
+MAX_WAITING_BYTES = 40_000_000  # bytes
 SLICES = 256
 SLICES_AT_ONCE = 4
 
 _OVERHEAD = 130  # bytes that a waiting key takes beyond its characters
-# A slot is 31 bits of a key's hash, and then its URL's id. Keys may share a hash, so the URL's row has the last word.
+# A slot is 31 bits of a key's hash, and then its URL's id. Keys may share a hash, so lookups compare the key too.
 _ID = (1 << 32) - 1
 _SLICE_SHIFT = 24  # a hash's first byte names its slice
 _LOOK_UP = f"SELECT id FROM keys CROSS JOIN urls ON id = slot & {_ID} WHERE slot BETWEEN ?1 AND ?1 + {_ID} AND key = ?2"
@@ -44,9 +44,9 @@ class Keys:
         return row[0] if row else 0
 
     def add(self, key: str, id: int) -> None:
-        """Take note of the newest URL."""
+        """Add the key of the newest URL."""
         self._hold(key, id)
-        if self._bytes > MAX_WAITING:
+        if self._bytes > MAX_WAITING_BYTES:
             for _ in range(SLICES_AT_ONCE):
                 self._file(self._filed.index(min(self._filed)), id)
             self._store.meta.filed = self._filed

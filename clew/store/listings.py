@@ -10,7 +10,7 @@ from clew.errors import UsageError
 from clew.models import Purpose
 from clew.store.database import Store
 
-TITLE_LENGTH = 200
+MAX_TITLE_LENGTH = 200
 MAX_TERMS = 20
 NO_ANSWER = "none"
 STATUS_FILTER = rf"[1-9](?:[0-9][0-9]|xx)|{NO_ANSWER}"
@@ -37,7 +37,7 @@ SORTABLE = tuple(name for name in PageRow._fields if name != "reason")
 
 # Both give `seq`, `asset` and the fields of a PageRow.
 _DOWNLOADS = f"""
-    SELECT seq, asset, id, final_url AS url, substr(title, 1, {TITLE_LENGTH}) AS title, kind, status,
+    SELECT seq, asset, id, final_url AS url, substr(title, 1, {MAX_TITLE_LENGTH}) AS title, kind, status,
         (SELECT depth FROM urls WHERE urls.id = pages.id) AS depth, words, size, round(load_time, 4) AS load_time,
         round(parse_time, 4) AS parse_time, nodes, NULL AS reason
     FROM pages
@@ -97,7 +97,7 @@ def page_rows(
     offset: int = 0,
     status: str = "",
 ) -> tuple[int, list[PageRow]]:
-    """How many pages have `status`, and every word of `search` in their URL, title or status; and a stretch of them.
+    """How many pages have `status`, and every word of `search` in their URL, title or status; and one slice of them.
 
     Error pages are among them, and assets are not. The default order is the crawl's, then those that gave no answer.
     """
@@ -105,7 +105,7 @@ def page_rows(
         raise UsageError(f'Pages cannot be sorted by "{sort}": choose one of {", ".join(SORTABLE)}.')
     chosen = f"NOT asset AND {_having(status)}"
     terms = [
-        "%" + re.sub(r"([%_!])", r"!\1", term[:TITLE_LENGTH]) + "%" for term in _folded(search).split()[:MAX_TERMS]
+        "%" + re.sub(r"([%_!])", r"!\1", term[:MAX_TITLE_LENGTH]) + "%" for term in _folded(search).split()[:MAX_TERMS]
     ]
     chosen += "".join(f" AND {_SEARCHED} LIKE ?{n} ESCAPE '!'" for n in range(1, len(terms) + 1))
     store.connection.create_function("folded", 1, lambda text: _folded(f"{text} {unquote(text)}"), deterministic=True)
@@ -127,7 +127,7 @@ def _having(status: str) -> str:
     if not status:
         return "true"
     if not re.fullmatch(STATUS_FILTER, status):
-        raise UsageError(f'"{status}" is no status: write one like 404 or 4xx, or "{NO_ANSWER}".')
+        raise UsageError(f'"{status}" is not a status: write one like 404 or 4xx, or "{NO_ANSWER}".')
     if status == NO_ANSWER:
         return "status IS NULL"
     return f"status BETWEEN {status.replace('x', '0')} AND {status.replace('x', '9')}"
@@ -148,7 +148,7 @@ def failed_fetches(store: Store) -> Iterator[tuple[str, str]]:
 
 
 def unanswered(store: Store) -> Iterator[tuple[str, str]]:
-    """Each URL whose fate is to have failed, with the reason."""
+    """Each URL whose fate is `failed`, with the reason."""
     return store.execute("SELECT url, reason FROM urls WHERE fate = 'failed' ORDER BY url, id")
 
 

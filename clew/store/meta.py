@@ -32,7 +32,7 @@ class Meta:
     settings = _Value[dict[str, Any]]({})  # as `Settings.saved` gives them; empty until the crawl has begun
     signature = _Value("")  # of the source
     description = _Value("")  # of the source
-    damage = _Value[list[str]]([])  # sentences on the source
+    damage = _Value[list[str]]([])  # warnings about a damaged source
     scope = _Value[list[str]]([])
     custom = _Value[list[Any]]([[], ""])  # the `changes` and the `digest` of the user's Hooks
     sections = _Value[dict[str, list[str]]]({})  # the user's own, for the report: each title with its lines
@@ -47,8 +47,8 @@ class Meta:
     turns = _Value(0)  # places in the queue that have been given out
     filed = _Value[list[int]]([])  # see keys.py
     is_check = _Value(False)  # `check` made it, and may replace it
-    probed = _Value[list[int]]([])  # how far it had come when soft 404s were last looked for
-    relearn = _Value(False)  # the trap evidence is from a version that measured differently
+    probed = _Value[list[int]]([])  # the URL counts when soft 404s were last looked for
+    relearn = _Value(False)  # the trap evidence is from an older version, and must be rebuilt
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection

@@ -16,7 +16,7 @@ from clew.system.files import draft_of, expanded, write_error, write_text
 
 log = logging.getLogger("clew")
 
-REMEMBERED = 50  # reports of one state folder
+MAX_REPORT_DIGESTS = 50  # reports of one state folder
 _NEVER_RECORDS = (".txt", ".csv", ".jsonl", ".html", ".htm")
 _OUR_JSON = b'{\n  "format": "clew-'
 
@@ -54,7 +54,7 @@ def save_report(path: Path, chunks: Iterable[str], folder: StateFolder, keep_oth
         log.warning('"%s" held a report that this crawl did not write. That is now in "%s".', path, kept)
     if new:
         with suppress(ClewError):  # a crawl in a read-only folder can still be reported on
-            write_text(folder.reports, (f"{each}\n" for each in [*ours, new][-REMEMBERED:]))
+            write_text(folder.reports, (f"{each}\n" for each in [*ours, new][-MAX_REPORT_DIGESTS:]))
     return written
 
 

@@ -66,12 +66,12 @@ class SavedPage(NamedTuple):
 
     @property
     def family_names(self) -> list[str]:
-        """Empty if it has new content."""
+        """The names of its families. They are not stored for a page with new content."""
         return list(json.loads(self.families or "[]"))
 
 
 _BY_ID = f"SELECT {', '.join(SavedPage._fields)} FROM pages WHERE id = ?"
-# An asset that turns out to be linked as a page is fetched again, and its row gives way.
+# An asset that turns out to be linked as a page is fetched again, and its row is replaced.
 _ADD_PAGE = """
     INSERT OR REPLACE INTO pages (
         seq, id, url, final_url, host, status, asset, counted, content, html, media_type, size,
@@ -92,7 +92,7 @@ _ADD_CONTENTS = """
 
 
 def add(store: Store, seq: int, download: Download) -> None:
-    """`seq` is its place in crawl order."""
+    """Store a download. `seq` is its position in crawl order."""
     outcome, found = download.outcome, download.evidence
     families = "" if found.worth in (None, Worth.NEW) else json.dumps(found.families)
     response, page = outcome.response, outcome.page or Page()

@@ -56,7 +56,7 @@ class UrlsByKey:
         return (child for (child,) in self._scratch.execute(f"SELECT id FROM {self._table} WHERE parent = ?", (id,)))
 
     def read_unlike(self, other: "UrlsByKey") -> Iterator[tuple[int, int | None, Seen | None]]:
-        """What this crawl read and the other has no whole page for: its id, its parent, and the other's row."""
+        """The URLs that this crawl read but the other did not read in full: id, parent, and the other crawl's row."""
         for id, parent, key, *theirs in self._scratch.execute(f"""
             SELECT mine.id, mine.parent, theirs.* FROM {self._table} mine LEFT JOIN {other._table} theirs USING (key)
             WHERE (mine.fate IN ('downloaded', 'redirected') OR mine.purpose = {Purpose.SITEMAP})

@@ -1,4 +1,4 @@
-"""How far a crawl has come, as its last checkpoint tells it."""
+"""How far a crawl has come, according to its last checkpoint."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -37,7 +37,7 @@ def entry(store: Store, id: int) -> Entry | None:
 
 
 def hosts(store: Store) -> Iterator[str]:
-    """Those with entries, at one step in the index for each, however long its queue."""
+    """The hosts that have queued URLs. Each costs one index lookup, however long its queue."""
     host = ""
     while (host := store.one("SELECT min(host) FROM urls WHERE turn IS NOT NULL AND host > ?", host)) is not None:
         yield host

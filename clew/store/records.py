@@ -21,7 +21,7 @@ def lacks_bodies(store: Store) -> bool:
 
 
 def body(store: Store, seq: int) -> Response | None:
-    """Never its outline, which has no JSON-LD."""
+    """A page's stored body. Its outline is never used instead."""
     return response(store, store.one("SELECT id FROM pages WHERE seq = ?", seq))
 
 

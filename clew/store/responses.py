@@ -1,4 +1,4 @@
-"""What a crawl fetched, as an archive of it needs to know."""
+"""Queries for exporting a crawl as a corpus or a WARC."""
 
 import json
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ def records(store: Store) -> Iterator[tuple[str, str, bool]]:
 
 
 def responses(store: Store) -> Iterator[Response]:
-    """Of a live crawl, which keeps its bodies."""
+    """Every response of a live crawl, rebuilt from the store."""
     for url, fate, status, rule, reason, location, headers, body, size, fetched_at in store.execute(
         "SELECT u.url, fate, u.status, rule, reason, (SELECT url FROM urls t WHERE t.id = u.target), headers, body,"
         " size, iif(fate = 'redirected', redirected_at, fetched_at)"

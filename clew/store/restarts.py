@@ -59,7 +59,7 @@ def settle(folder: StateFolder) -> None:
 
 
 def recover(folder: StateFolder) -> None:
-    """Settle a restart that was killed, before the folder is read."""
+    """Confirm or undo a restart that was killed, before the folder is read."""
     if folder.replaced.database.exists() and not folder.is_locked():
         with suppress(ClewError), folder.locked():  # a crawl that takes the lock first does this itself
             settle(folder)

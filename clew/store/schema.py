@@ -17,17 +17,17 @@ CREATE TABLE urls (
     url TEXT NOT NULL,
     host TEXT NOT NULL,
     internal INTEGER NOT NULL,     -- 1 in scope, 0 outside, -1 not a web URL
-    root INTEGER NOT NULL,         -- the Root where the best way known to it begins
+    root INTEGER NOT NULL,         -- the Root where the shortest known path to it begins
     depth INTEGER NOT NULL,        -- links followed from there
-    parent INTEGER,                -- the URL that led here by the shortest way known
+    parent INTEGER,                -- the URL that led here on that path
     wanted INTEGER NOT NULL,       -- the Purpose that links to it ask for
     purpose INTEGER NOT NULL,      -- the Purpose that it was granted
     hops INTEGER NOT NULL,
     marks INTEGER NOT NULL,
     sample INTEGER NOT NULL DEFAULT 0,
     fate TEXT NOT NULL,
-    band INTEGER,                  -- its part of the queue, or null as the turn is
-    turn INTEGER,                  -- its place in that; null unless it is queued and within the limits
+    band INTEGER,                  -- its part of the queue; null whenever turn is
+    turn INTEGER,                  -- its position in the band; null unless it is queued and within the limits
     rule TEXT,                     -- what skipped it, or the cause of its failure
     reason TEXT,
     trap INTEGER NOT NULL DEFAULT 0,
@@ -119,7 +119,7 @@ CREATE TABLE families (
     invents INTEGER
 ) WITHOUT ROWID;
 CREATE TABLE marks (hash INTEGER PRIMARY KEY, value INTEGER NOT NULL);
-CREATE TABLE mark_log (pairs BLOB NOT NULL);  -- marks that wait likewise
+CREATE TABLE mark_log (pairs BLOB NOT NULL);  -- marks that are not yet merged into that table
 CREATE TABLE phrases (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
 COMMIT;
 """

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
-PENDING_KEYS = 200_000  # that are added up in memory before they go to the file
+MAX_PENDING_KEYS = 200_000  # that are added up in memory before they go to the file
 
 
 def scratch() -> closing[sqlite3.Connection]:
@@ -43,7 +43,7 @@ class Sums:
 
     def update(self, counts: Mapping[str, int] | list[str]) -> None:
         self._pending.update(counts)
-        if len(self._pending) > PENDING_KEYS:
+        if len(self._pending) > MAX_PENDING_KEYS:
             self._flush()
 
     def __getitem__(self, name: str) -> int:

@@ -1,4 +1,4 @@
-"""The search index: a file beside the crawl's, which is made whole from it and may be deleted at any time."""
+"""The search index: a file beside the crawl's, which is rebuilt from it and may be deleted at any time."""
 
 import json
 import os
@@ -61,7 +61,7 @@ def write_index(path: Path, pages: Iterable[Indexed], facts: dict[str, Any]) -> 
 
 
 def facts_of(path: Path) -> dict[str, Any]:
-    """What an index was written with. Nothing, if there is none that can be read."""
+    """The `facts` that an index was written with. Empty if it is missing or damaged."""
     try:
         with _opened(path) as index:
             return dict(json.loads(index.execute("SELECT facts FROM about").fetchone()[0]))
@@ -94,7 +94,7 @@ def find(
 @contextmanager
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        if not path.is_file():  # which connecting would make
+        if not path.is_file():  # connecting would create it
             raise sqlite3.DatabaseError("it is gone")
         with closing(sqlite3.connect(path)) as index:
             yield index

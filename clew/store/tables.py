@@ -1,4 +1,4 @@
-"""Bounded windows on the store's small-row tables, for the loop. Checkpoints write back what changed."""
+"""Bounded caches of the hosts, families and marks tables. Checkpoints write back what changed."""
 
 import json
 from collections.abc import Callable
@@ -12,19 +12,19 @@ from xxhash import xxh3_64_intdigest
 
 from clew.store.database import Store
 
-WINDOW = 20_000  # rows
-LOGGED_MARKS = 100_000
+MAX_CACHED_ROWS = 20_000  # rows
+MAX_LOGGED_MARKS = 100_000
 
 _PAIR = Struct("<qq")
 
 
 @dataclass(slots=True)
 class Host:
-    """What the crawl has had from one host."""
+    """What the crawl knows about one host."""
 
     name: str
     pages: int = 0
-    known_url: str | None = None  # a URL that it has answered, to ask again when it seems to have gone
+    known_url: str | None = None  # a URL that it has answered, for health checks
     not_before: float = 0.0  # seconds since the epoch: the end of a wait that it asked for
     notes: str | None = None  # JSON
 
@@ -91,16 +91,19 @@ class Table(Generic[Row]):
     def flush(self) -> None:
         self._store.connection.executemany(self._replace, map(self._values, self._edited.values()))
         self._edited.clear()
-        if len(self._rows) > WINDOW:
+        if len(self._rows) > MAX_CACHED_ROWS:
             self._rows.clear()
 
 
 class Marks:
-    """Remembers who was first to make a claim, such as "I have this heading". A claim is text, or a 64-bit hash."""
+    """A stored map from a claim (text or a 64-bit hash) to a number, usually the id of the first page to have it.
+
+    A checkpoint appends the new entries to a log, which is merged into the table when it has grown large.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._any_folded = bool(store.one("SELECT 1 FROM marks"))  # until the first fold, every mark is in memory
+        self._any_merged = bool(store.one("SELECT 1 FROM marks"))  # until the first merge, every mark is in memory
         self._new: dict[int, int] = {}  # since the last checkpoint
         self._logged: dict[int, int] = {}  # before that, and not yet in the table
         for (pairs,) in store.execute("SELECT pairs FROM mark_log ORDER BY rowid"):
@@ -113,27 +116,27 @@ class Marks:
         self._new[_hash(claim)] = value
 
     def claim(self, claim: str | int, value: int) -> int:
-        """Make a claim, and return the value of whoever made it first."""
+        """Store `value` unless the claim already has one, and return the claim's value, like `dict.setdefault`."""
         key = _hash(claim)
         return self._holder(key) or self._new.setdefault(key, value)
 
     def save(self, resting: bool) -> None:
-        """`resting` says that the run is over."""
+        """Add the new marks to a checkpoint. `resting` is true for the run's last one."""
         if self._new:
             self._store.execute("INSERT INTO mark_log VALUES (?)", (b"".join(starmap(_PAIR.pack, self._new.items())),))
             self._logged.update(self._new)
             self._new.clear()
-        if self._logged and (resting or len(self._logged) > LOGGED_MARKS):
+        if self._logged and (resting or len(self._logged) > MAX_LOGGED_MARKS):
             keys = sorted(self._logged)
             rows = zip(keys, map(self._logged.get, keys), strict=True)
             self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", rows)
             self._store.execute("DELETE FROM mark_log")
             self._logged.clear()
-            self._any_folded = True
+            self._any_merged = True
 
     def _holder(self, key: int) -> int | None:
         holder = self._new.get(key) or self._logged.get(key)
-        if holder or not self._any_folded:
+        if holder or not self._any_merged:
             return holder
         row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
         return row[0] if row else None

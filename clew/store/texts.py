@@ -53,7 +53,7 @@ def in_crawl_order(store: Store) -> Iterator[StoredText]:
 
 
 def in_address_order(store: Store, only_prose: bool) -> Iterator[StoredText]:
-    """Each folder's pages come together. The texts are read apart, to keep them out of the sort."""
+    """The pages sorted by URL, so each folder's are together. The texts are read separately, to keep the sort small."""
     among = _PROSE if only_prose else _WITH_TEXT
     return (get(store, seq) for (seq,) in store.execute(f"SELECT seq FROM pages WHERE {among} ORDER BY {_ADDRESS}, 1"))
 
@@ -65,7 +65,7 @@ def web_pages(store: Store) -> Iterator[tuple[int, str]]:
 
 
 def starts_indexable(store: Store) -> bool:
-    """Whether the crawl's first page lets search engines index it, as a site that is being tested may not."""
+    """Whether the crawl's first page is indexable. A staging site may mark every page noindex."""
     first = next(in_crawl_order(store), None)
     return not (first and first.noindex)
 
@@ -93,7 +93,7 @@ class UniquePage(NamedTuple):
 
 
 def unique_pages(store: Store, after: int = 0) -> Iterator[UniquePage]:
-    """Those of every kind, in crawl order, from the page after a seq."""
+    """The unique pages of every kind whose seq is above `after`, in crawl order."""
     query = """
         SELECT seq, id, final_url, title, kind, text FROM pages CROSS JOIN contents USING (seq)
         WHERE counted AND seq > ? ORDER BY seq

@@ -55,7 +55,7 @@ class Changes(TypedDict, total=False):
 
 
 Best: TypeAlias = tuple[Level, int, int]
-"""The best that links have made of a URL so far: its level, wanted and purpose."""
+"""A URL's lowest level so far, and its highest `wanted` and `purpose`."""
 
 level_of = lru_cache(1024)(Level)  # so that the URLs in memory share a few
 
@@ -138,17 +138,17 @@ def first_seed_outcome(store: Store) -> Url | None:
 
 
 def seeds(store: Store) -> Sequence[int]:
-    """Those that may be fetched, with the targets of their redirects."""
+    """The seeds that may be fetched, and the targets of their redirects."""
     return _ids(store, "root = 0 AND depth = 0 AND purpose > 0")
 
 
 def failed(store: Store) -> Sequence[int]:
-    """Those that gave no answer, or an error."""
+    """The URLs that gave no answer, or an error."""
     return _ids(store, "fate = 'failed' OR status >= 400")
 
 
 def awaiting_robots(store: Store) -> Sequence[int]:
-    """Those in scope that failed for want of a robots.txt."""
+    """The URLs in scope that failed because robots.txt was unavailable."""
     return _ids(store, "fate = 'failed' AND rule = 'robots-unavailable' AND internal = 1")
 
 
@@ -161,7 +161,7 @@ def skipped_by(store: Store, rule: str) -> Sequence[int]:
 
 
 def waiting_on(store: Store, family: str) -> Iterator[tuple[int, str]]:
-    """The ids and the URLs."""
+    """The id and URL of each URL that was skipped because this family had no credit."""
     return store.execute("SELECT id, url FROM urls WHERE family = ?", (family,))
 
 
@@ -171,5 +171,5 @@ def awaited_families(store: Store) -> list[tuple[str, int]]:
 
 
 def _ids(store: Store, condition: str, *values: object) -> Sequence[int]:
-    """Gathered before any row changes, at eight bytes each."""
+    """The matching ids, all read at once so that the caller may change the rows."""
     return array("q", (id for (id,) in store.execute(f"SELECT id FROM urls WHERE {condition} ORDER BY +id", values)))

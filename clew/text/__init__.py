@@ -1,1 +1,1 @@
-"""What each page says for itself, apart from its site's template. All of it is worked out from the store."""
+"""Each page's own text, without its site's template. All of it is computed from the store."""

@@ -21,8 +21,8 @@ from clew.text.template import COMMON, FIXED, SIGNATURE, SITE_WIDE, UNIQUE, Temp
 LIKELY = 0.4  # a probability of the model's
 CONTENT_SHARE = 0.8  # of a page's own text
 LABEL_BYTES, NAME_BYTES = 40, 24  # a headline is longer than a person's name
-PASSAGE_BYTES = 200  # the most text that a teaser has for each link
-IN_FLOW_BYTES = 400  # the most that a site repeats within an article as part of it
+MAX_TEASER_BYTES = 200  # the most text that a teaser has for each link
+MAX_IN_FLOW_BYTES = 400  # the most that a site repeats within an article as part of it
 
 _MAIN = "main, [role=main]"
 _WHOLES = "table, pre, ol:not(:has(article, footer, form, time))"
@@ -54,7 +54,7 @@ def _on_a_site(lines: Lines, chance: Numbers, repeats: Numbers) -> Mask:
         return np.where(lines.inside(_MAIN) | ((repeats < SITE_WIDE) & (chance > LIKELY)), ~is_control, own)
     above = np.cumsum(own & in_content & (~is_link | is_heading))
     is_within, run = (above > 0) & (above < above[-1]), np.cumsum(own | is_out)
-    is_short = np.bincount(run, lines.size * ~own)[run] <= IN_FLOW_BYTES
+    is_short = np.bincount(run, lines.size * ~own)[run] <= MAX_IN_FLOW_BYTES
     in_flow = is_within & is_short & (~is_link | (repeats < FIXED))
     # What only a section repeats is its kind of content, such as an event's labels, unless it is a header or a footer.
     is_framed = is_within | np.where(above > 0, ~in_content[-1], ~in_content[0])
@@ -102,6 +102,6 @@ def _teasers(lines: Lines, is_text: Mask, is_common: Mask) -> Mask:
             part = slice(at, min(following, next(ends, following)))
             has_headline = (lines.is_heading[part] & (lines.linked[part] > NAME_BYTES)).any()
             has_price = any(len(text) <= LABEL_BYTES and _PRICE.search(text) for text in lines.texts[part])
-            most = min(above[at], PASSAGE_BYTES * lines.is_link[part].sum())
+            most = min(above[at], MAX_TEASER_BYTES * lines.is_link[part].sum())
             found[part] = (has_headline or has_price) and above[part][-1] - above[at] < most
     return found

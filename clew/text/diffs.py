@@ -9,8 +9,8 @@ from rapidfuzz.distance import Indel, Levenshtein
 from clew.parsing.words import UNSPACED
 
 MIN_SIMILARITY = 0.4  # the share of their words that two versions of one line have in common
-LOOKAHEAD = 30  # added lines that are tried as the new version of a removed line
-CONTEXT = 60  # characters that are shown on each side of the changed words
+LOOKAHEAD_LINES = 30  # added lines that are tried as the new version of a removed line
+CONTEXT_CHARACTERS = 60  # characters that are shown on each side of the changed words
 
 # "5.50" is one word, as is each sign and each character of Chinese.
 _WORD = regex.compile(rf"(?V1)[\w--[{UNSPACED}]]++(?:[.,:]\d++)*+|\S")
@@ -25,7 +25,7 @@ class Edit(NamedTuple):
     is_link: bool = False  # the line is not the page's, but says where a link or an image points
 
     def marked(self) -> list[tuple[str, list[tuple[str, bool]]]]:
-        """The lines to show, each after its sign and in pieces, each with whether it changed."""
+        """The lines to show: a sign (" ", "-" or "+") and the line's pieces, each with whether it changed."""
         lines = (" ", self.above, self.above), ("-", self.old, self.new), ("+", self.new, self.old)
         return [(sign, _marked(line, other)) for sign, line, other in lines if line]
 
@@ -46,7 +46,7 @@ def paired(removed: list[str], added: list[str]) -> Iterator[Edit]:
     least = 0 if len(removed) == len(added) == 1 else MIN_SIMILARITY
     for line in removed:
         wanted = _WORD.findall(line)
-        scores = [Indel.normalized_similarity(wanted, each) for each in words[at : at + LOOKAHEAD]]
+        scores = [Indel.normalized_similarity(wanted, each) for each in words[at : at + LOOKAHEAD_LINES]]
         if max(scores, default=0) < least:
             yield Edit(line, "")
         else:
@@ -73,8 +73,8 @@ def _marked(line: str, other: str) -> list[tuple[str, bool]]:
 
 
 def _shortened(text: str) -> str:
-    short = f"{text[:CONTEXT].rsplit(' ', 1)[0]} … {text[-CONTEXT:].split(' ', 1)[-1]}"
-    return short if len(text) > 3 * CONTEXT else text
+    short = f"{text[:CONTEXT_CHARACTERS].rsplit(' ', 1)[0]} … {text[-CONTEXT_CHARACTERS:].split(' ', 1)[-1]}"
+    return short if len(text) > 3 * CONTEXT_CHARACTERS else text
 
 
 def _differing(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[slice, slice]]:

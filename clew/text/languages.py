@@ -51,7 +51,7 @@ def languages() -> list[str]:
 
 
 def stop_list(choice: str) -> StopList:
-    """The list that --stopwords names: languages and files, parted by commas. The first language is stemmed by."""
+    """The list that --stopwords names: comma-separated languages and files. Stemming uses the first language."""
     if choice.lower() == "none":
         return StopList("none", frozenset())
     if choice.lower() == AUTO:
@@ -83,7 +83,7 @@ def _named(choice: str) -> StopList:
 
 
 def _split(text: str) -> frozenset[str]:
-    """By the rule that pages are, so that "Don’t", a comma-separated line and a quoted list all match."""
+    """Split into words as pages are, so that "Don’t", a comma-separated line and a quoted list all match."""
     from clew.parsing.words import words_of
 
     return frozenset(words_of(text.encode()).decode().split())
@@ -101,7 +101,7 @@ def _iso_list(code: str) -> frozenset[str]:
 
 
 def languages_in(text: bytes, language: str | None) -> tuple[str, ...]:
-    """Those whose stop words a text loses: its own, and English where it quotes some, as so many pages do."""
+    """The languages whose stop words to remove from a text: its own, and English too if it contains some."""
     if language is None or language == "en":
         return ("en",)
     return (language, "en") if b" the " in text or b" and " in text else (language,)
@@ -112,7 +112,7 @@ def stop_words(codes: tuple[str, ...]) -> frozenset[str]:
 
 
 def spellings_of(stops: frozenset[str], words: Iterable[str]) -> set[str]:
-    """Those of the words that only join stop words, as "qu'il" does, or add the accents that Greek lists leave out."""
+    """The words that are stop words joined by an apostrophe ("qu'il"), or Greek stop words with accents."""
     unusual = (word for word in words if "'" in word or not word.isascii())
     return {word for word in unusual if stops.issuperset(word.translate(_GREEK_ACCENTS).split("'"))}
 
@@ -160,7 +160,7 @@ def _sample(text: bytes) -> bytes:
 
 @cache
 def _ascii_stop_words() -> tuple[frozenset[str], frozenset[str]]:
-    """Those of English, and those of the languages that can go on for sentences with no accent."""
+    """The stop words of English, and those of the other languages that often have no accent for whole sentences."""
     english, foreign = (
         frozenset(word for word in stop_words(codes) if len(word) > 1) for codes in (("en",), _UNACCENTED)
     )

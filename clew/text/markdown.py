@@ -14,7 +14,10 @@ from clew.parsing.spacing import one_line
 from clew.parsing.tags import BLOCKS
 from clew.text.lines import HEADINGS, Lines, Mask
 
-URL_BYTES, URL_BYTES_A_BYTE = 100_000, 10  # a page's allowance. An unclosed link repeats in each paragraph after it
+URL_BYTES, URL_BYTES_PER_TEXT_BYTE = (
+    100_000,
+    10,
+)  # a page's allowance. An unclosed link repeats in each paragraph after it
 
 _TAGS = f"""{HEADINGS}, a, b, blockquote, br, caption, code, del, div, em, i, img, kbd, li, math, ol, p, pre, q, strong,
     sub, sup, table, tbody, td, tfoot, th, thead, tr, ul"""
@@ -32,7 +35,7 @@ _STYLE = Markdown(
 
 
 def markdown_of(lines: Lines, own: Mask, resolver: Resolver) -> str:
-    """This uses up the tree."""
+    """The Markdown of the lines that `own` marks. This modifies the tree, so call it last."""
     document = lines.document
     _cut(lines, own)
     languages = {code: _language(code, lines) for code in document.select("pre")}
@@ -40,7 +43,7 @@ def markdown_of(lines: Lines, own: Mask, resolver: Resolver) -> str:
         if first := next((node for node in link.descendants if isinstance(node, Text) and node.data.strip()), None):
             first.wrap(Element("a", {"href": link.attr("href")}))
         link.unwrap()
-    room = URL_BYTES + URL_BYTES_A_BYTE * lines.size.sum()
+    room = URL_BYTES + URL_BYTES_PER_TEXT_BYTE * lines.size.sum()
     for element in document.select("*"):
         url = _target(element, resolver) if element.tag in ("a", "img") and room > 0 else ""
         room -= len(url)

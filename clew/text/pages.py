@@ -1,4 +1,4 @@
-"""Stored pages, read with their own lines told from their site's template."""
+"""Reading stored pages, and separating their main text from their site's template."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -33,7 +33,7 @@ from clew.text.sections import folders_of
 from clew.text.template import Template, learned, tail_of
 
 MAX_LINES = 200_000  # a longer page is all main text, as choosing takes some 2 kB a line
-MIN_LISTED = 5  # links that make a page of little else a listing
+MIN_LISTING_LINKS = 5  # links that make a page of little else a listing
 
 Reader: TypeAlias = Callable[[Iterable[StoredText]], Iterator["PageText"]]
 _Learner: TypeAlias = Callable[[], Template]  # called only if the page's main text is asked for
@@ -125,7 +125,7 @@ class PageText:
             links[at] = not any(node.parent and node.parent.closest('a[href^="#"]') for node in lines.nodes[at])
         entries = [at for at in np.flatnonzero(links & lines.is_heading) if lines.texts[at] not in self.stored.title]
         size, in_entries = lines.size @ own, (lines.size * own)[entries[0] :].sum() if entries else 0
-        if (links.sum() >= MIN_LISTED and 2 * lines.linked @ links > size) or 3 * in_entries > 2 * size:
+        if (links.sum() >= MIN_LISTING_LINKS and 2 * lines.linked @ links > size) or 3 * in_entries > 2 * size:
             return True
         return None if self.lacks_markup else False
 

@@ -17,7 +17,7 @@ from clew.store.scratch import Blobs
 
 Numbers = NDArray[np.intp]
 
-KEPT_SHARE = 0.9  # a folder is named in place of the one above it if it gives this much of what that one does
+MIN_SUBFOLDER_SHARE = 0.9  # a folder is named in place of the one above it if it gives this much of what that one does
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Tally:
         majorities: list[tuple[str, int, float]] = []
         self._add_up(self._runs(words, pages), 0, counts, majorities)
         for folder, at, share in reversed(majorities):  # the widest folder first
-            if not (source := sources[at]) or share >= KEPT_SHARE * source.share:
+            if not (source := sources[at]) or share >= MIN_SUBFOLDER_SHARE * source.share:
                 sources[at] = Source(folder, round(share, 3))
         return list(map(TopWord, words, counts.tolist(), pages.tolist(), sources))
 

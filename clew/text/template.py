@@ -33,7 +33,7 @@ MIN_PAGES = 3
 COMMON_SHARE, FIXED_SHARE = 0.2, 0.7
 MAX_LABELS = 2  # of one kind on a page. With more, they label the entries of a list
 MAX_SIGNATURE_EXTRA = 30  # bytes beside the name
-TAILS_A_PAGE = 1.5  # lines that one tail must end, for each page that has it
+MIN_TAILS_PER_PAGE = 1.5  # lines that one tail must end, for each page that has it
 MIN_FIXED_PAGES = 5  # unless it is on every page of its host
 
 Template: TypeAlias = dict[bytes, int]
@@ -121,7 +121,7 @@ def stored_lines(stored: StoredText) -> list[bytes]:
 def learner(
     samples: dict[str, list[int]], page_of: Callable[[int], StoredText], lines_of: LinesOf = stored_lines
 ) -> Callable[[str], Template]:
-    """Gives what one host or folder repeats."""
+    """A function that learns the template of one host or folder."""
     sampled = lru_cache(8 * SAMPLE_PAGES)(lambda seq: _sampled(page_of(seq), lines_of))  # nested folders share pages
 
     def learn(folder: str) -> Template:
@@ -208,15 +208,15 @@ def _repeated(pages: list[_Sampled], is_host: bool, is_small: bool) -> Template:
 
 
 def _tails(pages: list[_Sampled]) -> list[bytes]:
-    """The tails that several pages put after line upon line. A permalink's sign is one even on a single heading."""
+    """The trailing links, such as "[edit]", that end many lines on several pages. A permalink needs only one line."""
     having = Counter(chain.from_iterable(set(page.tails) for page in pages))
     lines = Counter(chain.from_iterable(page.tails for page in pages))
     shared = (key for key, count in having.items() if count >= MIN_PAGES)
-    return [key for key in shared if key in _PERMALINKS or lines[key] >= TAILS_A_PAGE * having[key]]
+    return [key for key in shared if key in _PERMALINKS or lines[key] >= MIN_TAILS_PER_PAGE * having[key]]
 
 
 def _under_one_name(pages: list[_Sampled], template: Template, is_host: bool) -> Iterator[bytes]:
-    """The lines of most pages that only ever follow one page's heading, or a link to it. They are that article's.
+    """Repeated lines that always follow one article's heading, or a link to it. They are content, not template.
 
     In a small section, most pages can be one post, its pages of comments, and the listings that show it whole.
     """

@@ -1,4 +1,4 @@
-"""The terms that search knows a text and a query by, and the snippet that shows where they meet.
+"""Splitting texts and queries into search terms, and making the snippet that shows a match.
 
 A term is a word without its accents, split at apostrophes. In a script without spaces each character is a term, and
 a word is a phrase of them, so a page is found however a dictionary would have split it. The signs in names such as

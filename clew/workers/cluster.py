@@ -15,8 +15,8 @@ from typing import Any
 from clew.archives.archive import Archive
 from clew.errors import ClewError, UsageError
 from clew.settings import Settings
+from clew.workers.dispatch import Cluster
 from clew.workers.remote import Hung, Needs
-from clew.workers.roster import Cluster
 
 __all__ = ["Cluster", "Hung", "connected"]
 
@@ -26,7 +26,7 @@ CLOSE_SECONDS = 2.0
 
 @contextmanager
 def connected(settings: Settings, archive: Archive | None) -> Iterator[Cluster | None]:
-    """The cluster that the settings name, if any, once its workers are known to be fit. Raises ClewError."""
+    """The cluster that the settings name, if any, once its workers have been checked. Raises ClewError."""
     if not settings.cluster:
         yield None
         return
@@ -49,8 +49,8 @@ def _client(distributed: Any, address: str) -> Iterator[Any]:
     scheme, _, place = address.rpartition("://")
     host, _, port = place.rpartition(":")
     if scheme not in ("", "tcp", "tls") or not (host and port.isdecimal() and 0 < int(port) < 65536):
-        raise UsageError(f'"{address}" is no scheduler\'s address: give --cluster tcp://HOST:PORT or tls://HOST:PORT.')
-    # Made in two steps, so that one which fails to connect can be closed too. Left to the garbage collector, it
+        raise UsageError(f'"{address}" is not a valid address: give --cluster tcp://HOST:PORT or tls://HOST:PORT.')
+    # Made in two steps, so that a client which fails to connect can be closed too. Left to the garbage collector, it
     # would hold up the exit and then print a traceback.
     client = object.__new__(distributed.Client)
     try:
@@ -78,7 +78,7 @@ def _connect(client: Any, address: str) -> None:
 
 @contextmanager
 def _silence() -> Iterator[None]:
-    """Importing Dask points its loggers at the terminal. What a user needs to know of it, we say in a sentence."""
+    """Importing Dask points its loggers at the terminal. Silence them, as Clew reports errors itself."""
     names = {"asyncio", "distributed", "tornado"}
     names |= {name for name in list(logging.root.manager.loggerDict) if name.partition(".")[0] in names}
     before = {logger: logger.handlers for logger in map(logging.getLogger, names)}

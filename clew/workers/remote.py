@@ -34,7 +34,7 @@ class Needs:
 
 @dataclass(frozen=True)
 class Call:
-    """A call that is made by unpickling it, and then gives a pickle of its result and its error."""
+    """A call that runs when it is unpickled. Unpickling returns a pickle of its result and its error."""
 
     function: Callable[[], Any]
     worker: str | None = None  # the ID of the only worker that may make it

@@ -125,7 +125,7 @@ def test_a_page_that_polls_a_silent_server_is_read_all_the_same(crawl):
 
 
 def test_an_outage_in_mid_page_leaves_the_page_queued(crawl, monkeypatch):
-    monkeypatch.setattr(outages, "PATIENCE", 0.3)
+    monkeypatch.setattr(outages, "MAX_OUTAGE_SECONDS", 0.3)
 
     def break_down(_):
         site.routes = lambda _: Reply("", 500)

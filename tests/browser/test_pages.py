@@ -103,7 +103,7 @@ def test_a_pages_own_requests_are_bounded(crawl, tmp_path, monkeypatch):
     assert "/detour" in site.paths
     assert {"greedy", "spared", "polite"} <= words(crawled).keys()
     assert "classified" not in words(crawled)
-    assert "It asked for more than one page may." in clew.why(site.url("/greedy"), crawled.state).details
+    assert "Its requests exceeded the limits for one page." in clew.why(site.url("/greedy"), crawled.state).details
 
 
 def test_cookies_are_shared_and_headers_go_to_the_seeds_origin_alone(crawl, monkeypatch):

@@ -75,7 +75,7 @@ def test_an_outage_that_ends_loses_nothing(crawl, brisk, caplog, kind, order, re
 
 
 def test_an_outage_that_lasts_pauses_the_crawl_with_its_urls_queued(crawl, brisk, monkeypatch, tmp_path):
-    monkeypatch.setattr(outages, "PATIENCE", 0.5)
+    monkeypatch.setattr(outages, "MAX_OUTAGE_SECONDS", 0.5)
     with Site(star(5) | {"/p2": lambda _: site.stop() or RAW}) as site:
         with pytest.raises(ClewError, match=r"Nothing has come from 127\.0\.0\.1"):
             crawl(site.url(), **QUICK)

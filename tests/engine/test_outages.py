@@ -17,7 +17,7 @@ TREE = {"/": page("home", "/1")} | {
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.01)
-    monkeypatch.setattr(throttle, "MAX_EXTRA", 0.01)
+    monkeypatch.setattr(throttle, "MAX_EXTRA_DELAY", 0.01)
     monkeypatch.setattr(outages, "MAX_CHECK_GAP", 0.01)
 
 
@@ -85,7 +85,7 @@ def test_retry_failed_asks_again_after_a_final_error(crawl):
 
 @pytest.mark.parametrize("status", [500, 429, 403])
 def test_a_spell_that_lasts_pauses_the_crawl_and_a_later_run_loses_nothing(crawl, monkeypatch, status):
-    monkeypatch.setattr(outages, "PATIENCE", 0.3)
+    monkeypatch.setattr(outages, "MAX_OUTAGE_SECONDS", 0.3)
     with Site(spell(status, 10**9)) as site:
         with pytest.raises(ClewError, match="run the same command"):
             crawl(site.url(), **QUICK)

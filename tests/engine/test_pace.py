@@ -147,7 +147,7 @@ def test_the_loop_sleeps_while_it_waits(crawl, monkeypatch):
 
 def test_thousands_of_one_page_hosts_are_forgotten_when_they_are_done(crawl, monkeypatch):
     monkeypatch.setattr(live, "MAX_LINES", 40)
-    monkeypatch.setattr(hosts, "IDLE_HOSTS", 20)
+    monkeypatch.setattr(hosts, "MAX_IDLE_HOSTS", 20)
     held, new = [], hosts.Hosts._new
     monkeypatch.setattr(hosts.Hosts, "_new", lambda self, host: held.append(len(self._states)) or new(self, host))
     homes = [f"http://h{number}.test/" for number in range(2000)]

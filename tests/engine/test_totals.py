@@ -21,7 +21,7 @@ HOME = "http://www.ics.uci.edu/"
 
 @pytest.mark.parametrize("pending", [0, 10**9])
 def test_word_totals_equal_a_plain_count_for_words_of_every_length(crawl, tmp_path, monkeypatch, pending):
-    monkeypatch.setattr("clew.store.scratch.PENDING_KEYS", pending)
+    monkeypatch.setattr("clew.store.scratch.MAX_PENDING_KEYS", pending)
     chooser = random.Random(5)
     vocabulary = ["".join(chooser.choices("abé한", k=length)) for length in range(2, 20) for _ in range(8)]
     texts = [chooser.choices(vocabulary, k=n * 20) for n in range(12)]

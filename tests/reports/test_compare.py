@@ -187,7 +187,7 @@ def test_the_gate_fails_until_a_page_that_could_not_be_read_has_been(crawl):
         assert listed(clew.compare(new=state), site) == {"unread": ["/guide"]}
         ended = gate(state)
         assert (ended.returncode, "could not read 1 page" in ended.stderr) == (1, True)
-        assert "In the newer crawl: 1 URL in scope passed the limit on size" in ended.stdout
+        assert "In the newer crawl: 1 URL in scope exceeded the limit on size" in ended.stdout
         assert gate(crawl(retry_failed=True, max_bytes=50_000).state).returncode == 0
 
 

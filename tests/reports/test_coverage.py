@@ -78,7 +78,7 @@ def test_each_limit_that_cut_something_is_named_in_every_format(crawl, monkeypat
         "sitemap": ["/map"],
         "robots": ["/robots.txt"],
     }
-    assert "It passed a limit" in " ".join(clew.why(site.url("/many"), crawled.state).details)
+    assert "It exceeded a limit" in " ".join(clew.why(site.url("/many"), crawled.state).details)
 
 
 def test_a_sitemap_left_unread_by_the_depth_limit_is_named_in_the_summary(tmp_path):

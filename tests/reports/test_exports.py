@@ -55,7 +55,7 @@ def test_documents_hold_what_an_indexer_needs(crawled):
 
 @pytest.mark.parametrize("pending", [0, 10**9])
 def test_phrases_span_no_stop_word_sentence_or_block(crawled, monkeypatch, pending):
-    monkeypatch.setattr("clew.store.scratch.PENDING_KEYS", pending)
+    monkeypatch.setattr("clew.store.scratch.MAX_PENDING_KEYS", pending)
     assert [(row["phrase"], row["count"]) for row in crawled.rows("phrases")] == [
         ("machine learning", 3),
         ("red fox", 2),

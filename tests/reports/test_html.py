@@ -89,7 +89,7 @@ def test_a_corpus_report_starts_with_the_assignments_answers_and_each_is_in_the_
 
 
 def test_a_report_too_small_for_every_url_says_where_the_rest_are(report, tmp_path, monkeypatch):
-    monkeypatch.setattr("clew.reports.html.MOST_URLS", 30)
+    monkeypatch.setattr("clew.reports.html.MAX_URLS", 30)
     text = clew.report(report.parent / "state", output=tmp_path / "short.html").read_text("utf-8")
     assert re.search(r"<pre[^>]*>(.*?)</pre>", unescape(text), re.S)[1].split() == TRAPS[:30]
     assert "These are the first 30. The text report" in text and "This table holds the first 30. The text" in text

@@ -85,7 +85,7 @@ def test_the_end_of_a_chain_is_given_with_its_status_or_reason(crawl):
         state = crawl(site.url(), delay=0).state
     assert said(site, "/one", state) == "It redirects (302) to /two, then to /lost, which answered 404."
     assert "/file.pdf, which is skipped: a .pdf file is not a page" in said(site, "/away", state)
-    assert "In its place stands /ad, which answered 404." in said(site, "/ad?utm_medium=mail", state)
+    assert "It is replaced by /ad, which answered 404." in said(site, "/ad?utm_medium=mail", state)
 
 
 @pytest.mark.parametrize(("limit", "value"), [("max_pages", 1), ("max_pages_per_host", 1), ("max_depth", 0)])

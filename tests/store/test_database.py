@@ -75,14 +75,14 @@ def test_a_network_folder_gets_no_write_ahead_log(tmp_path, monkeypatch, kind, m
 
 def test_a_crawl_on_a_network_folder_can_be_watched_and_resumed(tmp_path, monkeypatch, crawl):
     mount(monkeypatch, tmp_path, "nfs")
-    monkeypatch.setattr("clew.engine.loop.GLANCE_SECONDS", 0)
+    monkeypatch.setattr("clew.engine.loop.PROGRESS_SECONDS", 0)
     source, seen = corpus(tmp_path, chain(4)), []
     crawl(source, max_pages=2, on_progress=lambda _: seen.append(clew.status(tmp_path / "state").state))
     assert (seen[0], seen[-1]) == ("running", "limited")
     assert crawl(source, max_pages=9).paths == ["/", "/1", "/2", "/3"]
 
 
-def test_a_statement_sees_the_deferred_writes_and_a_rollback_drops_them(tmp_path):
+def test_a_statement_sees_the_deferred_writes_and_only_a_commit_keeps_them(tmp_path):
     with writing(StateFolder(tmp_path)) as store:
         for key in range(300):
             store.defer(key - 1, "UPDATE marks SET value = value + 1 WHERE hash = ?", (key - 1,))
@@ -92,7 +92,7 @@ def test_a_statement_sees_the_deferred_writes_and_a_rollback_drops_them(tmp_path
         store.defer(1000, "INSERT INTO marks VALUES (?, 1)", (1000,))
         store.commit()
         store.defer(1001, "INSERT INTO marks VALUES (?, 1)", (1001,))
-        store.rollback()
+    with writing(StateFolder(tmp_path)) as store:
         assert store.one("SELECT max(hash) FROM marks") == 1000
 
 
@@ -109,7 +109,7 @@ def test_deferred_writes_give_what_they_would_have_given_at_once(tmp_path):
         for key, statement in writes:
             store.execute(statement, (key,))
         at_once = store.execute("SELECT * FROM marks").fetchall()
-        store.rollback()
+        store.execute("DELETE FROM marks")
         for key, statement in writes:
             store.defer(key, statement, (key,))
         assert store.execute("SELECT * FROM marks").fetchall() == at_once != []
@@ -141,7 +141,7 @@ def commit_rows(store, count):
 
 
 def test_the_write_ahead_log_stays_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr("clew.store.database.LOG_BYTES", 4_000_000)
+    monkeypatch.setattr("clew.store.database.MAX_WAL_BYTES", 4_000_000)
     folder = StateFolder(tmp_path / "state")
     with folder.locked(), writing(folder) as store:
         for _ in range(20):

@@ -25,7 +25,7 @@ def add(store, index, key, id):
 def test_every_key_is_found_through_filing_changes_and_kills(store, monkeypatch, hashes):
     real = keys.xxh32_intdigest
     monkeypatch.setattr(keys, "xxh32_intdigest", lambda key: real(key) % hashes * (2**32 // hashes))
-    monkeypatch.setattr(keys, "MAX_WAITING", 40_000)
+    monkeypatch.setattr(keys, "MAX_WAITING_BYTES", 40_000)
     chance, index, known, gone = random.Random(1), Keys(store), {}, ["never"]
     for turn in range(30):
         for _ in range(100):
@@ -41,13 +41,14 @@ def test_every_key_is_found_through_filing_changes_and_kills(store, monkeypatch,
         if turn % 3 == 0:
             add(store, index, "lost", len(known) + 1)
             index.file_all()
-            store.rollback()
+            store.execute("ROLLBACK")
+            store.execute("BEGIN")
             index = Keys(store)
         assert {key: index.find(key) for key in [*known, *gone, "lost"]} == known | dict.fromkeys([*gone, "lost"], 0)
 
 
 def test_about_as_many_keys_are_filed_as_arrive_and_they_lie_together(store, monkeypatch):
-    monkeypatch.setattr(keys, "MAX_WAITING", 2_000_000)
+    monkeypatch.setattr(keys, "MAX_WAITING_BYTES", 2_000_000)
     index, filed = Keys(store), set()
     for start in range(1, 60_000, 1000):
         for id in range(start, start + 1000):
@@ -56,7 +57,7 @@ def test_about_as_many_keys_are_filed_as_arrive_and_they_lie_together(store, mon
         filed |= new
         assert len(new) < 1500
         assert len({slot * keys.SLICES >> 63 for slot in new}) < keys.SLICES / 10
-    assert 0 < 60_000 - len(filed) < keys.MAX_WAITING / 150
+    assert 0 < 60_000 - len(filed) < keys.MAX_WAITING_BYTES / 150
 
 
 def test_a_crawl_at_rest_has_no_key_waiting(store):
@@ -69,7 +70,7 @@ def test_a_crawl_at_rest_has_no_key_waiting(store):
 
 
 def test_a_key_is_found_although_the_rows_of_others_are_deferred(store, monkeypatch):
-    monkeypatch.setattr(keys, "MAX_WAITING", 0)
+    monkeypatch.setattr(keys, "MAX_WAITING_BYTES", 0)
     index, ids = Keys(store), range(1, 1500)
     for id in ids:
         add(store, index, str(id), id)

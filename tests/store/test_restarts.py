@@ -147,7 +147,7 @@ def test_with_no_source_it_drops_neither_a_header_nor_edited_rules(crawl, site, 
 
 
 def test_a_restart_that_stalls_is_not_to_be_resumed_with_the_same_command(crawl, site, twice, monkeypatch):
-    monkeypatch.setattr("clew.downloader.outages.PATIENCE", 0.5)
+    monkeypatch.setattr("clew.downloader.outages.MAX_OUTAGE_SECONDS", 0.5)
     site.routes["/p2"] = lambda _: site.stop() or Reply("")
     with pytest.raises(clew.ClewError, match=r"Nothing has come.*Leave out --restart"):
         crawl(restart=True)

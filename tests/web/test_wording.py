@@ -7,7 +7,7 @@ from clew.web.wording import reworded
 @pytest.mark.parametrize(
     ("message", "shown"),
     [
-        ('To fetch it all the same, run again with --keep "a.example/?x".', ""),
+        ('To fetch it anyway, run again with --keep "a.example/?x".', ""),
         ("Run it again, without --restart, to go on.", ""),
         ("Its turn has not come; run again to go on.", "Its turn has not come."),
         (

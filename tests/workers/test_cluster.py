@@ -236,8 +236,8 @@ def test_a_lost_scheduler_pauses_the_crawl_which_resumes_without_it(empty, scene
 
 def test_a_cluster_without_workers_is_refused_and_one_that_loses_them_all_pauses(empty, scene, monkeypatch):
     scene.lay(chain(6), "crash /3")
-    monkeypatch.setattr("clew.workers.roster.FIRST_WORKER_SECONDS", 0)
-    monkeypatch.setattr("clew.workers.roster.PATIENCE", 0)
+    monkeypatch.setattr("clew.workers.dispatch.FIRST_WORKER_SECONDS", 0)
+    monkeypatch.setattr("clew.workers.dispatch.MAX_WAIT_SECONDS", 0)
     with pytest.raises(library.ClewError, match=f"has no workers: start some with `dask worker {empty.address}`"):
         scene.run(cluster=empty.address)
     assert not scene.state.exists()

@@ -1,4 +1,4 @@
-"""The workers of a Dask cluster that are fit for this crawl, behind `concurrent.futures`.
+"""Dispatching calls to the Dask workers that can run this crawl, behind `concurrent.futures`.
 
 Invariant: a call runs at most once. Left to itself Dask runs a dead worker's tasks again at once, which would break
 a host's delay and let one bad page bring down worker after worker. So each call is tied to one worker and fails
@@ -24,11 +24,11 @@ from clew.workers.remote import Call, Hung, Needs, examine
 
 log = logging.getLogger("clew")
 
-POLL_SECONDS = 0.25  # between asking the scheduler who is there
-SILENCE_SECONDS = 60.0  # a scheduler that takes longer to say is lost
+POLL_SECONDS = 0.25  # between requests for the scheduler's list of workers
+SCHEDULER_TIMEOUT = 60.0  # seconds without an answer, after which the scheduler counts as lost
 FIRST_WORKER_SECONDS = 15.0  # how long a new crawl waits for any worker to join
-EXAMINATION_SECONDS = 120.0  # and for busy ones to be examined
-PATIENCE = 600.0  # seconds that a running crawl waits without workers, before it pauses
+WORKER_CHECK_SECONDS = 120.0  # how long it waits for busy workers to be checked
+MAX_WAIT_SECONDS = 600.0  # seconds that a running crawl waits without workers, before it pauses
 
 
 @dataclass(eq=False)
@@ -38,7 +38,7 @@ class _Worker:
     address: str
     threads: int
     executor: Executor
-    question: Future[Any] | None  # the step of its examination that is under way
+    question: Future[Any] | None  # the pending step of its compatibility check
     has_version: bool = False  # it has passed the first of the two steps: its Clew is the same as ours
     id: str | None = None  # set while it is fit for work
     lack: str | None = None  # why it is unfit, as a clause that follows "The worker"
@@ -107,7 +107,7 @@ class Cluster:
                 raise ClewError(
                     f"The scheduler at {self._address} has no workers: start some with `dask worker {self._address}`."
                 )
-            if workers and (not any(each.question for each in workers) or waited > EXAMINATION_SECONDS):
+            if workers and (not any(each.question for each in workers) or waited > WORKER_CHECK_SECONDS):
                 break
             time.sleep(POLL_SECONDS / 5)
         if unfit := [f"The worker {each.address} {each.lack}." for each in workers if each.lack]:
@@ -131,13 +131,14 @@ class Cluster:
             elif empty_since is None:
                 empty_since = time.monotonic()
                 log.warning("the cluster has no worker that can be used; the crawl waits for one")
-            elif time.monotonic() - empty_since > PATIENCE:
-                self._trouble = f"The scheduler at {self._address} has had no worker for {PATIENCE / 60:g} minutes"
+            elif time.monotonic() - empty_since > MAX_WAIT_SECONDS:
+                minutes = MAX_WAIT_SECONDS / 60
+                self._trouble = f"The scheduler at {self._address} has had no worker for {minutes:g} minutes"
 
     def _look(self) -> list[_Worker]:
-        """Bring the roster up to date, and return the workers whose examination has just ended."""
+        """Update the list of workers, and return those whose compatibility check has just ended."""
         try:
-            present = self._client.nthreads(callback_timeout=SILENCE_SECONDS) if self._is_connected() else {}
+            present = self._client.nthreads(callback_timeout=SCHEDULER_TIMEOUT) if self._is_connected() else {}
             if not self._is_connected():
                 return []
             for worker in list(self._workers.values()):
@@ -160,7 +161,7 @@ class Cluster:
         return examined
 
     def _examine(self, worker: _Worker) -> bool:
-        """Take a worker's examination a step further if it has answered. True at the last step."""
+        """Advance a worker's compatibility check if it has answered. True once the check is complete."""
         question = worker.question
         if not (question and question.done()):
             return False
@@ -214,7 +215,7 @@ class Cluster:
                 return
         try:
             result, error = pickle.loads(sent.result())
-        except Exception:  # a call's own errors come back as values, so this is Dask's word that the worker has gone
+        except Exception:  # a call's own errors come back as values, so this means that the worker has gone
             result, error = None, WorkerLost()
         if isinstance(error, WorkerLost) and worker.id:
             with self._lock:
@@ -238,7 +239,7 @@ class Cluster:
         self._drop(worker)
 
     def _drop(self, worker: _Worker) -> None:
-        """Forget a worker, and fail its calls. Whoever is at its address afterwards is examined as a newcomer."""
+        """Forget a worker, and fail its calls. A later worker at the same address is checked afresh."""
         with self._lock:
             if self._workers.get(worker.address) is not worker:
                 return
