@@ -4,8 +4,8 @@ Remove a rule, retune one, write your own (docs/coursework.md shows how), edit a
 `extract_next_links`. An edit that changes which URLs are crawled needs --restart. After a pause, your code is run
 again over the saved URLs, so it may count and remember whatever it likes.
 
-What no URL can show, such as a calendar that has run out of events, or whether /wiki/Node.js is a file, is learned
-while crawling: see docs/traps.md.
+Some traps cannot be seen in a URL, such as a calendar that has run out of events. Clew learns those while crawling:
+see docs/traps.md.
 """
 
 from typing import Any
@@ -17,15 +17,15 @@ from clew.starter import BaseCrawler
 class Crawler(BaseCrawler):
     # The first rule that refuses a URL is recorded with it. `python main.py why URL` says which that was.
     RULES = (
-        # Not ours to crawl. These are not traps.
+        # URLs that are not pages of this site. These are not traps.
         rules.Scheme(),  # mailto:, javascript:, ftp:
         rules.MissingHost(),
         rules.Scope(),  # the seeds' hosts and their subdomains, or --allow
         rules.Asset(),  # .pdf, .png, .zip
-        # One page under endless names. The clean form is queued instead.
+        # One page under endless URLs. The URL is queued without these parameters.
         rules.SessionId(),  # ?PHPSESSID=..., ;jsessionid=...
         rules.Tracking(),  # ?utm_source=...
-        # URLs that have grown, as generated links do.
+        # URLs that are too long or repetitive, as endlessly generated links become.
         rules.Length(limit=512),
         rules.PathDepth(limit=15),
         rules.RepeatedRuns(limit=1),  # /a/b/a/b/

@@ -1,1 +1,1 @@
-"""Telling JavaScript apps from static pages, and running them in a browser. Playwright is imported only to do that."""
+"""Detecting JavaScript apps, and rendering them in a browser. Playwright is imported only when a page is rendered."""

@@ -1,10 +1,10 @@
-"""A crawl's browser in this process: started when first needed, shared by its pages, replaced when worn or dead.
+"""A crawl's browser in this process. It starts on first use, and is replaced after a crash or after many pages.
 
-Invariant: one bad page costs one page. Each tab has a context, and so a process, of its own. When the whole browser
-dies, the pages that were in it are tried again one at a time, and only one that fails alone has failed.
+Invariant: one bad page costs one page. Each tab has its own context, and so its own process. When the whole browser
+dies, its pages are retried one at a time, and only a page that fails alone has failed.
 
-The browser is driven through pipes, by way of Playwright's driver. When this process ends in any way, they close,
-and both exit.
+The browser is controlled through pipes, by way of Playwright's driver. However this process ends, the pipes close, and
+the driver and the browser exit.
 """
 
 import asyncio
@@ -19,14 +19,14 @@ from clew.browser.finding import NoBrowser, find_browser
 from clew.browser.flags import ARGUMENTS
 from clew.browser.network import Network, PageClock
 from clew.browser.tab import Tab
-from clew.browser.visit import READ_SECONDS, SETTLE_SECONDS, TABS, Terms, View, Visit
+from clew.browser.visit import MAX_TABS, READ_SECONDS, SETTLE_SECONDS, BrowserSettings, View, Visit
 from clew.models import Failure
 from clew.system.clocks import SAMPLE_SECONDS, WorkClock
 
-PAGES_A_TAB = 100  # pages leak, so tabs and browsers are replaced
-PAGES_A_BROWSER = 1000
-FEW_PAGES = 10  # for so few, a second tab costs more than it saves
-TAB_SECONDS = 3.0  # that one of those waits for a tab to come free, before it opens another
+MAX_PAGES_PER_TAB = 100  # pages leak memory, so tabs and browsers are replaced
+MAX_PAGES_PER_BROWSER = 1000
+SMALL_CRAWL_PAGES = 10  # below this, a second tab costs more time than it saves
+TAB_WAIT_SECONDS = 3.0  # how long a page of a small crawl waits for a free tab before it opens another
 START_SECONDS = 60.0
 CLOSE_SECONDS = 3.0
 CRASHED = Failure("render", "it crashed the browser")
@@ -40,11 +40,11 @@ def is_sandboxed() -> bool:
     return not hasattr(os, "geteuid") or os.geteuid() != 0
 
 
-class Studio:
+class Renderer:
     """A browser and its tabs. Every call must come from one event loop."""
 
-    def __init__(self, terms: Terms) -> None:
-        self._terms = terms
+    def __init__(self, settings: BrowserSettings) -> None:
+        self._settings = settings
         self._clock = WorkClock(self._all_processes)
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
@@ -52,11 +52,11 @@ class Studio:
         self._temporary: TemporaryDirectory[str] | None = None
         self._pages = 0  # that this browser has been given
         self._idle: list[Tab] = []
-        self._tabs = asyncio.Semaphore(TABS)
+        self._tabs = asyncio.Semaphore(MAX_TABS)
         self._showing = 0
         self._freed = asyncio.Event()  # a page has just left its tab
         self._opening = asyncio.Lock()  # held while a page gets its tab
-        self._door = asyncio.Lock()  # held while a page takes places, so that two never each hold some and wait
+        self._entering = asyncio.Lock()  # held while a page takes tab slots, so that two pages cannot deadlock
         self._starting = asyncio.Lock()  # held while the browser starts or stops
 
     async def render(self, visit: Visit, network: Network) -> View:
@@ -75,26 +75,26 @@ class Studio:
             await self._stop()
 
     async def _enter(self, stack: AsyncExitStack, alone: bool = False) -> None:
-        """Take one of the TABS places until `stack` closes; or all, to be alone or to replace a worn browser."""
-        async with self._door:
-            worn = self._pages >= PAGES_A_BROWSER
-            for _ in range(TABS if alone or worn else 1):
+        """Take one tab slot until `stack` closes. Take all of them to run alone, or to replace the browser."""
+        async with self._entering:
+            is_due = self._pages >= MAX_PAGES_PER_BROWSER
+            for _ in range(MAX_TABS if alone or is_due else 1):
                 await stack.enter_async_context(self._tabs)
-            if worn:
+            if is_due:
                 await self.close()
 
     async def _try(self, visit: Visit, network: Network) -> View | None:
-        """None when the browser died."""
+        """Render a page once. Returns None if the browser died."""
         async with self._opening:
-            if self._showing and not self._idle and self._pages < FEW_PAGES:
+            if self._showing and not self._idle and self._pages < SMALL_CRAWL_PAGES:
                 self._freed.clear()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._freed.wait(), TAB_SECONDS)
+                    await asyncio.wait_for(self._freed.wait(), TAB_WAIT_SECONDS)
             browser, tab = await self._started(), None
             self._pages += 1
             with suppress(Exception):
                 async with asyncio.timeout(START_SECONDS):
-                    tab = self._idle.pop() if self._idle else await Tab.open(browser, self._terms)
+                    tab = self._idle.pop() if self._idle else await Tab.open(browser, self._settings)
         self._showing += 1
         try:
             view = await self._use(browser, tab, visit, network) if tab else View(failure=CRASHED)
@@ -108,8 +108,8 @@ class Studio:
 
     async def _use(self, browser: Browser, tab: Tab, visit: Visit, network: Network) -> View:
         view = View()
-        limit = min(SETTLE_SECONDS, visit.terms.timeout) * (2 if visit.click else 1)
-        limit += min(READ_SECONDS, visit.terms.timeout)
+        limit = min(SETTLE_SECONDS, visit.settings.timeout) * (2 if visit.click else 1)
+        limit += min(READ_SECONDS, visit.settings.timeout)
         try:
             await _show(tab, visit, view, network, PageClock(self._clock, network), limit)
         except TimeoutError:
@@ -118,7 +118,7 @@ class Studio:
             view = View(failure=CRASHED if tab.broken.is_set() else Failure("render", "the browser could not read it"))
         else:
             with suppress(Exception):
-                if tab.uses < PAGES_A_TAB:
+                if tab.uses < MAX_PAGES_PER_TAB:
                     await asyncio.wait_for(tab.clear(), CLOSE_SECONDS)
                     if browser is self._browser:
                         self._idle.append(tab)
@@ -130,7 +130,7 @@ class Studio:
         return [each for root in roots for each in (root, *root.children(recursive=True))]
 
     async def _discard(self, browser: Browser, tab: Tab | None) -> None:
-        """A browser that cannot open a tab, or close one, goes too."""
+        """Close a tab. If the browser could not open the tab or cannot close it, stop the browser too."""
         try:
             await asyncio.wait_for(tab.context.close() if tab else browser.close(), START_SECONDS / 4)
         except Exception:
@@ -143,7 +143,7 @@ class Studio:
             if self._browser and self._browser.is_connected():
                 return self._browser
             await self._stop()
-            program = find_browser(self._terms.browser)
+            program = find_browser(self._settings.browser)
             try:
                 self._temporary = _temporary_folder()
                 self._playwright = await async_playwright().start()
@@ -160,14 +160,14 @@ class Studio:
                 processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
             except Exception as error:
                 await self._stop()
-                raise NoBrowser(_why_not(program, error)) from None
-            with suppress(psutil.Error):  # in a container of its own, a browser's numbers are not ours
+                raise NoBrowser(_launch_error(program, error)) from None
+            with suppress(psutil.Error):  # in a container of its own, a browser has other process IDs than we see
                 ours = {child.pid: child for child in psutil.Process().children(recursive=True)}
                 self._processes = [ours[each["id"]] for each in processes if each["id"] in ours]
             return browser
 
     async def _stop(self) -> None:
-        """A browser holds nothing worth saving, and may be past asking, so it is killed."""
+        """Kill the browser. It holds nothing worth saving, and may no longer respond."""
         playwright, processes = self._playwright, self._processes
         self._playwright, self._browser, self._processes, self._idle, self._pages = None, None, [], [], 0
         for process in processes:
@@ -183,7 +183,7 @@ class Studio:
 
 
 async def _show(tab: Tab, visit: Visit, view: View, network: Network, clock: PageClock, limit: float) -> None:
-    """Calls to a tab that has crashed are never answered, so that is watched for too."""
+    """Run `tab.show` within a time limit. Also watches for a crash, since a crashed tab never answers a call."""
     showing = asyncio.create_task(tab.show(visit, view, network, clock))
     broken = asyncio.create_task(tab.broken.wait())
     try:
@@ -198,12 +198,12 @@ async def _show(tab: Tab, visit: Visit, view: View, network: Network, clock: Pag
 
 
 def _temporary_folder() -> TemporaryDirectory[str]:
-    """A browser gets one of its own, since it leaves its temporary files behind when it is killed."""
+    """A temporary folder for one browser, which leaves its files behind when it is killed."""
     parent = "/tmp" if os.name == "posix" and len(gettempdir()) > MAX_TEMPORARY_PATH else None
     return TemporaryDirectory(prefix="", dir=parent, ignore_cleanup_errors=True)
 
 
-def _why_not(program: str, error: Exception) -> str:
+def _launch_error(program: str, error: Exception) -> str:
     if is_sandboxed() and "sandbox" in str(error).lower().replace("gpu-sandbox", ""):
         return f'"{program}" could not start its sandbox: allow user namespaces, or name another browser with --browser'
     return f'"{program}" would not start: name a working Chromium, Chrome or Edge with --browser'

@@ -38,7 +38,7 @@ _DOWNLOADED = (
 
 
 class NoBrowser(ClewError):
-    """There is none, or it will not start. The message is a clause that ends with the remedy."""
+    """No browser was found, or it will not start. The message is a clause that ends with the remedy."""
 
 
 def find_browser(named: str | None) -> str:

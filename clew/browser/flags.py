@@ -2,7 +2,7 @@
 
 import sys
 
-# The last --disable-features replaces the others, so Playwright's own are said again.
+# The last --disable-features replaces the others, so Playwright's list is repeated here.
 _OFF_IN_PLAYWRIGHT = (
     "AimEnabled",
     "AvoidCorsURLLoaderRestartOnRedirect",

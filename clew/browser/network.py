@@ -1,4 +1,4 @@
-"""The browser's end of a page's own requests. It has no network: the crawl's loop answers each."""
+"""The requests that a rendered page makes. The browser has no network access: the crawl's loop answers each one."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,8 +7,8 @@ from clew.browser.visit import DATA, FILES, Subrequest
 from clew.models import Response
 from clew.system.clocks import WorkClock
 
-AT_ONCE = 4
-MAX_ASKED = 2000  # with those that are refused or cached, so that a page cannot stop its clock for ever
+MAX_CONCURRENT_REQUESTS = 4
+MAX_REQUESTS = 2000  # refused and cached ones included, so that a page cannot pause its PageClock for ever
 
 
 class Network:
@@ -17,7 +17,7 @@ class Network:
     def __init__(self, send: Callable[[Subrequest], None]) -> None:
         self._send = send
         self._asked = 0
-        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._slots = asyncio.Semaphore(MAX_CONCURRENT_REQUESTS)
         self._awaited: dict[int, asyncio.Future[Response | None]] = {}
 
     @property
@@ -27,11 +27,11 @@ class Network:
     async def answer(
         self, kind: str, method: str, url: str, headers: dict[str, str], payload: bytes | None = None
     ) -> Response | None:
-        """One hop; the browser asks again for a redirect's target. None for a request that is refused."""
-        if kind not in FILES | DATA or self._asked >= MAX_ASKED:
+        """Make one request, without following redirects. Returns None if the request is refused."""
+        if kind not in FILES | DATA or self._asked >= MAX_REQUESTS:
             return None
         number = self._asked = self._asked + 1
-        async with self._turns:
+        async with self._slots:
             future: asyncio.Future[Response | None] = asyncio.Future()
             self._awaited[number] = future
             self._send(Subrequest(number, kind, method, url, headers, payload))
@@ -46,7 +46,7 @@ class Network:
 
 
 class PageClock:
-    """The browser's time that a page has had, less its waits for answers. It must be read several times a second."""
+    """The browser time that a page has used, excluding waits for responses. Call `read` several times a second."""
 
     def __init__(self, browser: WorkClock, network: Network) -> None:
         self._browser, self._network = browser, network

@@ -7,16 +7,16 @@ from typing import Any
 from clew.store.tables import Host
 
 INSTALL = "install the [browser] extra with `pip install playwright`, and Chromium with `playwright install chromium`"
-NAMED_HOSTS = 10
+MAX_HOSTS = 10
 
 
 @dataclass(slots=True)
 class HostVerdict:
-    app: bool = False  # it holds one, perhaps beside static pages
-    unrendered: bool = False  # it looked like one when there was no browser
-    # Doubtful pages are told apart by the signs that they show, so that one host can hold both kinds.
+    app: bool = False  # the host has an app, perhaps beside static pages
+    unrendered: bool = False  # a page looked like an app, but no browser was available
+    # Doubtful pages are grouped by their signs, since a host can have both kinds. These groups proved to be apps.
     proven: list[str] = field(default_factory=list)
-    unchanged: dict[str, int] = field(default_factory=dict)  # how many such pages a browser found to be static
+    unchanged: dict[str, int] = field(default_factory=dict)  # by group: pages that rendering did not change
 
     @classmethod
     def of(cls, host: Host) -> "HostVerdict":
@@ -27,15 +27,15 @@ class HostVerdict:
 
 
 def unrendered_notice(hosts: list[str]) -> str:
-    more = f" and {len(hosts) - NAMED_HOSTS:,} more" if len(hosts) > NAMED_HOSTS else ""
+    more = f" and {len(hosts) - MAX_HOSTS:,} more" if len(hosts) > MAX_HOSTS else ""
     return (
-        f"Pages on {', '.join(hosts[:NAMED_HOSTS])}{more} look like JavaScript apps, and were read without a browser. "
+        f"Pages on {', '.join(hosts[:MAX_HOSTS])}{more} look like JavaScript apps, and were read without a browser. "
         f"To crawl them whole, {INSTALL}, then run again with --restart."
     )
 
 
 def explain_scores(notes: dict[str, Any]) -> list[str]:
-    """Sentences on the scores in a page's notes."""
+    """Sentences that explain a page's stored scores."""
     found = notes.get("render")
     if not found:
         return []

@@ -1,7 +1,7 @@
 // Runs in every page before its own scripts. It watches for work still to come, and reads the page out.
 (() => {
-  const QUIET = 10; // ms without a change, once nothing is pending
-  const PATIENCE = 1500; // ms that a page with next to no text gets, and the longest timer worth waiting for
+  const QUIET_MS = 10; // ms without a change, once nothing is pending
+  const MAX_WAIT_MS = 1500; // ms that a page with next to no text gets, and the longest timer worth waiting for
   const MAX_CHAIN = 3; // timers set by timers, beyond which they are a clock and not a delay
   const MAX_SCROLLS = 5;
   const SCREENS_A_SCROLL = 8;
@@ -54,7 +54,7 @@
     const depth = chain + 1;
     const id = later(function run() {
       // A long timer may be the page's own time limit, and its requests may only be waiting for their turn.
-      if (delay > PATIENCE && isLoading()) return void postponed.set(id, later(run, delay));
+      if (delay > MAX_WAIT_MS && isLoading()) return void postponed.set(id, later(run, delay));
       postponed.delete(id);
       if (timers.delete(id)) changes++;
       chain = depth;
@@ -64,7 +64,7 @@
         chain = 0;
       }
     }, delay);
-    if (depth <= MAX_CHAIN && !(delay > PATIENCE)) timers.add(id);
+    if (depth <= MAX_CHAIN && !(delay > MAX_WAIT_MS)) timers.add(id);
     return id;
   });
   for (const name of ["clearTimeout", "clearInterval"]) {
@@ -106,9 +106,9 @@
   const isBlank = () => !hasShadows && !document.querySelector("a[href]") && document.body?.innerText.length < 30;
 
   async function quiet(deadline) {
-    for (let seen = -1; now() < deadline; await sleep(QUIET)) {
+    for (let seen = -1; now() < deadline; await sleep(QUIET_MS)) {
       const busy = isLoading() || timers.size;
-      if (!busy && seen === changes && (leaving || now() > PATIENCE || !isBlank())) return true;
+      if (!busy && seen === changes && (leaving || now() > MAX_WAIT_MS || !isBlank())) return true;
       if (!busy && watchesView && seen !== changes) await frame(); // observers are told only when one is drawn
       seen = busy ? -1 : changes;
     }

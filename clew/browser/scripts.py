@@ -1,10 +1,10 @@
-"""Telling, without a browser, that a page has no script that could change it.
+"""Detecting, without a browser, that none of a page's scripts can run. Such a page need not be rendered.
 
-Invariant: every doubt goes to the browser. A page is spared one only when it names script files, each is known not to
-load, and its inline code names no way to the document or the network.
+Invariant: when in doubt, the page is rendered. Rendering is skipped only if the page has script files, none of them can
+load, and its inline code mentions nothing that could change the document or use the network.
 
-A file cannot load if it answers 404 or 410, or if the crawl refuses it. To find out, the files are fetched in turn
-until one is there, except from a host that has set a cookie. A page that is spared gives its host no verdict.
+A file cannot load if it answers 404 or 410, or if the crawl refuses it. The files are fetched one by one until one
+loads. The check is not made on a host that has set a cookie. A skipped page does not affect its host's verdict.
 """
 
 import re
@@ -15,10 +15,10 @@ from clew.browser.network import Network
 from clew.browser.visit import MAX_FILE_REQUESTS, Visit
 from clew.urls import WEB_PREFIXES, resolve, split
 
-MAX_READ = 200_000  # bytes
+MAX_BYTES_READ = 200_000
 
-# Elements with an id are globals, so what changes one counts too, as does what could hide any of these names.
-_REACHES_OUT = re.compile(
+# Code that may use the document or the network, change an element (each id is a global), or hide that it does.
+_MAY_HAVE_EFFECT = re.compile(
     r"[dD]ocument|location|history|navigation|customElements|attachShadow|fetch|XMLHttpRequest|Worker|HTML|innerText"
     r"|outerText|textContent|nodeValue|setAttribute|append|prepend|insert|replace(?:With|Child)|fromCharCode|_0x|\\[xu]"
     r"|\b(?:import|open|eval|Function|atob|unescape|Image|Option)\b|\.(?:href|src|data|text|before|after|click|submit)\b"
@@ -28,8 +28,8 @@ _NEEDS_A_USER = ("onclick", "ondblclick", "onkey", "onmouse", "ontouch")
 
 
 async def are_missing(visit: Visit, network: Network) -> bool:
-    """It asks for one file after another, and so for just one if the page is sound. The browser reuses the answers."""
-    # A file may be there for those alone who bring a cookie, and only the browser knows which to send.
+    """Whether none of a page's script files loads. A working page costs one request, which the browser reuses."""
+    # A file may be served only with a cookie, and only the browser knows which cookies to send.
     urls = [] if visit.cookies else files_needed(visit.url, visit.document.body or b"")
     home = split(visit.url)
     for url in urls:
@@ -42,8 +42,8 @@ async def are_missing(visit: Visit, network: Network) -> bool:
 
 
 def files_needed(url: str, body: bytes) -> list[str]:
-    """The script files without which a page can do nothing. Empty when it may do something without any."""
-    if len(body) > MAX_READ:
+    """The URLs of a page's script files, or an empty list if its scripts might have an effect without them."""
+    if len(body) > MAX_BYTES_READ:
         return []
     scripts, code, base, in_script = 0, [], None, False
     sources: list[tuple[str, str]] = []  # each with the <base> that applied at its position
@@ -63,7 +63,7 @@ def files_needed(url: str, body: bytes) -> list[str]:
     # A tokenizer alone can mistake a script for something else, as in SVG. Such a page goes to the browser.
     if in_script or scripts != body.lower().count(b"<script") or scripts > MAX_FILE_REQUESTS:
         return []
-    if _REACHES_OUT.search(" ".join(code)) or not all("".join(each).isascii() for each in sources):
+    if _MAY_HAVE_EFFECT.search(" ".join(code)) or not all("".join(each).isascii() for each in sources):
         return []
     urls = [resolve(resolve(url, base) or url, source) or "" for base, source in sources]
     return urls if all(each.startswith(WEB_PREFIXES) for each in urls) else []

@@ -1,7 +1,9 @@
-"""Visit -> View, as plain functions that any thread may call: `start`, then `watch` until the view comes, with
-`deliver` for each request on the way. All the calls for one page must reach one process.
+"""Rendering a page, as plain functions that any thread may call.
 
-Playwright is bound to the thread that started it, so each crawl's browser has a thread of its own.
+Call `start` with a Visit, then `watch` until it returns the View. Answer each Subrequest on the way with `deliver`. All
+the calls for one page must reach the same process.
+
+Playwright is bound to the thread that started it, so each crawl's browser has its own thread.
 """
 
 import asyncio
@@ -15,48 +17,48 @@ from typing import TYPE_CHECKING
 from clew.browser.finding import NoBrowser, find_browser
 from clew.browser.network import Network
 from clew.browser.scripts import are_missing
-from clew.browser.visit import News, Subrequest, Terms, View, Visit
+from clew.browser.visit import BrowserSettings, PageEvent, Subrequest, View, Visit
 from clew.errors import WorkerLost
 from clew.models import Response
 
 if TYPE_CHECKING:
-    from clew.browser.browser import Studio
+    from clew.browser.browser import Renderer
 
 IDLE_SECONDS = 15.0  # then a browser closes by itself: a cluster's worker is not told that a crawl has ended
 CLOSE_SECONDS = 30.0
 WATCH_SECONDS = 5.0
-ABANDONED_SECONDS = 60.0  # without a watch, after which a page's crawl is taken to have ended
+ABANDONED_SECONDS = 60.0  # a page that is not watched for this long is dropped
 
 _lock = threading.Lock()
-_stages: dict[str, "_Stage"] = {}  # by crawl
+_threads: dict[str, "_BrowserThread"] = {}  # by crawl
 _pages: dict[str, "_Page"] = {}  # by visit
 
 
-def start(visit: Visit) -> News:
-    """Run a page in a browser. What goes wrong with the page is the view's `failure`. Raises as `watch` does."""
+def start(visit: Visit) -> PageEvent:
+    """Start rendering a page, and return its first event. A page's own errors end up in `View.failure`."""
     with _lock:
-        if visit.terms.crawl not in _stages:
-            find_browser(visit.terms.browser)
-            _stages[visit.terms.crawl] = _Stage(visit.terms)
-        _stages[visit.terms.crawl].submit(visit)
+        if visit.settings.crawl not in _threads:
+            find_browser(visit.settings.browser)
+            _threads[visit.settings.crawl] = _BrowserThread(visit.settings)
+        _threads[visit.settings.crawl].submit(visit)
     return watch(visit.id)
 
 
-def watch(visit: str) -> News:
-    """Wait a while for what a page does next. Raises NoBrowser, and WorkerLost if the page was given up."""
+def watch(visit: str) -> PageEvent:
+    """Wait briefly for a page's next event. Raises NoBrowser, or WorkerLost if the page was abandoned."""
     if not (page := _pages.get(visit)):
         raise WorkerLost
     page.watched = time.monotonic()
     try:
-        news = page.news.get(timeout=WATCH_SECONDS)
+        event = page.events.get(timeout=WATCH_SECONDS)
     except Empty:
         return None
-    if isinstance(news, Subrequest):
-        return news
+    if isinstance(event, Subrequest):
+        return event
     _pages.pop(visit, None)
-    if news.cancelled():
+    if event.cancelled():
         raise WorkerLost
-    return news.result()
+    return event.result()
 
 
 def deliver(visit: str, number: int, response: Response | None) -> None:
@@ -68,37 +70,37 @@ def deliver(visit: str, number: int, response: Response | None) -> None:
 def close(crawl: str) -> None:
     """End a crawl's browser in this process, if it has one, and wait until it has gone."""
     with _lock:
-        stage = _stages.pop(crawl, None)
-    if stage:
-        stage.close()
+        thread = _threads.pop(crawl, None)
+    if thread:
+        thread.close()
 
 
-def _studio(terms: Terms) -> "Studio":
+def _renderer(settings: BrowserSettings) -> "Renderer":
     try:
-        from clew.browser.browser import Studio
+        from clew.browser.browser import Renderer
     except ImportError as error:
         raise NoBrowser(f"Playwright lacks {error.name}: run `pip install playwright` (the [browser] extra)") from None
-    return Studio(terms)
+    return Renderer(settings)
 
 
 class _Page:
-    """A visit under way, and its news that the crawl has yet to hear."""
+    """A page being rendered, with the events that `watch` has not yet returned."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
-        self.news: SimpleQueue[Subrequest | Future[View]] = SimpleQueue()
-        self.network = Network(self.news.put)
+        self.events: SimpleQueue[Subrequest | Future[View]] = SimpleQueue()
+        self.network = Network(self.events.put)
         self.watched = time.monotonic()
 
 
-class _Stage:
+class _BrowserThread:
     """The thread and event loop on which one crawl's pages are rendered. It ends when closed, or when idle."""
 
-    def __init__(self, terms: Terms) -> None:
-        self._crawl = terms.crawl
-        self._studio: Studio | None = None
+    def __init__(self, settings: BrowserSettings) -> None:
+        self._crawl = settings.crawl
+        self._renderer: Renderer | None = None
         self._loop = asyncio.new_event_loop()
-        # Calls to a browser that has died fail with no one waiting, which is no news for the terminal.
+        # Calls to a browser that has died fail with no one waiting, which is not worth printing.
         self._loop.set_exception_handler(lambda *_: None)
         self._closing = asyncio.Event()
         self._views: dict[str, Future[View]] = {}  # by visit, until the crawl has had them
@@ -109,7 +111,7 @@ class _Stage:
         page = _pages[visit.id] = _Page(self._loop)
         future = asyncio.run_coroutine_threadsafe(self._render(visit, page.network), self._loop)
         self._views[visit.id] = future
-        future.add_done_callback(page.news.put)
+        future.add_done_callback(page.events.put)
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
@@ -118,8 +120,8 @@ class _Stage:
     async def _render(self, visit: Visit, network: Network) -> View:
         if not visit.forced and await are_missing(visit, network):
             return View(problem="none of its script files could be loaded, so it was not rendered")
-        self._studio = self._studio or _studio(visit.terms)
-        return await self._studio.render(visit, network)
+        self._renderer = self._renderer or _renderer(visit.settings)
+        return await self._renderer.render(visit, network)
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
@@ -131,13 +133,14 @@ class _Stage:
                 await asyncio.wait_for(self._closing.wait(), IDLE_SECONDS / 2)
         for visit in list(self._views):
             self._drop(visit)
-        if self._studio:
-            await self._studio.close()
+        if self._renderer:
+            await self._renderer.close()
 
     def _retired(self) -> bool:
+        """Drop abandoned pages. If there were no pages at all, unregister this thread and return True."""
         with _lock:
             if not self._views:
-                return _stages.pop(self._crawl, None) is not None
+                return _threads.pop(self._crawl, None) is not None
             for visit in list(self._views):
                 page = _pages.get(visit)
                 if not page or time.monotonic() - page.watched > ABANDONED_SECONDS:

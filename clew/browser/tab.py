@@ -1,4 +1,4 @@
-"""One tab, which shows one page after another. Every request that it makes stops here first."""
+"""One browser tab, which renders one page after another and intercepts all their requests."""
 
 import asyncio
 import base64
@@ -10,14 +10,14 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page
 
 from clew.browser.network import Network, PageClock
-from clew.browser.visit import SETTLE_SECONDS, Terms, View, Visit
+from clew.browser.visit import SETTLE_SECONDS, BrowserSettings, View, Visit
 from clew.models import Failure, Response
 from clew.system.clocks import SAMPLE_SECONDS
 from clew.urls import normalise
 
 _SCRIPT = files("clew.browser").joinpath("page.js").read_text("utf-8")
 # These describe the bytes on the wire, or would have the browser save the page or reach out by itself.
-_DROPPED = frozenset(
+_DROPPED_HEADERS = frozenset(
     {"content-encoding", "content-length", "transfer-encoding", "content-disposition", "link", "alt-svc"}
 )
 # A cookie's bytes that are not UTF-8 are surrogates to us. The browser would lose those, but keeps private-use letters.
@@ -40,13 +40,13 @@ class Tab:
         self._loaded = 0  # how many of those have ended
 
     @classmethod
-    async def open(cls, browser: Browser, terms: Terms) -> "Tab":
+    async def open(cls, browser: Browser, settings: BrowserSettings) -> "Tab":
         context = await browser.new_context(
-            user_agent=terms.user_agent, accept_downloads=False, service_workers="block", reduced_motion="reduce"
+            user_agent=settings.user_agent, accept_downloads=False, service_workers="block", reduced_motion="reduce"
         )
         await context.add_init_script(_SCRIPT)
         page = await context.new_page()
-        # Unlike Playwright's routes, the protocol's own stop at each hop of a redirect.
+        # Unlike Playwright's routes, the DevTools protocol intercepts each hop of a redirect.
         session = await context.new_cdp_session(page)
         frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         tab = cls(context, page, session, frame)
@@ -62,7 +62,7 @@ class Tab:
         return tab
 
     async def show(self, visit: Visit, view: View, network: Network, clock: PageClock) -> None:
-        """Fill in `view`. A page can keep this waiting for ever, so the caller sets the limit."""
+        """Render a page and fill in `view`. A page can block this for ever, so the caller must set a time limit."""
         self.uses += 1
         self._scripts.clear()
         await self._set_cookies(visit)
@@ -88,24 +88,24 @@ class Tab:
             view.visited += [url for url in (view.leaving_for, *shown["visited"]) if isinstance(url, str)]
         if not shown["settled"]:
             view.problem = "it had not settled by the deadline"
-        if shown["html"] is None or len(html := shown["html"].encode(errors="replace")) > visit.terms.max_bytes:
-            view.failure = Failure("too-large", f"rendered, it is larger than {visit.terms.max_bytes:,} bytes")
+        if shown["html"] is None or len(html := shown["html"].encode(errors="replace")) > visit.settings.max_bytes:
+            view.failure = Failure("too-large", f"rendered, it is larger than {visit.settings.max_bytes:,} bytes")
         else:
             view.html = html
         view.cookies = await self._new_cookies()
 
     async def clear(self) -> None:
-        """Stop the page, so that it can neither run on nor take the next one's hash route for its own."""
+        """Unload the page, so that it stops running and cannot mistake the next page's hash route for its own."""
         await self._session.send("Page.navigate", {"url": "about:blank"})
         await self._evaluate("0")
 
     async def _read(self, visit: Visit, clock: PageClock) -> dict[str, Any]:
-        """The page's own clock runs on while it waits, so it is read again for as long as ours leaves it time."""
-        deadline = clock.read() + min(SETTLE_SECONDS, visit.terms.timeout)
+        """Read the page once it has settled. Time spent waiting for responses does not count, so this may try again."""
+        deadline = clock.read() + min(SETTLE_SECONDS, visit.settings.timeout)
         while True:
             loaded, left = self._loaded, deadline - clock.read()
             ms = max(left, SAMPLE_SECONDS) * 1000
-            shown: dict[str, Any] = await self._evaluate(f"__clew.read({ms:.0f}, {visit.terms.max_bytes})")
+            shown: dict[str, Any] = await self._evaluate(f"__clew.read({ms:.0f}, {visit.settings.max_bytes})")
             # The page cannot see all that it waits for: a module that it imports, for one.
             if shown["settled"] and not (self._loaded > loaded or self._scripts or self._requests):
                 return shown
@@ -122,7 +122,7 @@ class Tab:
         return answer["result"].get("value")
 
     def _began(self, event: dict[str, Any]) -> None:
-        """These events come in order with the page's answers, where an intercepted request may come later."""
+        """Note a script request. These events arrive in order with the page's replies; interceptions may lag."""
         # A worker's script has no loader, and its end is reported elsewhere.
         if event.get("type") == "Script" and event["loaderId"]:
             self._scripts.add(event["requestId"])
@@ -154,7 +154,7 @@ class Tab:
                 )
 
     def _navigation(self, request: dict[str, Any], visit: Visit, view: View) -> Response | None:
-        """The document, once. An aborted navigation leaves the page where it is, and its target to the crawl."""
+        """Serve the page's document once. Later navigations are aborted, and their target is noted for the crawl."""
         if not self._served:
             self._served = True
             return visit.document
@@ -163,7 +163,7 @@ class Tab:
         return None
 
     async def _set_cookies(self, visit: Visit) -> None:
-        """The crawl's jar is the only memory of cookies, so a page finds the same ones in any tab."""
+        """Replace the tab's cookies with the crawl's, so that a page sees the same cookies in any tab."""
         if self._cookies:
             await self.context.clear_cookies()
         self._cookies = {}
@@ -173,7 +173,7 @@ class Tab:
         if cookies:
             try:
                 await self.context.add_cookies(cookies)  # type: ignore[arg-type]
-            except Error:  # one that the browser dislikes must not cost the rest
+            except Error:  # the browser rejected a cookie, so add the others one by one
                 for cookie in cookies:
                     with suppress(Error):
                         await self.context.add_cookies([cookie])  # type: ignore[list-item]
@@ -186,11 +186,14 @@ class Tab:
         before, after = self._cookies, await self._held_cookies()
         self._cookies = after
         changed = [each for key, each in after.items() if before.get(key, {}).get("value") != each["value"]]
-        return [_setting(each) for each in changed + [before[key] | {"expires": 1} for key in before.keys() - after]]
+        return [
+            _set_cookie_response(each)
+            for each in changed + [before[key] | {"expires": 1} for key in before.keys() - after]
+        ]
 
 
-def _setting(cookie: dict[str, Any]) -> Response:
-    """An answer that would set a browser's cookie."""
+def _set_cookie_response(cookie: dict[str, Any]) -> Response:
+    """A Response whose Set-Cookie header would set this browser cookie."""
     parts = [f"{cookie['name']}={cookie['value']}".translate(_FROM_BROWSER), f"Path={cookie['path']}"]
     if cookie["domain"].startswith("."):
         parts.append(f"Domain={cookie['domain']}")
@@ -201,7 +204,9 @@ def _setting(cookie: dict[str, Any]) -> Response:
 
 
 def _reply(response: Response) -> dict[str, Any]:
-    lines = [f"{name}: {value}" for name, value in response.headers if name not in _DROPPED and "\0" not in value]
+    lines = [
+        f"{name}: {value}" for name, value in response.headers if name not in _DROPPED_HEADERS and "\0" not in value
+    ]
     head = "\0".join(lines or ["x-empty: 1"]).translate(_TO_BROWSER).encode()
     return {
         "responseCode": response.status,

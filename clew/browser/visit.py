@@ -1,4 +1,4 @@
-"""A page for a browser, its requests, and what comes of it. All may cross to another machine."""
+"""The messages between a crawl and its browser. All of them can be pickled and sent to another machine."""
 
 import uuid
 from dataclasses import dataclass, field
@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from clew.models import Failure, Response
 
-TABS = 4  # pages in one browser at a time
-SETTLE_SECONDS = 10.0  # then a page is taken as it stands; --timeout if that is less
-READ_SECONDS = 10.0  # further, for a busy page to give up its content
+MAX_TABS = 4  # pages in one browser at a time
+SETTLE_SECONDS = 10.0  # a page that has not settled by then is read as it is; --timeout may lower this
+READ_SECONDS = 10.0  # extra time to read the content of a busy page
 MAX_FILE_REQUESTS = 200  # a page's scripts and style sheets that are not in the cache
 
 # Kinds of request, as the browser names them.
@@ -17,8 +17,8 @@ DATA = frozenset({"XHR", "Fetch", "Preflight"})
 
 
 @dataclass(frozen=True)
-class Terms:
-    """What holds for every page of a crawl."""
+class BrowserSettings:
+    """The settings that apply to every page of a crawl."""
 
     crawl: str  # names its browser, which no other crawl shares
     browser: str | None
@@ -31,11 +31,11 @@ class Terms:
 class Visit:
     """One page to be rendered."""
 
-    terms: Terms
+    settings: BrowserSettings
     url: str  # with its hash route, if any
-    document: Response  # fetched by the crawl, so robots.txt and the host's pace have had their say
+    document: Response  # fetched by the crawl, so robots.txt and the host's delay were obeyed
     cookies: tuple[dict[str, Any], ...] = ()  # as Playwright takes them
-    click: str | None = None  # the link to follow once the page has settled; the view behind it is what is wanted
+    click: str | None = None  # a link to click once the page has settled; the resulting view is returned
     forced: bool = False  # it goes to the browser even if it has no script to run
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
@@ -44,7 +44,7 @@ class Visit:
 class Subrequest:
     """One hop of a request that a page makes by itself."""
 
-    number: int  # among its page's
+    number: int  # counts the requests of one page
     kind: str
     method: str
     url: str
@@ -59,12 +59,12 @@ class View:
     html: bytes | None = None  # UTF-8. None after a failure, with no script to run, or if `click` led nowhere
     url: str = ""  # in the address bar
     leaving_for: str | None = None  # the first other document that the page tried to load
-    visited: list[str] = field(default_factory=list)  # that, and the pop-ups and history entries that it made
+    visited: list[str] = field(default_factory=list)  # leaving_for, pop-ups and history entries
     data_requests: int = 0
-    cookies: list[Response] = field(default_factory=list)  # answers that would set what the page has set
+    cookies: list[Response] = field(default_factory=list)  # the page's new cookies, as Set-Cookie responses
     problem: str | None = None
     failure: Failure | None = None
 
 
-News: TypeAlias = Subrequest | View | None
-"""What a page does next: it asks for something, it is done, or it does neither for a while."""
+PageEvent: TypeAlias = Subrequest | View | None
+"""A page's next event: a request, its finished view, or None if nothing happened for a while."""

@@ -20,7 +20,7 @@ class _Numbering(dict[bytes, int]):
 
 
 class WordCounts:
-    """Parses each record once, however many crawlers fetched it, and keeps its counts as two small arrays."""
+    """Counts the words of records. Each record is parsed once, however many crawlers fetched it."""
 
     def __init__(
         self, archive: Archive, stop_words: frozenset[str], text_of: Callable[[str], bytes] = lambda key: b""
@@ -33,7 +33,7 @@ class WordCounts:
         self._records: dict[str, tuple[int, NDArray[np.int32], NDArray[np.int32]]] = {}
 
     def answers(self, pages: Mapping[str, str]) -> dict[str, Any]:
-        """`pages` gives the key of each unique URL's record."""
+        """The report's answers for `pages`, which maps each unique URL to its record's key."""
         counted = {url: self._records.get(key) or self._count(key, url) for url, key in pages.items()}
         longest = min(counted, key=lambda url: (-counted[url][0], url), default=None)
         hosts = Counter(split(normalise(url) or "").host for url in pages)

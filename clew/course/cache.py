@@ -42,7 +42,7 @@ class Answer:
 
 
 class Cache:
-    """Threads may share one."""
+    """Answers URLs from an archive. Thread-safe."""
 
     def __init__(self, archive: Archive, scope: Sequence[str]) -> None:
         self.archive = archive
@@ -79,7 +79,7 @@ class Cache:
         return found[0] if found else None
 
     def _find(self, normal: str, spelling: str | None) -> tuple[str, str] | None:
-        """A record's key, and the form of the URL that has it."""
+        """A record's key, and the form of the URL under which it is stored."""
         if key := self.archive.locate(normal, spelling):
             return key, normal
         return next(((key, url) for url in _other_forms(normal) if (key := self.archive.locate(url))), None)
@@ -109,7 +109,7 @@ class Cache:
 
 
 def _other_forms(url: str) -> Iterator[str]:
-    """The starter code's frontier drops a last slash and ignores the scheme, where a WARC tells both apart."""
+    """A URL with a trailing slash or the other scheme. The starter code ignores both, but a WARC does not."""
     scheme, _, rest = url.partition(":")
     other = "http" if scheme == "https" else "https"
     yield from (f"{url}/", f"{other}:{rest}", f"{other}:{rest}/")

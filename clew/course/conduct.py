@@ -7,14 +7,14 @@ from statistics import median
 from clew import edition
 from clew.course.logs import Fetch
 
-SLACK = 0.9  # of the delay: a log's times are not quite those at which the requests left
-STARTUP = 1.0  # the fewest seconds that starting a crawler again adds to the usual gap between two requests
+MIN_DELAY_SHARE = 0.9  # below 1, because a log's times are not exactly when the requests were sent
+MIN_RESTART_SECONDS = 1.0  # what restarting a crawler adds to the usual gap between two requests
 
 
 def runs_of(fetches: Sequence[Fetch]) -> list[Sequence[Fetch]]:
-    """A new run starts with a seed after a pause, and fetches a seed of the run before. A resumed run does not."""
+    """Split a log into runs. A new run starts with a seed after a pause, and refetches a seed of the previous run."""
     gaps = [abs(b.time - a.time) if a.time and b.time else 0 for a, b in pairwise(fetches)]
-    pause = STARTUP + median(gaps or [0])
+    pause = MIN_RESTART_SECONDS + median(gaps or [0])
     seeds = {url.rstrip("/") for url in (*edition.SEEDS, fetches[0].url)}
     starts, launch, fetched_at = [0], 0, dict[str, int]()
     for at, fetch in enumerate(fetches):
@@ -33,17 +33,19 @@ def runs_of(fetches: Sequence[Fetch]) -> list[Sequence[Fetch]]:
 
 def repeated(fetches: Iterable[Fetch], pages: Iterable[str]) -> Iterator[Fetch]:
     """The requests for a page that was fetched before. `pages` names each request's page, whatever its spelling."""
-    had = set()
+    fetched = set()
     for fetch, page in zip(fetches, pages, strict=True):
-        if page in had:
+        if page in fetched:
             yield fetch
         if not fetch.may_be_retried:
-            had.add(page)
+            fetched.add(page)
 
 
 def too_soon(fetches: Iterable[Fetch], hosts: Iterable[str], delay: float) -> list[Fetch] | None:
-    """The requests within the delay after the last to their host; None if the log has no times."""
+    """The requests made within `delay` of the previous one to the same host. None if the log has no times."""
     timed = [(host, fetch.time, fetch) for fetch, host in zip(fetches, hosts, strict=True) if fetch.time is not None]
     pairs = pairwise(sorted(timed, key=lambda each: each[:2]))
-    early = [fetch for (a, time, _), (b, later, fetch) in pairs if a == b != "" and later - time < delay * SLACK]
+    early = [
+        fetch for (a, time, _), (b, later, fetch) in pairs if a == b != "" and later - time < delay * MIN_DELAY_SHARE
+    ]
     return early if timed else None

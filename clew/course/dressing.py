@@ -1,4 +1,4 @@
-"""Makes a generated page look like one of the real ICS corpus, in the ways that a student's crawler can notice."""
+"""Adds the quirks of the real ICS corpus to a generated page: scripts, non-ASCII text, http links and redirects."""
 
 import random
 
@@ -17,7 +17,7 @@ _EDITORS = ("Zoë Müller", "José Peña", "François Lefèvre", "Søren Ågård
 
 
 def dressed(url: str, page: str) -> Response:
-    """A whole HTML document from what `Writer.layout` gives. Pages with one title are dressed alike.
+    """Wrap the output of `Writer.layout` in a whole HTML document. Pages with the same title get the same quirks.
 
     As in the real corpus, the URL of a folder is stored as a redirect that adds the last slash.
     """

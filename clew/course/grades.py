@@ -1,4 +1,4 @@
-"""Grades in every format. Agents and URLs come from students, and stay text in each."""
+"""Writing grades in every format. User agents and URLs come from students, so each format escapes them."""
 
 import json
 import re
@@ -16,7 +16,7 @@ GROUPS = {"traps_entered": "Traps entered", "sections_missed": "Sections missed"
 
 
 def rendered(rows: Sequence[dict[str, Any]], format: str) -> Iterable[str]:
-    """There is at least one row, and for Gradescope only one."""
+    """Format the grades. `rows` must have at least one row, and exactly one for Gradescope."""
     if format == "csv":
         return as_csv(rows, FIELDS)
     if format == "jsonl":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache as remembered
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from clew.course.answers import WordCounts
@@ -13,18 +13,18 @@ from clew.course.rubric import Criterion
 from clew.course.truth import Truth
 from clew.urls import WEB_PREFIXES, normalise, split
 
-EXAMPLES = 3
+MAX_EXAMPLES = 3
 
 COUNTS = {
-    "requests": "All that it asked for",
-    "pages": "Unique URLs, less their fragments, that answered 200",
-    "content_missed": "Pages of content that it never got, nor a duplicate of them",
-    "traps_fetched": "Distinct trap URLs that it asked for",
-    "repeats": "Requests for a page that it had already got, in any spelling",
-    "out_of_scope": "Requests outside the domains, or for what is no web URL",
+    "requests": "All of the crawler's requests",
+    "pages": "Unique URLs that answered 200, ignoring fragments",
+    "content_missed": "Content pages that were not fetched, even as a duplicate",
+    "traps_fetched": "Distinct trap URLs requested",
+    "repeats": "Requests for a page already fetched, under any spelling of its URL",
+    "out_of_scope": "Requests outside the domains, or for URLs that are not http or https",
     "too_soon": "Requests sooner than the politeness delay after the last to the same host; unknown without times",
-    "unjudged": "Pages that it got which are known neither as traps nor as harmless",
-    "not_in_corpus": "URLs that answered 200 by its log and not in this corpus, which the answers leave out",
+    "unjudged": "Fetched pages that are not known to be either traps or harmless",
+    "not_in_corpus": "URLs logged with status 200 that this corpus lacks; the answers leave them out",
     "earlier_runs": "Runs in its log before the last, which are not graded",
 }
 FIELDS = (
@@ -34,12 +34,12 @@ FIELDS = (
 
 
 class _Target(NamedTuple):
-    """What is so of a URL whoever asks for it."""
+    """The facts about a URL that are the same for every crawler."""
 
     page: str  # the same for all its spellings
     host: str
     inside: bool
-    final_url: str = ""  # less its fragment
+    final_url: str = ""  # without its fragment
     record: str | None = None  # if it answers 200
     stands_for: frozenset[str] = frozenset()  # the records whose content it gives
     trap: str | None = None
@@ -54,7 +54,7 @@ class Grader:
     rubric: Sequence[Criterion]
 
     def __post_init__(self) -> None:
-        self._target = remembered(self._look_up)
+        self._target = lru_cache(None)(self._look_up)
         self._content = {key: (_section(url), url) for key, url in self.truth.content.items()}
 
     def grade(self, agent: str, fetches: Sequence[Fetch], earlier_runs: int) -> dict[str, Any]:
@@ -122,9 +122,9 @@ def _section(url: str) -> str:
 
 
 def grouped(named: Iterable[tuple[str, str]]) -> list[dict[str, Any]]:
-    """The largest group first."""
+    """Group (name, URL) pairs by name, the largest group first."""
     groups: dict[str, list[str]] = {}
     for name, url in named:
         groups.setdefault(name, []).append(url)
     ranked = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
-    return [{"name": name, "urls": len(urls), "examples": urls[:EXAMPLES]} for name, urls in ranked]
+    return [{"name": name, "urls": len(urls), "examples": urls[:MAX_EXAMPLES]} for name, urls in ranked]

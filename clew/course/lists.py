@@ -1,4 +1,7 @@
-"""The URLs of a list that a student hands in. What stands around them is dropped, and a doubtful list is refused."""
+"""Extracting the URLs from a list that a student hands in.
+
+Surrounding text is dropped; an ambiguous list is refused.
+"""
 
 import ast
 import json
@@ -27,7 +30,7 @@ _REFUSALS = re.compile(r"\b(traps?|invalid|skipped)\b", re.I)
 
 
 def listed_urls(text: str, path: Path, warn: Callable[[str], None]) -> list[str]:
-    """From a list or a table as for seeds, one long line, a report, or what Python or JSON prints."""
+    """The URLs in a list, a table, one long line, a report, or a printed Python or JSON value."""
     whole = text.strip()
     if urls := _printed(whole, path):
         return urls
@@ -43,7 +46,7 @@ def listed_urls(text: str, path: Path, warn: Callable[[str], None]) -> list[str]
 
 
 def _printed(text: str, path: Path) -> list[str]:
-    """From one value of JSON or Python, or one on each line, or values with names."""
+    """The URLs in Python or JSON values: one value, one on each line, or named values."""
     if not text.startswith(("[", "{", "(", "b'", "'")):
         return _named(text, path)
     for parts in ([text], text.split("\n")):
@@ -56,7 +59,7 @@ def _printed(text: str, path: Path) -> list[str]:
 
 
 def _named(text: str, path: Path) -> list[str]:
-    """From values such as `urls = [...]`, if no URL stands outside them."""
+    """The URLs in named values such as `urls = [...]`. Empty if any URL is outside such a value."""
     outside, *parts = _NAMED.split(text)
     lists = {}
     for name, value in zip(parts[::2], parts[1::2], strict=True):
@@ -86,7 +89,7 @@ def _urls_in(value: Any, path: Path) -> list[str]:
 
 
 def _downloads(lines: list[str], path: Path, warn: Callable[[str], None]) -> list[str]:
-    """A report lists the traps that were refused too. All but its downloaded URLs become blank lines."""
+    """Blank out all but the downloaded URLs of a report, which also lists the traps that were skipped."""
     filled = [(at, line) for at, line in enumerate(lines) if line.strip()]
     runs = [list(run) for _, run in groupby(filled, lambda each: _holds_url(each[1]))]
     if not runs or _holds_url(runs[0][0][1]):
@@ -119,7 +122,7 @@ def _holds_url(line: str) -> bool:
 
 
 def _without_labels(lines: list[str]) -> list[str]:
-    """Less a number, a bullet or a word such as "Fetched:", if every URL has the same before it."""
+    """Strip a prefix such as a number, a bullet or "Fetched:", if every URL has the same kind of prefix."""
     labels = {at: _LABEL.match(line) for at, line in enumerate(lines) if _WEB.search(line) and _holds_url(line)}
     if len({label and re.sub(r"[\d\s]", "", label[0]) for label in labels.values()}) > 1:
         return lines
@@ -127,7 +130,7 @@ def _without_labels(lines: list[str]) -> list[str]:
 
 
 def _without_notes(urls: list[str]) -> list[str]:
-    """Less a count or a status. Some URLs of a crawl hold a space or a comma, but never all: its seed has none."""
+    """Strip a trailing count or status. A space or comma starts one only if every URL has it, as a seed never does."""
     urls = [_NOTE.sub("", url) for url in urls]
     if len(set(urls)) < 2:
         return urls

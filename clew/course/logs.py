@@ -16,9 +16,9 @@ from clew.errors import UsageError
 from clew.system.textfiles import read_text
 
 MAX_BYTES = 2_000_000_000  # one log may hold a whole class
-MAX_TRAILING = 10  # more lines with URLs after the last request suggest a later run, logged in other words
+MAX_TRAILING_LINES = 10  # more lines with URLs after the last request suggest a later run, logged in another format
 
-# A spreadsheet parts a line at its commas, and may save it with other separators.
+# A spreadsheet splits a line at its commas, and may save it with other separators.
 _DOWNLOADED = re.compile(r'^(?>.*?\bDownloaded )(.+?)"?[,;\t]"? ?status <(\d+)>', re.MULTILINE)
 _TIME = re.compile(r'(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)"?[,.;\t]"?(\d{3})')
 _WORKER = re.compile(r" - (?:DEBUG|INFO|WARNING|ERROR) - ")
@@ -38,7 +38,7 @@ class Fetch(NamedTuple):
 
 
 def files_of(path: Path) -> list[Path]:
-    """A folder stands for every file below it that is not hidden."""
+    """The path itself, or for a folder every file below it that is not hidden."""
     if not path.is_dir():
         return [path]
     shown = (file for file in path.rglob("*") if not any(part[0] == "." for part in file.relative_to(path).parts))
@@ -48,14 +48,14 @@ def files_of(path: Path) -> list[Path]:
 def read_logs(paths: Iterable[Path], warn: Callable[[str], None]) -> dict[str, list[Fetch]]:
     """Each crawler's requests, under its user agent if the log has one, and else under the file's path.
 
-    Every file is read once, or named with the reason. Raises UsageError if none can be read.
+    Each file is read once, and a warning names any that is skipped. Raises UsageError if none can be read.
     """
     crawlers: dict[str, list[Fetch]] = {}
     problems, done = list[str](), set[Path]()
     for path in paths:
         files = [file for file in files_of(path) if file.resolve() not in done]
         done.update(file.resolve() for file in files)
-        # Beside logs lie programs and reports, whose URLs are not a crawl's.
+        # A folder may also hold programs and reports, whose URLs are not requests.
         logs = [*filter(_is_log, files)] if path.is_dir() else []
         others = sorted((file.parent, file.name) for file in {*files} - {*(logs or files)})
         for folder, group in groupby(others, lambda other: other[0]):
@@ -81,7 +81,10 @@ def _text(path: Path) -> str:
 
 
 def _is_log(path: Path) -> bool:
-    """By its name, so that the reason is given if it cannot be read, or else by its first lines."""
+    """Whether a file is a log, by its name or its first lines.
+
+    The name counts so that an unreadable log is reported.
+    """
     if ".log" in path.name.lower():
         return True
     with suppress(UsageError):
@@ -110,7 +113,7 @@ def _requests(path: Path, warn: Callable[[str], None]) -> dict[str, list[Fetch]]
 
 
 def _encodable(text: str) -> str:
-    """An escape of JSON or Python can spell half a surrogate pair."""
+    """Replace lone surrogates, which a JSON or Python escape can produce."""
     return text.encode(errors="replace").decode()
 
 
@@ -144,5 +147,5 @@ def _worker_log(text: str, damaged: list[int]) -> Iterator[Fetch]:
             damaged.append(number)
         elif "://" in line:
             unread.append(number)
-    if len(unread) > MAX_TRAILING:
+    if len(unread) > MAX_TRAILING_LINES:
         damaged += unread

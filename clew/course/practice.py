@@ -1,6 +1,6 @@
-"""A practice corpus: the zoo's exhibits cut to size, set among ordinary pages on the course's domains, with a key.
+"""A practice corpus with its answer key: the zoo's exhibits, cut to a finite size, among ordinary pages.
 
-Invariant: links lead from the seeds to every page of content through content alone.
+Invariant: every content page can be reached from the seeds through content pages alone.
 """
 
 import html
@@ -39,7 +39,7 @@ _HEX = "0123456789abcdef"
 
 
 def _tagged(section: str, tag: str, length: int) -> Exhibit:
-    """Its entrance links to each article plainly, and the articles link to each other with a new tag each time."""
+    """An exhibit whose entrance has plain links to articles. Links between articles get a new `tag` value each time."""
 
     def serve(w: Writer, rest: str, query: Query) -> str:
         if not rest:
@@ -52,7 +52,7 @@ def _tagged(section: str, tag: str, length: int) -> Exhibit:
 
 
 def _parked(w: Writer, rest: str, query: Query) -> str:
-    """Each of these pages is given a host of its own."""
+    """A parked-domain page. `_Site._exhibit` puts each one on its own host."""
     number = int(rest or 1)
     onward = [w.link(f"/hosts/{2 * number + side}", "Another site") for side in (0, 1)]
     return w.layout(f"Welcome to n{number}", "<p>This site is under construction.</p>", onward)
@@ -153,7 +153,10 @@ class _Site:
         self.content.append(url)
 
     def _articles(self, folder: str, levels: int = 3) -> list[str]:
-        """Write a tree of ordinary pages below a folder, and give the links to its top, in all three forms."""
+        """Write a tree of ordinary pages below a folder.
+
+        Returns relative, root-relative or absolute links to its top.
+        """
         chance, links = self._chance, []
         for name in islice(self._names, chance.randint(2, 4)):
             url = folder + (relative := f"{name}/" if levels > 1 else f"{name}.html")
@@ -202,7 +205,7 @@ class _Site:
         return [record.url for record in records[1:]]
 
     def _exhibit(self, section: str, home: str) -> str:
-        """Mount an exhibit under a name that gives nothing away, and give its entrance."""
+        """Add an exhibit under a random folder name, and return the URL of its entrance."""
         exhibit, name = _EXHIBITS[section], next(self._names)
         w = self._writer(home)
         pages, content = self._cut(w, section, exhibit)
@@ -230,7 +233,11 @@ class _Site:
         return url_of(exhibit.entrance)
 
     def _cut(self, w: Writer, section: str, exhibit: Exhibit) -> tuple[dict[str, str], set[str]]:
-        """An exhibit's pages, breadth first, and its content: the entrance, what is planted, and the way there."""
+        """Generate a bounded part of an exhibit, breadth first.
+
+        Returns its pages, and those that are content: the entrance, the planted pages, and the pages on the way to
+        them.
+        """
         planted, room = set(exhibit.planted), self._chance.randint(*TRAP_SIZE)
         parents: dict[str, str] = {exhibit.entrance: exhibit.entrance}
         pages, queue = {}, deque(parents)

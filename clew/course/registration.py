@@ -1,7 +1,7 @@
-"""The registration step, as the `spacetime` package speaks it: a crawler gives its name and learns where the cache is.
+"""The registration protocol of the `spacetime` package: a crawler sends its user agent and gets the cache's address.
 
-Each message is a length in four bytes and a CBOR map. The client pushes an object named for its user agent, and pulls
-until the object's `load_balancer` is set. One byte acknowledges each push and each reply.
+Each message is a four-byte length and a CBOR map. The client pushes an object named for its user agent, and pulls until
+the object's `load_balancer` is set. One byte acknowledges each push and each reply.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from uuid import uuid4
 
 import cbor2
 
-MAX_MESSAGE = 16_384  # bytes; a real one has about 400
+MAX_MESSAGE_BYTES = 16_384  # a real one has about 400
 
 _NAME, _DATA, _REQUEST, _VERSIONS, _WAIT, _STATUS = 0, 1, 2, 3, 4, 6  # a message's keys
 _PULL, _PUSH = 0, 1
@@ -26,7 +26,7 @@ def register(
     """Serve one connection until the client ends it, or sends anything that is not of the protocol."""
     waiting: list[tuple[str, str]] = []  # each object's type and user agent
     with suppress(cbor2.CBORDecodeError, ValueError, LookupError, TypeError, AttributeError):
-        while 0 < (length := int.from_bytes(incoming.read(4), "big")) <= MAX_MESSAGE:
+        while 0 < (length := int.from_bytes(incoming.read(4), "big")) <= MAX_MESSAGE_BYTES:
             message = cbor2.loads(incoming.read(length))
             if message[_REQUEST] == _PUSH:
                 waiting = _new_objects(message[_DATA])

@@ -1,4 +1,4 @@
-"""What the log of a crawl shows by itself. With no page to read, a trap is only likely, by the shape of its URLs."""
+"""Reviewing a crawl from its log alone. With no pages to read, traps can only be guessed from their URLs."""
 
 import re
 from collections import Counter
@@ -15,9 +15,10 @@ from clew.scope import Patterns
 from clew.traps.families import families_of, title
 from clew.urls import WEB_PREFIXES, Address, normalise, split
 
-MIN_URLS = 100  # of a likely trap: a careful crawler fetches some to find it out
-MIN_PATHS = 10  # a parameter that so many pages take selects a view; on fewer it may name an article, as ?id=7 does
-SHOWN = 10  # groups in each list but the traps
+MIN_TRAP_URLS = 100  # even a careful crawler fetches some URLs of a trap before detecting it
+# A parameter that so many pages take selects a view; on fewer it may name an article, as ?id=7 does.
+MIN_VIEW_PATHS = 10
+MAX_SHOWN_GROUPS = 10  # groups in each list but the traps
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(19|20)\d\d"
@@ -39,7 +40,7 @@ def review(agent: str, fetches: Sequence[Fetch], scope: Patterns, delay: float) 
     yield from group_lines(grouped((name, url) for url, name in traps.items()))
     others = ((title(families_of(address.url)[1]), address.url) for address in addresses if address.url not in traps)
     yield from heading("The largest other families", "A family whose pages are empty or all alike is a trap too.")
-    yield from group_lines(grouped(others)[:SHOWN])
+    yield from group_lines(grouped(others)[:MAX_SHOWN_GROUPS])
 
     repeats = repeated(fetches, (course_key(normal[fetch.url] or fetch.url) for fetch in fetches))
     early = too_soon(fetches, (hosts[fetch.url] for fetch in fetches), delay)
@@ -47,7 +48,7 @@ def review(agent: str, fetches: Sequence[Fetch], scope: Patterns, delay: float) 
     for name, found in (("Repeats", repeats), ("Out of scope", outside), ("Too soon", early)):
         by_host = [(hosts[fetch.url] or "not a web URL", fetch.url) for fetch in found or ()]
         yield from heading(f"{name}: {'unknown, as the log has no times' if found is None else len(by_host)}")
-        yield from group_lines(grouped(by_host)[:SHOWN])
+        yield from group_lines(grouped(by_host)[:MAX_SHOWN_GROUPS])
     errors = [(f"status {fetch.status}", fetch.url) for fetch in fetches if (fetch.status or 0) >= 400]
     yield from heading(f"Errors: {len(errors) if fetches[0].status is not None else 'unknown, with no statuses'}")
     yield from group_lines(grouped(errors))
@@ -58,7 +59,7 @@ def review(agent: str, fetches: Sequence[Fetch], scope: Patterns, delay: float) 
 
 
 def _likely_traps(addresses: Sequence[Address]) -> dict[str, str]:
-    """Each suspect URL's trap: its narrowest family, beyond a single path, with enough URLs suspect for one reason."""
+    """Map each suspect URL to the name of its trap: its narrowest family with enough URLs suspect for one reason."""
     known = {_place(address, address.parameters) for address in addresses}
     with_queries = {(families_of(address.url)[1], address.path) for address in addresses if address.query}
     paths = Counter(family for family, _ in with_queries)
@@ -67,7 +68,7 @@ def _likely_traps(addresses: Sequence[Address]) -> dict[str, str]:
         pairs = address.parameters
         # A listing's next page may be the only way to its older articles.
         shorter = (_place(address, {*pairs} - {pair}) for pair in pairs if "page" not in pair[0].lower())
-        is_view = len(pairs) > 1 or (pairs and paths[families_of(address.url)[1]] >= MIN_PATHS)
+        is_view = len(pairs) > 1 or (pairs and paths[families_of(address.url)[1]] >= MIN_VIEW_PATHS)
         if rule := next((rule for rule in DEFAULT_RULES if rule.trap and rule.check(address)), None):
             reasons[address.url] = f"Clew's rule {rule.name} refuses them"
         elif _DATE.search(address.target):
@@ -78,7 +79,7 @@ def _likely_traps(addresses: Sequence[Address]) -> dict[str, str]:
     for width in (1, 2):
         names = {url: f"{title(families_of(url)[width])}: {why}" for url, why in reasons.items() if url not in traps}
         sizes = Counter(names.values())
-        traps |= {url: name for url, name in names.items() if sizes[name] >= MIN_URLS}
+        traps |= {url: name for url, name in names.items() if sizes[name] >= MIN_TRAP_URLS}
     return traps
 
 

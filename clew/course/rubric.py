@@ -10,7 +10,7 @@ from clew.errors import UsageError
 from clew.system.textfiles import read_text
 
 DEFAULT = Path(__file__).with_name("rubric.toml")
-ENOUGH_CONTENT = 0.5  # below this share, other points shrink: a crawler that does nothing breaks no rule
+MIN_CONTENT_SHARE = 0.5  # below this share, other points shrink: a crawler that does nothing breaks no rule
 
 # The figures that can earn points, each with the figure that its percentages refer to.
 _BASES = {"content_missed": "content", "traps_fetched": "traps"}
@@ -37,9 +37,9 @@ class Criterion:
             reason = f"{count:,}" + f", or {value:.1f}% of {row[base]:,} {base}" * self.is_percent
             reason += f". Full points up to {self.full:g}{unit}, and none from {self.zero:g}{unit}."
         got = 1 - row["content_missed"] / max(row["content"], 1)
-        if self.figure != "content_missed" and got < ENOUGH_CONTENT:
-            share *= got / ENOUGH_CONTENT
-            reason += f" Reduced, because the crawl got under {ENOUGH_CONTENT:.0%} of the content."
+        if self.figure != "content_missed" and got < MIN_CONTENT_SHARE:
+            share *= got / MIN_CONTENT_SHARE
+            reason += f" Reduced, because the crawl got under {MIN_CONTENT_SHARE:.0%} of the content."
         return {"name": self.figure, "score": round(self.points * share, 1), "max_score": self.points, "reason": reason}
 
 

@@ -1,9 +1,9 @@
 """The stand-in for the course's cache server: registration on one port, and pages on another.
 
-The protocol has replies carry a pickle. The server only ever writes one, and reads none.
+The protocol's replies contain a pickle. The server only writes pickles, and never loads one.
 
-Registration hangs up on a message that is malformed or over 16 kB, and both ports on a client that is silent for ten
-seconds.
+Registration closes the connection on a message that is malformed or over 16 kB. Both ports close it after ten seconds
+of silence.
 """
 
 import json
@@ -30,8 +30,8 @@ from clew.errors import ClewError
 from clew.frontier.policy import MAX_URL_LENGTH
 from clew.system.files import write_error
 
-PATIENCE = 10  # seconds that a client may stay silent
-MAX_AGENT = 200  # characters
+CLIENT_TIMEOUT_SECONDS = 10
+MAX_AGENT_LENGTH = 200  # characters
 PICKLE_PROTOCOL = 4  # which every Python that runs the starter code reads
 
 
@@ -41,7 +41,7 @@ class _Listener(ThreadingTCPServer):
     request_queue_size = 256  # a whole class connects at once, anew for each page
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), OSError):  # a client that hangs up is no news
+        if not isinstance(sys.exception(), OSError):  # ignore a client that disconnects
             super().handle_error(request, client_address)
 
 
@@ -49,12 +49,12 @@ class _Listener(ThreadingTCPServer):
 def serving(
     cache: Cache, host: str, port: int, cache_port: int, log: Path | None, tell: Callable[[str], None]
 ) -> Iterator[tuple[int, int]]:
-    """Serve in other threads. Yields the two ports, of which a 0 has become a free one."""
+    """Serve in background threads. Yields the registration port and the cache port; 0 picks a free one."""
     with ExitStack() as stack:
         file, lock = log and stack.enter_context(_appending(log)), threading.Lock()
 
         class Pages(BaseHTTPRequestHandler):
-            timeout = PATIENCE
+            timeout = CLIENT_TIMEOUT_SECONDS
             wbufsize = -1  # the headers and the body leave together
 
             def do_GET(self) -> None:
@@ -63,7 +63,7 @@ def serving(
                 url, agent = query.get("q", [""])[0], query.get("u", [""])[0]
                 answer = _answer(cache, url, agent)
                 if file:
-                    row = {"time": arrived, "agent": agent[:MAX_AGENT], "url": url[:MAX_URL_LENGTH]}
+                    row = {"time": arrived, "agent": agent[:MAX_AGENT_LENGTH], "url": url[:MAX_URL_LENGTH]}
                     try:
                         with lock:
                             file.write(json.dumps(row | {"status": answer.status}) + "\n")
@@ -80,7 +80,7 @@ def serving(
                 """--log has the requests."""
 
         class Registration(StreamRequestHandler):
-            timeout = PATIENCE
+            timeout = CLIENT_TIMEOUT_SECONDS
 
             def handle(self) -> None:
                 here = self.connection.getsockname()[0]  # the address by which this client reaches us
@@ -108,12 +108,14 @@ def _listening(host: str, port: int, handler: type[BaseRequestHandler], flag: st
 
 
 def _answer(cache: Cache, url: str, agent: str) -> Answer:
-    if not (0 < len(url) <= MAX_URL_LENGTH and 0 < len(agent) <= MAX_AGENT):
-        wanted = f"a URL of at most {MAX_URL_LENGTH} characters in q, and a user agent of at most {MAX_AGENT} in u"
+    if not (0 < len(url) <= MAX_URL_LENGTH and 0 < len(agent) <= MAX_AGENT_LENGTH):
+        wanted = (
+            f"a URL of at most {MAX_URL_LENGTH} characters in q, and a user agent of at most {MAX_AGENT_LENGTH} in u"
+        )
         return Answer(url[:MAX_URL_LENGTH], Refusal.MALFORMED.value, error=f"A request needs {wanted}.")
     try:
         return cache.answer(url)
-    except ClewError:  # its words name a local path
+    except ClewError:  # its message would reveal a local path
         return Answer(url, Refusal.SERVER_FAILED.value, error="The server can no longer read its corpus.")
 
 

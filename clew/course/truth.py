@@ -24,13 +24,13 @@ from clew.urls import normalise, split
 
 @dataclass(frozen=True)
 class Truth:
-    """Pages go by the keys of their records, so that any spelling of a URL counts."""
+    """The ground truth for grading. Pages are identified by their record keys, so any spelling of a URL counts."""
 
-    basis: str  # in words
+    basis: str  # where it comes from, for the report
     content: dict[str, str]  # each page's URL
-    originals: dict[str, str]  # of duplicates, any of which stands for its original
-    judged: set[str]  # all that is known not to be a trap
-    trap_of: Callable[[str], str | None]  # the kind of trap, if any, of a normalised URL that is not among those
+    originals: dict[str, str]  # each duplicate's original; fetching either one counts
+    judged: set[str]  # the pages known not to be traps
+    trap_of: Callable[[str], str | None]  # the kind of trap, if any, of a normalised URL that is not in `judged`
     traps: int  # how many trap URLs are known
     text_of: Callable[[str], bytes] = lambda key: b""  # a record's text, if a crawl has stored it
 
@@ -89,7 +89,7 @@ def _from_crawl(corpus: Path, cache: Cache, state: str) -> Iterator[Truth]:
         skipped = {row["url"]: row["family"] or row["rule"] for row in api.export("skipped", state) if row["trap"]}
 
         def trap_of(url: str) -> str | None:
-            """A careless crawler goes deeper into a trap than Clew ever looked."""
+            """The trap that a URL is in, if any. A student's crawler may go deeper into a trap than Clew did."""
             if url in skipped:
                 return str(skipped[url])
             if verdict := rules.verdict(split(url)):

@@ -17,7 +17,7 @@ Query: TypeAlias = dict[str, str]
 Serve: TypeAlias = Callable[[Writer, str, Query], str | None]
 WikiView: TypeAlias = tuple[int, str, int]  # the page, the kind of view or "", and the revision
 
-LATEST = 40  # each wiki page's revision
+LATEST_REVISION = 40  # each wiki page's revision
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ def wiki(url_of: Callable[..., str], parse: Callable[[str, Query], WikiView]) ->
         page, view, revision = parse(rest, query)
         key, title = url_of(page), w.name(url_of(page))
         if view == "history":
-            views = [w.link(url_of(page, view, n), f"{view} {n}") for n in range(LATEST) for view in ("rev", "diff")]
+            views = [
+                w.link(url_of(page, view, n), f"{view} {n}") for n in range(LATEST_REVISION) for view in ("rev", "diff")
+            ]
             return w.layout(f"History of {title}", "<p>All the changes to this page.</p>", views)
         text = revision_text(w, key, revision)
         links = [w.link(url_of(page, "history"), "History")]
@@ -115,7 +117,7 @@ def query_wiki_url(page: int, view: str | None = None, revision: int | None = No
 
 
 def query_wiki_parse(rest: str, query: Query) -> WikiView:
-    revision = int(query.get("v", LATEST))
+    revision = int(query.get("v", LATEST_REVISION))
     return WORDS.index(rest), query.get("action") or ("rev" if query else ""), revision
 
 
@@ -125,7 +127,7 @@ def path_wiki_url(page: int, view: str | None = None, revision: int | None = Non
 
 def path_wiki_parse(rest: str, query: Query) -> WikiView:
     page, view, revision = [*rest.split("/"), "", ""][:3]
-    return WORDS.index(page), view, int(revision or LATEST)
+    return WORDS.index(page), view, int(revision or LATEST_REVISION)
 
 
 def paginated(section: str, url_of: Callable[[int], str], posts: int, each: int = 5) -> Serve:

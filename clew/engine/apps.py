@@ -14,10 +14,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from clew.browser.detection import APP, CERTAIN, DOUBTFUL, LITTLE_TEXT, count_links, static_scores
+from clew.browser.detection import (
+    LITTLE_TEXT_WORDS,
+    MIN_APP_SCORE,
+    MIN_CERTAIN_SCORE,
+    MIN_DOUBTFUL_SCORE,
+    count_links,
+    static_scores,
+)
 from clew.browser.finding import NoBrowser
 from clew.browser.notes import HostVerdict
-from clew.browser.visit import Terms, View, Visit
+from clew.browser.visit import BrowserSettings, View, Visit
 from clew.downloader.cookies import Cookie
 from clew.downloader.downloader import Downloader
 from clew.downloader.redaction import redacted, secrets_of
@@ -72,7 +79,7 @@ class Apps:
     ) -> None:
         self._pipeline, self._downloader, self._parse = pipeline, downloader, parse
         self._settings = settings = pipeline.settings
-        self._terms = Terms(
+        self._terms = BrowserSettings(
             uuid.uuid4().hex, settings.browser, settings.user_agent, settings.timeout, settings.max_bytes
         )
         self._tabs = Tabs(pipeline, downloader, cluster, tasks)
@@ -133,7 +140,7 @@ class Apps:
         return HostVerdict.of(self._pipeline.hosts[candidate.address.host])
 
     def _is_app(self, candidate: Candidate) -> bool:
-        if candidate.via or "#" in candidate.address.url or candidate.look.score >= CERTAIN:
+        if candidate.via or "#" in candidate.address.url or candidate.look.score >= MIN_CERTAIN_SCORE:
             return True
         return candidate.kind in self._verdict(candidate).proven
 
@@ -143,9 +150,11 @@ class Apps:
         if self._is_app(candidate):
             return True
         verdict, pages = self._verdict(candidate), self._pipeline.hosts[candidate.address.host].pages
-        if candidate.look.score <= DOUBTFUL and pages >= STATIC_HOST_PAGES and not verdict.app:
+        if candidate.look.score <= MIN_DOUBTFUL_SCORE and pages >= STATIC_HOST_PAGES and not verdict.app:
             return False
-        return candidate.look.score >= DOUBTFUL and verdict.unchanged.get(candidate.kind, 0) < MAX_STATIC_RENDERS
+        return (
+            candidate.look.score >= MIN_DOUBTFUL_SCORE and verdict.unchanged.get(candidate.kind, 0) < MAX_STATIC_RENDERS
+        )
 
     def _visit(self, candidate: Candidate) -> Visit:
         address, document = candidate.address, candidate.document
@@ -198,7 +207,7 @@ class Apps:
             return candidate.static if says_not_found(outcome.page) else outcome
         scores = outcome.notes["render"]
         target = view.leaving_for and normalise(view.leaving_for, route=scores["app"])
-        if target and outcome.page.word_count < LITTLE_TEXT:
+        if target and outcome.page.word_count < LITTLE_TEXT_WORDS:
             # A nearly empty page that navigates away is a redirect. A reload counts only if it set a cookie.
             moved = target != document.url or bool(view.cookies)
             if moved and self._pipeline.policy.scope.match(split(target)):
@@ -214,7 +223,7 @@ class Apps:
         if app and not verdict.app:
             log.info("%s holds a JavaScript app", address.host)
         verdict.app |= app
-        if DOUBTFUL <= candidate.look.score < CERTAIN and candidate.kind not in verdict.proven:
+        if MIN_DOUBTFUL_SCORE <= candidate.look.score < MIN_CERTAIN_SCORE and candidate.kind not in verdict.proven:
             if app:
                 verdict.proven.append(candidate.kind)
             else:
@@ -227,7 +236,7 @@ class Apps:
         outcome, host = candidate.static, candidate.address.host
         if candidate.via:
             return outcome
-        if self._missing and (candidate.look.score >= APP or self._is_app(candidate)):
+        if self._missing and (candidate.look.score >= MIN_APP_SCORE or self._is_app(candidate)):
             notes = {"problem": "there was no browser to render it"}
             replace(self._verdict(candidate), unrendered=True).save(self._pipeline.hosts.edit(host))
             if not self._warned:

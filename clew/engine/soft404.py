@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from clew.browser.detection import DOUBTFUL
+from clew.browser.detection import MIN_DOUBTFUL_SCORE
 from clew.engine.pipeline import Pipeline
 from clew.engine.web import Web
 from clew.frontier.policy import Policy
@@ -182,7 +182,7 @@ class ErrorPage:
         self.text, self._other_text = plain_text(first.end.text), plain_text(second.end.text)
         self.says_not_found = says_not_found(page)
         self.asks_to_sign_in = bool(fingerprint and fingerprint.has_password_field and not self.says_not_found)
-        self.is_app = bool(first.end.look and first.end.look.score >= DOUBTFUL)
+        self.is_app = bool(first.end.look and first.end.look.score >= MIN_DOUBTFUL_SCORE)
         self._headings = set(_words(f"{page.title} {page.heading}")) if not self.says_not_found else set()
         self._shown, self._other_shown = (
             {_file_name(url) for url, code, _ in each.links if code & KIND_MASK in _SHOWN}

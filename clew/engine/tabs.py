@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from clew.browser import source
-from clew.browser.visit import TABS, News, View, Visit
+from clew.browser.visit import MAX_TABS, PageEvent, View, Visit
 from clew.downloader.downloader import Downloader
 from clew.engine.pipeline import Pipeline
 from clew.engine.subrequests import Files, Subrequests
@@ -22,7 +22,7 @@ class Tabs:
         self, pipeline: Pipeline, downloader: Downloader, cluster: Cluster | None, tasks: asyncio.TaskGroup
     ) -> None:
         self._pipeline, self._downloader, self._cluster, self._tasks = pipeline, downloader, cluster, tasks
-        self._free = asyncio.Semaphore(max(cluster.threads, 1) if cluster else TABS)
+        self._free = asyncio.Semaphore(max(cluster.threads, 1) if cluster else MAX_TABS)
         self._threads = Threads()
         self._files = Files()
         self._open: set[Subrequests] = set()
@@ -47,7 +47,7 @@ class Tabs:
             source.close(self._crawl)
 
     async def _show(self, visit: Visit) -> View:
-        executor, self._crawl = self._cluster.one_worker() if self._cluster else self._threads, visit.terms.crawl
+        executor, self._crawl = self._cluster.one_worker() if self._cluster else self._threads, visit.settings.crawl
 
         def deliver(number: int, response: Response | None) -> None:
             executor.submit(source.deliver, visit.id, number, response)
@@ -55,7 +55,7 @@ class Tabs:
         requests = Subrequests(visit, self._pipeline, self._downloader, self._files, deliver)
         self._open.add(requests)
         try:
-            news: News = await asyncio.wrap_future(executor.submit(source.start, visit))
+            news: PageEvent = await asyncio.wrap_future(executor.submit(source.start, visit))
             while not isinstance(news, View):
                 if news:
                     self._tasks.create_task(requests.answer(news))

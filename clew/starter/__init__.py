@@ -1,7 +1,7 @@
 """The course's interface: what the five top-level files inherit, and how a student's edits to them reach a crawl.
 
-The top-level files repeat the methods that students are likely to edit. One that still does what its base class does
-counts as unedited, and is never called by Clew's own loop.
+The top-level files repeat the methods that students are likely to edit. A method whose code still equals the base
+class's counts as unedited, and Clew's own loop never calls it.
 """
 
 from clew.starter.analytics import BaseAnalytics

@@ -16,18 +16,18 @@ from clew.errors import ClewError
 log = logging.getLogger("clew")
 
 _STARTER = os.path.dirname(__file__)
-_NOT_THEIRS = ("<", os.path.dirname(_STARTER) + os.sep, sysconfig.get_path("stdlib"))
+_NOT_STUDENT_CODE = ("<", os.path.dirname(_STARTER) + os.sep, sysconfig.get_path("stdlib"))
 
 
 def _place(frames: Iterable[traceback.FrameSummary]) -> str | None:
     """The innermost line that is the student's, and not Python's, a library's or Clew's."""
-    own = [each for each in frames if not (each.filename.startswith(_NOT_THEIRS) or "-packages" in each.filename)]
+    own = [each for each in frames if not (each.filename.startswith(_NOT_STUDENT_CODE) or "-packages" in each.filename)]
     return f"{Path(own[-1].filename).name}, line {own[-1].lineno}" if own else None
 
 
 @contextmanager
 def blaming(name: str, url: Callable[[], str | None] = lambda: None) -> Iterator[None]:
-    """An exception in the student's code stops the run, since to go on would give a wrong report."""
+    """Turn an exception in the student's code into a ClewError that names its line, and so stop the run."""
     try:
         yield
     except ClewError:
@@ -48,7 +48,10 @@ def blaming(name: str, url: Callable[[], str | None] = lambda: None) -> Iterator
 
 
 def show_place(frame: FrameType | None) -> None:
-    """For the first Ctrl-C, which an endless loop never obeys. A signal handler must not use buffered output."""
+    """Print the student's current line on the first Ctrl-C, in case it is in an endless loop.
+
+    This runs in a signal handler, so it must not use buffered output.
+    """
     if place := _place(dropwhile(lambda each: not each.filename.startswith(_STARTER), traceback.extract_stack(frame))):
         os.write(2, f"\nPausing. Your code is at {place}: if it is stuck there, press Ctrl-C again.\n".encode())
 

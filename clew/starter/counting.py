@@ -1,6 +1,7 @@
 """A student's counts in analytics.py.
 
-Invariant: their objects are never saved. Each run makes a new Analytics, and shows it every stored page in crawl order.
+Invariant: the student's objects are never saved. Each run makes a new Analytics, and passes it every stored page in
+crawl order.
 """
 
 from collections import Counter
@@ -20,7 +21,7 @@ NOT_COUNTED = {
     "Your own counts": ["The crawl is running or was cut short. They are counted when a run of main.py ends."]
 }
 
-# Set while Clew runs the crawl, and so keeps the totals and writes the report. It is told of each new Analytics.
+# A callback for each new Analytics. It is set while Clew runs the crawl, and then Clew also writes the report.
 on_analytics: ContextVar[Callable[["OwnCounts"], None] | None] = ContextVar("on_analytics", default=None)
 
 
@@ -37,7 +38,7 @@ class CountedPage:
 
 
 class OwnCounts:
-    """The methods of Analytics that Clew calls, as they are unedited."""
+    """The default versions of the Analytics methods that Clew calls."""
 
     def tokenize(self, text: str) -> Iterable[str]:
         return self.words_of(text)
@@ -67,7 +68,7 @@ class Counts:
         self._last = 0  # the seq of the last page that was counted
 
     def adopt(self, analytics: OwnCounts) -> None:
-        """The first Analytics that the student's code makes serves the whole run."""
+        """Use the first Analytics that the student's code creates for the whole run."""
         if self._analytics is None:
             self._analytics, self._edited = analytics, edited_methods(analytics, OwnCounts, COUNTING_HOOKS)
 

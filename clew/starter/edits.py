@@ -14,7 +14,7 @@ from clew.rules import DEFAULT_RULES, Rule
 
 CRAWLER_HOOKS = ("is_valid", "extract_next_links", "broken_rule")
 COUNTING_HOOKS = ("tokenize", "count_page", "sections")
-# Among the changes that a crawl saves and its report lists.
+# Entries in the list of changes that a crawl saves and its report shows.
 OWN_LOOP = "start_crawling edited"
 OWN_COUNTS = "analytics.py edited"
 
@@ -58,6 +58,7 @@ def digest(*paths: Path) -> str:
 
 
 def is_own(rule: Rule) -> bool:
+    """Whether the student wrote this rule's class."""
     return type(rule).__module__ != Rule.__module__
 
 

@@ -13,7 +13,7 @@ def file_of(cls: type) -> Path:
 
 
 def beside(crawler_class: type, name: str) -> Path | None:
-    """One of the top-level files, if the class comes from a crawler.py in the same folder."""
+    """The path of the top-level file `name`.py, if it exists beside the crawler.py that defines this class."""
     path = file_of(crawler_class).parent / f"{name}.py"
     return path if crawler_class.__module__ == "crawler" and path.is_file() else None
 
@@ -24,6 +24,9 @@ def class_in(name: str) -> Any:
 
 
 def subclass_in(path: Path | None, base: type) -> Any:
-    """The class in a top-level file, if it is one of Clew's. Any other file may be a script, and is not imported."""
+    """The subclass of `base` in a top-level file, or None.
+
+    A file that does not mention `base` may be a script, so it is not imported.
+    """
     cls = class_in(path.stem) if path and path.is_file() and base.__name__.encode() in path.read_bytes() else None
     return cls if cls and issubclass(cls, base) else None

@@ -53,7 +53,7 @@ class BaseFrontier:
         write_text(SAVED, [json.dumps(parts)])
 
     def load_frontier(self) -> None:
-        """Go on from the saved frontier, or start from the course's seed if there is none."""
+        """Load the saved frontier, or start from the course's seed if there is none."""
         if not SAVED.exists():
             if StateFolder(DEFAULT_STATE).has_starter_pickles():
                 print(PICKLES_NOTICE.format(DEFAULT_STATE))

@@ -1,4 +1,4 @@
-"""From a student's files to the Hooks of a crawl. An edit takes effect, or a warning says why it does not."""
+"""Building a crawl's Hooks from a student's files. Each edit either takes effect, or a warning says why not."""
 
 import logging
 import sys
@@ -29,13 +29,13 @@ from clew.store.folder import StateFolder
 
 log = logging.getLogger("clew")
 
-_CHOOSING = ("deny", "keep", "traps", "max_depth", "max_pages_per_host", "workers", "cluster")
+_PAGE_SELECTION_OPTIONS = ("deny", "keep", "traps", "max_depth", "max_pages_per_host", "workers", "cluster")
 
 
 def hooks_for_run(
     crawler_class: type, source: str | None, folder: StateFolder, restart: bool, should_stop: Callable[[], bool]
 ) -> Hooks:
-    """Clew's loop with the student's hooks, or else the student's own loop."""
+    """The Hooks for Clew's loop with the student's edits, or for the student's own loop."""
     warn_of_unused_code(crawler_class)
     saved = None  # the changes of the crawl that is being resumed
     if source is None or not restart:
@@ -60,10 +60,10 @@ def hooks_for_run(
 
 
 def own_loop_options(given: dict[str, Any]) -> dict[str, Any]:
-    """Such a loop chooses its pages itself, so an option that chooses them would only keep some from being counted."""
-    if unused := [flag(name) for name in _CHOOSING if name in given]:
+    """Reset the options that select pages, with a warning, because a student's own loop selects its pages itself."""
+    if unused := [flag(name) for name in _PAGE_SELECTION_OPTIONS if name in given]:
         log.warning("Your loop chooses its pages itself, so it does not obey %s.", " or ".join(unused))
-    return given | {name: getattr(Settings, name) for name in _CHOOSING} | {"traps": "rules"}
+    return given | {name: getattr(Settings, name) for name in _PAGE_SELECTION_OPTIONS} | {"traps": "rules"}
 
 
 def _warn_of_unused_files(crawler_class: type) -> None:
@@ -88,7 +88,7 @@ def hooks_of(
     should_stop: Callable[[], bool] = lambda: False,
     is_strict: bool = True,
 ) -> Hooks:
-    """For Clew's own loop. What does not differ from the stock files costs nothing."""
+    """The Hooks for Clew's loop. Only edited rules and methods are hooked, so unedited files cost no time."""
     if not crawler_class or not issubclass(crawler_class, BaseCrawler):
         return Hooks()
     recorder, counts = Recorder(), Counts(subclass_in(beside(crawler_class, "analytics"), BaseAnalytics))
@@ -131,7 +131,7 @@ def recount(folder: StateFolder) -> None:
     warn_of_kept_files(crawler_class := class_in("crawler"))
     hooks = hooks_of(crawler_class, saved, is_strict=False)
     with folder.locked(), writing(folder) as store:
-        Policy(settings, store.meta.scope, hooks)  # which the Crawler is bound to
+        Policy(settings, store.meta.scope, hooks)  # creating a Policy binds the Crawler to it
         hooks.attach(store)
         hooks.finish(store)
         store.meta.custom = [[change for change in saved if change != OWN_COUNTS] + changes, code]

@@ -53,7 +53,7 @@ def _unused_code(tree: ast.Module) -> Iterator[tuple[int, str]]:
 
 
 def warn_of_kept_files(crawler_class: type) -> None:
-    """For a run that repeats earlier calls: what the code saved for itself would be counted twice."""
+    """Warn about code that appends to or loads its own files, since a replay would count those pages twice."""
     modules = sorted(sys.modules.keys() - {"frontier"})  # the starter code's loads pickles, but not under our main.py
     for path in filter(None, (beside(crawler_class, name) for name in modules)):
         for number, line in enumerate(path.read_text("utf-8", "replace").splitlines(), 1):

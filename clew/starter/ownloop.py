@@ -1,6 +1,6 @@
 """Running a student's own `start_crawling` under Clew's main.py, with pausing, limits and a report.
 
-Invariant: the loop always starts from the seeds, with an empty crawl. Nothing else can rebuild its variables.
+Invariant: the loop always starts from the seeds, with an empty crawl. That is the only way to rebuild its variables.
 """
 
 import inspect
@@ -22,11 +22,11 @@ log = logging.getLogger("clew")
 
 
 class _Stop(BaseException):
-    """Ends the loop from inside, past any `except Exception` of the student's."""
+    """Raised inside the student's loop to end it. Not an Exception, so `except Exception` does not catch it."""
 
 
 class OwnLoop:
-    """One run of such a loop. The engine calls it in place of a driver."""
+    """One run of a student's own loop. The engine calls it in place of a driver."""
 
     def __init__(self, crawler_class: type, analytics_class: type | None) -> None:
         self._class, self._tally = crawler_class, Tally(crawler_class, analytics_class)
@@ -65,7 +65,8 @@ class OwnLoop:
             for seed in seeds:  # the older starter code's Corpus knows a host's first page only without its slash
                 frontier.add_url(seed if corpus.get_file_name(seed) else seed.removesuffix("/"))
             crawler = self._class(frontier) if is_older(self._class) else self._class(frontier, corpus)
-        crawler.frontier, crawler.corpus = frontier, getattr(crawler, "corpus", corpus)  # whatever else they call them
+        # The student may have used other names.
+        crawler.frontier, crawler.corpus = frontier, getattr(crawler, "corpus", corpus)
         return crawler
 
     def _fetch(self, fetch: Callable[[], Any]) -> Any:
@@ -75,7 +76,7 @@ class OwnLoop:
         return url_data
 
     def _count(self, is_fetching: bool) -> bool:
-        """Count the page in hand. If a bare `except` swallows a stop or an error of ours, it is raised again."""
+        """Count the current page. If a bare `except` has swallowed our _Stop, raise it again."""
         try:
             if not self._ending:
                 self._tally.count()

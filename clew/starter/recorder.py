@@ -1,7 +1,7 @@
-"""The record of the calls to a student's rules, `is_valid` and `extract_next_links`.
+"""Recording the calls to a student's rules, `is_valid` and `extract_next_links`.
 
-Invariant: their code is called once for each URL, in crawl order, and each answer commits with the checkpoint. A later
-run first repeats those calls. That rebuilds whatever the code remembers, and shows whether an edit changed an answer.
+Invariant: the student's code is called once for each URL, in crawl order, and each answer commits with the checkpoint.
+A later run first replays those calls. That rebuilds the code's own state, and shows whether an edit changed an answer.
 """
 
 import hashlib
@@ -33,7 +33,7 @@ class Recorder:
         self._store = store
 
     def once(self, code: str, url: str, ask: Callable[[], Any] | None) -> Any:
-        """The first answer of this code about a URL. Without `ask`, that is None if it has not been asked."""
+        """The recorded answer of `code` for a URL. If there is none, call `ask` and record that, or return None."""
         if self._store and (answer := asked.answer(self._store, code, url)) is not asked.NEVER:
             return answer
         answer = ask() if ask else None
@@ -64,11 +64,14 @@ class Recorder:
         return extract
 
     def rules(self, rules: Sequence[Rule], asking: bool = True) -> list[Rule]:
-        """Stand-ins for the rules that are not stock. Unless `asking`, a student's rule only repeats its answers."""
+        """Wrap the custom rules so that their calls are recorded.
+
+        If not `asking`, they only return recorded answers.
+        """
         return [rule if rule in DEFAULT_RULES else self._stand_in(rule, at, asking) for at, rule in enumerate(rules)]
 
     def _stand_in(self, rule: Rule, place: int, asking: bool) -> Rule:
-        """A plain Rule has no doubts, so a rule that the student wrote or retuned is final."""
+        """A wrapper for a custom rule. It has no `doubt`, so the student's refusals are final."""
 
         def recorded(method: str) -> Callable[[Address], str | None]:
             code, function = f"{place} {method}", getattr(rule, method)
@@ -109,7 +112,7 @@ def _url(given: Any) -> str:
 
 
 def _agrees(call: asked.Call, answer: Any) -> bool:
-    """The order of a page's links and the wording of a rule's reason may change."""
+    """Whether an answer matches the recorded one, ignoring the order of links and the wording of a reason."""
     if call.code.endswith("check"):
         return bool(answer) == bool(call.answer)
     return bool(call.answer == (_digest(answer) if call.code == EXTRACT else answer))

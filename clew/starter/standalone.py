@@ -29,7 +29,7 @@ MID_CRAWL = "crawler.py was changed in mid-crawl"
 
 
 class Standalone:
-    """It holds its folder's lock until it is closed."""
+    """Stores the pages of a student's own main.py. Holds the state folder's lock until it is closed."""
 
     def __init__(self, folder: StateFolder, crawler: Any, analytics: OwnCounts) -> None:
         source = planning.resolve_source(str(crawler.corpus.corpus_base_dir))
@@ -59,15 +59,15 @@ class Standalone:
             self._pipeline = begin(store, plan, hooks)
             self._open = opening.pop_all()
         self._tally.watch(crawler, self._pipeline, self._fetch)
-        self._is_sound = True
+        self._is_usable = True
 
     def _fetch(self, fetch: Callable[[], Any]) -> Any:
-        if self._is_sound:
+        if self._is_usable:
             self._count()
         return fetch()
 
     def add(self, url_data: dict[str, Any]) -> None:
-        """A page whose links the loop has still to ask about is counted when it fetches the next."""
+        """Count a page. If the loop has not yet checked the page's links, counting waits until its next fetch."""
         if self._tally.page:
             self._count()
         self._tally.page = dict(url_data)
@@ -75,32 +75,32 @@ class Standalone:
             self._count()
 
     def _count(self) -> None:
-        with self._wholly():
+        with self._atomically():
             self._tally.count()
             self._pipeline.checkpoint(State.RUNNING)
 
     def report(self) -> Path | None:
-        """The loop's own frontier says whether the crawl is over. After an error, the last report stands."""
-        if not self._is_sound:
+        """Write the report, which is partial if the loop's frontier has URLs. After an error, write nothing."""
+        if not self._is_usable:
             return None
         store, settings = self._pipeline.store, self._pipeline.settings
-        with self._wholly():
+        with self._atomically():
             self._tally.count(is_last=True)
             self._pipeline.checkpoint(State.PAUSED if len(self._crawler.frontier) else State.FINISHED)
         return write_report(store, settings, answers(store, settings))
 
     def close(self) -> None:
-        self._is_sound = False
+        self._is_usable = False
         self._open.close()
 
     @contextmanager
-    def _wholly(self) -> Iterator[None]:
-        """Half a page must not reach a checkpoint. So Ctrl-C waits, and after an error nothing more is saved."""
-        if not self._is_sound:
+    def _atomically(self) -> Iterator[None]:
+        """Keep a half-counted page out of a checkpoint: Ctrl-C is delayed, and after an error nothing more is saved."""
+        if not self._is_usable:
             raise ClewError("This Analytics is closed, or has met an error: run the crawl again.")
-        self._is_sound = False
+        self._is_usable = False
         with interrupts.pausing_on_signals(show_place) as signalled:
             yield
-            self._is_sound = True
+            self._is_usable = True
         if signalled():
             signal.raise_signal(interrupts.received[0])

@@ -1,7 +1,7 @@
 """Counting the pages of a student's own loop, by watching what it fetches and what its `is_valid` answers.
 
-Their code is never called from here. A page's links are the URLs that the loop asked about or queued while it had the
-page in hand, and a URL is valid from the first time that it is accepted.
+This module only observes the student's calls. A page's links are the URLs that the loop checked or queued before its
+next fetch, and a URL is valid from the first time that it is accepted.
 """
 
 import inspect
@@ -31,13 +31,13 @@ def wrap(owner: object, name: str, around: Callable[..., Any]) -> None:
 
 
 def is_older(crawler_class: type) -> bool:
-    """Whether it is written for the older starter code: `Crawler(frontier)` makes its Corpus, and reads the pages."""
+    """Whether a Crawler follows the older starter code, where `Crawler(frontier)` creates its own Corpus."""
     parameters = inspect.signature(cast(Any, crawler_class).__init__).parameters.values()
     return [each.kind for each in parameters] == [inspect.Parameter.POSITIONAL_OR_KEYWORD] * 2
 
 
 class Tally:
-    """Holds the page in hand, with the answers about its links, until `count` hands it to a pipeline."""
+    """Holds the current page and the `is_valid` results for its links, until `count` passes them to the pipeline."""
 
     def __init__(self, crawler_class: type, analytics_class: type | None) -> None:
         self.page: dict[str, Any] | None = None
@@ -47,7 +47,7 @@ class Tally:
         self._inside = 0  # calls of the watched methods, which may fetch other pages
 
     def hooks(self, digest: str, **more: Any) -> Hooks:
-        """The pipeline only repeats what the student's code has answered."""
+        """Hooks that only return the answers that the student's code has already given."""
         ours = self._class if issubclass(self._class, BaseCrawler) else BaseCrawler
         changes = [OWN_LOOP] * has_own_loop(self._class) + changes_of(ours) + self.counts.changes
         rules = self._recorder.rules(ours.RULES, asking=False)
@@ -57,11 +57,14 @@ class Tally:
         self._policy = policy
 
     def _is_valid(self, url: str) -> bool:
-        """The loop is not asked about seeds or the targets of redirects, which go by the rules."""
+        """The loop's answer for a URL. The loop never checks seeds or redirect targets, so the rules decide those."""
         return bool(self._recorder.once(_ACCEPTED, url, lambda: not self._policy.by_rules(split(url))))
 
     def watch(self, crawler: Any, pipeline: Pipeline, fetch: Callable[[Callable[[], Any]], Any]) -> None:
-        """`fetch` is handed each fetch of a page by the loop, to make it."""
+        """Wrap the crawler's methods to observe them.
+
+        Each page fetch goes through `fetch`, which must call its argument.
+        """
         self._crawler, self._pipeline = crawler, pipeline
         self.counts.reset(pipeline.store)
         if isinstance(crawler, BaseCrawler):
@@ -96,7 +99,7 @@ class Tally:
         wrap(crawler if is_reader else crawler.corpus, "fetch_url", fetch_url)
 
     def count(self, is_last: bool = False) -> None:
-        """Store the page in hand, and show it to the student's Analytics."""
+        """Store the current page, and pass it to the student's Analytics."""
         page, links, self.page, self.links = self.page, self.links, None, {}
         if page and page.get("content") is not None:  # else there was no record
             self._store(self._pipeline, response_of(page), links)

@@ -1,1 +1,1 @@
-"""`clew serve`: pages and a JSON API over jobs, each an ordinary state folder crawled by a process of its own."""
+"""`clew serve`: web pages and a JSON API for jobs. Each job is an ordinary state folder, crawled by its own process."""

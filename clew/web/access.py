@@ -1,7 +1,7 @@
 """Who may use the server, and what its crawls may reach.
 
-With no token it serves its own machine, and must keep out other sites open in the same browser. With a token it may
-serve strangers, and must also keep their crawls out of its own network.
+Without a token, the server accepts only local requests, and must block cross-site requests from the user's browser.
+With a token it may serve remote users, and must also keep their crawls out of its private network.
 """
 
 import hmac
@@ -17,7 +17,7 @@ from clew.downloader.guard import Network
 from clew.errors import UsageError
 
 TOKEN_VARIABLE = "CLEW_TOKEN"
-TOKEN_LENGTH = 16  # at least, since guesses are not limited
+MIN_TOKEN_LENGTH = 16  # login attempts are not rate-limited
 COOKIE = "clew_access"
 
 HEADERS = {
@@ -29,7 +29,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-_MAKE_ONE = 'python -c "import secrets; print(secrets.token_urlsafe())" makes one'
+_HINT = 'python -c "import secrets; print(secrets.token_urlsafe())" makes one'
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Access:
 
     @classmethod
     def of(cls, host: str, token: str, allowed: Sequence[str]) -> "Access":
-        """The access for a server that is to listen on `host`. Refuses a combination that is not safe."""
+        """Validate the access options of a server that will listen on `host`. Raises UsageError if they are unsafe."""
         token = token.strip()
         if not token and not is_loopback(host):
             raise UsageError(
-                f'Other machines could reach "{host}", so it needs an access token: set {TOKEN_VARIABLE} ({_MAKE_ONE}).'
+                f'Other machines could reach "{host}", so it needs an access token: set {TOKEN_VARIABLE} ({_HINT}).'
             )
-        if token and not re.fullmatch(rf"[!-~]{{{TOKEN_LENGTH},}}", token):
-            raise UsageError(f"{TOKEN_VARIABLE} needs {TOKEN_LENGTH} or more ASCII characters, no spaces: {_MAKE_ONE}.")
+        if token and not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_LENGTH},}}", token):
+            raise UsageError(f"{TOKEN_VARIABLE} needs {MIN_TOKEN_LENGTH} or more ASCII characters, no spaces: {_HINT}.")
         if allowed and not token:
             raise UsageError(f"Without {TOKEN_VARIABLE}, crawls may reach any address: leave out --allow-address.")
         try:
@@ -59,7 +59,7 @@ class Access:
         return bool(self.token)
 
     def digest(self, text: str) -> str:
-        """A name for some text that does not reveal it, and that changes with the token."""
+        """An HMAC of the text, keyed by the token."""
         return hmac.new(self.token.encode(), text.encode(errors="replace"), "sha256").hexdigest()
 
     def cookie_name(self, request: Request) -> str:
@@ -70,21 +70,21 @@ class Access:
         return self.guarded and hmac.compare_digest(text.strip().encode(errors="replace"), self.token.encode())
 
     def admits(self, request: Request) -> bool:
-        """Whether a request needs no session: it has the token, or there is none."""
+        """Whether a request is allowed without a session: it carries the token, or the server has no token."""
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         return not self.guarded or (scheme.lower() == "bearer" and self.is_token(given))
 
     def refuse_other_sites(self, request: Request) -> None:
         host = request.headers.get("Host", "").lower()
-        # Another site can point its own name at this machine. With a token that gains it nothing: it has no cookie.
+        # This blocks DNS rebinding. With a token the check is not needed, because the other site has no cookie.
         if not self.guarded and not is_loopback(re.sub(r":\d+$", "", host)):
             raise Forbidden("This server answers only to localhost and loopback addresses.")
         if request.method in ("GET", "HEAD"):
             return
         site = request.headers.get("Sec-Fetch-Site", "none")
-        if self.guarded and site == "same-origin":  # the browser's word holds, whatever a proxy has made of Host
+        if self.guarded and site == "same-origin":  # trust the browser, since a proxy may rewrite Host
             return
-        # The scheme is not compared, since a proxy in front may have ended the TLS.
+        # The scheme is not compared, since a proxy in front may terminate TLS.
         origin = request.headers.get("Origin", f"://{host}").lower().partition("://")[2]
         if origin != host or site not in ("none", "same-origin"):
             raise Forbidden("Another site may not send requests to this server.")

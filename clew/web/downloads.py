@@ -17,7 +17,7 @@ from clew.system.files import write_text
 from clew.web.job import Job
 from clew.web.results import answers_of, comparison_of
 
-PIECE = 65_536
+CHUNK_BYTES = 65_536
 
 _FORMATS = {"html": "html", "txt": "text", "json": "json"}
 _TYPES = {
@@ -48,7 +48,7 @@ def download(job: Job, previous: Job | None, name: str, table: str | None = None
         raise NotFound(f"There is no such file. Choose one of {', '.join(NAMES)}.")
     what, _, suffix = name.partition(".")
     pieces = _pieces(job, previous, what, suffix, table)
-    first = next(pieces, b"")  # so that a refusal is an error, and not a file cut short
+    first = next(pieces, b"")  # raises before the headers are sent, so an error is not a truncated file
 
     def body() -> Iterator[bytes]:
         yield first
@@ -65,20 +65,20 @@ def download(job: Job, previous: Job | None, name: str, table: str | None = None
 def _pieces(job: Job, previous: Job | None, what: str, suffix: str, table: str | None) -> Generator[bytes, None, None]:
     if what == "report":
         with api.opened(job.path, {}) as (store, settings):
-            yield from _gathered(rendered(store, settings, answers_of(job, store, settings), _FORMATS[suffix]))
+            yield from _buffered(rendered(store, settings, answers_of(job, store, settings), _FORMATS[suffix]))
     elif what == "comparison":
         if previous is None:
             raise Conflict("There is no earlier crawl of this site to compare with.")
-        yield from _gathered(compare.rendered(comparison_of(previous, job), _FORMATS[suffix]))
+        yield from _buffered(compare.rendered(comparison_of(previous, job), _FORMATS[suffix]))
     elif what == "sitemap":
         yield api.export_sitemap(state=job.path).encode()
     elif what == "records":
         with api.opened(job.path, {}) as (store, _), records(store, table, only_one=suffix == "csv") as (header, found):
-            yield from _gathered(as_csv(found, header) if suffix == "csv" else as_json_lines(found))
+            yield from _buffered(as_csv(found, header) if suffix == "csv" else as_json_lines(found))
     elif what in EXPORTS:
         with api.opened(job.path, {}) as (store, settings):
             rows = EXPORTS[what].rows(store, settings)
-            yield from _gathered(as_csv(rows, EXPORTS[what].fields) if suffix == "csv" else as_json_lines(rows))
+            yield from _buffered(as_csv(rows, EXPORTS[what].fields) if suffix == "csv" else as_json_lines(rows))
     else:
         with tempfile.TemporaryDirectory(prefix="clew-") as scratch:
             path = Path(scratch, f"{what}.{suffix}")
@@ -92,15 +92,15 @@ def _pieces(job: Job, previous: Job | None, what: str, suffix: str, table: str |
                     write_text(Path(scratch, what, "left-out.txt"), lines)
                 shutil.make_archive(str(path.with_suffix("")), "zip", scratch, what)
             with path.open("rb") as file:
-                yield from iter(lambda: file.read(PIECE), b"")
+                yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
 
-def _gathered(chunks: Iterable[str]) -> Iterator[bytes]:
-    """A write for each row would cost more than making the row."""
+def _buffered(chunks: Iterable[str]) -> Iterator[bytes]:
+    """Join small strings into large chunks, because a write for each row would cost more than making the row."""
     piece = bytearray()
     for chunk in chunks:
         piece += chunk.encode(errors="replace")
-        if len(piece) >= PIECE:
+        if len(piece) >= CHUNK_BYTES:
             yield bytes(piece)
             piece.clear()
     yield bytes(piece)

@@ -13,17 +13,17 @@ from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from clew.reports.document import plain_answers
 from clew.web import questions
-from clew.web.digests import GLANCE_SECONDS
+from clew.web.digests import WAIT_SECONDS
 from clew.web.downloads import download
 from clew.web.job import ACTIONS, Job
-from clew.web.openapi import MAX_WAIT, description
+from clew.web.openapi import MAX_WAIT_SECONDS, description
 from clew.web.orders import number
 from clew.web.service import service
 
-WAITERS = 16  # requests that may wait at once; the server has threads to spare beyond these
+MAX_WAITING_REQUESTS = 16  # the server has more threads than this, so other requests are still answered
 
 api = Blueprint("api", __name__, url_prefix="/api")
-_waiters = threading.Semaphore(WAITERS)
+_waiters = threading.Semaphore(MAX_WAITING_REQUESTS)
 
 
 @api.get("/openapi.json")
@@ -108,7 +108,7 @@ def _body(example: str) -> dict[str, Any]:
 
 
 def _wait(query: Mapping[str, str]) -> float:
-    return float(number(query, "wait", 0, 0, MAX_WAIT, whole=False))
+    return float(number(query, "wait", 0, 0, MAX_WAIT_SECONDS, whole=False))
 
 
 def _created(job: Job, seconds: float) -> ResponseReturnValue:
@@ -116,7 +116,7 @@ def _created(job: Job, seconds: float) -> ResponseReturnValue:
 
 
 def _awaited(id: str, seconds: float) -> dict[str, Any]:
-    """A job with its results, once it has come to rest or the time is up."""
+    """A job with its results, after waiting up to `seconds` for it to stop running."""
     waiting = seconds > 0 and _waiters.acquire(blocking=False)
     deadline = time.monotonic() + (seconds if waiting else 0)
     try:
@@ -124,7 +124,7 @@ def _awaited(id: str, seconds: float) -> dict[str, Any]:
             time.sleep(0.05)
         report = None
         if job.has_results and not job.active:
-            report = service().digests.report(job, max(deadline - time.monotonic(), GLANCE_SECONDS))
+            report = service().digests.report(job, max(deadline - time.monotonic(), WAIT_SECONDS))
     finally:
         if waiting:
             _waiters.release()

@@ -1,4 +1,4 @@
-"""Between an order and the text of a form. A link to share is the form that starts a crawl, filled in."""
+"""Converting between an Order and the text of a form. A share link is the URL of the start form, filled in."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -28,7 +28,10 @@ def filled_in(text: Mapping[str, str]) -> str:
 
 
 def share_link(order: Order, guarded: bool) -> str:
-    """Defaults are left out, but for two: that of `pages` may differ by server, and the form ticks `check_links`."""
+    """A link to the filled-in form. Defaults are left out, except for `pages` and `check_links`.
+
+    The default of `pages` differs between servers, and the form ticks `check_links` by default.
+    """
     usual = asdict(Order("", None, render="never" if guarded else Order.render)) | {"check_links": None}
     given = {name: value for name in _TYPED if (value := getattr(order, name)) != usual[name]}
     return filled_in({name: str(value).lower() if name in CHECKS else str(value) for name, value in given.items()})

@@ -1,4 +1,4 @@
-"""A job: an ordinary state folder, and a small file in it that says what was asked for and how it stands."""
+"""A job: an ordinary state folder, plus a job.json that holds its order and its status."""
 
 import json
 from dataclasses import asdict, dataclass, field, replace
@@ -30,7 +30,7 @@ class Status(StrEnum):
 
 
 ACTIONS = ("pause", "resume", "stop", "cancel", "again")
-# Those of a state come in order of strength.
+# The actions allowed in each state, weakest first. A pending action can be replaced only by a stronger one.
 _POSSIBLE = {
     Status.QUEUED: ("pause", "stop", "cancel", "delete"),
     Status.RUNNING: ("pause", "stop", "cancel", "delete"),
@@ -73,16 +73,16 @@ class Job:
     order: Order
     created: float
     state: Status = Status.QUEUED
-    pending: str | None = None  # the action that a running crawl has yet to obey
+    pending: str | None = None  # the action that a running crawl has not yet carried out
     reason: str | None = None
     counts: Counts = field(default_factory=Counts)
-    retry: bool = False  # its next run is to try its failures again
+    retry: bool = False  # the next run retries the failed URLs
     own: bool = True  # false for a crawl from the command line, which is only shown
-    stopped: bool = False  # its user ended it early, so it takes no more pages, even while its links are checked
-    before: "Job | None" = None  # during a step (an extension, a later check or a fetch), what cancelling goes back to
+    stopped: bool = False  # the user ended it early, so a later link check fetches no more pages
+    before: "Job | None" = None  # during a step (an extension, a link check or a fetch), the job to restore on cancel
     fetch: str | None = None  # the one URL that this step fetches
-    orders: tuple[Order, ...] = ()  # all that it has had, since a shared link may name any of them
-    waiting: str | None = None  # what holds up its crawl
+    orders: tuple[Order, ...] = ()  # every order so far, since a share link may name any of them
+    waiting: str | None = None  # what the crawl is waiting for
 
     @property
     def folder(self) -> StateFolder:
@@ -94,7 +94,7 @@ class Job:
 
     @property
     def has_results(self) -> bool:
-        """A crawl that could not fetch even its seed has none, though it has a state."""
+        """Whether the job has pages to show. A crawl whose seed failed has a state folder but no results."""
         return self.counts.pages > 0 and self.pending != "cancel"
 
     @property
@@ -104,7 +104,7 @@ class Job:
 
     @property
     def at_limit(self) -> bool:
-        """Whether its limit on pages, or its user, keeps it from more."""
+        """Whether the job reached its page limit or was stopped by the user."""
         return self.stopped or self.counts.pages >= (self.order.pages or float("inf"))
 
     @property
@@ -116,7 +116,7 @@ class Job:
         return self.state is not Status.CANCELLED and any(order.satisfies(wanted) for order in self.orders)
 
     def has_obeyed(self, action: str) -> bool:
-        """Whether it stands as an action would leave it, or soon will."""
+        """Whether an action is pending, or the job is already in the state that the action leads to."""
         return self.pending == action if self.pending else self.state in _LEADS_TO.get(action, ())
 
     @property
@@ -124,7 +124,7 @@ class Job:
         if not self.own:
             return []
         actions = list(_POSSIBLE[self.state])
-        if self.pending:  # it may give way only to a stronger one
+        if self.pending:
             actions = actions[actions.index(self.pending) + 1 :]
         failed = self.state is Status.FAILED
         allowed = {
@@ -141,7 +141,7 @@ class Job:
 
     @classmethod
     def load(cls, path: Path, record: dict[str, Any]) -> "Job":
-        """From the record of any version."""
+        """Build a Job from a job.json saved by any version."""
         if record.pop("extended", False):
             record["before"] = record | {"state": Status.COMPLETED, "pending": None}
         record.setdefault("stopped", record["reason"] == STOPPED_EARLY)
@@ -157,7 +157,7 @@ def _order(record: dict[str, Any]) -> Order:
 
 
 def shown_id(folder: StateFolder) -> str:
-    """The same from one start of the server to the next, and telling nothing of the path."""
+    """A stable job ID for a command-line crawl, which does not reveal its path."""
     return sha256(bytes(folder.path.resolve())).hexdigest()[:12]
 
 

@@ -1,7 +1,7 @@
 """The jobs of one server: queueing them, starting their processes, and noticing how those end.
 
 A job's record is saved before anything is done about it, and its folder's lock says whether it is being crawled. So
-a server that was killed finds, on its return, which crawls are still going and which it must start again.
+after a kill, the next server can tell which crawls are still running and which it must restart.
 """
 
 import json
@@ -28,23 +28,23 @@ from clew.web import undo
 from clew.web.access import Access
 from clew.web.job import RECORD, STOPPED_EARLY, Counts, Job, Status, shown, shown_id
 from clew.web.orders import Order
-from clew.web.processes import OUTPUT, death, kill, last_error, launch
+from clew.web.processes import OUTPUT, exit_reason, kill, last_error, launch
 from clew.web.results import lacks_pages, why_so_few
 
 log = logging.getLogger("clew")
 
 SERVER = "server"  # the folder, beside the jobs, of the server's own files
-AT_ONCE = 2
+MAX_RUNNING = 2
 MAX_QUEUED = 100
 TICK_SECONDS = 0.1
-CLOSING_SECONDS = 10.0  # that a server which is stopping waits for its crawls to save
+CLOSING_SECONDS = 10.0  # how long a stopping server waits for its crawls to save
 
 
 def next_to_start(jobs: Sequence[Job]) -> Job | None:
     """The oldest queued job for which there is room, and whose site no other is crawling."""
     running = [job for job in jobs if job.state is Status.RUNNING]
     queued = sorted((job for job in jobs if job.own and job.state is Status.QUEUED), key=lambda job: job.created)
-    if sum(job.own for job in running) >= AT_ONCE:
+    if sum(job.own for job in running) >= MAX_RUNNING:
         return None
     return next((job for job in queued if not any(job.order.shares_site(other.order) for other in running)), None)
 
@@ -84,12 +84,12 @@ class Jobs:
         return next((o for o in earlier if (o.before or o).state is Status.COMPLETED and o.has_results), None)
 
     def latest(self, wanted: Order) -> Job | None:
-        """The job that a shared link shows: the newest with pages that has not failed, or else the newest."""
+        """The job that a share link shows: the newest that has pages and has not failed, or else the newest."""
         alike = (job for job in self.all() if job.satisfies(wanted))
         return max(alike, key=lambda j: j.has_results and (j.before or j).state is not Status.FAILED, default=None)
 
     def add(self, order: Order, once: bool = False) -> Job:
-        """With `once`, a job of this very order that is under way stands for the new one, as after a double click."""
+        """Queue a new job. With `once`, return an active job with the same order instead, as after a double click."""
         with self._lock:
             for job in self._own.values() if once else ():
                 if job.order == order and job.active and not (job.pending or job.before):
@@ -104,7 +104,7 @@ class Jobs:
             return self._own[id]
 
     def extend(self, id: str, grown: Callable[[Job], Order], more_pages: bool) -> Job:
-        """Give a job at rest a larger order, and run it on from where it was."""
+        """Give an inactive job a larger order, and resume it."""
         with self._lock:
             job = self._own_job(id)
             if not job.extensible:
@@ -120,7 +120,7 @@ class Jobs:
             return self._step(job, fetch=url)
 
     def _step(self, job: Job, **changes: Any) -> Job:
-        """Run a job again, so that cancelling brings it back as it is now. A step that has not ended just grows."""
+        """Queue a job again, saving a copy that cancel restores. An unfinished step keeps its existing copy."""
         self._check_room()
         if not job.before:
             undo.save(job.folder)
@@ -133,7 +133,10 @@ class Jobs:
             raise TooManyRequests(f"{MAX_QUEUED} crawls are waiting already. Try again when some have run.")
 
     def act(self, id: str, action: str) -> Job:
-        """Pause, resume, stop, cancel or delete. A running crawl obeys a moment later, and has it `pending`."""
+        """Pause, resume, stop, cancel or delete a job.
+
+        A running job keeps the action `pending` until its process ends.
+        """
         with self._lock:
             job = self.allowing(id, action)
             if action == "resume":
@@ -142,11 +145,11 @@ class Jobs:
             elif job.state is Status.RUNNING:
                 self._watch(self._change(job, pending=action))
             else:
-                self._obey(self._change(job, pending=action))
+                self._apply_pending(self._change(job, pending=action))
             return self._own.get(id, job)
 
     def allowing(self, id: str, action: str) -> Job:
-        """A job that takes this action now. Raises Conflict."""
+        """Return the job if it accepts this action now. Raises Conflict otherwise."""
         job = self._own_job(id)
         if action not in job.actions:
             raise Conflict(f"This crawl is {job.state}, and takes only these: {', '.join(job.actions)}.")
@@ -160,7 +163,7 @@ class Jobs:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Take the folder and run its jobs. On leaving, crawls are paused, to resume when a server returns."""
+        """Lock the jobs folder and run its jobs. On exit, crawls are paused, and the next server resumes them."""
         closing = threading.Event()
         with ExitStack() as stack:
             try:
@@ -181,7 +184,7 @@ class Jobs:
             finally:
                 closing.set()
                 thread.join()
-                self._wind_down()
+                self._pause_all()
 
     def _load(self) -> None:
         for record in self.root.glob(f"*/{RECORD}"):
@@ -194,7 +197,7 @@ class Jobs:
             self._shown.pop(shown_id(job.folder), None)
 
     def _supervise(self, closing: threading.Event) -> None:
-        complaint = ""
+        last_warning = ""
         while True:
             try:
                 with self._lock:
@@ -202,15 +205,15 @@ class Jobs:
                         if job.state is Status.RUNNING or job.pending:
                             self._watch(job)
                     self._start_next()
-            except Exception as error:  # a full disk, say: the jobs must go on once it is mended
-                if str(error) != complaint:
-                    complaint = str(error)
+            except Exception as error:  # a full disk, say: the jobs must go on once it is fixed
+                if str(error) != last_warning:
+                    last_warning = str(error)
                     log.warning("The jobs are held up: %s", error)
             if closing.wait(TICK_SECONDS):
                 return
 
-    def _wind_down(self) -> None:
-        """The records still say "running", which is what makes the next server resume them."""
+    def _pause_all(self) -> None:
+        """Pause every crawl. The records still say "running", so the next server resumes them."""
         deadline = time.monotonic() + CLOSING_SECONDS
         with self._lock:
             while (alive := [job for job in self._own.values() if self._alive(job)]) and time.monotonic() < deadline:
@@ -227,13 +230,13 @@ class Jobs:
         process = self._processes.get(job.id)
         if process and process.poll() is None:
             return True
-        if job.folder.is_locked():  # by a crawl that an earlier server started, and that ours gave way to
+        if job.folder.is_locked():  # by a crawl that an earlier server started; our own process exited
             self._processes.pop(job.id, None)
             return True
         return False
 
     def _watch(self, job: Job) -> None:
-        """Follow a job's progress and pass on its pending action. Once its process has gone, settle its state."""
+        """Update a job's progress and forward its pending action. Once its process has ended, set its final state."""
         alive, state = self._alive(job), None
         with suppress(ClewError):  # it has saved nothing yet
             saved = api.status(job.path)
@@ -243,35 +246,35 @@ class Jobs:
             if job.pending in ("cancel", "delete"):  # nothing is to be kept, so requests in flight need not end
                 kill(self._processes.get(job.id))
             if job.pending:
-                job.folder.pause_request.touch()  # again and again: a crawl clears it as it starts
+                job.folder.pause_request.touch()  # on every tick, because a starting crawl clears it
             return
         process = self._processes.pop(job.id, None)
         ended = state in (State.FINISHED, State.LIMITED) and job.counts.pages
         if job.before and not (process and process.returncode == 0):
-            # The saved end may be an earlier run's. But a fetch leaves a stopped crawl paused, as it found it.
+            # The saved state may be from an earlier run. The exception is a fetch, which leaves a stopped crawl paused.
             ended = bool(job.fetch and process and process.returncode == 1 and state is State.PAUSED)
         if job.pending and not (ended and job.pending in ("pause", "stop")):
-            self._obey(job)
+            self._apply_pending(job)
         elif error := last_error(job):
             self._change(job, state=Status.FAILED, pending=None, reason=error)
         elif ended:
             self._complete(job, stopped=job.stopped and state is not State.FINISHED)
-        elif process is None:  # it went down with an earlier server
+        elif process is None:  # it was killed along with an earlier server
             self._change(job, state=Status.QUEUED)
         elif state is State.PAUSED and process.returncode in (1, 130):  # by `clew pause`, or a signal
             self._change(job, state=Status.PAUSED)
         else:
-            self._change(job, state=Status.FAILED, reason=death(process))
+            self._change(job, state=Status.FAILED, reason=exit_reason(process))
 
     def _complete(self, job: Job, stopped: bool) -> None:
         job = replace(job, state=Status.COMPLETED, pending=None, stopped=stopped, retry=False, before=None, fetch=None)
         self._change(job, reason=STOPPED_EARLY if stopped else why_so_few(job))
         undo.discard(job.folder)
 
-    def _obey(self, job: Job) -> None:
+    def _apply_pending(self, job: Job) -> None:
         """Carry out the pending action of a job that has no process.
 
-        A step that version 2 began has no copy to go back to, so cancelling it keeps every page.
+        A step started by Clew 2 has no copy to restore, so cancelling it keeps every page.
         """
         if job.pending == "pause":
             self._change(job, state=Status.PAUSED, pending=None, reason=None)
@@ -285,7 +288,7 @@ class Jobs:
                 del self._own[job.id]
 
     def _stop(self, job: Job) -> None:
-        """A crawl that was complete before this step stays so, with the pages that it now has as its limit."""
+        """Stop a job. If it was complete before this step it stays complete, and its page count becomes its limit."""
         short = lacks_pages(job)
         if short and job.before and not job.before.partial:
             job, short = replace(job, order=replace(job.order, pages=job.counts.pages)), False
@@ -306,7 +309,9 @@ class Jobs:
             shutil.rmtree(job.path)
 
     def _start_next(self) -> None:
-        while any(job.state is Status.QUEUED for job in self._own.values()) and (job := next_to_start(self._rivals())):
+        while any(job.state is Status.QUEUED for job in self._own.values()) and (
+            job := next_to_start(self._running_or_queued())
+        ):
             (job.path / OUTPUT).unlink(missing_ok=True)  # or a kill just now would leave an old error to be found
             job = self._change(job, state=Status.RUNNING)
             try:
@@ -314,8 +319,8 @@ class Jobs:
             except OSError as error:
                 self._change(job, state=Status.FAILED, reason=f"Its process could not start: {error.strerror}.")
 
-    def _rivals(self) -> list[Job]:
-        """Every job that holds a place or wants one. One that is being deleted holds its place until it ends."""
+    def _running_or_queued(self) -> list[Job]:
+        """The jobs that `next_to_start` must consider. A job being deleted keeps its slot until its process ends."""
         own = [job for job in self._own.values() if job.state is Status.RUNNING or not job.pending]
         return own + [job for job in self.all() if not job.own]
 

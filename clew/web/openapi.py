@@ -11,10 +11,10 @@ from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, PageRow
 from clew.version import VERSION
 from clew.web.downloads import NAMES
 from clew.web.job import ACTIONS, Counts, Status
-from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, MAX_DELAY, MAX_DEPTH, MAX_URL, RENDERING, Order
-from clew.web.questions import MAX_ROWS, ROWS
+from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, MAX_DELAY, MAX_DEPTH, MAX_URL_LENGTH, RENDERING, Order
+from clew.web.questions import DEFAULT_ROWS, MAX_ROWS
 
-MAX_WAIT = 120  # seconds
+MAX_WAIT_SECONDS = 120  # seconds
 
 Schema = dict[str, Any]
 
@@ -74,14 +74,14 @@ _JOB = {
     **_EXTRAS,
     "created": _TEXT | {"format": "date-time"},
     "state": _one_of(*Status),
-    "pending": _or_null(_ACTION, "The action that the crawl has yet to obey."),
-    "reason": _or_null(_TEXT, "Why it failed, ended early or found so little, for people."),
+    "pending": _or_null(_ACTION, "The action that the crawl has not yet carried out."),
+    "reason": _or_null(_TEXT, "Why it failed, ended early or found few pages, as a sentence."),
     "partial": _SWITCH | {"description": "It has pages, but was stopped early or has not come to its end."},
-    "waiting": _or_null(_TEXT, "What holds up a running crawl, for people."),
+    "waiting": _or_null(_TEXT, "What a running crawl is waiting for, as a sentence."),
     "progress": _schema_of(Counts),
     "actions": _list(_ACTION) | {"description": "What can be done to it now."},
 }
-_WHEN = "As in the JSON report. Null while the job is queued or running, has no pages, or is still being summed up."
+_WHEN = "As in the JSON report. Null while the job is queued or running, has no pages, or its report is not ready."
 _SCHEMAS = {
     "Error": _object(
         error=_object(status=_COUNT, message=_TEXT, fields={"type": "object", "additionalProperties": _TEXT})
@@ -126,7 +126,7 @@ _SCHEMAS = {
         family=_or_null(_TEXT),
         details=_list(_TEXT),
         chain=_list(_TEXT) | {"description": "From where the crawl started to the URL itself."},
-        keep=_or_null(_TEXT, "For a trap, the pattern that fetches it all the same."),
+        keep=_or_null(_TEXT, "For a trap, the pattern that fetches it anyway."),
         fetchable=_SWITCH | {"description": "Whether a POST to the job's pages can fetch it."},
         page=_or_null(_named("Page")),
         links_in=_object(total=_COUNT, urls=_list(_TEXT)),
@@ -158,19 +158,23 @@ def description(max_pages: int) -> Schema:
     id = _in_path("id", _TEXT)
     wait = _query(
         "wait",
-        _NUMBER | {"maximum": MAX_WAIT},
-        "Wait up to this many seconds for the job to rest, and for its figures.",
+        _NUMBER | {"maximum": MAX_WAIT_SECONDS},
+        "Wait up to this many seconds for the job to stop running, and for its figures.",
     )
-    stretch = [
-        _query("limit", _COUNT | {"minimum": 1, "maximum": MAX_ROWS, "default": ROWS}, "The most items of a list."),
-        _query("offset", _COUNT, "The items to leave out first."),
+    paging = [
+        _query(
+            "limit",
+            _COUNT | {"minimum": 1, "maximum": MAX_ROWS, "default": DEFAULT_ROWS},
+            "The maximum number of items.",
+        ),
+        _query("offset", _COUNT, "The number of items to skip."),
     ]
     order: Schema = {
         "type": "object",
         "required": ["url"],
         "additionalProperties": False,
         "properties": {
-            "url": _TEXT | {"maxLength": MAX_URL},
+            "url": _TEXT | {"maxLength": MAX_URL_LENGTH},
             "pages": _COUNT | {"minimum": 1, "maximum": max_pages, "default": min(DEFAULT_PAGES, max_pages)},
             "depth": _or_null(_COUNT | {"maximum": MAX_DEPTH}),
             "render": _one_of(*RENDERING) | {"default": Order.render},
@@ -193,7 +197,7 @@ def description(max_pages: int) -> Schema:
         _query("status", _TEXT | {"pattern": f"^({STATUS_FILTER})$"}, f'Such as 404, 4xx or "{NO_ANSWER}".'),
         _query("sort", _one_of(*(sign + name for name in SORTABLE for sign in ("", "-"))), '"-" descends.'),
     ]
-    table = _json("A stretch of the table.", _object(**_counts("total limit offset"), pages=_list(_named("Page"))))
+    table = _json("One page of results.", _object(**_counts("total limit offset"), pages=_list(_named("Page"))))
     hit = _object(url=_TEXT, title=_TEXT, snippet=_TEXT, score={"type": "number"})
     hits = _object(**_counts("total searched limit offset"), hits=_list(hit))
     subject = [
@@ -202,7 +206,7 @@ def description(max_pages: int) -> Schema:
     ]
     paths = {
         "/openapi.json": {
-            "get": _operation("describe", "This description", [], {200: _json("It.", {"type": "object"})})
+            "get": _operation("describe", "This description", [], {200: _json("OK.", {"type": "object"})})
         },
         "/jobs": {
             "get": _operation(
@@ -213,7 +217,7 @@ def description(max_pages: int) -> Schema:
         },
         "/jobs/{id}": {
             "get": _operation("getJob", "Get a job's progress and figures", [id, wait], {200: job}),
-            "patch": _operation("extendJob", "Run a job at rest on, to crawl or check more", [id, wait], {200: job})
+            "patch": _operation("extendJob", "Extend an inactive job, to crawl or check more", [id, wait], {200: job})
             | {"requestBody": {"required": True, **_json("Higher limits, checks, or patterns to add.", extension)}},
             "delete": _operation("deleteJob", "Delete a job and its results", [id], {204: {"description": "Gone."}}),
         },
@@ -226,7 +230,7 @@ def description(max_pages: int) -> Schema:
             )
         },
         "/jobs/{id}/pages": {
-            "get": _operation("listPages", "List the pages", [id, *search, *stretch], {200: table}),
+            "get": _operation("listPages", "List the pages", [id, *search, *paging], {200: table}),
             "post": _operation("fetchPage", "Add one URL to a completed job", [id, wait], {200: job})
             | {"requestBody": {"required": True, **_json("A URL, or a path on the site.", _object(url=_TEXT))}},
         },
@@ -234,7 +238,7 @@ def description(max_pages: int) -> Schema:
             "get": _operation(
                 "searchText",
                 "Search the pages' own text. The first search waits while an index is built",
-                [id, _query("q", _TEXT, 'Words, or a "phrase in quotes".') | {"required": True}, *stretch],
+                [id, _query("q", _TEXT, 'Words, or a "phrase in quotes".') | {"required": True}, *paging],
                 {200: _json("The best first. `searched` is the number of pages that the index covers.", hits)},
             )
         },
@@ -242,7 +246,7 @@ def description(max_pages: int) -> Schema:
             "get": _operation(
                 "explain",
                 "Explain a URL's fate, with its links in and out",
-                [id, *subject, *stretch],
+                [id, *subject, *paging],
                 {200: _json("What is known of it.", _named("Explanation"))},
             )
         },
@@ -250,7 +254,7 @@ def description(max_pages: int) -> Schema:
             "get": _operation(
                 "download",
                 "Download a report, an export, or the comparison with the previous crawl",
-                [id, _in_path("name", _one_of(*NAMES)), _query("table", {"type": "string"}, "Of records: which.")],
+                [id, _in_path("name", _one_of(*NAMES)), _query("table", {"type": "string"}, "The table of records.")],
                 {200: {"description": "The file, as the command line writes it.", "content": {"*/*": {}}}},
             )
         },

@@ -1,4 +1,7 @@
-"""What a user may ask of a crawl. The form and the API are checked alike, and nothing else reaches a command line."""
+"""An Order is what a user asks a job to crawl. The form and the API share this validation.
+
+Only a validated Order reaches a command line.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -13,10 +16,10 @@ from clew.urls import split
 from clew.web.wording import reworded
 
 DEFAULT_PAGES = 20
-MAX_URL = 2000
+MAX_URL_LENGTH = 2000
 MAX_DEPTH = 100
 MAX_DELAY = 60
-MAX_KEEP = 20_000  # characters of all patterns together; a command line on Windows holds 32,767
+MAX_KEEP_LENGTH = 20_000  # characters of all patterns together; a command line on Windows holds 32,767
 RENDERING: tuple[str, ...] = OPTIONS["render"].metadata["choices"]
 
 _WHOLE = re.compile(r"\d{1,15}|[1-9]\d{0,2}([,.'’ \u00a0\u202f])\d{3}(?:\1\d{3}){0,3}")
@@ -24,7 +27,7 @@ _DECIMAL = re.compile(r"(?:\d{1,15}|\d{0,15}[.,]\d{1,30})(?:[eE][+-]?\d{1,3})?")
 
 
 class Invalid(UsageError):
-    """A request with a message for each field that is wrong."""
+    """A validation error, with a message for each wrong field."""
 
     def __init__(self, problems: dict[str, str]) -> None:
         super().__init__(" ".join(problems.values()))
@@ -47,12 +50,12 @@ class Order:
         return split(self.url).origin.partition("://")[2]
 
     def shares_site(self, other: "Order") -> bool:
-        """Whether the two may fetch from one host. Each takes in its subdomains, and pace is kept by host."""
+        """Whether two orders may fetch from the same host. Each order's scope includes its subdomains."""
         one, two = (f".{split(order.url).host.removeprefix('www.').rstrip('.')}" for order in (self, other))
         return one.endswith(two) or two.endswith(one)
 
     def satisfies(self, wanted: "Order") -> bool:
-        """Whether this is the crawl wanted. It may have checked or kept more, since those can be added afterwards."""
+        """Whether this order equals `wanted`, apart from extra checks and `keep` patterns, which can be added later."""
         checks_enough = self.check_links >= wanted.check_links and self.check_external >= wanted.check_external
         return checks_enough and wanted == replace(self, keep=wanted.keep, **{c: getattr(wanted, c) for c in CHECKS})
 
@@ -76,7 +79,7 @@ EXTENSIBLE = ("pages", "depth", *CHECKS, "keep")
 
 
 def read_order(given: Mapping[str, Any], max_pages: int, may_render: bool) -> Order:
-    """Numbers may be JSON's own or a form's text. A value that is empty takes its default."""
+    """Validate a form or a JSON object as an Order. Empty values take their defaults. Raises Invalid."""
     values = _filled(given)
     problems = {name: f'There is no field "{name}".' for name in values if name not in FIELDS}
 
@@ -102,7 +105,7 @@ def read_order(given: Mapping[str, Any], max_pages: int, may_render: bool) -> Or
 
 
 def extended(order: Order, given: Mapping[str, Any], max_pages: int, least_pages: int | None) -> Order:
-    """An order with higher limits, more checks or further patterns to keep. What is done cannot be taken back."""
+    """An order with higher limits, more checks or more `keep` patterns. Nothing can be lowered or removed."""
     values = _filled(given)
     if wrong := [name for name in values if name not in EXTENSIBLE]:
         raise Invalid({name: f"Only these can be changed: {', '.join(EXTENSIBLE)}." for name in wrong})
@@ -129,8 +132,8 @@ def _filled(given: Mapping[str, Any]) -> dict[str, Any]:
 def number(values: Mapping[str, Any], name: str, default: Any, least: int, most: int, whole: bool = True) -> Any:
     """A field of a form, a query or a JSON object, as a number in its range. Raises Invalid.
 
-    Text is read as any country writes it. A whole number has no fraction and a decimal is too small for thousands, so
-    a comma or a point has one meaning in each.
+    Any locale's format is accepted. A comma or a point is a thousands separator in a whole number, and a decimal mark
+    otherwise.
     """
     value = values.get(name)
     if value in (None, ""):
@@ -146,8 +149,8 @@ def _url(values: Mapping[str, Any], name: str) -> str:
     url = values.get(name)
     if not isinstance(url, str):
         raise UsageError("Give the URL of the site, such as https://example.com/.")
-    if len(url) > MAX_URL:
-        raise UsageError(f"The URL is longer than {MAX_URL:,} characters.")
+    if len(url) > MAX_URL_LENGTH:
+        raise UsageError(f"The URL is longer than {MAX_URL_LENGTH:,} characters.")
     return seed_url(url)
 
 
@@ -170,8 +173,8 @@ def _patterns(values: Mapping[str, Any], name: str) -> tuple[str, ...]:
     patterns = values.get(name, ())
     if not isinstance(patterns, list | tuple) or not all(isinstance(p, str) and p.isprintable() for p in patterns):
         raise Invalid({name: 'Keep must be a list of patterns, such as ["example.com/calendar/"].'})
-    if sum(len(pattern) + len(' "--keep="') for pattern in patterns) > MAX_KEEP:
-        raise Invalid({name: f"The patterns to keep are longer than {MAX_KEEP:,} characters together."})
+    if sum(len(pattern) + len(' "--keep="') for pattern in patterns) > MAX_KEEP_LENGTH:
+        raise Invalid({name: f"The patterns to keep are longer than {MAX_KEEP_LENGTH:,} characters together."})
     try:
         Patterns(patterns)
     except UsageError as error:

@@ -40,7 +40,7 @@ def launch(job: Job, access: Access) -> subprocess.Popen[bytes]:
 
 
 def kill(process: subprocess.Popen[bytes] | None) -> None:
-    """End a crawl with its workers. One that an earlier server started has no `process` here, and is left."""
+    """Kill a crawl and its workers. A crawl that an earlier server started has no `process`, and is left alone."""
     if process and process.poll() is None:
         with suppress(psutil.Error):
             for child in psutil.Process(process.pid).children(recursive=True):
@@ -50,15 +50,15 @@ def kill(process: subprocess.Popen[bytes] | None) -> None:
         process.wait()
 
 
-def death(process: subprocess.Popen[bytes]) -> str:
-    """Why a process ended that gave no error of its own."""
+def exit_reason(process: subprocess.Popen[bytes]) -> str:
+    """A message for a process that ended without printing an error."""
     if process.returncode < 0:  # by a signal
-        return "Its process ended unexpectedly: it was killed, by someone on the server or for want of memory."
+        return "Its process ended unexpectedly: it was killed, by someone on the server or because memory ran out."
     return f"Its process ended unexpectedly. The job's {OUTPUT} on the server may say why."
 
 
 def last_error(job: Job) -> str | None:
-    """The error that ended a job's latest run. To give way to a crawl that holds the folder is none."""
+    """The error that ended a job's latest run. "Another crawl is already running" does not count."""
     with suppress(OSError):
         for line in reversed((job.path / OUTPUT).read_text("utf-8", "replace").splitlines()):
             if line.startswith("Error: ") and not line.startswith("Error: Another crawl is already running"):

@@ -1,4 +1,4 @@
-"""The questions that the pages and the API both ask of a crawl, from a request's query to plain data."""
+"""The queries that the web pages and the API share. Each turns a request's parameters into plain data."""
 
 import re
 from collections.abc import Mapping
@@ -26,10 +26,10 @@ from clew.store.database import Store
 from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, PageRow, page_row, page_rows
 from clew.urls import WEB_PREFIXES, split
 from clew.web.job import Job
-from clew.web.orders import MAX_URL, Invalid, number
+from clew.web.orders import MAX_URL_LENGTH, Invalid, number
 from clew.web.wording import all_reworded, reworded
 
-ROWS = 50
+DEFAULT_ROWS = 50
 MAX_ROWS = 1000
 MAX_OFFSET = 10**12
 
@@ -37,8 +37,8 @@ _SUFFIXES = (*MimeTypes().types_map[True], ".php", ".asp", ".aspx", ".jsp", ".cg
 
 
 def pages(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
-    """A stretch of the table of pages. A `sort` that starts with "-" is descending."""
-    sort, status, (limit, offset) = query.get("sort", ""), query.get("status", ""), _stretch(query)
+    """One slice of the table of pages. A `sort` that starts with "-" is descending."""
+    sort, status, (limit, offset) = query.get("sort", ""), query.get("status", ""), _limit_and_offset(query)
     if sort and sort.removeprefix("-") not in SORTABLE:
         raise Invalid({"sort": f"Sort must be one of {', '.join(SORTABLE)}."})
     if status and not re.fullmatch(STATUS_FILTER, status):
@@ -50,8 +50,8 @@ def pages(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
 
 
 def search(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
-    """A stretch of the pages whose own text has all of `q`, the best first."""
-    text, (limit, offset) = query.get("q", "").strip(), _stretch(query)
+    """One slice of the pages whose main text has every word of `q`, the best first."""
+    text, (limit, offset) = query.get("q", "").strip(), _limit_and_offset(query)
     if not text:
         raise Invalid({"q": "Give the words to search for."})
     with api.opened(job.path, {}) as (store, _):
@@ -70,9 +70,9 @@ def page_with_text(job: Job, query: Mapping[str, str]) -> PageRow:
 
 def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
     """All that is known of one URL, named by `url` or by the `id` of a row of pages."""
-    text, (limit, offset) = query.get("url", "").strip(), _stretch(query)
+    text, (limit, offset) = query.get("url", "").strip(), _limit_and_offset(query)
     id = number(query, "id", None, 1, MAX_OFFSET)
-    if id is None and not 0 < len(text) <= 10 * MAX_URL:
+    if id is None and not 0 < len(text) <= 10 * MAX_URL_LENGTH:
         raise Invalid({"url": "Give a URL, or a path on the site."})
     with api.opened(job.path, {}, mapped=True) as (store, settings):
         if id and id > urls.newest(store):
@@ -100,9 +100,10 @@ def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _typed_url(store: Store, settings: Settings, text: str) -> str:
-    """Text that names no host is read as a link on the first page would be.
+    """Resolve typed text to a URL. Text without a host is relative to the seed.
 
-    Text such as "about.html" or "v1.2/notes" may be either. What the crawl has seen decides, or else a file's suffix.
+    "about.html" or "v1.2/notes" could be a host or a path. The form that the crawl has seen wins. If it has seen
+    neither, text with a file suffix is a path.
     """
     if not text.isprintable() or re.match(r"//|\W?[a-z][a-z0-9+.-]*:", text, re.I):
         return text
@@ -115,5 +116,5 @@ def _typed_url(store: Store, settings: Settings, text: str) -> str:
     return relative
 
 
-def _stretch(query: Mapping[str, str]) -> tuple[int, int]:
-    return number(query, "limit", ROWS, 1, MAX_ROWS), number(query, "offset", 0, 0, MAX_OFFSET)
+def _limit_and_offset(query: Mapping[str, str]) -> tuple[int, int]:
+    return number(query, "limit", DEFAULT_ROWS, 1, MAX_ROWS), number(query, "offset", 0, 0, MAX_OFFSET)

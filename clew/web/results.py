@@ -1,4 +1,4 @@
-"""How a job's crawl is reported. A crawl that its user stopped knows only that it was paused."""
+"""Adapting a crawl's reports to its job. For example, a job that the user stopped is saved as a paused crawl."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -37,7 +37,7 @@ def comparison_of(old: Job, new: Job) -> Comparison:
 
 
 def lacks_pages(job: Job) -> bool:
-    """Whether pages within its limits are still queued. If none is, only its link check can be unfinished."""
+    """Whether pages within the job's limits are still queued. If not, only its link check can be unfinished."""
     nearest, depth = _nearest_queued(job), job.order.depth
     has_room = job.counts.pages < (job.order.pages or float("inf"))
     return has_room and nearest is not None and (depth is None or nearest <= (Root.SEED, depth))
@@ -51,7 +51,7 @@ def owes_check(job: Job) -> bool:
 
 
 def why_so_few(job: Job) -> str | None:
-    """The reason, if a crawl that reached no limit has missed most of its site or has only one page."""
+    """A sentence that explains why a crawl missed most of its site or has one page, unless it reached a limit."""
     if job.at_limit or job.counts.queued:
         return None
     with suppress(ClewError), reading(job.folder) as store:

@@ -1,4 +1,4 @@
-"""The application, with the checks that every request passes and the one shape of its errors, and its server."""
+"""The Flask application, with its access checks and error responses, and the server that runs it."""
 
 import logging
 import mimetypes
@@ -17,7 +17,7 @@ from werkzeug.exceptions import Conflict, HTTPException, InternalServerError, Me
 
 from clew.errors import ClewError, UsageError
 from clew.web.access import HEADERS, Access
-from clew.web.endpoints import WAITERS, api
+from clew.web.endpoints import MAX_WAITING_REQUESTS, api
 from clew.web.jobs import Jobs
 from clew.web.orders import Invalid
 from clew.web.service import Service
@@ -26,8 +26,8 @@ from clew.web.templating import environment, render
 from clew.web.views import views
 from clew.web.wording import reworded
 
-MAX_BODY = 65_536
-THREADS = WAITERS + 16
+MAX_BODY_BYTES = 65_536
+THREADS = MAX_WAITING_REQUESTS + 16
 
 _OPEN_TO_ALL = ("static", "views.report_style", "signin.form", "signin.login", "signin.logout")
 
@@ -36,7 +36,7 @@ def application(service: Service) -> Flask:
     mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say otherwise
     app = Flask(__name__)
     app.extensions["clew"] = service
-    app.config |= {"MAX_CONTENT_LENGTH": MAX_BODY}
+    app.config |= {"MAX_CONTENT_LENGTH": MAX_BODY_BYTES}
     app.json.sort_keys = False  # type: ignore[attr-defined]
     for blueprint in (views, signin, api):
         app.register_blueprint(blueprint)
@@ -74,7 +74,7 @@ def _error(error: Exception) -> ResponseReturnValue:
     if request.path.startswith("/api/"):
         fields = error.problems if isinstance(error, Invalid) else {}
         response = make_response({"error": {"status": status, "message": message, "fields": fields}}, status)
-    elif status == 405 and request.method == "GET":  # a form's address, reloaded or copied; its page lies beside it
+    elif status == 405 and request.method == "GET":  # a form's POST URL was reloaded or copied: go to its page
         response = make_response(redirect("./", 303))
     elif status == 401:
         response = make_response(asking_to_sign_in(), status)
@@ -100,14 +100,18 @@ def serve(
         raise ClewError(f"Cannot listen on {host}, port {port} ({reason}): choose another --port or --host.") from None
     for name in environment().list_templates(["html"]):  # so that no visitor waits for them to compile
         environment().get_template(name)
-    import_module("clew.archives.detect")  # nor for this, which "why" needs for a corpus
-    # A request gives up the interpreter at each row that it reads, and waits this long for a digest to hand it back.
+    import_module("clew.archives.detect")  # preloaded too, since "why" needs it for a corpus
+    # A request releases the GIL for each row it reads, and waits this long to get it back from a digest thread.
     sys.setswitchinterval(0.0002)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listener, service.jobs.running():
         server = create_server(
-            application(service), sockets=[listener], threads=THREADS, ident="Clew", max_request_body_size=16 * MAX_BODY
+            application(service),
+            sockets=[listener],
+            threads=THREADS,
+            ident="Clew",
+            max_request_body_size=16 * MAX_BODY_BYTES,
         )
         with suppress(KeyboardInterrupt):
             for job in service.jobs.all():

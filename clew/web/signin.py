@@ -43,18 +43,18 @@ def logout() -> ResponseReturnValue:
 
 
 def asking_to_sign_in() -> str:
-    """The form that answers a request with no token. It leads back to where the user was, with what they typed."""
+    """The sign-in form for an unauthorised request. It returns the user to their page, with what they typed."""
     if request.method == "GET":
         target = request.full_path.removesuffix("?")
     elif request.path == "/":
         target = forms.filled_in(forms.typed(request.form))
-    else:  # an action, which lies beside its job's page
+    else:  # an action's URL: return to its job's page
         target = request.path.rpartition("/")[0] + "/"
     return render("login", next=target, problem=None)
 
 
 def _end_session() -> None:
-    """Make the request's cookie worthless, wherever a copy of it may be."""
+    """Invalidate the request's session on the server, so that copies of its cookie stop working too."""
     if cookie := request.cookies.get(service().access.cookie_name(request)):
         service().session_file(cookie).unlink(missing_ok=True)
 

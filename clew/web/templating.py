@@ -16,7 +16,7 @@ from clew.web.wording import reworded
 @cache
 def environment() -> Environment:
     jinja = html.environment().overlay(loader=FileSystemLoader([Path(__file__).parent / "templates", html.TEMPLATES]))
-    # A crawled URL and a list each have a view, which lies beside every other view of its job.
+    # These links are relative, because all of a job's views share one folder.
     jinja.filters = jinja.filters | {
         "href": lambda url: "why?" + urlencode({"url": url}),
         "list_href": _list_href,

@@ -1,4 +1,4 @@
-"""A copy of a crawl from before a step, such as an extension, which cancelling the step puts back."""
+"""A backup of a crawl, taken before a step such as an extension, and restored if the step is cancelled."""
 
 import shutil
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The pages. Each works with no script; the script only fetches a live page again and swaps what has changed."""
+"""The web pages. Each works without JavaScript; the script only refreshes the changed parts of a live page."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -19,16 +19,16 @@ from clew.web.results import owes_check
 from clew.web.service import service
 from clew.web.templating import render
 
-LISTED = 20  # jobs or search results on a page
-LIST_ITEMS = 100
-SHOWN_TEXT = 200_000  # characters
+PAGE_SIZE = 20  # jobs or search results on a page
+LIST_PAGE_SIZE = 100
+MAX_SHOWN_CHARACTERS = 200_000
 QUICK_POLL, SLOW_POLL = 700, 2000  # milliseconds
 
 views = Blueprint("views", __name__)
 
 
 def _poll(jobs: Iterable[Job], working: bool) -> int | None:
-    """How often a page looks for news. Someone else may resume a job that is paused, or that failed part-way."""
+    """A page's refresh interval in milliseconds, or None. A resumable job is polled, as someone may resume it."""
     jobs = list(jobs)
     if working or any(job.active or job.pending for job in jobs):
         return QUICK_POLL
@@ -64,12 +64,12 @@ def start() -> ResponseReturnValue:
 def _home(typed: Mapping[str, str], problems: Mapping[str, str], latest: Job | None) -> str:
     jobs, offset = service().jobs.all(), _offset()
     most = {"pages": service().max_pages, "depth": MAX_DEPTH, "delay": MAX_DELAY}
-    summed_up = latest is not None and latest.has_results and not latest.active
-    report = service().digests.report(latest) if latest and summed_up else None
+    has_report = latest is not None and latest.has_results and not latest.active
+    report = service().digests.report(latest) if latest and has_report else None
     return render(
-        "home", typed=typed, problems=problems, latest=latest, report=report, jobs=jobs[offset : offset + LISTED],
-        total=len(jobs), offset=offset, limit=LISTED, most=most, default_pages=min(DEFAULT_PAGES, most["pages"]),
-        live=_poll(jobs, summed_up and not report) if request.method == "GET" else None,
+        "home", typed=typed, problems=problems, latest=latest, report=report, jobs=jobs[offset : offset + PAGE_SIZE],
+        total=len(jobs), offset=offset, limit=PAGE_SIZE, most=most, default_pages=min(DEFAULT_PAGES, most["pages"]),
+        live=_poll(jobs, has_report and not report) if request.method == "GET" else None,
     )  # fmt: skip
 
 
@@ -77,11 +77,11 @@ def _home(typed: Mapping[str, str], problems: Mapping[str, str], latest: Job | N
 def act(id: str, action: str) -> ResponseReturnValue:
     try:
         job = service().act(id, action, once=True)
-    except Conflict:  # the crawl moved on while its button was showing
+    except Conflict:  # the job changed state after the button was shown
         job = service().jobs.get(id)
         return _to(job, late=None if job.has_obeyed(action) else action)
     except NotFound:
-        if action != "delete":  # which has its wish
+        if action != "delete":  # deleting a job that is already gone succeeds
             raise
     return redirect("/?done=deleted", 303) if action == "delete" else _to(job)
 
@@ -101,7 +101,7 @@ def extend(id: str) -> ResponseReturnValue:
 @views.post("/jobs/<id>/fetch")
 def fetch(id: str) -> ResponseReturnValue:
     url, job = request.form.get("url", ""), service().jobs.get(id)
-    with suppress(Conflict, Invalid):  # the crawl moved on while the button was showing; the view says how it stands
+    with suppress(Conflict, Invalid):  # the job changed state after the button was shown; the view shows the new state
         job = service().fetch(id, url)
     return redirect(url_for(".why", id=id, url=url, fetched="true" if job.fetch == url else None), 303)
 
@@ -132,16 +132,16 @@ def _results(job: Job, part: str, **context: Any) -> str:
 
 @views.get("/jobs/<id>/list")
 def listing(id: str) -> ResponseReturnValue:
-    """The whole of a list whose head another view shows."""
+    """The whole of a list whose first items another view shows."""
     job, name, of, offset = service().jobs.get(id), request.args.get("name"), request.args.get("of", ""), _offset()
     if name == "differences" and of in SECTIONS:
-        return _comparison(job, only=of, offset=offset, limit=LIST_ITEMS)
+        return _comparison(job, only=of, offset=offset, limit=LIST_PAGE_SIZE)
     if name not in LISTS:
         raise NotFound("There is no such list.")
-    found = service().digests.stretch(job, name, of, LIST_ITEMS, offset) if job.has_results else None
+    found = service().digests.stretch(job, name, of, LIST_PAGE_SIZE, offset) if job.has_results else None
     return _of_job(
         "list", job, job.has_results and not found, view="traps" if name == "traps" else "findings",
-        stretch=found, of=of, offset=offset, limit=LIST_ITEMS,
+        stretch=found, of=of, offset=offset, limit=LIST_PAGE_SIZE,
     )  # fmt: skip
 
 
@@ -155,8 +155,8 @@ def pages(id: str) -> ResponseReturnValue:
 def search(id: str) -> ResponseReturnValue:
     job, query, offset = service().jobs.get(id), request.args.get("q", "").strip(), _offset()
     asked = bool(query) and job.has_results
-    found = service().digests.search(job, query, LISTED, offset) if asked else None
-    return _of_job("search", job, asked and not found, asked=asked, found=found, offset=offset, limit=LISTED)
+    found = service().digests.search(job, query, PAGE_SIZE, offset) if asked else None
+    return _of_job("search", job, asked and not found, asked=asked, found=found, offset=offset, limit=PAGE_SIZE)
 
 
 @views.get("/jobs/<id>/why")
@@ -175,7 +175,7 @@ def text(id: str) -> ResponseReturnValue:
     job = service().with_results(id)
     page = questions.page_with_text(job, request.args)
     found = service().digests.text(job, page.id)
-    return _of_job("text", job, not found, view="why", page=page, found=found, most=SHOWN_TEXT)
+    return _of_job("text", job, not found, view="why", page=page, found=found, most=MAX_SHOWN_CHARACTERS)
 
 
 @views.get("/jobs/<id>/records")

@@ -1,4 +1,4 @@
-"""The library's messages are written for the command line. A screen has buttons for their advice, and no flags."""
+"""Rewording the library's messages for the web app, by removing command-line flags and advice to type commands."""
 
 import re
 
@@ -25,7 +25,7 @@ _ADVICE = re.compile(
 
 
 def reworded(message: str) -> str:
-    """Empty if the message was all advice."""
+    """The message in the web app's terms. Empty if it was only command-line advice."""
     for pattern, plain in _TERMS.items():
         message = re.sub(pattern, plain, message)
     return _ADVICE.sub(lambda advice: "." if advice.start() else "", message)

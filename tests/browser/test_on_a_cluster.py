@@ -13,7 +13,7 @@ pytest.importorskip("distributed")
 
 
 def test_a_worker_renders_and_its_browser_goes_with_it(browser, crawl, tmp_path, monkeypatch):
-    monkeypatch.setattr("clew.browser.source._Stage", None)  # this process can start no browser
+    monkeypatch.setattr("clew.browser.source._BrowserThread", None)  # this process can start no browser
     dask = Dask(tmp_path)
     try:
         dask.add_worker()

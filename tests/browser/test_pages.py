@@ -175,7 +175,7 @@ def test_a_browser_that_dies_costs_only_the_page_that_kills_it(crawl):
 
 
 def test_a_browser_is_reused_and_then_replaced(crawl, monkeypatch):
-    monkeypatch.setattr("clew.browser.browser.PAGES_A_BROWSER", 2)
+    monkeypatch.setattr("clew.browser.browser.MAX_PAGES_PER_BROWSER", 2)
     seen = []
 
     def note(_):

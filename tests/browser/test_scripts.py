@@ -50,7 +50,7 @@ def test_every_doubt_goes_to_the_browser(more):
 
 
 def test_no_browser_starts_for_pages_whose_scripts_cannot_load(browser, crawl, monkeypatch):
-    monkeypatch.setattr("clew.browser.source._studio", None)
+    monkeypatch.setattr("clew.browser.source._renderer", None)
     broken = needing("/lost.js", "/denied.js", "/gone.js")
     routes = {"/": page(prose("home"), "/a", "/b"), "/a": f"one {broken}", "/b": f"two {broken}"}
     with Site(routes | {"/gone.js": Reply("", 410)}) as site:

@@ -22,7 +22,7 @@ def renderers():
 
 
 def test_a_few_pages_share_one_tab_and_one_renderer(browser, crawl, monkeypatch):
-    monkeypatch.setattr("clew.browser.browser.TAB_SECONDS", 60)
+    monkeypatch.setattr("clew.browser.browser.TAB_WAIT_SECONDS", 60)
     seen = []
     pages = {f"/{name}": showing(prose(name), 'fetch("/note")') for name in "abcd"}
     with Site({"/": page("Home", *pages), **pages, "/note": lambda _: seen.append(renderers())}) as site:
@@ -32,8 +32,8 @@ def test_a_few_pages_share_one_tab_and_one_renderer(browser, crawl, monkeypatch)
 
 @pytest.mark.parametrize(("few", "seconds"), [(10, 0.1), (1, 60)], ids=["slow pages", "many pages"])
 def test_another_tab_opens_when_one_is_not_enough(browser, crawl, monkeypatch, few, seconds):
-    monkeypatch.setattr("clew.browser.browser.FEW_PAGES", few)
-    monkeypatch.setattr("clew.browser.browser.TAB_SECONDS", seconds)
+    monkeypatch.setattr("clew.browser.browser.SMALL_CRAWL_PAGES", few)
+    monkeypatch.setattr("clew.browser.browser.TAB_WAIT_SECONDS", seconds)
     both = threading.Barrier(2, timeout=60)
     pages = {f"/{name}": shell(f'fetch("/meet?{name}").then(() => show("{prose(name)}"))') for name in "ab"}
     meetings = {f"/meet?{name}": lambda _: str(both.wait()) for name in "ab"}

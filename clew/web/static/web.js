@@ -7,7 +7,7 @@ const served = new Map([...partsOf(document)].map(([name, part]) => [name, part.
 const label = (element) => (element.querySelector("span, bdi") ?? element).textContent;
 
 function swap(part, fresh) {
-  // What the reader has unfolded, and where the keyboard is, outlast the swap.
+  // Open <details> and the keyboard focus survive the swap.
   const folds = new Map([...part.querySelectorAll("summary")].map((each) => [label(each), each.parentNode.open]));
   const focused = part.contains(document.activeElement) ? label(document.activeElement) : null;
   part.replaceChildren(...fresh.childNodes);
@@ -69,7 +69,7 @@ async function poll(wait) {
 
 poll(pollTime(document));
 
-// News of an action is shown once, and not again on a reload or in a copied address.
+// An action's confirmation is shown once, and not again on a reload or in a copied address.
 if (/^\?(done|late)=/.test(location.search)) history.replaceState(null, "", location.pathname);
 
 // The second half of a double click would repeat the action, or hit the button that has taken its place.
