@@ -15,7 +15,7 @@ from email.utils import parsedate_to_datetime
 from clew.models import REDIRECTS, Response
 
 MAX_RETRY_AFTER = 1e9  # seconds, which only keeps the date within a calendar
-MAX_EXTRA_DELAY = 10.0  # seconds that are added for a struggling host, unless it sends Retry-After
+MAX_SLOWDOWN = 10.0  # seconds that are added for a struggling host, unless it sends Retry-After
 MIN_SERVER_SECONDS = 0.1  # a shorter response time may be all network noise
 JITTER_SECONDS = 0.01  # for a request that took longer to arrive than the next one will
 BUSY_STATUSES = (429, 503)
@@ -64,12 +64,10 @@ class Throttle:
         self.counted_from = max(self.counted_from, ended - allowance)
 
         if response.status in BUSY_STATUSES or response.status >= 500 or not response.status:
-            most = (
-                MAX_EXTRA_DELAY if response.status in BUSY_STATUSES else min(max(4 * self.gap, 0.25), MAX_EXTRA_DELAY)
-            )
+            most = MAX_SLOWDOWN if response.status in BUSY_STATUSES else min(max(4 * self.gap, 0.25), MAX_SLOWDOWN)
             self.extra = max(self.extra, min(max(2 * self.extra, 0.1), most))
         elif self.usual is not None and took > max(0.5, 4 * self.usual):
-            self.extra = max(self.extra / 2, min(took, MAX_EXTRA_DELAY))
+            self.extra = max(self.extra / 2, min(took, MAX_SLOWDOWN))
         else:
             self.extra = self.extra / 2 if self.extra > 0.02 else 0.0
         if self.extra or self.remote:

@@ -54,11 +54,8 @@ async def _changed(pipeline: Pipeline, web: Web, suspects: list[Suspect]) -> lis
     changed = []
     for answer, group in groups.items():
         # Dead links may have temporary errors among them. For a repeated page, the first and last are enough.
-        sample = (
-            [group[0], group[-1]]
-            if answer.is_page
-            else group[:: 1 if len(group) <= MAX_FULL_RECHECK else RECHECK_STRIDE]
-        )
+        stride = 1 if len(group) <= MAX_FULL_RECHECK else RECHECK_STRIDE
+        sample = [group[0], group[-1]] if answer.is_page else group[::stride]
         for suspect in sample:
             if not answer.is_like(await _ask(web, suspect.url, answer.is_page)):
                 changed += [each.id for each in group]

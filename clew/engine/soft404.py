@@ -89,9 +89,8 @@ class _Search:
         self._store, self._policy, self._web = store, policy, web
         found = dict[Place, _Findings]()
         for answer in checks.answers(store):
-            is_suspect = (
-                _renames(answer.url, answer.location) if answer.location else answer.new_phrases < MIN_ARTICLE_PHRASES
-            )
+            is_short = answer.new_phrases < MIN_ARTICLE_PHRASES
+            is_suspect = _renames(answer.url, answer.location) if answer.location else is_short
             for place in _places_of(answer) if policy.scope.match_site(split(answer.url)) else ():
                 findings = found.setdefault(place, _Findings())
                 findings.suspects += [answer] * is_suspect

@@ -5,6 +5,5 @@
 """
 
 from clew.parsing.page import parse
-from clew.parsing.sniffing import is_readable
 
-__all__ = ["is_readable", "parse"]
+__all__ = ["parse"]

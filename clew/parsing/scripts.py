@@ -10,9 +10,7 @@ ANY = "*"  # at the end of a name, it stands for any further characters
 HEADINGS = "<headings>"  # the script gives headings ids made from their text
 FILES = "<files>"  # the page loads scripts from files
 
-MAX_SHORT_SCRIPT_BYTES = (
-    20_000  # bytes. Any string of a short script may be an id, but a library holds every common word
-)
+MAX_SHORT_SCRIPT_BYTES = 20_000  # any string of a short script may be an id, but a library holds every common word
 MAX_NAMES = 5_000
 
 _OPENING = re.compile(rb"<(?:script|SCRIPT|Script)\b([^<>]{0,2000})>")

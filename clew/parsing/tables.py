@@ -105,9 +105,8 @@ def _figures_outweigh_labels(text: str) -> bool:
             least = 1 if rest == line else ENTRY_WEIGHT if rest or following else MENU_WEIGHT
             label_weight += 1 if _CONTACT.search(line) else _weigh_label(line, least)
             labels.add(label)
-        if sentences > MAX_SENTENCE_SHARE * len(text) or figures < max(
-            MIN_NUMBERS, MIN_FIGURES_PER_LABEL * label_weight
-        ):
+        min_figures = max(MIN_NUMBERS, MIN_FIGURES_PER_LABEL * label_weight)
+        if sentences > MAX_SENTENCE_SHARE * len(text) or figures < min_figures:
             return False
     return True
 

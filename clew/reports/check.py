@@ -95,10 +95,7 @@ def _unfinished(store: Store, settings: Settings, ignored: Ignored, failure: Cle
         yield ending
     for urls, trouble in (
         (checks.unread(store), "could not be read, so links may have been missed"),
-        (
-            checks.forbidden_from_the_start(store),
-            "may not be crawled, and no others are linked: add --ignore-robots",
-        ),
+        (checks.forbidden_from_the_start(store), "may not be crawled, so only seeds were read: add --ignore-robots"),
     ):
         if urls := [url for url in urls if not ignored.match(url)]:
             more = f" and {len(urls) - 1:,} more of the site's pages" if len(urls) > 1 else ""

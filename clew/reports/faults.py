@@ -19,7 +19,7 @@ from clew.parsing.resolving import Resolver, base_of, fragment_of
 from clew.reports.health import BadLink
 from clew.urls import split
 
-MIN_GROUP_FAULTS = 5  # faults. Fewer may well have been written by hand
+MIN_ALIKE = 5  # faults that make a group. Fewer may well have been written by hand
 
 _HOLDS_URLS = re.compile(r".*(?:href|src|srcset)|data.*|content|poster|style|background")  # attributes
 
@@ -37,9 +37,7 @@ def located(links: list[BadLink], site: BuiltSite | None) -> list[Fault]:
     patterns = [(_pattern(link), link.reason) for link in links]
     sizes, places = Counter(patterns), dict(_places(links, site)) if site else {}
     return [
-        Fault(
-            **vars(link), **places.get(link.url, {}), group=pattern[0] if sizes[pattern] >= MIN_GROUP_FAULTS else None
-        )
+        Fault(**vars(link), **places.get(link.url, {}), group=pattern[0] if sizes[pattern] >= MIN_ALIKE else None)
         for link, pattern in zip(links, patterns, strict=True)
     ]
 

@@ -14,16 +14,7 @@ from clew.store.database import Store
 from clew.store.graph import ASKED_FOR
 
 # Causes of failure that lie on the crawler's side.
-CRAWLER_FAILURES = (
-    "robots-unavailable",
-    "wait",
-    "proxy",
-    "bad-record",
-    "too-large",
-    "crash",
-    "render",
-    "private-address",
-)
+OUR_FAILURES = ("robots-unavailable", "wait", "proxy", "bad-record", "too-large", "crash", "render", "private-address")
 
 
 class Answer(NamedTuple):
@@ -91,7 +82,7 @@ def unread(store: Store) -> list[str]:
     """The pages in scope that may well work, but whose links are not known."""
     query = f"""
         SELECT url FROM urls WHERE internal = 1 AND purpose = {Purpose.PAGE} AND fate IN ('downloaded', 'failed')
-        AND (status = 429 OR rule IN {(*CRAWLER_FAILURES, CHALLENGE)}) ORDER BY id
+        AND (status = 429 OR rule IN {(*OUR_FAILURES, CHALLENGE)}) ORDER BY id
     """
     return [url for (url,) in store.execute(query)]
 
@@ -112,7 +103,7 @@ def outcomes(store: Store) -> Iterator[NDArray[np.int64]]:
     # Other sites turn crawlers away from pages that work for people, and any may ask one to slow down.
     unsure = f"""
         coalesce(status = 429 OR internal != 1 AND status IN (401, 403, 999), 0)
-        OR coalesce(rule IN {(*CRAWLER_FAILURES, CHALLENGE, LOOKALIKE, CLEAN_URL)}, 0)
+        OR coalesce(rule IN {(*OUR_FAILURES, CHALLENGE, LOOKALIKE, CLEAN_URL)}, 0)
     """
     dead = f"coalesce(status, 0) >= 400 OR fate = 'failed' OR rule IS '{SOFT_404}'"
     target = "iif(fate = 'redirected' AND rule IS NULL, coalesce(target, 0), 0)"

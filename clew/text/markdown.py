@@ -14,10 +14,8 @@ from clew.parsing.spacing import one_line
 from clew.parsing.tags import BLOCKS
 from clew.text.lines import HEADINGS, Lines, Mask
 
-URL_BYTES, URL_BYTES_PER_TEXT_BYTE = (
-    100_000,
-    10,
-)  # a page's allowance. An unclosed link repeats in each paragraph after it
+# The most bytes of URLs that a page may have, since an unclosed link repeats in each paragraph after it.
+URL_BYTES, URL_BYTES_PER_TEXT_BYTE = 100_000, 10
 
 _TAGS = f"""{HEADINGS}, a, b, blockquote, br, caption, code, del, div, em, i, img, kbd, li, math, ol, p, pre, q, strong,
     sub, sup, table, tbody, td, tfoot, th, thead, tr, ul"""

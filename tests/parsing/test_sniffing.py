@@ -3,7 +3,7 @@ import random
 import pytest
 
 from clew.models import Kind
-from clew.parsing import is_readable
+from clew.parsing.sniffing import is_readable
 from tests.parsing.reading import read, urls, words
 
 BINARIES = {
