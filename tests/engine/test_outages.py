@@ -17,7 +17,7 @@ TREE = {"/": page("home", "/1")} | {
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.01)
-    monkeypatch.setattr(throttle, "MAX_EXTRA_DELAY", 0.01)
+    monkeypatch.setattr(throttle, "MAX_SLOWDOWN", 0.01)
     monkeypatch.setattr(outages, "MAX_CHECK_GAP", 0.01)
 
 
