@@ -1,6 +1,7 @@
 """The four answers of the cache-server edition's report, for any choice of an archive's pages."""
 
-from collections import Counter
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,11 +15,6 @@ from clew.parsing.words import words_of
 from clew.urls import normalise, split
 
 
-class _Numbering(dict[bytes, int]):
-    def __missing__(self, word: bytes) -> int:
-        return self.setdefault(word, len(self))
-
-
 class WordCounts:
     """Counts the words of records. Each record is parsed once, however many crawlers fetched it."""
 
@@ -28,7 +24,8 @@ class WordCounts:
         """`text_of` gives a record's text if that is already known, which spares parsing it."""
         self._archive = archive
         self._text_of = text_of
-        self._numbers = _Numbering((word.encode(), number) for number, word in enumerate(stop_words))
+        numbers = {word.encode(): number for number, word in enumerate(stop_words)}
+        self._numbers = defaultdict(itertools.count(len(numbers)).__next__, numbers)
         self._stop_words = len(stop_words)  # which have the lowest numbers
         self._records: dict[str, tuple[int, NDArray[np.int32], NDArray[np.int32]]] = {}
 

@@ -1,4 +1,4 @@
-"""An executor for calls that wait on the network."""
+"""An executor for slow calls, such as network requests, that must not delay the exit."""
 
 import threading
 from collections import deque
@@ -10,7 +10,7 @@ from typing import Any
 
 
 class Threads(Executor):
-    """Runs each call at once on a daemon thread. Submit from one thread only.
+    """Runs each call at once on a daemon thread. Only one thread at a time may submit.
 
     ThreadPoolExecutor would not do: Python waits for its threads at exit, however slow a server is.
     """

@@ -21,6 +21,7 @@ from clew.reports.search import Results, search
 from clew.settings import Settings
 from clew.store import texts
 from clew.store.database import Store, reading
+from clew.system.threads import Threads
 from clew.text.pages import page_reader
 from clew.web.job import Job
 from clew.web.results import answers_of, comparison_of, reported_state
@@ -48,6 +49,7 @@ class Digests:
     def __init__(self) -> None:
         self._slots: OrderedDict[tuple[object, ...], _Slot] = OrderedDict()
         self._lock = threading.Lock()
+        self._threads = Threads()  # used only under the lock
         self._room = threading.Semaphore(MAX_CONCURRENT)
 
     def report(self, job: Job, seconds: float = WAIT_SECONDS) -> Context | None:
@@ -130,22 +132,15 @@ class Digests:
     def _begin(self, slot: _Slot, version: str, work: Callable[[], object]) -> None:
         if slot.latest.done() and not slot.latest.exception():
             slot.older = slot.latest.result()
-        future: Future[Any] = Future()
-        slot.version, slot.latest = version, future
 
-        def run() -> None:
+        def run() -> object:
             with self._room:
                 started = time.monotonic()
-                try:
-                    context = work()
-                except Exception as error:
-                    future.set_exception(error)
-                else:
-                    slot.reuse_until = time.monotonic() + REUSE_FACTOR * (time.monotonic() - started)
-                    future.set_result(context)
+                context = work()
+                slot.reuse_until = time.monotonic() + REUSE_FACTOR * (time.monotonic() - started)
+                return context
 
-        # Not a pool, whose threads would hold up the server's exit.
-        threading.Thread(target=run, name="clew-digest", daemon=True).start()
+        slot.version, slot.latest = version, self._threads.submit(run)
 
 
 def _version(job: Job) -> str:
