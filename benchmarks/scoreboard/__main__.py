@@ -11,6 +11,7 @@ from pathlib import Path
 import clew
 from benchmarks.applications import APPLICATIONS
 from benchmarks.scoreboard import simulator
+from benchmarks.scoreboard.ablations import ABLATIONS
 from benchmarks.scoreboard.sites import generated
 from clew.archives.detect import open_archive
 from clew.models import Outcome, Response
@@ -51,11 +52,14 @@ def main() -> None:
     parser.add_argument("--unseen", action="store_true", help="also the applications that were held out")
     parser.add_argument("--corpus", nargs=2, metavar=("FOLDER", "SCORER"), help="the labelled corpus and its scorer")
     parser.add_argument("--seed", type=int, default=0, help="for the choice of samples")
+    parser.add_argument("--without", choices=ABLATIONS, help="take one mechanism out of the judge")
     options = parser.parse_args()
     tuning.SAMPLE_SEED = options.seed
     parsed = simulator.ParsedPages(options.cache)
     lost = wasted = 0
     with ExitStack() as stack:
+        if options.without:
+            stack.enter_context(ABLATIONS[options.without])
         sites = [*generated(), *(applications(options.cache, options.unseen, stack) if options.cache else ())]
         for site in sites:
             if not options.names or any(name in site.name for name in options.names):
