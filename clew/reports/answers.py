@@ -201,7 +201,7 @@ def definitions(settings: Settings) -> dict[str, str]:
         "subdomains": f"The unique pages of each {hosts}, in alphabetical order.",
         "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
         "longest": f"By visible words, title and stop words included, among {among}.",
-        "words": f"Over {'all' if literal else 'prose'} pages{without}{', by stem' * settings.stem}.",
+        "words": f"Over {'all pages but traps and stubs' if literal else 'prose pages'}{without}{', by stem' * settings.stem}.",
         "own_words": "Counted as the top words are, but without each page's title and the lines that its host or folder"
         " repeats, such as menus and footers."
         + " Pages marked noindex are left out, unless the first page is one." * (not literal)
