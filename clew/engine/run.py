@@ -1,5 +1,6 @@
 """One run of a crawl, from taking the lock to writing the report."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -157,7 +158,10 @@ def crawled(
             raise ClewError(f"{failure} {UNDONE}") if undone else failure
         hooks.finish(store)
         store.commit()
-        yield Ended(store, plan, after, failure, bool(plan.before) and not pipeline.processed, undone)
+        idle = bool(plan.before) and not pipeline.processed
+        del pipeline  # the report can use its memory
+        gc.collect()
+        yield Ended(store, plan, after, failure, idle, undone)
 
 
 def _for_own_loop(

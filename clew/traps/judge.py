@@ -30,7 +30,7 @@ from clew.traps.duplicates import Duplicates
 from clew.traps.families import domain_family, families_of
 from clew.traps.fingerprint import hashes
 from clew.traps.sampling import Sampler
-from clew.traps.worth import Comparison, FetchedPage, History
+from clew.traps.worth import Comparison, FetchedPage, History, has_text_of
 from clew.urls import Address, split
 
 RULE = "barren-family"
@@ -219,7 +219,8 @@ class Judge:
         """Whether a page is only a sign-in form, or a known page plus a text area, and its referrer has no form."""
         fingerprint = fetched.fingerprint
         signs_in = fingerprint.has_password_field and found.own_phrases < tuning.FORM_PHRASES
-        repeats = fingerprint.has_text_area and found.is_version and 2 * found.new_phrases < found.own_phrases
+        base = found.base if fingerprint.has_text_area and found.is_version else None
+        repeats = base and found.new_phrases < base.own_phrases and has_text_of(fingerprint, base)
         parent = (signs_in or repeats) and pages.referrer(self._store, fetched.entry)
         return bool(parent and not parent.has_form)
 

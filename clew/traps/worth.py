@@ -134,7 +134,7 @@ class History:
         )
         # Records may repeat the introduction of their folder or their script, and add little but a figure.
         may_be_record = has_new_text and earlier and url.startswith(earlier.final_url)
-        return earlier if earlier and not may_be_record and _has_text_of(fingerprint, earlier) else None
+        return earlier if earlier and not may_be_record and has_text_of(fingerprint, earlier) else None
 
     def _base(self, url: str, is_noindex: bool) -> SavedPage | None:
         """An earlier page with the same URL but for one parameter, or with the same long id."""
@@ -149,7 +149,7 @@ class History:
         return bare if bare and not bare.noindex else None
 
 
-def _has_text_of(fingerprint: Fingerprint, page: SavedPage) -> bool:
+def has_text_of(fingerprint: Fingerprint, page: SavedPage) -> bool:
     shared = np.isin(hashes(page.signature or b""), hashes(fingerprint.phrases))
     return 2 * _count(shared) > tuning.SIGNATURE_PHRASES and page.new_phrases >= tuning.FEW_PHRASES
 
