@@ -95,7 +95,8 @@ class Downloader:
                 permission = self._robots.get(address.origin) or await self._read_robots(host, address, order)
                 if permission.failure:
                     return Response(address.url, failure=permission.failure)
-                host.throttle.crawl_delay = permission.robots.delay or 0.0
+                # Each of a host's schemes and ports has a robots.txt, and the longest delay holds for all.
+                host.throttle.crawl_delay = max(host.throttle.crawl_delay, permission.robots.delay or 0.0)
                 if not permission.robots.allows(address.document):
                     return ROBOTS
             earlier = self._cache.response(address.url) if self._cache and order.uses_cache else None

@@ -110,7 +110,7 @@ class Judge:
     def learn(self, entry: Entry, outcome: Outcome) -> Evidence:
         """Reward or charge a URL's families for its outcome."""
         if not outcome.fingerprint:
-            if entry.sample:  # any other error or redirect is free, or dead links would go unreported
+            if entry.sample:  # any other error is free, or dead links would go unreported
                 self._charge(self._families_of(entry), 1)
             return Evidence()
         fetched, fingerprint = self._fetched(entry, outcome), outcome.fingerprint

@@ -2,6 +2,7 @@ import selectors
 import time
 from contextlib import ExitStack
 from email.utils import formatdate
+from itertools import pairwise
 
 import pytest
 
@@ -68,6 +69,13 @@ def test_crawl_delay_is_obeyed(crawl):
     with Site(star(1) | {ROBOTS: "User-agent: *\nCrawl-delay: 0.3"}) as site:
         assert crawl(site.url(), **QUICK).paths == ["/", "/p0"]
     assert min(gaps(site)) >= 0.3
+
+
+def test_another_port_does_not_cancel_a_hosts_crawl_delay(crawl):
+    with Site(star(2)) as other, Site(star(2) | {ROBOTS: "User-agent: *\nCrawl-delay: 0.2"}) as site:
+        assert len(crawl(site.url(), seed=other.url(), **QUICK).paths) == 6
+    last = sorted(arrival.time for arrival in site.arrivals + other.arrivals)[-6:]  # after both robots.txt files
+    assert min(later - earlier for earlier, later in pairwise(last)) >= 0.2
 
 
 def test_a_long_crawl_delay_is_waited_out_in_full_and_the_user_is_told(crawl, caplog, tmp_path):

@@ -192,13 +192,13 @@ def test_pages_read_inside_a_trap_are_counted_apart_and_add_no_words_documents_o
 
 def test_forms_redirects_and_calendar_files_add_no_words_or_documents(crawl):
     form = f"<p>{prose('rules', 36)}</p><form><textarea></textarea></form>"
-    routes = {"/": article("home", [link(f"/{word}/") for word in WORDS[:3]])}
+    routes = {"/": article("home", [link(f"/shop/{word}/") for word in WORDS[:3]])}
     for word in WORDS[:3]:
-        routes[f"/{word}/"] = article(word, map(link, ["review", "admin", "old", "?ical=1"]))
-        routes[f"/{word}/review"] = article(word) + form
-        routes[f"/{word}/admin"] = layout(f"Manage {word}", '<form>Password <input type="password"></form>')
-        routes[f"/{word}/old"] = f'<meta http-equiv="refresh" content="0; url=/{word}/">Moved to {word}'
-        routes[f"/{word}/?ical=1"] = Reply(
+        routes[f"/shop/{word}/"] = article(word, map(link, ["review", "admin", "old", "?ical=1"]))
+        routes[f"/shop/{word}/review"] = article(word) + form
+        routes[f"/shop/{word}/admin"] = layout(f"Manage {word}", '<form>Password <input type="password"></form>')
+        routes[f"/shop/{word}/old"] = f'<meta http-equiv="refresh" content="0; url=/shop/{word}/">Moved to {word}'
+        routes[f"/shop/{word}/?ical=1"] = Reply(
             f"BEGIN:VCALENDAR\n{prose([word])}", headers={"content-type": "text/calendar"}
         )
     with Site(routes) as site:
