@@ -1,4 +1,5 @@
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ import clew
 
 ROOT = Path(__file__).parents[1]
 NO_CONFORMANCE = "the public conformance data is not beside this checkout"
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with Ctrl-C ignored
 
 
 def pytest_addoption(parser):

@@ -191,6 +191,7 @@ def definitions(settings: Settings) -> dict[str, str]:
     literal = settings.count_all
     counted = "each time that they occur" if literal else "each target once, and not the page itself"
     among = "all pages" if literal else "prose pages (not data, and not duplicates)"
+    worded = "all pages but traps and stubs" if literal else "prose pages"
     omitted = ["stop words"] * bool(stop_list(settings.stopwords).words)
     omitted += [] if settings.edition else ["bare numbers"] * (not literal) + ["single characters"]
     without = f", without {' and '.join(filter(None, (', '.join(omitted[:-1]), omitted[-1])))}" if omitted else ""
@@ -201,7 +202,7 @@ def definitions(settings: Settings) -> dict[str, str]:
         "subdomains": f"The unique pages of each {hosts}, in alphabetical order.",
         "links": f"Links and frames that pass the scope and the URL rules: {counted}.",
         "longest": f"By visible words, title and stop words included, among {among}.",
-        "words": f"Over {'all pages but traps and stubs' if literal else 'prose pages'}{without}{', by stem' * settings.stem}.",
+        "words": f"Over {worded}{without}{', by stem' * settings.stem}.",
         "own_words": "Counted as the top words are, but without each page's title and the lines that its host or folder"
         " repeats, such as menus and footers."
         + " Pages marked noindex are left out, unless the first page is one." * (not literal)

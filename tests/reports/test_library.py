@@ -18,7 +18,7 @@ def test_the_public_names_are_these_and_each_is_documented():
 
 
 def test_every_field_of_every_export_is_documented():
-    lines = (ROOT / "docs" / "reports.md").read_text("utf-8").splitlines()
+    items = (ROOT / "docs" / "reports.md").read_text("utf-8").replace("\n\n", "\n- ").split("\n- ")
     for name, export in EXPORTS.items():
-        [row] = [line for line in lines if line.startswith(f"| `export {name}`")]
+        [row] = [item for item in items if f"`export {name}`" in item.partition(", ")[0] and ": `" in item]
         assert [field for field in export.fields if f"`{field}`" not in row] == []

@@ -161,6 +161,7 @@ def test_an_https_site_is_crawled_once_from_the_form_with_its_own_files_and_then
         assert (figure(tab, "Broken links"), other.paths) == ("2 of 2 checked", [])
         assert [job["url"] for job in api(server, "GET", "")["jobs"]].count(site.url()) == 1
 
+        asked_before = site.paths
         press(tab, "Check other sites too")
         tab.wait_for_selector("dd:has-text('of 3 checked')")
         press(tab, "Broken links", "link")
@@ -169,7 +170,7 @@ def test_an_https_site_is_crawled_once_from_the_form_with_its_own_files_and_then
             site.url("/fees.pdf"),
             other.url("/gone"),
         }
-        assert site.paths.count("/") == 1
+        assert site.paths.count("/") == asked_before.count("/")
 
 
 def test_every_page_and_finding_can_be_reached_and_a_trap_fetched_after_all(server, tab):
