@@ -75,7 +75,9 @@ class Judge:
         is_judged = self._is_live if entry.marks & DOUBTED else self._refuses  # a trial in a corpus costs nothing
         if is_exempt or not is_judged or (self._rules.keep and self._rules.keep.match(split(entry.url))):
             return {}
-        return {family.name: family.credit for family in self._families_of(entry)}
+        families = self._families_of(entry)
+        has_earned = families[0].credit > families[0].start_credit  # so its neighbours' waste cannot close it
+        return {family.name: family.credit for family in families[: 1 if has_earned else None]}
 
     def doubt(self, entry: Entry) -> Verdict | None:
         """For a URL that is fetched on trial, the verdict that it gets if it turns out not to be a page."""
