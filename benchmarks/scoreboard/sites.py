@@ -282,3 +282,41 @@ def records_whose_query_repeats_the_introduction_of_their_page() -> Case:
     return home("/station") | {"/station": article("stations", [link("/station?id=0")])} | {
         f"/station?id={n}": record(n) for n in range(150)
     }, None
+
+
+@case
+def commits_among_their_views() -> Case:
+    """The views of the first commits spend their section's credit before the older commits are found."""
+
+    def commit(n: int) -> str:
+        return article(("commit", n), [link(f"/code/{word}?n={n}") for word in WORDS[:10]])
+
+    def view(path: str) -> str | None:
+        return commit(int(found[1])) if (found := re.fullmatch(r"/code/\w+\?n=(\d\d?)", path)) else None
+
+    pages = {f"/code/commit?n={n}": commit(n) for n in range(60)}
+    log = {f"/log/{n}": article(("log", n), [link(f"/log/{n + 1}")]) for n in range(3)}
+    log["/log/3"] = article("log", [link(f"/code/{word}?n={n}") for n in range(20, 60) for word in ("commit", "diff")])
+    return home(*list(pages)[:20], "/log/0") | pages | log, view
+
+
+@case
+def thirty_years_of_months_with_two_events_a_year() -> Case:
+    def month(n: int) -> str:
+        event = [link(f"/event/{n}", name(n))] * (n % 6 == 0)
+        return layout(f"Month {n}", "", [*event, link(f"/month/{n + 1}", "Next")])
+
+    def serve(path: str) -> str | None:
+        return month(int(found[1])) if (found := re.fullmatch(r"/month/(\d+)", path)) else None
+
+    events = {f"/event/{n}": article(("event", n)) for n in range(0, 360, 6)}
+    return home("/month/0") | events | {f"/month/{n}": month(n) for n in range(355)}, serve
+
+
+@case
+def chain_of_records_with_no_new_phrase() -> Case:
+    def record(n: int) -> str:
+        rows = "".join(f"<p>{WORDS[k]} {'yes' if n >> k & 1 else 'no'}</p>" for k in range(8))
+        return layout(f"Sample {n}", rows, [link(f"/sample/{n + 1}", "Next")] * (n < 249))
+
+    return home("/sample/0") | {f"/sample/{n}": record(n) for n in range(250)}, None

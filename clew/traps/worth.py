@@ -87,8 +87,9 @@ class History:
             return Worth.NEW
         if base and base.id == entry.parent and entry.marks & FROM_GOOD_PAGE and new and not is_unwanted:
             return Worth.CONTINUATION
-        if fetched.is_made_up:
-            return Worth.EMPTY if found.own_phrases - new <= tuning.PHRASE_WORDS else Worth.REPEAT
+        is_blank = found.own_phrases - new <= tuning.PHRASE_WORDS
+        if fetched.is_made_up and (is_blank or not entry.marks & FROM_GOOD_PAGE):
+            return Worth.EMPTY if is_blank else Worth.REPEAT
         if found.new_link_texts >= tuning.MIN_NEW_LINKS and not (is_unwanted or found.is_version):
             return Worth.INDEX
         if base:  # a listing's later pages may link to new pages, even if its first ones did not
