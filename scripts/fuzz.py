@@ -26,10 +26,12 @@ import cbor2
 from clew.archives.corpus import MANIFEST
 from clew.archives.detect import open_archive
 from clew.archives.record import Record, course_key, encode, file_name
+from clew.archives.redirects import RedirectsFile
 from clew.cli.config import read_config
 from clew.course.cache import Cache
 from clew.course.logs import read_logs
 from clew.course.registration import register
+from clew.course.rubric import read_rubric
 from clew.course.server import _answer, _encoded
 from clew.errors import ClewError
 from clew.models import Response
@@ -39,6 +41,7 @@ from clew.parsing.page import parse_pdf
 from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
 from clew.parsing.structure import hyperlinks_of, outline_of
+from clew.parsing.structured import structured_data_of
 from clew.scope import Patterns
 from clew.seeds import read_seeds
 from clew.settings import OPTIONS, Settings, checked
@@ -46,6 +49,7 @@ from clew.store.codec import compress
 from clew.store.texts import StoredText
 from clew.text.languages import stop_list
 from clew.text.pages import PageText
+from clew.traps.fingerprint import fingerprint
 from clew.urls import normalise
 
 SLOW_SECONDS = 2.0  # of processor time, for some 300 kB at most
@@ -108,13 +112,14 @@ def robots_target(path: Path) -> None:
 
 
 def page(path: Path) -> None:
-    for media_type in ("text/html", "application/xhtml+xml", "text/plain"):
-        found = parse(response := Response(URL, 200, (("content-type", media_type),), path.read_bytes()))
-        storable(found.text.decode(), found.title, found.heading, found.metadata, found.links, found.hyperlinks)
-        storable(found.ids, outline_of(response), hyperlinks_of(response))
-        stored = StoredText(0, URL, "prose", found.is_html, "", 0, None, None, None, None, compress(found.text))
-        text = PageText(stored, response, Settings(), dict)
-        storable(text.main_text.decode(), text.passages, text.markdown, *text.byline)
+    media_type = ("text/html", "application/xhtml+xml", "text/plain")[path.stat().st_size % 3]
+    found = parse(response := Response(URL, 200, (("content-type", media_type),), path.read_bytes()), menus=True)
+    storable(fingerprint(found, URL, path.read_bytes()).digest, structured_data_of(response))
+    storable(found.text.decode(), found.title, found.heading, found.metadata, found.links, found.hyperlinks)
+    storable(found.ids, outline_of(response), hyperlinks_of(response))
+    stored = StoredText(0, URL, "prose", found.is_html, "", 0, None, None, None, None, compress(found.text))
+    text = PageText(stored, response, Settings(), dict)
+    storable(text.main_text.decode(), text.passages, text.markdown, *text.byline)
 
 
 def css(path: Path) -> None:
@@ -124,6 +129,10 @@ def css(path: Path) -> None:
 def pdf(path: Path) -> None:
     found = parse_pdf(Response(URL, 200, (), path.read_bytes()))
     storable(found.text.decode(), found.title, found.metadata)
+
+
+def redirects(path: Path) -> None:
+    storable(RedirectsFile(path.read_text("utf-8", "replace"), "h.org").find("/a/b/c", has_file=False))
 
 
 def course_log(path: Path) -> None:
@@ -190,6 +199,12 @@ HTML = [
     b"<div role=main><svg><title>a</title><a xlink:href=b><![CDATA[c]]></a></svg><template shadowrootmode=open>d",
     b'<script type=application/ld+json>{"datePublished": "2020-01-02"}</script><ruby>a<rt>b</ruby><select><option>c',
 ]
+MENUS = [
+    b"<script>window.location.href = '/a?b\\x41'; location.replace(\"c\")</script><body onload=\"location='d'\">",
+    b"<form action=a><select name=b onchange='location=this.value'><option value=/c>d<option>e</select></form>",
+    b"<p itemscope itemtype=a><a itemprop=b href=c></a><i itemprop=d itemscope itemref=e></i><b id=e itemprop=f>g",
+    b'<script type=application/ld+json>[{"name": "a\\u0041\\ud83d\\ude00", "price": 1.50e1}]</script>',
+]
 DATES = [
     b'<meta property=article:published_time content="2020-01-02T03:04Z"><meta name=dc.date content=20200102>',
     b'<script type=application/ld+json>{"@graph": [{"datePublished": "2020/1/2"}, []]}</script>',
@@ -233,6 +248,9 @@ READERS: dict[str, tuple[Callable[[Path], object], str, list[bytes]]] = {
     "warc-gz": (gzipped_warc, "a.warc.gz", WARCS[:1]),
     "page": (page, "a.html", HTML),
     "dates": (page, "a.html", DATES),
+    "menus": (page, "a.html", MENUS),
+    "redirects": (redirects, "_redirects", [b"# a\n/a/:b/* /c/:b/:splat 302!\nhttps://h.org/a/* /d 200\n/* /e 404\n"]),
+    "rubric": (read_rubric, "a.toml", [b'repeats = { points = 5, full = "1%", zero = "10.5%" }\n']),
     "css": (css, "a.css", CSS),
     "pdf": (pdf, "a.pdf", [PDF]),
     "course-log": (course_log, "a.log", LOGS),

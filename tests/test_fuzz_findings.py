@@ -7,6 +7,7 @@ import pytest
 
 import clew
 from clew.archives.detect import open_archive
+from clew.archives.redirects import RedirectsFile
 from clew.archives.zipped import open_zip
 from clew.cli.config import read_config
 from clew.course.logs import read_logs
@@ -127,3 +128,15 @@ def test_a_stop_list_that_cannot_be_a_file_is_a_usage_error(name):
 def test_a_state_folder_may_start_with_a_tilde_that_names_no_user():
     with pytest.raises(ClewError, match="no crawl"):
         clew.status("~no-such-user")
+
+
+def test_half_an_emoji_in_structured_data_is_exported_as_a_question_mark(crawl, tmp_path):
+    data = r'{"@type": "Article", "name": "Otters \ud83d", "author": "Ann \ud83d"}'
+    crawled = crawl(corpus(tmp_path, {"/": f"<script type=application/ld+json>{data}</script><p>Otters hold hands."}))
+    [document] = crawled.rows("documents")
+    assert document["structured"]["json_ld"][0]["name"] == "Otters ?"
+    assert "\ud83d" not in (document["author"] or "")
+
+
+def test_a_long_malformed_redirect_is_ignored():
+    assert RedirectsFile(f"/a {'/' * 1_000_000} x\n/a /b", "h.org").find("/a", has_file=False).to == "/b"

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-_LINE = re.compile(r"\s*+(?:https?://([^/\s]+))?(/\S*)\s+([^\s=]*/\S*)(?:\s+(\d{3})(!)?)?(?:\s+#.*|\s*)")
+_LINE = re.compile(r"\s*+(?:https?://([^/\s]+))?(/\S*+)\s++([^\s=/]*+/\S*+)(?:\s+(\d{3})(!)?)?(?:\s+#.*|\s*)")
 _PLACEHOLDER = re.compile(r"(:[A-Za-z]\w*)")
 
 

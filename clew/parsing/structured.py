@@ -30,7 +30,8 @@ def structured_data(document: Document, base: str, number: Callable[[str], Any] 
     for script in document.select('script[type="application/ld+json" i]'):
         with suppress(ValueError, RecursionError):
             data = json.loads(script.text, parse_float=number, strict=False)
-            json.dumps(data, allow_nan=False)
+            # Text that was cut in the middle of an emoji has a lone surrogate, which no file can hold.
+            data = json.loads(json.dumps(data, allow_nan=False, ensure_ascii=False).encode(errors="replace"))
             found["json_ld"] += data if isinstance(data, list) else [data]
     with suppress(ValueError, RecursionError):
         found["opengraph"] = {f"og:{name}": value for name, value in document.opengraph(base).items()}
