@@ -135,7 +135,7 @@ def test_half_an_emoji_in_structured_data_is_exported_as_a_question_mark(crawl, 
     crawled = crawl(corpus(tmp_path, {"/": f"<script type=application/ld+json>{data}</script><p>Otters hold hands."}))
     [document] = crawled.rows("documents")
     assert document["structured"]["json_ld"][0]["name"] == "Otters ?"
-    assert "\ud83d" not in (document["author"] or "")
+    assert document["author"] == "Ann ?"
 
 
 def test_a_long_malformed_redirect_is_ignored():

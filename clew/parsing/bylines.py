@@ -38,7 +38,7 @@ def byline_of(document: Document, is_listing: bool) -> Byline:
     if is_listing:  # whose entries have their own dates and authors
         document.prune("head, script")
     near = _near_headline(document)
-    names = (_LABEL.sub("", one_line(name)) for name in _authors(document, near))
+    names = (_LABEL.sub("", one_line(name.encode(errors="replace").decode())) for name in _authors(document, near))
     author = next((name for name in names if len(name) <= MAX_NAME and not _NO_NAME.search(name)), None)
     return Byline(_published(document, near), author)
 
