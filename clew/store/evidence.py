@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clew.models import Worth
+from clew.models import FROM_GOOD_PAGE, LISTED, Worth
 from clew.store.database import Store
 
 
@@ -24,10 +24,17 @@ def forget_families(store: Store) -> None:
 
 
 def mark_trapped_pages(store: Store) -> None:
-    """Mark the empty pages and the repeats of each family that is now without credit, and no others."""
+    """Mark the empty pages and the repeats of each family that is now without credit, and no others.
+
+    A thin page counts too if it has no new phrase, no good page or sitemap lists it, and that family is its narrowest.
+    """
+    is_listed = f"(SELECT marks FROM urls WHERE id = pages.id) & {FROM_GOOD_PAGE | LISTED}"
     query = f"""
-        UPDATE pages SET trapped = NOT trapped WHERE worth IN ('{Worth.EMPTY}', '{Worth.REPEAT}')
-        AND trapped != EXISTS (SELECT 1 FROM json_each(pages.families) JOIN families ON name = value WHERE credit <= 0)
+        UPDATE pages SET trapped = NOT trapped WHERE worth IN ('{Worth.EMPTY}', '{Worth.REPEAT}', '{Worth.THIN}')
+        AND trapped != EXISTS (
+            SELECT 1 FROM json_each(pages.families) AS each JOIN families ON name = value WHERE credit <= 0
+            AND (worth != '{Worth.THIN}' OR (each.key = 0 AND NOT new_phrases AND NOT {is_listed}))
+        )
     """
     store.execute(query)
     store.meta.trapped = store.one("SELECT count(*) FROM pages WHERE trapped")

@@ -182,13 +182,12 @@ def test_the_orderings_of_dated_pages_are_views_and_no_calendar(crawl, tmp_path)
 def test_pages_read_inside_a_trap_are_counted_apart_and_add_no_words_documents_or_hits(crawl, tmp_path):
     crawled = crawl(corpus_of(tmp_path, empty_months()))
     trapped = [row["url"] for row in crawled.rows("pages") if row["kind"] == "trap"]
-    # The first month is new, the second has a link from it, and the third from the second, which may be an index.
-    assert len(trapped) == len(crawled.paths) - 4 == clew.summary(crawled.state)["answers"]["pages_in_traps"]
+    assert len(trapped) == len(crawled.paths) - 3 == clew.summary(crawled.state)["answers"]["pages_in_traps"]
     assert f"Unique pages: {len(crawled.paths)}" in crawled.report
-    assert f"Read inside traps: {len(trapped)}. Outside traps: 4." in crawled.report
-    assert {"word": "events", "count": 3} in crawled.rows("words")
-    assert len(crawled.rows("documents")) == 4
-    assert len(clew.search("events", crawled.state, limit=100)) <= 3
+    assert f"Read inside traps: {len(trapped)}. Outside traps: 3." in crawled.report
+    assert {"word": "events", "count": 2} in crawled.rows("words")
+    assert len(crawled.rows("documents")) == 3
+    assert len(clew.search("events", crawled.state, limit=100)) <= 2
 
 
 def test_forms_redirects_and_calendar_files_add_no_words_or_documents(crawl):
