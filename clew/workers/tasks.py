@@ -3,6 +3,7 @@
 import time
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any
 
 from clew.archives.archive import Archive
@@ -15,6 +16,7 @@ from clew.parsing.sniffing import is_pdf
 from clew.scope import Patterns
 from clew.store.anchors import pack_labels, pack_names
 from clew.store.codec import compress, pack_facts
+from clew.system.batches import batches
 from clew.urls import WEB_PREFIXES, normalise, split
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
@@ -31,15 +33,8 @@ class Reader:
     keep: tuple[str, ...] = ()  # the patterns of --keep. A PDF is read only if it matches one
 
     def __call__(self, tasks: list[Any]) -> list[Outcome]:
-        outcomes: list[Outcome] = []
-        group: list[tuple[Response, int]] = []
-        size = 0
-        for task in tasks:
-            group.append(self._read(*task))
-            size += len(group[-1][0].body or b"")
-            if size > GROUP_BYTES or len(outcomes) + len(group) == len(tasks):
-                outcomes += self._outcomes(group)
-                group, size = [], 0
+        groups = batches(starmap(self._read, tasks), lambda read: len(read[0].body or b""), GROUP_BYTES)
+        outcomes = [outcome for group in groups for outcome in self._outcomes(group)]
         _share_links(outcomes)
         return outcomes
 
