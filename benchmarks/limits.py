@@ -33,7 +33,7 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 import clew
 from benchmarks.measuring import MAIN, timed
 from clew.archives.detect import open_archive
-from clew.archives.record import Record, course_key, encode, file_name
+from clew.archives.record import course_key, encode, file_name
 from clew.models import Purpose, Response
 from clew.parsing.css import read_style_sheet
 from clew.parsing.pdf import read_pdf
@@ -126,7 +126,7 @@ def long_sitemap(size: int) -> bytes:
 def in_zip(folder: Path, size: int) -> Path:
     with zipfile.ZipFile(path := folder / f"{size}.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
         for name, body in {"": FRONT, "big": prose(size), "last": LAST}.items():
-            packed.writestr(file_name(course_key(HOME + name)), encode(Record(200, [HTML], body)))
+            packed.writestr(file_name(course_key(HOME + name)), encode(Response(HOME + name, 200, (HTML,), body)))
     return path
 
 

@@ -25,7 +25,7 @@ import cbor2
 
 from clew.archives.corpus import MANIFEST
 from clew.archives.detect import open_archive
-from clew.archives.record import Record, course_key, encode, file_name
+from clew.archives.record import course_key, encode, file_name
 from clew.archives.redirects import RedirectsFile
 from clew.cli.config import read_config
 from clew.course.cache import Cache
@@ -178,7 +178,7 @@ def warc_record(kind: str, path: str, block: bytes) -> bytes:
     return b"%bContent-Length: %d\r\n\r\n%b\r\n\r\n" % (head.encode(), len(block), block)
 
 
-RECORD = encode(Record(301, [("Content-Type", "text/html"), ("Location", "/a")], PAGE, True, f"{URL}b", "no", URL))
+RECORD = encode(Response(URL, 301, (("content-type", "text/html"),), PAGE, location="/a", final_url=f"{URL}b"))
 SAVED = json.dumps({"seeds": [URL], "scope": ["*.uci.edu"], "digest": "0f"}).encode()
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 CODED = b"Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n"

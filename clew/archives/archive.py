@@ -1,50 +1,90 @@
-"""The interface of every offline source, and the functions that its implementations share."""
+"""The base class of every offline source, and the functions that its subclasses share."""
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from clew.models import REDIRECTS, Failure, Response
+from clew.archives.directory import BadRecord, Folder
+from clew.models import REDIRECTS, Response
 from clew.urls import WEB_PREFIXES, normalise, resolve
 
-MAX_RECORD_BYTES = 50_000_000  # of one record, after any decompression
 COURSE_SEED = "http://www.ics.uci.edu/"
 
 _CODING_HEADERS = frozenset({"content-encoding", "content-length", "transfer-encoding"})
 _SECRET_HEADERS = frozenset({"set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization"})
 
 
-class Archive(Protocol):
+class Manifest(NamedTuple):
+    """The seeds and scope that an export records, so that crawling the export needs no options."""
+
+    seeds: Sequence[str] = ()
+    scope: Sequence[str] = ()
+    digest: str = ""  # of the contents: tells two exports of one site apart
+
+    def dump(self) -> str:
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def parse(cls, text: bytes) -> "Manifest":
+        """Raises ValueError if the text is not a manifest."""
+        try:
+            fields = json.loads(text)
+            seeds, scope, digest = fields.get("seeds", []), fields.get("scope", []), str(fields.get("digest", ""))
+            "".join(seeds + scope + [digest]).encode()  # fails unless both are lists of text, with no lone surrogate
+        except (AttributeError, TypeError, RecursionError) as error:
+            raise ValueError("not a manifest") from error
+        return cls([normalise(seed) or seed for seed in seeds], scope, digest)
+
+
+class Archive:
     """Pages stored on disk: a corpus in any edition, WARC files, or a built site.
 
-    A URL is read in three steps: `locate` gives its record's key, `place` finds that record, and `read` loads it. In a
-    simple source the key and the place can both be the URL. `built.BuiltSite` is an example to start from.
+    A URL is read in three steps: `locate` gives its record's key, `place` finds that record, and `read` loads it. A
+    subclass defines `description`, `signature`, `locate`, `place` and `load`.
 
-    Only `read` and `identity` run in a worker, and they need no index. An archive is pickled for the workers with every
-    batch, so its index must stay out of the pickle.
+    An archive is pickled for the workers with every batch. The pickle holds no index, and `load` must not need one.
     """
 
-    @property
-    def description(self) -> str:
-        """The format in a few words, for the report. It names no path."""
+    description: str  # the format in a few words, for the report
+    index: Any  # JSON data, of an archive that has an `index_version`
 
-    @property
+    def __init__(self, directory: Folder) -> None:
+        self.directory = directory
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), (self.directory,)
+
+    @cached_property
     def signature(self) -> str:
         """A quick fingerprint of the contents. It does not depend on the path, so a moved archive can be resumed."""
+        raise NotImplementedError
+
+    @property
+    def index_version(self) -> str | None:
+        """Given by an archive that is slow to index. A crawl saves `index`, and reuses it while this is the same."""
+        return None
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest()
 
     def seeds(self) -> tuple[list[str], str | None]:
         """The default seeds, and an optional message that explains the choice."""
+        return list(self.manifest.seeds or [COURSE_SEED]), None
 
     def scope(self) -> list[str]:
         """The scope patterns that the archive was exported with; empty when none were saved."""
+        return list(self.manifest.scope)
 
     def warnings(self) -> list[str]:
         """Warnings about damage that hides pages without making any URL fail. May build the index."""
+        return []
 
     @staticmethod
     def identity(url: str) -> str:
         """The key that a normalised http(s) URL would have here, even with no record. Runs in workers too."""
+        return url
 
     def locate(self, url: str, spelling: str | None = None) -> str | None:
         """The key of a normalised http(s) URL's record, or None if there is none.
@@ -53,41 +93,22 @@ class Archive(Protocol):
         stays the same when the archive moves. `spelling` is the absolute link as its page wrote it.
         Raises ClewError if the archive itself has gone.
         """
+        raise NotImplementedError
 
     def place(self, key: str) -> object:
-        """The current location of the record with this key. Runs in the main loop.
+        """The current location of the record with this key. It is small, and is pickled but never stored."""
+        raise NotImplementedError
 
-        The result is small and can be pickled. The loop hands it to `read`, and never stores it.
-        """
+    def load(self, place: Any, url: str) -> Response:
+        """The record at a place, as the answer to `url`. Raises BadRecord, or ClewError if the archive has gone."""
+        raise NotImplementedError
 
     def read(self, place: object, url: str) -> Response:
-        """The record at a place that `place` gave, as the answer to `url`. Runs in a worker.
-
-        A damaged record gives a Response with a failure. Raises ClewError if the archive itself has gone.
-        """
-
-
-@runtime_checkable
-class SlowToIndex(Protocol):
-    """An archive that must read all its files to build an index. The crawl saves that index for later runs."""
-
-    def index_to_keep(self) -> Any:
-        """The index as JSON data, or None if the saved index is still valid."""
-
-    def restore_index(self, kept: Any) -> None:
-        """Reuse an index that `index_to_keep` gave in an earlier run, as far as it still matches the files."""
-
-
-class BadRecord(Exception):
-    """One record cannot be used. The reason goes into reports, so it names no local path."""
-
-    def __init__(self, reason: str, cause: str = "bad-record") -> None:
-        super().__init__(reason)
-        self.failure = Failure(cause, reason)
-
-
-def too_large() -> BadRecord:
-    return BadRecord(f"the record is larger than {MAX_RECORD_BYTES // 1_000_000} MB", "too-large")
+        """Like `load`, but a damaged record gives a Response with a failure. Runs in a worker."""
+        try:
+            return self.load(place, url)
+        except BadRecord as error:
+            return Response(url, failure=error.failure)
 
 
 def web_url(text: str) -> str | None:
@@ -111,36 +132,11 @@ def stored_headers(response: Response) -> list[tuple[str, str]]:
 
 def redirect_target(response: Response) -> str | None:
     """Where a stored redirect leads; None if the response is not one. Raises BadRecord."""
-    if response.status not in REDIRECTS or not (location := response.header("location")):
-        return None
-    target = resolve(response.final_url or response.url, location)
-    if target is None:
-        raise BadRecord("the record redirects to something that is no URL", "bad-redirect")
-    return target
+    location = response.header("location") if response.status in REDIRECTS else None
+    return resolve_redirect(response.final_url or response.url, location) if location else None
 
 
-@dataclass(frozen=True)
-class Manifest:
-    """The seeds and scope that an export records, so that crawling the export needs no options."""
-
-    seeds: Sequence[str] = ()
-    scope: Sequence[str] = ()
-    digest: str = ""  # of the contents: tells two exports of one site apart
-
-    def dump(self) -> str:
-        return json.dumps({"seeds": list(self.seeds), "scope": list(self.scope), "digest": self.digest})
-
-    @classmethod
-    def parse(cls, text: bytes | str) -> "Manifest":
-        """Raises ValueError if the text is no manifest."""
-        try:
-            fields = json.loads(text)
-            seeds, scope = fields.get("seeds", []), fields.get("scope", [])
-            for items in (seeds, scope):
-                if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-                    raise ValueError("seeds and scope are lists of text")
-        except (AttributeError, TypeError, RecursionError) as error:
-            raise ValueError("not a manifest") from error
-        digest = str(fields.get("digest", ""))
-        "".join([*seeds, *scope, digest]).encode()  # JSON can hold a lone surrogate, which cannot be stored
-        return cls([normalise(seed) or seed for seed in seeds], scope, digest)
+def resolve_redirect(base: str, location: str) -> str:
+    if target := resolve(base, location):
+        return target
+    raise BadRecord("the record redirects to something that is no URL", "bad-redirect")

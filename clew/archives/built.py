@@ -10,8 +10,8 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import quote, unquote
 
-from clew.archives.archive import BadRecord
-from clew.archives.directory import Folder
+from clew.archives.archive import Archive
+from clew.archives.directory import BadRecord, Folder
 from clew.archives.redirects import Redirect, RedirectsFile
 from clew.errors import ClewError
 from clew.models import LOOKALIKE, SITEMAP_KEY, Failure, Response
@@ -32,20 +32,20 @@ _TYPES_READ = _PAGES | {
 _SAFE_IN_PATHS = "/!$&'()*+,:;=@[]"  # which browsers leave unescaped
 
 
-class BuiltSite:
-    """An Archive. The key of a file is its URL, and the key of a URL on another site is that URL."""
+class BuiltSite(Archive):
+    """The key of a file is its URL, and the key of a URL on another site is that URL."""
 
     description = "built site"
 
     def __init__(self, path: str, base_url: str) -> None:
-        self._folder = Folder(path)
+        super().__init__(Folder(path))
         self._base = split(base_url)
         self.clean_urls = True  # whether the host serves guide.html at /guide
         self.assumed: str | None = None  # the first URL that works only because of clean_urls
         self._listings: dict[str, dict[str, bool]] = {}  # by folder: each name, and whether it is a folder
 
     def __reduce__(self) -> tuple[type["BuiltSite"], tuple[str, str]]:
-        return BuiltSite, (self._folder.path, self._base.url)
+        return BuiltSite, (self.directory.path, self._base.url)
 
     @cached_property
     def signature(self) -> str:
@@ -59,9 +59,7 @@ class BuiltSite:
     def seeds(self) -> tuple[list[str], str | None]:
         pages = [name for name in self._files if _suffix(name) in _PAGES]
         if not pages:
-            raise ClewError(
-                f"{self._folder.path} holds no HTML file; build the site, and name the folder that it is in."
-            )
+            raise ClewError(f"{self.directory.path} holds no HTML file; build the site, and name its output folder.")
         # Without the site's address, nothing that a sitemap lists is known to be in the folder.
         sitemaps = [name for name in self._listing("") if _is_sitemap(name) and self._base.url != NO_ADDRESS]
         return [*map(self._url, sorted(pages, key=lambda name: name not in INDEXES) + sorted(sitemaps))], None
@@ -74,19 +72,11 @@ class BuiltSite:
         base = self._base
         return [f"{base.host}:{port}{base.path}" for port in ([base.port] if base.port else ["80", "443"])]
 
-    def warnings(self) -> list[str]:
-        return []
-
-    @staticmethod
-    def identity(url: str) -> str:
-        return url
-
     def holds(self, url: str) -> bool:
         """Whether a URL is under the site's base URL. Its file need not exist."""
         address, base = split(url), self._base
-        return (address.host.removesuffix("."), address.port) == (base.host, base.port) and (
-            f"{address.path}/".startswith(base.path)
-        )
+        is_same_server = (address.host.removesuffix("."), address.port) == (base.host, base.port)
+        return is_same_server and f"{address.path}/".startswith(base.path)
 
     def locate(self, url: str, spelling: str | None = None) -> str:
         if not self.holds(url):
@@ -108,19 +98,16 @@ class BuiltSite:
             return name or (None if _suffix(split(url).path) else _CATCH_ALL)
         return self._find(target)
 
-    def read(self, place: object, url: str) -> Response:
+    def load(self, place: str | Redirect | Failure | None, url: str) -> Response:
         if isinstance(place, Failure):
             return Response(url, failure=place)
         if isinstance(place, Redirect):
             return Response(url, place.status, location=resolve(url, place.to) if place.status // 100 == 3 else None)
-        if not isinstance(place, str):
+        if place is None:
             return Response(url, 404)
         if not (media_type := "application/xml" if _is_sitemap(place) else _TYPES_READ.get(_suffix(place))):
             return Response(url, 200)
-        try:
-            body = self._folder.read(place)
-        except BadRecord as error:
-            return Response(url, failure=error.failure)
+        body = self.directory.read(place)
         return Response(url, 200, (("content-type", media_type),), body, len(body))
 
     @cached_property
@@ -129,7 +116,7 @@ class BuiltSite:
 
     def _own_file(self, name: str) -> bytes:
         try:
-            return self._folder.read(name) if self._listing("").get(name) is False else b""
+            return self.directory.read(name) if self._listing("").get(name) is False else b""
         except BadRecord as error:
             raise ClewError(f"{self.path(name)} cannot be read ({error.failure.reason}).") from None
 
@@ -140,25 +127,20 @@ class BuiltSite:
         return name
 
     def _file_at(self, url: str) -> str | None:
-        *names, last = (unquote(part, errors="surrogateescape") for part in self._below_base(url).split("/"))
-        folder: str | None = ""
-        for name in filter(None, names):
-            folder = None if folder is None else self._child(folder, name)
-        if folder is not None and last:
-            if self._listing(folder).get(last) is False:
-                return folder + last
-            folder = self._child(folder, last)
-        if folder is None:
-            return None
-        return next((folder + name for name in INDEXES if self._listing(folder).get(name) is False), None)
+        path = split(url).path[len(self._base.path) :]
+        *parents, last = (unquote(part, errors="surrogateescape") for part in path.split("/"))
+        folder = ""
+        for name in filter(None, parents):
+            if not self._listing(folder).get(name):
+                return None
+            folder = self._child(folder, name)
+        if self._listing(folder).get(last):
+            folder, last = self._child(folder, last), ""
+        names = [last] if last else INDEXES
+        return next((folder + name for name in names if self._listing(folder).get(name) is False), None)
 
-    def _below_base(self, url: str) -> str:
-        return split(url).path[len(self._base.path) :]
-
-    def _child(self, folder: str, name: str) -> str | None:
+    def _child(self, folder: str, name: str) -> str:
         """The path of a subfolder. A symbolic link to an ancestor resolves to that ancestor, which prevents cycles."""
-        if not self._listing(folder).get(name):
-            return None
         child = f"{folder}{name}/"
         if child not in self._listings:
             real = os.path.realpath(self.path(child))
@@ -170,17 +152,11 @@ class BuiltSite:
     def _listing(self, folder: str) -> dict[str, bool]:
         if folder not in self._listings:
             try:
-                with os.scandir(self.path(folder)) as entries:
-                    # A link that leads nowhere, or a pipe, is neither a file nor a folder.
-                    self._listings[folder] = {
-                        entry.name: os.path.isdir(entry)
-                        for entry in entries
-                        if os.path.isfile(entry) or os.path.isdir(entry)
-                    }
+                with os.scandir(self.path(folder)) as entries:  # broken links and pipes are left out
+                    usable = [entry for entry in entries if os.path.isfile(entry) or os.path.isdir(entry)]
             except OSError as error:
-                raise ClewError(
-                    f"{error.filename} cannot be read ({error.strerror}); name a folder that can."
-                ) from None
+                raise ClewError(f"{error.filename} cannot be read ({error.strerror}); name another folder.") from None
+            self._listings[folder] = {entry.name: os.path.isdir(entry) for entry in usable}
         return self._listings[folder]
 
     @cached_property
@@ -199,7 +175,7 @@ class BuiltSite:
         return files
 
     def path(self, name: str) -> str:
-        return os.path.join(self._folder.path, name)
+        return os.path.join(self.directory.path, name)
 
     def _url(self, name: str) -> str:
         return self._base.url + quote(name, _SAFE_IN_PATHS, errors="surrogateescape")

@@ -1,10 +1,12 @@
-"""Decompressing a stored body according to its Content-Encoding."""
+"""Decompressing a stored body according to its Content-Encoding and Transfer-Encoding."""
 
 from collections.abc import Iterator
+from io import BytesIO
 
 import zstandard
+from warcio.bufferedreaders import ChunkedDataReader
 
-from clew.archives.archive import MAX_RECORD_BYTES, BadRecord, too_large
+from clew.archives.directory import MAX_RECORD_BYTES, BadRecord, too_large
 from clew.models import MAX_CODINGS
 from clew.system.codings import DECODING_ERRORS, inflated, unbrotlied
 
@@ -12,9 +14,14 @@ _CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
 _GZIP = b"\x1f\x8b"
 
 
-def uncoded(body: bytes, declared: str, truncated: bool) -> bytes:
-    """Undo the `declared` content codings. A `truncated` body may end early. Raises BadRecord."""
-    codings = [coding for label in declared.lower().split(",") if (coding := label.strip()) in _CODINGS]
+def decoded_body(body: bytes, headers: list[tuple[str, str]], truncated: bool) -> bytes:
+    """Undo the codings that the headers declare. A `truncated` body may end early. Raises BadRecord."""
+    declared = ""
+    for wanted in ("content-encoding", "transfer-encoding"):  # in the order that a server applies them
+        declared += "".join(f"{value.lower()}," for name, value in headers if name.lower() == wanted)
+    if "chunked" in declared:
+        body = ChunkedDataReader(BytesIO(body)).read()
+    codings = [coding for label in declared.split(",") if (coding := label.strip()) in _CODINGS]
     if len(codings) > MAX_CODINGS:
         raise BadRecord(f"the body has more than {MAX_CODINGS} codings")
     for coding in reversed(codings):

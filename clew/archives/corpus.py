@@ -13,66 +13,29 @@ from pathlib import Path
 
 from xxhash import xxh3_64
 
-from clew.archives.archive import (
-    COURSE_SEED,
-    BadRecord,
-    Manifest,
-    redirect_target,
-    stored_headers,
-    without_coding,
-)
-from clew.archives.directory import Directory, gone
-from clew.archives.record import (
-    Record,
-    course_key,
-    decode,
-    encode,
-    file_name,
-    is_record_name,
-    key_digest,
-    other_spellings,
-)
+from clew.archives import record
+from clew.archives.archive import Archive, Manifest, redirect_target, resolve_redirect, without_coding
+from clew.archives.directory import BadRecord, Folder, gone
+from clew.archives.record import NO_CONNECTION, course_key, file_name, is_record_name, other_spellings
 from clew.errors import ClewError
 from clew.models import Failure, Response
 from clew.system.files import new_folder
-from clew.urls import resolve
 
 MANIFEST = "clew-corpus.json"
-NO_CONNECTION = 499  # the corpus's status code when the server did not answer
 
 
-class CourseArchive:
-    """The base class of the course corpus's editions, which share their keys, default seed and manifest."""
+class CourseArchive(Archive):
+    """The base class of the course corpus's editions, which share their keys and manifest."""
 
-    def __init__(self, directory: Directory) -> None:
-        self.directory = directory
-
-    def __reduce__(self) -> tuple[type, tuple[Directory]]:
-        return type(self), (self.directory,)
+    identity = staticmethod(course_key)
 
     @cached_property
     def manifest(self) -> Manifest:
-        if not self.directory.has(MANIFEST):
-            return Manifest()
         try:
-            return Manifest.parse(self.directory.read(MANIFEST))
+            return Manifest.parse(self.directory.read(MANIFEST)) if self.directory.has(MANIFEST) else Manifest()
         except (BadRecord, ValueError):
-            raise ClewError(
-                f"{MANIFEST} in {self.directory.path} is damaged; restore it, or remove it and give --seed."
-            ) from None
-
-    def seeds(self) -> tuple[list[str], str | None]:
-        return list(self.manifest.seeds or [COURSE_SEED]), None
-
-    def scope(self) -> list[str]:
-        return list(self.manifest.scope)
-
-    def warnings(self) -> list[str]:
-        return []
-
-    @staticmethod
-    def identity(url: str) -> str:
-        return course_key(url)
+            remedy = "restore it, or remove it and give --seed"
+            raise ClewError(f"{MANIFEST} in {self.directory.path} is damaged; {remedy}.") from None
 
     def holds(self, key: str) -> bool:
         raise NotImplementedError
@@ -106,41 +69,31 @@ class CborCorpus(CourseArchive):
         return f"cbor:{sum(self._records) % 2**64:016x}{self.manifest.digest}"
 
     def holds(self, key: str) -> bool:
-        records, start = self._records, _start_of(key_digest(key))
+        records, start = self._records, _start_of(record.key_digest(key))
         at = bisect_left(records, start)
         return at < len(records) and records[at] == start
 
     def place(self, key: str) -> object:
         return file_name(key)
 
-    def read(self, place: object, url: str) -> Response:
-        try:
-            return _response(decode(self.directory.read(str(place))), url)
-        except BadRecord as error:
-            return Response(url, failure=error.failure)
+    def load(self, place: str, url: str) -> Response:
+        stored = record.decode(self.directory.read(place))
+        if stored.code == NO_CONNECTION or stored.code < 100:
+            return Response(url, failure=Failure("connect", "the corpus records that the server did not answer"))
+        response = Response(url, stored.code, without_coding(stored.headers))
+        if isinstance(stored.content, str):
+            response.body, response.charset = stored.content.encode("utf-8", "replace"), "utf-8"
+        else:
+            response.body = stored.content
+        response.size = len(response.body or b"")
+        if stored.final_url and (final_url := resolve_redirect(url, stored.final_url)) != url:
+            response.final_url = final_url
+        response.location = redirect_target(response)
+        return response
 
 
 def _start_of(digest: bytes) -> int:
     return int.from_bytes(digest[:8], "little")
-
-
-def _response(record: Record, url: str) -> Response:
-    if record.code == NO_CONNECTION or record.code < 100:
-        return Response(url, failure=Failure("connect", "the corpus records that the server did not answer"))
-    response = Response(url, record.code, without_coding(record.headers))
-    if isinstance(record.content, str):
-        response.body, response.charset = record.content.encode("utf-8", "replace"), "utf-8"
-    else:
-        response.body = record.content
-    response.size = len(response.body or b"")
-    if record.final_url:
-        final_url = resolve(url, record.final_url)
-        if final_url is None:
-            raise BadRecord("the record redirects to something that is no URL", "bad-redirect")
-        if final_url != url:
-            response.final_url = final_url
-    response.location = redirect_target(response)
-    return response
 
 
 def write_corpus(
@@ -152,55 +105,34 @@ def write_corpus(
     with new_folder(folder) as draft:
         for response in responses:
             path = draft / file_name(course_key(response.url))
-            record = _record(response)
             if path.exists():  # the folder is the set of keys seen, so memory does not grow
-                first = decode(path.read_bytes())
-                if _destination(first) != _destination(record) and not (
-                    _redirects_to_same_key(first) or _redirects_to_same_key(record)
-                ):
-                    collisions.append((first.url or "", response.url))
+                first = CborCorpus(Folder(str(draft))).read(path.name, record.decode(path.read_bytes()).url or "")
+                if not _is_same_page(first, response):
+                    collisions.append((first.url, response.url))
                     continue
-                record = _merge(first, record)
-            data = encode(record)
-            path.write_bytes(data)
+                if (response := _merge(first, response)) is first:
+                    continue
+            path.write_bytes(data := record.encode(response))
             digest.update(data)
         (draft / MANIFEST).write_text(Manifest(seeds, scope, digest.hexdigest()).dump() + "\n", "utf-8")
     return collisions
 
 
-def _record(response: Response) -> Record:
-    content: bytes | str | None = response.body
-    if response.body is not None and response.charset:
-        content = response.body.decode(response.charset, "replace")
-    return Record(
-        code=response.status or NO_CONNECTION,
-        headers=stored_headers(response),
-        content=content,
-        is_redirected=response.final_url is not None,
-        final_url=response.final_url,
-        error_reason=response.failure.reason if response.failure else None,
-        url=response.url,
-    )
+def _redirects_to_same_key(response: Response) -> bool:
+    """Whether a response redirects to a URL with the same key, such as by adding a slash or switching to https."""
+    return response.location is not None and course_key(response.location) == course_key(response.url)
 
 
-def _target(record: Record) -> str | None:
-    return record.header("location") if 300 <= record.code < 400 else None
+def _destination(response: Response) -> str:
+    return response.location or response.final_url or response.url
 
 
-def _redirects_to_same_key(record: Record) -> bool:
-    """Whether a record redirects to a URL with the same key, such as by adding a slash or switching to https."""
-    target = _target(record)
-    return target is not None and course_key(target) == course_key(record.url or "")
+def _is_same_page(one: Response, other: Response) -> bool:
+    return _destination(one) == _destination(other) or _redirects_to_same_key(one) or _redirects_to_same_key(other)
 
 
-def _destination(record: Record) -> str | None:
-    return _target(record) or record.final_url or record.url
-
-
-def _merge(first: Record, second: Record) -> Record:
-    """Merge two records of one page. The result keeps the content, and the URL that its links resolve against."""
-    is_fuller = first.content is None and second.content is not None and not _redirects_to_same_key(second)
+def _merge(first: Response, second: Response) -> Response:
+    """Merge two responses for one page. The result keeps the body, and the URL that its links resolve against."""
+    is_fuller = first.body is None and second.body is not None and not _redirects_to_same_key(second)
     page = second if _redirects_to_same_key(first) or is_fuller else first
-    if first.url == second.url or _target(page):
-        return page
-    return replace(page, is_redirected=True, final_url=_destination(page))
+    return page if first.url == second.url or page.location else replace(page, final_url=_destination(page))

@@ -1,23 +1,20 @@
 """Detecting an archive's format from its contents.
 
-A single-file format is recognised in `_open_file`. A format that is a folder, on disk or inside a zip, has a `_Layout`,
-which `_Search.below` recognises and `_open_directory` opens.
+A single-file format is recognised in `_open_file`, and a folder, on disk or inside a zip, in `_Search.below`.
 """
 
 import os
-import stat
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from contextlib import suppress
 from pathlib import Path
 
 from clew.archives.archive import Archive
 from clew.archives.built import BuiltSite
 from clew.archives.corpus import MANIFEST, CborCorpus
-from clew.archives.directory import Directory, Folder, is_clutter
+from clew.archives.directory import Folder, is_clutter
 from clew.archives.editions import BOOKKEEPING, JsonPages, RawPages, is_page, page_url
 from clew.archives.record import is_record_name
+from clew.archives.zipped import ZipFolder, open_zip
 from clew.errors import ClewError
 
 MAX_SEARCH_DEPTH = 3  # folders below the one named that are searched
@@ -30,22 +27,7 @@ _PACKED_MAGIC = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh", b"\x28\xb5\x2f\xfd", b"7z\xbc
 _FORMATS = "a course corpus (a folder or a .zip), a WARC file or a folder of WARC files"
 
 
-class _Layout(Enum):
-    CBOR = auto()
-    RAW = auto()
-    JSON = auto()
-    JSON_HOST = auto()  # one host's folder, whose parent is the JSON corpus
-    WARC = auto()
-
-
-@dataclass(frozen=True)
-class _Found:
-    layout: _Layout
-    directory: Directory
-    names: list[str]  # the entries that identified the layout
-
-
-def open_archive(path: Path, base_url: str | None = None) -> Archive:
+def open_archive(path: Path | str, base_url: str | None = None) -> Archive:
     """The corpus or WARC at a path, or a little below it. Raises ClewError if there is not exactly one.
 
     With `base_url`, the path is the folder of a built site.
@@ -54,14 +36,10 @@ def open_archive(path: Path, base_url: str | None = None) -> Archive:
     if base_url:
         return BuiltSite(name, base_url)
     try:
-        mode = os.stat(name).st_mode
-        if stat.S_ISDIR(mode):
-            return _open_directory(Folder(name))
-        if stat.S_ISREG(mode):
-            return _open_file(name)
-        raise ClewError(f"{name} is neither a file nor a folder; name {_FORMATS}.")
+        return _open_file(name) if os.path.isfile(name) else _open_folder(Folder(name))
     except (FileNotFoundError, NotADirectoryError):
-        raise ClewError(f"{name} does not exist; check its spelling, and name {_FORMATS}.") from None
+        problem = "is neither a file nor a folder" if os.path.exists(name) else "does not exist"
+        raise ClewError(f"{name} {problem}; check its spelling, and name {_FORMATS}.") from None
     except OSError as error:
         raise ClewError(
             f"{error.filename or name} cannot be read ({error.strerror}); "
@@ -70,19 +48,16 @@ def open_archive(path: Path, base_url: str | None = None) -> Archive:
 
 
 def _open_file(path: str) -> Archive:
+    folder, name = os.path.split(path)
     with open(path, "rb") as file:
-        head = file.read(4096)
+        head = inflated = file.read(4096)
+    with suppress(zlib.error):
+        inflated = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(head, 4096)
     if head.startswith(b"PK"):
-        from clew.archives.zipped import open_zip
-
-        return _open_directory(open_zip(path))
-    inner = _inflate(head)
-    if inner.lstrip().startswith((b"WARC/", b"filedesc://")):
-        from clew.archives.warc import WarcFiles
-
-        return WarcFiles((path,))
-    name = os.path.basename(path)
-    if inner[257:262] == b"ustar" or (head.startswith(_PACKED_MAGIC) and ".tar" in name.lower()):
+        return _open_folder(open_zip(path))
+    if inflated.lstrip().startswith((b"WARC/", b"filedesc://")):
+        return _open_warcs(Folder(folder), [name])
+    if inflated[257:262] == b"ustar" or (head.startswith(_PACKED_MAGIC) and ".tar" in name.lower()):
         raise ClewError(f'{path} is a tarball; unpack it with tar -xf "{path}" and name the folder.')
     if head.startswith(_PACKED_MAGIC):
         raise ClewError(f"{path} is packed in a way that Clew does not read; unpack it and name the result.")
@@ -93,91 +68,71 @@ def _open_file(path: str) -> Archive:
     raise ClewError(f"{path} is in no format that Clew knows; name {_FORMATS}.")
 
 
-def _inflate(head: bytes) -> bytes:
-    try:
-        return zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(head, 4096)
-    except zlib.error:
-        return head
+def _open_warcs(folder: Folder, names: list[str]) -> Archive:
+    from clew.archives.warc import WarcFiles  # warcio is slow to import
+
+    if isinstance(folder, ZipFolder):
+        raise ClewError(f"{folder.path} holds WARC files; unpack its zip and name the folder.")
+    return WarcFiles(folder, names)
 
 
-def _open_directory(top: Directory) -> Archive:
-    search = _Search()
+def _open_folder(top: Folder) -> Archive:
+    search, is_zip = _Search(), isinstance(top, ZipFolder)
     found = search.below(top, MAX_SEARCH_DEPTH)
-    if not found:
-        raise search.explain(top)
     if len(found) > 1:
         places = ", ".join(one.directory.path for one in found[:3]) + (", ..." if len(found) > 3 else "")
-        remedy = "name one of them" if isinstance(top, Folder) else "unpack it and name one of them"
+        remedy = "unpack it and name one of them" if is_zip else "name one of them"
         raise ClewError(f"{top.path} holds {len(found)} corpora ({places}); {remedy}.")
-    layout, directory, names = found[0].layout, found[0].directory, found[0].names
-    if isinstance(directory, Folder):
-        directory = replace(directory, sentinel=names[0])
-    if layout is _Layout.CBOR:
-        return CborCorpus(directory)
-    if layout is _Layout.RAW:
-        return RawPages(directory)
-    if layout is not _Layout.WARC:
-        return JsonPages(directory)
-    if not isinstance(directory, Folder):
-        raise ClewError(f"{top.path} holds WARC files; unpack it and name the folder.")
-    from clew.archives.warc import WarcFiles
-
-    return WarcFiles(tuple(os.path.join(directory.path, name) for name in names))
+    if found:
+        return found[0]
+    if search.read_error:
+        raise search.read_error
+    if packed := next((path for path in search.other_files if path.lower().endswith(_PACKED_SUFFIXES)), None):
+        is_usable = packed.lower().endswith(".zip") and not is_zip
+        remedy = "name that file itself" if is_usable else "unpack that and name the folder"
+        raise ClewError(f"{top.path} holds no corpus, but it holds {packed}; {remedy}.")
+    if not search.other_files:
+        raise ClewError(f"{top.path} is empty; unpack the corpus into it, or name the folder that has it.")
+    raise ClewError(f"{top.path} holds no corpus, nor do the folders just below it; name {_FORMATS}.")
 
 
 class _Search:
-    """A search of the subfolders for a corpus. It records clues for the error message in case it finds none."""
+    """A search of the subfolders for archives. It keeps clues for the error message, in case it finds none."""
 
     def __init__(self) -> None:
-        self.folders = 0
-        self.saw_files = False
-        self.packed: list[str] = []
+        self.folders_searched = 0
+        self.other_files: list[str] = []
         self.read_error: OSError | None = None
 
-    def below(self, directory: Directory, depth: int) -> list[_Found]:
-        self.folders += 1
+    def below(self, folder: Folder, depth: int) -> list[Archive]:
+        self.folders_searched += 1
         files: list[str] = []
-        folders: list[str] = []
-        for name, is_folder in directory.entries():
-            # One record identifies the format, so a folder of 300,000 is never listed.
-            if not is_folder and is_record_name(name):
-                return [_Found(_Layout.CBOR, directory, [name])]
+        subfolders: list[str] = []
+        for name, is_folder in folder.entries():
+            if not is_folder and is_record_name(name):  # one is enough, so a folder of 300,000 is never listed
+                return [CborCorpus(folder)]
             if not is_clutter(name):
-                (folders if is_folder else files).append(name)
-        self.saw_files = self.saw_files or bool(files)
+                (subfolders if is_folder else files).append(name)
         files.sort()
         if BOOKKEEPING in files:
-            return [_Found(_Layout.RAW, directory, [BOOKKEEPING])]
+            return [RawPages(folder)]
         if warcs := [name for name in files if name.lower().endswith(_WARC_SUFFIXES)]:
-            return [_Found(_Layout.WARC, directory, warcs)]
-        self.packed += [f"{directory.path}/{name}" for name in files if name.lower().endswith(_PACKED_SUFFIXES)]
-        found = list(self._in_folders(directory, sorted(folders) if depth else [], depth))
-        if hosts := [one for one in found if one.layout is _Layout.JSON_HOST]:
-            others = [one for one in found if one.layout is not _Layout.JSON_HOST]
-            return [_Found(_Layout.JSON, directory, [os.path.basename(hosts[0].directory.path)]), *others]
-        if not found:
-            for name in list(filter(is_page, files))[:MAX_JSON_FILES_TRIED]:
-                if page_url(directory, name):
-                    return [_Found(_Layout.JSON_HOST, directory, [name])]
-        return found
-
-    def _in_folders(self, directory: Directory, folders: list[str], depth: int) -> Iterator[_Found]:
-        for name in folders:
-            if self.folders >= MAX_FOLDERS_SEARCHED:
-                return
+            return [_open_warcs(folder, warcs)]
+        self.other_files += [f"{folder.path}/{name}" for name in files]
+        found: list[Archive] = []
+        for name in sorted(subfolders):
             try:
-                yield from self.below(directory.child(name), depth - 1)
+                if depth and self.folders_searched < MAX_FOLDERS_SEARCHED:
+                    found += self.below(folder.child(name), depth - 1)
             except OSError as error:  # such as lost+found, beside the corpus
                 self.read_error = self.read_error or error
+        if any(isinstance(one, _HostPages) for one in found):
+            return [JsonPages(folder), *(one for one in found if not isinstance(one, _HostPages))]
+        json_files = list(filter(is_page, files))[:MAX_JSON_FILES_TRIED]
+        if not found and any(page_url(folder, name) for name in json_files):
+            return [_HostPages(folder)]
+        return found
 
-    def explain(self, top: Directory) -> Exception:
-        if self.read_error:
-            return self.read_error
-        if self.packed:
-            packed = self.packed[0]
-            usable = packed.lower().endswith(".zip") and isinstance(top, Folder)
-            remedy = "name that file itself" if usable else "unpack that and name the folder"
-            return ClewError(f"{top.path} holds no corpus, but it holds {packed}; {remedy}.")
-        if not self.saw_files:
-            return ClewError(f"{top.path} is empty; unpack the corpus into it, or name the folder that has it.")
-        return ClewError(f"{top.path} holds no corpus, nor do the folders just below it; name {_FORMATS}.")
+
+class _HostPages(JsonPages):
+    """One host's folder of JSON pages. Its parent is the corpus, unless the user named this folder itself."""

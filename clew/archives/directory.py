@@ -1,38 +1,26 @@
-"""One interface for a folder on disk and a folder inside a zip, so that every corpus edition can read both."""
+"""Reading an archive's files. A file that cannot be used costs one page, but a folder that has gone stops the crawl."""
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
-from io import FileIO
-from typing import Protocol
 
-from clew.archives.archive import MAX_RECORD_BYTES, BadRecord, too_large
 from clew.errors import ClewError
+from clew.models import Failure
+
+MAX_RECORD_BYTES = 50_000_000  # after any decompression
+# Without O_NONBLOCK, opening a named pipe in a record's place would wait for ever.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
-class Directory(Protocol):
-    """Names are relative to the directory, with "/" between their parts. Only `read` runs in a worker."""
+class BadRecord(Exception):
+    """One record cannot be used. The reason goes into reports, so it names no local path."""
 
-    @property
-    def path(self) -> str:
-        """Where it is, for messages."""
+    def __init__(self, reason: str, cause: str = "bad-record") -> None:
+        super().__init__(reason)
+        self.failure = Failure(cause, reason)
 
-    def child(self, name: str) -> "Directory":
-        """A folder within this one."""
 
-    def entries(self) -> Iterator[tuple[str, bool]]:
-        """Yield (name, is_folder) lazily, in no particular order. May raise OSError."""
-
-    def has(self, name: str) -> bool: ...
-
-    def read(self, name: str, limit: int = MAX_RECORD_BYTES, whole: bool = True) -> bytes:
-        """A file's contents, or its first `limit` bytes if not `whole`.
-
-        Raises BadRecord, or ClewError if the directory itself has gone.
-        """
-
-    def check(self) -> None:
-        """Raise ClewError if the directory has gone. Cheap."""
+def too_large() -> BadRecord:
+    return BadRecord(f"the record is larger than {MAX_RECORD_BYTES // 1_000_000} MB", "too-large")
 
 
 def gone(path: str) -> ClewError:
@@ -46,47 +34,49 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
-@dataclass(frozen=True)
 class Folder:
-    path: str
-    sentinel: str | None = None  # a file known to be inside; an unplugged disk leaves only its empty mount point
+    """A folder on disk. Names are relative to it, with "/" between their parts. See also `zipped.ZipFolder`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._known_name = ""  # testing for one file is much quicker than listing a large folder
 
     def child(self, name: str) -> "Folder":
         return Folder(os.path.join(self.path, name))
 
     def entries(self) -> Iterator[tuple[str, bool]]:
+        """Yield (name, is_folder) lazily, in no particular order. May raise OSError."""
         with os.scandir(self.path) as entries:
-            for entry in entries:
-                try:
-                    is_folder = entry.is_dir()
-                except OSError:  # a symbolic link that loops, or whose target is not accessible
-                    is_folder = False
-                yield entry.name, is_folder
+            for entry in entries:  # DirEntry.is_dir is quick, but raises for a symbolic link that loops
+                yield entry.name, os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
     def has(self, name: str) -> bool:
         return os.access(f"{self.path}/{name}", os.F_OK)
 
     def read(self, name: str, limit: int = MAX_RECORD_BYTES, whole: bool = True) -> bytes:
+        """A file's contents, or its first `limit` bytes if not `whole`.
+
+        Raises BadRecord, or ClewError if the folder itself has gone.
+        """
         try:
-            with FileIO(f"{self.path}/{name}", opener=_open_nonblocking) as file:
-                if whole and os.fstat(file.fileno()).st_size > limit:
+            file = os.open(f"{self.path}/{name}", _OPEN_FLAGS)  # a third quicker than a file object
+            try:
+                size, data = os.fstat(file).st_size, b""
+                if whole and size > limit:
                     raise too_large()
-                return file.read(-1 if whole else limit) or b""
+                while (missing := min(size, limit) - len(data)) and (piece := os.read(file, missing)):
+                    data += piece
+                return data
+            finally:
+                os.close(file)
         except OSError as error:
             self.check()
             raise BadRecord(f"the record cannot be read: {error.strerror}") from None
 
     def check(self) -> None:
-        if self.sentinel and self.has(self.sentinel):
-            return
+        """Raise ClewError if the folder has gone, or is empty like the mount point of an unplugged disk."""
         try:
-            if any(not is_clutter(name) for name, _ in self.entries()):
-                return
-        except OSError:
-            pass
-        raise gone(self.path)
-
-
-def _open_nonblocking(path: str, flags: int) -> int:
-    """Open without blocking, which a named pipe in a record's place would otherwise do for ever."""
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+            if not (self._known_name and self.has(self._known_name)):
+                self._known_name = next(name for name, _ in self.entries() if not is_clutter(name))
+        except (OSError, StopIteration):
+            raise gone(self.path) from None

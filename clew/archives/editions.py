@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -10,9 +10,9 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from clew.archives.archive import BadRecord, web_url
+from clew.archives.archive import web_url
 from clew.archives.corpus import CourseArchive
-from clew.archives.directory import Directory, gone, is_clutter
+from clew.archives.directory import BadRecord, Folder, gone, is_clutter
 from clew.archives.record import course_key
 from clew.errors import ClewError
 from clew.models import Response
@@ -49,26 +49,22 @@ class _Edition(CourseArchive):
         """Yield each page's file name and its stored URL, which is None if it cannot be read."""
         raise NotImplementedError
 
-    def content(self, data: bytes, response: Response) -> None:
-        """Put a file's body into its response. Raises BadRecord."""
-        raise NotImplementedError
+    def response(self, data: bytes, url: str) -> Response:
+        """The page that a file holds. Raises BadRecord."""
+        return Response(url, 200, body=data, size=len(data))
 
     @cached_property
-    def _index(self) -> tuple[dict[str, tuple[bool, str, str]], list[str]]:
-        """The pages as {key: (URL has a fragment, stored URL, file name)}, and the files that have no usable URL."""
-        pages: dict[str, tuple[bool, str, str]] = {}
-        unusable = []
+    def _index(self) -> tuple[dict[str, tuple[str, str]], list[str]]:
+        """The file name and stored URL for each key, and the names of the files that have no usable URL."""
+        pages, unusable = [], []
         for name, stored in self.listing():
             stored = (stored or "").strip()
-            url = web_url(stored if _HAS_SCHEME(stored) else f"http://{stored}")
-            if url is None:
+            if url := web_url(stored if _HAS_SCHEME(stored) else f"http://{stored}"):
+                pages.append(("#" in stored, url if _HAS_SCHEME(stored) else url.removeprefix("http:"), name))
+            else:
                 unusable.append(name)
-                continue
-            # One page may be stored under several URLs. The choice must not depend on the listing's order.
-            page = ("#" in stored, url if _HAS_SCHEME(stored) else url.removeprefix("http:"), name)
-            key = course_key(url)
-            pages[key] = min(page, pages.get(key, page))
-        return pages, unusable
+        # One page may be stored under several URLs. Prefer one without a fragment, whatever the listing's order.
+        return {course_key(url): (name, url) for _, url, name in sorted(pages, reverse=True)}, unusable
 
     def warnings(self) -> list[str]:
         if unusable := self._index[1]:
@@ -79,21 +75,13 @@ class _Edition(CourseArchive):
         return key in self._index[0]
 
     def place(self, key: str) -> object:
-        if key not in self._index[0]:
-            return None
-        _, stored, name = self._index[0][key]
-        return name, stored
+        return self._index[0].get(key)
 
-    def read(self, place: object, url: str) -> Response:
-        response = Response(url, 200)
-        try:
-            if not isinstance(place, tuple):
-                raise BadRecord("the record is no longer in the corpus")
-            file, stored = place
-            self.content(self.directory.read(file), response)
-        except BadRecord as error:
-            return Response(url, failure=error.failure)
-        response.size = len(response.body or b"")
+    def load(self, place: tuple[str, str] | None, url: str) -> Response:
+        if place is None:
+            raise BadRecord("the record is no longer in the corpus")
+        name, stored = place
+        response = self.response(self.directory.read(name), url)
         if stored.startswith("//"):
             stored = f"{split(url).scheme}:{stored}"
         # Relative links need a folder's trailing slash. Keys drop that slash, so only its presence means anything.
@@ -107,7 +95,7 @@ class RawPages(_Edition):
 
     @cached_property
     def signature(self) -> str:
-        return "raw:" + _digest(f"{key} {stored}" for key, (_, stored, _) in self._index[0].items())
+        return "raw:" + _digest(f"{key} {stored}" for key, (_, stored) in self._index[0].items())
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
         try:
@@ -115,33 +103,16 @@ class RawPages(_Edition):
             if not isinstance(urls, dict) or not any(isinstance(url, str) for url in urls.values()):
                 raise ValueError("it maps no file to a URL")
         except (BadRecord, ValueError) as error:
-            raise ClewError(
-                f"{BOOKKEEPING} in {self.directory.path} cannot be used ({error}); restore it from the download."
-            ) from None
+            problem = f"{BOOKKEEPING} in {self.directory.path} cannot be used ({error})"
+            raise ClewError(f"{problem}; restore it from the download.") from None
         prefix = f"{RAW_FOLDER}/" if (RAW_FOLDER, True) in self.directory.entries() else ""
         for name, url in urls.items():
             name = name.strip().replace("\\", "/")
             yield prefix + name, url if isinstance(url, str) and _INNER_NAME(name) else None
 
-    def content(self, data: bytes, response: Response) -> None:
-        response.body = data
-
 
 class JsonPages(_Edition):
     description = "course corpus (JSON pages)"
-    _kept: Mapping[str, str] = {}  # URLs by file
-
-    def restore_index(self, kept: Any) -> None:
-        self._kept = kept
-
-    def index_to_keep(self) -> Any:
-        """Files that gave no URL are left out, so that the next run reads them again in case they have been fixed."""
-        urls = {name: url for name, url in self._urls.items() if url}
-        return urls if urls != self._kept else None
-
-    @cached_property
-    def _urls(self) -> dict[str, str | None]:
-        return {name: self._kept.get(name) or page_url(self.directory, name) for name in self._files()}
 
     @cached_property
     def signature(self) -> str:
@@ -159,15 +130,15 @@ class JsonPages(_Edition):
             raise gone(self.directory.path) from None
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
-        return iter(self._urls.items())
+        return ((name, page_url(self.directory, name)) for name in self._files())
 
-    def content(self, data: bytes, response: Response) -> None:
+    def response(self, data: bytes, url: str) -> Response:
         try:
             text = load_json(data)["content"]
-            response.body = None if text is None else text.encode("utf-8", "replace")
+            body = None if text is None else text.encode("utf-8", "replace")
         except (ValueError, TypeError, KeyError, AttributeError):
             raise BadRecord("the file is cut short, or is not a JSON page") from None
-        response.charset = None if text is None else "utf-8"
+        return Response(url, 200, body=body, size=len(body or b""), charset=None if body is None else "utf-8")
 
 
 def write_json_pages(folder: Path, pages: Iterable[tuple[str, str, str]]) -> None:
@@ -184,11 +155,11 @@ def is_page(name: str) -> bool:
     return name.lower().endswith(".json") and not is_clutter(name)
 
 
-def _pages_in(directory: Directory) -> list[str]:
+def _pages_in(directory: Folder) -> list[str]:
     return [name for name, is_folder in directory.entries() if is_page(name) and not is_folder]
 
 
-def page_url(directory: Directory, name: str) -> str | None:
+def page_url(directory: Folder, name: str) -> str | None:
     """The URL of a JSON page, or None for another file. Reads only the file's start if the URL comes first."""
     try:
         if leading := _LEADING_URL(directory.read(name, 2048, whole=False)):

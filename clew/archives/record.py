@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from clew.archives.archive import BadRecord
+import cbor2
+
+from clew.archives.archive import stored_headers
+from clew.archives.directory import BadRecord
+from clew.models import Response
+
+NO_CONNECTION = 499  # the corpus's status code when the server did not answer
 
 is_record_name = re.compile("[0-9a-f]{56}").fullmatch
 
@@ -60,12 +66,13 @@ def _unescape(match: re.Match[str]) -> str:
 
 @dataclass(slots=True)
 class Record:
+    """A record's fields as they were stored, which is how the starter code shows them."""
+
     code: int
     headers: list[tuple[str, str]]  # names as the server cased them
     content: bytes | str | None = None
     is_redirected: bool = False
     final_url: str | None = None
-    error_reason: str | None = None
     url: str | None = None  # only our own exports store it, to name both sides of a collision
 
     def header(self, name: str) -> str | None:
@@ -83,35 +90,22 @@ _REFERENCES = {25: _refuse, 29: _refuse}
 
 def decode(data: bytes) -> Record:
     """Raises BadRecord."""
-    import cbor2
-
     try:
-        fields = cbor2.loads(data, str_errors="replace", semantic_decoders=_REFERENCES)
+        wrapped = cbor2.loads(data, str_errors="replace", semantic_decoders=_REFERENCES)
+        fields: Any = {name: each.get(b"value") for name, each in wrapped.items() if isinstance(each, dict)}
+        code, content = int(fields[b"http_code"]), fields.get(b"raw_content")
+        if not 0 <= code <= 999 or not (content is None or isinstance(content, (bytes, str))):
+            raise ValueError
+        headers = []
+        for pair in fields.get(b"http_headers") or ():
+            if (value := pair[b"v"].get(b"value")) is not None:
+                headers.append((_header_text(pair[b"k"][b"value"]), _header_text(value)))
     except cbor2.CBORDecodeEOF:
         raise BadRecord("the record is cut short" if data else "the record is empty") from None
-    except Exception:  # CBOR's tags run other decoders, for dates and patterns, with errors of their own
+    except Exception:  # a field may have any type, and CBOR's tags run other decoders with errors of their own
         raise BadRecord("the file is not a corpus record") from None
-    try:
-        code, content = int(_value(fields, b"http_code")), _value(fields, b"raw_content")
-        if not 0 <= code <= 999 or not isinstance(content, bytes | str | None):
-            raise ValueError
-        pairs = [(_value(pair, b"k"), _value(pair, b"v")) for pair in _value(fields, b"http_headers") or ()]
-        return Record(
-            code,
-            [(_header_text(name), _header_text(value)) for name, value in pairs if value is not None],
-            content,
-            bool(_value(fields, b"is_redirected")),
-            _text(_value(fields, b"final_url")),
-            _text(_value(fields, b"error_reason")),
-            _text(_value(fields, b"url")),
-        )
-    except (AttributeError, TypeError, ValueError, OverflowError):
-        raise BadRecord("the file is not a corpus record") from None
-
-
-def _value(fields: Any, name: bytes) -> Any:
-    wrapped = fields.get(name)
-    return None if wrapped is None else wrapped.get(b"value")
+    is_redirected = bool(fields.get(b"is_redirected"))
+    return Record(code, headers, content, is_redirected, _text(fields.get(b"final_url")), _text(fields.get(b"url")))
 
 
 def _text(value: object) -> str | None:
@@ -126,28 +120,30 @@ def _header_text(value: Any) -> str:
             return value.decode()
         except UnicodeDecodeError:
             return value.decode("latin-1")
-    if isinstance(value, list | tuple):  # a header that was sent more than once
+    if isinstance(value, (list, tuple)):  # a header that was sent more than once
         return ", ".join(_text(item.get(b"value")) or "" for item in value)
     return str(value)
 
 
-def encode(record: Record) -> bytes:
-    import cbor2
-
+def encode(response: Response) -> bytes:
     # The starter code compares header names with bytes.
     headers = [
         {b"k": _wrap(name.encode("utf-8", "replace")), b"v": _wrap(value.encode("utf-8", "replace"))}
-        for name, value in record.headers
+        for name, value in stored_headers(response)
     ]
     fields = {
-        b"http_code": _wrap(record.code),
+        b"http_code": _wrap(response.status or NO_CONNECTION),
         b"http_headers": {b"type": _PAIRS, b"value": headers},
-        b"is_redirected": _wrap(record.is_redirected),
-        b"final_url": _wrap(record.final_url),
-        b"download_complete": _wrap(record.error_reason is None),
+        b"is_redirected": _wrap(response.final_url is not None),
+        b"final_url": _wrap(response.final_url),
+        b"download_complete": _wrap(response.failure is None),
     }
-    optional = {b"error_reason": record.error_reason, b"url": record.url, b"raw_content": record.content}
-    return cbor2.dumps(fields | {name: _wrap(value) for name, value in optional.items() if value is not None})
+    if response.failure:
+        fields[b"error_reason"] = _wrap(response.failure.reason)
+    fields[b"url"] = _wrap(response.url)
+    if (body := response.body) is not None:
+        fields[b"raw_content"] = _wrap(body.decode(response.charset, "replace") if response.charset else body)
+    return cbor2.dumps(fields)
 
 
 def _wrap(value: int | bytes | str | None) -> dict[bytes, object]:

@@ -4,8 +4,8 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from http.client import responses as status_phrases
@@ -16,17 +16,9 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 from xxhash import xxh3_64
 
-from clew.archives.archive import (
-    COURSE_SEED,
-    BadRecord,
-    Manifest,
-    redirect_target,
-    stored_headers,
-    web_url,
-    without_coding,
-)
-from clew.archives.directory import gone
-from clew.archives.warcfile import MAX_LINE_BYTES, Damage, WarcFile
+from clew.archives.archive import COURSE_SEED, Archive, Manifest, stored_headers, web_url
+from clew.archives.directory import BadRecord, Folder, gone
+from clew.archives.warcfile import MAX_LINE_BYTES, head_of, opened
 from clew.errors import ClewError
 from clew.models import Response
 from clew.system.files import draft_of, write_error
@@ -36,261 +28,160 @@ MANIFEST_FIELD = "clew-crawl"  # in the warcinfo record
 
 _HTML = ("text/html", "application/xhtml+xml")
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
-_STATUS = re.compile(r"[1-9][0-9][0-9]\b").match
+_UNCHANGED = (0, 304)  # the statuses of a revisit record that adds nothing to its original
 
 
-class _Position(NamedTuple):
-    path: str
-    size: int  # of the file when it was indexed
-    offset: int
+class WarcFiles(Archive):
+    """A place lists the position of the record with the headers, and then that of the record with the body, if any."""
+
+    description = "web archive (WARC)"
+
+    def __init__(self, directory: Folder, names: Sequence[str] = ()) -> None:
+        super().__init__(directory)
+        self._paths = [os.path.join(directory.path, name) for name in names]
+
+    @cached_property
+    def _files(self) -> list[tuple[bytes, int, int]]:
+        """Each file's start, which holds a date and a unique record ID, its size and its modification time."""
+        files = []
+        for path in self._paths:
+            with opened(path) as file:
+                files.append((file.start, file.size, file.modified))
+        return files
+
+    @cached_property
+    def signature(self) -> str:
+        return "warc:" + xxh3_64(b"".join(b"%b%d" % (start, size) for start, size, _ in self._files)).hexdigest()
+
+    @property
+    def index_version(self) -> str:
+        """Includes the modification times, since a repaired file may have the same signature."""
+        return f"{self.signature} {[modified for _, _, modified in self._files]}"
+
+    @cached_property
+    def index(self) -> dict[str, Any]:
+        return _Indexer().index(self._paths)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest(*self.index["manifest"])
+
+    def seeds(self) -> tuple[list[str], str | None]:
+        if self.manifest.seeds:
+            return super().seeds()
+        for seed in (COURSE_SEED, COURSE_SEED.replace("http:", "https:")):
+            if seed in self.index["places"]:
+                return [seed], None
+        if first := self.index["first_html"]:
+            return [first], f"Starting from the archive's first HTML page, {first}; --seed names another."
+        where = self._paths[0] if len(self._paths) == 1 else self.directory.path
+        if not self.index["places"]:
+            raise ClewError(f"{where} holds no readable http or https page; name another archive.")
+        raise ClewError(f"{where} holds no HTML page to start from; name one of its URLs with --seed.")
+
+    def warnings(self) -> list[str]:
+        return list(self.index["warnings"])
+
+    def locate(self, url: str, spelling: str | None = None) -> str | None:
+        if url in self.index["places"]:
+            return url
+        if not os.path.exists(self._paths[0]):
+            raise gone(self._paths[0])
+        return None
+
+    def place(self, key: str) -> list[tuple[str, int, int]]:
+        return [(self._paths[file], self._files[file][1], offset) for file, offset in self.index["places"].get(key, ())]
+
+    def load(self, place: list[tuple[str, int, int]], url: str) -> Response:
+        if not place:
+            raise BadRecord("the record is no longer in the archive")
+        response = _read(*place[0], url)
+        if len(place) == 1 and (response.ok or response.status in _UNCHANGED):
+            raise BadRecord("the record repeats an earlier one that is not in the archive")
+        if not response.status:
+            raise BadRecord("the record holds no HTTP response")
+        if place[-1] != place[0]:
+            original = _read(*place[-1], url)
+            response.body, response.size = original.body, original.size
+        return response
+
+
+def _read(path: str, size: int, offset: int, url: str) -> Response:
+    with opened(path) as file:
+        if file.size < size:  # a file that is still being written may grow, but not shrink
+            raise gone(path)
+        return file.read(offset, url)
 
 
 class _Capture(NamedTuple):
     url: str
-    position: _Position
+    position: tuple[int, int]  # the file's number, and the offset in it
     status: int
     is_html: bool
     id: str | None
-    original: tuple[str, ...] | None  # for a revisit record: the keys under which to look for the original
-
-
-@dataclass
-class _Index:
-    places: dict[str, tuple[_Position, _Position | None]] = field(default_factory=dict)  # of headers, and of the body
-    first_html: str | None = None
-    manifest: Manifest = field(default_factory=Manifest)
-    warnings: list[str] = field(default_factory=list)
-
-
-class WarcFiles:
-    description = "web archive (WARC)"
-
-    def __init__(self, paths: tuple[str, ...]) -> None:
-        self.paths = paths
-        self._kept: _Index | None = None
-
-    def __reduce__(self) -> tuple[type, tuple[tuple[str, ...]]]:
-        return WarcFiles, ((),)  # a place names its own file, and a folder may hold thousands
-
-    @cached_property
-    def signature(self) -> str:
-        """From each file's size and its start, which holds a date and a unique record ID."""
-        digest = xxh3_64()
-        for path in self.paths:
-            try:
-                with open(path, "rb") as file:
-                    digest.update(file.read(1024) + b"%d" % os.fstat(file.fileno()).st_size)
-            except OSError as error:
-                raise _unreadable(path, error) from None
-        return "warc:" + digest.hexdigest()
-
-    @cached_property
-    def _file_stats(self) -> list[list[int]]:
-        """Each file's size and modification time. They reveal a repaired file, whose signature may be unchanged."""
-        try:
-            return [[stat.st_size, stat.st_mtime_ns] for stat in map(os.stat, self.paths)]
-        except OSError as error:
-            raise _unreadable(error.filename, error) from None
-
-    def index_to_keep(self) -> Any:
-        if self._kept:
-            return None
-        versions, index, numbers = self._file_stats, self._index, {path: at for at, path in enumerate(self.paths)}
-        places = {
-            url: [position and (numbers[position.path], position.offset) for position in positions]
-            for url, positions in index.places.items()
-        }
-        return [self.signature, versions, places, index.first_html, index.manifest.dump(), index.warnings]
-
-    def restore_index(self, kept: Any) -> None:
-        signature, versions, places, first_html, manifest, warnings = kept
-        if (signature, versions) != (self.signature, self._file_stats):
-            return
-
-        def position(number: int, offset: int) -> _Position:
-            return _Position(self.paths[number], versions[number][0], offset)
-
-        places = {url: (position(*own), body and position(*body)) for url, (own, body) in places.items()}
-        self._kept = _Index(places, first_html, Manifest.parse(manifest), warnings)
-
-    @cached_property
-    def _index(self) -> _Index:
-        if self._kept:
-            return self._kept
-        indexer = _Indexer()
-        for path in self.paths:
-            try:
-                indexer.add_file(path)
-            except OSError as error:
-                raise _unreadable(path, error) from None
-        return indexer.finish()
-
-    def seeds(self) -> tuple[list[str], str | None]:
-        index = self._index
-        if index.manifest.seeds:
-            return list(index.manifest.seeds), None
-        for seed in (COURSE_SEED, COURSE_SEED.replace("http:", "https:")):
-            if seed in index.places:
-                return [seed], None
-        if index.first_html:
-            return [index.first_html], (
-                f"Starting from the archive's first HTML page, {index.first_html}; --seed names another."
-            )
-        where = self.paths[0] if len(self.paths) == 1 else os.path.dirname(self.paths[0])
-        if not index.places:
-            raise ClewError(f"{where} holds no readable http or https page; name another archive.")
-        raise ClewError(f"{where} holds no HTML page to start from; name one of its URLs with --seed.")
-
-    def scope(self) -> list[str]:
-        return list(self._index.manifest.scope)
-
-    def warnings(self) -> list[str]:
-        return list(self._index.warnings)
-
-    @staticmethod
-    def identity(url: str) -> str:
-        return url
-
-    def locate(self, url: str, spelling: str | None = None) -> str | None:
-        if url in self._index.places:
-            return url
-        if not os.access(self.paths[0], os.F_OK):
-            raise gone(self.paths[0])
-        return None
-
-    def place(self, key: str) -> object:
-        return self._index.places.get(key)
-
-    def read(self, place: object, url: str) -> Response:
-        try:
-            if not isinstance(place, tuple):
-                raise BadRecord("the record is no longer in the archive")
-            own, original = place
-            response = _read(own, url)
-            if original is None:
-                if response.location is None and (response.ok or response.status in (0, 304)):
-                    raise BadRecord("the record repeats an earlier one that is not in the archive")
-            elif original != own:
-                first = _read(original, url)
-                if response.status in (0, 304):
-                    return first
-                response.body, response.size = first.body, first.size
-            elif not response.status:
-                raise BadRecord("the record holds no HTTP response")
-            return response
-        except BadRecord as error:
-            return Response(url, failure=error.failure)
-
-
-def _unreadable(path: str, error: OSError) -> ClewError:
-    if isinstance(error, FileNotFoundError):
-        return gone(path)
-    return ClewError(f"{path} cannot be read ({error.strerror}); check its permissions and its disk.")
-
-
-def _read(position: _Position, url: str) -> Response:
-    try:
-        with closing(WarcFile(position.path)) as file:
-            if file.size < position.size:  # a file that is still being written may grow
-                raise gone(position.path)
-            record, body = file.read(position.offset)
-    except OSError as error:
-        raise _unreadable(position.path, error) from None
-    response = Response(url, _status(record), without_coding(_headers(record)), body, len(body))
-    if not body and record.rec_headers.get_header("WARC-Truncated"):
-        announced = dict(_headers(record)).get("Content-Length", "")
-        response.body, response.size = None, int(announced) if re.fullmatch("[0-9]{1,18}", announced) else 0
-    response.partial = bool(body) and any(map(record.rec_headers.get_header, ("WARC-Truncated", "WARC-Segment-Number")))
-    response.location, response.fetched_at = redirect_target(response), _date(record)
-    return response
-
-
-def _date(record: Any) -> float | None:
-    with suppress(ValueError):
-        date = datetime.fromisoformat(record.rec_headers.get_header("WARC-Date", ""))
-        if 1970 <= date.year < 3000:  # Windows cannot format other years
-            return date.replace(tzinfo=UTC).timestamp()
-    return None
-
-
-def _status(record: Any) -> int:
-    if record.rec_type == "resource":
-        return 200
-    match = record.http_headers and _STATUS(record.http_headers.statusline)
-    return int(match[0]) if match else 0
-
-
-def _headers(record: Any) -> list[tuple[str, str]]:
-    if record.rec_type == "resource":
-        return [("Content-Type", record.content_type)] if record.content_type else []
-    return list(record.http_headers.headers) if record.http_headers else []
+    original_names: list[str | None]  # of a revisit record: where to look in `_Indexer.originals`
 
 
 class _Indexer:
     """Chooses one capture for each URL. Revisits are resolved last, since one may come before its original."""
 
     def __init__(self) -> None:
-        self.index = _Index()
+        self.manifest = Manifest()
         self.captures: list[_Capture] = []
-        self.bodies: dict[str, _Capture] = {}  # by record ID, payload digest, URL with date, and URL
+        self.originals: dict[str, _Capture] = {}  # by record ID, payload digest, URL with date, and URL
         self.non_get_ids: set[str] = set()  # records of requests other than GET, which following a link never makes
 
-    def add_file(self, path: str) -> None:
-        damaged = []
-        with closing(WarcFile(path)) as file:
-            for found in file.records():
-                if isinstance(found, Damage):
-                    damaged.append(found.offset)
-                else:
-                    self._add(_Position(path, file.size, found[0]), found[1])
-        if damaged:
-            self.index.warnings.append(
-                f"{os.path.basename(path)} is damaged or cut short, first at byte {damaged[0]:,}; "
-                "pages stored there are missing or fail."
-            )
+    def index(self, paths: list[str]) -> dict[str, Any]:
+        first_damage: dict[str, int] = {}
+        for number, path in enumerate(paths):
+            with opened(path) as file:
+                for offset, record in file.records():
+                    if record:
+                        self._add((number, offset), record)
+                    else:
+                        first_damage.setdefault(os.path.basename(path), offset)
+        warnings = [
+            f"{name} is damaged or cut short, first at byte {offset:,}; pages stored there are missing or fail."
+            for name, offset in first_damage.items()
+        ]
+        return {"manifest": self.manifest, "warnings": warnings} | self._choose()
 
-    def _add(self, position: _Position, record: Any) -> None:
-        header = record.rec_headers.get_header
-        if record.rec_type == "warcinfo" and not self.index.manifest.seeds:
-            self.index.manifest = _manifest(record)
+    def _add(self, position: tuple[int, int], record: Any) -> None:
+        field = record.rec_headers.get_header
+        if record.rec_type == "warcinfo" and not self.manifest.seeds:
+            self.manifest = _manifest(record)
         if record.rec_type == "request" and record.http_headers and record.http_headers.protocol != "GET":
-            self.non_get_ids.update(filter(None, (header("WARC-Record-ID"), header("WARC-Concurrent-To"))))
-        url = web_url(header("WARC-Target-URI") or "")
+            self.non_get_ids.update(filter(None, (field("WARC-Record-ID"), field("WARC-Concurrent-To"))))
+        url = web_url(field("WARC-Target-URI") or "")
         if url is None or record.rec_type not in ("response", "resource", "revisit"):
             return
-        own_id, digest = header("WARC-Record-ID"), header("WARC-Payload-Digest")
-        if own_id and header("WARC-Concurrent-To") in self.non_get_ids:
-            self.non_get_ids.add(own_id)
-        is_html = Response(url, headers=without_coding(_headers(record))).media_type in _HTML
-        capture = _Capture(url, position, _status(record), is_html, own_id, None)
+        id, digest, head = field("WARC-Record-ID"), field("WARC-Payload-Digest"), head_of(record, url)
+        if id and field("WARC-Concurrent-To") in self.non_get_ids:
+            self.non_get_ids.add(id)
+        self.captures.append(capture := _Capture(url, position, head.status, head.media_type in _HTML, id, []))
         if record.rec_type == "revisit":
-            target = web_url((header("WARC-Refers-To-Target-URI") or url).strip("<>"))
-            names = [header("WARC-Refers-To"), digest, f"{target} {header('WARC-Refers-To-Date')}"]
-            if not digest or capture.status == 304:  # otherwise another body of that URL is the wrong one
-                names.append(target)
-            capture = capture._replace(original=tuple(filter(None, names)))
+            target = web_url((field("WARC-Refers-To-Target-URI") or url).strip("<>"))
+            capture.original_names.extend([field("WARC-Refers-To"), digest, f"{target} {field('WARC-Refers-To-Date')}"])
+            if not digest or head.status == 304:  # otherwise another body of that URL is the wrong one
+                capture.original_names.append(target)
         else:
-            dated = f"{url} {header('WARC-Date')}"
-            for name in filter(None, (own_id, digest, dated, url if capture.status == 200 else None)):
-                self.bodies.setdefault(name, capture)
-        self.captures.append(capture)
+            for name in filter(None, (id, digest, f"{url} {field('WARC-Date')}", url if head.status == 200 else None)):
+                self.originals.setdefault(name, capture)
 
-    def finish(self) -> _Index:
-        ranks: dict[str, tuple[bool, ...]] = {}
+    def _choose(self) -> dict[str, Any]:
+        places, first_html, least_flaws = {}, None, dict[str, tuple[bool, ...]]()
         for capture in self.captures:
-            body: _Capture | None = capture
-            if capture.original is not None:
-                body = next((self.bodies[name] for name in capture.original if name in self.bodies), None)
-            shown = body if body and capture.status in (0, 304) else capture
-            status = shown.status
-            # The capture's flaws, the worst first. The best capture wins, and the earliest wins a tie.
-            rank = (capture.id in self.non_get_ids, body is None, status != 200, not 200 <= status < 400)
-            if capture.url not in ranks or rank < ranks[capture.url]:
-                ranks[capture.url] = rank
-                self.index.places[capture.url] = (capture.position, body.position if body else None)
-            if self.index.first_html is None and shown.is_html and not any(rank):
-                self.index.first_html = capture.url
-        return self.index
+            originals = (self.originals[name] for name in capture.original_names if name in self.originals)
+            body = next(originals, None) if capture.original_names else capture
+            head = body if body and capture.status in _UNCHANGED else capture
+            # The worst flaw comes first. The earliest capture wins a tie.
+            flaws = (capture.id in self.non_get_ids, body is None, head.status != 200, not 200 <= head.status < 400)
+            if capture.url not in places or flaws < least_flaws[capture.url]:
+                least_flaws[capture.url] = flaws
+                places[capture.url] = [head.position, body.position] if body else [head.position]
+            if not first_html and head.is_html and not any(flaws):
+                first_html = capture.url
+        return {"places": places, "first_html": first_html}
 
 
 def _manifest(record: Any) -> Manifest:
@@ -304,19 +195,15 @@ def _manifest(record: Any) -> Manifest:
 
 def write_warc(path: Path, responses: Iterable[Response], seeds: Sequence[str], scope: Sequence[str] = ()) -> None:
     """Write a WARC, gzipped if its name ends in .gz. It appears whole or not at all."""
-    info = {
-        "software": f"Clew/{VERSION}",
-        "format": "WARC File Format 1.0",
-        MANIFEST_FIELD: Manifest(seeds, scope).dump(),
-    }
+    info = {"software": f"Clew/{VERSION}", "format": "WARC File Format 1.0"}
+    info[MANIFEST_FIELD] = Manifest(seeds, scope).dump()
     try:
         with draft_of(path) as draft:
             with draft.open("wb") as file:
                 writer = WARCWriter(file, gzip=path.name.lower().endswith(".gz"))
                 writer.write_record(writer.create_warcinfo_record(_one_line(path.name), info))
-                for response in responses:
-                    for hop in _hops(response):
-                        writer.write_record(_record(writer, hop))
+                for response in _exchanges(responses):
+                    writer.write_record(_record(writer, response))
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(draft, path)
@@ -324,14 +211,13 @@ def write_warc(path: Path, responses: Iterable[Response], seeds: Sequence[str], 
         raise write_error(path, error, "PATH") from error
 
 
-def _hops(response: Response) -> Iterator[Response]:
+def _exchanges(responses: Iterable[Response]) -> Iterator[Response]:
     """Yield a Response for each HTTP exchange: none if nothing answered, and two if a redirect was followed."""
-    if not response.status:
-        return
-    if response.final_url and response.final_url != response.url:
-        yield Response(response.url, 302, body=b"", location=response.final_url, fetched_at=response.fetched_at)
-        response = replace(response, url=response.final_url)
-    yield response
+    for response in responses:
+        if response.status and response.final_url and response.final_url != response.url:
+            yield Response(response.url, 302, body=b"", location=response.final_url, fetched_at=response.fetched_at)
+        if response.status:
+            yield replace(response, url=response.final_url or response.url)
 
 
 class _Headers(StatusAndHeaders):  # type: ignore[misc]
@@ -355,13 +241,9 @@ def _record(writer: WARCWriter, response: Response) -> Any:
     if response.fetched_at is not None:
         fields["WARC-Date"] = datetime.fromtimestamp(response.fetched_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     status = f"{response.status} {status_phrases.get(response.status, 'Unknown')}"
+    head = _Headers(status, headers, protocol="HTTP/1.1")
     return writer.create_warc_record(
-        response.url,
-        "response",
-        payload=io.BytesIO(body),
-        length=len(body),
-        warc_headers_dict=fields,
-        http_headers=_Headers(status, headers, protocol="HTTP/1.1"),
+        response.url, "response", io.BytesIO(body), len(body), warc_headers_dict=fields, http_headers=head
     )
 
 

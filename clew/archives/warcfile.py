@@ -1,4 +1,4 @@
-"""The records of one WARC or ARC file, and their bodies.
+"""The records of one WARC or ARC file, and the responses that they hold.
 
 warcio parses each record. Finding and inflating them is done here, because warcio's iterator stops at the
 first damage, prints to the terminal, and sets no limit on a line or on a decoded body.
@@ -11,21 +11,24 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Any
 
-from warcio.bufferedreaders import ChunkedDataReader
 from warcio.recordloader import ArcWarcRecordLoader
 
-from clew.archives.archive import MAX_RECORD_BYTES, BadRecord, too_large
-from clew.archives.codings import uncoded
+from clew.archives.archive import redirect_target, without_coding
+from clew.archives.codings import decoded_body
+from clew.archives.directory import MAX_RECORD_BYTES, BadRecord, gone, too_large
 from clew.errors import ClewError
+from clew.models import Response
 
 MAX_LINE_BYTES = 1 << 16
 MAX_HEAD_BYTES = 1_000_000  # of a record's own headers and its response's
 
 _GZIP = b"\x1f\x8b\x08"
 _LONGEST_MARK = len(b"\nWARC/1.")
+_STATUS = re.compile(r"[1-9][0-9][0-9]\b").match
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=True)
 
 logging.getLogger("warcio").addHandler(logging.NullHandler())  # warcio warns about quirks that it handles anyway
@@ -63,24 +66,24 @@ class _Member(io.RawIOBase):
         return len(data)
 
 
-@dataclass(frozen=True)
-class Damage:
-    """The offset of a damaged record."""
-
-    offset: int
+@contextmanager
+def opened(path: str) -> Iterator["WarcFile"]:
+    """Open a file. An OSError, now or while it is read, becomes a ClewError."""
+    try:
+        with _Stream(io.FileIO(path)) as stream:
+            yield WarcFile(path, stream)
+    except FileNotFoundError:
+        raise gone(path) from None
+    except OSError as error:
+        raise ClewError(f"{path} cannot be read ({error.strerror}); check its permissions and its disk.") from None
 
 
 class WarcFile:
-    """Methods raise OSError when the file cannot be read at all."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.file = _Stream(io.FileIO(path))
-        self.size = os.fstat(self.file.fileno()).st_size
-        self.gzipped = self.file.read(3) == _GZIP
-
-    def close(self) -> None:
-        self.file.close()
+    def __init__(self, path: str, file: _Stream) -> None:
+        about = os.fstat(file.fileno())
+        self.path, self.file, self.size, self.modified = path, file, about.st_size, about.st_mtime_ns
+        self.start = file.read(1024)
+        self.gzipped = self.start.startswith(_GZIP)
 
     def _open(self, offset: int) -> tuple[_Stream, _Member | None]:
         self.file.seek(offset)
@@ -90,11 +93,8 @@ class WarcFile:
         member = _Member(self.file)
         return _Stream(member), member
 
-    def records(self) -> Iterator[tuple[int, Any] | Damage]:
-        """Yield (offset, record) for each record.
-
-        After a Damage, continue at the next bytes that look like a record.
-        """
+    def records(self) -> Iterator[tuple[int, Any]]:
+        """Yield (offset, record). After damage, yield (offset, None) and go on at whatever next looks like a record."""
         offset, is_arc, wasted = 0, False, 0
         while offset < self.size:
             stream, member = self._open(offset)
@@ -111,7 +111,7 @@ class WarcFile:
                         raise EOFError
                 offset = self.file.tell() - (len(member.inflater.unused_data) if member else 0)
             except (BadRecord, EOFError, zlib.error):
-                yield Damage(offset)
+                yield offset, None
                 # A record may start inside the damaged one's headers, but searching them every time is quadratic.
                 wasted += self.file.head
                 passed = max(self.file.head - _LONGEST_MARK, 0) if wasted > self.size else 0
@@ -119,10 +119,7 @@ class WarcFile:
 
     def _check_one_record_per_member(self, line: bytes, is_arc: bool) -> None:
         if line.startswith(b"http" if is_arc else b"WARC/"):
-            raise ClewError(
-                f"{self.path} was gzipped as a whole, so its records cannot be reached one by one; "
-                "unpack it with gunzip and name the result."
-            )
+            raise ClewError(f"{self.path} was gzipped whole, not record by record; gunzip it and name the result.")
 
     def _next_start(self, offset: int, is_arc: bool) -> int:
         mark = _GZIP if self.gzipped else b"\nhttp" if is_arc else b"WARC/1."
@@ -132,8 +129,8 @@ class WarcFile:
             found = view.find(mark, start + 1)
         return self.size if found < 0 else found
 
-    def read(self, offset: int) -> tuple[Any, bytes]:
-        """A record, and its body free of any coding. Raises BadRecord."""
+    def read(self, offset: int, url: str) -> Response:
+        """The response in the record at an offset. Raises BadRecord."""
         stream, member = self._open(offset)
         try:
             line = _first_line(stream)
@@ -143,16 +140,50 @@ class WarcFile:
                 raise too_large()
             body = record.raw_stream.read()
             if len(body) < length:
-                body = _whole(body, record.http_headers)
+                announced = _announced_length(record)  # some writers get the record's own length wrong
+                if announced is None or len(body) < announced:
+                    raise EOFError
+                body = body[:announced]
             if member:
                 stream.read(MAX_LINE_BYTES)  # reaching the member's end tests its checksum
         except EOFError:
             raise BadRecord("the record is cut short") from None
         except zlib.error:
             raise BadRecord("the record is damaged") from None
-        if record.http_headers and body:
-            body = _decode(body, record.http_headers, bool(record.rec_headers.get_header("WARC-Truncated")))
-        return record, body
+        return _response(record, body, url)
+
+
+def head_of(record: Any, url: str) -> Response:
+    """A record's status and headers. The status is 0 if it has none."""
+    if record.rec_type == "resource":
+        return Response(url, 200, (("content-type", record.content_type),) if record.content_type else ())
+    if not record.http_headers:
+        return Response(url)
+    status = _STATUS(record.http_headers.statusline)
+    return Response(url, int(status[0]) if status else 0, without_coding(record.http_headers.headers))
+
+
+def _response(record: Any, body: bytes, url: str) -> Response:
+    response, field = head_of(record, url), record.rec_headers.get_header
+    is_truncated = bool(field("WARC-Truncated"))
+    if body and record.http_headers:
+        body = decoded_body(body, record.http_headers.headers, is_truncated)
+    if body or not is_truncated:
+        response.body, response.size = body, len(body)
+    else:
+        response.size = _announced_length(record) or 0
+    response.partial = bool(body and (is_truncated or field("WARC-Segment-Number")))
+    response.location = redirect_target(response)
+    with suppress(ValueError):
+        date = datetime.fromisoformat(field("WARC-Date", ""))
+        if 1970 <= date.year < 3000:  # Windows cannot format other years
+            response.fetched_at = date.replace(tzinfo=UTC).timestamp()
+    return response
+
+
+def _announced_length(record: Any) -> int | None:
+    length = record.http_headers.get_header("Content-Length", "") if record.http_headers else ""
+    return int(length) if re.fullmatch("[0-9]{1,18}", length) else None
 
 
 def _first_line(stream: _Stream) -> bytes:
@@ -176,24 +207,6 @@ def _parse(stream: _Stream, line: bytes, is_arc: bool) -> Any:
     return record
 
 
-def _whole(body: bytes, headers: Any) -> bytes:
-    """Trim a short record's body to its HTTP Content-Length. Raises EOFError if even that much is missing."""
-    announced = (headers.get_header("Content-Length") or "") if headers else ""
-    if not re.fullmatch("[0-9]{1,18}", announced) or len(body) < int(announced):
-        raise EOFError
-    return body[: int(announced)]
-
-
 def _drain(stream: Any) -> None:
     while stream.read(1 << 16):
         pass
-
-
-def _decode(body: bytes, headers: Any, truncated: bool) -> bytes:
-    content, transfer = (
-        ",".join(value for name, value in headers.headers if name.lower() == wanted).lower()
-        for wanted in ("content-encoding", "transfer-encoding")
-    )
-    if "chunked" in transfer:
-        body = ChunkedDataReader(io.BytesIO(body)).read()
-    return uncoded(body, f"{content},{transfer}", truncated)

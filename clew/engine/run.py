@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clew.archives.archive import Archive, SlowToIndex
+from clew.archives.archive import Archive
 from clew.archives.built import BuiltSite
 from clew.browser.finding import check_browser
 from clew.engine import plan as planning
@@ -122,8 +122,11 @@ def crawled(
         stack.callback(restarts.settle, folder)
         replacing = restart and restarts.set_aside(folder)
         store = stack.enter_context(writing(folder))
-        if isinstance(archive, SlowToIndex) and (index := archive_index.load(store)):
-            archive.restore_index(index)
+        if archive and archive.index_version:
+            if index := archive_index.load(store, archive.index_version):
+                archive.index = index
+            else:
+                archive_index.save(store, archive.index_version, archive.index)
         if (saved := bool(store.meta.settings)) or not plan:
             plan = (
                 planning.resumed(store, source, archive, given, hooks)
@@ -236,8 +239,6 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
     for notice in plan.notices:
         log.warning("%s", notice)
 
-    if isinstance(archive, SlowToIndex) and (index := archive.index_to_keep()):
-        archive_index.save(store, index)
     if isinstance(archive, BuiltSite):
         archive.clean_urls = not settings.no_clean_urls
         if body := archive.robots():  # for the audit

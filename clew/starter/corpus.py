@@ -5,11 +5,11 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, cast
 
-from clew.archives.archive import BadRecord
-from clew.archives.corpus import NO_CONNECTION, CborCorpus
+from clew.archives.corpus import CborCorpus
 from clew.archives.detect import open_archive
+from clew.archives.directory import BadRecord
 from clew.archives.editions import RawPages
-from clew.archives.record import Record, decode
+from clew.archives.record import NO_CONNECTION, Record, decode
 from clew.errors import ClewError
 from clew.urls import normalise
 

@@ -5,9 +5,9 @@ from urllib.parse import urlparse
 import cbor2
 import pytest
 
-from clew.archives.archive import MAX_RECORD_BYTES, BadRecord
 from clew.archives.corpus import write_corpus
 from clew.archives.detect import open_archive
+from clew.archives.directory import MAX_RECORD_BYTES, BadRecord
 from clew.archives.record import course_key, decode, file_name
 from clew.errors import ClewError
 from clew.models import Failure, Response

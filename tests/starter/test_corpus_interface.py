@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from clew.archives.record import Record, encode, file_name
+from clew.archives.record import file_name
 from clew.errors import ClewError
 from clew.models import Response
 from corpus import Corpus
+from tests.archives.test_corpus import record
 from tests.builders import HTML, build
 
 SEED = "http://www.ics.uci.edu/"
@@ -72,7 +73,7 @@ def test_a_link_with_a_raw_space_finds_its_record(folder):
 
 
 def test_a_lower_case_content_type_is_found(folder):
-    (folder / file_name("h/x")).write_bytes(encode(Record(200, [("content-type", "text/plain")])))
+    (folder / file_name("h/x")).write_bytes(record(http_headers={b"content-type": b"text/plain"}))
     assert Corpus(folder).fetch_url("http://h/x")["content_type"] == "text/plain"
 
 
