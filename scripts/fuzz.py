@@ -146,7 +146,8 @@ def course_cache(folder: Path) -> Cache:
 
 
 def cache_request(path: Path) -> None:
-    cbor2.loads(_encoded(_answer(course_cache(path.parent), path.read_text("utf-8", "replace"), "a")))
+    url = path.read_text("utf-8", "replace")
+    cbor2.loads(_encoded(url, _answer(course_cache(path.parent), url, "a")))
 
 
 def registration(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The zoo's exhibits, and eight more that only the scoreboard and the tests crawl."""
+"""The exhibits that the scoreboard and the tests crawl: most of the zoo's, a larger news site, and eight more."""
 
 import itertools
 import string
@@ -60,18 +60,19 @@ _EXTRA = {
         with_tokens("order", lambda w, n: f"/order/{w.token(string.ascii_lowercase, 8)}/{n}"),
         planted=numbered("{}", 40, 1),
     ),
-    "void": Exhibit(paginated("void", "/void/page/{}".format, 0)),
+    "news": Exhibit(zoo.short_articles, planted=numbered("?id={}", 2000)),
+    "void": Exhibit(paginated("void", "/void/page/{}", 0)),
     "archive": Exhibit(
-        paginated("archive", "/archive/page/{}".format, 300, 3),
+        paginated("archive", "/archive/page/{}", 300, 3),
         planted=numbered("post/{}", 300) + numbered("page/{}", 101, 2),
     ),
-    "changes": Exhibit(recent_changes, planted=[f"?id={word}" for word in WORDS[:60]], endless=False),
-    "catalogue": Exhibit(catalogue, "page/1", numbered("item/{}", len(GOODS)), endless=False),
+    "changes": Exhibit(recent_changes, planted=[f"?id={word}" for word in WORDS[:60]]),
+    "catalogue": Exhibit(catalogue, "page/1", numbered("item/{}", len(GOODS))),
 }
-# A crawl of the whole zoo visits the exhibits in this order.
+# The exhibits to crawl, in the order of a crawl of the whole zoo.
 _ORDER = """
     calendar diary shop club guild lodge order store talks late docs files form wiki notes empty void lost search news
     events archive blog changes slides catalogue
 """
 _ALL = zoo.EXHIBITS | _EXTRA
-EXHIBITS = {name: _ALL[name] for name in _ORDER.split()} | _ALL
+EXHIBITS = {name: _ALL[name] for name in _ORDER.split()}

@@ -117,13 +117,10 @@ def grade(
 
     A LOG is the server's log, a Worker.log, a list of URLs, or a folder with such files below it.
     """
-    from clew.course.answers import WordCounts
-    from clew.course.grades import for_gradescope, rendered, write_feedback
-    from clew.course.grading import Grader
+    from clew.course import answers, grades, grading, truth
     from clew.course.logs import files_of
     from clew.course.practice import key_path
     from clew.course.rubric import DEFAULT, read_rubric
-    from clew.course.truth import truth_of
     from clew.text.languages import stop_list
 
     cache, rubric_path = _cache(corpus, allow), expanded(rubric or DEFAULT)
@@ -140,15 +137,16 @@ def grade(
             raise UsageError(f"Gradescope takes one crawler, and these logs have {len(crawlers)}: give --agent.")
     except UsageError as error:
         if format == "gradescope":  # with no results, the student would see only that the autograder failed
-            emit(for_gradescope(f"Nothing was graded. {error}"), output)
+            emit(grades.for_gradescope(f"Nothing was graded. {error}"), output)
         raise
-    with truth_of(expanded(corpus), cache, warn) as truth:
-        grader = Grader(cache, truth, WordCounts(cache.archive, stop_words, truth.text_of), delay, criteria)
+    with truth.truth_of(expanded(corpus), cache, warn) as known:
+        words = answers.WordCounts(cache.archive, stop_words, known.text_of)
+        grader = grading.Grader(cache, known, words, delay, criteria)
         rows = [grader.grade(name, *run) for name, run in crawlers.items()]
     suffix = Path(output or "").suffix.lower()[1:]
-    emit(rendered(rows, format or {"htm": "html", "json": "jsonl"}.get(suffix, suffix)), output)
+    emit(grades.rendered(rows, format or {"htm": "html", "json": "jsonl"}.get(suffix, suffix)), output)
     if feedback:
-        write_feedback(expanded(feedback), rows)
+        grades.write_feedback(expanded(feedback), rows)
 
 
 @course.command()

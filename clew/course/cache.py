@@ -3,12 +3,12 @@
 The real server's code is not public, so the replies are inferred from the starter code. docs/course.md lists them.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 
-from clew.archives.archive import Archive
-from clew.models import Response
+from clew.archives.archive import Archive, web_url
+from clew.models import Failure, Response
 from clew.parsing.robots import Robots
 from clew.rules import Asset
 from clew.scope import Patterns
@@ -16,29 +16,9 @@ from clew.settings import Settings
 from clew.urls import WEB_PREFIXES, normalise, split
 
 
-class Refusal(IntEnum):
-    """The cache's own statuses."""
-
-    MALFORMED = 600
-    DOWNLOAD_FAILED = 601
-    SERVER_FAILED = 602
-    SCHEME = 603
-    SCOPE = 604
-    EXTENSION = 605
-    NOT_A_URL = 606
-    TOO_BIG = 607
-    ROBOTS = 608
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """A response, or else a refusal with its reason."""
-
-    url: str  # where any redirects led
-    status: int
-    response: Response | None = None
-    error: str | None = None
-    key: str | None = None  # of the record that answered
+def refusal(status: int, reason: str) -> Response:
+    """An answer with one of the cache's own statuses, 600 to 608, in place of a page."""
+    return Response("", status, failure=Failure("protocol", reason))
 
 
 class Cache:
@@ -47,69 +27,71 @@ class Cache:
     def __init__(self, archive: Archive, scope: Sequence[str]) -> None:
         self.archive = archive
         self.scope = Patterns(scope)
-        self._robots: dict[str, Robots] = {}  # by the key of the record
+        self._robots_of = lru_cache(self._read_robots)
 
-    def answer(self, asked: str) -> Answer:
-        url = asked
+    def answer(self, url: str) -> Response:
+        """The response at the end of a URL's redirects, or a refusal."""
         for _ in range(Settings.max_redirects + 1):
-            if refusal := self._refusal(url):
-                return Answer(asked, refusal[0].value, error=refusal[1])
-            normal = normalise(url) or url
-            if not (found := self._find(normal, url)):
-                return Answer(url, 404, Response(url, 404, body=b""))
-            key, stored = found
-            if stored != normal:
-                url = normal = stored
-            response = self.archive.read(self.archive.place(key), normal)
-            failure = response.failure
-            if response.size > Settings.max_bytes or (failure and failure.cause == "too-large"):
-                return Answer(asked, Refusal.TOO_BIG.value, error="The page is too big.")
-            if failure:
-                return Answer(asked, Refusal.DOWNLOAD_FAILED.value, error=f"The download failed: {failure.reason}.")
-            if response.final_url and not self.scope.match(split(response.final_url)):
-                return Answer(asked, Refusal.SCOPE.value, error="It redirects outside the domains.")
+            response = self._check_url(url) or self._check_response(self._read(url))
             if not response.location:
-                return Answer(response.final_url or url, response.status, response, key=key)
+                return response
             url = response.location
-        return Answer(asked, Refusal.DOWNLOAD_FAILED.value, error="The download failed: too many redirects.")
+        return refusal(601, "The download failed: too many redirects.")
 
-    def locate(self, normal: str, spelling: str | None = None) -> str | None:
-        """The key of a normalised http(s) URL's record."""
-        found = self._find(normal, spelling)
-        return found[0] if found else None
+    def locate(self, url: str) -> str | None:
+        """The key of a URL's record, or None if the archive has none."""
+        return self._find(url)[0]
 
-    def _find(self, normal: str, spelling: str | None) -> tuple[str, str] | None:
-        """A record's key, and the form of the URL under which it is stored."""
-        if key := self.archive.locate(normal, spelling):
-            return key, normal
-        return next(((key, url) for url in _other_forms(normal) if (key := self.archive.locate(url))), None)
+    def page_of(self, url: str) -> str:
+        """A name for a URL's page that is the same for all its spellings. It is the record's key, if there is one."""
+        normal = web_url(url)
+        return self.locate(url) or (self.archive.identity(normal) if normal else url)
 
-    def _refusal(self, url: str) -> tuple[Refusal, str] | None:
+    def _find(self, url: str) -> tuple[str | None, str]:
+        """A record's key and URL. The starter code ignores the scheme and a trailing slash, but a WARC does not."""
+        if normal := web_url(url):
+            if key := self.archive.locate(normal, url):
+                return key, url
+            scheme, _, rest = normal.partition(":")
+            other = "http" if scheme == "https" else "https"
+            for form in (f"{normal}/", f"{other}:{rest}", f"{other}:{rest}/"):
+                if key := self.archive.locate(form):
+                    return key, form
+        return None, url
+
+    def _read(self, url: str) -> Response:
+        key, url = self._find(url)
+        if key is None:
+            return Response(url, 404, body=b"")
+        return replace(self.archive.read(self.archive.place(key), normalise(url) or url), url=url)
+
+    def _read_robots(self, origin: str) -> Robots:
+        response = self._read(f"{origin}/robots.txt")
+        return Robots((response.ok and response.body) or b"", "*")
+
+    def _check_url(self, url: str) -> Response | None:
+        """The refusal for a URL that the cache would not download."""
         normal = normalise(url)
         if normal is None:
-            return Refusal.NOT_A_URL, "The URL cannot be parsed."
+            return refusal(606, "The URL cannot be parsed.")
         if not normal.startswith(WEB_PREFIXES):
-            return Refusal.SCHEME, "The scheme is neither http nor https."
+            return refusal(603, "The scheme is neither http nor https.")
         address = split(normal)
         if not self.scope.match(address):
-            return Refusal.SCOPE, f"The URL is outside {', '.join(self.scope.patterns)}."
+            return refusal(604, f"The URL is outside {', '.join(self.scope.patterns)}.")
         if (reason := Asset().check(address)) and not Asset().doubt(address):
-            return Refusal.EXTENSION, f"{reason.capitalize()}."
-        if (robots := self._robots_of(address.origin)) and not robots.allows(normal):
-            return Refusal.ROBOTS, "robots.txt forbids it."
+            return refusal(605, f"{reason.capitalize()}.")
+        if not self._robots_of(address.origin).allows(normal):
+            return refusal(608, "robots.txt forbids it.")
         return None
 
-    def _robots_of(self, origin: str) -> Robots | None:
-        if not (key := self.locate(url := f"{origin}/robots.txt")):
-            return None
-        if key not in self._robots:
-            response = self.archive.read(self.archive.place(key), url)
-            self._robots[key] = Robots((response.ok and response.body) or b"", "*")
-        return self._robots[key]
-
-
-def _other_forms(url: str) -> Iterator[str]:
-    """A URL with a trailing slash or the other scheme. The starter code ignores both, but a WARC does not."""
-    scheme, _, rest = url.partition(":")
-    other = "http" if scheme == "https" else "https"
-    yield from (f"{url}/", f"{other}:{rest}", f"{other}:{rest}/")
+    def _check_response(self, response: Response) -> Response:
+        """The response itself, or a refusal if the cache would not pass it on."""
+        failure = response.failure
+        if response.size > Settings.max_bytes or (failure and failure.cause == "too-large"):
+            return refusal(607, "The page is too big.")
+        if failure:
+            return refusal(601, f"The download failed: {failure.reason}.")
+        if response.final_url and not self.scope.match(split(response.final_url)):
+            return refusal(604, "It redirects outside the domains.")
+        return response

@@ -6,24 +6,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from clew.course.grading import COUNTS, FIELDS
+from clew.reports.html import standalone
 from clew.reports.rows import as_csv, as_json_lines
 from clew.reports.text import heading
 from clew.system.files import new_folder, write_text
 from clew.system.terminal import printable
 
+COUNTS = {
+    "requests": "All of the crawler's requests",
+    "pages": "Unique URLs that answered 200, ignoring fragments",
+    "content_missed": "Content pages that were not fetched, even as a duplicate",
+    "traps_fetched": "Distinct trap URLs requested",
+    "repeats": "Requests for a page already fetched, under any spelling of its URL",
+    "out_of_scope": "Requests outside the domains, or for URLs that are not http or https",
+    "too_soon": "Requests sooner than the politeness delay after the last to the same host; unknown without times",
+    "unjudged": "Fetched pages that are not known to be either traps or harmless",
+    "not_in_corpus": "URLs logged with status 200 that this corpus lacks; the answers leave them out",
+    "earlier_runs": "Runs in its log before the last, which are not graded",
+}
 GROUPS = {"traps_entered": "Traps entered", "sections_missed": "Sections missed"}
 
 
 def rendered(rows: Sequence[dict[str, Any]], format: str) -> Iterable[str]:
     """Format the grades. `rows` must have at least one row, and exactly one for Gradescope."""
     if format == "csv":
-        return as_csv(rows, FIELDS)
+        return as_csv(rows, list(rows[0]))
     if format == "jsonl":
         return as_json_lines(rows)
     if format == "html":
-        from clew.reports.html import standalone
-
         return standalone("grades.html", rows=rows, counts=COUNTS, groups=GROUPS)
     text = (printable(line) + "\n" for line in _lines(rows))
     return for_gradescope("".join(text), rows[0]["score"], rows[0]["marks"]) if format == "gradescope" else text
@@ -54,7 +64,7 @@ def _lines(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
     yield f"Graded against {rows[0]['graded_against']}, which has {rows[0]['content']:,} pages of content."
     yield ""
     width = max(len("agent"), *(len(row["agent"]) for row in rows))
-    for row in ({name: name for name in FIELDS}, *rows):
+    for row in ({name: name for name in rows[0]}, *rows):
         cells = (f"{'-' if row[name] is None else row[name]:>{len(name)}}" for name in ("score", *COUNTS))
         yield "  ".join([f"{row['agent']:<{width}}", *cells])
     yield ""

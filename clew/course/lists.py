@@ -9,7 +9,6 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -90,25 +89,20 @@ def _urls_in(value: Any, path: Path) -> list[str]:
 
 def _downloads(lines: list[str], path: Path, warn: Callable[[str], None]) -> list[str]:
     """Blank out all but the downloaded URLs of a report, which also lists the traps that were skipped."""
-    filled = [(at, line) for at, line in enumerate(lines) if line.strip()]
-    runs = [list(run) for _, run in groupby(filled, lambda each: _holds_url(each[1]))]
-    if not runs or _holds_url(runs[0][0][1]):
-        runs.insert(0, [])
-    lists = list(zip(runs[::2], runs[1::2], strict=False))  # each is its heading and its URLs
-    if len(lists) < 2:
-        return lines
-    refusals, chosen = [], []
-    for heading, urls in lists:
-        said = [(at, line) for at, line in heading if _REFUSALS.search(line) or _DOWNLOADS.search(line)]
-        if said and _REFUSALS.search(said[-1][1]):
-            refusals.append(said[-1][0])
-        elif said:
-            chosen.append((said[-1][0], urls[-1][0] + 1))
-    if len(chosen) == 1:
-        start, end = chosen[0]
+    start, heading = 0, ""
+    lists = {}  # each list's heading and its end, by the place of the heading
+    for at, line in enumerate(lines):
+        if _holds_url(line):
+            lists[start] = heading, at + 1
+        elif _DOWNLOADS.search(line) or _REFUSALS.search(line) or (line.strip() and start in lists):
+            start, heading = at, line
+    refusals = [start for start in lists if _REFUSALS.search(lists[start][0])]
+    downloads = [start for start in lists if _DOWNLOADS.search(lists[start][0]) and start not in refusals]
+    if len(lists) > 1 and len(downloads) == 1:
+        start, end = downloads[0], lists[downloads[0]][1]
         warn(f"{path}: only the downloaded URLs are graded, in lines {start + 1} to {end}.")
         return [""] * start + lines[start:end]
-    if refusals:
+    if len(lists) > 1 and refusals:
         raise UsageError(
             f"{path}, line {refusals[0] + 1}: This seems to head URLs that were not downloaded. "
             'Remove them, or head the list to be graded "Downloaded URLs".'

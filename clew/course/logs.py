@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from sys import intern
@@ -30,6 +31,7 @@ class Fetch(NamedTuple):
     url: str
     time: float | None = None  # seconds
     status: int | None = None
+    agent: str | None = None
     is_first: bool = False  # the log itself says that a run starts here
 
     @property
@@ -50,30 +52,34 @@ def read_logs(paths: Iterable[Path], warn: Callable[[str], None]) -> dict[str, l
 
     Each file is read once, and a warning names any that is skipped. Raises UsageError if none can be read.
     """
-    crawlers: dict[str, list[Fetch]] = {}
-    problems, done = list[str](), set[Path]()
-    for path in paths:
-        files = [file for file in files_of(path) if file.resolve() not in done]
-        done.update(file.resolve() for file in files)
-        # A folder may also hold programs and reports, whose URLs are not requests.
-        logs = [*filter(_is_log, files)] if path.is_dir() else []
-        others = sorted((file.parent, file.name) for file in {*files} - {*(logs or files)})
-        for folder, group in groupby(others, lambda other: other[0]):
-            names = shorten(", ".join(name for _, name in group), 500, placeholder=" and more")
-            warn(f"Left out of {folder}, as they are not logs (name a list of URLs by itself): {names}")
-        for file in logs or files:
-            try:
-                for agent, fetches in _requests(file, warn).items():
-                    if agent in crawlers:  # in several of the server's logs
-                        fetches = sorted(crawlers[agent] + fetches, key=lambda fetch: fetch.time or 0)
-                    crawlers[agent] = fetches
-            except UsageError as error:
-                problems.append(str(error))
+    files = {file.resolve(): file for path in paths for file in _logs_of(path, warn)}
+    crawlers, problems = defaultdict(list), []
+    for file in files.values():
+        try:
+            if not (fetches := _requests(file, warn)):
+                raise UsageError(f'{file} has no request. The starter code logs "Downloaded URL, status <200>".')
+            for fetch in fetches:
+                crawlers[fetch.agent or str(file)].append(fetch)
+        except UsageError as error:
+            problems.append(str(error))
     if not crawlers:
         raise UsageError(" ".join(problems) or "The folder holds no file.")
     for problem in problems:
         warn(f"Left out: {problem}")
+    for fetches in crawlers.values():
+        if fetches[0].agent:  # it may be in several of the server's logs
+            fetches.sort(key=lambda fetch: fetch.time or 0)
     return crawlers
+
+
+def _logs_of(path: Path, warn: Callable[[str], None]) -> list[Path]:
+    """The files to read for a path. Beside its logs, a folder may hold code and reports, whose URLs are no requests."""
+    files = files_of(path)
+    logs = [file for file in files if file == path or _is_log(file)] or files
+    for folder, others in groupby(sorted({*files} - {*logs}), lambda file: file.parent):
+        names = shorten(", ".join(file.name for file in others), 500, placeholder=" and more")
+        warn(f"Left out of {folder}, as they are not logs (name a list of URLs by itself): {names}")
+    return logs
 
 
 def _text(path: Path) -> str:
@@ -81,71 +87,72 @@ def _text(path: Path) -> str:
 
 
 def _is_log(path: Path) -> bool:
-    """Whether a file is a log, by its name or its first lines.
-
-    The name counts so that an unreadable log is reported.
-    """
-    if ".log" in path.name.lower():
-        return True
-    with suppress(UsageError):
-        start = _text(path)[:100_000]
-        return any(pattern.search(start) for pattern in (_SERVER, _WORKER, _DOWNLOADED, _FETCHING))
-    return False
+    """Whether a file is a log, by its first lines or its name. By its name, an unreadable log gets reported."""
+    try:
+        return ".log" in path.name.lower() or bool(_line_parser(_text(path)[:100_000]))
+    except UsageError:
+        return False
 
 
-def _requests(path: Path, warn: Callable[[str], None]) -> dict[str, list[Fetch]]:
-    crawlers: dict[str, list[Fetch]] = {}
-    text, damaged = _text(path), list[int]()
-    if _SERVER.search(text, 0, 100_000):
-        for agent, fetch in _server_log(text, damaged):
-            crawlers.setdefault(agent, []).append(fetch)
-    elif lines := _FETCHING.findall(text):
-        crawlers[str(path)] = [Fetch(url, is_first=count == "1") for url, count in lines]
-    elif _WORKER.search(text) or _DOWNLOADED.search(text):
-        crawlers[str(path)] = list(_worker_log(text, damaged))
-    elif text.strip():
-        crawlers[str(path)] = [Fetch(_encodable(url)) for url in listed_urls(text, path, warn)]
-    if not any(crawlers.values()):
-        raise UsageError(f'{path} has no request. The starter code logs each as "Downloaded URL, status <200>".')
-    if damaged:
+def _requests(path: Path, warn: Callable[[str], None]) -> list[Fetch]:
+    text = _text(path)
+    if not (parse_line := _line_parser(text)):
+        return [Fetch(_encodable(url)) for url in listed_urls(text, path, warn)] if text.strip() else []
+    if text.lstrip().startswith("["):  # JSON lines may have been saved again as one array
+        with suppress(ValueError, RecursionError):
+            text = "\n".join(map(json.dumps, json.loads(text)))
+    fetches, damaged = [], []
+    trailing: list[int] = []  # the lines with URLs since the last request
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip() and (fetch := parse_line(line)):
+                fetches.append(fetch)
+                trailing = []
+            elif "://" in line:
+                trailing.append(number)
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+            damaged.append(number)
+    if len(trailing) > MAX_TRAILING_LINES:
+        damaged += trailing
+    if fetches and damaged:
         warn(f"{path}: damaged or reworded lines are left out: {len(damaged):,}, from line {damaged[0]} on.")
-    return crawlers
+    return fetches
+
+
+def _line_parser(text: str) -> Callable[[str], Fetch | None] | None:
+    """The function that parses this log's lines, or None if the text is no log.
+
+    That function returns None for a line about something else, and raises an exception for a damaged request.
+    """
+    if _SERVER.search(text, 0, 100_000):
+        return _server_line
+    if _FETCHING.search(text):
+        return _corpus_edition_line
+    return _worker_line if _WORKER.search(text) or _DOWNLOADED.search(text) else None
+
+
+def _server_line(line: str) -> Fetch:
+    row = json.loads(line)
+    time = datetime.fromisoformat(row["time"]).timestamp()
+    agent = " ".join(row["agent"].split()) or "(no agent)"
+    return Fetch(_encodable(row["url"]), time, int(row["status"]), _encodable(agent))
+
+
+def _corpus_edition_line(line: str) -> Fetch | None:
+    found = _FETCHING.search(line)
+    return Fetch(found[1], is_first=found[2] == "1") if found else None
+
+
+def _worker_line(line: str) -> Fetch | None:
+    if "Downloaded " not in line:
+        return None
+    if not (found := _DOWNLOADED.search(line)):
+        raise ValueError("the line was cut short or reworded")
+    stamp = _TIME.search(line, 0, found.start(1))
+    time = datetime.fromisoformat(f"{stamp[1]}.{stamp[2]}Z").timestamp() if stamp else None
+    return Fetch(intern(found[1]), time, int(found[2]))
 
 
 def _encodable(text: str) -> str:
-    """Replace lone surrogates, which a JSON or Python escape can produce."""
-    return text.encode(errors="replace").decode()
-
-
-def _server_log(text: str, damaged: list[int]) -> Iterator[tuple[str, Fetch]]:
-    if text.lstrip().startswith("["):  # saved again as one array
-        with suppress(ValueError, RecursionError):
-            text = "\n".join(map(json.dumps, json.loads(text)))
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                row = json.loads(line)
-                time = datetime.fromisoformat(row["time"]).timestamp()
-                agent = " ".join(row["agent"].split()) or "(no agent)"
-                yield _encodable(agent), Fetch(intern(_encodable(row["url"])), time, int(row["status"]))
-            except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
-                damaged.append(number)
-
-
-def _worker_log(text: str, damaged: list[int]) -> Iterator[Fetch]:
-    unread: list[int] = []  # the lines with URLs since the last request
-    for number, line in enumerate(text.split("\n"), 1):
-        if found := _DOWNLOADED.search(line):
-            try:
-                stamp = _TIME.search(line, 0, found.start(1))
-                time = datetime.fromisoformat(f"{stamp[1]}.{stamp[2]}").replace(tzinfo=UTC) if stamp else None
-                yield Fetch(intern(found[1]), time.timestamp() if time else None, int(found[2]))
-            except ValueError:
-                damaged.append(number)
-            unread = []
-        elif "Downloaded " in line:
-            damaged.append(number)
-        elif "://" in line:
-            unread.append(number)
-    if len(unread) > MAX_TRAILING_LINES:
-        damaged += unread
+    """Replace lone surrogates, which a JSON or Python escape can produce. Equal texts share their memory."""
+    return intern(text.encode(errors="replace").decode())

@@ -7,10 +7,9 @@ import html
 import json
 import random
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
@@ -21,9 +20,8 @@ from clew.archives.corpus import write_corpus
 from clew.archives.detect import open_archive
 from clew.archives.record import course_key
 from clew.course.answers import WordCounts
-from clew.course.dressing import dressed
-from clew.course.writer import WORDS, Writer
-from clew.course.zoo import EXHIBITS, Exhibit, Query, numbered
+from clew.course.writer import WORDS, Writer, dressed
+from clew.course.zoo import EXHIBITS
 from clew.errors import ClewError
 from clew.models import Response
 from clew.system.files import write_text
@@ -35,56 +33,6 @@ TRAP_SIZE = 200, 260  # URLs
 _ENGLISH = Path(__file__).with_name("words.txt")
 _STOP_WORDS = ["the", "of", "and", "to", "in", "is", "for", "that", "with", "on"]
 _LINK = re.compile(r'<li><a href="([^"]*)">([^<]*)</a></li>')
-_HEX = "0123456789abcdef"
-
-
-def _tagged(section: str, tag: str, length: int) -> Exhibit:
-    """An exhibit whose entrance has plain links to articles. Links between articles get a new `tag` value each time."""
-
-    def serve(w: Writer, rest: str, query: Query) -> str:
-        if not rest:
-            return w.article(section, [w.link(f"/{section}/{n}") for n in range(30)])
-        others = w.chance(section + rest).sample(range(30), 4)
-        links = [w.link(f"/{section}/{n}?{tag}={w.token(_HEX, length)}", w.name(n)) for n in others]
-        return w.article(f"{section} {rest}", links)
-
-    return Exhibit(serve, planted=numbered("{}", 30))
-
-
-def _parked(w: Writer, rest: str, query: Query) -> str:
-    """A parked-domain page. `_Site._exhibit` puts each one on its own host."""
-    number = int(rest or 1)
-    onward = [w.link(f"/hosts/{2 * number + side}", "Another site") for side in (0, 1)]
-    return w.layout(f"Welcome to n{number}", "<p>This site is under construction.</p>", onward)
-
-
-_EXHIBITS = EXHIBITS | {
-    "session": _tagged("session", "PHPSESSID", 26),
-    "tracking": _tagged("tracking", "utm_campaign", 6),
-    "token": _tagged("token", "zq", 16),
-    "hosts": Exhibit(_parked),
-    "news": replace(EXHIBITS["news"], entrance="?latest=200", planted=numbered("?id={}", 200)),
-}
-_TRAPS = {
-    "calendar": "calendar in the path",
-    "diary": "calendar in the query",
-    "talks": "calendar of named months",
-    "shop": "filters in the query",
-    "store": "filters in the path",
-    "session": "session ID",
-    "tracking": "tracking parameter",
-    "token": "token in the query",
-    "docs": "repeating path",
-    "files": "growing path",
-    "form": "growing query",
-    "wiki": "revisions in the query",
-    "notes": "revisions in the path",
-    "empty": "endless pagination",
-    "lost": "soft 404",
-    "search": "search results",
-    "hosts": "endless subdomains",
-}
-_LOOK_ALIKES = ("news", "events", "late", "blog", "slides")
 
 
 def key_path(corpus: Path) -> Path:
@@ -98,7 +46,8 @@ def write_practice(folder: Path, seed: int) -> dict[str, Any]:
         raise ClewError(f'"{key_path(folder)}" is the key of another corpus: remove it, or name another folder.')
     site = _Site(seed)
     write_corpus(folder, site.responses(), edition.SEEDS, edition.SCOPE)
-    counts = WordCounts(open_archive(folder), stop_list("english").words)
+    records = {url: course_key(url) for url in site.content}
+    answers = WordCounts(open_archive(folder), stop_list("english").words, lambda key: b"").answers(records)
     key = {
         "format": KEY_FORMAT,
         "seed": seed,
@@ -108,7 +57,7 @@ def write_practice(folder: Path, seed: int) -> dict[str, Any]:
         "kinds": site.kinds,
         "duplicates": site.duplicates,
         "other": site.other,
-        "answers": counts.answers({url: course_key(url) for url in site.content}),
+        "answers": {"unique_pages": len(records), **answers},
     }
     write_text(key_path(folder), [json.dumps(key, indent=1), "\n"])
     return key
@@ -135,7 +84,7 @@ class _Site:
         homes = list(onward)
         for home in homes:
             onward[home] += self._articles(home) + self._obstacles(home)
-        for section in (*_TRAPS, *_LOOK_ALIKES):
+        for section in EXHIBITS:
             home = self._chance.choice(homes)
             onward[home].append(self._exhibit(section, home))
         for url, home in self._oddities(homes):
@@ -205,61 +154,43 @@ class _Site:
         return [record.url for record in records[1:]]
 
     def _exhibit(self, section: str, home: str) -> str:
-        """Add an exhibit under a random folder name, and return the URL of its entrance."""
-        exhibit, name = _EXHIBITS[section], next(self._names)
-        w = self._writer(home)
-        pages, content = self._cut(w, section, exhibit)
+        """Add a finite part of an exhibit under a random folder name, and return the URL of its entrance.
+
+        Pages are generated breadth first. Once a trap is full, links to further trap pages are removed.
+        The content is the entrance, the planted pages, and the pages on the way to them.
+        """
+        exhibit, name, w = EXHIBITS[section], next(self._names), self._writer(home)
+        room = self._chance.randint(*TRAP_SIZE)
+        queue, routes = [exhibit.entrance], {exhibit.entrance: [exhibit.entrance]}
 
         def url_of(rest: str) -> str:
             if section == "hosts" and rest:
                 return f"https://n{rest}.{name}.{home.removeprefix('https://').removeprefix('www.')}"
             return f"{home}{name}/{rest}"
 
-        for rest, page in pages.items():
+        def follow(rest: str, link: re.Match[str]) -> str:
+            """Queue a link's target if there is room, and return the link as the corpus is to have it."""
+            nonlocal room
+            if link[1] == "/":
+                return w.link(home, link[2])
+            path = link[1] if link[1].startswith("/") else urljoin(f"/{section}/{rest}", link[1])
+            target = path.removeprefix(f"/{section}/")
+            if target not in routes and (room > 0 or target in exhibit.planted):
+                room -= bool(exhibit.trap) and target not in exhibit.planted
+                routes[target] = [*routes[rest], target]
+                queue.append(target)
+            return w.link(html.escape(url_of(target)), link[2]) if target in routes else ""
 
-            def relink(link: re.Match[str], rest: str = rest) -> str:
-                target = _target(section, rest, link[1])
-                if target is None:
-                    return w.link(home, link[2])
-                return w.link(html.escape(url_of(target)), link[2]) if target in pages else ""
-
-            self._pages[url := url_of(rest)] = _LINK.sub(relink, page)
-            if rest in content:
-                self.content.append(url)
-            elif exhibit.endless:
-                self.kinds[url] = _TRAPS[section]
-            else:
-                self.other.append(url)
-        return url_of(exhibit.entrance)
-
-    def _cut(self, w: Writer, section: str, exhibit: Exhibit) -> tuple[dict[str, str], set[str]]:
-        """Generate a bounded part of an exhibit, breadth first.
-
-        Returns its pages, and those that are content: the entrance, the planted pages, and the pages on the way to
-        them.
-        """
-        planted, room = set(exhibit.planted), self._chance.randint(*TRAP_SIZE)
-        parents: dict[str, str] = {exhibit.entrance: exhibit.entrance}
-        pages, queue = {}, deque(parents)
-        while queue:
-            rest = queue.popleft()
+        for rest in queue:
             path, _, query = rest.partition("?")
-            pages[rest] = exhibit.serve(w, path, dict(parse_qsl(query))) or ""
-            for href, _ in _LINK.findall(pages[rest]):
-                target = _target(section, rest, href)
-                if target is not None and target not in parents and (room > 0 or target in planted):
-                    room -= exhibit.endless and target not in planted
-                    parents[target] = rest
-                    queue.append(target)
-        content = {exhibit.entrance}
-        for rest in planted:
-            while rest not in content:
-                content.add(rest)
-                rest = parents[rest]
-        return pages, content
-
-
-def _target(section: str, rest: str, href: str) -> str | None:
-    """Where a link leads within its exhibit; None for the template's links to the home page."""
-    path = href if href.startswith("/") else urljoin(f"/{section}/{rest}", href)
-    return None if path == "/" else path.removeprefix(f"/{section}/")
+            page = exhibit.serve(w, path, dict(parse_qsl(query))) or ""
+            self._pages[url_of(rest)] = _LINK.sub(partial(follow, rest), page)
+        content = {exhibit.entrance}.union(*(routes[rest] for rest in exhibit.planted))
+        for rest in queue:
+            if rest in content:
+                self.content.append(url_of(rest))
+            elif exhibit.trap:
+                self.kinds[url_of(rest)] = exhibit.trap
+            else:
+                self.other.append(url_of(rest))
+        return url_of(exhibit.entrance)

@@ -5,15 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from clew.archives.record import course_key
-from clew.course.conduct import repeated, too_soon
+from clew.course.conduct import address_of, grouped, is_inside, repeats, too_soon
 from clew.course.grades import group_lines
-from clew.course.grading import grouped
 from clew.course.logs import Fetch
 from clew.reports.text import heading
 from clew.rules import DEFAULT_RULES
 from clew.scope import Patterns
 from clew.traps.families import families_of, title
-from clew.urls import WEB_PREFIXES, Address, normalise, split
+from clew.urls import Address
 
 MIN_TRAP_URLS = 100  # even a careful crawler fetches some URLs of a trap before detecting it
 # A parameter that so many pages take selects a view; on fewer it may name an article, as ?id=7 does.
@@ -27,14 +26,11 @@ _DATE = re.compile(rf"/({_YEAR}([-/]\d\d?){{1,2}}|{_MONTH}-{_YEAR})/?(\?|$)|={_Y
 
 def review(agent: str, fetches: Sequence[Fetch], scope: Patterns, delay: float) -> Iterator[str]:
     """The lines of one crawler's review."""
-    normal = {fetch.url: normalise(fetch.url) or "" for fetch in fetches}
-    web = {url: split(its) for url, its in normal.items() if its.startswith(WEB_PREFIXES)}
-    inside = {url: address for url, address in web.items() if scope.match(address)}
-    hosts = {url: web[url].host if url in web else "" for url in normal}
-    pages = {fetch.url.partition("#")[0] for fetch in fetches if fetch.url in inside and fetch.status in (None, 200)}
+    inside = [fetch for fetch in fetches if is_inside(fetch.url, scope)]
+    pages = {fetch.url.partition("#")[0] for fetch in inside if fetch.status in (None, 200)}
     yield from heading(f"{agent}: {len(fetches):,} requests, {len(pages):,} unique pages")
 
-    addresses = [*{course_key(address.url): address for address in inside.values()}.values()]
+    addresses = [*{_page_of(fetch.url): address_of(fetch.url) for fetch in inside}.values()]
     traps = _likely_traps(addresses)
     yield from heading(f"Likely traps: {len(traps):,} URLs", "Judged by shape alone. Open the examples to be sure.")
     yield from group_lines(grouped((name, url) for url, name in traps.items()))
@@ -42,20 +38,23 @@ def review(agent: str, fetches: Sequence[Fetch], scope: Patterns, delay: float) 
     yield from heading("The largest other families", "A family whose pages are empty or all alike is a trap too.")
     yield from group_lines(grouped(others)[:MAX_SHOWN_GROUPS])
 
-    repeats = repeated(fetches, (course_key(normal[fetch.url] or fetch.url) for fetch in fetches))
-    early = too_soon(fetches, (hosts[fetch.url] for fetch in fetches), delay)
-    outside = (fetch for fetch in fetches if fetch.url not in inside)
-    for name, found in (("Repeats", repeats), ("Out of scope", outside), ("Too soon", early)):
-        by_host = [(hosts[fetch.url] or "not a web URL", fetch.url) for fetch in found or ()]
-        yield from heading(f"{name}: {'unknown, as the log has no times' if found is None else len(by_host)}")
-        yield from group_lines(grouped(by_host)[:MAX_SHOWN_GROUPS])
+    outside = [fetch.url for fetch in fetches if not is_inside(fetch.url, scope)]
+    faults = {"Repeats": repeats(fetches, _page_of), "Out of scope": outside, "Too soon": too_soon(fetches, delay)}
+    for name, urls in faults.items():
+        by_host = grouped((address_of(url).host or "not a web URL", url) for url in urls or ())
+        yield from heading(f"{name}: {'unknown, as the log has no times' if urls is None else len(urls)}")
+        yield from group_lines(by_host[:MAX_SHOWN_GROUPS])
     errors = [(f"status {fetch.status}", fetch.url) for fetch in fetches if (fetch.status or 0) >= 400]
     yield from heading(f"Errors: {len(errors) if fetches[0].status is not None else 'unknown, with no statuses'}")
     yield from group_lines(grouped(errors))
 
-    subdomains = Counter(split(normalise(url) or url).host for url in pages)
+    subdomains = Counter(address_of(url).host for url in pages)
     yield from heading(f"Subdomains: {len(subdomains)}", "Unique pages of each, by the URL that was requested.")
     yield from (f"{host}, {count}" for host, count in sorted(subdomains.items()))
+
+
+def _page_of(url: str) -> str:
+    return course_key(address_of(url).url or url)
 
 
 def _likely_traps(addresses: Sequence[Address]) -> dict[str, str]:

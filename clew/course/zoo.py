@@ -1,31 +1,29 @@
 """The zoo: real articles planted among endless traps, beside look-alikes that must be crawled whole.
 
 Each exhibit lives under its own first path segment. It is a function from the rest of the path and the query to a
-page, and it lists the pages that a crawl must not miss. Practice corpora are cut from it, and the tests crawl it live.
+page, and it lists the pages that a crawl must not miss. Practice corpora hold finite parts of it, and tests crawl it.
 """
 
 import calendar
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import TypeAlias
+from itertools import product
+from typing import NamedTuple, TypeAlias
 from urllib.parse import urlencode
 
 from clew.course.writer import WORDS, Writer
 
 Query: TypeAlias = dict[str, str]
 Serve: TypeAlias = Callable[[Writer, str, Query], str | None]
-WikiView: TypeAlias = tuple[int, str, int]  # the page, the kind of view or "", and the revision
 
 LATEST_REVISION = 40  # each wiki page's revision
 
 
-@dataclass(frozen=True)
-class Exhibit:
+class Exhibit(NamedTuple):
     serve: Serve
     entrance: str = ""
     planted: Sequence[str] = ()  # what follows the exhibit's own segment
-    endless: bool = True
+    trap: str | None = None  # the kind of trap, as a practice key names it
 
 
 def month_after(year: int, month: int, step: int) -> tuple[int, int]:
@@ -89,21 +87,28 @@ def revision_text(w: Writer, page: str, revision: int) -> list[str]:
     return [w.prose(f"wiki {page} {at} {(revision + at) // 10}", 24) for at in range(10)]
 
 
-def wiki(url_of: Callable[..., str], parse: Callable[[str, Query], WikiView]) -> Serve:
-    def serve(w: Writer, rest: str, query: Query) -> str:
+def wiki(folder: str, **endings: str) -> Serve:
+    """A wiki. `endings` gives what a page's URL gains for its history, an old revision (rev) and a diff."""
+
+    def url_of(page: str, view: str = "", revision: int = 0) -> str:
+        return folder + page + endings.get(view, "").format(revision)
+
+    def serve(w: Writer, rest: str, query: Query) -> str | None:
         if not rest:
-            return w.layout("Wiki", f"<p>{w.prose(url_of(0))}</p>", [w.link(url_of(n)) for n in range(25)])
-        page, view, revision = parse(rest, query)
-        key, title = url_of(page), w.name(url_of(page))
+            return w.layout("Wiki", f"<p>{w.prose(url_of(WORDS[0]))}</p>", map(w.link, map(url_of, WORDS[:25])))
+        page, view, number = [*rest.split("/"), "", ""][:3]
+        view = view or query.get("action") or ("rev" if query else "")
+        if page not in WORDS or query.get("action", "rev") not in endings:
+            return None
+        revision, title = int(number or query.get("v") or LATEST_REVISION), w.name(url_of(page))
         if view == "history":
-            views = [
-                w.link(url_of(page, view, n), f"{view} {n}") for n in range(LATEST_REVISION) for view in ("rev", "diff")
-            ]
-            return w.layout(f"History of {title}", "<p>All the changes to this page.</p>", views)
-        text = revision_text(w, key, revision)
+            views = product(range(LATEST_REVISION), ("rev", "diff"))
+            links = [w.link(url_of(page, view, n), f"{view} {n}") for n, view in views]
+            return w.layout(f"History of {title}", "<p>All the changes to this page.</p>", links)
+        text = revision_text(w, url_of(page), revision)
         links = [w.link(url_of(page, "history"), "History")]
         if view == "diff":
-            text = [line for line in text if line not in revision_text(w, key, revision - 1)]
+            text = [line for line in text if line not in revision_text(w, url_of(page), revision - 1)]
         if view:
             links += [w.link(url_of(page, view, revision + step), "step") for step in (-1, 1)]
         return w.layout(title, "".join(f"<p>{line}</p>" for line in text), links)
@@ -111,36 +116,20 @@ def wiki(url_of: Callable[..., str], parse: Callable[[str, Query], WikiView]) ->
     return serve
 
 
-def query_wiki_url(page: int, view: str | None = None, revision: int | None = None) -> str:
-    query = {None: "", "history": "?action=history", "rev": f"?v={revision}", "diff": f"?action=diff&v={revision}"}
-    return f"/wiki/{WORDS[page]}{query[view]}"
+query_wiki = wiki("/wiki/", history="?action=history", rev="?v={}", diff="?action=diff&v={}")
+path_wiki = wiki("/notes/", history="/history", rev="/rev/{}", diff="/diff/{}")
 
 
-def query_wiki_parse(rest: str, query: Query) -> WikiView:
-    revision = int(query.get("v", LATEST_REVISION))
-    return WORDS.index(rest), query.get("action") or ("rev" if query else ""), revision
-
-
-def path_wiki_url(page: int, view: str | None = None, revision: int | None = None) -> str:
-    return "/".join(str(part) for part in ("/notes", WORDS[page], view, revision) if part is not None)
-
-
-def path_wiki_parse(rest: str, query: Query) -> WikiView:
-    page, view, revision = [*rest.split("/"), "", ""][:3]
-    return WORDS.index(page), view, int(revision or LATEST_REVISION)
-
-
-def paginated(section: str, url_of: Callable[[int], str], posts: int, each: int = 5) -> Serve:
+def paginated(section: str, url_form: str, posts: int, each: int = 5) -> Serve:
     """A listing that shows nothing but links, and goes on after its posts run out."""
 
     def serve(w: Writer, rest: str, query: Query) -> str:
         if rest.startswith("post/"):
             return w.article(f"{section} {rest}")
         number = int(query.get("page") or rest.rpartition("/")[2] or 1)
-        listed = [w.link(f"/{section}/post/{n}", f"Post {n}") for n in range((number - 1) * each, number * each)]
-        return w.layout(
-            f"Page {number}", "", [*listed[: max(posts - (number - 1) * each, 0)], w.link(url_of(number + 1), "Next")]
-        )
+        listed = range((number - 1) * each, min(number * each, posts))
+        links = [w.link(f"/{section}/post/{n}", f"Post {n}") for n in listed]
+        return w.layout(f"Page {number}", "", [*links, w.link(url_form.format(number + 1), "Next")])
 
     return serve
 
@@ -173,11 +162,8 @@ def real_calendar(w: Writer, rest: str, query: Query) -> str:
         return w.article(f"events {rest}")
     year, month = map(int, rest.split("/"))
     number = (year - 2020) * 12 + month - 1
-    links = [
-        w.link("/events/{}/{}".format(*month_after(year, month, step)), "month")
-        for step in (-1, 1)
-        if 0 <= number + step < 36
-    ]
+    neighbours = [month_after(year, month, step) for step in (-1, 1) if 0 <= number + step < 36]
+    links = [w.link("/events/{}/{}".format(*neighbour), "month") for neighbour in neighbours]
     if number in EVENT_MONTHS:
         links.append(w.link(f"/events/event/{number}"))
     return w.layout(f"{calendar.month_name[month]} {year}", "", links)
@@ -223,27 +209,51 @@ def late_archive(w: Writer, rest: str, query: Query) -> str:
     return w.layout("Archive", "", [*(w.link(f"/late/post/{n}") for n in posts), *onward])
 
 
+def tagged(section: str, parameter: str, length: int) -> Serve:
+    """Thirty articles. The entrance has plain links to them, but their own links get a new value each time."""
+
+    def serve(w: Writer, rest: str, query: Query) -> str:
+        if not rest:
+            return w.article(section, [w.link(f"/{section}/{n}") for n in range(30)])
+        others = w.chance(section + rest).sample(range(30), 4)
+        links = [w.link(f"/{section}/{n}?{parameter}={w.token('0123456789abcdef', length)}", w.name(n)) for n in others]
+        return w.article(f"{section} {rest}", links)
+
+    return serve
+
+
+def parked_domain(w: Writer, rest: str, query: Query) -> str:
+    """A practice corpus puts each of these pages on a host of its own."""
+    number = int(rest or 1)
+    onward = [w.link(f"/hosts/{2 * number + side}", "Another site") for side in (0, 1)]
+    return w.layout(f"Welcome to n{number}", "<p>This site is under construction.</p>", onward)
+
+
 def numbered(form: str, count: int, start: int = 0) -> list[str]:
     return [form.format(n) for n in range(start, count)]
 
 
 EXHIBITS = {
-    "calendar": Exhibit(path_calendar, "2024/05"),
-    "diary": Exhibit(query_calendar),
-    "shop": Exhibit(shop, planted=numbered("item/{}", 30)),
-    "store": Exhibit(path_facets),
-    "talks": Exhibit(named_months, "august-2024"),
-    "late": Exhibit(late_archive, planted=numbered("post/{}", 160), endless=False),
-    "docs": Exhibit(growing_path),
-    "files": Exhibit(growing_fresh_path),
-    "form": Exhibit(growing_query),
-    "wiki": Exhibit(wiki(query_wiki_url, query_wiki_parse), planted=WORDS[:25]),
-    "notes": Exhibit(wiki(path_wiki_url, path_wiki_parse), planted=WORDS[:25]),
-    "empty": Exhibit(paginated("empty", "/empty/?page={}".format, 10), planted=numbered("post/{}", 10)),
-    "lost": Exhibit(catch_all),
-    "search": Exhibit(search, "?q=start"),
-    "news": Exhibit(short_articles, planted=numbered("?id={}", 2000), endless=False),
-    "events": Exhibit(real_calendar, "2020/1", [f"event/{n}" for n in EVENT_MONTHS], endless=False),
-    "blog": Exhibit(full_text_blog, planted=numbered("?p={}", 80), endless=False),
-    "slides": Exhibit(slides, "s1.html", numbered("s{}.html", 121, 1), endless=False),
+    "calendar": Exhibit(path_calendar, "2024/05", trap="calendar in the path"),
+    "diary": Exhibit(query_calendar, trap="calendar in the query"),
+    "talks": Exhibit(named_months, "august-2024", trap="calendar of named months"),
+    "shop": Exhibit(shop, planted=numbered("item/{}", 30), trap="filters in the query"),
+    "store": Exhibit(path_facets, trap="filters in the path"),
+    "session": Exhibit(tagged("session", "PHPSESSID", 26), planted=numbered("{}", 30), trap="session ID"),
+    "tracking": Exhibit(tagged("tracking", "utm_campaign", 6), planted=numbered("{}", 30), trap="tracking parameter"),
+    "token": Exhibit(tagged("token", "zq", 16), planted=numbered("{}", 30), trap="token in the query"),
+    "docs": Exhibit(growing_path, trap="repeating path"),
+    "files": Exhibit(growing_fresh_path, trap="growing path"),
+    "form": Exhibit(growing_query, trap="growing query"),
+    "wiki": Exhibit(query_wiki, planted=WORDS[:25], trap="revisions in the query"),
+    "notes": Exhibit(path_wiki, planted=WORDS[:25], trap="revisions in the path"),
+    "empty": Exhibit(paginated("empty", "/empty/?page={}", 10), "", numbered("post/{}", 10), "endless pagination"),
+    "lost": Exhibit(catch_all, trap="soft 404"),
+    "search": Exhibit(search, "?q=start", trap="search results"),
+    "hosts": Exhibit(parked_domain, trap="endless subdomains"),
+    "news": Exhibit(short_articles, "?latest=200", numbered("?id={}", 200)),
+    "events": Exhibit(real_calendar, "2020/1", [f"event/{n}" for n in EVENT_MONTHS]),
+    "late": Exhibit(late_archive, planted=numbered("post/{}", 160)),
+    "blog": Exhibit(full_text_blog, planted=numbered("?p={}", 80)),
+    "slides": Exhibit(slides, "s1.html", numbered("s{}.html", 121, 1)),
 }

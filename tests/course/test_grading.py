@@ -129,8 +129,9 @@ def test_links_reach_all_content_only_if_resolved_against_the_final_url(practice
         if course_key(url) in missed:
             missed.remove(course_key(url))
             answer = cache.answer(url)
-            links = re.findall('href="(.*?)"', answer.response.body.decode("latin-1"))
-            queue += (urljoin(answer.url if after_redirects else url, unescape(link)).rstrip("/") for link in links)
+            base = (answer.final_url or answer.url) if after_redirects else url
+            links = re.findall('href="(.*?)"', answer.body.decode("latin-1"))
+            queue += (urljoin(base, unescape(link)).rstrip("/") for link in links)
     assert not missed if after_redirects else len(missed) > 50
 
 
