@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from clew.parsing.words import words_of
 from clew.starter.blame import blaming
 from clew.starter.edits import COUNTING_HOOKS, OWN_COUNTS, edited_methods
 from clew.store import texts
@@ -52,8 +53,6 @@ class OwnCounts:
     @staticmethod
     def words_of(text: str) -> list[str]:
         """Clew's own tokenizer."""
-        from clew.parsing.words import words_of
-
         return words_of(text.encode(errors="replace")).decode().split()
 
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from clew.archives.archive import COURSE_SEED
 from clew.frontier.policy import Hooks, Policy
 from clew.models import Response
+from clew.parsing import parse
 from clew.rules import DEFAULT_RULES, Rule
 from clew.scope import scope_of
 from clew.settings import Settings
@@ -36,8 +37,6 @@ class BaseCrawler:
 
     def extract_next_links(self, url_data: dict[str, Any]) -> list[str]:
         """The absolute URLs that a page leads to. `url_data` is what Corpus.fetch_url gives."""
-        from clew.parsing import parse
-
         response = response_of(url_data)
         return parse(response).leads_to() if response.ok else []
 

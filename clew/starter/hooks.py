@@ -15,13 +15,10 @@ from clew.frontier.policy import Hooks, Policy
 from clew.settings import Settings, flag
 from clew.starter.analytics import OWN_LOOP_STATE, BaseAnalytics
 from clew.starter.blame import blaming
-from clew.starter.corpus import BaseCorpus
 from clew.starter.counting import Counts
 from clew.starter.crawler import BaseCrawler, changes_of, has_own_loop
-from clew.starter.edits import OWN_COUNTS, OWN_LOOP, digest, edited_methods, is_own
-from clew.starter.files import beside, class_in, file_of, subclass_in
-from clew.starter.frontier import BaseFrontier
-from clew.starter.mistakes import warn_of_kept_files, warn_of_unused_code
+from clew.starter.edits import OWN_COUNTS, OWN_LOOP, beside, class_in, digest, file_of, is_own, subclass_in
+from clew.starter.mistakes import warn_of_kept_files, warn_of_unused_code, warn_of_unused_files
 from clew.starter.ownloop import OwnLoop
 from clew.starter.recorder import Recorder
 from clew.store.database import NoCrawl, Store, reading, writing
@@ -51,11 +48,12 @@ def hooks_for_run(
         elif source and not isinstance(open_source(resolve_source(source)), CborCorpus | RawPages):
             obstacle = "a loop of your own reads only a course corpus of CBOR records or raw pages"
         else:
-            return OwnLoop(crawler_class, subclass_in(beside(crawler_class, "analytics"), BaseAnalytics)).hooks
+            analytics_class = subclass_in(beside(crawler_class, "analytics"), BaseAnalytics)
+            return OwnLoop(crawler_class, analytics_class).driving_hooks()
         if not issubclass(crawler_class, BaseCrawler):
             raise ClewError(f"The Crawler in crawler.py cannot run: {obstacle}.")
         log.warning("start_crawling in crawler.py is edited, but Clew's loop runs in its place: %s.", obstacle)
-    _warn_of_unused_files(crawler_class)
+    warn_of_unused_files(crawler_class)
     return hooks_of(crawler_class, saved or (), should_stop)
 
 
@@ -64,22 +62,6 @@ def own_loop_options(given: dict[str, Any]) -> dict[str, Any]:
     if unused := [flag(name) for name in _PAGE_SELECTION_OPTIONS if name in given]:
         log.warning("Your loop chooses its pages itself, so it does not obey %s.", " or ".join(unused))
     return given | {name: getattr(Settings, name) for name in _PAGE_SELECTION_OPTIONS} | {"traps": "rules"}
-
-
-def _warn_of_unused_files(crawler_class: type) -> None:
-    for name, base in (("frontier", BaseFrontier), ("corpus", BaseCorpus), ("analytics", BaseAnalytics)):
-        if not (path := beside(crawler_class, name)):
-            continue
-        if not (cls := subclass_in(path, base)):
-            log.warning(
-                "%s.py is not used, as it has no %s that inherits %s. If it is from Clew 1.0.0, take the new file.",
-                *(name, name.title(), base.__name__),
-            )
-        elif unused := [each for each in edited_methods(cls, base) if (name, each) != ("analytics", "__init__")]:
-            log.warning(
-                "The edit to %s in %s.py takes effect only in a loop of your own: edit start_crawling too.",
-                *(" and ".join(unused), name),
-            )
 
 
 def hooks_of(

@@ -8,8 +8,10 @@ import sys
 from collections.abc import Iterator
 
 from clew import rules
-from clew.starter.edits import COUNTING_HOOKS, CRAWLER_HOOKS, parsed
-from clew.starter.files import beside
+from clew.starter.analytics import BaseAnalytics
+from clew.starter.corpus import BaseCorpus
+from clew.starter.edits import COUNTING_HOOKS, CRAWLER_HOOKS, beside, edited_methods, parsed, subclass_in
+from clew.starter.frontier import BaseFrontier
 
 log = logging.getLogger("clew")
 
@@ -50,6 +52,22 @@ def _unused_code(tree: ast.Module) -> Iterator[tuple[int, str]]:
                 yield node.lineno, f"{name} is never used: indent it as part of the class"
             elif close and not is_used:
                 yield node.lineno, f"{name} is never used: it may be a misspelling of {_BY_LETTERS[close[0]]}"
+
+
+def warn_of_unused_files(crawler_class: type) -> None:
+    for name, base in (("frontier", BaseFrontier), ("corpus", BaseCorpus), ("analytics", BaseAnalytics)):
+        if not (path := beside(crawler_class, name)):
+            continue
+        if not (cls := subclass_in(path, base)):
+            log.warning(
+                "%s.py is not used, as it has no %s that inherits %s. If it is from Clew 1.0.0, take the new file.",
+                *(name, name.title(), base.__name__),
+            )
+        elif unused := [each for each in edited_methods(cls, base) if (name, each) != ("analytics", "__init__")]:
+            log.warning(
+                "The edit to %s in %s.py takes effect only in a loop of your own: edit start_crawling too.",
+                *(" and ".join(unused), name),
+            )
 
 
 def warn_of_kept_files(crawler_class: type) -> None:

@@ -9,7 +9,7 @@ import pytest
 import clew
 from clew.engine.pipeline import Pipeline
 from clew.starter import BaseAnalytics
-from clew.starter.standalone import Standalone
+from clew.starter.analytics import Standalone
 from clew.store.database import Store
 from clew.store.folder import StateFolder
 from clew.store.progress import State

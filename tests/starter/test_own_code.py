@@ -17,10 +17,12 @@ REMEMBERING = """seen = vars(self).setdefault("seen", set())
         seen.add(url)
         return is_new and self.broken_rule(url) is None"""
 COUNTING = """
-import os, re, signal, sys, time
+import os, re, signal
 from collections import Counter
 from urllib.parse import urljoin
+from clew.engine import loop
 
+loop.CHECKPOINT_SECONDS = loop.PROGRESS_SECONDS = 0
 asked = Counter()
 
 class Crawler:
@@ -38,11 +40,8 @@ class Crawler:
                     self.frontier.add_url(link)
             if len(self.urls) == int(os.environ.get("PAUSE", 0)):
                 signal.raise_signal(signal.SIGINT)
-                time.sleep(0.1)
             if len(self.urls) == int(os.environ.get("KILL", 0)):
                 os._exit(9)
-            if len(self.urls) == int(os.environ.get("KILL", 0)) - 3:
-                time.sleep(1)  # for a checkpoint
         print(in_a_local, self.urls, sorted(asked.items()))
 
     def is_valid(self, url):

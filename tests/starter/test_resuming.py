@@ -53,10 +53,11 @@ HELPER = "import collections\nCOUNTS = collections.Counter()\nspell = str.{}\n".
 MEASURING = """sizes = []
 
     def extract_next_links(self, url_data):
-        import os, time
+        import os, clew.engine.loop
+        clew.engine.loop.CHECKPOINT_SECONDS = 0
         self.sizes.append(len(url_data["content"]))
-        if "KILL" in os.environ and len(self.sizes) > 2:
-            time.sleep(1) if len(self.sizes) == 3 else os._exit(9)  # the wait is for a checkpoint
+        if "KILL" in os.environ and len(self.sizes) == 4:
+            os._exit(9)
         return list(set(super().extract_next_links(url_data)))
 
     def is_valid"""
