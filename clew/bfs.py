@@ -5,11 +5,11 @@ import logging
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Final, Protocol, runtime_checkable
 from urllib.parse import urljoin, urlsplit
 
@@ -56,29 +56,24 @@ def crawl(start_url: str, fetcher: HtmlFetcher, max_pages: int = 50, *, workers:
     host = _hostname(start_url)
     if not host:
         raise ValueError(f"start_url must be an absolute URL such as https://example.com/, not {start_url!r}")
-    frontier = deque([start_url.partition("#")[0]])
-    seen = set(frontier)
-    visited: list[str] = []
-    pending: deque[Future[list[str]]] = deque()
     pool = ThreadPoolExecutor(workers, "clew-crawl")
+    found: dict[str, None] = {}  # the URLs, in order
+    pending: deque[Callable[[], list[str]]] = deque()  # for each URL found, a function that returns its links
+
+    def add(url: str) -> None:
+        if len(found) < max_pages and url not in found and _hostname(url) == host:
+            found[url] = None
+            links = partial(_links, fetcher, url)
+            pending.append(pool.submit(links).result if workers > 1 else links)
+
     try:
-        while pending or (frontier and len(visited) < max_pages):
-            if frontier and len(visited) < max_pages:
-                # New links go to the back of the queue, so fetching queued URLs in parallel keeps the order.
-                visited.append(frontier.popleft())
-                if workers > 1:
-                    pending.append(pool.submit(_links, fetcher, visited[-1]))
-                    continue
-                links = _links(fetcher, visited[-1])
-            else:
-                links = pending.popleft().result()
-            for link in links:
-                if _hostname(link) == host and link not in seen:
-                    seen.add(link)
-                    frontier.append(link)
+        add(start_url.partition("#")[0])
+        while pending:
+            for link in pending.popleft()():
+                add(link)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    return visited
+    return list(found)
 
 
 def _links(fetcher: HtmlFetcher, url: str) -> list[str]:

@@ -88,7 +88,7 @@ def _parse(pattern: str) -> tuple[str, str, str]:
     if not match or not (match[1] or match[3]):
         raise UsageError(
             f'"{pattern}" is not a pattern: write one host with an optional path, '
-            'such as "*.uci.edu" or "example.com/docs", and repeat the flag for more.'
+            'such as "*.uci.edu" or "example.com/docs". Give each pattern on its own.'
         )
     host = match[1].lower().removesuffix(".") or "*"
     if host.startswith("."):
