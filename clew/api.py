@@ -52,15 +52,14 @@ def run(
     """
     from clew.engine import run as session
     from clew.frontier.policy import Hooks
-    from clew.seeds import read_seeds, seed_url
+    from clew.seeds import read_seeds
 
     given, folder = _checked_options(options), _folder(state)
     check_not_input(given.get("output", Settings.output), seeds)
-    urls = [*map(seed_url, given.get("seed", ())), *(read_seeds(expanded(seeds)) if seeds else ())]
-    if urls:
-        given["seed"] = tuple(urls)
-        if seeds and source is None and not folder.database.exists():
-            source = urls[0]
+    if seeds:
+        given["seed"] = (*given.get("seed", ()), *read_seeds(expanded(seeds)))
+        if source is None and not folder.database.exists():
+            source = given["seed"][0]
     source, hooks = None if source is None else os.fspath(source), Hooks()
     if crawler:
         from clew.starter.blame import show_place
@@ -96,13 +95,10 @@ def check(
     from clew.engine.run import crawled
     from clew.frontier.policy import Hooks
     from clew.reports.check import Ignored, findings
-    from clew.seeds import seed_url
 
     ignored = Ignored([ignore] if isinstance(ignore, str) else ignore)
     site, folder = resolve_source(os.fspath(source)), _folder(state)
     given = options_for(site, _checked_options(options), external)
-    if "seed" in given:
-        given["seed"] = tuple(map(seed_url, given["seed"]))
     afresh = starts_afresh(site, folder, given) or restart
     with pausing_on_signals() as signalled, crawled(
         site, folder, given, restart=afresh, retry_failed=False, hooks=Hooks(), should_pause=signalled,
@@ -186,24 +182,34 @@ def export(
     With `changed`, the documents are only those that are new or changed since the crawl that `restart` set aside.
     "records" takes `table`, a name, or else `fields`, a dict of names and CSS selectors, and `rows`, a selector.
     """
+    with exporting(what, state, changed=changed, **options) as (_, rows):
+        yield from rows
+
+
+@contextmanager
+def exporting(
+    what: str, state: StrPath, *, changed: bool | None = False, one_table: bool = False, **options: Any
+) -> Iterator[tuple[list[str], Iterator[dict[str, Any]]]]:
+    """The column names and the rows of an `export`. With `one_table`, records default to the largest table."""
     from clew.records.export import records
     from clew.reports.exports import EXPORTS, changed_documents
 
+    choice = {name: options.pop(name, None) for name in ("table", "fields", "rows")}
     if what not in (*EXPORTS, "records"):
         raise UsageError(f'There is no export "{what}": choose one of {", ".join(EXPORTS)}, records.')
     if changed and what != "documents":
         raise UsageError('--changed is only for "export documents".')
-    if what == "records":
-        choice = {name: options.pop(name, None) for name in ("table", "fields", "rows")}
-        with opened(state, options) as (store, _), records(store, **choice) as (_header, rows):
-            yield from rows
-        return
+    if any(choice.values()) and what != "records":
+        raise UsageError('--table, --field and --rows are only for "export records".')
     with opened(state, options) as (store, settings):
-        if changed and store.folder.previous.database.exists():
+        if what == "records":
+            with records(store, **choice, only_one=one_table) as table:
+                yield table
+        elif changed and store.folder.previous.database.exists():
             with reading(store.folder.previous) as older:
-                yield from changed_documents(older, store, settings)
+                yield EXPORTS[what].fields, changed_documents(older, store, settings)
         else:
-            yield from EXPORTS[what].rows(store, settings)
+            yield EXPORTS[what].fields, EXPORTS[what].rows(store, settings)
 
 
 def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple[str, str]]:
@@ -211,10 +217,8 @@ def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple
     from clew.archives.corpus import write_corpus
     from clew.reports.freezing import responses, seeds
 
-    with opened(state, {}) as (store, settings):
-        check_output(expanded(folder), store.folder, settings)
-        fetched = responses(store, settings)
-        return write_corpus(expanded(folder), fetched, seeds(store, settings), store.meta.scope)
+    with opened(state, {"output": folder}) as (store, settings):
+        return write_corpus(expanded(folder), responses(store, settings), seeds(store, settings), store.meta.scope)
 
 
 def export_dev(folder: StrPath, state: StrPath = DEFAULT_STATE) -> None:
@@ -222,8 +226,7 @@ def export_dev(folder: StrPath, state: StrPath = DEFAULT_STATE) -> None:
     from clew.archives.editions import write_json_pages
     from clew.reports.freezing import texts
 
-    with opened(state, {}) as (store, settings):
-        check_output(expanded(folder), store.folder, settings)
+    with opened(state, {"output": folder}) as (store, settings):
         write_json_pages(expanded(folder), texts(store, settings))
 
 
@@ -235,10 +238,9 @@ def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
     path = expanded(file)
     if path.exists() and not path.is_file():
         raise UsageError(f'"{path}" is not a file: name one, such as site.warc.gz.')
-    with opened(state, {}) as (store, settings):
+    with opened(state, {"output": file}) as (store, settings):
         if not settings.live and path.resolve().is_relative_to(Path(settings.source).resolve()):
             raise UsageError(f'"{path}" would change the archive that was crawled: name another file.')
-        check_output(path, store.folder, settings)
         write_warc(path, responses(store, settings), seeds(store, settings), store.meta.scope)
 
 
@@ -246,9 +248,8 @@ def export_sitemap(file: StrPath | None = None, state: StrPath = DEFAULT_STATE) 
     """A sitemap of the indexable pages, which is also written to `file` if one is given."""
     from clew.reports.sitemap import sitemap
 
-    with opened(state, {}) as (store, settings):
-        if path := expanded(file) if file else None:
-            check_output(path, store.folder, settings)
+    path = expanded(file) if file else None
+    with opened(state, {"output": path}) as (store, settings):
         text = sitemap(store, settings, path)
     if path:
         write_text(path, [text])
@@ -259,8 +260,7 @@ def export_markdown(folder: StrPath, state: StrPath = DEFAULT_STATE, **options: 
     """Write each page's own text as a Markdown file, in a new or empty folder. Returns the number of files."""
     from clew.reports.markdown_files import write_markdown
 
-    with opened(state, options) as (store, settings):
-        check_output(expanded(folder), store.folder, settings)
+    with opened(state, options | {"output": folder}) as (store, settings):
         return write_markdown(store, settings, expanded(folder))
 
 
@@ -279,7 +279,7 @@ def search(
 
     if type(limit) is not int or limit < 1:
         raise UsageError(f"--limit must be a whole number of at least 1, not {limit!r}.")
-    with opened(state, {}) as (store, _):
+    with opened(state) as (store, _):
         return [hit.row() for hit in searching.search(store, query, limit, on_progress=on_progress).hits]
 
 
@@ -303,19 +303,27 @@ def why(url: str, state: StrPath = DEFAULT_STATE, *, crawler: type | None = None
     from clew.reports.why import explain
     from clew.starter.hooks import hooks_of
 
-    with opened(state, {}) as (store, settings):
+    with opened(state) as (store, settings):
         return explain(store, settings, url, hooks_of(crawler, store.meta.custom[0]))
 
 
 @contextmanager
-def opened(state: StrPath, options: dict[str, Any], mapped: bool = False) -> Iterator[tuple[Store, Settings]]:
-    """Open a crawl for reading. Yields its store, and its settings with `options` overriding the saved ones."""
-    given = _checked_options(options)
+def opened(
+    state: StrPath, options: dict[str, Any] | None = None, mapped: bool = False
+) -> Iterator[tuple[Store, Settings]]:
+    """Open a crawl for reading. Yields its store, and its settings with `options` overriding the saved ones.
+
+    An `output` among the options is refused if writing there would damage a crawl or its input.
+    """
+    given = _checked_options(options) if options else {}
     for name in given:
         if OPTIONS[name].metadata["group"] != "Report":
             raise UsageError(f"{flag(name)} changes a crawl, not its report: give it when you crawl.")
     with reading(_folder(state), mapped=mapped) as store:
-        yield store, replace(Settings.load(store.meta.settings), **given)
+        settings = replace(Settings.load(store.meta.settings), **given)
+        if "output" in given:
+            check_output(Path(settings.output), store.folder, settings)
+        yield store, settings
 
 
 def _folder(state: StrPath) -> StateFolder:
@@ -325,10 +333,12 @@ def _folder(state: StrPath) -> StateFolder:
 
 
 def _checked_options(options: dict[str, Any]) -> dict[str, Any]:
-    given = checked(options)
-    if "base_url" in given:
-        from clew.seeds import seed_url
+    from clew.seeds import seed_url
 
+    given = checked(options)
+    if seeds := given.pop("seed", None):
+        given["seed"] = tuple(map(seed_url, seeds))
+    if "base_url" in given:
         given["base_url"] = seed_url(given["base_url"]).partition("#")[0].partition("?")[0].removesuffix("/") + "/"
     for name in given.keys() & {"stopwords", "ca_bundle", "browser"}:
         given[name] = _absolute(given[name])

@@ -1,10 +1,11 @@
 """The group of commands, in which a bare SOURCE means `crawl SOURCE`."""
 
+import difflib
 import os
 
 import click
 
-from clew.cli import checking, course, crawling, reading, serving
+from clew.cli import course, crawling, reading, serving
 from clew.errors import UsageError
 from clew.version import VERSION
 
@@ -28,11 +29,14 @@ Examples:
 class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
-            at = 2 if args[0] == "--state" else 1 if args[0].startswith("--state=") else 0
-            if 0 < at < len(args) and args[at] in self.commands:
+            first = args[0]
+            at = 2 if first == "--state" else 1 if first.startswith("--state=") else 0
+            meant = difflib.get_close_matches(first, self.commands, 1, 0.75)
+            if 0 < at < len(args) and args[at] in self.commands:  # --state came before the command
                 args = [args[at], *args[:at], *args[at + 1 :]]
+            elif meant and first.isalpha() and not os.path.lexists(first):
+                raise UsageError(f'"{first}" is neither a folder nor a command; did you mean "{meant[0]}"?')
             else:
-                self._refuse_misspelled_command(args[0])
                 args = ["crawl", *args]
         return super().parse_args(ctx, args)
 
@@ -43,17 +47,10 @@ class _Commands(click.Group):
         formatter.write_paragraph()
         formatter.write_text(_EXAMPLES.format(ctx.info_name))
 
-    def _refuse_misspelled_command(self, word: str) -> None:
-        if word.isalpha() and not os.path.lexists(word):
-            import difflib
-
-            if close := difflib.get_close_matches(word, self.commands, 1, 0.75):
-                raise UsageError(f'"{word}" is neither a folder nor a command; did you mean "{close[0]}"?')
-
 
 @click.group(
     cls=_Commands,
-    commands=[*crawling.COMMANDS, checking.check, *reading.COMMANDS, serving.serve, course.course],
+    commands=[*crawling.COMMANDS, *reading.COMMANDS, serving.serve, course.course],
     subcommand_metavar="SOURCE | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -8,17 +8,10 @@ from typing import Any
 
 from clew.errors import UsageError
 from clew.settings import checked, flag, is_path
-from clew.system.files import expanded
 from clew.system.textfiles import read_text
 
 _KINDS: dict[type, str] = {bool: "true or false", str: "text in quotes", list: 'a list, as in ["a", "b"]'}
 _DOTTED_KEY = r"""(?m)(?:^|[{,])[ \t\[]{0,99}+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){200}"""
-
-
-def configured(config: str | None, flags: dict[str, Any], **own: type) -> dict[str, Any]:
-    """Merge the settings file's options with the flags, which win. `own` has the types of a command's extra options."""
-    options = read_config(expanded(config), **own) if config else {}
-    return options | {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def read_config(path: Path, **own: type) -> dict[str, Any]:
@@ -65,9 +58,8 @@ def _options_in(path: Path) -> dict[str, Any]:
         beside = path.parent / os.path.expanduser(value)
         if (
             name in ("state", "seeds", "output", "ca_bundle")
-            or (name == "browser" and os.path.isfile(beside))
+            or (name in ("browser", "stopwords") and os.path.isfile(beside))
             or (name == "source" and (os.path.lexists(beside) or is_path(value)))
-            or (name == "stopwords" and os.path.isfile(beside))
         ):
             options[name] = str(beside)
     return options

@@ -11,6 +11,7 @@ import click
 
 from clew import edition
 from clew.cli.console import emit, say, warn
+from clew.cli.options import PORT
 from clew.errors import UsageError
 from clew.system.files import check_writable, expanded
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from clew.course.logs import Fetch
 
 _FORMATS = ("text", "csv", "jsonl", "html", "gradescope")
-_PORT = click.IntRange(0, 65535)
 
 _allow_option = click.option(
     "--allow",
@@ -47,8 +47,8 @@ def course() -> None:
 @course.command()
 @click.argument("corpus")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Listen here. Default: 127.0.0.1.")
-@click.option("--port", type=_PORT, default=9000, metavar="N", help="For registration. Default: 9000.")
-@click.option("--cache-port", type=_PORT, metavar="N", help="For pages. Default: the one after --port.")
+@click.option("--port", type=PORT, default=9000, metavar="N", help="For registration. Default: 9000.")
+@click.option("--cache-port", type=PORT, metavar="N", help="For pages. Default: the one after --port.")
 @click.option("--log", metavar="FILE", help="Add each request to this file, for grading.")
 @_allow_option
 def serve(corpus: str, host: str, port: int, cache_port: int | None, log: str | None, allow: tuple[str, ...]) -> None:

@@ -1,5 +1,6 @@
-"""The commands that start, watch and stop a crawl."""
+"""The commands that start, watch and stop a crawl or a link check."""
 
+import signal
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,12 +8,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clew import api
-from clew.cli.console import say
-from clew.cli.options import Sectioned, setting_options, state_option
-from clew.errors import ClewError
+from clew.cli.config import read_config
+from clew.cli.console import say, warn
+from clew.cli.display import Display
+from clew.cli.options import Sectioned, given, setting_options, state_option
+from clew.errors import ClewError, UsageError
 from clew.settings import DEFAULT_STATE, OPTIONS, Settings
 from clew.store.folder import StateFolder
+from clew.store.outputs import check_not_input
 from clew.store.progress import NO_RESTART, Progress, State
+from clew.system import interrupts
+from clew.system.files import expanded
 from clew.system.terminal import quoted
 
 if TYPE_CHECKING:
@@ -21,6 +27,10 @@ if TYPE_CHECKING:
 
 MAX_SHOWN_FAMILIES = 3  # in the closing summary
 
+_CHECK_SETTINGS = """
+    base_url no_clean_urls seed allow deny same_host traps keep max_pages max_depth workers delay per_host concurrency
+    timeout retries max_bytes max_redirects user_agent header ca_bundle ignore_robots no_sitemaps render browser
+"""
 _ENDINGS = {State.FINISHED: "finished", State.PAUSED: "paused", State.LIMITED: "reached its limit"}
 _NEXT_STEP = {
     State.RUNNING: 'Stop it with "pause", or with Ctrl-C where it runs.',
@@ -38,48 +48,70 @@ _NEXT_STEP = {
 @click.option("--retry-failed", is_flag=True, help="Queue the crawl's failures again.")
 @click.option("--seeds", metavar="FILE", help="Start from the URLs in this text or CSV file.")
 @click.option("--config", metavar="FILE", help="Read options from a TOML file. Flags override it.")
-@click.option("--quiet", is_flag=True, help="Show warnings and errors only.")
+@click.option("--quiet", is_flag=True, default=None, help="Show warnings and errors only.")
 @setting_options(*OPTIONS)
 @click.pass_obj
-def crawl(
-    crawler: type | None, /, config: str | None, restart: bool, retry_failed: bool, quiet: bool, **flags: Any
-) -> int:
+def crawl(crawler: type | None, /, config: str | None, **flags: Any) -> int:
     """Crawl SOURCE, or resume its crawl. This is the default command.
 
     SOURCE is a corpus, an archive or a URL. On resuming, options that you leave out keep their saved values.
     The saved values also apply to --restart with no SOURCE.
     """
-    import signal
+    signal.signal(signal.SIGINT, interrupts.stop_once)
+    options = _options(config, flags)
+    check_not_input(options.get("output") or Settings.output, config)
+    quiet, started = options.pop("quiet", False), time.monotonic()
+    with Display(quiet) as display:
+        display.show("Starting")
+        result = api.run(crawler=crawler, on_progress=display.update, **options)
+    if not quiet:
+        _summarise(result, time.monotonic() - started, options["restart"])
+    return _exit_status(result.progress.state is not State.PAUSED)
 
-    from clew.cli.config import configured
-    from clew.cli.display import Display
-    from clew.store.outputs import check_not_input
-    from clew.system import interrupts
+
+@click.command(cls=Sectioned)
+@click.argument("source", required=False)
+@click.option("--external", is_flag=True, default=None, help="Check the links to other sites too.")
+@click.option("--ignore", metavar="PATTERN", multiple=True, help="Ignore these known faults. Repeatable.")
+@click.option("--format", type=click.Choice(["text", "json", "junit", "github"]), default="text", help="Default: text.")
+@click.option("--config", metavar="FILE", help="Read options from a TOML file. Flags override it.")
+@click.option("--state", metavar="DIR", help=f"The crawl's folder. Default: {DEFAULT_STATE}.")
+@click.option("--restart", is_flag=True, help="Start afresh, even if the last check was interrupted.")
+@click.option("--quiet", is_flag=True, default=None, help="Show no progress.")
+@setting_options(*_CHECK_SETTINGS.split())
+def check(format: str, config: str | None, **flags: Any) -> int:
+    """Find the broken links and anchors of SOURCE: a live site, or a built one in a folder.
+
+    The exit status is 0 only if the check finished and found no fault.
+    """
+    from clew.reports.check_formats import FORMATS, summary
 
     signal.signal(signal.SIGINT, interrupts.stop_once)
-    options = configured(config, flags)
-    check_not_input(options.get("output") or Settings.output, config)
-    quiet = options.pop("quiet", False) or quiet
-    state = options.pop("state", DEFAULT_STATE)
-    started = time.monotonic()
-    with Display(quiet) as display:
-        result = api.run(
-            state=state,
-            restart=restart,
-            retry_failed=retry_failed,
-            crawler=crawler,
-            on_progress=display.update,
-            **options,
-        )
-    if not quiet:
-        _summarise(result, time.monotonic() - started, restart)
-    if result.progress.state is not State.PAUSED:
-        return 0
-    return 130 if signal.SIGINT in interrupts.received else 1
+    options = _options(config, flags, external=bool, ignore=list)
+    if "source" not in options:
+        raise UsageError("Name the site to check: a URL, or the folder of a built site.")
+    with Display(options.pop("quiet", False)) as display:
+        display.show("Starting")
+        found = api.check(on_progress=display.update, **options)
+    for line in FORMATS[format](found):
+        say(line)
+    if format in ("json", "junit"):
+        warn(summary(found))
+    return _exit_status(found.passed)
+
+
+def _options(config: str | None, flags: dict[str, Any], **own: type) -> dict[str, Any]:
+    """The settings file's options, overridden by the flags. `own` has the types of a command's extra options."""
+    return (read_config(expanded(config), **own) if config else {}) | given(flags)
+
+
+def _exit_status(succeeded: bool) -> int:
+    return 0 if succeeded else 130 if signal.SIGINT in interrupts.received else 1
 
 
 def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     from clew.engine.run import UNDONE
+    from clew.reports.answers import plural
     from clew.reports.gaps import NOT_FAILURES
 
     progress, found = result.progress, result._answers
@@ -90,16 +122,12 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
         say(f"This crawl had already {_ENDINGS[progress.state]}, so nothing was fetched.")
     else:
         say(f"{_ENDINGS[progress.state].capitalize()} after {seconds:.1f} s.")
-    hosts = len(found.subdomains)
     say()
-    say(f"  Unique pages    {found.unique_pages:,} on {hosts:,} host{'' if hosts == 1 else 's'}")
-    _print_pages_in_traps(found.pages_in_traps)
-    for label, best, unit in (
-        ("Most out links", found.most_out_links, "links"),
-        ("Longest page", found.longest_page, "words"),
-    ):
-        if best:
-            say(f"  {label:<16}{best.url} ({best.count:,} {unit})")
+    _print_pages(f"{found.unique_pages:,} on {plural(len(found.subdomains), 'host')}", found.pages_in_traps)
+    if best := found.most_out_links:
+        say(f"  Most out links  {best.url} ({best.count:,} links)")
+    if best := found.longest_page:
+        say(f"  Longest page    {best.url} ({best.count:,} words)")
     for label, counts in (("Top own words", found.top_own_words), ("Top words", found.top_words)):
         if counts:
             say(f"  {label:<16}{', '.join(top.word for top in counts[:8])}")
@@ -117,10 +145,8 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     say()
     say(f"The {'partial ' if progress.state is State.PAUSED else ''}report is in {result.report}")
     if result.idle or progress.state is not State.FINISHED:
-        say(
-            _next_step(progress.state, restarted)
-            + (" To crawl afresh, add --restart." if result.idle and progress.state is State.LIMITED else "")
-        )
+        afresh = f" {_NEXT_STEP[State.FINISHED]}" if result.idle and progress.state is State.LIMITED else ""
+        say(_next_step(progress.state, restarted) + afresh)
 
 
 def _next_step(state: State, restarted: bool) -> str:
@@ -132,9 +158,10 @@ def _was_restarted(state: str) -> bool:
     return StateFolder(state).previous.database.exists()
 
 
-def _print_pages_in_traps(count: int) -> None:
-    if count:
-        say(f"  Inside traps    {count:,} of those, which add no words")
+def _print_pages(pages: str, in_traps: int) -> None:
+    say(f"  Unique pages    {pages}")
+    if in_traps:
+        say(f"  Inside traps    {in_traps:,} of those, which add no words")
 
 
 def _print_counts(progress: Progress, traps: Sequence["TrapGroup"] = ()) -> None:
@@ -153,11 +180,10 @@ def _print_counts(progress: Progress, traps: Sequence["TrapGroup"] = ()) -> None
 def status(state: str) -> None:
     """Say whether a crawl is running, paused, killed or finished, and how far it has come."""
     progress = api.status(state)
-    with api.opened(state, {}) as (store, settings):
+    with api.opened(state) as (store, settings):
         say(f"{progress.state.capitalize()}: {settings.source}")
         say()
-        say(f"  Unique pages    {progress.pages:,}")
-        _print_pages_in_traps(store.meta.trapped)
+        _print_pages(f"{progress.pages:,}", store.meta.trapped)
     _print_counts(progress)
     if progress.waiting:
         say(f"  Waiting         {progress.waiting}")
@@ -183,4 +209,4 @@ def pause(state: str) -> None:
         say(f"{progress.state.capitalize()} at {progress.pages:,} pages. {step}")
 
 
-COMMANDS = [crawl, status, pause]
+COMMANDS = [crawl, status, pause, check]

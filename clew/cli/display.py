@@ -1,14 +1,11 @@
-"""A crawl's progress and notices on standard error: one moving line on a terminal, plain lines elsewhere."""
+"""Progress and notices on standard error: one moving line on a terminal, plain lines elsewhere."""
 
 import logging
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self
-
-import click
 
 from clew.cli import console
 from clew.store.progress import Progress
@@ -22,28 +19,8 @@ PLAIN_LINE_INTERVAL = 5.0  # seconds between progress lines when standard error 
 RATE_SAMPLES = 50  # about five seconds' worth
 
 
-@contextmanager
-def counting(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a callback that shows "N of M pages". It shows nothing during the first second."""
-    due, is_terminal, width = time.monotonic() + 1, sys.stderr.isatty(), 0
-
-    def show(done: int, total: int) -> None:
-        nonlocal due, width
-        if time.monotonic() >= due:
-            due = time.monotonic() + (0.2 if is_terminal else PLAIN_LINE_INTERVAL)
-            line = f"{label} {done:,} of {total:,} pages"
-            width = len(line) * is_terminal
-            click.echo(f"\r{line}" if is_terminal else line, err=True, nl=not is_terminal)
-
-    try:
-        yield show
-    finally:
-        if width:
-            click.echo(f"\r{' ' * width}\r", err=True, nl=False)
-
-
 class Display(logging.Handler):
-    def __init__(self, quiet: bool) -> None:
+    def __init__(self, quiet: bool = False) -> None:
         super().__init__(logging.WARNING)
         self._quiet = quiet
         self._samples: deque[tuple[float, int]] = deque(maxlen=RATE_SAMPLES)
@@ -53,13 +30,6 @@ class Display(logging.Handler):
 
     def __enter__(self) -> Self:
         logging.getLogger("clew").addHandler(self)
-        if not self._quiet and sys.stderr.isatty():
-            from rich.console import Console
-
-            terminal = Console(stderr=True, highlight=False)
-            if terminal.is_interactive:
-                self._status = terminal.status("Starting", spinner="line", refresh_per_second=5)
-                self._status.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -72,9 +42,8 @@ class Display(logging.Handler):
         self._print(record.getMessage())
 
     def update(self, progress: Progress) -> None:
-        if self._quiet:
-            return
-        if interrupts.received and not self._announced:
+        """Show how far a crawl has come."""
+        if interrupts.received and not (self._announced or self._quiet):
             self._announced = True
             self._print("Saving. Press Ctrl-C again to stop at once; the crawl will still resume.")
         now = time.monotonic()
@@ -83,12 +52,26 @@ class Display(logging.Handler):
         rate = (progress.pages - before) / (now - then) if now > then else 0.0
         speed = f"{rate:,.0f}" if rate >= 10 else f"{rate:.1f}"
         line = f"{progress.pages:,} pages  {speed}/s  {progress.queued:,} queued  {progress.traps:,} traps skipped"
-        if progress.failed:
-            line += f"  {progress.failed:,} failed"
+        self.show(f"{line}  {progress.failed:,} failed" if progress.failed else line)
+
+    def indexing(self, done: int, total: int) -> None:
+        self.show(f"Indexing {done:,} of {total:,} pages")
+
+    def show(self, line: str) -> None:
+        """Replace the moving line. Without a terminal, print a line now and then, but none in the first second."""
+        if self._quiet:
+            return
+        if not self._status and sys.stderr.isatty():
+            from rich.console import Console
+
+            terminal = Console(stderr=True, highlight=False)
+            if terminal.is_interactive:
+                self._status = terminal.status(line, spinner="line", refresh_per_second=5)
+                self._status.start()
         if self._status:
             self._status.update(line)
-        elif now - self._printed >= PLAIN_LINE_INTERVAL:
-            self._printed = now
+        elif time.monotonic() - self._printed >= PLAIN_LINE_INTERVAL:
+            self._printed = time.monotonic()
             console.warn(line)
 
     def _print(self, line: str) -> None:

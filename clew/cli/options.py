@@ -9,38 +9,40 @@ from clew.settings import DEFAULT_STATE, OPTIONS, flag, kind_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+PORT = click.IntRange(0, 65535)
+
 state_option = click.option(
     "--state", metavar="DIR", default=DEFAULT_STATE, help=f"The crawl's folder. Default: {DEFAULT_STATE}."
 )
 
 
 def setting_options(*names: str) -> Callable[[Command], Command]:
-    """Add the flags of these settings. An omitted flag is None, so that the saved value still applies."""
+    """Add the flags of these settings. An omitted flag has no value, so that the saved value still applies."""
 
     def add(command: Command) -> Command:
         for name in reversed(names):
-            about, default = OPTIONS[name].metadata, OPTIONS[name].default
-            shown = f"{default:g}" if isinstance(default, float) else default
-            help = f"{about['help']} Default: {shown}." if default else about["help"]
-            if kind_of(name) is bool:
-                switch = f"{flag(name)}/--no-{flag(name)[2:]}" if about["group"] == "Report" else flag(name)
-                option = click.option(switch, name, is_flag=True, default=None, help=help)
-            elif kind_of(name) is tuple or about.get("several"):
-                option = click.option(
-                    flag(name),
-                    name,
-                    multiple=True,
-                    metavar=about["metavar"],
-                    help=help,
-                    callback=lambda _, __, value: value or None,
-                )
-            else:
-                kind = click.Choice(about["choices"]) if "choices" in about else kind_of(name)
-                option = click.option(flag(name), name, type=kind, metavar=about["metavar"] or None, help=help)
-            command = option(command)
+            command = _option(name)(command)
         return command
 
     return add
+
+
+def _option(name: str) -> Callable[[Command], Command]:
+    about, default, kind = OPTIONS[name].metadata, OPTIONS[name].default, kind_of(name)
+    shown = f"{default:g}" if isinstance(default, float) else default
+    help = f"{about['help']} Default: {shown}." if default else about["help"]
+    if kind is bool:
+        switch = f"{flag(name)}/--no-{flag(name)[2:]}" if about["group"] == "Report" else flag(name)
+        return click.option(switch, name, is_flag=True, default=None, help=help)
+    if kind is tuple or about.get("several"):
+        return click.option(flag(name), multiple=True, metavar=about["metavar"], help=help)
+    kind = click.Choice(about["choices"]) if "choices" in about else kind
+    return click.option(flag(name), type=kind, metavar=about["metavar"] or None, help=help)
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """Only the flags that the user typed."""
+    return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 class Sectioned(click.Command):

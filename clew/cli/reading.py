@@ -1,7 +1,8 @@
 """The commands that read a crawl, which may be running."""
 
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +10,34 @@ import click
 
 from clew import api
 from clew.cli.console import discard, emit, say, warn
-from clew.cli.display import counting
-from clew.cli.options import setting_options, state_option
+from clew.cli.display import Display
+from clew.cli.options import given, setting_options, state_option
 from clew.errors import ClewError, UsageError
 from clew.store.folder import StateFolder
-from clew.store.outputs import check_output
 from clew.store.progress import State
-from clew.system.files import expanded
 
-# The keys of clew.reports.exports.EXPORTS, which is too slow to import for --help. A new export goes in both, and
-# in the help of `export` below.
-_ROWS = ("pages", "skipped", "links", "words", "phrases", "documents")
+# The names that `api.export` takes. Importing them from clew.reports.exports would make --help five times as slow.
+_ROWS = ("pages", "skipped", "links", "words", "phrases", "documents", "records")
 _TO_A_PATH = {"corpus": "site-corpus", "warc": "site.warc.gz", "dev": "DEV", "markdown": "site-pages"}  # with examples
 
 _format_option = click.option(
     "--format", type=click.Choice(api.REPORT_FORMATS), help="Default: by the suffix of --output, or else text."
 )
 _output_option = click.option("--output", metavar="FILE", help="Write here instead of to standard output.")
+
+
+@contextmanager
+def _warning_if_unfinished(state: str, consequence: str = "the export is partial") -> Iterator[None]:
+    """Warn afterwards if the crawl was unfinished when the reading began."""
+    began_as = api.status(state).state
+    yield
+    if began_as is not State.FINISHED:
+        warn(f"Warning: this crawl is {began_as}, so {consequence}.")
+
+
+def _file(output: str | None) -> str | None:
+    """None for standard output."""
+    return None if output == "-" else output or None
 
 
 @click.command()
@@ -37,6 +49,7 @@ _output_option = click.option("--output", metavar="FILE", help="Write here inste
 @setting_options("top", "stopwords", "stem", "count_all", "edition")
 def report(state: str, format: str | None, output: str | None, **options: Any) -> None:
     """Write the report again, as text, HTML or JSON, perhaps with other options."""
+    options = given(options)
     if Path(sys.argv[0]).name in ("main.py", "analytics.py"):  # a student's analytics.py may add counts
         from clew.starter import hooks
 
@@ -85,12 +98,12 @@ def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -
     """
     from clew.reports.rows import as_json_lines
 
-    state_then = api.status(state).state
-    with counting("Indexing") as on_progress:
-        rows = api.search(" ".join(query), state, limit=limit, on_progress=on_progress)
-    if format == "jsonl":
-        emit(as_json_lines(rows), None)
-    else:
+    with _warning_if_unfinished(state, "only part of the site was searched"):
+        with Display() as display:
+            rows = api.search(" ".join(query), state, limit=limit, on_progress=display.indexing)
+        if format == "jsonl":
+            emit(as_json_lines(rows), None)
+            return
         for rank, row in enumerate(rows, 1):
             say(f"{rank:>2}. {row['title'] or row['url']}")
             say(f"    {row['url']}")
@@ -100,19 +113,15 @@ def search(query: tuple[str, ...], state: str, limit: int, format: str | None) -
             say(f"No page has all of: {' '.join(query)}")
         elif len(rows) == limit:
             say(f"These are the best {limit:,}. There may be more: raise --limit.")
-    if state_then is not State.FINISHED:
-        warn(f"Warning: this crawl is {state_then}, so only part of the site was searched.")
 
 
 @click.command()
-@click.argument("what", type=click.Choice([*_ROWS, "records", "sitemap", *_TO_A_PATH]), metavar="WHAT")
+@click.argument("what", type=click.Choice([*_ROWS, "sitemap", *_TO_A_PATH]), metavar="WHAT")
 @click.argument("path", required=False)
 @state_option
 @click.option("--format", type=click.Choice(["jsonl", "csv"]), help="Default: jsonl, or csv for an --output so named.")
 @_output_option
-@click.option(
-    "--changed", is_flag=True, default=None, help="Only the documents that are new or changed since --restart."
-)
+@click.option("--changed", is_flag=True, default=None, help="Of documents: only the new or changed since --restart.")
 @click.option("--table", metavar="NAME", help="Of records: only this table. Default: all, or in CSV the largest.")
 @click.option("--field", multiple=True, metavar="NAME=SELECTOR", help="Of records: a column, by CSS or CSS@attribute.")
 @click.option("--rows", metavar="SELECTOR", help="Of records: a row for each match. Default: for each page.")
@@ -135,47 +144,49 @@ def export(what: str, path: str | None, state: str, format: str | None, output: 
       dev DIR       a DEV folder of JSON pages, for the course's indexer
       warc FILE     a WARC, gzipped if its name ends in .gz
     """
-    choice = {"table": options.pop("table"), "fields": _fields(options.pop("field")), "rows": options.pop("rows")}
-    if what != "records" and any(choice.values()):
-        raise UsageError('--table, --field and --rows go with "export records" alone.')
-    if what not in (*_ROWS, "records"):
-        selectors = {name: options.pop(name) for name in ("content", "exclude") if what == "markdown"}
-        if format or (path and output) or any(value is not None for value in options.values()):
-            allowed = ", --".join(["state", *selectors])
-            raise UsageError(f'"export {what}" takes one path, and no option but --{allowed}.')
-        if what == "sitemap":
-            sitemap = api.export_sitemap(file := None if "-" in (path, output) else path or output, state)
-            emit([] if file else [sitemap], None)
-            return _warn_if_partial(api.status(state).state)
-        return _export_to_path(what, path or output, state, selectors)
-    if path:
-        raise UsageError(f'To write to a file, say "export {what} --output {path}".')
-    from clew.reports.exports import EXPORTS
+    options = given(options)
+    with _warning_if_unfinished(state):
+        if what in _ROWS and path:
+            raise UsageError(f'To write to a file, say "export {what} --output {path}".')
+        if what in _ROWS:
+            _export_rows(what, state, format, _file(output), options)
+            return
+        allowed = ("content", "exclude") if what == "markdown" else ()
+        if format or (path and output) or options.keys() - allowed:
+            raise UsageError(f'"export {what}" takes one path, and no option but --{", --".join(["state", *allowed])}.')
+        _export_files(what, state, _file(path or output), options)
+
+
+def _export_rows(what: str, state: str, format: str | None, output: str | None, options: dict[str, Any]) -> None:
+    from clew.records.export import NO_TABLES
     from clew.reports.rows import as_csv, as_json_lines
 
-    changed = options.pop("changed")
-    _check_output(output, state, options)
-    state_then = api.status(state).state
     is_csv = format == "csv" if format else (output or "").lower().endswith(".csv")
-    with ExitStack() as stack:
-        if what == "records":
-            from clew.records import export as tables
-
-            if changed:
-                raise UsageError('--changed is only for "export documents".')
-            store, _ = stack.enter_context(api.opened(state, options))
-            header, rows = stack.enter_context(tables.records(store, **choice, only_one=is_csv))
-            if not header:
-                warn(f"Warning: {tables.NO_TABLES}")
-        else:
-            header, rows = EXPORTS[what].fields, api.export(what, state, changed=bool(changed), **options)
+    fields = _fields(options.pop("field", ()))
+    with api.exporting(what, state, one_table=is_csv, output=output, fields=fields, **options) as (header, rows):
+        if not header:
+            warn(f"Warning: {NO_TABLES}")
         emit(as_csv(rows, header) if is_csv else as_json_lines(rows), output)
-    return _warn_if_partial(state_then)
 
 
-def _fields(given: tuple[str, ...]) -> dict[str, str]:
+def _export_files(what: str, state: str, path: str | None, options: dict[str, Any]) -> None:
+    if what == "sitemap":
+        sitemap = api.export_sitemap(path, state)
+        emit([] if path else [sitemap], None)
+        return
+    if not path:
+        raise UsageError(f'Say where to write it, as in "export {what} {_TO_A_PATH[what]}".')
+    if what == "corpus":
+        for kept, dropped in api.export_corpus(path, state):
+            warn(f"Warning: {dropped} is left out, since a corpus takes it for the same page as {kept}")
+    else:
+        getattr(api, f"export_{what}")(path, state, **options)
+    say(f"The { {'warc': 'WARC', 'markdown': 'Markdown'}.get(what, 'corpus') } is in {path}")
+
+
+def _fields(pairs: tuple[str, ...]) -> dict[str, str]:
     fields: dict[str, str] = {}
-    for each in given:
+    for each in pairs:
         name, _, selector = map(str.strip, each.partition("="))
         if not selector or "[" in name:
             raise UsageError(f'--field takes NAME=SELECTOR, such as "price=p.price", not "{each}".')
@@ -193,8 +204,7 @@ def records(state: str, table: str | None) -> None:
     from clew.records.export import NO_TABLES, named
     from clew.records.tables import SHOWN_TABLES, found_tables
 
-    state_then = api.status(state).state
-    with api.opened(state, {}) as (store, _), found_tables(store) as found:
+    with _warning_if_unfinished(state), api.opened(state) as (store, _), found_tables(store) as found:
         tables = named(found, table)
         for each in tables[:SHOWN_TABLES]:
             about = each.described(store)
@@ -208,30 +218,7 @@ def records(state: str, table: str | None) -> None:
             say()
         for each in tables[SHOWN_TABLES:]:
             say(f"{each.name}: {each.size:,} rows. For its columns, add --table {each.name}")
-    say(f"To save one: clew export records --table {tables[0].name} --output records.csv" if tables else NO_TABLES)
-    _warn_if_partial(state_then)
-
-
-def _export_to_path(what: str, path: str | None, state: str, selectors: dict[str, Any]) -> None:
-    if not path or path == "-":
-        raise UsageError(f'Say where to write it, as in "export {what} {_TO_A_PATH[what]}".')
-    state_then = api.status(state).state
-    if what == "warc":
-        api.export_warc(path, state)
-    elif what == "dev":
-        api.export_dev(path, state)
-    elif what == "markdown":
-        api.export_markdown(path, state, **selectors)
-    else:
-        for kept, dropped in api.export_corpus(path, state):
-            warn(f"Warning: {dropped} is left out, since a corpus takes it for the same page as {kept}")
-    _warn_if_partial(state_then)
-    say(f"The { {'warc': 'WARC', 'markdown': 'Markdown'}.get(what, 'corpus') } is in {path}")
-
-
-def _warn_if_partial(state: State) -> None:
-    if state is not State.FINISHED:
-        warn(f"Warning: this crawl is {state}, so the export is partial.")
+        say(f"To save one: clew export records --table {tables[0].name} --output records.csv" if tables else NO_TABLES)
 
 
 @click.command()
@@ -251,8 +238,9 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
 
     if len(states) not in (0, 2):
         raise UsageError("Name two state folders, the older first, or none to compare with the previous crawl.")
-    for each in states or (state,):
-        _check_output(output, each, {})
+    for each in (states or (state,)) if _file(output) else ():
+        with api.opened(each, {"output": output}):
+            pass  # which refuses an output that would damage that crawl
     found = api.compare(*(states or (None, state)))
     try:
         emit(rendered(found, api.report_format(format, output)), output)
@@ -270,12 +258,6 @@ def compare(states: tuple[str, ...], state: str, format: str | None, output: str
             f"The newer crawl could not read {plural(len(found.unread), 'page')} that the older one did, so it may "
             "have missed broken links: crawl again with --retry-failed and without --restart."
         )
-
-
-def _check_output(output: str | None, state: str, options: dict[str, Any]) -> None:
-    if output and output != "-":
-        with api.opened(state, options) as (store, settings):
-            check_output(expanded(output), store.folder, settings)
 
 
 COMMANDS = [report, why, search, records, export, compare]

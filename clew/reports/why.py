@@ -213,7 +213,7 @@ def _fate(store: Store, settings: Settings, id: int) -> list[str]:
     limits = [_page_limit(store, settings, url)] if purpose >= Purpose.PAGE else []
     if settings.max_depth is not None and purpose >= Purpose.PAGE and row.level > (Root.SEED, settings.max_depth):
         if row.root == Root.SITEMAP:
-            return ["No sitemap is followed under --max-depth; crawl again without that."]
+            return ["No sitemap is followed under a limit on depth; crawl again without --max-depth."]
         limits.append(f"--max-depth {settings.max_depth}")
     if passed := " and ".join(filter(None, limits)):
         return [f"It is past the limit of {passed}; raise that and run again."]

@@ -18,7 +18,6 @@ from clew.errors import UsageError
 
 TOKEN_VARIABLE = "CLEW_TOKEN"
 MIN_TOKEN_LENGTH = 16  # login attempts are not rate-limited
-COOKIE = "clew_access"
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -62,17 +61,8 @@ class Access:
         """An HMAC of the text, keyed by the token."""
         return hmac.new(self.token.encode(), text.encode(errors="replace"), "sha256").hexdigest()
 
-    def cookie_name(self, request: Request) -> str:
-        """A browser sends a host's cookies to all its ports, so each server there needs a name of its own."""
-        return f"{COOKIE}_{self.digest(f'name {request.host}')[:8]}"
-
     def is_token(self, text: str) -> bool:
         return self.guarded and hmac.compare_digest(text.strip().encode(errors="replace"), self.token.encode())
-
-    def admits(self, request: Request) -> bool:
-        """Whether a request is allowed without a session: it carries the token, or the server has no token."""
-        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        return not self.guarded or (scheme.lower() == "bearer" and self.is_token(given))
 
     def refuse_other_sites(self, request: Request) -> None:
         host = request.headers.get("Host", "").lower()

@@ -1,25 +1,27 @@
-"""The JSON API, which openapi.py describes."""
+"""The JSON API, which openapi.json describes."""
 
+import json
 import threading
 import time
-from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, request, url_for
+from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from clew.reports.document import plain_answers
-from clew.web import questions
-from clew.web.digests import WAIT_SECONDS
+from clew.version import VERSION
+from clew.web import questions, results
+from clew.web.digests import WAIT_SECONDS, digest
 from clew.web.downloads import download
 from clew.web.job import ACTIONS, Job
-from clew.web.openapi import MAX_WAIT_SECONDS, description
-from clew.web.orders import number
-from clew.web.service import service
+from clew.web.jobs import jobs
+from clew.web.orders import DEFAULT_PAGES, Invalid, number
 
+MAX_WAIT_SECONDS = 120
 MAX_WAITING_REQUESTS = 16  # the server has more threads than this, so other requests are still answered
 
 api = Blueprint("api", __name__, url_prefix="/api")
@@ -27,72 +29,80 @@ _waiters = threading.Semaphore(MAX_WAITING_REQUESTS)
 
 
 @api.get("/openapi.json")
-def openapi() -> ResponseReturnValue:
-    return description(service().max_pages)
+def openapi() -> Any:
+    """The file, with this server's version and its limit on pages."""
+    description = json.loads(Path(__file__).with_name("openapi.json").read_bytes())
+    description["info"]["version"] = VERSION
+    schemas = description["components"]["schemas"]
+    schemas["PageLimit"]["maximum"] = jobs.max_pages
+    schemas["Order"]["properties"]["pages"]["default"] = min(DEFAULT_PAGES, jobs.max_pages)
+    return description
 
 
 @api.get("/jobs")
-def jobs() -> ResponseReturnValue:
-    return {"jobs": [_plain(job) for job in service().jobs.all()]}
+def list_jobs() -> ResponseReturnValue:
+    return {"jobs": [_plain(job) for job in jobs.all()]}
 
 
 @api.post("/jobs")
 def start() -> ResponseReturnValue:
-    given, seconds = _body('{"url": "https://example.com/", "pages": 6}'), _wait(request.args)
-    return _created(service().jobs.add(service().order(given)), seconds)
+    given, seconds = _body('{"url": "https://example.com/", "pages": 6}'), _wait()
+    return _created(jobs.add(given), seconds)
 
 
 @api.get("/jobs/<id>")
-def job(id: str) -> ResponseReturnValue:
-    return _awaited(id, _wait(request.args))
+def get_job(id: str) -> ResponseReturnValue:
+    return _awaited(id, _wait())
 
 
 @api.patch("/jobs/<id>")
 def extend(id: str) -> ResponseReturnValue:
-    given, seconds = _body('{"check_links": true}'), _wait(request.args)
-    service().extend(id, given)
-    return _awaited(id, seconds)
+    given, seconds = _body('{"check_links": true}'), _wait()
+    return _awaited(jobs.extend(id, given).id, seconds)
 
 
 @api.delete("/jobs/<id>")
 def delete(id: str) -> ResponseReturnValue:
-    service().act(id, "delete")
+    jobs.act(id, "delete")
     return Response(status=204)
 
 
 @api.post(f"/jobs/<id>/<any({', '.join(ACTIONS)}):action>")
 def act(id: str, action: str) -> ResponseReturnValue:
-    seconds = _wait(request.args)
-    job = service().act(id, action)
+    seconds = _wait()
+    job = jobs.act(id, action)
     return _created(job, seconds) if action == "again" else _awaited(id, seconds)
 
 
-@api.get("/jobs/<id>/pages")
-def pages(id: str) -> ResponseReturnValue:
-    return questions.pages(service().with_results(id), request.args)
+@api.get("/jobs/<crawled:job>/pages")
+def pages(job: Job) -> ResponseReturnValue:
+    return questions.pages(job, request.args)
 
 
 @api.post("/jobs/<id>/pages")
 def fetch(id: str) -> ResponseReturnValue:
-    given, seconds = _body('{"url": "/about"}'), _wait(request.args)
-    service().fetch(id, url if isinstance(url := given.get("url"), str) else "")
-    return _awaited(id, seconds)
+    url, seconds = _body('{"url": "/about"}').get("url"), _wait()
+    return _awaited(jobs.fetch(id, url if isinstance(url, str) else "").id, seconds)
 
 
-@api.get("/jobs/<id>/search")
-def search(id: str) -> ResponseReturnValue:
-    return questions.search(service().with_results(id), request.args)
+@api.get("/jobs/<crawled:job>/search")
+def search(job: Job) -> ResponseReturnValue:
+    query, (limit, offset) = request.args.get("q", "").strip(), questions.limit_and_offset(request.args)
+    if not query:
+        raise Invalid({"q": "Give the words to search for."})
+    found = results.hits(job, query, limit, offset)
+    hits = [hit.row() for hit in found.hits]
+    return {"total": found.total, "searched": found.searched, "limit": limit, "offset": offset, "hits": hits}
 
 
-@api.get("/jobs/<id>/why")
-def why(id: str) -> ResponseReturnValue:
-    return questions.why(service().with_results(id), request.args)
+@api.get("/jobs/<crawled:job>/why")
+def why(job: Job) -> ResponseReturnValue:
+    return questions.why(job, request.args)
 
 
-@api.get("/jobs/<id>/files/<name>")
-def file(id: str, name: str) -> ResponseReturnValue:
-    job = service().with_results(id)
-    return download(job, service().jobs.previous(job), name, request.args.get("table"))
+@api.get("/jobs/<crawled:job>/files/<name>")
+def file(job: Job, name: str) -> ResponseReturnValue:
+    return download(job, name, request.args.get("table"))
 
 
 def _body(example: str) -> dict[str, Any]:
@@ -107,12 +117,12 @@ def _body(example: str) -> dict[str, Any]:
     return given
 
 
-def _wait(query: Mapping[str, str]) -> float:
-    return float(number(query, "wait", 0, 0, MAX_WAIT_SECONDS, whole=False))
+def _wait() -> float:
+    return float(number(request.args, "wait", 0, 0, MAX_WAIT_SECONDS, whole=False))
 
 
 def _created(job: Job, seconds: float) -> ResponseReturnValue:
-    return _awaited(job.id, seconds), 201, {"Location": url_for(".job", id=job.id)}
+    return _awaited(job.id, seconds), 201, {"Location": f"/api/jobs/{job.id}"}
 
 
 def _awaited(id: str, seconds: float) -> dict[str, Any]:
@@ -120,11 +130,11 @@ def _awaited(id: str, seconds: float) -> dict[str, Any]:
     waiting = seconds > 0 and _waiters.acquire(blocking=False)
     deadline = time.monotonic() + (seconds if waiting else 0)
     try:
-        while (job := service().jobs.get(id)).active and time.monotonic() < deadline:
+        while (job := jobs.get(id)).active and time.monotonic() < deadline:
             time.sleep(0.05)
         report = None
         if job.has_results and not job.active:
-            report = service().digests.report(job, max(deadline - time.monotonic(), WAIT_SECONDS))
+            report = digest(results.report, job, seconds=max(deadline - time.monotonic(), WAIT_SECONDS))
     finally:
         if waiting:
             _waiters.release()

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
-from urllib.parse import urlencode
 
 from werkzeug.datastructures import MultiDict
 
 from clew.web.orders import CHECKS, FIELDS, Order
+from clew.web.templating import address
 
 _TYPED = tuple(name for name in FIELDS if name != "keep")
 _SWITCHES = {"true": True, "false": False}
@@ -22,11 +22,6 @@ def values(text: Mapping[str, str]) -> dict[str, Any]:
     return {name: _SWITCHES.get(value, value) if name in CHECKS else value for name, value in text.items()}
 
 
-def filled_in(text: Mapping[str, str]) -> str:
-    """The address of the form with this text in it."""
-    return f"/?{urlencode({name: value for name, value in text.items() if value})}".removesuffix("?")
-
-
 def share_link(order: Order, guarded: bool) -> str:
     """A link to the filled-in form. Defaults are left out, except for `pages` and `check_links`.
 
@@ -34,4 +29,4 @@ def share_link(order: Order, guarded: bool) -> str:
     """
     usual = asdict(Order("", None, render="never" if guarded else Order.render)) | {"check_links": None}
     given = {name: value for name in _TYPED if (value := getattr(order, name)) != usual[name]}
-    return filled_in({name: str(value).lower() if name in CHECKS else str(value) for name, value in given.items()})
+    return address("/", **{name: str(value).lower() if name in CHECKS else str(value) for name, value in given.items()})

@@ -1,6 +1,7 @@
 """A job: an ordinary state folder, plus a job.json that holds its order and its status."""
 
 import json
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from hashlib import sha256
@@ -9,7 +10,7 @@ from typing import Any
 
 from clew import api
 from clew.settings import Settings
-from clew.store.database import reading
+from clew.store.database import Store
 from clew.store.folder import StateFolder
 from clew.store.progress import Progress, State
 from clew.system.files import write_text
@@ -17,6 +18,7 @@ from clew.web.orders import Order
 
 RECORD = "job.json"
 STOPPED_EARLY = "It was stopped early, so its figures are partial."
+_CUT_SHORT = "It was cut short, and can be resumed from where it was started."
 _UNSAVED = ("path", "id", "own", "waiting")
 
 
@@ -45,13 +47,7 @@ _LEADS_TO = {
     "stop": (Status.COMPLETED,),
     "cancel": (Status.CANCELLED,),
 }
-_SHOWN_AS = {
-    State.RUNNING: (Status.RUNNING, None),
-    State.PAUSED: (Status.PAUSED, None),
-    State.KILLED: (Status.PAUSED, "It was cut short, and can be resumed from where it was started."),
-    State.LIMITED: (Status.COMPLETED, None),
-    State.FINISHED: (Status.COMPLETED, None),
-}
+_SHOWN_AS = {State.RUNNING: Status.RUNNING, State.PAUSED: Status.PAUSED, State.KILLED: Status.PAUSED}
 
 
 @dataclass(frozen=True)
@@ -60,10 +56,6 @@ class Counts:
     queued: int = 0
     traps: int = 0
     failed: int = 0
-
-    @classmethod
-    def of(cls, progress: Progress) -> "Counts":
-        return cls(progress.pages, progress.queued, progress.traps, progress.failed)
 
 
 @dataclass(frozen=True)
@@ -88,6 +80,10 @@ class Job:
     def folder(self) -> StateFolder:
         return StateFolder(self.path)
 
+    def opened(self) -> AbstractContextManager[tuple[Store, Settings]]:
+        """Open the job's crawl for reading."""
+        return api.opened(self.path, mapped=True)
+
     @property
     def active(self) -> bool:
         return self.state in (Status.QUEUED, Status.RUNNING)
@@ -110,6 +106,10 @@ class Job:
     @property
     def extensible(self) -> bool:
         return self.own and self.has_results and not (self.active or self.pending)
+
+    def with_progress(self, progress: Progress) -> "Job":
+        counts = Counts(progress.pages, progress.queued, progress.traps, progress.failed)
+        return replace(self, counts=counts, waiting=progress.waiting)
 
     def satisfies(self, wanted: Order) -> bool:
         """Whether a link that names this order leads to this job."""
@@ -156,20 +156,11 @@ def _order(record: dict[str, Any]) -> Order:
     return replace(Order(**record), keep=tuple(record.get("keep", ())))
 
 
-def shown_id(folder: StateFolder) -> str:
-    """A stable job ID for a command-line crawl, which does not reveal its path."""
-    return sha256(bytes(folder.path.resolve())).hexdigest()[:12]
-
-
 def shown(folder: StateFolder) -> Job:
-    """A crawl from the command line, as a job."""
+    """A crawl from the command line, as a job. Its ID is stable, and does not reveal its path."""
     progress = api.status(folder.path)
-    with reading(folder) as store:
-        settings, started = Settings.load(store.meta.settings), store.meta.started
-    order = Order(
-        settings.seed[0], settings.max_pages, settings.max_depth, settings.render, settings.delays[""],
-        settings.checks, settings.check_links, settings.keep,
-    )  # fmt: skip
-    state, reason = _SHOWN_AS[progress.state]
-    job = Job(folder.path, shown_id(folder), order, started, state, None, reason, Counts.of(progress))
-    return replace(job, own=False, orders=(order,), waiting=progress.waiting)
+    with api.opened(folder.path) as (store, settings):
+        order, started = Order.of(settings), store.meta.started
+    state, id = _SHOWN_AS.get(progress.state, Status.COMPLETED), sha256(bytes(folder.path.resolve())).hexdigest()[:12]
+    job = Job(folder.path, id, order, started, state, own=False, orders=(order,)).with_progress(progress)
+    return replace(job, reason=_CUT_SHORT if progress.state is State.KILLED else None)

@@ -11,23 +11,25 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from flask import current_app
 from werkzeug.exceptions import Conflict, NotFound, TooManyRequests
+from werkzeug.local import LocalProxy
 
 from clew import api
 from clew.errors import ClewError
 from clew.store.folder import StateFolder
 from clew.store.progress import State
 from clew.system.files import write_error
-from clew.web import undo
+from clew.web import questions, undo
 from clew.web.access import Access
-from clew.web.job import RECORD, STOPPED_EARLY, Counts, Job, Status, shown, shown_id
-from clew.web.orders import Order
+from clew.web.job import RECORD, STOPPED_EARLY, Counts, Job, Status, shown
+from clew.web.orders import CHECKS, Invalid, Order, extended, read_order
 from clew.web.processes import OUTPUT, exit_reason, kill, last_error, launch
 from clew.web.results import lacks_pages, why_so_few
 
@@ -43,27 +45,32 @@ CLOSING_SECONDS = 10.0  # how long a stopping server waits for its crawls to sav
 def next_to_start(jobs: Sequence[Job]) -> Job | None:
     """The oldest queued job for which there is room, and whose site no other is crawling."""
     running = [job for job in jobs if job.state is Status.RUNNING]
-    queued = sorted((job for job in jobs if job.own and job.state is Status.QUEUED), key=lambda job: job.created)
+    queued = sorted((job for job in jobs if job.state is Status.QUEUED and not job.pending), key=lambda j: j.created)
     if sum(job.own for job in running) >= MAX_RUNNING:
         return None
     return next((job for job in queued if not any(job.order.shares_site(other.order) for other in running)), None)
 
 
 class Jobs:
-    def __init__(self, root: Path, access: Access, states: Sequence[str] = ()) -> None:
-        self.root, self._access = root.absolute(), access
-        self._shown = {shown(folder).id: folder for folder in map(StateFolder, states)}
+    def __init__(self, root: Path, access: Access, max_pages: int, states: Sequence[str] = ()) -> None:
+        self.root, self.access, self.max_pages = root.absolute(), access, max_pages
         self._own: dict[str, Job] = {}
+        # Crawls from the command line. One that is also a job of this server is listed only as that.
+        folders = (folder for folder in map(StateFolder, states) if not self._holds(folder))
+        self._shown = {shown(folder).id: folder for folder in folders}
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._lock = threading.RLock()
 
-    def all(self) -> list[Job]:
-        """The newest first."""
-        jobs = [job for job in self._own.copy().values() if job.pending != "delete"]
+    def _holds(self, folder: StateFolder) -> bool:
+        return folder.path.resolve().parent == self.root.resolve() and (folder.path / RECORD).exists()
+
+    def all(self, with_deleted: bool = False) -> list[Job]:
+        """The newest first. A deleted job lingers until its process has ended."""
+        found = [job for job in self._own.copy().values() if with_deleted or job.pending != "delete"]
         for folder in self._shown.values():
             with suppress(ClewError):  # it is being restarted, or has been removed
-                jobs.append(shown(folder))
-        return sorted(jobs, key=lambda job: -job.created)
+                found.append(shown(folder))
+        return sorted(found, key=lambda job: -job.created)
 
     def get(self, id: str) -> Job:
         if id in self._shown:
@@ -88,8 +95,13 @@ class Jobs:
         alike = (job for job in self.all() if job.satisfies(wanted))
         return max(alike, key=lambda j: j.has_results and (j.before or j).state is not Status.FAILED, default=None)
 
-    def add(self, order: Order, once: bool = False) -> Job:
+    def order(self, given: Mapping[str, Any]) -> Order:
+        """Validate a form or a JSON object against this server's limits."""
+        return read_order(given, self.max_pages, may_render=not self.access.guarded)
+
+    def add(self, given: Mapping[str, Any], once: bool = False) -> Job:
         """Queue a new job. With `once`, return an active job with the same order instead, as after a double click."""
+        order = self.order(given)
         with self._lock:
             for job in self._own.values() if once else ():
                 if job.order == order and job.active and not (job.pending or job.before):
@@ -99,67 +111,70 @@ class Jobs:
             # Never earlier than another, whatever the clock does, since the order of jobs rests on this.
             created = max([time.time(), *(job.created + 0.001 for job in self._own.values())])
             (self.root / id).mkdir()
-            self._change(Job(self.root / id, id, order, created))
-            self._start_next()
-            return self._own[id]
+            return self._queue(Job(self.root / id, id, order, created))
 
-    def extend(self, id: str, grown: Callable[[Job], Order], more_pages: bool) -> Job:
+    def extend(self, id: str, given: Mapping[str, Any]) -> Job:
         """Give an inactive job a larger order, and resume it."""
         with self._lock:
             job = self._own_job(id)
             if not job.extensible:
-                raise Conflict(f"This crawl is {job.state}. It can be extended when it is at rest, and has pages.")
-            return self._step(job, order=grown(job), stopped=job.stopped and not more_pages, fetch=None)
+                raise Conflict(f"This crawl is {job.state}. It can be extended when it is idle, and has pages.")
+            # A job that fell short of its order may go on to any number of pages.
+            least_pages = min(job.counts.pages, job.order.pages or 0) if job.partial else job.order.pages
+            order = extended(job.order, given, self.max_pages, least_pages)
+            only_checks = not any(given[name] for name in given if name not in CHECKS)
+            return self._step(job, order=order, stopped=job.stopped and only_checks, fetch=None)
 
     def fetch(self, id: str, url: str) -> Job:
-        """Add one URL to a completed job."""
+        """Add one URL, or a path on the site, to a completed job."""
         with self._lock:
             job = self._own_job(id)
             if not (job.extensible and job.state is Status.COMPLETED):
                 raise Conflict(f"This crawl is {job.state}. It can fetch a URL once it has completed or been stopped.")
-            return self._step(job, fetch=url)
+            found = questions.why(job, {"url": url})
+            if not found["fetchable"]:
+                raise Invalid({"url": "It is fetched already, lies outside this site, or is forbidden by robots.txt."})
+            if job.counts.pages >= self.max_pages:
+                raise Invalid({"url": f"This crawl has reached this server's limit of {self.max_pages:,} pages."})
+            return self._step(job, fetch=found["url"])
 
-    def _step(self, job: Job, **changes: Any) -> Job:
-        """Queue a job again, saving a copy that cancel restores. An unfinished step keeps its existing copy."""
-        self._check_room()
-        if not job.before:
-            undo.save(job.folder)
-        self._change(job, state=Status.QUEUED, reason=None, before=job.before or job, **changes)
-        self._start_next()
-        return self._own[job.id]
-
-    def _check_room(self) -> None:
-        if sum(job.state is Status.QUEUED for job in self._own.values()) >= MAX_QUEUED:
-            raise TooManyRequests(f"{MAX_QUEUED} crawls are waiting already. Try again when some have run.")
-
-    def act(self, id: str, action: str) -> Job:
-        """Pause, resume, stop, cancel or delete a job.
-
-        A running job keeps the action `pending` until its process ends.
-        """
+    def act(self, id: str, action: str, once: bool = False) -> Job:
+        """Carry out one of a job's `actions`. A running job keeps the action `pending` until its process ends."""
         with self._lock:
-            job = self.allowing(id, action)
+            job = self._own_job(id)
+            if action not in job.actions:
+                raise Conflict(f"This crawl is {job.state}, and takes only these: {', '.join(job.actions)}.")
+            if action == "again":  # the server's limits may have changed since
+                pages = min(job.order.pages or self.max_pages, self.max_pages)
+                render = "never" if self.access.guarded else job.order.render
+                return self.add(asdict(job.order) | {"pages": pages, "render": render}, once)
             if action == "resume":
-                self._change(job, state=Status.QUEUED, reason=None, retry=job.state is Status.FAILED)
-                self._start_next()
-            elif job.state is Status.RUNNING:
-                self._watch(self._change(job, pending=action))
-            else:
-                self._apply_pending(self._change(job, pending=action))
+                return self._queue(job, retry=job.state is Status.FAILED)
+            carry_out = self._watch if job.state is Status.RUNNING else self._apply_pending
+            carry_out(self._change(job, pending=action))
             return self._own.get(id, job)
-
-    def allowing(self, id: str, action: str) -> Job:
-        """Return the job if it accepts this action now. Raises Conflict otherwise."""
-        job = self._own_job(id)
-        if action not in job.actions:
-            raise Conflict(f"This crawl is {job.state}, and takes only these: {', '.join(job.actions)}.")
-        return job
 
     def _own_job(self, id: str) -> Job:
         job = self.get(id)
         if not job.own:
             raise Conflict("This crawl was started from the command line, and is controlled from there.")
         return job
+
+    def _step(self, job: Job, **changes: Any) -> Job:
+        """Queue a job again, saving a copy that cancel restores. An unfinished step keeps its existing copy."""
+        self._check_room()
+        if not job.before:
+            undo.save(job.folder)
+        return self._queue(job, before=job.before or job, **changes)
+
+    def _queue(self, job: Job, **changes: Any) -> Job:
+        self._change(job, state=Status.QUEUED, reason=None, **changes)
+        self._start_next()
+        return self._own[job.id]
+
+    def _check_room(self) -> None:
+        if sum(job.state is Status.QUEUED for job in self._own.values()) >= MAX_QUEUED:
+            raise TooManyRequests(f"{MAX_QUEUED} crawls are waiting already. Try again when some have run.")
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -189,12 +204,9 @@ class Jobs:
     def _load(self) -> None:
         for record in self.root.glob(f"*/{RECORD}"):
             try:
-                job = Job.load(record.parent, json.loads(record.read_text("utf-8")))
+                self._own[record.parent.name] = Job.load(record.parent, json.loads(record.read_text("utf-8")))
             except (OSError, ValueError, TypeError, KeyError, AttributeError):
                 log.warning('"%s" cannot be read, so that job is left out.', record)
-                continue
-            self._own[job.id] = job
-            self._shown.pop(shown_id(job.folder), None)
 
     def _supervise(self, closing: threading.Event) -> None:
         last_warning = ""
@@ -240,7 +252,7 @@ class Jobs:
         alive, state = self._alive(job), None
         with suppress(ClewError):  # it has saved nothing yet
             saved = api.status(job.path)
-            state, job = saved.state, replace(job, counts=Counts.of(saved), waiting=saved.waiting)
+            state, job = saved.state, job.with_progress(saved)
             self._own[job.id] = job
         if alive:
             if job.pending in ("cancel", "delete"):  # nothing is to be kept, so requests in flight need not end
@@ -309,20 +321,15 @@ class Jobs:
             shutil.rmtree(job.path)
 
     def _start_next(self) -> None:
-        while any(job.state is Status.QUEUED for job in self._own.values()) and (
-            job := next_to_start(self._running_or_queued())
-        ):
+        if not any(job.state is Status.QUEUED for job in self._own.values()):
+            return  # which spares reading the command line's crawls on every tick
+        while job := next_to_start(self.all(with_deleted=True)):
             (job.path / OUTPUT).unlink(missing_ok=True)  # or a kill just now would leave an old error to be found
             job = self._change(job, state=Status.RUNNING)
             try:
-                self._processes[job.id] = launch(job, self._access)
+                self._processes[job.id] = launch(job, self.access)
             except OSError as error:
                 self._change(job, state=Status.FAILED, reason=f"Its process could not start: {error.strerror}.")
-
-    def _running_or_queued(self) -> list[Job]:
-        """The jobs that `next_to_start` must consider. A job being deleted keeps its slot until its process ends."""
-        own = [job for job in self._own.values() if job.state is Status.RUNNING or not job.pending]
-        return own + [job for job in self.all() if not job.own]
 
     def _change(self, job: Job, **changes: Any) -> Job:
         job = replace(job, **changes)
@@ -330,3 +337,7 @@ class Jobs:
         job.save()
         self._own[job.id] = job
         return job
+
+
+# The Jobs of the application that is answering the current request.
+jobs = cast(Jobs, LocalProxy(lambda: current_app.extensions["jobs"]))

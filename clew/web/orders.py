@@ -4,16 +4,16 @@ Only a validated Order reaches a command line.
 """
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from clew.errors import UsageError
 from clew.scope import Patterns
 from clew.seeds import seed_url
-from clew.settings import OPTIONS
+from clew.settings import OPTIONS, Settings
 from clew.urls import split
-from clew.web.wording import reworded
+from clew.web.wording import without_commands
 
 DEFAULT_PAGES = 20
 MAX_URL_LENGTH = 2000
@@ -44,6 +44,12 @@ class Order:
     check_links: bool = False  # the site's own files, after its pages
     check_external: bool = False  # links to other sites too
     keep: tuple[str, ...] = ()  # patterns to fetch though they look like traps
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Order":
+        """The order that describes a crawl from the command line."""
+        order = cls(settings.seed[0], settings.max_pages, settings.max_depth, settings.render, settings.delays[""])
+        return replace(order, check_links=settings.checks, check_external=settings.check_links, keep=settings.keep)
 
     @property
     def site(self) -> str:
@@ -80,53 +86,68 @@ EXTENSIBLE = ("pages", "depth", *CHECKS, "keep")
 
 def read_order(given: Mapping[str, Any], max_pages: int, may_render: bool) -> Order:
     """Validate a form or a JSON object as an Order. Empty values take their defaults. Raises Invalid."""
-    values = _filled(given)
-    problems = {name: f'There is no field "{name}".' for name in values if name not in FIELDS}
-
-    def read(name: str, reader: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return reader(values, name, *arguments)
-        except UsageError as error:
-            problems[name] = reworded(str(error))
-
-    order = Order(
-        read("url", _url),
-        read("pages", number, min(DEFAULT_PAGES, max_pages), 1, max_pages),
-        read("depth", number, None, 0, MAX_DEPTH),
-        read("render", _rendering, may_render),
-        read("delay", number, Order.delay, 0, MAX_DELAY, False),
-        read("check_links", _switch),
-        read("check_external", _switch),
-        read("keep", _patterns),
-    )
-    if problems:
-        raise Invalid(problems)
-    return replace(order, check_links=order.check_links or order.check_external)
+    defaults = {"url": None, "pages": min(DEFAULT_PAGES, max_pages)}
+    order = Order(**_read(defaults | _filled(given), FIELDS, max_pages))
+    if order.render == "always" and not may_render:
+        raise Invalid({"render": "This server does not render pages, since it could not check a browser's requests."})
+    return order if may_render else replace(order, render="never")
 
 
 def extended(order: Order, given: Mapping[str, Any], max_pages: int, least_pages: int | None) -> Order:
     """An order with higher limits, more checks or more `keep` patterns. Nothing can be lowered or removed."""
-    values = _filled(given)
-    if wrong := [name for name in values if name not in EXTENSIBLE]:
-        raise Invalid({name: f"Only these can be changed: {', '.join(EXTENSIBLE)}." for name in wrong})
-    if not values:
+    changes = _read(_filled(given), EXTENSIBLE, max_pages)
+    if not changes:
         raise UsageError(f"Give one of {', '.join(EXTENSIBLE)}.")
-    values["keep"] = [*order.keep, *_patterns(values, "keep")]
-    new = read_order(asdict(order) | values, max_pages if "pages" in values else order.pages or max_pages, True)
-    problems = {}
-    for name in ("pages", "depth", *CHECKS):
-        before, after = least_pages if name == "pages" else getattr(order, name), getattr(new, name)
-        if after != before and (before is None or after < before):
-            least = "no limit" if before is None else "true" if before is True else f"{before:,} or more"
-            problems[name] = f"{name.capitalize()} cannot be lowered: it must be {least}."
-    if problems:
-        raise Invalid(problems)
-    return new
+    changes["keep"] = _patterns([*order.keep, *changes.get("keep", ())])
+    for name in changes.keys() - {"keep"}:
+        least = least_pages if name == "pages" else getattr(order, name)
+        if least is None or changes[name] < least:
+            wanted = "no limit" if least is None else "true" if least is True else f"{least:,} or more"
+            raise Invalid({name: f"{name.capitalize()} cannot be lowered: it must be {wanted}."})
+    return replace(order, **changes)
 
 
 def _filled(given: Mapping[str, Any]) -> dict[str, Any]:
     values = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
     return {name: value for name, value in values.items() if value not in (None, "")}
+
+
+def _read(given: Mapping[str, Any], allowed: Collection[str], max_pages: int) -> dict[str, Any]:
+    """Validate each field, and report all that are wrong at once."""
+    values, problems = {}, {}
+    for name in given:
+        try:
+            if name not in allowed:
+                raise UsageError(f'"{name}" cannot be given here. The fields are {", ".join(allowed)}.')
+            values[name] = _field(given, name, max_pages)
+        except UsageError as error:
+            problems[name] = without_commands(str(error)) or str(error)  # what was typed may look like a flag
+    if problems:
+        raise Invalid(problems)
+    return values | {"check_links": True} if values.get("check_external") else values
+
+
+def _field(given: Mapping[str, Any], name: str, max_pages: int) -> Any:
+    match name, given[name]:
+        case "url", str(url) if len(url) <= MAX_URL_LENGTH:
+            return seed_url(url)
+        case "url", str():
+            raise UsageError(f"The URL is longer than {MAX_URL_LENGTH:,} characters.")
+        case "url", _:
+            raise UsageError("Give the URL of the site, such as https://example.com/.")
+        case "pages", _:
+            return number(given, name, None, 1, max_pages)
+        case "depth", _:
+            return number(given, name, None, 0, MAX_DEPTH)
+        case "delay", _:
+            return number(given, name, None, 0, MAX_DELAY, whole=False)
+        case "keep", patterns:
+            return _patterns(patterns)
+        case "render", render if render not in RENDERING:
+            raise UsageError(f"Render must be one of {', '.join(RENDERING)}.")
+        case "check_links" | "check_external", switch if not isinstance(switch, bool):
+            raise UsageError(f"{name} must be true or false.")
+    return given[name]
 
 
 def number(values: Mapping[str, Any], name: str, default: Any, least: int, most: int, whole: bool = True) -> Any:
@@ -145,38 +166,9 @@ def number(values: Mapping[str, Any], name: str, default: Any, least: int, most:
     return value
 
 
-def _url(values: Mapping[str, Any], name: str) -> str:
-    url = values.get(name)
-    if not isinstance(url, str):
-        raise UsageError("Give the URL of the site, such as https://example.com/.")
-    if len(url) > MAX_URL_LENGTH:
-        raise UsageError(f"The URL is longer than {MAX_URL_LENGTH:,} characters.")
-    return seed_url(url)
-
-
-def _rendering(values: Mapping[str, Any], name: str, may_render: bool) -> str:
-    render = values.get(name, Order.render)
-    if render not in RENDERING:
-        raise UsageError(f"Render must be one of {', '.join(RENDERING)}.")
-    if render == "always" and not may_render:
-        raise UsageError("This server does not render pages, since it could not check a browser's requests.")
-    return str(render) if may_render else "never"
-
-
-def _switch(values: Mapping[str, Any], name: str) -> bool:
-    if not isinstance(value := values.get(name, False), bool):
-        raise UsageError(f"{name} must be true or false.")
-    return value
-
-
-def _patterns(values: Mapping[str, Any], name: str) -> tuple[str, ...]:
-    patterns = values.get(name, ())
+def _patterns(patterns: object) -> tuple[str, ...]:
     if not isinstance(patterns, list | tuple) or not all(isinstance(p, str) and p.isprintable() for p in patterns):
-        raise Invalid({name: 'Keep must be a list of patterns, such as ["example.com/calendar/"].'})
+        raise UsageError('Keep must be a list of patterns, such as ["example.com/calendar/"].')
     if sum(len(pattern) + len(' "--keep="') for pattern in patterns) > MAX_KEEP_LENGTH:
-        raise Invalid({name: f"The patterns to keep are longer than {MAX_KEEP_LENGTH:,} characters together."})
-    try:
-        Patterns(patterns)
-    except UsageError as error:
-        raise Invalid({name: str(error).replace(", and repeat the flag for more", "")}) from None
-    return tuple(dict.fromkeys(patterns))
+        raise Invalid({"keep": f"The patterns to keep are longer than {MAX_KEEP_LENGTH:,} characters together."})
+    return tuple(dict.fromkeys(Patterns(patterns).patterns))

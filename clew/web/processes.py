@@ -12,7 +12,7 @@ import psutil
 from clew.downloader import guard
 from clew.web.access import Access
 from clew.web.job import Job
-from clew.web.wording import reworded
+from clew.web.wording import without_commands
 
 OUTPUT = "job.log"  # what the latest run wrote to its terminal
 
@@ -62,5 +62,5 @@ def last_error(job: Job) -> str | None:
     with suppress(OSError):
         for line in reversed((job.path / OUTPUT).read_text("utf-8", "replace").splitlines()):
             if line.startswith("Error: ") and not line.startswith("Error: Another crawl is already running"):
-                return reworded(line.removeprefix("Error: "))
+                return without_commands(line.removeprefix("Error: "))
     return None

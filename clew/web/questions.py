@@ -1,4 +1,4 @@
-"""The queries that the web pages and the API share. Each turns a request's parameters into plain data."""
+"""The quick queries that the pages and the API share. Each turns a request's parameters into plain data."""
 
 import re
 from collections.abc import Mapping
@@ -10,24 +10,22 @@ from urllib.parse import urljoin
 
 from werkzeug.exceptions import NotFound
 
-from clew import api
 from clew.errors import UsageError
 from clew.frontier.policy import Hooks
-from clew.models import Fate, Kind
+from clew.models import Fate
 from clew.reports.hops import Hops
 from clew.reports.links import links_into, links_out_of
-from clew.reports.search import search as search_text
 from clew.reports.why import explain_seen, explain_unseen, find
 from clew.scope import Patterns
 from clew.seeds import seed_url
 from clew.settings import Settings
 from clew.store import urls
 from clew.store.database import Store
-from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, PageRow, page_row, page_rows
+from clew.store.listings import NO_ANSWER, SORTABLE, STATUS_FILTER, page_row, page_rows
 from clew.urls import WEB_PREFIXES, split
 from clew.web.job import Job
 from clew.web.orders import MAX_URL_LENGTH, Invalid, number
-from clew.web.wording import all_reworded, reworded
+from clew.web.wording import all_without_commands, without_commands
 
 DEFAULT_ROWS = 50
 MAX_ROWS = 1000
@@ -38,43 +36,24 @@ _SUFFIXES = (*MimeTypes().types_map[True], ".php", ".asp", ".aspx", ".jsp", ".cg
 
 def pages(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
     """One slice of the table of pages. A `sort` that starts with "-" is descending."""
-    sort, status, (limit, offset) = query.get("sort", ""), query.get("status", ""), _limit_and_offset(query)
+    sort, status, (limit, offset) = query.get("sort", ""), query.get("status", ""), limit_and_offset(query)
     if sort and sort.removeprefix("-") not in SORTABLE:
         raise Invalid({"sort": f"Sort must be one of {', '.join(SORTABLE)}."})
     if status and not re.fullmatch(STATUS_FILTER, status):
         raise Invalid({"status": f'Status must be one like 404 or 4xx, or "{NO_ANSWER}" for no answer.'})
-    with api.opened(job.path, {}, mapped=True) as (store, _):
+    with job.opened() as (store, _):
         by, descending = sort.removeprefix("-") or None, sort.startswith("-")
         total, rows = page_rows(store, query.get("q", ""), by, descending, limit, offset, status)
         return {"total": total, "limit": limit, "offset": offset, "pages": [row._asdict() for row in rows]}
 
 
-def search(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
-    """One slice of the pages whose main text has every word of `q`, the best first."""
-    text, (limit, offset) = query.get("q", "").strip(), _limit_and_offset(query)
-    if not text:
-        raise Invalid({"q": "Give the words to search for."})
-    with api.opened(job.path, {}) as (store, _):
-        found = search_text(store, text, limit, offset)
-    hits = [hit.row() for hit in found.hits]
-    return {"total": found.total, "searched": found.searched, "limit": limit, "offset": offset, "hits": hits}
-
-
-def page_with_text(job: Job, query: Mapping[str, str]) -> PageRow:
-    with api.opened(job.path, {}) as (store, _):
-        row = page_row(store, number(query, "id", 0, 1, MAX_OFFSET))
-    if not row or row.kind == Kind.OTHER:
-        raise NotFound("This crawl has no such page of text.")
-    return row
-
-
 def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
     """All that is known of one URL, named by `url` or by the `id` of a row of pages."""
-    text, (limit, offset) = query.get("url", "").strip(), _limit_and_offset(query)
+    text, (limit, offset) = query.get("url", "").strip(), limit_and_offset(query)
     id = number(query, "id", None, 1, MAX_OFFSET)
     if id is None and not 0 < len(text) <= 10 * MAX_URL_LENGTH:
         raise Invalid({"url": "Give a URL, or a path on the site."})
-    with api.opened(job.path, {}, mapped=True) as (store, settings):
+    with job.opened() as (store, settings):
         if id and id > urls.newest(store):
             raise NotFound("This crawl has no such page.")
         try:
@@ -82,14 +61,14 @@ def why(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
             id = id or find(store, settings, text)
             found = explain_seen(store, settings, id) if id else explain_unseen(store, settings, text, Hooks())
         except UsageError as error:
-            raise Invalid({"url": reworded(str(error))}) from None
+            raise Invalid({"url": without_commands(str(error))}) from None
         row, end = (page_row(store, id), Hops(store).of(id)[-1]) if id else (None, None)
         is_fetched = bool(end and end.fate == Fate.DOWNLOADED and (end.status or 0) < 300)
         in_scope = found.url.startswith(WEB_PREFIXES) and Patterns(store.meta.scope).match(split(found.url))
         count_in, sources = links_into(store, id, limit, offset) if id else (0, [])
         count_out, targets = links_out_of(store, id, limit, offset) if id else (0, [])
     return asdict(found) | {
-        "details": all_reworded(found.details),
+        "details": all_without_commands(found.details),
         "fetchable": job.own and in_scope and not is_fetched and found.rule not in ("robots", "length"),
         "page": row and row._asdict(),
         "limit": limit,
@@ -116,5 +95,5 @@ def _typed_url(store: Store, settings: Settings, text: str) -> str:
     return relative
 
 
-def _limit_and_offset(query: Mapping[str, str]) -> tuple[int, int]:
+def limit_and_offset(query: Mapping[str, str]) -> tuple[int, int]:
     return number(query, "limit", DEFAULT_ROWS, 1, MAX_ROWS), number(query, "offset", 0, 0, MAX_OFFSET)

@@ -1,39 +1,100 @@
-"""Adapting a crawl's reports to its job. For example, a job that the user stopped is saved as a paused crawl."""
+"""What the pages, the API and the downloads read from a job's crawl.
+
+The job may know better than its crawl how it ended: one that the user stopped is saved as a paused crawl.
+"""
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 from clew import api
 from clew.errors import ClewError
 from clew.models import Level, Purpose, Root
+from clew.records.export import named
+from clew.records.tables import SHOWN_TABLES, found_tables
+from clew.reports import compare, findings
 from clew.reports.answers import Answers, answers, plural, state_of, unfinished
-from clew.reports.compare import Comparison, Side
+from clew.reports.html import report_context
+from clew.reports.search import Results, search
 from clew.settings import Settings
-from clew.store import queue, urls
+from clew.store import queue, texts, urls
 from clew.store.database import Store, reading
 from clew.store.progress import State
+from clew.text.pages import page_reader
 from clew.web.job import Job, Status
-from clew.web.wording import all_reworded
+from clew.web.wording import all_without_commands
+
+MAX_PREVIEW_ROWS = 5  # of a table of records
 
 _ONE_PAGE = "The first page leads to no other page of this site that could be fetched."
 _FORBIDDING = {"robots": "The site's robots.txt forbids", "nofollow": "The site says not to follow its links to"}
 
 
+def version_of(job: Job) -> object:
+    """A value that changes whenever a job's results do."""
+    with reading(job.folder) as store:
+        meta = store.meta
+        return _reported_state(job, state_of(store)), meta.started, meta.runs, meta.pages, meta.counts
+
+
 def answers_of(job: Job, store: Store, settings: Settings) -> Answers:
     found = answers(store, settings)
-    state = reported_state(job, found.state)
+    state = _reported_state(job, found.state)
     return replace(
         found,
         state=state,
         complete=state is State.FINISHED,
-        unfinished=all_reworded(unfinished(state, found.queued)),
-        shortfalls=all_reworded(found.shortfalls),
+        unfinished=all_without_commands(unfinished(state, found.queued)),
+        shortfalls=all_without_commands(found.shortfalls),
     )
 
 
-def comparison_of(old: Job, new: Job) -> Comparison:
+def report(job: Job) -> dict[str, Any]:
+    """The context of the HTML report's templates."""
+    with job.opened() as (store, settings):
+        return report_context(store, settings, answers_of(job, store, settings))
+
+
+def comparison(new: Job, old: Job) -> compare.Comparison:
+    def corrected(side: compare.Side, job: Job) -> compare.Side:
+        return replace(side, state=_reported_state(job, side.state), left_out=all_without_commands(side.left_out))
+
     found = api.compare(old.path, new.path)
-    return replace(found, old=_side(old, found.old), new=_side(new, found.new))
+    return replace(found, old=corrected(found.old, old), new=corrected(found.new, new))
+
+
+def differences(new: Job, old: Job) -> dict[str, Any]:
+    """The context of the comparison's templates."""
+    return compare.comparison_context(comparison(new, old))
+
+
+def listing(job: Job, name: str, of: str, limit: int, offset: int) -> findings.Stretch:
+    """Part of one of the lists of findings."""
+    with job.opened() as (store, settings):
+        return findings.stretch(findings.Crawl(store, settings), name, of, limit, offset)
+
+
+def hits(job: Job, query: str, limit: int, offset: int) -> Results:
+    with job.opened() as (store, _):
+        return search(store, query, limit, offset)
+
+
+def main_text(job: Job, page_id: int) -> dict[str, Any]:
+    with job.opened() as (store, _), page_reader(store) as read:
+        (page,) = read([texts.of_url(store, page_id)])
+        text = page.main_text.decode() if page.lacks_markup else page.markdown
+        return {"text": text, "is_markdown": not page.lacks_markup, "language": page.language}
+
+
+def record_tables(job: Job, name: str | None) -> dict[str, Any]:
+    """The size of every table, and a preview of the named one or of the largest few."""
+    with job.opened() as (store, _), found_tables(store) as tables:
+        shown = named(tables, name)[:SHOWN_TABLES]
+        return {
+            "shown": [each.described(store) | {"first": list(islice(each.rows(), MAX_PREVIEW_ROWS))} for each in shown],
+            "others": {each.name: each.size for each in tables if each not in shown},
+        }
 
 
 def lacks_pages(job: Job) -> bool:
@@ -45,7 +106,7 @@ def lacks_pages(job: Job) -> bool:
 
 def owes_check(job: Job) -> bool:
     """Whether a link check that was ordered has not been run to its end."""
-    with api.opened(job.path, {}) as (store, settings):
+    with job.opened() as (store, settings):
         has_begun = settings.checks and settings.check_links == job.order.check_external
         return job.order.check_links and (not has_begun or state_of(store) in (State.PAUSED, State.KILLED))
 
@@ -63,11 +124,7 @@ def why_so_few(job: Job) -> str | None:
     return _ONE_PAGE if job.counts.pages == 1 else None
 
 
-def _side(job: Job, side: Side) -> Side:
-    return replace(side, state=reported_state(job, side.state), left_out=all_reworded(side.left_out))
-
-
-def reported_state(job: Job, saved: State) -> State:
+def _reported_state(job: Job, saved: State) -> State:
     if job.stopped and saved is not State.RUNNING:
         return State.STOPPED
     if job.state is Status.COMPLETED and saved in (State.PAUSED, State.KILLED):

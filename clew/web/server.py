@@ -5,47 +5,56 @@ import mimetypes
 import signal
 import socket
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
-from pathlib import Path
 
 from flask import Flask, Response, make_response, redirect, request
 from flask.typing import ResponseReturnValue
 from waitress.server import create_server
-from werkzeug.exceptions import Conflict, HTTPException, InternalServerError, MethodNotAllowed, Unauthorized
+from werkzeug.exceptions import Conflict, HTTPException, InternalServerError, MethodNotAllowed
+from werkzeug.routing import BaseConverter
 
 from clew.errors import ClewError, UsageError
-from clew.web.access import HEADERS, Access
+from clew.web import results
+from clew.web.access import HEADERS
+from clew.web.digests import digest
 from clew.web.endpoints import MAX_WAITING_REQUESTS, api
+from clew.web.job import Job
 from clew.web.jobs import Jobs
 from clew.web.orders import Invalid
-from clew.web.service import Service
 from clew.web.signin import asking_to_sign_in, signin
-from clew.web.templating import environment, render
+from clew.web.templating import render
 from clew.web.views import views
-from clew.web.wording import reworded
+from clew.web.wording import without_commands
 
 MAX_BODY_BYTES = 65_536
 THREADS = MAX_WAITING_REQUESTS + 16
 
-_OPEN_TO_ALL = ("static", "views.report_style", "signin.form", "signin.login", "signin.logout")
 
+def application(jobs: Jobs) -> Flask:
+    class AnyJob(BaseConverter):
+        """`<job:job>` in a route gives the Job that has this ID."""
 
-def application(service: Service) -> Flask:
+        def to_python(self, value: str) -> Job:
+            return jobs.get(value)
+
+    class CrawledJob(BaseConverter):
+        """`<crawled:job>` does the same for a route that needs the job's pages."""
+
+        def to_python(self, value: str) -> Job:
+            job = jobs.get(value)
+            if not job.has_results:
+                raise Conflict(f"This crawl is {job.state}, and has no pages{' yet' * job.active}.")
+            return job
+
     mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say otherwise
     app = Flask(__name__)
-    app.extensions["clew"] = service
+    app.extensions["jobs"] = jobs
     app.config |= {"MAX_CONTENT_LENGTH": MAX_BODY_BYTES}
     app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.url_map.converters |= {"job": AnyJob, "crawled": CrawledJob}
     for blueprint in (views, signin, api):
         app.register_blueprint(blueprint)
-
-    @app.before_request
-    def admit() -> None:
-        service.access.refuse_other_sites(request)
-        if request.endpoint not in _OPEN_TO_ALL and not service.admits(request):
-            raise Unauthorized("Send the access token, in the header Authorization: Bearer TOKEN.")
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -60,11 +69,11 @@ def application(service: Service) -> Flask:
 
 def _error(error: Exception) -> ResponseReturnValue:
     if isinstance(error, UsageError):
-        status, message = 400, reworded(str(error))
+        status, message = 400, without_commands(str(error))
     elif isinstance(error, ClewError):
         # The library's messages name paths, which are for the operator alone.
         logging.getLogger("clew").warning("%s", error)
-        told = reworded(str(error))
+        told = without_commands(str(error))
         status = Conflict.code
         message = "The crawl's files cannot give this now. The server's log says why." if '"' in told else told
     elif isinstance(error, HTTPException) and not isinstance(error, InternalServerError):
@@ -87,38 +96,31 @@ def _error(error: Exception) -> ResponseReturnValue:
     return response
 
 
-def serve(
-    host: str, port: int, access: Access, root: Path, states: Sequence[str], max_pages: int, say: Callable[[str], None]
-) -> None:
+def serve(jobs: Jobs, host: str, port: int, say: Callable[[str], None]) -> None:
     """Serve until Ctrl-C or SIGTERM."""
-    service = Service(Jobs(root, access, states), access, max_pages)
     host = host.strip("[]")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         reason = (error.strerror or str(error)).partition(" (")[0].lower()
         raise ClewError(f"Cannot listen on {host}, port {port} ({reason}): choose another --port or --host.") from None
-    for name in environment().list_templates(["html"]):  # so that no visitor waits for them to compile
-        environment().get_template(name)
-    import_module("clew.archives.detect")  # preloaded too, since "why" needs it for a corpus
     # A request releases the GIL for each row it reads, and waits this long to get it back from a digest thread.
     sys.setswitchinterval(0.0002)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with listener, service.jobs.running():
+    with listener, jobs.running(), suppress(KeyboardInterrupt):
         server = create_server(
-            application(service),
+            application(jobs),
             sockets=[listener],
             threads=THREADS,
             ident="Clew",
             max_request_body_size=16 * MAX_BODY_BYTES,
         )
-        with suppress(KeyboardInterrupt):
-            for job in service.jobs.all():
-                if not job.own and job.has_results:
-                    service.digests.report(job, 0)
-            say(f"Clew is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
-            if access.guarded:
-                say("It asks for the access token, renders no pages, and keeps crawls from private addresses.")
-            say("Press Ctrl-C to stop. Crawls go on from where they were when it starts again.")
-            server.run()
+        for job in jobs.all():
+            if not job.own and job.has_results:  # such a crawl may be large, so its figures are begun now
+                digest(results.report, job, seconds=0)
+        say(f"Clew is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        if jobs.access.guarded:
+            say("It asks for the access token, renders no pages, and keeps crawls from private addresses.")
+        say("Press Ctrl-C to stop. Crawls go on from where they were when it starts again.")
+        server.run()

@@ -11,7 +11,6 @@ import requests
 from clew.web.access import Access
 from clew.web.jobs import Jobs
 from clew.web.server import application
-from clew.web.service import Service
 from tests import running
 from tests.server import page
 
@@ -20,10 +19,9 @@ TOKEN = "a-token-for-tests-only"
 
 @contextmanager
 def client(root, access=None, states=(), max_pages=500):
-    access = access or Access()
-    jobs = Jobs(root, access, states)
+    jobs = Jobs(root, access or Access(), max_pages, states)
     with jobs.running():
-        yield application(Service(jobs, access, max_pages)).test_client()
+        yield application(jobs).test_client()
 
 
 def start(web, url, wait=0, **fields):

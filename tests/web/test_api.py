@@ -13,8 +13,12 @@ from flask.testing import FlaskClient
 from jsonschema import Draft202012Validator
 
 import clew
+from clew.models import Fate, Kind, LinkKind
+from clew.store.listings import SORTABLE, STATUS_FILTER
+from clew.version import VERSION
+from clew.web import endpoints, orders, questions
 from clew.web.downloads import NAMES
-from clew.web.job import Job, Status
+from clew.web.job import ACTIONS, Job, Status
 from clew.web.orders import Invalid, Order, number
 from tests import running
 from tests.builders import build
@@ -37,10 +41,26 @@ def closed(schema):
     return inner | {"additionalProperties": False} if "properties" in schema else inner
 
 
+def resolved(part, whole):
+    """A part of the description, with each reference replaced by what it points to."""
+    if not isinstance(part, dict):
+        return [resolved(each, whole) for each in part] if isinstance(part, list) else part
+    inner = {name: resolved(value, whole) for name, value in part.items()}
+    if reference := inner.pop("$ref", None):
+        _, _, section, name = reference.split("/")
+        return resolved(whole["components"][section][name], whole) | inner
+    return inner
+
+
+def description(web):
+    whole = web.get("/api/openapi.json").json
+    return resolved(whole, whole)
+
+
 @contextmanager
 def checked_client(*args, **options):
     with client(*args, **options) as web:
-        described = closed(web.get("/api/openapi.json").json)
+        described = closed(description(web))
 
         def open(*args, **options):
             answer = FlaskClient.open(web, *args, **options | {"buffered": True})
@@ -80,7 +100,7 @@ def web(crawled):
 def test_the_description_has_exactly_the_routes(web):
     described = web.get("/api/openapi.json").json
     routes = {
-        (re.sub(r"<(?:.*?\):)?(\w+)>", r"{\1}", rule.rule.replace("<id>", "{id}")), method.lower())
+        (re.sub(r"<(?:[^>]*:)?(\w+)>", r"{\1}", rule.rule).replace("{job}", "{id}"), method.lower())
         for rule in web.application.url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
         if rule.rule.startswith("/api/")
@@ -88,6 +108,33 @@ def test_the_description_has_exactly_the_routes(web):
     assert {(path, method) for path, operations in described["paths"].items() for method in operations} == routes
     for schema in described["components"]["schemas"].values():
         Draft202012Validator.check_schema(schema)
+
+
+def test_the_description_has_the_servers_choices_and_limits(web):
+    described = description(web)
+    schemas = described["components"]["schemas"]
+    order, extension, job, page, link, explanation = (
+        schemas[name]["properties"] for name in ("Order", "Extension", "Job", "Page", "Link", "Explanation")
+    )
+    operations = [each for path in described["paths"].values() for each in path.values()]
+    given = {parameter["name"]: parameter["schema"] for each in operations for parameter in each["parameters"]}
+
+    assert described["info"]["version"] == VERSION
+    assert (tuple(order), tuple(extension)) == (orders.FIELDS, orders.EXTENSIBLE)
+    defaults = {name: each["default"] for name, each in order.items() if "default" in each}
+    assert Order("", **defaults) == Order("", orders.DEFAULT_PAGES, keep=[])
+    for fields in (order, extension):
+        assert (fields["pages"]["maximum"], fields["depth"]["maximum"]) == (500, orders.MAX_DEPTH)
+    assert (order["url"]["maxLength"], order["delay"]["maximum"]) == (orders.MAX_URL_LENGTH, orders.MAX_DELAY)
+    assert order["render"]["enum"] == job["render"]["enum"] == list(orders.RENDERING)
+    assert (job["state"]["enum"], job["actions"]["items"]["enum"]) == (list(Status), [*ACTIONS, "delete"])
+    assert link["fate"]["enum"] == explanation["fate"]["anyOf"][0]["enum"] == list(Fate)
+    assert page["kind"]["anyOf"][0]["enum"] == list(Kind)
+    assert link["kind"]["enum"] == [kind.name.lower() for kind in LinkKind]
+    assert (given["action"]["enum"], set(given["name"]["enum"])) == (list(ACTIONS), set(NAMES))
+    assert (given["sort"]["enum"][::2], given["status"]["pattern"]) == (list(SORTABLE), f"^({STATUS_FILTER})$")
+    assert (given["limit"]["default"], given["limit"]["maximum"]) == (questions.DEFAULT_ROWS, questions.MAX_ROWS)
+    assert given["wait"]["maximum"] == endpoints.MAX_WAIT_SECONDS
 
 
 def test_one_request_crawls_and_gives_the_figures_of_the_report(crawled):

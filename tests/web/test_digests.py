@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+import clew
 from clew.store.folder import StateFolder
-from clew.web import digests
+from clew.web.digests import digest
 from clew.web.job import Status, shown
 from tests.builders import build
 from tests.running import PATIENCE
@@ -19,28 +20,33 @@ def job(tmp_path, crawl, threads):
     return shown(StateFolder(crawl(corpus, max_pages=1).state))
 
 
-def test_a_digest_is_made_once_for_a_checkpoint_and_only_a_running_job_shows_an_older_one(job, crawl, monkeypatch):
-    made, allowed, kept = [], threading.Semaphore(0), digests.Digests()
+def test_a_digest_is_made_once_for_a_checkpoint_and_only_a_running_job_shows_an_older_one(job, crawl):
+    made, allowed = [], threading.Semaphore(0)
 
-    def slowly(store, settings, found):
-        made.append(found.unique_pages)
+    def slowly(job):
+        made.append(clew.status(job.path).pages)
         assert allowed.acquire(timeout=PATIENCE)
-        return {"pages": found.unique_pages}
+        return {"pages": made[-1]}
 
-    monkeypatch.setattr(digests, "report_context", slowly)
-    assert [kept.report(job, 0), kept.report(job, 0)] == [None, None]
+    def asked(job, seconds=0):
+        return digest(slowly, job, seconds=seconds)
+
+    assert [asked(job), asked(job)] == [None, None]
     allowed.release()
-    assert [kept.report(job, PATIENCE), kept.report(job, 0)] == [{"pages": 1}] * 2
+    assert [asked(job, PATIENCE), asked(job)] == [{"pages": 1}] * 2
 
     crawl(max_pages=2)
-    assert [kept.report(job, 0), kept.report(replace(job, state=Status.RUNNING), 0)] == [None, {"pages": 1}]
+    assert [asked(job), asked(replace(job, state=Status.RUNNING))] == [None, {"pages": 1}]
     allowed.release()
-    assert (kept.report(job, PATIENCE), made) == ({"pages": 2}, [1, 2])
+    assert (asked(job, PATIENCE), made) == ({"pages": 2}, [1, 2])
 
 
-def test_a_digest_that_failed_is_tried_again(job, monkeypatch):
-    kept = digests.Digests()
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(digests, "report_context", lambda *_: 1 / 0)
-        kept.report(job, PATIENCE)
-    assert kept.report(job, PATIENCE)["figures"].pages == 1
+def test_a_digest_that_failed_is_tried_again(job):
+    divisors = [0, 2]
+
+    def divide(job):
+        return 6 / divisors.pop(0)
+
+    with pytest.raises(ZeroDivisionError):
+        digest(divide, job, seconds=PATIENCE)
+    assert digest(divide, job, seconds=PATIENCE) == 3

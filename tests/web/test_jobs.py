@@ -11,6 +11,7 @@ import clew
 from clew.web.job import Job, Status
 from clew.web.jobs import next_to_start
 from clew.web.orders import Order
+from tests.browsers import require_browser
 from tests.running import wait_for
 from tests.server import Reply, Site, page
 from tests.web.serving import Server, Trail, client, prose, rested, start, with_pages
@@ -125,6 +126,7 @@ def test_a_job_at_its_depth_offers_the_next_and_goes_on_from_where_it_was(tmp_pa
         at = f"/jobs/{job['id']}"
         assert (job["progress"]["pages"], job["progress"]["queued"]) == (1, 2)
         assert 'name="depth" value="1"' in web.get(f"{at}/").text
+        assert web.get(f"/api{at}/why?url=/a").json["details"][0] == "It is past the limit of depth (0)."
         assert "cannot be lowered" in web.post(f"{at}/extend", data={"pages": "2"}).text
         web.post(f"{at}/extend", data={"depth": "1"})
         job = rested(web, job)
@@ -146,6 +148,17 @@ def test_a_learned_family_is_listed_whole_and_fetched_by_its_button(tmp_path):
         web.post(f"{at}/extend", data={"keep": keep})
         assert rested(web, job)["progress"] == {"pages": 152, "queued": 0, "traps": 0, "failed": 0}
         assert web.post(f"/api{at}/again").json["keep"] == [keep]
+
+
+def test_a_job_renders_a_page_and_follows_the_link_that_its_script_makes(tmp_path):
+    require_browser()
+    script = """document.body.innerHTML = '<h1>Tide tables</h1><a href="/' + 'fees">Fees</a>'"""
+    routes = {"/": f"<title>App</title><div id=root></div><script>{script}</script>", "/fees": page("Mooring costs")}
+    with Site(routes) as site, client(tmp_path) as web:
+        job = start(web, site.url(), wait=120, render="always")
+        at = f"/api/jobs/{job['id']}"
+        assert [row["url"] for row in web.get(f"{at}/pages").json["pages"]] == [site.url(), site.url("/fees")]
+        assert [hit["url"] for hit in web.get(f"{at}/search?q=tide").json["hits"]] == [site.url()]
 
 
 def test_a_form_that_is_sent_twice_acts_once(tmp_path):

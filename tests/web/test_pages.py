@@ -15,7 +15,7 @@ from tests.web.serving import TOKEN, Server, Trail, prose
 
 HOSTILE = '</title><script>window.owned=1</script><img src=x onerror="window.owned=1">{{ 7*7 }}'
 AUTHORITY = trustme.CA()
-CERTIFICATE = AUTHORITY.issue_cert("127.0.0.1")
+CERTIFICATE = AUTHORITY.issue_cert("127.0.0.1", "127.0.0.2")
 
 
 @pytest.fixture(scope="module")
@@ -152,8 +152,8 @@ def test_start_watch_kill_the_server_pause_resume_read_change_the_site_and_compa
 def test_an_https_site_is_crawled_once_from_the_form_with_its_own_files_and_then_with_other_sites(server, tab):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     CERTIFICATE.configure_cert(context)
-    with Site({}, "127.0.0.2") as other, Site({}, tls=context) as site:
-        site.routes["/"] = page("Harbour <img src='/logo.png'>", "/fees.pdf", other.url("/gone"))
+    with Site({"/here": page("Pilots")}, "127.0.0.2", tls=context) as other, Site({}, tls=context) as site:
+        site.routes["/"] = page("Harbour <img src='/logo.png'>", "/fees.pdf", *map(other.url, ("/here", "/gone")))
         tab.goto(f"{server.origin}/?url={site.url()}&delay=0")
         with tab.expect_navigation():
             tab.get_by_role("button", name="Start crawl").dblclick()
@@ -163,7 +163,8 @@ def test_an_https_site_is_crawled_once_from_the_form_with_its_own_files_and_then
 
         asked_before = site.paths
         press(tab, "Check other sites too")
-        tab.wait_for_selector("dd:has-text('of 3 checked')")
+        tab.wait_for_selector("dd:has-text('3 of 4 checked')")
+        assert other.url().startswith("https://") and {"/here", "/gone"} <= set(other.paths)
         press(tab, "Broken links", "link")
         assert set(texts(tab, "#list > ul > li > a")) == {
             site.url("/logo.png"),
