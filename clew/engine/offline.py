@@ -15,7 +15,7 @@ from clew.engine.pipeline import Pipeline
 from clew.errors import ClewError, Stalled
 from clew.models import Entry, Fate, Outcome, Response
 from clew.workers.cluster import Cluster
-from clew.workers.pool import BATCH, Job, workers_for
+from clew.workers.pool import BATCH, Job, Workers
 from clew.workers.tasks import Reader
 
 
@@ -30,7 +30,7 @@ class ArchiveDriver:
         self._pipeline = pipeline
         self._archive = archive
         self._woken = threading.Event()
-        self._workers = workers_for(pipeline.settings.worker_count, cluster, reader, self._woken.set)
+        self._workers = Workers(pipeline.settings.worker_count, cluster, reader, self._woken.set)
         self._ahead: deque[tuple[Entry, Job | None]] = deque()
 
     def run(self, tick: Callable[[], bool]) -> None:

@@ -19,7 +19,7 @@ from clew.store import anchors, pages
 from clew.urls import Address, split
 from clew.workers.cluster import Cluster
 from clew.workers.fetchers import Fetchers
-from clew.workers.pool import Job, workers_for
+from clew.workers.pool import Job, Workers
 from clew.workers.tasks import Reader
 
 MAX_BACKLOG_BYTES = 64_000_000  # of bodies that wait for a worker or a browser, beyond which no more are fetched
@@ -50,7 +50,7 @@ class Web:
         self._apps = Apps(pipeline, self.downloader, self._parse, cluster, tasks)
         self._backlog = 0  # bytes
         self._loop, self._workers_have_news = asyncio.get_running_loop(), asyncio.Event()
-        self._workers = workers_for(settings.worker_count, cluster, reader, self._wake)
+        self._workers = Workers(settings.worker_count, cluster, reader, self._wake)
         self._workers.start()
         tasks.create_task(self._collect())
 

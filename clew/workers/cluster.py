@@ -10,15 +10,16 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from clew.archives.archive import Archive
 from clew.errors import ClewError, UsageError
 from clew.settings import Settings
 from clew.workers.dispatch import Cluster
-from clew.workers.remote import Hung, Needs
+from clew.workers.remote import examine
 
-__all__ = ["Cluster", "Hung", "connected"]
+__all__ = ["Cluster", "connected"]
 
 CONNECT_SECONDS = 10.0
 CLOSE_SECONDS = 2.0
@@ -27,19 +28,15 @@ CLOSE_SECONDS = 2.0
 @contextmanager
 def connected(settings: Settings, archive: Archive | None) -> Iterator[Cluster | None]:
     """The cluster that the settings name, if any, once its workers have been checked. Raises ClewError."""
-    if not settings.cluster:
+    if not (address := settings.cluster):
         yield None
         return
     try:
         import distributed
     except ImportError:
         raise ClewError('--cluster needs Dask: in the checkout, run python -m pip install -e ".[cluster]"') from None
-    needs = Needs(settings.source, archive.signature if archive else None, settings.ca_bundle)
-    with (
-        _silence(),
-        _client(distributed, settings.cluster) as client,
-        closing(Cluster(client, settings.cluster, needs)) as cluster,
-    ):
+    check = partial(examine, settings.source, archive.signature if archive else None, settings.ca_bundle)
+    with _silence(), _client(distributed, address) as client, closing(Cluster(client, address, check)) as cluster:
         cluster.open()
         yield cluster
 
@@ -64,8 +61,9 @@ def _client(distributed: Any, address: str) -> Iterator[Any]:
 
 def _connect(client: Any, address: str) -> None:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Dask prints a table when any library differs by a patch release
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # Dask prints a table when any library differs by a patch release
             client.__init__(address, timeout=CONNECT_SECONDS, set_as_default=False, name="clew")
     except Exception as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".") or "it did not answer"

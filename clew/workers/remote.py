@@ -8,15 +8,16 @@ import os
 import pickle
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import wait
 from dataclasses import dataclass
-from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import psutil
 
 from clew.errors import ClewError, WorkerLost
 from clew.system.clocks import SAMPLE_SECONDS, WorkClock
+from clew.system.threads import Threads
 
 
 class Hung(WorkerLost):
@@ -24,54 +25,41 @@ class Hung(WorkerLost):
 
 
 @dataclass(frozen=True)
-class Needs:
-    """What a worker must have on its disk."""
-
-    source: str = ""
-    signature: str | None = None  # of the archive at `source`; None for a live crawl
-    ca_bundle: str | None = None
-
-
-@dataclass(frozen=True)
 class Call:
     """A call that runs when it is unpickled. Unpickling returns a pickle of its result and its error."""
 
-    function: Callable[[], Any]
-    worker: str | None = None  # the ID of the only worker that may make it
+    function: bytes  # pickled too, so that an error in unpickling it comes back like any other
     waits: bool = False
     limit: float | None = None
+    worker: str | None = None  # the ID of the only worker that may make it
 
     def __reduce__(self) -> tuple[Callable[..., bytes], tuple[Any, ...]]:
-        return _run, (self.function, self.worker, self.waits, self.limit)
+        return _run, (self.function, self.waits, self.limit, self.worker)
 
 
-def examine(needs: Needs) -> tuple[str, str | None]:
-    """This worker's ID, and what it lacks, if anything."""
+def examine(source: str, signature: str | None, ca_bundle: str | None) -> str:
+    """This worker's ID. Raises ClewError, with a clause that follows "The worker", if it cannot run the crawl."""
     from distributed import get_worker
 
-    return get_worker().id, _lack(needs)
-
-
-def _lack(needs: Needs) -> str | None:
     try:
         import clew.downloader.http
         import clew.parsing.page  # noqa: F401 (to see that it can be)
         from clew.archives.detect import open_archive
     except ImportError as error:
-        return f"lacks the package {error.name}: install Clew there with its dependencies"
-    if needs.ca_bundle and not os.path.exists(needs.ca_bundle):
-        return f'has no file "{needs.ca_bundle}": copy the --ca-bundle to that path'
-    if needs.signature is not None:
-        remedy = "mount or copy the same corpus at that path"
-        try:
-            if open_archive(Path(needs.source)).signature != needs.signature:
-                return f'has another corpus at "{needs.source}": {remedy}'
-        except ClewError:
-            return f'has no corpus that it can read at "{needs.source}": {remedy}'
-    return None
+        raise ClewError(f"lacks the package {error.name}: install Clew there with its dependencies") from None
+    if ca_bundle and not os.path.exists(ca_bundle):
+        raise ClewError(f'has no file "{ca_bundle}": copy the --ca-bundle to that path')
+    remedy = "mount or copy the same corpus at that path"
+    try:
+        is_same = signature is None or open_archive(source).signature == signature
+    except ClewError:
+        raise ClewError(f'has no corpus that it can read at "{source}": {remedy}') from None
+    if not is_same:
+        raise ClewError(f'has another corpus at "{source}": {remedy}')
+    return get_worker().id
 
 
-def _run(call: Callable[[], Any], worker: str | None, waits: bool, limit: float | None) -> bytes:
+def _run(function: bytes, waits: bool, limit: float | None, worker: str | None) -> bytes:
     from distributed import get_worker, secede
 
     try:
@@ -80,6 +68,7 @@ def _run(call: Callable[[], Any], worker: str | None, waits: bool, limit: float 
             raise WorkerLost
         if waits:
             secede()  # type: ignore[no-untyped-call]
+        call = pickle.loads(function)
         return pickle.dumps((call() if limit is None else _within(limit, call), None))
     except Exception as error:
         return pickle.dumps((None, error))
@@ -87,20 +76,16 @@ def _run(call: Callable[[], Any], worker: str | None, waits: bool, limit: float 
 
 def _within(limit: float, call: Callable[[], Any]) -> Any:
     """Timed here and not by the loop, so that waiting behind other people's tasks is never taken for a hang."""
-    future: Future[Any] = Future()
+    thread_id: SimpleQueue[int] = SimpleQueue()
 
-    def work() -> None:
-        try:
-            future.set_result(call())
-        except Exception as error:
-            future.set_exception(error)
+    def work() -> Any:
+        thread_id.put(threading.get_native_id())
+        return call()
 
-    thread = threading.Thread(target=work, name="clew-read", daemon=True)
-    thread.start()
-    # Linux tells whether one thread is waiting for a processor.
-    clock = WorkClock(lambda: [psutil.Process(thread.native_id if psutil.LINUX else None)])
-    while not future.done():
-        if clock.read() > limit:
-            raise Hung
-        thread.join(SAMPLE_SECONDS)
-    return future.result()
+    with Threads() as threads:
+        future, id = threads.submit(work), thread_id.get()
+        clock = WorkClock(lambda: [psutil.Process(id if psutil.LINUX else None)])  # Linux can report on one thread
+        while not wait([future], SAMPLE_SECONDS).done:
+            if clock.read() > limit:
+                raise Hung
+        return future.result()

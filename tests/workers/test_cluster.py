@@ -15,7 +15,7 @@ from clew.archives.detect import open_archive
 from clew.settings import Settings
 from clew.version import VERSION
 from clew.workers.cluster import connected
-from clew.workers.pool import BATCH, Job, workers_for
+from clew.workers.pool import BATCH, Job, Workers
 from tests import server
 from tests.clusters import WITHOUT_CLEW, Dask
 from tests.corpora import HOME, chain, corpus, page, prose, tangle
@@ -151,7 +151,7 @@ def test_a_page_that_kills_or_hangs_every_worker_costs_one_page(dask, scene, mon
 
 def test_work_in_flight_follows_the_workers_as_they_join_and_leave(dask):
     with connected(Settings("http://127.0.0.1/", cluster=dask.address), None) as cluster:
-        workers = workers_for(1, cluster, list, lambda: None)
+        workers = Workers(1, cluster, list, lambda: None)
         assert workers.count == 2
         newcomer = dask.add_worker("--no-nanny", "--nthreads", 3)
         wait_for(lambda: workers.count == 5)

@@ -75,7 +75,7 @@ def compute(amounts):
 def worker(monkeypatch, caplog):
     """A pool that has started, with a time limit of one second, and its process."""
     caplog.set_level("INFO", "clew")
-    workers = Workers(1, compute, lambda: None)
+    workers = Workers(1, None, compute, lambda: None)
     workers.submit(Job("url", 0))
     wait_for(workers.collect)
     monkeypatch.setattr("clew.workers.pool.HANG_SECONDS", 1)
