@@ -19,8 +19,9 @@ from clew.browser.finding import NoBrowser, find_browser
 from clew.browser.flags import ARGUMENTS
 from clew.browser.network import Network, PageClock
 from clew.browser.tab import Tab
-from clew.browser.visit import MAX_TABS, READ_SECONDS, SETTLE_SECONDS, BrowserSettings, View, Visit
+from clew.browser.visit import MAX_TABS, READ_SECONDS, SETTLE_SECONDS, View, Visit
 from clew.models import Failure
+from clew.settings import Settings
 from clew.system.clocks import SAMPLE_SECONDS, WorkClock
 
 MAX_PAGES_PER_TAB = 100  # pages leak memory, so tabs and browsers are replaced
@@ -43,7 +44,7 @@ def is_sandboxed() -> bool:
 class Renderer:
     """A browser and its tabs. Every call must come from one event loop."""
 
-    def __init__(self, settings: BrowserSettings) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._clock = WorkClock(self._all_processes)
         self._playwright: Playwright | None = None
@@ -61,20 +62,18 @@ class Renderer:
 
     async def render(self, visit: Visit, network: Network) -> View:
         """Raises NoBrowser, and nothing else."""
-        async with AsyncExitStack() as stack:
-            await self._enter(stack)
-            view = await self._try(visit, network)
-        if view is None:
+        for alone in (False, True):
             async with AsyncExitStack() as stack:
-                await self._enter(stack, alone=True)
-                view = await self._try(visit, network)
-        return view or View(failure=CRASHED)
+                await self._enter(stack, alone)
+                if view := await self._try(visit, network):
+                    return view
+        return View(failure=CRASHED)
 
     async def close(self) -> None:
         async with self._starting:
             await self._stop()
 
-    async def _enter(self, stack: AsyncExitStack, alone: bool = False) -> None:
+    async def _enter(self, stack: AsyncExitStack, alone: bool) -> None:
         """Take one tab slot until `stack` closes. Take all of them to run alone, or to replace the browser."""
         async with self._entering:
             is_due = self._pages >= MAX_PAGES_PER_BROWSER
@@ -94,7 +93,7 @@ class Renderer:
             self._pages += 1
             with suppress(Exception):
                 async with asyncio.timeout(START_SECONDS):
-                    tab = self._idle.pop() if self._idle else await Tab.open(browser, self._settings)
+                    tab = self._idle.pop() if self._idle else await Tab.open(browser, self._settings.user_agent)
         self._showing += 1
         try:
             view = await self._use(browser, tab, visit, network) if tab else View(failure=CRASHED)

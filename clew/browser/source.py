@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING
 from clew.browser.finding import NoBrowser, find_browser
 from clew.browser.network import Network
 from clew.browser.scripts import are_missing
-from clew.browser.visit import BrowserSettings, PageEvent, Subrequest, View, Visit
+from clew.browser.visit import Subrequest, View, Visit
 from clew.errors import WorkerLost
 from clew.models import Response
+from clew.settings import Settings
 
 if TYPE_CHECKING:
     from clew.browser.browser import Renderer
@@ -29,24 +30,23 @@ CLOSE_SECONDS = 30.0
 WATCH_SECONDS = 5.0
 ABANDONED_SECONDS = 60.0  # a page that is not watched for this long is dropped
 
-_lock = threading.Lock()
+_lock = threading.Lock()  # held to add or remove a thread
 _threads: dict[str, "_BrowserThread"] = {}  # by crawl
-_pages: dict[str, "_Page"] = {}  # by visit
 
 
-def start(visit: Visit) -> PageEvent:
+def start(visit: Visit) -> Subrequest | View | None:
     """Start rendering a page, and return its first event. A page's own errors end up in `View.failure`."""
     with _lock:
-        if visit.settings.crawl not in _threads:
+        if visit.crawl not in _threads:
             find_browser(visit.settings.browser)
-            _threads[visit.settings.crawl] = _BrowserThread(visit.settings)
-        _threads[visit.settings.crawl].submit(visit)
-    return watch(visit.id)
+            _threads[visit.crawl] = _BrowserThread(visit.crawl)
+        _threads[visit.crawl].pages[visit.id] = _Page(visit, _threads[visit.crawl])
+    return watch(visit.crawl, visit.id)
 
 
-def watch(visit: str) -> PageEvent:
-    """Wait briefly for a page's next event. Raises NoBrowser, or WorkerLost if the page was abandoned."""
-    if not (page := _pages.get(visit)):
+def watch(crawl: str, visit: str) -> Subrequest | View | None:
+    """Wait briefly for a page's next request or its view. Raises NoBrowser, or WorkerLost if it was abandoned."""
+    if not ((thread := _threads.get(crawl)) and (page := thread.pages.get(visit))):
         raise WorkerLost
     page.watched = time.monotonic()
     try:
@@ -55,16 +55,17 @@ def watch(visit: str) -> PageEvent:
         return None
     if isinstance(event, Subrequest):
         return event
-    _pages.pop(visit, None)
+    thread.last_used = time.monotonic()
+    thread.pages.pop(visit, None)
     if event.cancelled():
         raise WorkerLost
     return event.result()
 
 
-def deliver(visit: str, number: int, response: Response | None) -> None:
+def deliver(crawl: str, visit: str, number: int, response: Response | None) -> None:
     """Answer a page's request, or refuse it with None."""
-    if page := _pages.get(visit):
-        page.loop.call_soon_threadsafe(page.network.deliver, number, response)
+    if (thread := _threads.get(crawl)) and (page := thread.pages.get(visit)):
+        thread.loop.call_soon_threadsafe(page.network.deliver, number, response)
 
 
 def close(crawl: str) -> None:
@@ -72,10 +73,11 @@ def close(crawl: str) -> None:
     with _lock:
         thread = _threads.pop(crawl, None)
     if thread:
-        thread.close()
+        thread.loop.call_soon_threadsafe(thread.closing.set)
+        thread.join(CLOSE_SECONDS)
 
 
-def _renderer(settings: BrowserSettings) -> "Renderer":
+def _renderer(settings: Settings) -> "Renderer":
     try:
         from clew.browser.browser import Renderer
     except ImportError as error:
@@ -86,67 +88,48 @@ def _renderer(settings: BrowserSettings) -> "Renderer":
 class _Page:
     """A page being rendered, with the events that `watch` has not yet returned."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.loop = loop
+    def __init__(self, visit: Visit, thread: "_BrowserThread") -> None:
+        self.watched = time.monotonic()
         self.events: SimpleQueue[Subrequest | Future[View]] = SimpleQueue()
         self.network = Network(self.events.put)
-        self.watched = time.monotonic()
+        self.view = asyncio.run_coroutine_threadsafe(thread.render(visit, self.network), thread.loop)
+        self.view.add_done_callback(self.events.put)
 
 
-class _BrowserThread:
+class _BrowserThread(threading.Thread):
     """The thread and event loop on which one crawl's pages are rendered. It ends when closed, or when idle."""
 
-    def __init__(self, settings: BrowserSettings) -> None:
-        self._crawl = settings.crawl
+    def __init__(self, crawl: str) -> None:
+        super().__init__(name="clew-browser", daemon=True)
+        self.pages: dict[str, _Page] = {}  # by visit, until the crawl has had their views
+        self.last_used = time.monotonic()
+        self.closing = asyncio.Event()
+        self.loop = asyncio.new_event_loop()
+        self.loop.set_exception_handler(lambda *_: None)  # calls to a dead browser fail with no one waiting
+        self._crawl = crawl
         self._renderer: Renderer | None = None
-        self._loop = asyncio.new_event_loop()
-        # Calls to a browser that has died fail with no one waiting, which is not worth printing.
-        self._loop.set_exception_handler(lambda *_: None)
-        self._closing = asyncio.Event()
-        self._views: dict[str, Future[View]] = {}  # by visit, until the crawl has had them
-        self._thread = threading.Thread(target=self._run, name="clew-browser", daemon=True)
-        self._thread.start()
+        self.start()
 
-    def submit(self, visit: Visit) -> None:
-        page = _pages[visit.id] = _Page(self._loop)
-        future = asyncio.run_coroutine_threadsafe(self._render(visit, page.network), self._loop)
-        self._views[visit.id] = future
-        future.add_done_callback(page.events.put)
-
-    def close(self) -> None:
-        self._loop.call_soon_threadsafe(self._closing.set)
-        self._thread.join(CLOSE_SECONDS)
-
-    async def _render(self, visit: Visit, network: Network) -> View:
-        if not visit.forced and await are_missing(visit, network):
+    async def render(self, visit: Visit, network: Network) -> View:
+        if visit.settings.render != "always" and await are_missing(visit, network):
             return View(problem="none of its script files could be loaded, so it was not rendered")
         self._renderer = self._renderer or _renderer(visit.settings)
         return await self._renderer.render(visit, network)
 
-    def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+    def run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
             runner.run(self._serve())
 
     async def _serve(self) -> None:
-        while not (self._closing.is_set() or self._retired()):
+        while not self.closing.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), IDLE_SECONDS / 2)
-        for visit in list(self._views):
-            self._drop(visit)
+                await asyncio.wait_for(self.closing.wait(), IDLE_SECONDS / 10)
+            for visit, page in list(self.pages.items()):
+                if self.closing.is_set() or time.monotonic() - page.watched > ABANDONED_SECONDS:
+                    self.pages.pop(visit, page).view.cancel()
+            with _lock:
+                is_idle = not self.pages and time.monotonic() - self.last_used > IDLE_SECONDS
+                if is_idle and _threads.pop(self._crawl, None):  # otherwise `close` has begun, and needs the loop
+                    break
         if self._renderer:
             await self._renderer.close()
-
-    def _retired(self) -> bool:
-        """Drop abandoned pages. If there were no pages at all, unregister this thread and return True."""
-        with _lock:
-            if not self._views:
-                return _threads.pop(self._crawl, None) is not None
-            for visit in list(self._views):
-                page = _pages.get(visit)
-                if not page or time.monotonic() - page.watched > ABANDONED_SECONDS:
-                    self._drop(visit)
-            return False
-
-    def _drop(self, visit: str) -> None:
-        _pages.pop(visit, None)
-        self._views.pop(visit).cancel()

@@ -10,14 +10,15 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page
 
 from clew.browser.network import Network, PageClock
-from clew.browser.visit import SETTLE_SECONDS, BrowserSettings, View, Visit
+from clew.browser.visit import SETTLE_SECONDS, View, Visit
+from clew.downloader.cookies import Cookie
 from clew.models import Failure, Response
 from clew.system.clocks import SAMPLE_SECONDS
 from clew.urls import normalise
 
 _SCRIPT = files("clew.browser").joinpath("page.js").read_text("utf-8")
-# These describe the bytes on the wire, or would have the browser save the page or reach out by itself.
-_DROPPED_HEADERS = frozenset(
+# These headers describe the bytes on the wire, or would have the browser save the page or reach out by itself.
+_DROPPED = frozenset(
     {"content-encoding", "content-length", "transfer-encoding", "content-disposition", "link", "alt-svc"}
 )
 # A cookie's bytes that are not UTF-8 are surrogates to us. The browser would lose those, but keeps private-use letters.
@@ -40,9 +41,9 @@ class Tab:
         self._loaded = 0  # how many of those have ended
 
     @classmethod
-    async def open(cls, browser: Browser, settings: BrowserSettings) -> "Tab":
+    async def open(cls, browser: Browser, user_agent: str) -> "Tab":
         context = await browser.new_context(
-            user_agent=settings.user_agent, accept_downloads=False, service_workers="block", reduced_motion="reduce"
+            user_agent=user_agent, accept_downloads=False, service_workers="block", reduced_motion="reduce"
         )
         await context.add_init_script(_SCRIPT)
         page = await context.new_page()
@@ -145,13 +146,12 @@ class Tab:
             response = await self._current[2].answer(kind, request["method"], url, headers, payload or None)
         elif self._current and event["frameId"] == self._frame:
             response = self._navigation(request, *self._current[:2])
+        paused = {"requestId": event["requestId"]}
         with suppress(Error):  # the page may have gone meanwhile
             if response and not response.failure:
-                await self._session.send("Fetch.fulfillRequest", {"requestId": event["requestId"], **_reply(response)})
+                await self._session.send("Fetch.fulfillRequest", paused | _reply(response))
             else:
-                await self._session.send(
-                    "Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"}
-                )
+                await self._session.send("Fetch.failRequest", paused | {"errorReason": "Aborted"})
 
     def _navigation(self, request: dict[str, Any], visit: Visit, view: View) -> Response | None:
         """Serve the page's document once. Later navigations are aborted, and their target is noted for the crawl."""
@@ -166,18 +166,10 @@ class Tab:
         """Replace the tab's cookies with the crawl's, so that a page sees the same cookies in any tab."""
         if self._cookies:
             await self.context.clear_cookies()
-        self._cookies = {}
-        cookies = [
-            each | {key: each[key].translate(_TO_BROWSER) for key in ("name", "value")} for each in visit.cookies
-        ]
-        if cookies:
-            try:
-                await self.context.add_cookies(cookies)  # type: ignore[arg-type]
-            except Error:  # the browser rejected a cookie, so add the others one by one
-                for cookie in cookies:
-                    with suppress(Error):
-                        await self.context.add_cookies([cookie])  # type: ignore[list-item]
-            self._cookies = await self._held_cookies()
+        # Added one by one, since the browser rejects a whole list for one bad cookie.
+        adding = (self.context.add_cookies([_for_browser(cookie)]) for cookie in visit.cookies)
+        await asyncio.gather(*adding, return_exceptions=True)
+        self._cookies = await self._held_cookies() if visit.cookies else {}
 
     async def _held_cookies(self) -> _Cookies:
         return {(each["domain"], each["path"], each["name"]): dict(each) for each in await self.context.cookies()}
@@ -186,10 +178,19 @@ class Tab:
         before, after = self._cookies, await self._held_cookies()
         self._cookies = after
         changed = [each for key, each in after.items() if before.get(key, {}).get("value") != each["value"]]
-        return [
-            _set_cookie_response(each)
-            for each in changed + [before[key] | {"expires": 1} for key in before.keys() - after]
-        ]
+        deleted = [before[key] | {"expires": 1} for key in before.keys() - after]
+        return [_set_cookie_response(each) for each in changed + deleted]
+
+
+def _for_browser(cookie: Cookie) -> Any:
+    return {
+        "name": cookie.name.translate(_TO_BROWSER),
+        "value": cookie.value.translate(_TO_BROWSER),
+        "domain": cookie.domain,
+        "path": cookie.path,
+        "secure": cookie.secure,
+        "httpOnly": cookie.http_only,
+    }
 
 
 def _set_cookie_response(cookie: dict[str, Any]) -> Response:
@@ -204,9 +205,7 @@ def _set_cookie_response(cookie: dict[str, Any]) -> Response:
 
 
 def _reply(response: Response) -> dict[str, Any]:
-    lines = [
-        f"{name}: {value}" for name, value in response.headers if name not in _DROPPED_HEADERS and "\0" not in value
-    ]
+    lines = [f"{name}: {value}" for name, value in response.headers if name not in _DROPPED and "\0" not in value]
     head = "\0".join(lines or ["x-empty: 1"]).translate(_TO_BROWSER).encode()
     return {
         "responseCode": response.status,

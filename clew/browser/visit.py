@@ -2,9 +2,10 @@
 
 import uuid
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
+from clew.downloader.cookies import Cookie
 from clew.models import Failure, Response
+from clew.settings import Settings
 
 MAX_TABS = 4  # pages in one browser at a time
 SETTLE_SECONDS = 10.0  # a page that has not settled by then is read as it is; --timeout may lower this
@@ -17,26 +18,15 @@ DATA = frozenset({"XHR", "Fetch", "Preflight"})
 
 
 @dataclass(frozen=True)
-class BrowserSettings:
-    """The settings that apply to every page of a crawl."""
-
-    crawl: str  # names its browser, which no other crawl shares
-    browser: str | None
-    user_agent: str
-    timeout: float
-    max_bytes: int
-
-
-@dataclass(frozen=True)
 class Visit:
     """One page to be rendered."""
 
-    settings: BrowserSettings
+    crawl: str  # names its browser, which no other crawl shares
+    settings: Settings
     url: str  # with its hash route, if any
     document: Response  # fetched by the crawl, so robots.txt and the host's delay were obeyed
-    cookies: tuple[dict[str, Any], ...] = ()  # as Playwright takes them
+    cookies: tuple[Cookie, ...] = ()
     click: str | None = None  # a link to click once the page has settled; the resulting view is returned
-    forced: bool = False  # it goes to the browser even if it has no script to run
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -64,7 +54,3 @@ class View:
     cookies: list[Response] = field(default_factory=list)  # the page's new cookies, as Set-Cookie responses
     problem: str | None = None
     failure: Failure | None = None
-
-
-PageEvent: TypeAlias = Subrequest | View | None
-"""A page's next event: a request, its finished view, or None if nothing happened for a while."""

@@ -7,25 +7,17 @@ the scope, robots.txt and the host's delay apply to it.
 
 import asyncio
 import logging
-import uuid
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from clew.browser.detection import (
-    LITTLE_TEXT_WORDS,
-    MIN_APP_SCORE,
-    MIN_CERTAIN_SCORE,
-    MIN_DOUBTFUL_SCORE,
-    count_links,
-    static_scores,
-)
+from clew.browser import detection
+from clew.browser.detection import LITTLE_TEXT_WORDS, MIN_APP_SCORE, MIN_CERTAIN_SCORE, MIN_DOUBTFUL_SCORE
 from clew.browser.finding import NoBrowser
 from clew.browser.notes import HostVerdict
-from clew.browser.visit import BrowserSettings, View, Visit
-from clew.downloader.cookies import Cookie
+from clew.browser.visit import View, Visit
 from clew.downloader.downloader import Downloader
 from clew.downloader.redaction import redacted, secrets_of
 from clew.engine.pipeline import Pipeline
@@ -33,37 +25,27 @@ from clew.engine.tabs import Tabs
 from clew.errors import Stalled
 from clew.models import Look, Outcome, Purpose, Rendered, Response
 from clew.parsing.challenges import says_not_found
-from clew.urls import Address, normalise, split
+from clew.urls import normalise, split
 from clew.workers.cluster import Cluster
 
 log = logging.getLogger("clew")
 
 MAX_STATIC_RENDERS = 3  # after this many similar pages of a host prove static, the rest are not rendered
 STATIC_HOST_PAGES = 100  # after this many pages of a host with no app, weak signs of one are ignored
-MAX_SHELL_BYTES = 200_000  # bytes
+MAX_SHELL_BYTES = 200_000  # of an app's HTML, which is kept to render routes that its server does not know
 MAX_WAITING_PER_HOST = 4  # pages, beyond which a host's requests wait for the browser
 _STALE_HEADERS = frozenset({"content-type", "content-length", "content-encoding", "etag", "last-modified"})
 
 
-@dataclass(frozen=True)
 class Candidate:
     """A page that may be an app."""
 
-    document: Response  # with its body
-    static: Outcome  # what the page is without a browser
-    via: str | None = None  # the app's page that links to it, when its server does not know it
-
-    @property
-    def address(self) -> Address:
-        return split(self.document.url)
-
-    @property
-    def look(self) -> Look:
-        return self.static.look or Look()
-
-    @property
-    def kind(self) -> str:
-        return ", ".join(self.look.signs)
+    def __init__(self, document: Response, static: Outcome, via: str | None = None) -> None:
+        self.document = document  # with its body
+        self.static = static  # what the page is without a browser
+        self.via = via  # the app's page that links to it, when its server does not know it
+        self.address, self.look = split(document.url), static.look or Look()
+        self.kind = ", ".join(self.look.signs)
 
 
 class Apps:
@@ -78,10 +60,8 @@ class Apps:
         tasks: asyncio.TaskGroup,
     ) -> None:
         self._pipeline, self._downloader, self._parse = pipeline, downloader, parse
-        self._settings = settings = pipeline.settings
-        self._terms = BrowserSettings(
-            uuid.uuid4().hex, settings.browser, settings.user_agent, settings.timeout, settings.max_bytes
-        )
+        self._settings = pipeline.settings
+        self._browser_settings = replace(pipeline.settings, seed=(), header=())  # they travel with every page
         self._tabs = Tabs(pipeline, downloader, cluster, tasks)
         self._host_tabs: dict[str, asyncio.Semaphore] = {}
         self._waiting: Counter[str] = Counter()  # for a tab, by host
@@ -149,12 +129,10 @@ class Apps:
             return self._settings.render == "always"
         if self._is_app(candidate):
             return True
-        verdict, pages = self._verdict(candidate), self._pipeline.hosts[candidate.address.host].pages
-        if candidate.look.score <= MIN_DOUBTFUL_SCORE and pages >= STATIC_HOST_PAGES and not verdict.app:
-            return False
-        return (
-            candidate.look.score >= MIN_DOUBTFUL_SCORE and verdict.unchanged.get(candidate.kind, 0) < MAX_STATIC_RENDERS
-        )
+        verdict, score = self._verdict(candidate), candidate.look.score
+        is_static_host = self._pipeline.hosts[candidate.address.host].pages >= STATIC_HOST_PAGES and not verdict.app
+        is_doubtful = score > MIN_DOUBTFUL_SCORE if is_static_host else score >= MIN_DOUBTFUL_SCORE
+        return is_doubtful and verdict.unchanged.get(candidate.kind, 0) < MAX_STATIC_RENDERS
 
     def _visit(self, candidate: Candidate) -> Visit:
         address, document = candidate.address, candidate.document
@@ -163,14 +141,10 @@ class Apps:
         headers = [pair for pair in document.headers if pair[0] not in ("set-cookie", "content-type")]
         media_type = "application/xhtml+xml" if "xhtml" in document.media_type else "text/html"
         headers.append(("content-type", f"{media_type}; charset={encoding}" if encoding else _type_of(document)))
-        return Visit(
-            self._terms,
-            candidate.via or address.url,
-            replace(document, status=200, headers=tuple(headers)),
-            tuple(_for_browser(cookie) for cookie in self._downloader.cookies.held(address.host)),
-            address.url if candidate.via else None,
-            self._settings.render == "always",
-        )
+        document = replace(document, status=200, headers=tuple(headers))
+        url, click = (candidate.via, address.url) if candidate.via else (address.url, None)
+        cookies = tuple(self._downloader.cookies.held(address.host))
+        return Visit(self._tabs.crawl, self._browser_settings, url, document, cookies, click)
 
     def _without_html(self, candidate: Candidate, view: View) -> Outcome:
         if candidate.via or not view.failure:  # which says nothing of the host's other pages
@@ -186,7 +160,7 @@ class Apps:
         before = Rendered(
             candidate.look,
             page.word_count if page else 0,
-            count_links(page) if page else 0,
+            detection.count_links(page) if page else 0,
             view.data_requests,
             self._is_app(candidate),
             view.url,
@@ -242,20 +216,9 @@ class Apps:
             if not self._warned:
                 self._warned = True
                 log.warning("%s looks like a JavaScript app, but is read as it is, since %s.", host, self._missing)
-        outcome.notes = {"render": static_scores(candidate.look) | (notes or {})}
+        outcome.notes = {"render": detection.static_scores(candidate.look) | (notes or {})}
         return outcome
 
 
 def _type_of(document: Response) -> str:
     return document.header("content-type") or "text/html"
-
-
-def _for_browser(cookie: Cookie) -> dict[str, Any]:
-    return {
-        "name": cookie.name,
-        "value": cookie.value,
-        "domain": cookie.domain,
-        "path": cookie.path,
-        "secure": cookie.secure,
-        "httpOnly": cookie.http_only,
-    }

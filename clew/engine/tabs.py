@@ -1,16 +1,17 @@
 """The event loop's side of rendering. The browser runs on this machine or on a cluster's workers."""
 
 import asyncio
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 
 from clew.browser import source
-from clew.browser.visit import MAX_TABS, PageEvent, View, Visit
+from clew.browser.visit import MAX_TABS, Subrequest, View, Visit
 from clew.downloader.downloader import Downloader
 from clew.engine.pipeline import Pipeline
 from clew.engine.subrequests import Files, Subrequests
 from clew.errors import WorkerLost
-from clew.models import Failure, Response
+from clew.models import Failure
 from clew.system.threads import Threads
 from clew.workers.cluster import Cluster
 
@@ -24,9 +25,9 @@ class Tabs:
         self._pipeline, self._downloader, self._cluster, self._tasks = pipeline, downloader, cluster, tasks
         self._free = asyncio.Semaphore(max(cluster.threads, 1) if cluster else MAX_TABS)
         self._threads = Threads()
-        self._files = Files()
+        self._files = Files(downloader)
         self._open: set[Subrequests] = set()
-        self._crawl: str | None = None  # set once a page has been sent
+        self.crawl = uuid.uuid4().hex  # names this crawl's browser
 
     @property
     def is_active(self) -> bool:
@@ -43,25 +44,24 @@ class Tabs:
 
     def close(self) -> None:
         self._threads.shutdown()
-        if self._crawl:
-            source.close(self._crawl)
+        source.close(self.crawl)
 
     async def _show(self, visit: Visit) -> View:
-        executor, self._crawl = self._cluster.one_worker() if self._cluster else self._threads, visit.settings.crawl
+        executor = self._cluster.executor(waits=True, one_worker=True) if self._cluster else self._threads
+        requests = Subrequests(visit, self._pipeline, self._downloader, self._files)
 
-        def deliver(number: int, response: Response | None) -> None:
-            executor.submit(source.deliver, visit.id, number, response)
+        async def answer(asked: Subrequest) -> None:
+            executor.submit(source.deliver, self.crawl, visit.id, asked.number, await requests.answer(asked))
 
-        requests = Subrequests(visit, self._pipeline, self._downloader, self._files, deliver)
         self._open.add(requests)
         try:
-            news: PageEvent = await asyncio.wrap_future(executor.submit(source.start, visit))
-            while not isinstance(news, View):
-                if news:
-                    self._tasks.create_task(requests.answer(news))
-                news = await asyncio.wrap_future(executor.submit(source.watch, visit.id))
+            event = await asyncio.wrap_future(executor.submit(source.start, visit))
+            while not isinstance(event, View):
+                if event:
+                    self._tasks.create_task(answer(event))
+                event = await asyncio.wrap_future(executor.submit(source.watch, self.crawl, visit.id))
         finally:
             self._open.remove(requests)
             requests.close()
-        news.data_requests, news.problem = requests.data_requests, requests.problem or news.problem
-        return news
+        event.data_requests, event.problem = requests.data_requests, requests.problem or event.problem
+        return event

@@ -5,7 +5,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 
 import pytest
 
@@ -15,6 +14,7 @@ from clew.errors import ClewError
 from tests.browser.apps import QUICK, data, prose, script, shell, showing, words
 from tests.browsers import browsers_under
 from tests.engine.sites import ROBOTS, gaps, in_turn, most_at_once
+from tests.running import wait_for
 from tests.server import Reply, Site, page
 
 pytestmark = pytest.mark.usefixtures("browser")
@@ -100,8 +100,7 @@ def test_scripts_and_styles_are_fetched_once_though_the_browser_closes_between_p
     monkeypatch.setattr("clew.browser.source.IDLE_SECONDS", 0.1)
 
     def once_it_has_closed(_):
-        while browsers_under(os.getpid()):
-            time.sleep(0.05)
+        wait_for(lambda: not browsers_under(os.getpid()))
         return SCRIPTED
 
     code = 'app.innerHTML = `<a href="/b">at${location.pathname.slice(1)}page</a>`'
