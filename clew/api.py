@@ -3,6 +3,7 @@
 Heavy modules are imported by the function that needs them, so that `status` answers at once.
 """
 
+import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -140,7 +141,7 @@ def report(
     `parallel`, worker processes count a large crawl's words; they import your script, as in `run`.
     """
     from clew.reports import format_named_by, rendered
-    from clew.reports.answers import answers
+    from clew.reports.answers import Answers
 
     with opened(state, options) as (store, settings):
         path = Path(settings.output)
@@ -149,7 +150,7 @@ def report(
         if format != format_named_by(path) and not named:
             path = path.with_suffix(".txt" if format == "text" else f".{format}")
         check_output(path, store.folder, settings)
-        found = answers(store, settings, settings.worker_count if parallel else 1)
+        found = Answers(store, settings, settings.worker_count if parallel else 1)
         chunks = rendered(store, settings, found, format)
         return save_report(path, chunks, store.folder, keep_other=not named)
 
@@ -166,12 +167,11 @@ def report_format(format: str | None, output: StrPath | None) -> str:
 
 def summary(state: StrPath = DEFAULT_STATE, **options: Any) -> dict[str, Any]:
     """A crawl's answers and figures, in the shape of the JSON report. Nothing is written."""
-    from clew.reports.answers import answers
-    from clew.reports.document import document
+    from clew.reports import rendered
+    from clew.reports.answers import Answers
 
     with opened(state, options) as (store, settings):
-        fields = document(store, settings, answers(store, settings))
-        return {name: list(value) if isinstance(value, Iterator) else value for name, value in fields.items()}
+        return dict(json.loads("".join(rendered(store, settings, Answers(store, settings), "json"))))
 
 
 def export(

@@ -61,10 +61,10 @@ def report(state: str, format: str | None, output: str | None, **options: Any) -
             say(f"The {'partial ' if is_partial else ''}report is in {path}")
         return
     from clew.reports import rendered
-    from clew.reports.answers import answers
+    from clew.reports.answers import Answers
 
     with api.opened(state, options) as (store, settings):
-        emit(rendered(store, settings, answers(store, settings, settings.worker_count), format or "text"), None)
+        emit(rendered(store, settings, Answers(store, settings, settings.worker_count), format or "text"), None)
 
 
 @click.command()

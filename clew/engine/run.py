@@ -20,7 +20,7 @@ from clew.errors import ClewError, Stalled, UsageError
 from clew.frontier.policy import DENIED, SIGNS_OUT, TOO_LONG, Hooks
 from clew.models import Purpose
 from clew.reports import write_report
-from clew.reports.answers import Answers, answers
+from clew.reports.answers import Answers
 from clew.reports.links import Graph, LinkCounts
 from clew.reports.vocabulary import stemmer
 from clew.seeds import seed_url
@@ -71,7 +71,7 @@ class Ended(NamedTuple):
 def reported(ended: Ended, restart: bool) -> Result:
     """Write the report of a crawl that has stopped. Then raise the error that stopped it, if any."""
     store, settings = ended.store, ended.plan.settings
-    found, graph = answers(store, settings, settings.worker_count), Graph(store)
+    found, graph = Answers(store, settings, settings.worker_count), Graph(store)
     report = Path(settings.output) if ended.undone else write_report(store, settings, found, graph)
     if ended.failure:
         raise Stalled(f"{ended.failure} {NO_RESTART}") if restart else ended.failure

@@ -1,6 +1,6 @@
 """Reports, exports and explanations. They read the store alone, unless a corpus's own records are asked for.
 
-Each format is imported when it is wanted, so that a crawl does not pay for Jinja, nor `why` for NumPy.
+Each format is imported when it is wanted, so that a crawl does not pay for Jinja, nor `why` for the link graph.
 """
 
 from collections.abc import Iterator
@@ -24,17 +24,14 @@ def format_named_by(output: str | PathLike[str]) -> str:
 def rendered(
     store: Store, settings: Settings, found: Answers, format: str = "text", graph: "Graph | None" = None
 ) -> Iterator[str]:
+    from clew.reports import document, links, text
+
+    graph = graph or links.Graph(store)
     if format == "html":
         from clew.reports.html import html_report
 
-        return html_report(store, settings, found)
-    if format == "json":
-        from clew.reports.document import as_json, document
-
-        return as_json(document(store, settings, found))
-    from clew.reports.text import text_report
-
-    return text_report(store, settings, found, graph)
+        return html_report(graph, settings, found)
+    return (document.json_report if format == "json" else text.text_report)(graph, settings, found)
 
 
 def write_report(store: Store, settings: Settings, found: Answers, graph: "Graph | None" = None) -> Path:

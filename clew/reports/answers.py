@@ -1,9 +1,7 @@
 """The report's answers, as data. Every format shows these, so they cannot disagree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, islice
-from typing import TYPE_CHECKING
 
 from clew import edition
 from clew.browser.notes import unrendered_notice
@@ -18,12 +16,10 @@ from clew.text.languages import AUTO, stop_list
 from clew.traps import families
 from clew.version import VERSION
 
-if TYPE_CHECKING:
-    from clew.text.tally import TopWord
-
 LARGE_FAMILY_PAGES = 1000  # a family with this many pages is reported as suspiciously large
 LARGE_FAMILY_SHARE = 0.25  # or, from a tenth of that size, this share of a crawl that a limit had to stop
-MAX_REASONS = 4  # how many of a rule's reasons are given
+MAX_REASONS = 4  # how many of a rule's reasons are given: a user's rule may have one for every URL
+MAX_SHOWN_PATTERNS = 20  # or seeds, in the method
 
 _SET_ASIDE = {
     "scope": "outside the scope",
@@ -35,15 +31,9 @@ _SET_ASIDE = {
     "deny": "denied by --deny",
     "nofollow": "linked only from pages that say nofollow",
 }
+_KINDS = ("prose", "data", "duplicate", "stub", "trap", "other")
+_TRAP_MODES = {"all": "URL rules and learned families", "rules": "URL rules only", "off": "not avoided"}
 _RENDERING = {"never": "off, so text and links that scripts add are missing", "always": "every page"}
-
-
-@dataclass(frozen=True)
-class Best:
-    """The page that leads by some count."""
-
-    url: str
-    count: int
 
 
 @dataclass(frozen=True)
@@ -56,104 +46,81 @@ class TrapGroup:
     keep: str | None = None  # the --keep pattern that fetches a family anyway
 
 
-@dataclass(frozen=True)
 class Answers:
-    """What docs/reports.md defines as the answers, and what they leave out."""
+    """What docs/reports.md defines as the answers, how they were counted, and what they leave out.
 
-    complete: bool
-    state: State
-    queued: int
-    unique_pages: int
-    pages_in_traps: int  # of those
-    kinds: dict[str, int]
-    subdomains: list[tuple[str, int]]
-    most_out_links: Best | None
-    most_links: Best | None
-    longest_page: Best | None
-    longest_of_any_kind: Best | None
-    top_words: "list[TopWord]"
-    top_own_words: "list[TopWord]"
-    downloaded: int
-    traps: list[TrapGroup]
-    large_families: list[tuple[str, int]]
-    set_aside: list[tuple[str, str, int]]  # URLs that are neither downloads nor traps: fate, rule, count
-    unrendered_hosts: list[str]  # apps that were read without a browser
-    gaps: list[Gap]
-    unfinished: list[str]  # the caveat's sentences on how far the crawl has come
-    shortfalls: list[str]  # the caveat's other sentences
+    They hold no reference to the store. With several `workers`, processes may be started, which import the running
+    script.
+    """
+
+    def __init__(self, store: Store, settings: Settings, workers: int = 1) -> None:
+        from clew.reports.top_words import top_words  # `why` and the exports start sooner without it
+
+        kinds, hosts = stored.pages_by_kind(store), stored.pages_by_host(store)
+        repeated = "_repeated" if settings.count_all else ""
+        self.state = state_of(store)
+        self.queued = store.meta.counts.get("queued", 0)
+        self.unique_pages = store.meta.pages
+        self.pages_in_traps = kinds.get("trap", 0)
+        self.kinds = {kind: kinds[kind] for kind in _KINDS if kind in kinds}
+        self.subdomains = [(host, count) for host, count in hosts if not settings.edition or edition.is_listed(host)]
+        self.most_out_links = stored.leader(store, f"out_links{repeated}")
+        self.most_links = stored.leader(store, f"all_links{repeated}")
+        self.longest_page = stored.leader(store, "words", only_prose=not settings.count_all)
+        self.longest_of_any_kind = stored.leader(store, "words")
+        self.top_words, self.top_own_words = top_words(store, settings, workers)
+        self.downloaded, reused = stored.download_totals(store)
+        self.traps = list(trap_groups(store))
+        self.large_families = _large_families(store, self.state)
+        self.set_aside = stored.set_aside(store)
+        self.sections = store.meta.sections
+        self.definitions = _definitions(settings)
+        self.method = _method(store, settings, reused)
+        self.unrendered_hosts = stored.unrendered_hosts(store)
+        self.gaps = list(gaps(store, settings))
+        self.unfinished = unfinished(self.state, self.queued)
+        self.shortfalls = shortfalls(store, self.gaps) + _domains_left_out(store, settings)
+
+    @property
+    def complete(self) -> bool:
+        return self.state is State.FINISHED
+
+    @property
+    def caveat(self) -> list[str]:
+        """What a reader must know before trusting the figures, in sentences."""
+        return self.unfinished + self.shortfalls
+
+    @property
+    def other_urls(self) -> Iterator[tuple[str, int]]:
+        """`set_aside`, with labels in plain words."""
+        for fate, rule, count in self.set_aside:
+            yield _SET_ASIDE.get(rule) or (f"{fate}: {rule}" if rule else fate), count
 
 
-def answers(store: Store, settings: Settings, workers: int = 1) -> Answers:
-    """With several `workers`, processes may be started, and they import the script that is running."""
-    from clew.reports.top_words import top_words  # NumPy is slow to import
+def trap_groups(store: Store) -> Iterator[TrapGroup]:
+    for rule, name, skipped, reasons in stored.trap_groups(store, MAX_REASONS + 1):
+        if name:
+            family = Table(store, Family)[name]
+            title, keep = families.title(name), families.keep_pattern(name)
+            yield TrapGroup(rule, title, family.evidence, skipped, family.pages, keep)
+        else:
+            more = "; and so on" if len(reasons) > MAX_REASONS else ""
+            yield TrapGroup(rule, None, "; or ".join(sorted(reasons)[:MAX_REASONS]) + more, skipped, 0)
 
-    state = state_of(store)
-    commonest, own = top_words(store, settings, workers)
-    kinds = stored.pages_by_kind(store)
-    pages = store.meta.pages
-    queued = store.meta.counts.get("queued", 0)
-    traps, set_aside = _not_downloaded(store, queued)
-    missed = gaps(store, settings)
-    smallest = (
-        LARGE_FAMILY_PAGES
-        if state is State.FINISHED
-        else max(min(LARGE_FAMILY_PAGES, LARGE_FAMILY_SHARE * pages), LARGE_FAMILY_PAGES / 10)
-    )
-    return Answers(
-        complete=state is State.FINISHED,
-        state=state,
-        queued=queued,
-        unique_pages=pages,
-        pages_in_traps=kinds.get("trap", 0),
-        kinds={kind: kinds[kind] for kind in ("prose", "data", "duplicate", "stub", "trap", "other") if kind in kinds},
-        subdomains=[row for row in stored.pages_by_host(store) if not settings.edition or edition.is_listed(row[0])],
-        most_out_links=_best(stored.leader(store, "out_links", repeats=settings.count_all)),
-        most_links=_best(stored.leader(store, "all_links", repeats=settings.count_all)),
-        longest_page=_best(stored.leader(store, "words", prose=not settings.count_all)),
-        longest_of_any_kind=_best(stored.leader(store, "words")),
-        top_words=commonest,
-        top_own_words=own,
-        downloaded=stored.count_downloads(store),
-        traps=traps,
-        large_families=[(families.title(name), count) for name, count in stored.large_families(store, smallest)],
-        set_aside=set_aside,
-        unrendered_hosts=stored.unrendered_hosts(store),
-        gaps=missed,
-        unfinished=unfinished(state, queued),
-        shortfalls=shortfalls(store, missed) + _domains_left_out(store, settings),
-    )
+
+def _large_families(store: Store, state: State) -> list[tuple[str, int]]:
+    smallest: float = LARGE_FAMILY_PAGES
+    if state is not State.FINISHED:
+        smallest = max(min(smallest, LARGE_FAMILY_SHARE * store.meta.pages), smallest / 10)
+    return [(families.title(name), count) for name, count in stored.large_families(store, smallest)]
 
 
 def _domains_left_out(store: Store, settings: Settings) -> list[str]:
     scope = Patterns(store.meta.scope)
-    lacking = [domain for domain in edition.DOMAINS if settings.edition and not scope.match_host(f"www.{domain}")]
+    lacking = ", ".join(domain for domain in edition.DOMAINS if not scope.match_host(f"www.{domain}"))
     remedy = f"crawl again with the corpus, --edition {settings.edition} and --restart"
-    return [f"This crawl's scope leaves out {', '.join(lacking)}, which this edition counts: {remedy}."] * bool(lacking)
-
-
-def _not_downloaded(store: Store, queued: int) -> tuple[list[TrapGroup], list[tuple[str, str, int]]]:
-    """The traps and the URLs set aside, from one pass."""
-    traps, set_aside = [], [("queued", "", queued)] if queued else []
-    for (is_trap, rule, family_or_fate), members in groupby(stored.not_downloaded(store), lambda row: row[:3]):
-        counts = (row[3:] for row in members)
-        if is_trap:
-            traps.append(_trap_group(store, rule, family_or_fate, counts))
-        else:
-            set_aside.append((family_or_fate, rule, sum(count for _, count in counts)))
-    return sorted(traps, key=lambda group: -group.skipped), sorted(set_aside, key=lambda row: (-row[2], row[:2]))
-
-
-def _trap_group(store: Store, rule: str, name: str | None, counts: Iterator[tuple[str, int]]) -> TrapGroup:
-    """`counts` gives the URLs skipped for each reason. A user's rule may have a reason for every URL."""
-    first = list(islice(counts, MAX_REASONS + 1))
-    skipped = sum(count for _, count in chain(first, counts))
-    if name:
-        learned = family(store, name)
-        return TrapGroup(
-            rule, families.title(name), learned.evidence, skipped, learned.pages, families.keep_pattern(name)
-        )
-    reasons = "; or ".join(reason for reason, _ in first[:MAX_REASONS]) + ("; and so on" if first[MAX_REASONS:] else "")
-    return TrapGroup(rule, None, reasons, skipped, 0)
+    sentence = f"This crawl's scope leaves out {lacking}, which this edition counts: {remedy}."
+    return [sentence] if lacking and settings.edition else []
 
 
 def state_of(store: Store) -> State:
@@ -161,12 +128,7 @@ def state_of(store: Store) -> State:
     return saved_progress(store, store.meta.state == State.RUNNING and store.folder.is_locked()).state
 
 
-def caveat(found: Answers) -> list[str]:
-    """What a reader must know before trusting the figures, in sentences."""
-    return found.unfinished + found.shortfalls
-
-
-def shortfalls(store: Store, missed: list[Gap]) -> list[str]:
+def shortfalls(store: Store, missed: Iterable[Gap]) -> list[str]:
     """The sentences of the caveat that are not about how far the crawl has come."""
     unrendered = [unrendered_notice(hosts)] if (hosts := stored.unrendered_hosts(store)) else []
     return [*unrendered, *store.meta.damage, *(gap.summary for gap in missed)]
@@ -186,7 +148,7 @@ def unfinished(state: State, queued: int) -> list[str]:
     ]
 
 
-def definitions(settings: Settings) -> dict[str, str]:
+def _definitions(settings: Settings) -> dict[str, str]:
     """How each answer is counted, in a line."""
     literal = settings.count_all
     counted = "each time that they occur" if literal else "each target once, and not the page itself"
@@ -214,76 +176,35 @@ def definitions(settings: Settings) -> dict[str, str]:
     }
 
 
-def other_urls(found: Answers) -> list[tuple[str, int]]:
-    """The URLs that are neither downloads nor traps, counted under labels in plain words."""
-    return [
-        (_SET_ASIDE.get(rule) or (f"{fate}: {rule}" if rule else fate), count) for fate, rule, count in found.set_aside
-    ]
+def _method(store: Store, settings: Settings, reused: int) -> dict[str, str]:
+    """What a reader needs to repeat the crawl, as labelled lines. It names no local path."""
+    stops = stop_list(settings.stopwords)
+    stemmed = f"; stemmed as {stops.language}" if settings.stem else ""
+    limits = {"pages": settings.max_pages, "depth": settings.max_depth, "pages a host": settings.max_pages_per_host}
+    lines = {
+        "Version": f"Clew {VERSION}",
+        "Source": store.meta.description,
+        "Seeds": _some(settings.seed),
+        "Scope": _some(store.meta.scope),
+        "Denied": _some(settings.deny),
+        "Kept": _some(settings.keep),
+        "Limits": ", ".join(f"{name} {value}" for name, value in limits.items() if value is not None),
+        "Stop list": f"{stops.name} ({len(stops.words):,} words){stemmed}",
+        "Traps": _TRAP_MODES[settings.traps],
+        "Rules": "; ".join(store.meta.custom[0]) or "the defaults",
+        "Words": "split by tokenize in analytics.py, so own words are not counted" if store.meta.own_tokenizer else "",
+        "robots.txt": "ignored" if settings.live and settings.ignore_robots else "",
+        "Sitemaps": "not read" if settings.live and settings.no_sitemaps else "",
+        "Rendering": _RENDERING.get(settings.render, "") if settings.live else "",
+        "Reused": f"{reused:,} from the previous crawl, with no request" if reused else "",
+    }
+    return {label: text for label, text in lines.items() if text}
+
+
+def _some(items: Sequence[str]) -> str:
+    more = len(items) - MAX_SHOWN_PATTERNS
+    return ", ".join(items[:MAX_SHOWN_PATTERNS]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def plural(number: int, unit: str) -> str:
     return f"{number} {unit}{'' if number == 1 else 's'}"
-
-
-def _best(row: tuple[str, int] | None) -> Best | None:
-    return Best(*row) if row else None
-
-
-def family(store: Store, name: str) -> Family:
-    return Table(store, Family)[name]
-
-
-def trap_groups(store: Store) -> list[TrapGroup]:
-    """The answers' `traps`, without the cost of the rest."""
-    return _not_downloaded(store, 0)[0]
-
-
-def trap_urls(store: Store, groups: list[TrapGroup]) -> Iterator[tuple[TrapGroup, Iterator[str]]]:
-    """Each of a crawl's groups with its URLs, which must be read before the next group is."""
-    if not groups:
-        return
-    for group, (_, members) in zip(groups, groupby(stored.traps(store), lambda row: row[1:3]), strict=True):
-        yield group, (row[3] for row in members)
-
-
-def method(store: Store, settings: Settings) -> list[tuple[str, str]]:
-    """What a reader needs to repeat the crawl, as labelled lines. It names no local path."""
-    stops = stop_list(settings.stopwords)
-    reused = stored.count_reused(store)
-    limits = [
-        f"{name} {value}"
-        for name, value in (
-            ("pages", settings.max_pages),
-            ("depth", settings.max_depth),
-            ("pages a host", settings.max_pages_per_host),
-        )
-        if value is not None
-    ]
-    lines = [
-        ("Version", f"Clew {VERSION}"),
-        ("Source", store.meta.description),
-        ("Seeds", _some(settings.seed)),
-        ("Scope", _some(store.meta.scope)),
-        ("Denied", _some(settings.deny)),
-        ("Kept", _some(settings.keep)),
-        ("Limits", ", ".join(limits)),
-        (
-            "Stop list",
-            f"{stops.name} ({len(stops.words):,} words)" + (f"; stemmed as {stops.language}" if settings.stem else ""),
-        ),
-        (
-            "Traps",
-            {"all": "URL rules and learned families", "rules": "URL rules only", "off": "not avoided"}[settings.traps],
-        ),
-        ("Rules", "; ".join(store.meta.custom[0]) or "the defaults"),
-        ("Words", "split by tokenize in analytics.py, so own words are not counted" * store.meta.own_tokenizer),
-        ("robots.txt", "ignored" if settings.live and settings.ignore_robots else ""),
-        ("Sitemaps", "not read" if settings.live and settings.no_sitemaps else ""),
-        ("Rendering", _RENDERING.get(settings.render, "") if settings.live else ""),
-        ("Reused", f"{reused:,} from the previous crawl, with no request" if reused else ""),
-    ]
-    return [(label, text) for label, text in lines if text]
-
-
-def _some(items: list[str] | tuple[str, ...]) -> str:
-    return ", ".join(items[:20]) + (f" and {len(items) - 20:,} more" if len(items) > 20 else "")

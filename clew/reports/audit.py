@@ -17,7 +17,6 @@ from clew.parsing.navigation import MAX_REDIRECT_WORDS
 from clew.parsing.robots import Robots
 from clew.reports.health import Health
 from clew.reports.links import Graph
-from clew.reports.pagerank import ranks
 from clew.settings import Settings
 from clew.store import checks, robots
 from clew.store.figures import unrendered_hosts
@@ -76,8 +75,11 @@ class Audit:
                 own = re.sub(r"/index\.html?$", "/", url) if self._settings.base_url else url
                 yield json.loads(metadata).get("canonical", own) if works else own
 
+    def urls(self, kind: str) -> Iterator[str]:
+        return (url for finding in self.findings() if finding["kind"] == kind for url in finding["urls"])
+
     def findings(self, most: int | None = None) -> list[dict[str, Any]]:
-        """Each kind that was found, as the JSON report has it, with at most so many of its URLs."""
+        """Each kind that was found, as the JSON report has it, with up to `most` of its URLs."""
         graph, facts, listed = self._graph, self._is, self._is["listed"]
         for id, url in checks.listed(graph.store):
             listed[id], facts["sitemap-forbidden"][id] = True, self._is_forbidden(url)
@@ -159,7 +161,7 @@ def audit(graph: Graph, settings: Settings, most: int | None = None) -> dict[str
     """The report's `audit` and `top_pages`. A corpus has neither."""
     if not (settings.live or settings.base_url):
         return {"audit": [], "top_pages": []}
-    in_links, rank = ranks(graph)
+    in_links, rank = graph.ranks()
     best = np.argsort(-rank.round(9), kind="stable")[: min(TOP_PAGES, graph.is_page.sum())].tolist()
     top = [{"url": graph.url(id), "pagerank": float(rank[id]), "in_links": int(in_links[id])} for id in best]
     return {"audit": Audit(graph, settings).findings(most), "top_pages": top}

@@ -2,27 +2,29 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from clew.archives.record import course_key
 from clew.models import Purpose
-from clew.reports.anchors import Anchors
 from clew.reports.answers import plural, shortfalls, state_of
 from clew.reports.edits import edits, take_shared
+from clew.reports.figures import site_figures
 from clew.reports.gaps import gaps
 from clew.reports.health import BadLink, Health
 from clew.reports.hops import cleaned
-from clew.reports.links import Graph
+from clew.reports.html import site_name, standalone
 from clew.reports.pairing import GONE, Crawl
+from clew.reports.rows import as_json
+from clew.reports.text import bad_link_lines, heading
 from clew.settings import Settings
 from clew.store import unlinked, urls
 from clew.store.database import Store
-from clew.store.figures import html_pages, pages_by_host
+from clew.store.figures import pages_by_host
 from clew.store.pairing import Seen
 from clew.store.progress import State
-from clew.store.scratch import scratch
+from clew.store.scratch import blobs
 from clew.system.terminal import printable
 from clew.text.diffs import Edit
 from clew.urls import WEB_PREFIXES, split
@@ -126,103 +128,127 @@ class Comparison:
             cautions.append(f"Links in the newer crawl: {checked:,} checked; {unchecked:,} not checked.")
         return cautions + ["The two crawls started from different seeds."] * (self.old.seeds != self.new.seeds)
 
+    @property
+    def sections(self) -> list[tuple[str, str, str, list[Any]]]:
+        """Each list's name, title, note and items."""
+        return [(name, title, note, getattr(self, name)) for name, (title, note) in SECTIONS.items()]
 
-def compare(old: Store, new: Store) -> Comparison:
-    old_graph, new_graph = Graph(old), Graph(new)
-    found = Comparison(_side(old, old_graph), _side(new, new_graph))
+    @property
+    def movements(self) -> Iterator[tuple[str, str, str, str]]:
+        """Each headline's label, old value, new value and change, ready to show."""
+        for name, label in HEADLINES.items():
+            old, new = self.old.figures[name], self.new.figures[name]
+            digits = 1 if name.startswith("average") else 0
+            before, after = ("none" if value is None else f"{value:,.{digits}f}" for value in (old, new))
+            moved = old is not None and new is not None and before != after
+            yield label, before, after, f"{(new or 0) - (old or 0):+,.{digits}f}" if moved else ""
+
+
+def compare(old_store: Store, new_store: Store) -> Comparison:
     # A course's corpus does not tell http from https, so what is compared with one may not either.
-    on_the_web = all(urls.get(store, 1).key.startswith(WEB_PREFIXES) for store in (old, new))
-    identity: Callable[[str], str] = str if on_the_web else course_key
-    with scratch() as file:
-        older, newer = Crawl(file, "old", old, identity), Crawl(file, "new", new, identity)
+    on_the_web = all(urls.get(store, 1).key.startswith(WEB_PREFIXES) for store in (old_store, new_store))
+    identity = str if on_the_web else course_key
+    with blobs() as old_ids, blobs() as new_ids:
+        older, newer = Crawl(old_store, identity, old_ids), Crawl(new_store, identity, new_ids)
+        found = Comparison(_side(older), _side(newer))
         hidden = older.hidden_from(newer)
-        finished = found.new.state is State.FINISHED
-        edited = edits(old, new, ((a.id, b.id) for a, b in older.urls.pages_of_both(newer.urls)), identity)
-        for pages, shared in take_shared(edited, (b.url for _, b in older.urls.pages_of_both(newer.urls))).items():
+
+        def would_have_found(seen: Seen | None) -> bool:
+            """Whether the newer crawl would have found this URL of the older one, were it still linked."""
+            return bool(seen and seen.id not in hidden and found.new.state is State.FINISHED)
+
+        in_both = sorted((new.url, old.id, new.id) for new, old in newer.pages_in(older) if old and old.is_page)
+        edited = edits(old_store, new_store, in_both, identity)
+        for pages, shared in take_shared(edited, (url for url, _, _ in in_both)).items():
             detail = f"{_counted(shared)} on {len(pages):,} pages"
             found.templates.append(Difference(f"{split(pages[0]).origin}/", detail, {}, shared, list(pages)))
-        for before, now in older.urls.pages_of_either(newer.urls):
-            if before.counted and now.counted:
-                filed = _edited(before, now, edited.get(now.url, []))
-            elif now.counted:
-                filed = _appeared(before, now, older, newer)
-            elif now.id and new_graph.health[now.id] == Health.UNVERIFIED:
-                end = newer.hops.of(now.id)[-1]
-                filed = "unread", Difference(before.url, end.reason or f"it answered {end.status}")
-            else:
-                filed = _vanished(before, now, newer, finished and before.id not in hidden)
-            if filed:
-                getattr(found, filed[0]).append(filed[1])
-
-        was_broken, is_broken = _differing(old_graph, new_graph, identity)
-        was_dead, is_dead = _differing(old_graph.anchors, new_graph.anchors, identity)
-        found.newly_broken.extend(is_broken + is_dead)
-        still_linked = new_graph.linked.copy()
-        for form, clean in newer.hops.replaced():
-            still_linked[clean] |= still_linked[form]
-        works = new_graph.health == Health.WORKING
-        for link in was_broken:
-            then, there = older.find(link.url), newer.find(link.url)
-            if there and works[there.id]:
-                found.mended.append(Difference(link.url, "it works now"))
-            elif finished and then and then.id not in hidden and not (there and still_linked[there.id]):
-                found.mended.append(Difference(link.url, "no page links to it now"))
-        doubtful = {link.url for link in new_graph.anchors.bad_links(Health.UNVERIFIED)}
-        for link in was_dead:
-            involved = map(newer.find, [link.url.partition("#")[0], *link.pages])
-            if link.url not in doubtful and all(each and works[each.id] for each in involved):
-                found.mended.append(Difference(link.url, "the anchor exists now, or no page links to it"))
+        filed = []  # for each page that differs: the URL to sort it by, its section and its item
+        for new, old in newer.pages_in(older):
+            if not (old and old.is_page):
+                filed.append((new.url, *_appeared(old, new, older, newer)))
+            elif (item := _changed(old, new, edited.get(new.url, []))).detail:
+                filed.append((new.url, "changed", item))
+        for page, now in older.pages_in(newer):
+            if not (now and now.is_page):
+                filed.append(((now or page).url, *_vanished(page, now, newer, would_have_found(page))))
+        for _, section, item in sorted(filed, key=lambda each: each[0]):
+            getattr(found, section).append(item)
+        _compare_links(found, older, newer, would_have_found)
     return found
 
 
-def _side(store: Store, graph: Graph) -> Side:
-    links, hosts, html = graph.counts, len(pages_by_host(store)), html_pages(store)
+def _side(crawl: Crawl) -> Side:
+    store, site = crawl.store, site_figures(crawl.graph)
+    links, settings = site.links, Settings.load(store.meta.settings)
     values = (
-        store.meta.pages, hosts, links.images, links.internal, links.external, links.broken, links.checked,
-        links.unchecked + links.unverified, html.words, html.title_length, html.untitled,
-        store.meta.counts.get("traps", 0),
+        site.pages, len(pages_by_host(store)), links.images, links.internal, links.external, links.broken,
+        links.checked, links.unchecked + links.unverified, site.average_words, site.average_title_length,
+        site.missing_titles, store.meta.counts.get("traps", 0),
     )  # fmt: skip
-    settings = Settings.load(store.meta.settings)
-    left_out = shortfalls(store, gaps(store, settings))
-    headlines = dict(zip(HEADLINES, values, strict=True))
     seeds = [settings.base_url] if settings.base_url else list(settings.seed)  # each page of a folder is a seed
-    return Side(state_of(store), seeds, store.meta.started, left_out, headlines)
+    left_out = shortfalls(store, gaps(store, settings))
+    return Side(state_of(store), seeds, store.meta.started, left_out, dict(zip(HEADLINES, values, strict=True)))
 
 
-def _differing(old: Graph | Anchors, new: Graph | Anchors, identity: Callable[[str], str]) -> list[list[BadLink]]:
-    """The links that only the older crawl found broken, and only the newer. A session ID does not make another link."""
+def _compare_links(
+    found: Comparison, older: Crawl, newer: Crawl, would_have_found: Callable[[Seen | None], bool]
+) -> None:
+    """Fill in the links and anchors that are newly broken, and those that are fixed."""
+    graph = newer.graph
+    was_broken, is_broken = _differing(older.graph.bad_links(), graph.bad_links(), newer.identity)
+    was_dead, is_dead = _differing(older.graph.anchors.bad_links(), graph.anchors.bad_links(), newer.identity)
+    found.newly_broken.extend(is_broken + is_dead)
+    works, still_linked = graph.health == Health.WORKING, graph.linked.copy()
+    for form, clean in newer.hops.replaced():
+        still_linked[clean] |= still_linked[form]
+    for link in was_broken:
+        now = newer.find(link.url)
+        if now and works[now.id]:
+            found.mended.append(Difference(link.url, "it works now"))
+        elif would_have_found(older.find(link.url)) and not (now and still_linked[now.id]):
+            found.mended.append(Difference(link.url, "no page links to it now"))
+    doubtful = {link.url for link in graph.anchors.bad_links(Health.UNVERIFIED)}
+    for link in was_dead:
+        involved = map(newer.find, [link.url.partition("#")[0], *link.pages])
+        if link.url not in doubtful and all(each and works[each.id] for each in involved):
+            found.mended.append(Difference(link.url, "the anchor exists now, or no page links to it"))
+
+
+def _differing(old: Iterable[BadLink], new: Iterable[BadLink], identity: Callable[[str], str]) -> list[list[BadLink]]:
+    """The links that only `old` has, and those that only `new` has. A session ID does not make another link."""
 
     def key(link: BadLink) -> tuple[str, str]:
         url, _, fragment = link.url.partition("#")
         return identity(cleaned(url)), fragment
 
-    both = list(old.bad_links()), list(new.bad_links())
+    both = list(old), list(new)
     common = set(map(key, both[0])) & set(map(key, both[1]))
     return [[link for link in links if key(link) not in common] for links in both]
 
 
-def _appeared(old: Seen, new: Seen, older: Crawl, newer: Crawl) -> tuple[str, Difference]:
+def _appeared(old: Seen | None, new: Seen, older: Crawl, newer: Crawl) -> tuple[str, Difference]:
     """The section and the item for a URL that is a page only in the newer crawl."""
-    if old.id is None:
-        return "added" if newer.is_new_to(older, new) else "newly_reached", Difference(new.url, new.title)
-    if older.hops.of(old.id)[-1].status in GONE:
+    is_new = older.hops.of(old.id)[-1].status in GONE if old else newer.is_new_to(older, new)
+    if is_new:
         return "added", Difference(new.url, new.title)
-    if old.purpose == Purpose.PAGE and old.fate in ("downloaded", "failed", "redirected"):
+    if old and old.purpose == Purpose.PAGE and old.fate in ("downloaded", "failed", "redirected"):
         return _new_status(old, new, "")
     return "newly_reached", Difference(new.url, new.title)
 
 
-def _vanished(old: Seen, new: Seen, newer: Crawl, would_have_found: bool) -> tuple[str, Difference]:
+def _vanished(old: Seen, new: Seen | None, newer: Crawl, would_have_found: bool) -> tuple[str, Difference]:
     """The section and the item for a URL that is a page only in the older crawl."""
-    if new.id is None:
+    if not new:
         status, location = unlinked.answer(newer.store, old.url) or (0, None)
         if location:
             return _new_status(old, old._replace(status=status), f" (it redirects to {location})")
         name = "gone" if status in GONE else "unlinked" if would_have_found else "not_reached"
         return name, Difference(old.url, f"it answered {status}" if status else old.title)
+    end = newer.hops.of(new.id)[-1]
+    if newer.graph.health[new.id] == Health.UNVERIFIED:
+        return "unread", Difference(old.url, end.reason or f"it answered {end.status}")
     if new.fate in ("queued", "missing"):
         return "not_reached", Difference(old.url, new.reason or "it is still queued")
-    end = newer.hops.of(new.id)[-1]
     if end.status in GONE:
         way = "it" if end.url == new.url else f"it redirects to {end.url}, which"
         return "gone", Difference(old.url, f"{way} answered {end.status}")
@@ -237,13 +263,14 @@ def _new_status(old: Seen, new: Seen, note: str) -> tuple[str, Difference]:
     return "changed", Difference(new.url, detail, {"status": [old.status, new.status]})
 
 
-def _edited(old: Seen, new: Seen, edits: list[Edit]) -> tuple[str, Difference] | None:
+def _changed(old: Seen, new: Seen, edits: list[Edit]) -> Difference:
+    """The item for a page of both crawls. Its `detail` is empty if nothing changed."""
     before, now = (json.loads(seen.metadata) | seen._asdict() for seen in (old, new))
     changes = {name: [before.get(name), now.get(name)] for name in FACTS if before.get(name) != now.get(name)}
     details = [_change(name, *values) for name, values in changes.items()] + [_counted(edits)] * bool(edits)
     if not all(edit.is_link for edit in edits):
         changes["text"] = [old.words, new.words]
-    return ("changed", Difference(new.url, "; ".join(details), changes, edits)) if details else None
+    return Difference(new.url, "; ".join(details), changes, edits)
 
 
 def _change(name: str, old: object, new: object) -> str:
@@ -260,15 +287,11 @@ def _counted(edits: list[Edit]) -> str:
 
 def rendered(found: Comparison, format: str) -> Iterator[str]:
     if format == "html":
-        from clew.reports.html import standalone
-
-        return standalone("comparison.html", comparison=comparison_context(found))
+        return standalone("comparison.html", comparison=found, site=site_name(found.new.seeds))
     if format == "json":
-        from clew.reports.document import as_json
-
         fields = {"format": "clew-comparison", "version": VERSION, "cautions": found.cautions}
-        fields |= {"old": asdict(found.old), "new": asdict(found.new)}
-        return as_json(fields | {name: map(_plain, getattr(found, name)) for name in SECTIONS})
+        lists = {name: map(_plain, items) for name, _, _, items in found.sections}
+        return as_json({**fields, "old": found.old, "new": found.new, **lists})
     return (printable(line) + "\n" for line in _lines(found))
 
 
@@ -279,41 +302,16 @@ def _plain(item: BadLink | Difference) -> dict[str, Any]:
     return vars(item) | lines | {"edits": [edit._asdict() for edit in item.edits]}
 
 
-def comparison_context(found: Comparison) -> dict[str, Any]:
-    from clew.reports.html import site_name
-
-    return {
-        "site": site_name(found.new.seeds),
-        "old": found.old,
-        "new": found.new,
-        "cautions": found.cautions,
-        "movements": list(movements(found)),
-        "sections": [(name, title, note, getattr(found, name)) for name, (title, note) in SECTIONS.items()],
-    }
-
-
-def movements(found: Comparison) -> Iterator[tuple[str, str, str, str]]:
-    """Each headline's label, old value, new value and change, ready to show."""
-    for name, label in HEADLINES.items():
-        old, new = found.old.figures[name], found.new.figures[name]
-        digits = 1 if name.startswith("average") else 0
-        before, after = ("none" if value is None else f"{value:,.{digits}f}" for value in (old, new))
-        moved = old is not None and new is not None and before != after
-        yield label, before, after, f"{(new or 0) - (old or 0):+,.{digits}f}" if moved else ""
-
-
 def _lines(found: Comparison) -> Iterator[str]:
-    from clew.reports.text import bad_link_lines, heading
-
     yield from ("CRAWL COMPARISON", "================", "")
     if found.cautions:
         yield from (*found.cautions, "")
-    for label, old, new, change in (("", "older", "newer", "change"), *movements(found)):
+    for label, old, new, change in (("", "older", "newer", "change"), *found.movements):
         yield f"{label:<22}{old:>11}{new:>11}{change:>11}".rstrip()
     if not any(getattr(found, name) for name in SECTIONS):
         yield from ("", "No page has changed, and no link that was checked has broken or been fixed.")
-    for name, (title, note) in SECTIONS.items():
-        if items := getattr(found, name):
+    for _, title, note, items in found.sections:
+        if items:
             yield from heading(f"{title}: {len(items)}", note)
             for item in items:
                 yield from bad_link_lines(item) if isinstance(item, BadLink) else _difference_lines(item)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
-from clew.models import KIND_MASK, LinkKind
+from clew.models import KIND_MASK, LinkKind, Response
 from clew.parsing.structure import hyperlinks_of
 from clew.reports.hops import cleaned
 from clew.settings import Settings
@@ -40,33 +40,34 @@ class _Change(NamedTuple):
     lines: tuple[str, str] | None  # None if only a time or a token differs. That needs only two pages to be shared
 
 
-def edits(old: Store, new: Store, ids: Iterable[tuple[int, int]], key: Callable[[str], str]) -> dict[str, list[Edit]]:
-    """The edits of pages by URL. `ids` has each page's id in both crawls, and `key` identifies a link's URL."""
-    pairs = [(a, b) for a, b in ids if not (body := pages.response(old, a)) or body != pages.response(new, b)]
+def edits(
+    old: Store, new: Store, in_both: list[tuple[str, int, int]], identity: Callable[[str], str]
+) -> dict[str, list[Edit]]:
+    """The edits of pages by URL. `in_both` has each page's URL and its id in each crawl."""
     found: dict[str, list[Edit]] = {}
-    address = lru_cache(20_000)(lambda store, id: key(cleaned(urls.get(store, id).url)))
+    address = lru_cache(20_000)(lambda store, id: identity(cleaned(urls.get(store, id).url)))
     # With default settings, so that no selector hides a change.
     with page_reader(old, Settings()) as read_old, page_reader(new, Settings()) as read_new:
-        older, newer = (
-            read_old(texts.of_url(old, a) for a, _ in pairs),
-            read_new(texts.of_url(new, b) for _, b in pairs),
-        )
-        for (a, b), before, now in zip(pairs, older, newer, strict=True):
+        for url, old_id, new_id in in_both:
+            responses = pages.response(old, old_id), pages.response(new, new_id)
+            if responses[0] and responses[0] == responses[1]:
+                continue
+            (before,), (now,) = read_old([texts.of_url(old, old_id)]), read_new([texts.of_url(new, new_id)])
             # Interned, so that memory holds a changed footer once.
             old_lines, new_lines = (list(map(intern, page.passages)) for page in (before, now))
-            found[now.stored.url] = list(changed_lines(old_lines, new_lines))
-            if _may_differ_in_links(old, a, new, b):
-                was, has = _links(old, a, before.stored.seq, address), _links(new, b, now.stored.seq, address)
+            found[url] = list(changed_lines(old_lines, new_lines))
+            # Format 1 kept too little to compare links.
+            if anchors.names(old, old_id) and anchors.names(new, new_id) and _may_differ_in_links(*responses):
+                was, has = _links(old, old_id, before.stored.seq, address), _links(new, new_id, now.stored.seq, address)
                 changed = paired(_lacking(was, has, new_lines), _lacking(has, was, old_lines))
-                found[now.stored.url] += (edit._replace(is_link=True) for edit in changed)
+                found[url] += (edit._replace(is_link=True) for edit in changed)
     return found
 
 
-def _may_differ_in_links(old: Store, old_id: int, new: Store, new_id: int) -> bool:
-    """Searching the bodies is far quicker than reading their links. Format 1 kept too little to compare links."""
-    responses = pages.response(old, old_id), pages.response(new, new_id)
-    before, now = (each and _ADDRESS.findall(each.body or b"") for each in responses)
-    return bool(anchors.names(old, old_id) and anchors.names(new, new_id)) and not (before and before == now)
+def _may_differ_in_links(old: Response | None, new: Response | None) -> bool:
+    """Searching the bodies is far quicker than reading their links."""
+    before, now = (each and _ADDRESS.findall(each.body or b"") for each in (old, new))
+    return not (before and before == now)
 
 
 def _links(store: Store, id: int, seq: int, address: Callable[[Store, int], str]) -> dict[str, str]:

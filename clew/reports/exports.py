@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
@@ -22,10 +23,9 @@ def pages(store: Store, settings: Settings) -> Iterator[Row]:
     """Every page that answered, error pages included, in crawl order."""
     from clew.reports.audit import Audit
     from clew.reports.links import Graph
-    from clew.reports.pagerank import ranks
 
     site = Graph(store)
-    (in_links, pagerank), indexable = ranks(site), Audit(site, settings).indexable
+    (in_links, pagerank), indexable = site.ranks(), Audit(site, settings).indexable
     for row in stored.pages(store):
         id = row["redirects"]
         yield row | {
@@ -52,12 +52,10 @@ def _joined(pairs: list[list[str]]) -> dict[str, str]:
 def _redirects(store: Store, id: int, first: str) -> list[str]:
     """The URLs that redirected on the way from `first` to a page, in order."""
     chain: list[str] = []
-    row = urls.get(store, id)
-    while first not in chain and row.parent and (above := urls.get(store, row.parent)).target == row.id:
-        if above.url in chain:
+    for row, parent in pairwise(graph.ancestors(store, id)):
+        if parent.target != row.id or first in chain:
             break
-        chain.insert(0, above.url)
-        row = above
+        chain.insert(0, parent.url)
     return chain if first in chain else [first]
 
 

@@ -1,6 +1,7 @@
 """A crawl as the responses that it got, for writing as a corpus or a WARC."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from clew.archives.archive import Archive
@@ -8,19 +9,13 @@ from clew.errors import ClewError
 from clew.models import Response
 from clew.parsing.encoding import codec_of
 from clew.settings import Settings
-from clew.store import responses as stored
+from clew.store import exports as stored
 from clew.store.database import Store
 from clew.store.pages import text_encodings
 
 
 def seeds(store: Store, settings: Settings) -> list[str]:
-    """An archive has no sitemaps and its menus are not followed, so the pages that those led to become seeds."""
-    sitemaps = stored.seed_sitemaps(store)
-    return [
-        *(seed for seed in settings.seed if seed not in sitemaps),
-        *stored.listed_pages(store),
-        *stored.menu_pages(store),
-    ]
+    return list(stored.seeds(store, settings.seed))
 
 
 def responses(store: Store, settings: Settings) -> Iterator[Response]:
@@ -48,17 +43,14 @@ def texts(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
 def _archive(store: Store, settings: Settings) -> Archive:
     from clew.archives.detect import open_archive
 
-    refusal = ClewError(
+    with suppress(ClewError):
+        archive = open_archive(Path(settings.source), settings.base_url)
+        if archive.signature == store.meta.signature:
+            return archive
+    raise ClewError(
         f'This export reads the corpus again, but "{settings.source}" no longer holds the corpus that was crawled: '
         "put that back, or run the crawl again with its new place."
     )
-    try:
-        archive = open_archive(Path(settings.source), settings.base_url)
-    except ClewError as error:
-        raise refusal from error
-    if archive.signature != store.meta.signature:
-        raise refusal
-    return archive
 
 
 def _read_again(store: Store, archive: Archive) -> Iterator[Response]:

@@ -9,8 +9,7 @@ from clew.parsing.robots import MAX_BYTES as MAX_ROBOTS_BYTES
 from clew.settings import Settings
 from clew.store import listings, robots
 from clew.store.database import Store
-
-MAX_EXAMPLES = 10  # how many of a gap's URLs are named
+from clew.store.figures import MAX_EXAMPLES
 
 _LIMITS = {  # by the cause of a failure
     "too-large": "exceeded the limit on size",
@@ -39,25 +38,16 @@ class Gap:
     urls: dict[str, str]  # the first MAX_EXAMPLES, each with its reason
 
 
-def gaps(store: Store, settings: Settings) -> list[Gap]:
-    return [_gap(kind, rows) for kind, rows in groupby(_rows(store, settings), lambda row: row[0])]
+def gaps(store: Store, settings: Settings) -> Iterator[Gap]:
+    for kind, rows in groupby(gap_rows(store, settings), lambda row: row[0]):
+        first = list(islice(rows, MAX_EXAMPLES))
+        count = len(first) + sum(1 for _ in rows)  # noqa: B031 (it counts the rest)
+        unit, said = _WORDS.get(kind) or ("URL", f"in scope {_LIMITS.get(kind, 'could not be fetched')} ({kind})")
+        yield Gap(kind, f"{count:,} {unit}{'s' * (count != 1)} {said}.", count, {url: why for _, url, why in first})
 
 
-def gap_urls(store: Store, settings: Settings, kind: str) -> Iterator[tuple[str, str]]:
-    """Every URL of one gap, with its reason."""
-    return ((url, reason) for its_kind, url, reason in _rows(store, settings) if its_kind == kind)
-
-
-def _rows(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
-    yield from listings.page_gaps(store)
-    if settings.live:
-        yield from listings.sitemap_gaps(store)
-        for origin in robots.origins(store, least_bytes=MAX_ROBOTS_BYTES):
-            yield "robots", f"{origin}/robots.txt", f"only its first {MAX_ROBOTS_BYTES:,} bytes were read"
-
-
-def _gap(kind: str, rows: Iterator[tuple[str, str, str]]) -> Gap:
-    first = list(islice(rows, MAX_EXAMPLES))
-    count = len(first) + sum(1 for _ in rows)
-    unit, said = _WORDS.get(kind) or ("URL", f"in scope {_LIMITS.get(kind, 'could not be fetched')} ({kind})")
-    return Gap(kind, f"{count:,} {unit}{'s' * (count != 1)} {said}.", count, {url: reason for _, url, reason in first})
+def gap_rows(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
+    """Every URL of every gap: its kind, the URL and the reason."""
+    yield from listings.gaps(store, with_sitemaps=settings.live)
+    for origin in robots.origins(store, least_bytes=MAX_ROBOTS_BYTES) if settings.live else ():
+        yield "robots", f"{origin}/robots.txt", f"only its first {MAX_ROBOTS_BYTES:,} bytes were read"

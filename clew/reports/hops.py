@@ -7,7 +7,7 @@ from typing import NamedTuple
 from clew.archives.record import course_key
 from clew.models import Fate
 from clew.rules import SessionId, Tracking
-from clew.store import graph, urls
+from clew.store import figures, graph, urls
 from clew.store.database import Store
 from clew.store.keys import Keys
 from clew.urls import WEB_PREFIXES, normalise, split
@@ -45,6 +45,10 @@ class Hops:
             found[id].append(Hop(moved or row.url, row.fate, row.status, row.reason))
             id = (row.target or 0) if row.fate == Fate.REDIRECTED else self._replacement(row.url, row.rule)
         return [hop for some in found.values() for hop in some]
+
+    def chains(self) -> Iterator[list[Hop]]:
+        """Each chain of redirects, from a URL that nothing redirects to, in the order of those URLs."""
+        return map(self.of, figures.chain_heads(self._store))
 
     def replaced(self, prefix: str = "") -> Iterator[tuple[int, int]]:
         """The id of each URL that starts with `prefix` and was replaced by a clean form, with that form's id."""

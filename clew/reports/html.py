@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
@@ -13,13 +13,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from clew.reports import figures as site
-from clew.reports.answers import Answers, caveat, definitions, method, other_urls, trap_urls
+from clew.reports.answers import Answers
 from clew.reports.audit import audit
-from clew.reports.findings import Crawl, heads
+from clew.reports.figures import site_figures
+from clew.reports.findings import heads
+from clew.reports.links import Graph
 from clew.reports.unchecked import unchecked
 from clew.settings import Settings
-from clew.store.database import Store
+from clew.store.figures import trap_urls
 from clew.store.listings import PageRow, download_rows
 from clew.system.terminal import printable
 from clew.urls import WEB_PREFIXES, split
@@ -55,37 +56,32 @@ def environment() -> Environment:
     return jinja
 
 
-def report_context(store: Store, settings: Settings, found: Answers, trap_examples: int = 10) -> dict[str, Any]:
+def report_context(graph: Graph, settings: Settings, found: Answers, trap_examples: int = 10) -> dict[str, Any]:
     """All that the macros of sections.html show, as plain data that outlives the store."""
-    crawl = Crawl(store, settings)
-    figures = site.figures(store, crawl.graph)
+    figures, examples = site_figures(graph), [list(islice(urls, trap_examples)) for urls in trap_urls(graph.store)]
     return {
-        "site": site_name(list(settings.seed)),
-        "started": store.meta.started,
-        "caveat": caveat(found),
+        "site": site_name(settings.seed),
+        "started": graph.store.meta.started,
+        "caveat": found.caveat,
         "asked": () if settings.live else _ASKED[bool(settings.edition)],
         "answers": found,
-        "own_sections": store.meta.sections,
-        "definitions": definitions(settings),
         "figures": figures,
-        "method": method(store, settings),
-        "other_urls": other_urls(found),
-        "traps": [(group, list(islice(urls, trap_examples))) for group, urls in trap_urls(store, found.traps)],
-        "unchecked": {group.kind: group.count for group in unchecked(crawl.graph, settings)},
-        "findings": heads(crawl, figures, MAX_LIST_ITEMS),
-        **audit(crawl.graph, settings, MAX_LIST_ITEMS),
+        "traps": list(zip(found.traps, examples, strict=True)),
+        "unchecked": {group.kind: group.count for group in unchecked(graph, settings)},
+        "findings": list(heads(graph, settings, figures, MAX_LIST_ITEMS)),
+        **audit(graph, settings, MAX_LIST_ITEMS),
     }
 
 
-def html_report(store: Store, settings: Settings, found: Answers) -> Iterator[str]:
+def html_report(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
     # If the trap URLs are too many, each group has an equal share.
     groups = len(found.traps) if sum(group.skipped for group in found.traps) > MAX_URLS else 1
     return standalone(
         "report.html",
-        report=report_context(store, settings, found, MAX_URLS // groups),
+        report=report_context(graph, settings, found, MAX_URLS // groups),
         held=min(found.downloaded, MAX_URLS),
-        first=list(download_rows(store, PAGE_SIZE)),
-        rows=map(_embedded, download_rows(store, MAX_URLS)),
+        first=list(download_rows(graph.store, PAGE_SIZE)),
+        rows=map(_embedded, download_rows(graph.store, MAX_URLS)),
         page_size=PAGE_SIZE,
     )
 
@@ -108,7 +104,7 @@ def _embedded(row: PageRow) -> Markup:
     return Markup(json.dumps(values, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def site_name(seeds: list[str]) -> str:
+def site_name(seeds: Sequence[str]) -> str:
     hosts = list(dict.fromkeys(split(seed).origin.partition("//")[2] for seed in seeds)) or ["a crawl"]
     return hosts[0] + (f" and {len(hosts) - 1:,} more" if len(hosts) > 1 else "")
 

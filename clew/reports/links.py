@@ -1,9 +1,11 @@
 """The link graph: which links work, which pages hold the broken ones, and what links to a page.
 
 A page's links are packed in one blob, so questions about all of them go through NumPy a batch at a time. Memory
-holds one batch and a few bytes for each URL.
+holds one batch, a few bytes for each URL, and the broken links.
 """
 
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -22,6 +24,8 @@ from clew.store.database import Store
 from clew.system.batches import batches
 
 BATCH_BYTES = 1_000_000
+DAMPING = 0.85  # PageRank's
+TOLERANCE = 1e-8  # of the sum of all changes in a round of PageRank. Any graph is within it after 120 rounds
 
 
 @dataclass(frozen=True)
@@ -97,54 +101,67 @@ class Graph:
             pairs = pairs[np.diff(pairs, prepend=0) > 0]
             yield (pairs >> 32).astype(np.uint32), pairs.astype(np.uint32)
 
+    def ranks(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """By id, the number of other unique pages that link to each URL, and each unique page's PageRank.
+
+        A page that links to no other shares its rank among all pages. Memory holds eight bytes for each edge.
+        """
+        is_page, edges = self.is_page, []
+        in_links, out_links = np.zeros((2, len(is_page)), np.int64)
+        for sources, targets in self.edges(LinkKind.ANCHOR, LinkKind.FRAME):
+            np.add.at(in_links, targets, 1)
+            edges.append((sources[is_page[targets]], targets[is_page[targets]]))
+            np.add.at(out_links, edges[-1][0], 1)
+        rank = even = is_page / max(is_page.sum(), 1)
+        while True:
+            shares, passed = DAMPING * rank / np.maximum(out_links, 1), np.zeros(len(rank))
+            for sources, targets in edges:
+                np.add.at(passed, targets, shares[sources])
+            before, rank = rank, passed + (1 - passed.sum()) * even
+            if np.abs(rank - before).sum() < TOLERANCE:
+                return in_links, rank
+
     def bad_links(self, health: Health = Health.BROKEN) -> Iterator[BadLink]:
         """The links of one Health with the pages that hold them, in the order of their URLs."""
-        store, hops, wanted = self.store, Hops(self.store), self.linked & (self.health == health)
+        store, hops = self.store, Hops(self.store)
         is_built = bool(store.meta.settings.get("base_url"))
-        texts_on = lru_cache(200)(lambda seq: _texts_on(store, seq))  # saves 0.4% of a report
-        if not wanted.any():
-            return
-        holders = np.zeros(len(wanted), np.uint32)
-        for id, url, internal, seqs in graph.by_target(store, _first_holders(store, wanted, holders)):
+        sources = _sources(store, self.linked & (self.health == health))
+        texts_on = lru_cache(200)(lambda seq: _texts_on(store, seq))
+        for url, id in sorted((self.url(id), id) for id in sources):
             *way, end = hops.of(id)
-            named = [graph.page_url(store, seq) for seq in seqs]
-            texts = [texts_on(seq).get(id, "") for seq in seqs]
+            internal, first = bool(self.targets.side[id] == 1), sources[id][:MAX_LINKING_PAGES]
+            named = [graph.page_url(store, seq) for seq in first]
+            texts = [texts_on(seq).get(id, "") for seq in first]
             noted = next((hop.reason for hop in way if hop.fate == Fate.REDIRECTED and hop.reason), None)
             reason = self.targets.malformed.get(id) or noted or end.reason or f"it answered {end.status}"
-            if is_built and internal == 1 and end.status == 404:
+            if is_built and internal and end.status == 404:
                 reason = "the folder has no such file"
             if any(hop.fate == Fate.SKIPPED for hop in way):
                 reason += ", when asked for without its tracking or session parameters"
             final_url = end.url if any(hop.fate == Fate.REDIRECTED for hop in way) else url
-            yield BadLink(url, final_url, internal == 1, end.status, reason, int(holders[id]), named, texts)
+            yield BadLink(url, final_url, internal, end.status, reason, len(sources[id]), named, texts)
 
 
-def _first_holders(store: Store, wanted: NDArray[np.bool_], holders: NDArray[np.uint32]) -> Iterator[tuple[int, int]]:
-    """Pairs of a wanted target's id and the seq of one of the first pages that link to it. `holders` counts all."""
-    for batch in _batches(store):
+def _sources(store: Store, wanted: NDArray[np.bool_]) -> dict[int, "array[int]"]:
+    """For each wanted id that has links to it, the seqs of the pages that hold those links, in crawl order."""
+    found: dict[int, array[int]] = defaultdict(lambda: array("I"))
+    for batch in _batches(store) if wanted.any() else ():
         chosen = wanted[batch.targets]
-        pairs = np.unique(batch.targets[chosen].astype(np.int64) << 32 | batch.sources[chosen])
-        targets, sources = pairs >> 32, pairs & 0xFFFFFFFF
-        # A broken link in a footer is on every page, so only its first few holders are kept.
-        named = holders[targets] + np.arange(len(pairs)) - np.searchsorted(targets, targets) < MAX_LINKING_PAGES
-        yield from zip(targets[named].tolist(), sources[named].tolist(), strict=True)
-        np.add.at(holders, targets, 1)
+        for id, seq in dict.fromkeys(zip(batch.targets[chosen].tolist(), batch.sources[chosen].tolist(), strict=True)):
+            found[id].append(seq)
+    return found
 
 
 def links_into(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[str]]:
     """How many other pages link to a URL, in any form or through redirects, and some of them, in crawl order."""
-    aliases = graph.aliases(store, id) if store.meta.counts.get("redirected") else [id]
+    is_alias = np.zeros(urls.newest(store) + 1, np.bool_)
+    is_alias[graph.aliases(store, id) if store.meta.counts.get("redirected") else id] = True
     path = urls.get(store, id).url.partition("?")[0]
     for form, clean in sorted(Hops(store).replaced(path), reverse=True):  # a form is admitted before its cleaner one
-        if clean in aliases:
-            aliases.append(form)
-    holds = np.zeros(pages.last_seq(store) + 1, np.bool_)
-    for batch in _batches(store):
-        holds[batch.sources[np.isin(batch.targets, aliases)]] = True
-    if page := pages.get(store, id):
-        holds[page.seq] = False
-    sources = np.flatnonzero(holds)
-    return len(sources), [graph.page_url(store, seq) for seq in sources[offset : offset + limit].tolist()]
+        is_alias[form] |= is_alias[clean]
+    itself = {page.seq} if (page := pages.get(store, id)) else set()
+    sources = sorted(set().union(*_sources(store, is_alias).values()) - itself)
+    return len(sources), [graph.page_url(store, seq) for seq in sources[offset : offset + limit]]
 
 
 def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tuple[int, list[tuple[LinkKind, Hop]]]:

@@ -1,73 +1,86 @@
-"""Two crawls' URLs, matched in a temporary file, and which URLs each crawl could not have found."""
+"""Matching the URLs of two crawls, and finding the URLs that each crawl could not have reached."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from clew.models import SITEMAP_KEY, Fate, Purpose
 from clew.reports.hops import Hops, cleaned
-from clew.store import pages, urls
+from clew.reports.links import Graph
+from clew.store import graph, pages, pairing
 from clew.store.codec import unpack_links
 from clew.store.database import Store
-from clew.store.pairing import Scratch, Seen, UrlsByKey
+from clew.store.pairing import Seen
+from clew.store.scratch import Blobs
 
 GONE = (404, 410)
 TEMPORARY_REDIRECTS = (302, 303, 307)
 
 
 class Crawl:
-    """One of the two crawls, with a table of its URLs by the identity that both share."""
+    """One of the two crawls. `ids` is filled with its URLs' ids, by the `identity` that both crawls share."""
 
-    def __init__(self, scratch: Scratch, name: str, store: Store, identity: Callable[[str], str]) -> None:
-        self.store, self.hops, self._identity = store, Hops(store), identity
-        self.urls = UrlsByKey(scratch, name, store, self._key)
+    def __init__(self, store: Store, identity: Callable[[str], str], ids: Blobs) -> None:
+        self.store, self.graph, self.hops = store, Graph(store), Hops(store)
+        self.identity, self._ids = identity, ids
+        # Of several URLs with one identity, the first page is kept.
+        for seen in chain(pairing.pages(store), pairing.web_urls(store)):
+            ids.put(self._key(seen.url, seen.purpose), seen.id)
+
+    def get(self, url: str, purpose: int = Purpose.PAGE) -> Seen | None:
+        """This crawl's row for a URL of either crawl."""
+        id = self._ids.get(self._key(url, purpose))
+        return pairing.get(self.store, id) if id else None
 
     def find(self, url: str, purpose: int = Purpose.PAGE) -> Seen | None:
-        """Its row for a URL of the other crawl, or else for that URL's clean form."""
-        return self.urls.get(self._key(url, purpose)) or self.urls.get(self._key(cleaned(url), purpose))
+        """The same, or else the row for the URL's clean form."""
+        return self.get(url, purpose) or self.get(cleaned(url), purpose)
+
+    def pages_in(self, other: "Crawl") -> Iterator[tuple[Seen, Seen | None]]:
+        """Each of this crawl's pages, with the other crawl's row for it."""
+        return self._matched(pairing.pages(self.store), other)
 
     def has_read(self, seen: Seen) -> bool:
         """Whether this crawl knows all of a URL's links: it read the whole page, or the page is gone."""
-        end = self.hops.of(seen.id)[-1]
         if seen.status in TEMPORARY_REDIRECTS and seen.purpose == Purpose.PAGE:  # as to a sign-in page, which hides it
             return False
-        if end.status in GONE:
-            return True
+        end = self.hops.of(seen.id)[-1]
         if end.reason or not 200 <= (end.status or 0) < 300:
-            return False
-        if seen.purpose == Purpose.SITEMAP:
-            return True
-        return end.fate == Fate.DOWNLOADED and not (self.find(end.url) or seen).partial
+            return end.status in GONE
+        is_whole = end.fate == Fate.DOWNLOADED and not (self.find(end.url) or seen).is_partial
+        return is_whole or seen.purpose == Purpose.SITEMAP
 
     def hidden_from(self, other: "Crawl") -> set[int]:
         """The ids of the URLs that lie behind a page or sitemap that this crawl read and the other did not."""
-        unread, absent = [], set()
-        for id, parent, theirs in self.urls.read_unlike(other.urls):
-            if theirs is None and parent is not None:
-                absent.add(id)
-            elif theirs is None or not other.has_read(theirs):
-                unread.append(id)
+        unread, absent = set(), set()
+        for mine, theirs in self._matched(pairing.read_urls(self.store), other):
+            if not theirs and mine.parent:
+                absent.add(mine.id)
+            elif not (theirs and ((theirs.is_page and not theirs.is_partial) or other.has_read(theirs))):
+                unread.add(mine.id)
+        children = defaultdict(list)  # a sitemap or a redirect has no stored links
+        for mine in pairing.web_urls(self.store) if unread else ():
+            if mine.parent in unread or mine.parent in absent:
+                children[mine.parent].append(mine.id)
         hidden: set[int] = set()
         while unread:
-            for target in self._targets(unread.pop()):
-                hidden.add(target)
-                if target in absent:
-                    absent.remove(target)
-                    unread.append(target)
+            id = unread.pop()
+            targets = {*unpack_links(pages.links(self.store, id))[0], *children[id]} - hidden
+            hidden |= targets
+            unread |= targets & absent
         return hidden
 
     def is_new_to(self, other: "Crawl", seen: Seen) -> bool:
         """For a URL that the other crawl never saw: whether that crawl read the page that now leads to it."""
-        parent, passed = seen.parent, set()
-        while parent and parent not in passed:
-            passed.add(parent)
-            row = urls.get(self.store, parent)
-            parent = row.parent
+        for row in graph.ancestors(self.store, seen.parent):
             if theirs := other.find(row.url, row.purpose):
                 return other.has_read(theirs)
         return True
 
-    def _targets(self, id: int) -> Iterator[int]:
-        yield from unpack_links(pages.links(self.store, id))[0]
-        yield from self.urls.children(id)
+    def _matched(self, rows: Iterator[Seen], other: "Crawl") -> Iterator[tuple[Seen, Seen | None]]:
+        for mine in rows:
+            if self._ids.get(self._key(mine.url, mine.purpose)) == mine.id:
+                yield mine, other.get(mine.url, mine.purpose)
 
     def _key(self, url: str, purpose: int) -> str:
-        return SITEMAP_KEY + url if purpose == Purpose.SITEMAP else self._identity(url)
+        return SITEMAP_KEY + url if purpose == Purpose.SITEMAP else self.identity(url)

@@ -2,39 +2,37 @@
 
 from collections.abc import Iterable, Iterator
 from textwrap import wrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from clew.reports import figures as site
-from clew.reports.answers import Answers, Best, caveat, definitions, method, other_urls, plural, trap_urls
+from clew.reports.answers import Answers, plural
 from clew.reports.audit import audit
-from clew.reports.findings import LISTS, Crawl
+from clew.reports.figures import Figures, site_figures
+from clew.reports.findings import LISTS, items
 from clew.reports.health import BadLink
+from clew.reports.hops import Hops
 from clew.reports.links import Graph
 from clew.reports.unchecked import unchecked
 from clew.settings import Settings
-from clew.store.database import Store
-from clew.store.figures import downloads, untitled
+from clew.store import figures as stored
 from clew.system.terminal import printable
-
-if TYPE_CHECKING:
-    from clew.text.tally import TopWord
+from clew.text.tally import TopWord
 
 WIDTH = 100
 
 
-def text_report(store: Store, settings: Settings, found: Answers, graph: Graph | None = None) -> Iterator[str]:
-    return (printable(line) + "\n" for line in _lines(store, settings, found, graph or Graph(store)))
+def text_report(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
+    return (printable(line) + "\n" for line in _lines(graph, settings, found))
 
 
-def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> Iterator[str]:
+def _lines(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
     yield from ("CRAWL ANALYTICS", "===============")
-    if warning := caveat(found):
-        yield from ("", *warning)
+    if found.caveat:
+        yield from ("", *found.caveat)
     yield from _answers(found, settings)
-    for title, lines in store.meta.sections.items():
+    for title, lines in found.sections.items():
         yield from (*heading(title), *lines)
 
-    figures = site.figures(store, graph)
+    figures = site_figures(graph)
     yield from _figures(figures)
 
     if found.gaps:
@@ -44,25 +42,25 @@ def _lines(store: Store, settings: Settings, found: Answers, graph: Graph) -> It
         yield from _some([f"{url} ({reason})" for url, reason in gap.urls.items()], gap.count)
 
     yield from heading("How this crawl was made")
-    yield from (f"{label + ':':<12}{text}" for label, text in method(store, settings))
+    yield from (f"{label + ':':<12}{text}" for label, text in found.method.items())
     if found.set_aside:
         yield from heading("Other URLs seen", "Neither downloads nor traps.")
-        yield from (f"{count:>9}  {label}" for label, count in other_urls(found))
+        yield from (f"{count:>9}  {label}" for label, count in found.other_urls)
 
     yield from heading(f"Downloaded URLs ({found.downloaded})", "In crawl order, with the status where it is not 200.")
-    yield from (url if status == 200 else f"{url} [{status}]" for url, status in downloads(store))
+    yield from (url if status == 200 else f"{url} [{status}]" for url, status in stored.downloads(graph.store))
 
-    yield from _findings(store, settings, graph, figures)
-    yield from _audit(**audit(graph, settings, site.MAX_EXAMPLES))
+    yield from _findings(graph, settings, figures)
+    yield from _audit(**audit(graph, settings, stored.MAX_EXAMPLES))
 
     yield from heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
-    for group, urls in trap_urls(store, found.traps):
+    for group, urls in zip(found.traps, stored.trap_urls(graph.store), strict=True):
         yield from ("", f"{group.family or group.rule} ({group.skipped}): {group.reason}")
         yield from (f"  {url}" for url in urls)
 
 
 def _answers(found: Answers, settings: Settings) -> Iterator[str]:
-    how = definitions(settings)
+    how = found.definitions
     yield from heading(f"Unique pages: {found.unique_pages}", how["pages"])
     if found.pages_in_traps:
         yield f"Read inside traps: {found.pages_in_traps}. Outside traps: {found.unique_pages - found.pages_in_traps}."
@@ -100,7 +98,7 @@ def _answers(found: Answers, settings: Settings) -> Iterator[str]:
         yield from (f"{pages:>9}  {name}" for name, pages in found.large_families)
 
 
-def _words(words: "list[TopWord]") -> Iterator[str]:
+def _words(words: list[TopWord]) -> Iterator[str]:
     width = min(max((len(top.word) for top in words), default=0), 30)
     for rank, top in enumerate(words, 1):
         line = f"{rank:>3}. {top.word:<{width}} {top.count:>8}"
@@ -110,7 +108,7 @@ def _words(words: "list[TopWord]") -> Iterator[str]:
         yield line
 
 
-def _figures(figures: site.Figures) -> Iterator[str]:
+def _figures(figures: Figures) -> Iterator[str]:
     links, fetches = figures.links, figures.fetches
     covers = {"Broken links": f" {links.coverage}", "Broken anchors": f" {figures.anchors.coverage}"}
     yield from heading("Site figures", "Images and links count once each. Averages and titles cover the HTML pages.")
@@ -149,14 +147,12 @@ def _figures(figures: site.Figures) -> Iterator[str]:
             yield from (f"  {label:<20} {count:>10}" for label, count in counts.items())
 
 
-def _findings(store: Store, settings: Settings, graph: Graph, figures: site.Figures) -> Iterator[str]:
+def _findings(graph: Graph, settings: Settings, figures: Figures) -> Iterator[str]:
     covers = {"broken": f"Out {figures.links.coverage}. ", "broken-anchors": f"Out {figures.anchors.coverage}. "}
     for name, listing in LISTS.items():
-        if listing.shape in ("link", "anchor") and listing.total and (total := listing.total(figures)):
+        if listing.shape in ("link", "anchor") and (total := listing.total(figures)):
             yield from heading(f"{listing.title} ({total})", covers.get(name, "") + listing.note)
-            yield from (
-                line for link in listing.items(Crawl(store, settings, graph), "") for line in bad_link_lines(link)
-            )
+            yield from (line for link in items(name, graph.store, settings, graph) for line in bad_link_lines(link))
     if figures.links.unchecked:
         yield from heading(f"Unchecked links ({figures.links.unchecked})", '"export links" lists them all.')
         for left in unchecked(graph, settings):
@@ -164,21 +160,21 @@ def _findings(store: Store, settings: Settings, graph: Graph, figures: site.Figu
             yield from _some(left.urls, left.count)
     if figures.redirect_chains:
         yield from heading(f"Redirect chains ({figures.redirect_chains})")
-        for chain in site.redirect_chains(store):
+        for chain in Hops(graph.store).chains():
             yield " -> ".join(f"{hop.url} [{hop.outcome}]" for hop in chain)
     if figures.duplicate_groups:
         yield from heading(f"Duplicate groups ({figures.duplicate_groups})", "Each original, then its duplicates.")
-        for group in site.duplicate_groups(store):
+        for group in stored.duplicate_groups(graph.store):
             yield f"{group.shared} ({plural(group.page_count, 'duplicate')})"
             yield from _some(group.pages, group.page_count)
     if figures.repeated_titles:
         yield from heading(f"Repeated titles ({figures.repeated_titles})")
-        for group in site.repeated_titles(store):
+        for group in stored.repeated_titles(graph.store):
             yield f'"{group.shared}" ({group.page_count} pages)'
             yield from _some(group.pages, group.page_count)
     if figures.missing_titles:
         yield from heading(f"Pages with no title ({figures.missing_titles})")
-        yield from (f"  {url}" for url in untitled(store))
+        yield from (f"  {url}" for url in stored.untitled(graph.store))
 
 
 def _audit(audit: list[dict[str, Any]], top_pages: list[dict[str, Any]]) -> Iterator[str]:
@@ -210,5 +206,5 @@ def heading(title: str, note: str = "") -> Iterator[str]:
         yield from (*wrap(note, WIDTH), "")
 
 
-def _best(best: Best | None, unit: str) -> str:
+def _best(best: stored.Best | None, unit: str) -> str:
     return f"{best.url} ({plural(best.count, unit)})" if best else "none"

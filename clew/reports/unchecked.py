@@ -10,8 +10,7 @@ from clew.reports.health import Health
 from clew.reports.links import Graph
 from clew.settings import Settings
 from clew.store import checks
-
-MAX_EXAMPLES = 10  # how many of a group's URLs are named
+from clew.store.figures import MAX_EXAMPLES
 
 _GROUPS = {  # by kind: why, and how to have them checked
     "queued": ("the crawl stopped first", "Run it again, with any limit raised."),
@@ -60,7 +59,7 @@ def unchecked_urls(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]
 def _by_kind(graph: Graph, settings: Settings) -> dict[str, NDArray[np.intp]]:
     """Their ids. A link that redirects goes by where it ends."""
     kinds, kind_by_id = list(_GROUPS), np.zeros(len(graph.health), np.uint8)
-    for fate, rule, internal, ids in checks.never_asked(graph.store):
+    for fate, rule, internal, ids in checks.never_requested(graph.store):
         kind = "queued" if fate == "queued" else rule if rule in _GROUPS else "file" if internal else "other-site"
         if kind in ("file", "other-site") and not (settings.live or settings.base_url):
             kind = "not-in-corpus"

@@ -1,17 +1,13 @@
 """The queries of link checks and the audit: each URL's outcome, and which URLs were never requested."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from clew.models import CHALLENGE, CLEAN_URL, KIND_MASK, LISTED, LOOKALIKE, SOFT_404, LinkKind, Purpose, Verdict
 from clew.store import pages
 from clew.store.codec import unpack_links
 from clew.store.database import Store
-from clew.store.graph import ASKED_FOR
+from clew.store.graph import REQUESTED
 
 # Causes of failure that lie on the crawler's side.
 OUR_FAILURES = ("robots-unavailable", "wait", "proxy", "bad-record", "too-large", "crash", "render", "private-address")
@@ -28,17 +24,15 @@ class Answer(NamedTuple):
 
 
 def answers(store: Store) -> Iterator[Answer]:
-    rows = store.execute(
-        f"""
+    query = f"""
         SELECT u.id, u.url, u.status, (SELECT url FROM urls WHERE id = u.target),
             iif(original IS NULL, coalesce(new_phrases, 0), 0)
         FROM urls u LEFT JOIN pages USING (id)
         WHERE fate IN ('downloaded', 'checked', 'redirected') AND (root OR depth) AND u.purpose != {Purpose.SITEMAP}
             AND u.status < 400 AND (html OR fate = 'redirected' OR (SELECT length(text) FROM anchors WHERE id = u.id))
         ORDER BY u.id
-        """
-    )
-    return map(Answer._make, rows)
+    """
+    return map(Answer._make, store.execute(query))
 
 
 def text(store: Store, id: int) -> bytes:
@@ -65,7 +59,7 @@ def not_web(store: Store) -> Iterator[tuple[int, str, bool]]:
     )
 
 
-def never_asked(store: Store) -> Iterator[tuple[str, str, int, list[int]]]:
+def never_requested(store: Store) -> Iterator[tuple[str, str, int, list[int]]]:
     """The web URLs that got no request, in groups: a fate, a rule, whether they are in scope, and some of their ids."""
     for fate, rule, internal, ids in store.execute(
         "SELECT fate, iif(trap, 'trap', coalesce(rule, '')), internal, group_concat(id) FROM urls"
@@ -91,15 +85,12 @@ def forbidden_from_the_start(store: Store) -> list[str]:
     """The pages in scope that robots.txt or nofollow forbade, if the crawl read none but its seeds."""
     if store.one("SELECT 1 FROM pages CROSS JOIN urls USING (id) WHERE counted AND (root OR depth) LIMIT 1"):
         return []
-    query = f"""
-        SELECT url FROM urls WHERE internal = 1 AND (rule = 'nofollow' OR rule = 'robots' AND purpose = {Purpose.PAGE})
-        ORDER BY id
-    """
-    return [url for (url,) in store.execute(query)]
+    forbidden = f"rule = 'nofollow' OR rule = 'robots' AND purpose = {Purpose.PAGE}"
+    return [url for (url,) in store.execute(f"SELECT url FROM urls WHERE internal = 1 AND ({forbidden}) ORDER BY id")]
 
 
-def outcomes(store: Store) -> Iterator[NDArray[np.int64]]:
-    """Four arrays for the requested URLs: id, whether it is unverified, whether it is broken, and redirect target."""
+def outcomes(store: Store) -> Iterator[tuple[int, int, int, int]]:
+    """For each requested URL: its id, whether it is unverified, whether it is broken, and its redirect target or 0."""
     # Other sites turn crawlers away from pages that work for people, and any may ask one to slow down.
     unsure = f"""
         coalesce(status = 429 OR internal != 1 AND status IN (401, 403, 999), 0)
@@ -107,20 +98,18 @@ def outcomes(store: Store) -> Iterator[NDArray[np.int64]]:
     """
     dead = f"coalesce(status, 0) >= 400 OR fate = 'failed' OR rule IS '{SOFT_404}'"
     target = "iif(fate = 'redirected' AND rule IS NULL, coalesce(target, 0), 0)"
-    return _columns(store, f"SELECT id, {unsure}, {dead}, {target} FROM urls WHERE {ASKED_FOR}")
+    return store.execute(f"SELECT id, {unsure}, {dead}, {target} FROM urls WHERE {REQUESTED}")
 
 
-def outside(store: Store) -> Iterator[NDArray[np.int64]]:
-    """Two arrays for the URLs that are not in scope: id, and `internal`."""
-    return _columns(store, "SELECT id, internal FROM urls WHERE internal != 1")
+def outside(store: Store) -> Iterator[tuple[int, int]]:
+    """The id and `internal` of each URL that is not in scope."""
+    return store.execute("SELECT id, internal FROM urls WHERE internal != 1")
 
 
 def audited_pages(store: Store) -> Iterator[tuple[int, str, int | None, int, str]]:
     """Each unique HTML page's id, final URL, original, words and metadata, in crawl order."""
-    query = (
-        "SELECT id, final_url, original, words, metadata FROM pages JOIN contents USING (seq) WHERE counted AND html"
-    )
-    return store.execute(f"{query} ORDER BY seq")
+    query = "SELECT id, final_url, original, words, metadata FROM pages JOIN contents USING (seq)"
+    return store.execute(f"{query} WHERE counted AND html ORDER BY seq")
 
 
 def redirected(store: Store) -> list[int]:
@@ -131,10 +120,3 @@ def listed(store: Store) -> Iterator[tuple[int, str]]:
     """The id and URL of all that sitemaps list. A redirect hands its mark on to its target, which is left out."""
     handed_on = f"SELECT 1 FROM urls WHERE id = u.parent AND target = u.id AND marks & {LISTED}"
     return store.execute(f"SELECT id, url FROM urls u WHERE marks & {LISTED} AND NOT EXISTS ({handed_on})")
-
-
-def _columns(store: Store, query: str) -> Iterator[NDArray[np.int64]]:
-    """A query's whole numbers, a batch at a time, with an array for each column."""
-    rows = store.execute(query)
-    while batch := rows.fetchmany(20_000):
-        yield np.fromiter(chain.from_iterable(batch), np.int64).reshape(len(batch), -1).T

@@ -1,42 +1,65 @@
 """The counts and lists that the reports give. docs/reports.md defines them."""
 
-from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
 
 from clew.models import GUESSED, Purpose, Root
 from clew.store.database import Store
-from clew.store.graph import ASKED_FOR, MOVED_WITHIN_RECORD
+from clew.store.exports import named_rows
+from clew.store.graph import MOVED_WITHIN_RECORD, REQUESTED
+
+MAX_EXAMPLES = 10  # how many URLs of a group a report names
+MAX_DEPTH_BAND = 15  # pages this deep or deeper are counted together: a chain of next links can run to hundreds
+SIZE_BANDS = ("under 1 kB", "1 to 10 kB", "10 to 100 kB", "100 kB to 1 MB", "1 MB and over")
 
 _HTML_PAGES = "FROM pages WHERE counted AND html"
+_SUCCESSES = "FROM pages WHERE status BETWEEN 200 AND 299"
+_FETCHES = f"FROM urls WHERE {REQUESTED} AND purpose != {Purpose.SITEMAP} AND rule IS NOT 'robots-unavailable'"
 _MOVED = f"FROM pages p CROSS JOIN urls u USING (id) WHERE fate = 'downloaded' AND {MOVED_WITHIN_RECORD}"
-_CHAIN_HEADS = f"""
-    WITH redirects AS MATERIALIZED (
-        SELECT id, url, purpose, target FROM urls WHERE fate = 'redirected'
-        UNION ALL SELECT id, u.url, purpose, NULL {_MOVED}
-    )
-    SELECT id, url FROM redirects
-    WHERE purpose != {Purpose.SITEMAP} AND id NOT IN (SELECT target FROM redirects WHERE target IS NOT NULL)
+_OUTCOME = """
+    CASE WHEN fate = 'redirected' THEN 'redirected'
+    WHEN fate != 'failed' AND status BETWEEN 200 AND 299 THEN 'succeeded' ELSE 'failed' END
 """
 
 
-class HtmlPages(NamedTuple):
-    """The unique HTML pages, and their averages."""
+@dataclass(frozen=True)
+class Best:
+    """The page that leads by some count."""
 
-    total: int
-    words: float | None
-    title_length: float | None
-    load_time: float | None
-    untitled: int
-    repeated_titles: int
+    url: str
+    count: int
 
 
-def html_pages(store: Store) -> HtmlPages:
+@dataclass(frozen=True)
+class Group:
+    """Pages that share something: a title, or the original that they duplicate."""
+
+    shared: str
+    page_count: int
+    pages: list[str]  # the first MAX_EXAMPLES
+
+
+def page_totals(store: Store) -> dict[str, Any]:
+    """The counts and averages of the unique pages, under their names in the report's figures."""
     query = f"""
-        SELECT count(*), avg(words), avg(length(title)), avg(load_time), count(*) FILTER (WHERE title = ''),
-        (SELECT count(*) FROM (SELECT 1 {_HTML_PAGES} AND title != '' GROUP BY title HAVING count(*) > 1)) {_HTML_PAGES}
+        SELECT count(*) AS html_pages, rounded(avg(words), 2) AS average_words,
+        rounded(avg(length(title)), 2) AS average_title_length, rounded(avg(load_time), 4) AS average_load_time,
+        count(*) FILTER (WHERE title = '') AS missing_titles,
+        (SELECT count(*) FROM (SELECT 1 {_HTML_PAGES} AND title != '' GROUP BY title HAVING count(*) > 1))
+        AS repeated_titles, (SELECT count(DISTINCT original) FROM pages) AS duplicate_groups {_HTML_PAGES}
     """
-    total, words, title, load, *rest = store.execute(query).fetchone()
-    return HtmlPages(total, words and round(words, 2), title and round(title, 2), load and round(load, 4), *rest)
+    # SQLite's own `round` treats halves differently from one version to the next.
+    store.connection.create_function("rounded", 2, lambda value, digits: value and round(value, digits))
+    return next(named_rows(store, query))
+
+
+def download_totals(store: Store) -> tuple[int, int]:
+    """How many URLs were downloaded, and how many of those were reused from the previous crawl."""
+    downloaded, reused = store.execute("SELECT count(*), count(*) FILTER (WHERE reused) FROM pages").fetchone()
+    return downloaded, reused
 
 
 def pages_by_kind(store: Store) -> dict[str, int]:
@@ -47,63 +70,56 @@ def pages_by_host(store: Store) -> list[tuple[str, int]]:
     return store.execute("SELECT name, pages FROM hosts WHERE pages ORDER BY name").fetchall()
 
 
-def pages_by_depth(store: Store, deepest: int) -> Iterator[tuple[int | str, int]]:
-    """Page counts by depth. Pages that no seed leads to come last, as "sitemap" or "unlinked"."""
-    return store.execute(f"""
-        SELECT CASE root WHEN {Root.SEED} THEN min(depth, {deepest:d}) WHEN {Root.SITEMAP} THEN 'sitemap'
-        ELSE 'unlinked' END, count(*) FROM pages CROSS JOIN urls USING (id) WHERE counted GROUP BY 1 ORDER BY 1
-    """)
-
-
-def downloads_by_type_and_size(store: Store, sizes: Mapping[str, int]) -> Iterator[tuple[str, str, int]]:
-    """Counts of the 2xx answers by media type and size band. `sizes` gives each band's name and upper limit."""
+def pages_by_depth(store: Store) -> dict[str, int]:
+    """Pages that no seed leads to come last, as "sitemap" or "unlinked"."""
     query = f"""
-        SELECT media_type, CASE {"WHEN size < ? THEN ? " * len(sizes)} END, count(*) FROM pages
-        WHERE status BETWEEN 200 AND 299 GROUP BY 1, 2
+        SELECT CASE root WHEN {Root.SEED} THEN min(depth, {MAX_DEPTH_BAND}) WHEN {Root.SITEMAP} THEN 'sitemap'
+        ELSE 'unlinked' END, count(*) FROM pages CROSS JOIN urls USING (id) WHERE counted GROUP BY 1 ORDER BY 1
     """
-    return store.execute(query, [value for name, limit in sizes.items() for value in (limit, name)])
+    return {f"{depth}+" if depth == MAX_DEPTH_BAND else str(depth): count for depth, count in store.execute(query)}
 
 
-def fetches_by_fate_and_status(store: Store) -> Iterator[tuple[str, int | None, int]]:
-    return store.execute(f"""
-        SELECT fate, status, count(*) FROM urls
-        WHERE {ASKED_FOR} AND purpose != {Purpose.SITEMAP} AND rule IS NOT 'robots-unavailable' GROUP BY 1, 2
-    """)
+def downloads_by_type(store: Store) -> dict[str, int]:
+    media_type = "iif(media_type = '', 'not stated', media_type)"
+    return dict(store.execute(f"SELECT {media_type}, count(*) {_SUCCESSES} GROUP BY 1 ORDER BY 2 DESC, 1"))
 
 
-def count_downloads(store: Store) -> int:
-    return int(store.one("SELECT count(*) FROM pages"))
+def downloads_by_size(store: Store) -> dict[str, int]:
+    """Each of SIZE_BANDS holds the sizes of one number of digits, from 3 or fewer to 7 or more."""
+    counts = dict(store.execute(f"SELECT min(max(length(size), 3), 7), count(*) {_SUCCESSES} GROUP BY 1"))
+    return {band: counts.get(digits, 0) for digits, band in enumerate(SIZE_BANDS, 3)}
 
 
-def count_reused(store: Store) -> int:
-    return int(store.one("SELECT count(*) FROM pages WHERE reused"))
+def fetches(store: Store) -> Iterator[tuple[str, int | None, int]]:
+    """Counts of the requested URLs by outcome and status. On the web, a redirect within a record would be one too."""
+    moved = f"SELECT 'redirected', NULL, count(*) {_MOVED} GROUP BY 1"
+    return store.execute(f"SELECT {_OUTCOME}, status, count(*) {_FETCHES} GROUP BY 1, 2 UNION ALL {moved}")
 
 
-def count_originals(store: Store) -> int:
-    """Pages that others duplicate."""
-    return int(store.one("SELECT count(DISTINCT original) FROM pages"))
+def failed_fetches(store: Store) -> Iterator[tuple[str, str]]:
+    """Each URL whose outcome is `failed`, with the reason."""
+    reason = "coalesce(reason, 'it answered ' || status)"
+    return store.execute(f"SELECT url, {reason} {_FETCHES} AND {_OUTCOME} = 'failed' ORDER BY url, id")
 
 
-def count_moved_within_records(store: Store) -> int:
-    return int(store.one(f"SELECT count(*) {_MOVED}"))
-
-
-def count_chain_heads(store: Store) -> int:
-    return int(store.one(f"SELECT count(*) FROM ({_CHAIN_HEADS})"))
-
-
-def chain_heads(store: Store) -> Iterator[int]:
+def chain_heads(store: Store) -> list[int]:
     """The ids of the URLs that redirect and that nothing redirects to, in the order of those URLs."""
-    return (id for (id,) in store.execute(f"SELECT id FROM ({_CHAIN_HEADS}) ORDER BY url, id"))
+    query = f"""
+        WITH redirects AS MATERIALIZED (
+            SELECT id, url, purpose, target FROM urls WHERE fate = 'redirected'
+            UNION ALL SELECT id, u.url, purpose, NULL {_MOVED}
+        )
+        SELECT id FROM redirects WHERE purpose != {Purpose.SITEMAP}
+        AND id NOT IN (SELECT target FROM redirects WHERE target IS NOT NULL) ORDER BY url, id
+    """
+    return [id for (id,) in store.execute(query)]
 
 
-def leader(
-    store: Store, by: Literal["words", "out_links", "all_links"], repeats: bool = False, prose: bool = False
-) -> tuple[str, int] | None:
-    """The unique page with the most of something, and how many. `repeats` counts a link each time that it occurs."""
-    column, among = by + "_repeated" * repeats, "counted AND kind = 'prose'" if prose else "counted"
+def leader(store: Store, column: str, only_prose: bool = False) -> Best | None:
+    """The unique page with the highest count in a column of the pages table."""
+    among = "counted AND kind = 'prose'" if only_prose else "counted"
     row = store.execute(f"SELECT final_url, {column} FROM pages WHERE {among} ORDER BY 2 DESC, 1 LIMIT 1").fetchone()
-    return (row[0], row[1]) if row else None
+    return Best(*row) if row else None
 
 
 def downloads(store: Store) -> Iterator[tuple[str, int]]:
@@ -111,20 +127,35 @@ def downloads(store: Store) -> Iterator[tuple[str, int]]:
     return store.execute("SELECT final_url, status FROM pages ORDER BY seq")
 
 
-def duplicates(store: Store) -> Iterator[tuple[str, int, str]]:
-    """For each duplicate: its original's URL, the group's size and its own URL. The largest group comes first."""
-    return store.execute("""
+def duplicate_groups(store: Store) -> Iterator[Group]:
+    """Each original with its duplicates, the largest group first."""
+    query = """
         SELECT first.final_url, count(*) OVER (PARTITION BY copy.original) AS times, copy.final_url
         FROM pages copy CROSS JOIN pages first ON first.id = copy.original ORDER BY times DESC, 1, 3
-    """)
+    """
+    return _groups(store, query)
 
 
-def shared_titles(store: Store) -> Iterator[tuple[str, int, str]]:
-    """For each page with a repeated title: the title, its count and the page's URL. The commonest comes first."""
-    return store.execute(f"""
-        SELECT * FROM (SELECT title, count(*) OVER (PARTITION BY title) AS times, final_url
-        {_HTML_PAGES} AND title != '') WHERE times > 1 ORDER BY times DESC, 1, 3
-    """)
+def repeated_titles(store: Store) -> Iterator[Group]:
+    """Each title that several pages have, the commonest first."""
+    titles = f"SELECT title, count(*) OVER (PARTITION BY title) AS times, final_url {_HTML_PAGES} AND title != ''"
+    return _groups(store, f"SELECT * FROM ({titles}) WHERE times > 1 ORDER BY times DESC, 1, 3")
+
+
+def _groups(store: Store, query: str) -> Iterator[Group]:
+    for (shared, count), rows in groupby(store.execute(query), lambda row: row[:2]):
+        yield Group(shared, count, [url for _, _, url in islice(rows, MAX_EXAMPLES)])
+
+
+def duplicates_of(store: Store, url: str) -> Iterator[str]:
+    query = "SELECT final_url FROM pages WHERE original IN (SELECT id FROM pages WHERE final_url = ?) ORDER BY 1"
+    return (each for (each,) in store.execute(query, (url,)))
+
+
+def titled_like(store: Store, url: str) -> Iterator[str]:
+    """The HTML pages that have the title of this one, itself included."""
+    query = f"SELECT final_url {_HTML_PAGES} AND title = (SELECT title FROM pages WHERE counted AND final_url = ?)"
+    return (each for (each,) in store.execute(f"{query} ORDER BY 1", (url,)))
 
 
 def untitled(store: Store) -> Iterator[str]:
@@ -133,31 +164,38 @@ def untitled(store: Store) -> Iterator[str]:
 
 def large_families(store: Store, smallest: float) -> Iterator[tuple[str, int]]:
     """The name and the pages of each narrow family that still has credit."""
+    large = "pages >= ? AND credit > 0 AND name NOT LIKE '%**%'"
+    return store.execute(f"SELECT name, pages FROM families WHERE {large} ORDER BY 2 DESC, 1", (smallest,))
+
+
+def set_aside(store: Store) -> list[tuple[str, str, int]]:
+    """Counts of the URLs that are neither downloads nor traps, by fate and rule. The largest comes first."""
+    # The queue may hold millions, so its saved count is used, to keep it out of the sort.
+    query = f"""
+        SELECT fate, coalesce(rule, ''), count(*) FROM urls
+        WHERE fate NOT IN ('queued', 'downloaded') AND NOT trap AND NOT marks & {GUESSED} GROUP BY 1, 2
+        UNION ALL SELECT 'queued', '', ?1 WHERE ?1 ORDER BY 3 DESC, 1, 2
+    """
+    return store.execute(query, (store.meta.counts.get("queued", 0),)).fetchall()
+
+
+def trap_groups(store: Store, max_reasons: int) -> Iterator[tuple[str, str | None, int, list[str]]]:
+    """Each rule and family that skipped URLs as traps, with their number and first reasons. The largest comes first."""
     query = """
-        SELECT name, pages FROM families WHERE pages >= ? AND credit > 0 AND name NOT LIKE '%**%' ORDER BY 2 DESC, 1
+        SELECT rule, family, sum(skipped), json_group_array(reason) FILTER (WHERE place <= ?) FROM (
+            SELECT rule, family, reason, count(*) AS skipped,
+            row_number() OVER (PARTITION BY rule, family ORDER BY reason) AS place FROM urls WHERE trap GROUP BY 1, 2, 3
+        ) GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2
     """
-    return store.execute(query, (smallest,))
+    for rule, family, skipped, reasons in store.execute(query, (max_reasons,)):
+        yield rule, family, skipped, json.loads(reasons)
 
 
-def not_downloaded(store: Store) -> Iterator[tuple[bool, str, str, str, int]]:
-    """Counts of URLs, in order: by whether they are traps, their rule, a trap's family or else their fate, and reason.
-
-    The queue may hold millions, so it is kept out of the sort.
-    """
-    return store.execute(f"""
-        SELECT trap, coalesce(rule, ''), CASE WHEN trap THEN family ELSE fate END,
-        CASE WHEN trap AND family IS NULL THEN reason END, count(*)
-        FROM urls WHERE fate NOT IN ('queued', 'downloaded') AND NOT marks & {GUESSED}
-        GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
-    """)
-
-
-def traps(store: Store) -> Iterator[tuple[int, str, str | None, str]]:
-    """For each trap URL: the size of its group, its rule, its family and the URL. The largest group comes first."""
-    return store.execute("""
-        SELECT count(*) OVER (PARTITION BY rule, family), rule, family, url FROM urls WHERE trap
-        ORDER BY 1 DESC, 2, 3, id
-    """)
+def trap_urls(store: Store) -> Iterator[Iterator[str]]:
+    """The URLs of each of `trap_groups`, in the same order. One group's must be read before the next is asked for."""
+    query = "SELECT count(*) OVER (PARTITION BY rule, family), rule, family, url FROM urls WHERE trap"
+    for _, rows in groupby(store.execute(f"{query} ORDER BY 1 DESC, 2, 3, id"), lambda row: row[:3]):
+        yield (row[3] for row in rows)
 
 
 def unrendered_hosts(store: Store) -> list[str]:

@@ -1,14 +1,12 @@
 """The links and redirects between a crawl's URLs, as the reports read them."""
 
-from collections.abc import Collection, Iterable, Iterator
-from itertools import groupby
+from collections.abc import Collection, Iterator
 
 from clew.store import urls
 from clew.store.database import Store
-from clew.store.scratch import scratch
 
 # A condition on urls. Its first test is the quicker, and most rows of a large crawl end there.
-ASKED_FOR = "fate != 'queued' AND fate IN ('downloaded', 'checked', 'failed', 'redirected')"
+REQUESTED = "fate != 'queued' AND fate IN ('downloaded', 'checked', 'failed', 'redirected')"
 # A corpus keeps /a and /a/, or http and https, in one record, so a redirect between them has no row of its own.
 # This condition on `urls u` and `pages p` finds those. A page that came in another URL's record is not among them.
 MOVED_WITHIN_RECORD = (
@@ -39,6 +37,15 @@ def aliases(store: Store, id: int) -> list[int]:
     return [alias for (alias,) in store.execute(query, (id,))]
 
 
+def ancestors(store: Store, id: int | None) -> Iterator[urls.Url]:
+    """A URL, the URL that led the crawl to it, and so on back to a seed or a sitemap."""
+    passed = set()
+    while id and id not in passed:
+        passed.add(id)
+        yield (row := urls.get(store, id))
+        id = row.parent
+
+
 def links(store: Store) -> Iterator[tuple[int, int, bytes]]:
     """In crawl order, each download's seq, its id if it is a unique page or else 0, and its packed links."""
     return store.execute("SELECT seq, counted * id, links FROM contents CROSS JOIN pages USING (seq) ORDER BY seq")
@@ -50,16 +57,3 @@ def page_ids(store: Store) -> list[int]:
 
 def page_url(store: Store, seq: int) -> str:
     return str(store.one("SELECT final_url FROM pages WHERE seq = ?", seq))
-
-
-def by_target(store: Store, held: Iterable[tuple[int, int]]) -> Iterator[tuple[int, str, int, list[int]]]:
-    """Sort pairs of a target's id and a page's seq on disk. Gives each id, URL and `internal` with its seqs, by URL."""
-    with scratch() as sorter:
-        sorter.execute("CREATE TABLE targets (id INTEGER PRIMARY KEY, url, internal)")
-        sorter.execute("CREATE TABLE held (id, seq, PRIMARY KEY (id, seq)) WITHOUT ROWID")
-        sorter.executemany("INSERT INTO held VALUES (?, ?)", held)
-        targets = (urls.get(store, id) for (id,) in sorter.execute("SELECT DISTINCT id FROM held"))
-        sorter.executemany("INSERT INTO targets VALUES (?, ?, ?)", ((row.id, row.url, row.internal) for row in targets))
-        rows = sorter.execute("SELECT id, url, internal, seq FROM targets JOIN held USING (id) ORDER BY url, id, seq")
-        for (id, url, internal), group in groupby(rows, lambda row: row[:3]):
-            yield id, url, internal, [row[3] for row in group]

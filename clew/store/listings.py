@@ -1,4 +1,4 @@
-"""The lists that a reader pages through: the table of pages, the URLs behind a figure, and what a crawl missed."""
+"""The lists that a reader pages through: the table of pages, and what a crawl missed."""
 
 import re
 import unicodedata
@@ -62,13 +62,10 @@ _BUSY = """
     WHERE (status >= 500 OR status IN (408, 429)) AND NOT asset ORDER BY seq
 """
 _PARTLY_READ = """
-    SELECT kind, (SELECT final_url FROM pages WHERE seq = found.seq), reason FROM (
-        SELECT seq, iif(cut IS NULL, 'partly-rendered', 'cut') AS kind, coalesce(cut, problem) AS reason
-        FROM (
-            SELECT seq, json_extract(metadata, '$.cut') AS cut, json_extract(notes, '$.render.problem') AS problem
-            FROM contents WHERE instr(metadata, '"cut"') OR instr(notes, '"problem"')
-        )
-    ) found WHERE reason IS NOT NULL ORDER BY 1, seq
+    SELECT iif(cut IS NULL, 'partly-rendered', 'cut'), final_url, coalesce(cut, problem) AS reason FROM (
+        SELECT seq, json_extract(metadata, '$.cut') AS cut, json_extract(notes, '$.render.problem') AS problem
+        FROM contents WHERE instr(metadata, '"cut"') OR instr(notes, '"problem"')
+    ) CROSS JOIN pages USING (seq) WHERE reason IS NOT NULL ORDER BY 1, seq
 """
 _SITEMAPS = f"""
     SELECT 'sitemap', url, coalesce(reason, 'it answered ' || status, 'the crawl stopped before it, or at a limit')
@@ -138,38 +135,12 @@ def _folded(text: str) -> str:
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
-def failed_fetches(store: Store) -> Iterator[tuple[str, str]]:
-    """Each URL that the figures count as a failed fetch, with the reason, in the order of the URLs."""
-    return store.execute(
-        "SELECT url, coalesce(reason, 'it answered ' || status) FROM urls"
-        " WHERE (fate = 'failed' OR fate IN ('downloaded', 'checked') AND coalesce(status, 0) NOT BETWEEN 200 AND 299)"
-        f" AND purpose != {Purpose.SITEMAP} AND rule IS NOT 'robots-unavailable' ORDER BY url, id"
-    )
-
-
 def unanswered(store: Store) -> Iterator[tuple[str, str]]:
     """Each URL whose fate is `failed`, with the reason."""
     return store.execute("SELECT url, reason FROM urls WHERE fate = 'failed' ORDER BY url, id")
 
 
-def duplicates_of(store: Store, url: str) -> Iterator[str]:
-    query = "SELECT final_url FROM pages WHERE original IN (SELECT id FROM pages WHERE final_url = ?) ORDER BY 1"
-    return (each for (each,) in store.execute(query, (url,)))
-
-
-def titled_like(store: Store, url: str) -> Iterator[str]:
-    """The HTML pages that have the title of this one, itself included."""
-    query = (
-        "SELECT final_url FROM pages WHERE counted AND html"
-        " AND title = (SELECT title FROM pages WHERE counted AND final_url = ?) ORDER BY 1"
-    )
-    return (each for (each,) in store.execute(query, (url,)))
-
-
-def page_gaps(store: Store) -> Iterator[tuple[str, str, str]]:
-    """The kind, the URL and the reason of each page that was missed or read in part. Each kind's rows are together."""
-    return (row for query in (_FAILED, _BUSY, _PARTLY_READ) for row in store.execute(query))
-
-
-def sitemap_gaps(store: Store) -> Iterator[tuple[str, str, str]]:
-    return store.execute(_SITEMAPS)
+def gaps(store: Store, with_sitemaps: bool) -> Iterator[tuple[str, str, str]]:
+    """The kind, the URL and the reason of all that was missed or read in part. Each kind's rows are together."""
+    for query in (_FAILED, _BUSY, _PARTLY_READ, _SITEMAPS) if with_sitemaps else (_FAILED, _BUSY, _PARTLY_READ):
+        yield from store.execute(query)

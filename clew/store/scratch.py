@@ -4,7 +4,8 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
+from typing import Any
 
 MAX_PENDING_KEYS = 200_000  # that are added up in memory before they go to the file
 
@@ -15,16 +16,17 @@ def scratch() -> closing[sqlite3.Connection]:
 
 
 class Blobs:
-    """Bytes by name."""
+    """Bytes or numbers by name, in a temporary file. The first value that is put under a name is kept."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        connection.execute("CREATE TABLE blobs (name PRIMARY KEY, value)")
+    def __init__(self) -> None:
+        self._connection = sqlite3.connect("")
+        self._connection.execute("CREATE TABLE blobs (name PRIMARY KEY, value)")
+        self.close = self._connection.close
 
-    def put(self, name: str | int, value: bytes) -> None:
-        self._connection.execute("INSERT INTO blobs VALUES (?, ?)", (name, value))
+    def put(self, name: str | int, value: bytes | int) -> None:
+        self._connection.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (name, value))
 
-    def get(self, name: str) -> bytes | None:
+    def get(self, name: str) -> Any:
         row = self._connection.execute("SELECT value FROM blobs WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
@@ -34,12 +36,13 @@ class Blobs:
 
 
 class Sums:
-    """A Counter of any size."""
+    """A Counter of any size, in a temporary file."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self) -> None:
+        self._connection = sqlite3.connect("")
+        self._connection.execute("CREATE TABLE sums (name TEXT PRIMARY KEY, total INTEGER) WITHOUT ROWID")
         self._pending: Counter[str] = Counter()
-        connection.execute("CREATE TABLE sums (name TEXT PRIMARY KEY, total INTEGER) WITHOUT ROWID")
+        self.close = self._connection.close
 
     def update(self, counts: Mapping[str, int] | list[str]) -> None:
         self._pending.update(counts)
@@ -66,13 +69,9 @@ class Sums:
             self._pending.clear()
 
 
-@contextmanager
-def blobs() -> Iterator[Blobs]:
-    with scratch() as connection:
-        yield Blobs(connection)
+def blobs() -> closing[Blobs]:
+    return closing(Blobs())
 
 
-@contextmanager
-def sums() -> Iterator[Sums]:
-    with scratch() as connection:
-        yield Sums(connection)
+def sums() -> closing[Sums]:
+    return closing(Sums())

@@ -14,8 +14,9 @@ from clew.models import Level, Purpose, Root
 from clew.records.export import named
 from clew.records.tables import SHOWN_TABLES, found_tables
 from clew.reports import compare, findings
-from clew.reports.answers import Answers, answers, plural, state_of, unfinished
+from clew.reports.answers import Answers, plural, state_of, unfinished
 from clew.reports.html import report_context
+from clew.reports.links import Graph
 from clew.reports.search import Results, search
 from clew.settings import Settings
 from clew.store import queue, texts, urls
@@ -39,21 +40,17 @@ def version_of(job: Job) -> object:
 
 
 def answers_of(job: Job, store: Store, settings: Settings) -> Answers:
-    found = answers(store, settings)
-    state = _reported_state(job, found.state)
-    return replace(
-        found,
-        state=state,
-        complete=state is State.FINISHED,
-        unfinished=all_without_commands(unfinished(state, found.queued)),
-        shortfalls=all_without_commands(found.shortfalls),
-    )
+    found = Answers(store, settings)
+    found.state = _reported_state(job, found.state)
+    found.unfinished = all_without_commands(unfinished(found.state, found.queued))
+    found.shortfalls = all_without_commands(found.shortfalls)
+    return found
 
 
 def report(job: Job) -> dict[str, Any]:
     """The context of the HTML report's templates."""
     with job.opened() as (store, settings):
-        return report_context(store, settings, answers_of(job, store, settings))
+        return report_context(Graph(store), settings, answers_of(job, store, settings))
 
 
 def comparison(new: Job, old: Job) -> compare.Comparison:
@@ -64,15 +61,10 @@ def comparison(new: Job, old: Job) -> compare.Comparison:
     return replace(found, old=corrected(found.old, old), new=corrected(found.new, new))
 
 
-def differences(new: Job, old: Job) -> dict[str, Any]:
-    """The context of the comparison's templates."""
-    return compare.comparison_context(comparison(new, old))
-
-
 def listing(job: Job, name: str, of: str, limit: int, offset: int) -> findings.Stretch:
     """Part of one of the lists of findings."""
     with job.opened() as (store, settings):
-        return findings.stretch(findings.Crawl(store, settings), name, of, limit, offset)
+        return findings.stretch(store, settings, name, of, limit, offset)
 
 
 def hits(job: Job, query: str, limit: int, offset: int) -> Results:

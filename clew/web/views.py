@@ -149,7 +149,7 @@ def records(job: Job) -> str:
 def compare(job: Job, only: str | None = None) -> str:
     """`only` names the one section to list in full."""
     previous = jobs.previous(job)
-    found = _digest(results.differences, job, previous) if previous and not job.active else None
+    found = _digest(results.comparison, job, previous) if previous and not job.active else None
     return _job_page("compare", job, previous=previous, comparison=found, only=only, limit=LIST_PAGE_SIZE)
 
 
