@@ -30,7 +30,6 @@ from clew.version import VERSION
 
 MAX_REDIRECTS: Final = 10
 
-_starting = threading.Lock()
 _log = logging.getLogger("clew")
 
 
@@ -119,6 +118,7 @@ class HttpFetcher:
         store, threads = in_memory(), Threads()
         weakref.finalize(self, threads.shutdown)
         self._retries, self._agent = retries, product_token(user_agent)
+        self._loop = _shared_loop()
         self._downloader = Downloader(
             settings,
             store,
@@ -133,7 +133,7 @@ class HttpFetcher:
 
         Raises ClewError, saying why, when the page cannot or may not be fetched.
         """
-        response = asyncio.run_coroutine_threadsafe(self._follow(url), _loop()).result()
+        response = asyncio.run_coroutine_threadsafe(self._follow(url), self._loop).result()
         if not response.ok:
             reason = response.failure.reason if response.failure else f"the server answered {response.status}"
             raise ClewError(f"{response.url} could not be fetched: {reason}.")
@@ -160,14 +160,9 @@ class HttpFetcher:
         raise ClewError(f"{url} redirects more than {MAX_REDIRECTS} times.")
 
 
-def _loop() -> asyncio.AbstractEventLoop:
-    """The event loop of all fetchers, which runs on a thread of its own."""
-    with _starting:
-        return _started_loop()
-
-
 @cache
-def _started_loop() -> asyncio.AbstractEventLoop:
+def _shared_loop() -> asyncio.AbstractEventLoop:
+    """The event loop of all fetchers, which runs on a thread of its own."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="clew-fetcher", daemon=True).start()
     return loop

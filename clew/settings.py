@@ -4,6 +4,7 @@ Each field is an option of the same name. Its type and metadata define the flag,
 change when a crawl resumes.
 """
 
+import difflib
 import math
 import os
 import re
@@ -19,14 +20,15 @@ from clew.version import VERSION
 DEFAULT_STATE = "frontier_state"
 _DEFAULT_MAXIMUM = 10**12  # for a numeric option that has no `most`
 _PATH_SUFFIX = re.compile(r"\.(zip|w?arc|wacz|t?gz|tar|xz|bz2|zst|7z|rar|json|txt|csv)/*$", re.I)
+_KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
 
 
 def _option(group: str, default: Any, help: str, metavar: str = "", **more: Any) -> Any:
     """Declare an option's field.
 
-    `more` may hold `least` and `most` (the range), `choices`, `path` (expand "~"), `fixed` (cannot change on resuming)
-    and `several` (comma-separated text, which may also be given as a list).
+    `more` may hold `least` and `most` (the range), `choices`, `fixed` (cannot change on resuming) and `several`
+    (comma-separated text, which may also be given as a list). In a FILE, "~" is expanded.
     """
     return field(default=default, metadata={"group": group, "help": help, "metavar": metavar, **more})
 
@@ -38,101 +40,63 @@ _scope, _limits, _report, _live = (partial(_option, group) for group in ("Scope"
 class Settings:
     source: str = ""  # a URL, or an absolute path
 
-    seed: tuple[str, ...] = _scope((), "Start from this URL. Repeatable.", "URL")
+    seed: tuple[str, ...] = _scope((), "Start from this URL.", "URL")
     allow: tuple[str, ...] = _scope(
-        (),
-        'Crawl these, such as "*.uci.edu" or "example.com/docs". Repeatable. '
-        "Default: the seeds' hosts and their subdomains.",
-        "PATTERN",
-        fixed=True,
+        (), 'Crawl only these, such as "*.uci.edu". Default: each seed\'s host and subdomains.', "PATTERN", fixed=True
     )
-    deny: tuple[str, ...] = _scope((), "Never fetch these. Repeatable.", "PATTERN")
-    base_url: str | None = _scope(
-        None, "Read the folder as a built static site that is served at this address.", "URL", fixed=True
-    )
+    deny: tuple[str, ...] = _scope((), "Never fetch these.", "PATTERN")
+    base_url: str | None = _scope(None, "Read the folder as a built site served at this address.", "URL", fixed=True)
     no_clean_urls: bool = _scope(False, "In a folder, do not serve guide.html at /guide.", fixed=True)
     same_host: bool = _scope(False, "Leave out the seeds' subdomains.", fixed=True)
     traps: str = _scope(
-        "all",
-        "Avoid traps by URL rules and learning, by rules alone, or not at all.",
-        choices=("all", "rules", "off"),
-        fixed=True,
+        "all", "Avoid traps by rules and learning, by rules, or not.", choices=("all", "rules", "off"), fixed=True
     )
-    keep: tuple[str, ...] = _scope((), "Fetch these even if they look like traps. Repeatable.", "PATTERN")
+    keep: tuple[str, ...] = _scope((), "Fetch these even if they look like traps.", "PATTERN")
     fetch: str | None = _scope(None, "Add only this URL to a saved live crawl, past its limits and trap rules.", "URL")
 
     max_pages: int | None = _limits(None, "Stop at this many pages.", "N", least=1)
     max_depth: int | None = _limits(None, "Go at most this many links from a seed.", "N", least=0, most=100_000)
     max_pages_per_host: int | None = _limits(None, "Take at most this many pages from one host.", "N", least=1)
-    workers: int | None = _limits(
-        None, "Processes that read and parse. Default: the cores, up to 4.", "N", least=1, most=60
-    )
-    cluster: str | None = _limits(
-        None, "Read, fetch and parse on the workers of this Dask scheduler. Never saved.", "ADDRESS"
-    )
+    workers: int | None = _limits(None, "Parsing processes. Default: the cores, up to 4.", "N", least=1, most=60)
+    cluster: str | None = _limits(None, "Use the workers of this Dask scheduler. Never saved.", "ADDRESS")
 
-    output: str = _report("analytics.txt", "Write the report here.", "FILE", path=True)
+    output: str = _report("analytics.txt", "Write the report here.", "FILE")
     top: int = _report(50, "List this many of the commonest words.", "N", least=1)
     stopwords: str = _report(
-        "auto",
-        'Comma-separated languages or files of words, or "none". "auto" is English, but each page\'s language '
-        "for its own words. Repeatable.",
-        "LIST",
-        several=True,
+        "auto", 'Comma-separated languages or files of words, "none", or "auto" to choose.', "LIST", several=True
     )
     stem: bool = _report(False, "Count words by their stems.")
-    count_all: bool = _report(
-        False, "Give literal figures: count data and duplicate pages, numbers and repeated links."
-    )
-    content: tuple[str, ...] = _report((), "Take main text from these. Repeatable.", "SELECTOR")
-    exclude: tuple[str, ...] = _report((), "Leave these out of main text. Repeatable.", "SELECTOR")
+    count_all: bool = _report(False, "Count literally: data and duplicate pages, numbers and repeated links too.")
+    content: tuple[str, ...] = _report((), "Take main text from these.", "SELECTOR")
+    exclude: tuple[str, ...] = _report((), "Leave these out of main text.", "SELECTOR")
     edition: str | None = _report(
-        None,
-        "Use the definitions of this edition of the assignment. A new crawl of a corpus also uses its seeds and scope.",
-        choices=(CACHE_SERVER,),
+        None, "Use this edition's definitions, and for a new crawl its seeds and scope.", choices=(CACHE_SERVER,)
     )
 
-    delay: tuple[str, ...] = _live(
-        (), "Seconds between requests to a host, or HOST=S for one host. Repeatable. Default: 0.5.", "S"
-    )
+    delay: tuple[str, ...] = _live((), "Seconds between requests to a host, or HOST=S for one. Default: 0.5.", "S")
     per_host: int = _live(1, "Concurrent requests to one host.", "N", least=1, most=256)
     concurrency: int = _live(64, "Concurrent requests in total.", "N", least=1, most=1024)
     order: str | None = _live(
-        None,
-        "Process responses as they arrive, in exact breadth-first order, or in random order. "
-        "Default: fast, but bfs for one seed with --max-pages.",
-        choices=("fast", "bfs", "random"),
+        None, "Crawl order. Default: fast, but bfs for one seed with --max-pages.", choices=("fast", "bfs", "random")
     )
     timeout: float = _live(30.0, "Time limit of a whole request.", "S", least=0.01, most=86_400)
     retries: int = _live(2, "Retries after a temporary failure.", "N", least=0, most=20)
-    max_bytes: int = _live(
-        20_000_000, "Give up on a body longer than this, once decoded.", "N", least=1, most=500_000_000
-    )
+    max_bytes: int = _live(20_000_000, "Give up on a longer body, once decoded.", "N", least=1, most=500_000_000)
     max_redirects: int = _live(10, "Give up on a longer chain of redirects.", "N", least=0, most=100)
     user_agent: str = _live(f"Clew/{VERSION}", "The User-Agent header. Add a way to reach you.", "TEXT")
-    header: tuple[str, ...] = _live(
-        (), 'Send "Name: value" to the seeds\' origins. The value is never saved. Repeatable.', "TEXT"
-    )
-    ca_bundle: str | None = _live(None, "Trust the certificates in this file.", "FILE", path=True)
+    header: tuple[str, ...] = _live((), 'Send "Name: value" to the seeds\' origins. The value is never saved.', "TEXT")
+    ca_bundle: str | None = _live(None, "Trust the certificates in this file.", "FILE")
     ignore_robots: bool = _live(False, "Disregard robots.txt and nofollow. For your own site only.")
     no_sitemaps: bool = _live(False, "Read no sitemaps, except one given as a seed.", fixed=True)
     assets: bool = _live(False, "Also fetch each page's images, scripts, styles and media.")
-    check_site: bool = _live(
-        False, "After the pages, check the site's own files, images, scripts, styles and fonts. Contacts no other site."
-    )
+    check_site: bool = _live(False, "After the pages, check the site's own files, images, scripts, styles and fonts.")
     check_links: bool = _live(False, "Check the status of every link that is not crawled, on other sites too.")
     no_bodies: bool = _live(False, "Keep each page's text and links, but not its body.")
-    max_age: float | None = _live(
-        None, "After --restart, reuse pages younger than this without a request.", "DAYS", least=0
-    )
+    max_age: float | None = _live(None, "After --restart, reuse younger pages without a request.", "DAYS", least=0)
     render: str = _live(
-        "auto",
-        "Run pages in a browser: those that look like JavaScript apps, all, or none.",
-        choices=("auto", "always", "never"),
+        "auto", "Run pages in a browser: JavaScript apps, all, or none.", choices=("auto", "always", "never")
     )
-    browser: str | None = _live(
-        None, "Render with this Chromium, Chrome or Edge. Default: the first found.", "FILE", path=True
-    )
+    browser: str | None = _live(None, "Render with this Chromium, Chrome or Edge. Default: the first found.", "FILE")
 
     @property
     def live(self) -> bool:
@@ -191,19 +155,14 @@ def flag(name: str) -> str:
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     """Validate the type and range of each option, and drop those that are None. Raises UsageError."""
     for name in options.keys() - OPTIONS.keys():
-        import difflib
-
         close = difflib.get_close_matches(name, OPTIONS, 1)
         raise UsageError(f'There is no option "{name}"' + (f'; did you mean "{close[0]}"?' if close else "."))
     values = {name: _checked(name, value) for name, value in options.items() if value is not None}
     if "edition" in values:
         values["count_all"] = True
-    for text in values.get("delay", ()):
-        _delay(text)
-    for text in values.get("content", ()) + values.get("exclude", ()):
-        _selector(text)
-    for text in values.get("header", ()):
-        _header(text)
+    for name, parse in (("delay", _delay), ("content", _selector), ("exclude", _selector), ("header", _header)):
+        for text in values.get(name, ()):
+            parse(text)
     if not re.fullmatch(r"[\x21-\x7e][\x20-\x7e]*", values.get("user_agent", "-")):
         raise UsageError("--user-agent must be one line of plain ASCII.")
     return values
@@ -225,13 +184,7 @@ def _checked(name: str, value: Any) -> Any:
     if kind is float and type(value) is int and abs(value) < 2**53:
         value = float(value)
     if kind is tuple or type(value) is not kind or value == "":  # a valid list was returned above
-        wanted = {
-            int: "a whole number",
-            float: "a number",
-            bool: "true or false",
-            str: "text",
-            tuple: "text or a list of texts",
-        }[kind]
+        wanted = _KIND_NAMES.get(kind, "text or a list of texts")
         raise UsageError(f"{flag(name)} takes {wanted}" + ("." if name == "header" else f", not {value!r}."))
     if "choices" in about and value not in about["choices"]:
         raise UsageError(f"{flag(name)} takes one of {', '.join(about['choices'])}, not {value!r}.")
@@ -239,7 +192,7 @@ def _checked(name: str, value: Any) -> Any:
     if least is not None and not least <= value <= most:
         limits = f"from {least} to {most:,}" if "most" in about or value > most else f"at least {least}"
         raise UsageError(f"{flag(name)} must be {limits}, not {value}.")
-    return os.path.expanduser(value) if about.get("path") else value
+    return os.path.expanduser(value) if about["metavar"] == "FILE" else value
 
 
 def _delay(text: str) -> tuple[str, float]:

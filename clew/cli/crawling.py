@@ -2,7 +2,8 @@
 
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -57,14 +58,11 @@ def crawl(crawler: type | None, /, config: str | None, **flags: Any) -> int:
     SOURCE is a corpus, an archive or a URL. On resuming, options that you leave out keep their saved values.
     The saved values also apply to --restart with no SOURCE.
     """
-    signal.signal(signal.SIGINT, interrupts.stop_once)
-    options = _options(config, flags)
-    check_not_input(options.get("output") or Settings.output, config)
-    quiet, started = options.pop("quiet", False), time.monotonic()
-    with Display(quiet) as display:
-        display.show("Starting")
+    started = time.monotonic()
+    with _started(config, flags) as (options, display):
+        check_not_input(options.get("output") or Settings.output, config)
         result = api.run(crawler=crawler, on_progress=display.update, **options)
-    if not quiet:
+    if not display.quiet:
         _summarise(result, time.monotonic() - started, options["restart"])
     return _exit_status(result.progress.state is not State.PAUSED)
 
@@ -86,12 +84,9 @@ def check(format: str, config: str | None, **flags: Any) -> int:
     """
     from clew.reports.check_formats import FORMATS, summary
 
-    signal.signal(signal.SIGINT, interrupts.stop_once)
-    options = _options(config, flags, external=bool, ignore=list)
-    if "source" not in options:
-        raise UsageError("Name the site to check: a URL, or the folder of a built site.")
-    with Display(options.pop("quiet", False)) as display:
-        display.show("Starting")
+    with _started(config, flags, external=bool, ignore=list) as (options, display):
+        if "source" not in options:
+            raise UsageError("Name the site to check: a URL, or the folder of a built site.")
         found = api.check(on_progress=display.update, **options)
     for line in FORMATS[format](found):
         say(line)
@@ -100,9 +95,17 @@ def check(format: str, config: str | None, **flags: Any) -> int:
     return _exit_status(found.passed)
 
 
-def _options(config: str | None, flags: dict[str, Any], **own: type) -> dict[str, Any]:
-    """The settings file's options, overridden by the flags. `own` has the types of a command's extra options."""
-    return (read_config(expanded(config), **own) if config else {}) | given(flags)
+@contextmanager
+def _started(config: str | None, flags: dict[str, Any], **own: type) -> Iterator[tuple[dict[str, Any], Display]]:
+    """Yield the settings file's options, overridden by the flags, and a display for the progress.
+
+    `own` has the types of a command's extra options.
+    """
+    signal.signal(signal.SIGINT, interrupts.stop_once)
+    options = (read_config(expanded(config), **own) if config else {}) | given(flags)
+    with Display(options.pop("quiet", False)) as display:
+        display.show("Starting")
+        yield options, display
 
 
 def _exit_status(succeeded: bool) -> int:

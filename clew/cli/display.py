@@ -22,7 +22,7 @@ RATE_SAMPLES = 50  # about five seconds' worth
 class Display(logging.Handler):
     def __init__(self, quiet: bool = False) -> None:
         super().__init__(logging.WARNING)
-        self._quiet = quiet
+        self.quiet = quiet
         self._samples: deque[tuple[float, int]] = deque(maxlen=RATE_SAMPLES)
         self._printed = time.monotonic() - PLAIN_LINE_INTERVAL + 1
         self._announced = False
@@ -43,7 +43,7 @@ class Display(logging.Handler):
 
     def update(self, progress: Progress) -> None:
         """Show how far a crawl has come."""
-        if interrupts.received and not (self._announced or self._quiet):
+        if interrupts.received and not (self._announced or self.quiet):
             self._announced = True
             self._print("Saving. Press Ctrl-C again to stop at once; the crawl will still resume.")
         now = time.monotonic()
@@ -59,7 +59,7 @@ class Display(logging.Handler):
 
     def show(self, line: str) -> None:
         """Replace the moving line. Without a terminal, print a line now and then, but none in the first second."""
-        if self._quiet:
+        if self.quiet:
             return
         if not self._status and sys.stderr.isatty():
             from rich.console import Console

@@ -35,7 +35,7 @@ def _option(name: str) -> Callable[[Command], Command]:
         switch = f"{flag(name)}/--no-{flag(name)[2:]}" if about["group"] == "Report" else flag(name)
         return click.option(switch, name, is_flag=True, default=None, help=help)
     if kind is tuple or about.get("several"):
-        return click.option(flag(name), multiple=True, metavar=about["metavar"], help=help)
+        return click.option(flag(name), multiple=True, metavar=about["metavar"], help=f"{help} Repeatable.")
     kind = click.Choice(about["choices"]) if "choices" in about else kind
     return click.option(flag(name), type=kind, metavar=about["metavar"] or None, help=help)
 

@@ -158,7 +158,7 @@ class Export(NamedTuple):
         return self.header.split()
 
 
-# Name a new export in cli/reading.py too. The library and the JSON API offer it at once, and the Downloads tab
+# Name a new export in cli/reading.py and web/openapi.json too. The library offers it at once, and the Downloads tab
 # once it has a line in web/templates/downloads.html.
 EXPORTS = {
     "pages": Export(

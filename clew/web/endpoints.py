@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response, g, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
@@ -26,6 +26,12 @@ MAX_WAITING_REQUESTS = 16  # the server has more threads than this, so other req
 
 api = Blueprint("api", __name__, url_prefix="/api")
 _waiters = threading.Semaphore(MAX_WAITING_REQUESTS)
+
+
+@api.before_request
+def read_wait() -> None:
+    """Read `?wait=` first, so that a request with a wrong one changes nothing."""
+    g.wait = number(request.args, "wait", 0, 0, MAX_WAIT_SECONDS, whole=False)
 
 
 @api.get("/openapi.json")
@@ -46,19 +52,17 @@ def list_jobs() -> ResponseReturnValue:
 
 @api.post("/jobs")
 def start() -> ResponseReturnValue:
-    given, seconds = _body('{"url": "https://example.com/", "pages": 6}'), _wait()
-    return _created(jobs.add(given), seconds)
+    return _created(jobs.add(_body('{"url": "https://example.com/", "pages": 6}')))
 
 
 @api.get("/jobs/<id>")
 def get_job(id: str) -> ResponseReturnValue:
-    return _awaited(id, _wait())
+    return _awaited(id)
 
 
 @api.patch("/jobs/<id>")
 def extend(id: str) -> ResponseReturnValue:
-    given, seconds = _body('{"check_links": true}'), _wait()
-    return _awaited(jobs.extend(id, given).id, seconds)
+    return _awaited(jobs.extend(id, _body('{"check_links": true}')).id)
 
 
 @api.delete("/jobs/<id>")
@@ -69,9 +73,8 @@ def delete(id: str) -> ResponseReturnValue:
 
 @api.post(f"/jobs/<id>/<any({', '.join(ACTIONS)}):action>")
 def act(id: str, action: str) -> ResponseReturnValue:
-    seconds = _wait()
     job = jobs.act(id, action)
-    return _created(job, seconds) if action == "again" else _awaited(id, seconds)
+    return _created(job) if action == "again" else _awaited(id)
 
 
 @api.get("/jobs/<crawled:job>/pages")
@@ -81,8 +84,8 @@ def pages(job: Job) -> ResponseReturnValue:
 
 @api.post("/jobs/<id>/pages")
 def fetch(id: str) -> ResponseReturnValue:
-    url, seconds = _body('{"url": "/about"}').get("url"), _wait()
-    return _awaited(jobs.fetch(id, url if isinstance(url, str) else "").id, seconds)
+    url = _body('{"url": "/about"}').get("url")
+    return _awaited(jobs.fetch(id, url if isinstance(url, str) else "").id)
 
 
 @api.get("/jobs/<crawled:job>/search")
@@ -117,18 +120,14 @@ def _body(example: str) -> dict[str, Any]:
     return given
 
 
-def _wait() -> float:
-    return float(number(request.args, "wait", 0, 0, MAX_WAIT_SECONDS, whole=False))
+def _created(job: Job) -> ResponseReturnValue:
+    return _awaited(job.id), 201, {"Location": f"/api/jobs/{job.id}"}
 
 
-def _created(job: Job, seconds: float) -> ResponseReturnValue:
-    return _awaited(job.id, seconds), 201, {"Location": f"/api/jobs/{job.id}"}
-
-
-def _awaited(id: str, seconds: float) -> dict[str, Any]:
-    """A job with its results, after waiting up to `seconds` for it to stop running."""
-    waiting = seconds > 0 and _waiters.acquire(blocking=False)
-    deadline = time.monotonic() + (seconds if waiting else 0)
+def _awaited(id: str) -> dict[str, Any]:
+    """A job with its results, after waiting up to `?wait=` seconds for it to stop running."""
+    waiting = g.wait > 0 and _waiters.acquire(blocking=False)
+    deadline = time.monotonic() + (g.wait if waiting else 0)
     try:
         while (job := jobs.get(id)).active and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -1,7 +1,8 @@
 """A job: an ordinary state folder, plus a job.json that holds its order and its status."""
 
 import json
-from contextlib import AbstractContextManager
+import shutil
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from hashlib import sha256
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from clew import api
+from clew.errors import ClewError
 from clew.settings import Settings
-from clew.store.database import Store
+from clew.store.database import Store, copy_crawl
 from clew.store.folder import StateFolder
 from clew.store.progress import Progress, State
 from clew.system.files import write_text
@@ -32,21 +34,8 @@ class Status(StrEnum):
 
 
 ACTIONS = ("pause", "resume", "stop", "cancel", "again")
-# The actions allowed in each state, weakest first. A pending action can be replaced only by a stronger one.
-_POSSIBLE = {
-    Status.QUEUED: ("pause", "stop", "cancel", "delete"),
-    Status.RUNNING: ("pause", "stop", "cancel", "delete"),
-    Status.PAUSED: ("resume", "stop", "cancel", "delete"),
-    Status.COMPLETED: ("again", "delete"),
-    Status.FAILED: ("resume", "again", "cancel", "delete"),
-    Status.CANCELLED: ("again", "delete"),
-}
-_LEADS_TO = {
-    "pause": (Status.PAUSED,),
-    "resume": (Status.QUEUED, Status.RUNNING),
-    "stop": (Status.COMPLETED,),
-    "cancel": (Status.CANCELLED,),
-}
+# The state that each action leads to. A resumed job may also be running already.
+_LEADS_TO = {"pause": Status.PAUSED, "resume": Status.QUEUED, "stop": Status.COMPLETED, "cancel": Status.CANCELLED}
 _SHOWN_AS = {State.RUNNING: Status.RUNNING, State.PAUSED: Status.PAUSED, State.KILLED: Status.PAUSED}
 
 
@@ -117,23 +106,50 @@ class Job:
 
     def has_obeyed(self, action: str) -> bool:
         """Whether an action is pending, or the job is already in the state that the action leads to."""
-        return self.pending == action if self.pending else self.state in _LEADS_TO.get(action, ())
+        state = Status.QUEUED if self.active else self.state
+        return self.pending == action if self.pending else state is _LEADS_TO.get(action)
 
     @property
     def actions(self) -> list[str]:
-        if not self.own:
-            return []
-        actions = list(_POSSIBLE[self.state])
-        if self.pending:
-            actions = actions[actions.index(self.pending) + 1 :]
-        failed = self.state is Status.FAILED
+        """What can be done to the job now."""
+        paused, failed = self.state is Status.PAUSED, self.state is Status.FAILED
+        unfinished = self.active or paused
         allowed = {
-            "pause": not self.fetch,
-            "resume": self.has_results or not failed,
-            "stop": self.has_results and not self.fetch,
-            "cancel": self.before or not failed,
+            "pause": self.active and not self.fetch,
+            "resume": paused or (failed and self.has_results),
+            "stop": unfinished and self.has_results and not self.fetch,
+            "again": not unfinished,
+            "cancel": unfinished or (failed and self.before),
+            "delete": True,
         }
-        return [action for action in actions if allowed.get(action, True)]
+        # They are listed weakest first, and a pending action can be replaced only by a stronger one.
+        first = list(allowed).index(self.pending) + 1 if self.pending else 0
+        return [action for action in list(allowed)[first:] if self.own and allowed[action]]
+
+    @property
+    def backup(self) -> StateFolder:
+        """Where the crawl is copied before a step, so that cancelling the step can restore it."""
+        return StateFolder(self.path / "undo")
+
+    def save_backup(self) -> None:
+        self.discard_backup()
+        try:
+            self.backup.path.mkdir(mode=0o700)
+            copy_crawl(self.folder, self.backup)
+            with suppress(FileNotFoundError):
+                shutil.copy(self.path / Settings.output, self.backup.path)
+        except (OSError, ClewError) as error:
+            self.discard_backup()
+            raise ClewError("The crawl was not changed: the server could not copy it. Is its disk full?") from error
+
+    def restore_backup(self) -> None:
+        with suppress(FileNotFoundError):
+            (self.backup.path / Settings.output).replace(self.path / Settings.output)
+        self.backup.move_to(self.folder)
+        self.discard_backup()
+
+    def discard_backup(self) -> None:
+        shutil.rmtree(self.backup.path, ignore_errors=True)
 
     def save(self) -> None:
         record = asdict(self, dict_factory=lambda items: {name: value for name, value in items if name not in _UNSAVED})

@@ -25,8 +25,7 @@ from clew import api
 from clew.errors import ClewError
 from clew.store.folder import StateFolder
 from clew.store.progress import State
-from clew.system.files import write_error
-from clew.web import questions, undo
+from clew.web import questions
 from clew.web.access import Access
 from clew.web.job import RECORD, STOPPED_EARLY, Counts, Job, Status, shown
 from clew.web.orders import CHECKS, Invalid, Order, extended, read_order
@@ -55,14 +54,9 @@ class Jobs:
     def __init__(self, root: Path, access: Access, max_pages: int, states: Sequence[str] = ()) -> None:
         self.root, self.access, self.max_pages = root.absolute(), access, max_pages
         self._own: dict[str, Job] = {}
-        # Crawls from the command line. One that is also a job of this server is listed only as that.
-        folders = (folder for folder in map(StateFolder, states) if not self._holds(folder))
-        self._shown = {shown(folder).id: folder for folder in folders}
+        self._shown = {shown(folder).id: folder for folder in map(StateFolder, states)}  # crawls from the command line
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._lock = threading.RLock()
-
-    def _holds(self, folder: StateFolder) -> bool:
-        return folder.path.resolve().parent == self.root.resolve() and (folder.path / RECORD).exists()
 
     def all(self, with_deleted: bool = False) -> list[Job]:
         """The newest first. A deleted job lingers until its process has ended."""
@@ -164,7 +158,7 @@ class Jobs:
         """Queue a job again, saving a copy that cancel restores. An unfinished step keeps its existing copy."""
         self._check_room()
         if not job.before:
-            undo.save(job.folder)
+            job.save_backup()
         return self._queue(job, before=job.before or job, **changes)
 
     def _queue(self, job: Job, **changes: Any) -> Job:
@@ -182,14 +176,10 @@ class Jobs:
         closing = threading.Event()
         with ExitStack() as stack:
             try:
-                self.root.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise write_error(self.root, error, "--jobs") from error
-            try:
                 stack.enter_context(StateFolder(self.root / SERVER).locked())
             except ClewError:
                 raise ClewError(
-                    f'Another server is using "{self.root}", or it is read-only: choose another folder with --jobs.'
+                    f'Another server is using "{self.root}", or it is not writable: choose another folder with --jobs.'
                 ) from None
             self._load()
             thread = threading.Thread(target=self._supervise, args=(closing,), name="clew-jobs", daemon=True)
@@ -281,7 +271,7 @@ class Jobs:
     def _complete(self, job: Job, stopped: bool) -> None:
         job = replace(job, state=Status.COMPLETED, pending=None, stopped=stopped, retry=False, before=None, fetch=None)
         self._change(job, reason=STOPPED_EARLY if stopped else why_so_few(job))
-        undo.discard(job.folder)
+        job.discard_backup()
 
     def _apply_pending(self, job: Job) -> None:
         """Carry out the pending action of a job that has no process.
@@ -290,7 +280,7 @@ class Jobs:
         """
         if job.pending == "pause":
             self._change(job, state=Status.PAUSED, pending=None, reason=None)
-        elif job.pending == "stop" or (job.pending == "cancel" and job.before and not undo.is_saved(job.folder)):
+        elif job.pending == "stop" or (job.pending == "cancel" and job.before and not job.backup.database.exists()):
             self._stop(job)
         else:
             # Windows refuses while a download has a file open. The action then stays pending, and is tried again.
@@ -309,7 +299,7 @@ class Jobs:
     def _discard(self, job: Job) -> None:
         """Cancel a step, or cancel or delete a whole job."""
         if job.pending == "cancel" and job.before:
-            undo.restore(job.folder)
+            job.restore_backup()
             self._change(job.before, orders=job.orders)
             return
         for path in job.path.iterdir():

@@ -5,8 +5,10 @@ Only a validated Order reaches a command line.
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
+
+from werkzeug.datastructures import MultiDict
 
 from clew.errors import UsageError
 from clew.scope import Patterns
@@ -65,6 +67,15 @@ class Order:
         checks_enough = self.check_links >= wanted.check_links and self.check_external >= wanted.check_external
         return checks_enough and wanted == replace(self, keep=wanted.keep, **{c: getattr(wanted, c) for c in CHECKS})
 
+    def form_text(self, guarded: bool) -> dict[str, str]:
+        """The text that fills the start form with this order, for a share link.
+
+        Defaults are left out, except for `pages`, which differs by server, and `check_links`, which the form ticks.
+        """
+        usual = asdict(Order("", None, render="never" if guarded else Order.render)) | {"check_links": None}
+        given = {name: value for name in _IN_FORM if (value := getattr(self, name)) != usual[name]}
+        return {name: str(value).lower() if name in CHECKS else str(value) for name, value in given.items()}
+
     def arguments(self) -> list[str]:
         return [
             f"--max-pages={self.pages}",
@@ -82,6 +93,18 @@ class Order:
 FIELDS = tuple(each.name for each in fields(Order))
 CHECKS = ("check_links", "check_external")
 EXTENSIBLE = ("pages", "depth", *CHECKS, "keep")
+_IN_FORM = tuple(name for name in FIELDS if name != "keep")
+
+
+def typed(form: "MultiDict[str, str]") -> dict[str, str]:
+    """The text of each field of a form. A box that is not ticked sends nothing, so a hidden "false" comes before it."""
+    return {name: (form.getlist(name) or [""])[-1] for name in _IN_FORM}
+
+
+def form_values(text: Mapping[str, str]) -> dict[str, Any]:
+    """A form's text, with its boxes as the booleans that JSON would give."""
+    switches = {"true": True, "false": False}
+    return {name: switches.get(value, value) if name in CHECKS else value for name, value in text.items()}
 
 
 def read_order(given: Mapping[str, Any], max_pages: int, may_render: bool) -> Order:

@@ -15,16 +15,13 @@ from werkzeug.exceptions import Conflict, HTTPException, InternalServerError, Me
 from werkzeug.routing import BaseConverter
 
 from clew.errors import ClewError, UsageError
-from clew.web import results
 from clew.web.access import HEADERS
-from clew.web.digests import digest
 from clew.web.endpoints import MAX_WAITING_REQUESTS, api
 from clew.web.job import Job
 from clew.web.jobs import Jobs
 from clew.web.orders import Invalid
 from clew.web.signin import asking_to_sign_in, signin
-from clew.web.templating import render
-from clew.web.views import views
+from clew.web.views import render, views
 from clew.web.wording import without_commands
 
 MAX_BODY_BYTES = 65_536
@@ -116,9 +113,6 @@ def serve(jobs: Jobs, host: str, port: int, say: Callable[[str], None]) -> None:
             ident="Clew",
             max_request_body_size=16 * MAX_BODY_BYTES,
         )
-        for job in jobs.all():
-            if not job.own and job.has_results:  # such a crawl may be large, so its figures are begun now
-                digest(results.report, job, seconds=0)
         say(f"Clew is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
         if jobs.access.guarded:
             say("It asks for the access token, renders no pages, and keeps crawls from private addresses.")

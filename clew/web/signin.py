@@ -8,9 +8,9 @@ from flask import Blueprint, g, redirect, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import Unauthorized
 
-from clew.web import forms
+from clew.web import orders
 from clew.web.jobs import SERVER, jobs
-from clew.web.templating import address, render
+from clew.web.views import address, render
 
 _OPEN_TO_ALL = ("static", "views.report_style", "signin.form", "signin.login", "signin.logout")
 
@@ -59,7 +59,7 @@ def asking_to_sign_in() -> str:
     if request.method == "GET":
         target = request.full_path.removesuffix("?")
     elif request.path == "/":
-        target = address("/", **forms.typed(request.form))
+        target = address("/", **orders.typed(request.form))
     else:  # an action's URL: return to its job's page
         target = request.path.rpartition("/")[0] + "/"
     return render("login", next=target, problem=None)

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from flask import Blueprint, g, redirect, request, send_file
 from flask.typing import ResponseReturnValue
+from jinja2 import FileSystemLoader
 from werkzeug.exceptions import Conflict, NotFound
 
 from clew.models import Kind
@@ -13,13 +16,13 @@ from clew.reports import html
 from clew.reports.compare import SECTIONS
 from clew.reports.findings import LISTS
 from clew.store.listings import page_row
-from clew.web import forms, questions, results
+from clew.web import orders, questions, results
 from clew.web.digests import WAIT_SECONDS, digest
 from clew.web.downloads import SUFFIXES
 from clew.web.job import ACTIONS, Job, Status
 from clew.web.jobs import jobs
-from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, Invalid, number
-from clew.web.templating import address, render
+from clew.web.orders import DEFAULT_PAGES, EXTENSIBLE, Invalid, form_values, number
+from clew.web.wording import without_commands
 
 PAGE_SIZE = 20  # jobs or search results on a page
 LIST_PAGE_SIZE = 100
@@ -30,21 +33,47 @@ LONG_WAIT_SECONDS = 1.0  # for the digests that are quick unless the crawl is la
 views = Blueprint("views", __name__)
 
 
+def address(path: str, /, **parameters: Any) -> str:
+    """A path with a query, from which empty parameters are left out."""
+    return f"{path}?{urlencode({name: value for name, value in parameters.items() if value})}".removesuffix("?")
+
+
+def _this_page(**changes: Any) -> str:
+    """The current page's address, with other parameters."""
+    return address(request.path, **request.args.to_dict() | {"done": None, "late": None} | changes)
+
+
+def _list_page(name: str, of: str = "") -> str:
+    return address("list", name=name, of=of)  # relative, because all of a job's views share one folder
+
+
+# The pages' templates overlay those of the HTML report.
+_jinja = html.environment().overlay(loader=FileSystemLoader([Path(__file__).parent / "templates", html.TEMPLATES]))
+_filters = {"href": lambda url: address("why", url=url), "list_href": _list_page, "reworded": without_commands}
+_jinja.filters = _jinja.filters | _filters
+
+
+def render(template: str, **context: Any) -> str:
+    guarded = jobs.access.guarded
+    usual = {"query": request.args, "link": _this_page, "view": template, "live": None, "guarded": guarded}
+    return _jinja.get_template(f"{template}.html").render(usual | context, signed_in=guarded and g.get("admitted"))
+
+
 @views.get("/")
 def home() -> ResponseReturnValue:
-    typed = forms.typed(request.args)
+    typed = orders.typed(request.args)
     try:
-        return _home(typed, {}, jobs.latest(jobs.order(forms.values(typed))) if typed["url"] else None)
+        return _home(typed, {}, jobs.latest(jobs.order(form_values(typed))) if typed["url"] else None)
     except Invalid as error:
         return _home(typed, error.problems)
 
 
 @views.post("/")
 def start() -> ResponseReturnValue:
-    typed = forms.typed(request.form)
+    typed = orders.typed(request.form)
     typed["check_links"] = typed["check_links"] or "true"
     try:
-        return _to(jobs.add(forms.values(typed), once=True))
+        return _to(jobs.add(form_values(typed), once=True))
     except Invalid as error:
         return _home(typed, error.problems), 400
 
@@ -70,7 +99,7 @@ def act(id: str, action: str) -> ResponseReturnValue:
 
 @views.post("/jobs/<id>/extend")
 def extend(id: str) -> ResponseReturnValue:
-    given = {name: value for name, value in forms.values(forms.typed(request.form)).items() if name in EXTENSIBLE}
+    given = {name: value for name, value in form_values(orders.typed(request.form)).items() if name in EXTENSIBLE}
     try:
         return _to(jobs.extend(id, given | {"keep": request.form.getlist("keep")}))
     except Conflict:
@@ -176,7 +205,7 @@ def _digest(compute: Callable[..., object], job: Job, *arguments: object, second
 
 
 def _job_page(template: str, job: Job, **context: Any) -> str:
-    share = forms.share_link(job.order, jobs.access.guarded) if job.own else None
+    share = address("/", **job.order.form_text(jobs.access.guarded)) if job.own else None
     return _page(template, [job], job=job, share=share, **context)
 
 
