@@ -210,7 +210,7 @@ def records(state: str, table: str | None) -> None:
             about = each.described(store)
             unit = f"match of {about['rows']}" if about["rows"] else "page"
             say(f"{each.name}: {each.size:,} rows, one for each {unit}")
-            width = max(len(column.name) for column in each.columns)
+            width = max(map(len, each.columns))
             for column in about["columns"]:
                 example = (column["example"] or "").replace("\n", ", ")
                 example = example if len(example) <= 36 else example[:33] + "..."

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 from html import escape, unescape
-from itertools import chain, islice, pairwise
-from typing import Any, NamedTuple
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 from turbohtml import Document, Node, Text
 from turbohtml.extract import DateExtraction, dates
 
 from clew.parsing.html import attribute
 from clew.parsing.spacing import one_line
+from clew.parsing.structured import json_ld, things_in
 
 TEXTS_BEFORE, TEXTS_AFTER, BYLINE_LENGTH = 6, 25, 60  # a byline is among the short texts around the headline
 MAX_NAME = 80  # characters
@@ -38,7 +39,7 @@ def byline_of(document: Document, is_listing: bool) -> Byline:
     if is_listing:  # whose entries have their own dates and authors
         document.prune("head, script")
     near = _near_headline(document)
-    names = (_LABEL.sub("", one_line(name.encode(errors="replace").decode())) for name in _authors(document, near))
+    names = (_LABEL.sub("", one_line(name)) for name in _authors(document, near))
     author = next((name for name in names if len(name) <= MAX_NAME and not _NO_NAME.search(name)), None)
     return Byline(_published(document, near), author)
 
@@ -71,10 +72,10 @@ def _published(document: Document, near: list[str]) -> str | None:
 
 def _authors(document: Document, near: list[str]) -> Iterator[str]:
     """Each statement of the author, the most exact first."""
-    items = [item for each in _objects(document.json_ld()) for item in _objects(each.get("@graph", each))]
+    items = list(things_in(list(json_ld(document))))
     by_id = {str(item.get("@id")): item.get("name") for item in items if "@id" in item}
     for item in items:
-        names = [each.get("name") or by_id.get(str(each.get("@id"))) for each in _objects(item.get("author"))]
+        names = [each.get("name") or by_id.get(str(each.get("@id"))) for each in things_in(item.get("author"))]
         yield unescape(", ".join(name for name in names or [item.get("author")] if isinstance(name, str)))
     for name in ("citation_author", "author", "dc.creator"):
         yield ", ".join(dict.fromkeys(meta.attr("content") or "" for meta in document.select(f'meta[name="{name}" i]')))
@@ -83,8 +84,3 @@ def _authors(document: Document, near: list[str]) -> Iterator[str]:
     for text, following in pairwise([*near, ""]):
         if match := re.match(r"(?:Written by|Posted by|By|by):?(?: ([A-Z][^|•·\d]*)|$)", text):
             yield match[1] or following
-
-
-def _objects(data: Any) -> list[dict[str, Any]]:
-    """JSON-LD allows an object or a list of them anywhere."""
-    return list(chain(*map(_objects, data))) if isinstance(data, list) else [data] * isinstance(data, dict)

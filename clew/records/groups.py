@@ -2,95 +2,88 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from itertools import groupby
-from typing import cast
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice
+from typing import Any, cast
 
 from turbohtml import Element, XPath
 
+from clew.parsing.html import attribute
 from clew.records.parts import Page
-from clew.store.records import Groups
 from clew.urls import split
 
-# Pages whose URLs have one shape are alike if the plainer has this share of its places in common with the other.
-ALIKE_PAGES = 0.75
-# Groups are merged if they share this much of all their places. A group of a few pages may have more of its own.
-ALIKE_GROUPS, ALIKE_IF_FEW, FEW = 0.85, 0.5, 10
-COMPARED = 100  # groups that a page or a group is compared with
-MAX_OPEN = 2_000  # groups in memory
+MIN_SHARED_BY_PAGES = 0.75  # of the plainer page's places, if the URLs have one shape
+MIN_SHARED_BY_GROUPS, MIN_SHARED_IF_SMALL = 0.85, 0.5  # of all the places of two groups, for a merge
+SMALL_GROUP_PAGES = 10
+MAX_COMPARED_GROUPS, MAX_GROUPS_IN_MEMORY = 100, 2_000
 
-_HOLDERS = XPath("//*[text()[normalize-space()]][not(ancestor-or-self::a or ancestor::pre or ancestor::p)]")
+_TEXT_HOLDERS = XPath("/*//*[text()[normalize-space()]][not(ancestor-or-self::a or ancestor::pre or ancestor::p)]")
 _LABELS = XPath("//text()[contains(., ':')][string-length(normalize-space()) < 40]")
-_DIGITS = re.compile(r"\d")
 
 
-@dataclass
 class _Group:
-    number: int
-    shape: str
-    size: int = 0
-    counts: Counter[str] = field(default_factory=Counter)
-    usual: set[str] = field(default_factory=set)  # the places that most of its pages have
+    """Starts as one page. `places` are those that most of its pages have."""
 
-    def add(self, places: set[str]) -> None:
-        self.size += 1
-        if self.size <= 1000:
-            self.counts.update(places)
-            self.usual = {place for place in self.usual | places if 2 * self.counts[place] > self.size}
+    def __init__(self, seq: int, page: Page) -> None:
+        self.seqs, self.shape, self.places = [seq], _shape(page.url), _places(page)
+        self._counts = Counter(self.places)
 
-    def likeness(self, places: set[str]) -> float:
-        shared = len(places & self.usual)
-        return (shared + 0.1) / (len(places) + len(self.usual) - shared + 0.1)
+    def absorb(self, other: "_Group") -> None:
+        self.seqs += other.seqs
+        self._counts.update(other._counts)
+        self.places = {place for place in self.places | other.places if 2 * self._counts[place] > len(self.seqs)}
 
+    def similarity(self, other: "_Group") -> float:
+        return (len(self.places & other.places) + 0.1) / (len(self.places | other.places) + 0.1)
 
-def group_pages(pages: Iterable[Page], groups: Groups) -> None:
-    """`pages` come in the order of their URLs. A group's number is the seq of its first page."""
-    for _, of_host in groupby(pages, lambda page: split(page.url).host):
-        recent: list[_Group] = []
-        for page in of_host:
-            places, shape = _places(page), _shape(page.url)
-            near = (group for group in recent[:COMPARED] if group.shape == shape)
-            alike = [it for it in near if len(places & it.usual) >= ALIKE_PAGES * min(len(places), len(it.usual))]
-            group = max(alike, key=lambda it: it.likeness(places), default=_Group(page.seq, shape))
-            group.add(places)
-            groups.add(page.url, page.seq, group.number)
-            recent = [group, *(each for each in recent if each is not group)]
-            if len(recent) > MAX_OPEN:
-                recent = _merge(recent, groups)[:COMPARED]
-        _merge(recent, groups)
+    def fits_page(self, page: "_Group") -> bool:
+        plainer = min(len(self.places), len(page.places))
+        return self.shape == page.shape and len(self.places & page.places) >= MIN_SHARED_BY_PAGES * plainer
+
+    def fits_group(self, smaller: "_Group") -> bool:
+        least = MIN_SHARED_IF_SMALL if len(smaller.seqs) < SMALL_GROUP_PAGES else MIN_SHARED_BY_GROUPS
+        has_our_places = len(self.places & smaller.places) >= MIN_SHARED_BY_GROUPS * len(self.places)
+        return has_our_places and self.similarity(smaller) >= least
 
 
-def _merge(found: list[_Group], groups: Groups) -> list[_Group]:
-    kept: list[_Group] = []
-    for group in sorted(found, key=lambda each: (-each.size, each.number)):
-        wider = (it for it in kept[:COMPARED] if len(group.usual & it.usual) >= ALIKE_GROUPS * len(it.usual))
-        best = max(wider, key=lambda it: it.likeness(group.usual), default=None)
-        if best and best.likeness(group.usual) >= (ALIKE_IF_FEW if group.size < FEW else ALIKE_GROUPS):
-            groups.merge(group.number, best.number)
-        else:
-            kept.append(group)
-    return kept
+def groups_of(pages: Iterable[tuple[int, Page]]) -> Iterator[list[int]]:
+    """The seqs of each group's pages, which come in the order of their URLs. Similar groups of a host are merged."""
+    for _, of_host in groupby(pages, lambda each: split(each[1].url).host):
+        by_shape = _cluster((_Group(*each) for each in of_host), _Group.fits_page)
+        while largest_first := sorted(islice(by_shape, MAX_GROUPS_IN_MEMORY), key=lambda group: -len(group.seqs)):
+            yield from (group.seqs for group in _cluster(largest_first, _Group.fits_group))
+
+
+def _cluster(groups: Iterable[_Group], fits: Callable[[_Group, _Group], bool]) -> Iterator[_Group]:
+    """Merge each group into the most similar one that it fits, among those that were used most recently."""
+    recent: list[_Group] = []
+    for group in groups:
+        best = max((each for each in recent if fits(each, group)), key=group.similarity, default=group)
+        if best is not group:
+            best.absorb(group)
+            recent.remove(best)
+        recent.insert(0, best)
+        if len(recent) > MAX_COMPARED_GROUPS:
+            yield recent.pop()
+    yield from recent
 
 
 def _places(page: Page) -> set[str]:
     """A place is an element's tag and first class, with those of its parent. A label counts as a place too."""
-    holders = cast(list[Element], _HOLDERS(page.document))[:2000]
-    pairs = ((each, each.parent) for each in holders if each.tag not in ("script", "style", "title"))
+    holders = cast(list[Element], _TEXT_HOLDERS(page.document))[:2000]
+    places = {f"{_kind(each.parent)} {_kind(each)}" for each in holders if each.tag not in ("script", "style", "title")}
     labels = (text.strip() for text in cast(list[str], _LABELS(page.document))[:100])
-    return {text for text in labels if text.endswith(":")} | {
-        f"{_step(parent)} {_step(each)}" for each, parent in pairs if isinstance(parent, Element)
-    }
+    return places | {text for text in labels if text.endswith(":")}
 
 
-def _step(element: Element) -> str:
-    name = (element.attr("class") or "").partition(" ")[0]
-    return element.tag if not name or _DIGITS.search(name) else f"{element.tag}.{name}"
+def _kind(element: Any) -> str:
+    name = attribute(element, "class").partition(" ")[0]
+    return f"{element.tag}." if re.search(r"\d", name) else f"{element.tag}.{name}"
 
 
-def _shape(url: str) -> str:
-    """The URL without its last segment unless that is a number, segments with digits, and the parameters' values."""
+def _shape(url: str) -> tuple[object, ...]:
+    """A URL's folders but for those with digits, whether its last segment is a number, and its parameters' names."""
     address = split(url)
-    folders = ["*" if _DIGITS.search(each) else each for each in address.path.rstrip("/").split("/")[:-1]]
-    is_numbered = address.path.rstrip("/").rpartition("/")[2].isdigit()
-    return "/".join(folders) + "/0" * is_numbered + "?" + "&".join(sorted(name for name, _ in address.parameters))
+    *folders, last = address.path.rstrip("/").split("/")
+    named = ["*" if re.search(r"\d", folder) else folder for folder in folders]
+    return named, last.isdigit(), sorted(name for name, _ in address.parameters)

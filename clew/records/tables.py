@@ -3,83 +3,68 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
+from random import Random
 from typing import Any
 from urllib.parse import unquote
 
-from xxhash import xxh3_128_digest
-
-from clew.parsing.structured import structured_data
-from clew.records.groups import group_pages
-from clew.records.parts import Page, Part, pages_of, stored_page
+from clew.parsing.structured import structured_data, things_in
+from clew.records.groups import groups_of
+from clew.records.learning import Learner
+from clew.records.parts import Page, Part
 from clew.records.selectors import select, shortest
-from clew.records.template import Cells, Learner, Place, places, read
-from clew.store import records as stored
+from clew.records.template import Field, Place, Row, slug
 from clew.store.database import Store
+from clew.store.records import Workspace, body, pages
 from clew.store.scratch import scratch
 from clew.urls import split
 
 SAMPLE_PAGES, SAMPLE_ELEMENTS = 200, 150_000  # of a group, at most, that its template is learned from
 MIN_ITEMS = 3
 MIN_FILLED = 0.02  # of the rows, for a column that has no label
-MAX_COLUMNS = 200
+MAX_COLUMNS = 200  # from the markup, and as many from structured data
 SHOWN_TABLES = 10  # that a listing gives in full
 
-_TAG_NAMES = {
-    "h1": "heading",
-    "title": "page_title",
-    "img": "image",
-    "time": "date",
-    "address": "address",
-    "h2": "title",
-    "h3": "title",
-    "dt": "title",
-}
-_LISTS = ("BreadcrumbList", "ItemList", "SiteNavigationElement")
-
-
-@dataclass
-class Column:
-    name: str
-    selector: str | None  # None for structured data
-    sources: list[Any]  # its keys among a row's cells, of which a row has one
+_NAVIGATION_TYPES = ("BreadcrumbList", "ItemList", "SiteNavigationElement")
 
 
 @dataclass
 class Table:
     name: str
-    rows_selector: str | None  # None if each page is a row
-    columns: list[Column]
-    pages: list[tuple[int, str]]  # the seq and the URL of a few
-    file: stored.Rows
+    columns: dict[str, list[Field]]  # by name. A row has at most one of a column's fields
+    sample: list[int]  # the seqs of a few of its pages
+    workspace: Workspace
     number: int
+    rows_selector: str | None = None  # None if each page is a row
     size: int = 0
 
-    @property
-    def fields(self) -> list[str]:
-        return ["url", "table", *(column.name for column in self.columns)]
+    def add(self, url: str, rows: Iterable[Row]) -> None:
+        """Add one page's rows. A listing that is sorted in several ways has the same items under other queries."""
+        seen: Counter[str] = Counter()
+        for row in rows:
+            cells = [next(filter(None, map(row.get, fields)), None) for fields in self.columns.values()]
+            seen[text := json.dumps([url.partition("?")[0] if self.rows_selector else url, cells])] += 1
+            if sum(map(bool, cells)) > (len(cells) > 3):  # a title alone is no record
+                self.size += self.workspace.add_row(self.number, f"{text}{seen[text]}", url, cells)
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        fields = self.fields
-        return (dict(zip(fields, (url, self.name, *cells), strict=True)) for url, *cells in self.file.of(self.number))
+        for url, cells in self.workspace.rows(self.number):
+            yield {"url": url, "table": self.name, **dict(zip(self.columns, cells, strict=True))}
 
     def described(self, store: Store) -> dict[str, Any]:
-        """Its size and first rows, and selectors that are as short as its sample pages allow."""
-        scopes = [stored_page(store, *page).root() for page in self.pages]
+        """Its size and columns, with selectors that are as short as its sample pages allow."""
+        scopes = [Page(body(store, seq)).root() for seq in self.sample]
         rows = self.rows_selector and shortest(self.rows_selector, scopes)
         scopes = [part for scope in scopes for part in select(scope, rows)][:100] if rows else scopes
-        first = list(islice(self.rows(), 100))
-        columns = [
-            {
-                "name": column.name,
-                "selector": column.selector and shortest(column.selector, scopes),
-                "example": next((row[column.name] for row in first if row[column.name]), None),
-            }
-            for column in self.columns
-        ]
+        first, columns = list(islice(self.rows(), 100)), []
+        for name, fields in self.columns.items():
+            selectors = [shortest(field.selector, scopes) for field in fields if field.selector]
+            selector = re.sub(r"@\w+, ", ", ", ", ".join(selectors))  # only the last names the attribute
+            example = next((row[name] for row in first if row[name]), None)
+            columns.append({"name": name, "selector": selector or None, "example": example})
         return {"table": self.name, "size": self.size, "rows": rows, "columns": columns}
 
 
@@ -87,157 +72,112 @@ class Table:
 def found_tables(store: Store) -> Iterator[list[Table]]:
     """The largest comes first. Their rows can be read until the block ends."""
     with scratch() as connection:
-        groups, file = stored.Groups(connection), stored.Rows(connection)
-        group_pages((stored_page(store, seq, url) for seq, url in pages_of(store)), groups)
-        tables: list[Table] = []
-        for number, size in groups.sizes():
-            tables += _tables_of(store, groups, number, size, file, len(tables))
+        workspace, tables = Workspace(connection, store), list[Table]()
+        for seqs in groups_of((seq, Page(body(store, seq))) for seq, _ in pages(store)):
+            tables += _tables_of(store, seqs, workspace, len(tables))
         tables = sorted((table for table in tables if table.size > 1), key=lambda it: (-it.size, -len(it.columns)))
-        for table, name in zip(tables, _unique([table.name for table in tables], "-"), strict=True):
-            table.name = name
+        names: Counter[str] = Counter()
+        for table in tables:
+            table.name = _unique(table.name, "-", names)
         yield tables
 
 
-def _tables_of(
-    store: Store, groups: stored.Groups, group: int, size: int, file: stored.Rows, first: int
-) -> list[Table]:
-    sample: dict[tuple[int, str], tuple[dict[Any, str], Part]] = {}
-    spread = islice(groups.members(group), 0, None, size // (5 * SAMPLE_PAGES) + 1)
-    elements = 0
-    for member in sorted(spread, key=lambda each: xxh3_128_digest(split(each[1]).target.encode()))[:SAMPLE_PAGES]:
-        page = stored_page(store, *member)
-        sample[member] = _declared(page), page.root()
-        if (elements := elements + page.size) > SAMPLE_ELEMENTS:
+def _tables_of(store: Store, seqs: list[int], workspace: Workspace, first_number: int) -> Iterable[Table]:
+    """The table of a group's pages, and those of the lists in them."""
+    sample, elements = {}, 0
+    for seq in Random(0).sample(seqs, min(len(seqs), SAMPLE_PAGES)):
+        sample[seq] = _loaded(store, seq)
+        if (elements := elements + sample[seq][0].page.size) > SAMPLE_ELEMENTS:
             break
-    template = Learner(group, groups.of).learn(Place(("html",)), [root for _, root in sample.values()], len(sample))
-    known = {member: _rows(template, *each) for member, each in sample.items()}
-    examples = defaultdict(list)
-    for place, cells in chain.from_iterable(known.values()):
-        examples[place].append(cells)
-    name = _name_of([url for _, url in sample])
-    tables: dict[Place, Table] = {}
+    roots = [sample[seq][0] for seq in seqs if seq in sample]
+    template = Learner(workspace.seq_of, set(seqs)).learn(Place(("html",)), roots, len(roots))
+
+    def read(root: Part, row: Row) -> tuple[str, list[tuple[Place, Row]]]:
+        return root.page.url, [(template, row), *template.read([root], row)]
+
+    sampled, examples = [read(*sample[seq]) for seq in seqs if seq in sample], defaultdict(list)
+    for place, row in chain.from_iterable(rows for _, rows in sampled):
+        examples[place].append(row)
+    name, tables = _name_of([url for url, _ in sampled]), dict[Place, Table]()
     for place, rows in examples.items():
-        columns = _columns(place.item or place, rows)
-        if columns and (not place.item or (len(columns) > 1 and len(rows) >= MIN_ITEMS)):
-            title = f"{name}-{_plain(place.name, '-') or 'items'}" if place.item else name
-            selector = _selector(place) if place.item else None
-            tables[place] = Table(title, selector, columns, list(sample)[:20], file, first + len(tables))
-    for seq, url in groups.members(group) if tables else ():
-        if (found := known.get((seq, url))) is None:
-            page = stored_page(store, seq, url)
-            found = _rows(template, _declared(page), page.root())
-        seen: Counter[str] = Counter()
-        for place, cells in found:
-            if table := tables.get(place):
-                values = [next((cells[key] for key in each.sources if key in cells), None) for each in table.columns]
-                # A listing that is sorted in several ways has the same items under other queries.
-                seen[identity := json.dumps([url.partition("?")[0] if place.item else url, values])] += 1
-                if sum(map(bool, values)) > (len(values) > 3):  # a title alone is no record
-                    table.size += file.add(
-                        table.number, xxh3_128_digest(f"{identity}{seen[identity]}".encode()), [url, *values]
-                    )
-    return list(tables.values())
+        table = Table(name, _columns(rows), list(sample)[:20], workspace, first_number + len(tables))
+        if place.item:
+            table.name, table.rows_selector = f"{name}-{slug(place.name, '-') or 'items'}", place.selector
+        if table.columns and (not place.item or (len(table.columns) > 1 and len(rows) >= MIN_ITEMS)):
+            tables[place] = table
+    for url, found in chain(sampled, (read(*_loaded(store, seq)) for seq in seqs if tables and seq not in sample)):
+        for place, table in tables.items():
+            table.add(url, (row for owner, row in found if owner is place))
+    return tables.values()
 
 
-def _rows(template: Place, declared: dict[Any, str], root: Part) -> list[tuple[Place, Cells]]:
-    """A page's own row, and those of its lists."""
-    rows = [(template, declared)]
-    read(template, [root], declared, rows)
-    return rows
-
-
-def _declared(page: Page) -> dict[Any, str]:
-    """Structured data by type and dotted path. Of several things of one type, the first is the page's own."""
+def _loaded(store: Store, seq: int) -> tuple[Part, Row]:
+    """A page's root, and a row of its structured data. Of several things of one type, the first is the page's own."""
+    page = Page(body(store, seq))
     data = structured_data(page.document, page.base, str)
-    things: dict[str, Any] = {"": data.get("opengraph", {})}
-    for top in (*data.get("json_ld", ()), *data.get("microdata", ())):
-        graph = top.get("@graph") if isinstance(top, dict) else None
-        for thing in graph if isinstance(graph, list) else [graph or top]:
-            if isinstance(thing, dict):
-                things.setdefault(str(thing.get("@type")).rpartition("/")[2], thing)
-    found = defaultdict(list)
+    things = {"": data.get("opengraph", {})}
+    for thing in things_in(data.get("json_ld", []) + data.get("microdata", [])):
+        things.setdefault(str(thing.get("@type")).rpartition("/")[2], thing)
+    values = defaultdict(list)
     for kind, thing in things.items():
-        for path, value in _flattened(thing, ()) if kind not in _LISTS else ():
-            found[kind, path].append(value)
-    return {key: "\n".join(values) for key, values in found.items()}
+        for path, value in _flattened(thing, "") if kind not in _NAVIGATION_TYPES else ():
+            values[Field(path, None, type=kind)].append(value)
+    return page.root(), {field: "\n".join(each) for field, each in values.items()}
 
 
-def _flattened(data: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[tuple[str, str]]:
+def _flattened(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, str]]:
+    """Each value with its dotted path."""
     if isinstance(data, dict | list):
         for name, each in data.items() if isinstance(data, dict) else (("", each) for each in data):
             if not name.startswith("@") and depth < 10:
-                yield from _flattened(each, (*path, name) if name else path, depth + 1)
+                yield from _flattened(each, f"{path}.{name}".strip("."), depth + 1)
     elif data is not None and (text := " ".join(data.split()) if isinstance(data, str) else json.dumps(data)):
-        yield ".".join(path), text
+        yield path, text
 
 
-def _columns(template: Place, rows: list[Cells]) -> list[Column]:
-    """The places whose values vary, once each, and then the structured data. Titles and breadcrumbs come last."""
-    filled: dict[Any, dict[int, str]] = defaultdict(dict)
+def _columns(rows: list[Row]) -> dict[str, list[Field]]:
+    """The fields whose values vary, and then the structured data. Page titles and breadcrumbs come last."""
+    values: dict[Field, dict[int, str]] = defaultdict(dict)  # by the row's number
     for number, row in enumerate(rows):
-        for key, value in row.items():
-            filled[key][number] = value
-    keys = [(place, name) for place in places(template) for name in place.attributes if (place, name) in filled]
-    distinct: dict[object, tuple[Place, str]] = {}
-    for key in sorted(keys, key=lambda key: (not key[0].is_labelled, _name(*key) != "heading")):
-        values = filled[key]
-        varies = len(set(values.values())) > 1 or key[0].is_flag
-        if varies and len(values) > (1 if key[0].is_labelled else max(1, MIN_FILLED * len(rows))):
-            distinct.setdefault((key[0].is_labelled and _name(*key), *values.items()), key)
-            distinct.setdefault((False, *values.items()), key)
-    columns: list[Column] = []
-    for key in filter(set(distinct.values()).__contains__, keys):
-        name, selector = _name(*key), _selector(key[0]) + (key[1] and f"@{key[1]}")
-        # Places of one name that no row has both of are one field, in markup that differs.
-        for column in columns:
-            if column.name == name and all(filled[key].keys().isdisjoint(filled[each]) for each in column.sources):
-                column.sources.append(key)
-                column.selector = f"{str(column.selector).removesuffix('@' + key[1])}, {selector}"
-                break
+        for field, value in row.items():
+            values[field][number] = value
+    declared = [field for field in values if not field.selector and len(rows) > 1]
+    columns: list[list[Field]] = []
+    for field in (*_varying(values, len(rows))[:MAX_COLUMNS], *declared[:MAX_COLUMNS]):
+        # Fields of one name that no row has both of are one column, in markup that differs.
+        namesakes = (column for column in columns if column[0].name == field.name)
+        free = (column for column in namesakes if all(values[field].keys().isdisjoint(values[it]) for it in column))
+        if column := next(free, None):
+            column.append(field)
         else:
-            columns.append(Column(name, selector, [key]))
-    declared: dict[str, list[Any]] = defaultdict(list)
-    for kind, path in (key for key in filled if isinstance(key[0], str) and len(rows) > 1):
-        same = [key for key in declared[path] if not filled[key].keys().isdisjoint(filled[kind, path])]
-        declared[f"{kind}.{path}" if same else path].append((kind, path))
-    extra = [Column(name, None, sources) for name, sources in declared.items()][:MAX_COLUMNS]
-    columns = columns[:MAX_COLUMNS]
-    first = sorted(columns + extra, key=lambda each: bool(each.selector) and not each.sources[0][0].is_labelled)
-    for column, name in zip(first, _unique(["url", "table", *(each.name for each in first)], "_")[2:], strict=True):
-        column.name = name
-    return sorted(columns + extra, key=lambda each: "crumb" in each.name or each.name == "page_title")
+            columns.append([field])
+    taken, names = Counter(["url", "table"]), {}
+    for first, *_ in sorted(columns, key=lambda column: bool(column[0].selector) and not column[0].is_labelled):
+        name = f"{first.type}.{first.name}" if first.type and first.name in taken else first.name
+        names[first] = _unique(name, "_", taken)
+    columns.sort(key=lambda column: "crumb" in column[0].name or column[0].name == "page_title")
+    return {names[column[0]]: column for column in columns}
 
 
-def _name(place: Place, attribute: str) -> str:
-    tags = (re.split(r"\W", step[3:])[0] for step in place.path[:-4:-1])
-    by_tag = next((_TAG_NAMES[tag] for tag in tags if tag in _TAG_NAMES), "")
-    name = by_tag if by_tag in ("heading", "page_title") and not place.is_labelled else place.name or by_tag
-    return (_plain(name, "_") or "text") + {"href": "_url", "src": "_src", "datetime": "_iso"}.get(attribute, "")
-
-
-def _selector(place: Place) -> str:
-    return "".join(place.path).removeprefix("html > ")
+def _varying(values: dict[Field, dict[int, str]], rows: int) -> list[Field]:
+    """Of fields that always agree, those with different labels are kept, or else the heading, or else the first."""
+    originals: dict[object, Field] = {}
+    for field in sorted(values, key=lambda field: (not field.is_labelled, field.name != "heading")):
+        is_filled = len(values[field]) > max(1, 0 if field.is_labelled else MIN_FILLED * rows)
+        if field.selector and is_filled and (field.is_badge or len(set(values[field].values())) > 1):
+            for label in {None, field.name if field.is_labelled else None}:
+                originals.setdefault((label, *values[field].items()), field)
+    return list(filter(set(originals.values()).__contains__, values))
 
 
 def _name_of(urls: list[str]) -> str:
-    """The last segment that most of the URLs have, or else their host."""
+    """The last path segment that most of the URLs have, or else their host."""
     counts = Counter(each for url in urls for each in dict.fromkeys(unquote(split(url).path).split("/")))
-    shared = (_plain(each.partition(".")[0], "-") for each, count in counts.items() if count > 0.6 * len(urls))
+    shared = (slug(each.partition(".")[0], "-") for each, count in counts.items() if count > 0.6 * len(urls))
     return [split(urls[0]).host, *(each for each in shared if each and not each.isdigit() and each != "index")][-1]
 
 
-def _plain(text: str, separator: str) -> str:
-    return separator.join(re.findall(r"[^\W_]+", text.lower()))[:60]
-
-
-def _unique(names: list[str], separator: str) -> list[str]:
+def _unique(name: str, separator: str, taken: Counter[str]) -> str:
     """A name that is taken gets a number."""
-    found: dict[str, None] = {}
-    counts: Counter[str] = Counter()
-    for name in names:
-        new = name
-        while new in found:
-            counts[name] += 1
-            new = f"{name}{separator}{counts[name] + 1}"
-        found[new] = None
-    return list(found)
+    taken[name] += 1
+    return name if taken[name] == 1 else _unique(f"{name}{separator}{taken[name]}", separator, taken)

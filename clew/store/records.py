@@ -1,9 +1,12 @@
-"""The pages that records are read from, and temporary files of their groups and rows."""
+"""The pages that records are read from, and a temporary database for the rows that are found in them."""
 
 import json
 import sqlite3
 from collections.abc import Iterator
 
+from xxhash import xxh3_128_digest
+
+from clew.errors import ClewError
 from clew.models import Response
 from clew.store.database import Store
 from clew.store.pages import response
@@ -13,11 +16,10 @@ _PAGES = "counted AND html AND kind IN ('prose', 'data')"
 
 def pages(store: Store) -> Iterator[tuple[int, str]]:
     """The seq and the URL of each web page with content of its own, in the order of their URLs."""
-    return store.execute(f"SELECT seq, final_url FROM pages WHERE {_PAGES} ORDER BY 2, 1")
-
-
-def lacks_bodies(store: Store) -> bool:
-    return bool(store.one(f"SELECT 1 FROM pages JOIN contents USING (seq) WHERE {_PAGES} AND body IS NULL LIMIT 1"))
+    if store.one(f"SELECT 1 FROM pages JOIN contents USING (seq) WHERE {_PAGES} AND body IS NULL LIMIT 1"):
+        advice = "crawl again with --restart, and without --no-bodies"
+        raise ClewError(f"Records need the pages' HTML, which this crawl did not keep: {advice}.")
+    return store.execute(f"SELECT min(seq), final_url FROM pages WHERE {_PAGES} GROUP BY 2 ORDER BY 2")
 
 
 def body(store: Store, seq: int) -> Response | None:
@@ -25,43 +27,24 @@ def body(store: Store, seq: int) -> Response | None:
     return response(store, store.one("SELECT id FROM pages WHERE seq = ?", seq))
 
 
-class Groups:
-    """The number of each page's group."""
+class Workspace:
+    """An index of a crawl's pages by URL, and the rows of numbered tables."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        connection.execute("CREATE TABLE members (url PRIMARY KEY, seq, number)")
-        connection.execute("CREATE INDEX by_number ON members (number)")
+    def __init__(self, connection: sqlite3.Connection, store: Store) -> None:
+        self._execute = connection.execute
+        connection.execute("CREATE TABLE pages (seq, url PRIMARY KEY)")
+        connection.execute("CREATE TABLE records (number, identity, url, cells, UNIQUE (number, identity))")
+        connection.executemany("INSERT INTO pages VALUES (?, ?)", pages(store))
 
-    def add(self, url: str, seq: int, number: int) -> None:
-        self._connection.execute("INSERT OR IGNORE INTO members VALUES (?, ?, ?)", (url, seq, number))
-
-    def merge(self, number: int, into: int) -> None:
-        self._connection.execute("UPDATE members SET number = ? WHERE number = ?", (into, number))
-
-    def of(self, url: str) -> int | None:
-        row = self._connection.execute("SELECT number FROM members WHERE url = ?", (url,)).fetchone()
+    def seq_of(self, url: str) -> int | None:
+        row = self._execute("SELECT seq FROM pages WHERE url = ?", (url,)).fetchone()
         return row[0] if row else None
 
-    def sizes(self) -> Iterator[tuple[int, int]]:
-        return self._connection.execute("SELECT number, count(*) FROM members GROUP BY 1 ORDER BY 1")
-
-    def members(self, number: int) -> Iterator[tuple[int, str]]:
-        return self._connection.execute("SELECT seq, url FROM members WHERE number = ? ORDER BY rowid", (number,))
-
-
-class Rows:
-    """The rows of numbered tables."""
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        connection.execute("CREATE TABLE records (number, identity, cells, UNIQUE (number, identity))")
-
-    def add(self, number: int, identity: bytes, cells: list[str | None]) -> bool:
+    def add_row(self, table: int, identity: str, url: str, cells: list[str | None]) -> bool:
         """False if the table already has a row of that identity."""
-        row = number, identity, json.dumps(cells)
-        return self._connection.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", row).rowcount > 0
+        row = table, xxh3_128_digest(identity.encode()), url, json.dumps(cells)
+        return self._execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)", row).rowcount > 0
 
-    def of(self, number: int) -> Iterator[list[str | None]]:
-        query = "SELECT cells FROM records WHERE rowid IN (SELECT rowid FROM records WHERE number = ?) ORDER BY rowid"
-        return (json.loads(cells) for (cells,) in self._connection.execute(query, (number,)))
+    def rows(self, table: int) -> Iterator[tuple[str, list[str | None]]]:
+        query = "SELECT url, cells FROM records WHERE number = ? ORDER BY url, rowid"
+        return ((url, json.loads(cells)) for url, cells in self._execute(query, (table,)))

@@ -179,6 +179,21 @@ def test_a_listing_gives_a_row_for_each_item(records, outer, item, count):
     )
 
 
+def test_running_text_ends_before_a_section_that_nearly_every_page_has(records):
+    def body(n):
+        reviews = f"<section>{n} reviews</section>" if n else ""
+        return f"<article>{f'<p>{prose(n)}</p>' * (n % 3 + 1)}{reviews}</article>"
+
+    rows = records(products(body))
+    assert ["\n".join([prose(n)] * (n % 3 + 1)) for n in EACH] in [column(rows, name) for name in rows[-1]]
+
+
+def test_an_item_with_two_entries_does_not_hide_the_entries_of_the_others(records):
+    entries = [f'<li><b class="name">{name}</b> <i class="year">{1900 + n}</i>' for n, name in enumerate(NAMES)]
+    days = "".join(f"<ul>{entry * (1 + (n == 7))}</ul>" for n, entry in enumerate(entries))
+    assert [row["name"] for row in records({"/history": framed("History", days)})] == NAMES
+
+
 def test_two_templates_in_one_folder_give_two_tables(records):
     people = {
         f"/{name}": framed(name, f"<dl><dt>Role<dd>{prose(name)}<dt>Age<dd>{n}</dl>") for n, name in enumerate(NAMES)
