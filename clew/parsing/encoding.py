@@ -28,7 +28,4 @@ def declared_encoding(body: bytes, *labels: str | None, is_xml: bool) -> str | N
 @cache
 def codec_of(encoding: str) -> codecs.CodecInfo:
     """Python's codec for a standard name, to encode the queries of links with."""
-    if encoding in _SUPERSETS:
-        return codecs.lookup(_SUPERSETS[encoding])
-    codec: codecs.CodecInfo = webencodings.lookup(encoding).codec_info
-    return codec
+    return codecs.lookup(_SUPERSETS[encoding]) if encoding in _SUPERSETS else webencodings.lookup(encoding).codec_info

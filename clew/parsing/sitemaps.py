@@ -1,8 +1,10 @@
 """Sitemaps: URL sets, indexes, plain lists, RSS and Atom, each with or without gzip."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import Any
 
 from lxml import etree
 
@@ -12,31 +14,26 @@ from clew.system.codings import DECODING_ERRORS, inflated
 from clew.system.textfiles import decode
 from clew.urls import WEB_PREFIXES, normalise, resolve
 
-# These three are the limits of the protocol at sitemaps.org.
-MAX_BYTES: Final = 52_428_800  # after gzip is undone
-MAX_URLS: Final = 50_000
-MAX_URL_LENGTH: Final = 2048
+# The limits of the protocol at sitemaps.org. The bytes are counted after gzip is undone.
+MAX_BYTES, MAX_URLS, MAX_URL_LENGTH = 52_428_800, 50_000, 2048
 # These bound the work that a small file of gzip can cause. Real sitemaps stay well below them.
-MAX_DEPTH: Final = 100
-MAX_TAGS: Final = 3_000_000
-MAX_AMPERSANDS: Final = 1_000_000
-MAX_NAME_LENGTH: Final = 500  # with its namespace
+MAX_DEPTH, MAX_NAME_LENGTH = 100, 500
+MAX_TAGS, MAX_AMPERSANDS = 3_000_000, 1_000_000
+SNIFFED_BYTES = 65_536
 
-_PIECE: Final = 65_536
-_ROOTS: Final = frozenset({"urlset", "sitemapindex", "rss", "feed", "rdf"})
-_RECORDS: Final = frozenset({"url", "sitemap", "item", "entry"})
-_XML_BASE: Final = "{http://www.w3.org/XML/1998/namespace}base"
-_GZIP: Final = b"\x1f\x8b"
-# All that stands before the root: comments, processing instructions, and a DOCTYPE with its declarations.
-_PROLOGUE: Final = re.compile(rb"""(?:[^<]++|<!--.*?-->|<\?[^>]*+>|<!\w(?:[^"'<>]++|"[^"]*+"|'[^']*+')*+)*+""", re.S)
-_ROOT: Final = re.compile(rb"<(?:[\w.-]++:)?+([A-Za-z]++)[\s/>]")
-_ENTITY: Final = re.compile(r"&[\w.-]++;")
-_DECLARED: Final = re.compile(rb"<!--.*?(?:-->|\Z)|<!ENTITY\s++([\w.-]++)", re.S)
-_HTML: Final = re.compile(rb"<(?:!doctype\s+html|html|body)[\s>]", re.I)
-_URL_LINE: Final = re.compile(rb"https?://\S++", re.I)
-_DECLARATION: Final = re.compile(rb"<\?xml[^>]*>")
-_AMPERSAND: Final = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.S)
-_LISTED: Final = re.compile(rb"(?:^|(?<=\r))[ \t]*(https?://[^\r\n]*)", re.I | re.M)
+_RECORDS = ("url", "sitemap", "item", "entry")
+_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+# Any comments, processing instructions and DOCTYPE, up to the root element of a sitemap or a feed.
+_PROLOGUE = re.compile(
+    rb"""(?:[^<]++|<!--.*?-->|<\?[^>]*+>|<!\w(?:[^"'<>]++|"[^"]*+"|'[^']*+')*+)*+"""
+    rb"(?=<(?:[\w.-]++:)?+(?P<root>urlset|sitemapindex|rss|feed|rdf)[\s/>])",
+    re.DOTALL | re.IGNORECASE,
+)
+_HTML = re.compile(rb"<(?:!doctype\s+html|html|body)[\s>]", re.I)
+_AMPERSAND = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.S)
+_LISTED = re.compile(rb"(?:^|(?<=\r))[ \t]*(https?://[^\r\n]*)", re.I | re.M)
+
+_Link = tuple[str, str]  # a base, and a URL as it is written
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +51,11 @@ class _StopError(Exception):
 
 def is_sitemap(body: bytes) -> bool:
     """Whether a body starts like a sitemap or a feed. A plain list must be nearly all URLs."""
-    start = _gunzip(body[:_PIECE], _PIECE)[0] if body.startswith(_GZIP) else body[: _PIECE + 1]
-    cut = len(start) > _PIECE
-    start = _as_utf8(start[:_PIECE])
-    if start.startswith(b"<"):
-        root = _root_of(start)[0]
-        return root in _ROOTS and (root != "rdf" or b"/rss/" in start)  # RDF is more often no feed
-    lines = [line for line in map(bytes.strip, start.splitlines()[: -1 if cut else None]) if line[:1] not in b"#"]
-    return sum(bool(_URL_LINE.fullmatch(line)) for line in lines) > 0.9 * len(lines)
+    start, problem = _unpacked(body[: SNIFFED_BYTES + 1], SNIFFED_BYTES)
+    if start.startswith(b"<") and (prologue := _PROLOGUE.match(start)):
+        return prologue["root"].lower() != b"rdf" or b"/rss/" in start  # RDF is more often no feed
+    lines = [line for line in map(bytes.strip, start.splitlines()[: -1 if problem else None]) if line[:1] not in b"#"]
+    return sum(bool(re.fullmatch(rb"(?i)https?://\S++", line)) for line in lines) > 0.9 * len(lines)
 
 
 def may_be_unread_sitemap(response: Response) -> bool:
@@ -75,170 +69,106 @@ def may_be_unread_sitemap(response: Response) -> bool:
 
 def read_sitemap(body: bytes, url: str) -> Sitemap:
     """The URLs in the sitemap that was fetched from `url`. Never raises."""
-    found = _Found(url)
-    problem = None
-    if body.startswith(_GZIP):
-        body, problem = _gunzip(body, MAX_BYTES)
-    if len(body) > MAX_BYTES:
-        body, problem = body[:MAX_BYTES], f"it is larger than {MAX_BYTES:,} bytes"
-    body = _as_utf8(body)
+    body, damage = _unpacked(body, MAX_BYTES)
+    prologue = _PROLOGUE.match(body) if body.startswith(b"<") else None
+    # Entities are how XML reads files and fills memory, so the parser never sees where they are declared.
+    has_entities = prologue and b"<!ENTITY" in prologue[0]
+    records = _xml_records(body[prologue.end() :], url) if prologue else _listed_records(body, url, bool(damage))
+    pages, sitemaps, problem = dict[str, None](), dict[str, None](), None
     try:
-        if body.startswith(b"<"):
-            _read_xml(body, found)
-        elif _HTML.search(body, 0, _PIECE):  # an error page that opens with a stray message
-            raise _StopError("it is not a sitemap")
-        else:
-            for line in _LISTED.finditer(body):
-                if not problem or line.end() < len(body):  # a line that was cut short is another URL
-                    found.add_record(line[1].decode(), url, found.pages)
-            if not found.pages:
-                raise _StopError("it is not a sitemap" if body else "it is empty")
+        for count, (name, links) in enumerate(records):
+            if count == MAX_URLS:
+                raise _StopError(f"it lists more than {MAX_URLS:,} URLs")
+            for base, text in links:
+                if len(text) > MAX_URL_LENGTH:
+                    problem = f"it lists a URL of more than {MAX_URL_LENGTH:,} characters"
+                elif has_entities and re.search(r"&[\w.-]++;", text):
+                    problem = "it declares XML entities"
+                elif (found := normalise(text) or resolve(base, text)) and found.startswith(WEB_PREFIXES):
+                    (sitemaps if name == "sitemap" else pages)[found] = None
     except _StopError as stop:
-        problem = problem or str(stop)
-    return Sitemap(list(found.pages), list(found.sitemaps), problem or found.problem)
+        problem = str(stop)
+    return Sitemap(list(pages), list(sitemaps), damage or problem)
 
 
-def _gunzip(data: bytes, limit: int) -> tuple[bytes, str | None]:
-    body = bytearray()
+def _unpacked(data: bytes, limit: int) -> tuple[bytes, str | None]:
+    """The text in valid UTF-8, without gzip or leading white space, and the reason if it is not the whole text."""
+    pieces = (data[at : at + 4096] for at in range(0, len(data), 4096))
+    body, problem = bytearray(), None
     try:
-        for piece in inflated((data[at : at + 4096] for at in range(0, len(data), 4096)), gzip=True):
+        for piece in inflated(pieces, gzip=True) if data.startswith(b"\x1f\x8b") else pieces:
             body += piece
             if len(body) > limit:
+                problem = f"it is larger than {limit:,} bytes"
                 break
-    except EOFError:
-        return bytes(body), "its gzip is cut short"
-    except DECODING_ERRORS:
-        return bytes(body), "its gzip is damaged"
-    return bytes(body[: limit + 1]), None
-
-
-def _as_utf8(body: bytes) -> bytes:
-    """The text in valid UTF-8, without leading white space or an XML declaration."""
-    text = decode(body, "utf-8")[0]
+    except (EOFError, *DECODING_ERRORS) as error:
+        problem = "its gzip is cut short" if isinstance(error, EOFError) else "its gzip is damaged"
+    text = decode(data := bytes(body[:limit]), "utf-8")[0]
     if "\ufffd" in text:  # the standard demands UTF-8, so a declaration counts only if the bytes are not that
-        text = decode(body, declared_encoding(body.lstrip(), is_xml=True))[0]
-    body = text.encode().lstrip()
-    return body[declaration.end() :].lstrip() if (declaration := _DECLARATION.match(body)) else body
+        text = decode(data, declared_encoding(data.lstrip(), is_xml=True))[0]
+    return text.encode().lstrip(), problem
 
 
-def _root_of(body: bytes) -> tuple[str, int]:
-    """The root element's name, in lower case and without a prefix, and where it starts."""
-    prologue = _PROLOGUE.match(body)
-    assert prologue
-    root = _ROOT.match(body, prologue.end())
-    return root[1].decode().lower() if root else "", prologue.end()
+def _listed_records(body: bytes, url: str, is_cut: bool) -> Iterator[tuple[str, list[_Link]]]:
+    if body.startswith(b"<") or _HTML.search(body, 0, SNIFFED_BYTES) or not _LISTED.search(body):
+        raise _StopError("it is not a sitemap" if body else "it is empty")
+    for line in _LISTED.finditer(body):
+        if not is_cut or line.end() < len(body):  # a line that was cut short is another URL
+            yield "url", [(url, line[1].decode().strip())]
 
 
-def _read_xml(body: bytes, found: "_Found") -> None:
-    root, start = _root_of(body)
-    if root not in _ROOTS:
-        raise _StopError("it is not a sitemap")
-    # Entities are how XML reads files and fills memory, so the parser never sees where they are declared.
-    found.entities = {f"&{match[1].decode()};" for match in _DECLARED.finditer(body, 0, start) if match[1]}
-    body = body[start:]
+def _xml_records(body: bytes, url: str) -> Iterator[tuple[str, list[_Link]]]:
+    """Each record's name, with its link and then those of its translations."""
+    own, fallbacks, translations = list[_Link](), list[_Link](), list[_Link]()
+    for element, (*path, name), base in _elements(body, url):
+        text, href = (element.text or "").strip(), element.get("href", "").strip()
+        relation = element.get("rel", "alternate").lower()
+        is_record = name in _RECORDS and path[-1:] in (path[:1], ["channel"])
+        if (is_record or name == "guid") and text.startswith(WEB_PREFIXES):  # some records have no link but that
+            fallbacks.append((base, text))
+        if is_record:
+            yield name, (own or fallbacks)[:1] + translations
+            own, fallbacks, translations = [], [], []
+        elif name in ("loc", "link") and path[-1] in _RECORDS and relation == "alternate":
+            # An extension's <image:loc> is in another namespace than its record.
+            is_extension = element.tag.rpartition("}")[0] != element.getparent().tag.rpartition("}")[0]
+            if (link := href if path[-1] == "entry" else text) and not own and not is_extension:
+                own.append((base, link))
+            elif href and element.get("hreflang") is not None:
+                translations.append((base, href))
+
+
+def _elements(body: bytes, url: str) -> Iterator[tuple[Any, list[str], str]]:
+    """Each element below the root as it ends, with the names from the root to it and its base. No tree is kept."""
+    path, bases = list[str](), [url]
+    with suppress(etree.LxmlError, ValueError):
+        for event, element in _events(body):
+            if event == "start":
+                if len(path) == MAX_DEPTH:
+                    raise _StopError("its XML is nested too deeply")
+                if len(element.tag) > MAX_NAME_LENGTH:
+                    raise _StopError("its XML has an overlong name")
+                base = (written := element.get(_XML_BASE)) and resolve(bases[-1], written)
+                bases.append(base if base and len(base) <= MAX_URL_LENGTH else bases[-1])
+                path.append(element.tag.rpartition("}")[2].lower())
+            elif len(path) == 1:
+                return
+            else:
+                yield element, path, bases.pop()
+                path.pop()
+                element.clear()
+                while (previous := element.getprevious()) is not None:
+                    element.getparent().remove(previous)
+    raise _StopError("its XML is damaged or cut short")
+
+
+def _events(body: bytes) -> Iterator[Any]:
+    """The parser is never closed, since it would then make up the end tags that are missing."""
     if body.count(b"<") > MAX_TAGS or body.count(b"&") > MAX_AMPERSANDS:
         raise _StopError("it holds far more markup than a sitemap needs")
     # Many generators forget to escape "&", and a forgiving parser would drop it from the URL.
     body = _AMPERSAND.sub(lambda match: b"&amp;" if match[0] == b"&" else match[0], body)
-    target: Any = found
-    parser = etree.XMLParser(target=target, recover=True, no_network=True, encoding="utf-8")
-    try:
-        for at in range(0, len(body), _PIECE):
-            parser.feed(body[at : at + _PIECE])
-        parser.close()
-    except (etree.LxmlError, ValueError):
-        raise _StopError("its XML is damaged") from None
-    if not found.root:
-        raise _StopError("it is not a sitemap")
-    if found.open:
-        raise _StopError("its XML is damaged or cut short")
-
-
-class _Found:
-    """The URLs so far. As the XML parser's target, it gathers them without building a tree."""
-
-    def __init__(self, url: str) -> None:
-        self.pages: dict[str, None] = {}
-        self.sitemaps: dict[str, None] = {}
-        self.root = ""
-        self.open: list[tuple[str, str]] = []  # namespace and name of each element not yet closed
-        self.entities: set[str] = set()  # references to those that the file declares, which are never expanded
-        self.problem: str | None = None  # one that did not end the reading
-        self._bases = [url]  # for the file, and for each element not yet closed
-        self._text = ""
-        self._link = "", ""  # of the record being read, with its base
-        self._translations: list[tuple[str, str]] = []
-        self._guid = ""
-        self._count = 0
-
-    def add_record(self, text: str, base: str, urls: dict[str, None]) -> None:
-        self._count += 1
-        if self._count > MAX_URLS:
-            raise _StopError(f"it lists more than {MAX_URLS:,} URLs")
-        self._add(text, base, urls)
-
-    def _add(self, text: str, base: str, urls: dict[str, None]) -> None:
-        text = text.strip()
-        if len(text) > MAX_URL_LENGTH:
-            self.problem = f"it lists a URL of more than {MAX_URL_LENGTH:,} characters"
-        elif not self.entities.isdisjoint(_ENTITY.findall(text)):
-            self.problem = "it declares XML entities"
-        elif text:
-            url = normalise(text) or resolve(base, text)
-            if url and url.startswith(WEB_PREFIXES):
-                urls[url] = None
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        namespace, _, name = tag.rpartition("}")
-        name = name.lower()
-        self.root = self.root or name
-        if len(self.open) >= MAX_DEPTH:
-            raise _StopError("its XML is nested too deeply")
-        if len(tag) > MAX_NAME_LENGTH or (attributes and max(map(len, attributes)) > MAX_NAME_LENGTH):
-            raise _StopError("its XML has an overlong name")
-        base = self._bases[-1]
-        if _XML_BASE in attributes:
-            rebased = resolve(base, _value(attributes, _XML_BASE))
-            base = rebased if rebased and len(rebased) <= MAX_URL_LENGTH else base
-        in_record = bool(self.open) and self.open[-1][1] in _RECORDS
-        if name == "link" and in_record and attributes.get("rel", "alternate").lower() == "alternate":
-            link = _value(attributes, "href"), base
-            if self.open[-1] == (namespace, "entry") and not self._link[0]:
-                self._link = link
-            elif "hreflang" in attributes:
-                self._translations.append(link)
-        self.open.append((namespace, name))
-        self._bases.append(base)
-        self._text = ""
-
-    def data(self, text: str) -> None:
-        if len(self._text) <= MAX_URL_LENGTH:
-            self._text = (self._text + text).lstrip()
-
-    def end(self, tag: str) -> None:
-        if not self.open:
-            return
-        (namespace, name), base = self.open.pop(), self._bases.pop()
-        text, self._text = self._text.strip(), ""
-        absolute = text if text.startswith(WEB_PREFIXES) else ""
-        if name in _RECORDS and self.open and self.open[-1][1] in (self.root, "channel"):
-            # Some indexes leave out <loc>, and some feeds give only a <guid>.
-            urls = self.sitemaps if name == "sitemap" else self.pages
-            self.add_record(self._link[0] or self._guid or absolute, self._link[1] or base, urls)
-            for link in self._translations:
-                self._add(*link, urls)
-            self._link, self._guid, self._translations = ("", ""), "", []
-        # An extension's <image:loc> is in another namespace than its record.
-        elif self.open and self.open[-1][0] == namespace and self.open[-1][1] in _RECORDS:
-            if name in ("loc", "link") and not self._link[0]:
-                self._link = text, base
-            elif name == "guid":
-                self._guid = absolute
-
-    def close(self) -> None:
-        """The parser calls this at the end."""
-
-
-def _value(attributes: dict[str, str], name: str) -> str:
-    """A parser's target is given each ampersand of an attribute still escaped."""
-    return attributes.get(name, "").replace("&#38;", "&")
+    parser = etree.XMLPullParser(("start", "end"), recover=True, resolve_entities=False, remove_comments=True)
+    for at in range(0, len(body), 65_536):
+        parser.feed(body[at : at + 65_536])
+        yield from parser.read_events()

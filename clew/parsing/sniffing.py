@@ -22,7 +22,6 @@ class Format(Enum):
 
 
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
-_TEXT_TYPES = frozenset({"application/json", "application/javascript", "application/x-javascript"})
 _CARD_TYPES = frozenset({"text/calendar", "text/x-vcalendar", "text/vcard", "text/x-vcard"})  # files for other programs
 _UNKNOWN_TYPES = frozenset({"application/octet-stream", "application/unknown", "unknown/unknown", "*/*"})
 
@@ -93,11 +92,8 @@ def _declared_format(media_type: str) -> Format | None:
         return None
     if media_type.endswith(("/xml", "+xml")) and not media_type.startswith("image/"):
         return Format.XML
-    if media_type in _CARD_TYPES:
-        return Format.BINARY
-    if media_type.startswith("text/") or media_type in _TEXT_TYPES or media_type.endswith("+json"):
-        return Format.PLAIN
-    return Format.BINARY
+    is_text = media_type.startswith("text/") or media_type.endswith(("/json", "+json", "/javascript", "/x-javascript"))
+    return Format.PLAIN if is_text and media_type not in _CARD_TYPES else Format.BINARY
 
 
 def _is_binary(start: bytes) -> bool:
