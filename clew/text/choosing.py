@@ -77,6 +77,10 @@ def _likeliest(lines: Lines, chance: Numbers) -> Mask:
     order = np.argsort(-chance, kind="stable")
     expected = np.cumsum((chance * lines.size)[order]) / (np.cumsum(lines.size[order]) + chance @ lines.size)
     kept: Mask = (chance >= min(chance[order[expected.argmax()]], LIKELY)) | lines.inside("pre")
+    # The model doubts a paragraph that is short or a link, although it continues the text before it.
+    for at in np.flatnonzero(kept[:-1] & (lines.size[1:] <= LABEL_BYTES)):
+        before, block = lines.owners[at : at + 2]
+        kept[at + 1] |= block.tag == "p" and block.parent == before.parent
     headlines = np.flatnonzero(lines.inside("h1") & ~lines.is_link)
     kept[headlines[:1]] |= ~kept[headlines].any()
     return kept

@@ -97,6 +97,14 @@ def test_a_lone_page_is_judged_by_its_structure(crawl_of, html):
     assert main_lines(crawled, "/") == ["Herons", prose(1)]
 
 
+@pytest.mark.parametrize("last", ["y", "<a href=/other>y</a>"])
+@pytest.mark.parametrize("heading", [[], ["Usage"]])
+def test_a_lone_page_keeps_a_short_last_paragraph(crawl_of, heading, last):
+    article = f"<h1>Herons</h1><p>{prose(1)}</p>{''.join(f'<h2>{each}</h2>' for each in heading)}<p>{last}</p>"
+    crawled = crawl_of({"/": f"<main><div>{article}</div></main><footer><a href=/next>Next page</a></footer>"})
+    assert main_lines(crawled, "/") == ["Herons", prose(1), *heading, "y"]
+
+
 def test_markdown_keeps_headings_tables_and_the_indentation_of_code(crawl_of):
     extra = "<h2>Counts</h2><pre>def f(x):\n    return 1</pre><table><tr><th>Bird<th>Seen<tr><td>Wren<td>7</table>"
     markdown = documents(crawl_of(blog(only(3, extra))))["/post/3"]["markdown"]
