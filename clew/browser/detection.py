@@ -15,8 +15,9 @@ similar pages need not be rendered to find out.
 """
 
 import re
-from itertools import islice
 from typing import Any
+
+import turbohtml
 
 from clew.models import KIND_MASK, LinkKind, Look, Page, Rendered, Response
 from clew.parsing.scripts import ANY, names_in_page
@@ -30,67 +31,63 @@ MIN_STATIC_WORDS = 200  # a page with this many was rendered by its server
 LITTLE_TEXT_WORDS = 25
 MAX_BARE_LINKS = 3
 MIN_INLINE_SCRIPT_BYTES = 100  # a script file counts whatever its size
-MAX_PLACEHOLDER_BYTES = 60  # of text, such as "Loading", in a mount point that still counts as empty
+MAX_PLACEHOLDER_LENGTH = 60  # of text, such as "Loading", in a mount point that still counts as empty
+MAX_PLACEHOLDER_ELEMENTS = 20
 MAX_BYTES_READ = 2_000_000
 
-_MOUNT, _BARE, _FRAMEWORK, _ROUTING, _NOSCRIPT = _SIGNS = (
-    "an empty mount point",
-    "little text under much script",
-    "a framework's marks",
-    "client-side routing",
-    "a plea for JavaScript",
+# Signs are sought only in tags and scripts, so that an article about a framework shows none. All are in lower case.
+_DATA_TYPE = re.compile(r"application/(ld\+)?json|text/(?!javascript|babel)")
+_VIEWS = "router-view, router-outlet, [ng-view], [ui-view]"
+_MOUNT_POINTS = f"{_VIEWS}, app-root, ng-view, ui-view, [data-ng-view], [data-ui-view]"
+_MOUNT_ID = re.compile(
+    r"app|root|__next|__nuxt|___gatsby|svelte|q-app|(react|vue|ember)-?(app|root)|app-?(root|mount|container)"
 )
-_WEIGHTS = dict(zip(_SIGNS, (0.4, 0.3, 0.2, 0.2, 0.1), strict=True))
-
-# These match lower-case HTML, and only in tags and scripts, so that an article about a framework does not match.
-_OPENING = re.compile(rb"<(?:!--|script\b([^<>]{0,2000})>)")
-_INERT = re.compile(rb"""type\s{0,9}=\s{0,9}["']?(?:application/(?:ld\+)?json|text/(?!javascript|babel))""")
-_TEXT_AND_TAG = re.compile(rb"([^<]*+)<(/?)([a-z][\w-]*+)[^<>]*+>")
-_MOUNT_TAG = re.compile(
-    rb"<(?:(?:div|main|section|body)\b[^<>]{0,300}?\s(?:id=[\"']?(?:app|root|__next|__nuxt|___gatsby|svelte|q-app"
-    rb"|(?:react|vue|ember)-?(?:app|root)|app-?(?:root|mount|container))|(?:data-)?(?:ng|ui)-view)(?=[\"'\s>=])"
-    rb"|(?:app-root|router-view|router-outlet|ng-view|ui-view)\b)[^<>]{0,300}+>"
+_FRAMEWORK_TAGS = (
+    "app-root, [data-reactroot], [ng-app], [data-ng-app], [ng-version], [ng-controller], [data-ng-controller], "
+    "[v-cloak], [v-for], [v-if], [data-v-app], [data-sveltekit-preload-data], [data-sveltekit-preload-code], "
+    "meta[name$='/config/environment'], script[type^='text/x-handlebars']"
 )
-_MARKED_TAG = re.compile(
-    rb"<[a-z][^<>]{0,300}?\s(?:data-reactroot|(?:data-)?ng-(?:app|version|controller)|v-(?:cloak|for|if)|data-v-app"
-    rb"|data-sveltekit|name=\"[\w-]{1,60}/config/environment)|<app-root|<script[^<>]{0,300}text/x-handlebars"
+_FRAMEWORK_FILE = re.compile(
+    r"\b(react|preact|vue|angular|svelte|ember|backbone)\b|/_(next|nuxt|app)/|/static/js/main\.|polyfills[.-]"
 )
-_MARKED_SOURCE = re.compile(
-    rb"\b(?:react|preact|vue|angular|svelte|ember|backbone)\b|/_(?:next|nuxt|app)/|/static/js/main\.|polyfills[.-]"
+_FRAMEWORK_CODE = re.compile(
+    r"reactdom\.|create(root|app)\(|vue\(\{|angular\.module\(|__sveltekit|ember\.application|backbone\."
 )
-_MARKED_CODE = b"reactdom. createroot( createapp( vue({ angular.module( __sveltekit ember.application backbone."
-_ROUTED_TAG = re.compile(rb"""href=["']?[^\s"'<>#]{0,200}+#!?/\w|<router-(?:link|view|outlet)|\s(?:ng|ui)-view\b""")
-_ROUTED_CODE = b"pushstate( hashchange popstate router"
-_ASKS_FOR_JAVASCRIPT = re.compile(
-    rb"<noscript[^<>]{0,99}>.{0,400}?(?:enable|requires?|turn on|without)[^<>]{0,20}javascript", re.S
-)
+_ROUTER_CODE = ("pushstate(", "hashchange", "popstate", "router")
+_ROUTE = re.compile(r"[^#]*#!?/\w")
+_ASKS_FOR_JAVASCRIPT = re.compile(r"(enable|requires?|turn on|without).{0,20}javascript", re.S)
 
 
 def look_at(page: Page, body: bytes) -> Look | None:
     """Score a page's unrendered HTML. Returns None if it has no sign of being an app."""
     if page.word_count >= MIN_STATIC_WORDS or not page.is_html:
         return None
-    html = body[:MAX_BYTES_READ].lower()
-    if b"<script" not in html:
+    if b"<script" not in (html := body[:MAX_BYTES_READ].lower()):
         return None
-    markup, sources, code = _split_scripts(html)
-    if not (sources or code):
+    document = turbohtml.parse(html.decode("latin-1"), positions=False)
+    scripts = [each for each in document.select("script") if not _DATA_TYPE.match(each.attr("type") or "")]
+    files = " ".join(source for each in scripts if (source := each.attr("src")))
+    code = "".join(each.text for each in scripts if not each.attr("src"))
+    if not (files or code):
         return None
-    shown = {
-        _MOUNT: any(_is_empty(markup, tag) for tag in islice(_MOUNT_TAG.finditer(markup), 5)),
-        _BARE: page.word_count < LITTLE_TEXT_WORDS
-        and (sources or len(code) >= MIN_INLINE_SCRIPT_BYTES)
-        and not _has_navigation(page),
-        _ROUTING: _contains_any(sources + code, _ROUTED_CODE) or _ROUTED_TAG.search(markup),
-        _NOSCRIPT: _ASKS_FOR_JAVASCRIPT.search(markup),
-    }
-    if not any(shown.values()):  # a framework's marks alone decide nothing, and are the slowest to seek
+
+    signs = {}
+    if _has_empty_mount_point(document):
+        signs["an empty mount point"] = 0.4
+    has_much_script = files or len(code) >= MIN_INLINE_SCRIPT_BYTES
+    if page.word_count < LITTLE_TEXT_WORDS and has_much_script and not _has_navigation(page):
+        signs["little text under much script"] = 0.3
+    is_routed = any(word in files or word in code for word in _ROUTER_CODE) or _has_routes(document)
+    asks = any(_ASKS_FOR_JAVASCRIPT.search(each.text) for each in document.select("noscript"))
+    if not (signs or is_routed or asks):
         return None
-    shown[_FRAMEWORK] = (
-        _MARKED_SOURCE.search(sources) or _contains_any(code, _MARKED_CODE) or _MARKED_TAG.search(markup)
-    )
-    signs = tuple(sign for sign in _SIGNS if shown[sign])
-    return Look(min(round(sum(_WEIGHTS[sign] for sign in signs), 2), 1.0), signs)
+    if _FRAMEWORK_FILE.search(files) or _FRAMEWORK_CODE.search(code) or document.select_one(_FRAMEWORK_TAGS):
+        signs["a framework's marks"] = 0.2
+    if is_routed:
+        signs["client-side routing"] = 0.2
+    if asks:
+        signs["a plea for JavaScript"] = 0.1
+    return Look(min(round(sum(signs.values()), 2), 1.0), tuple(signs))
 
 
 def scripted_ids(page: Page, response: Response) -> list[str]:
@@ -100,44 +97,23 @@ def scripted_ids(page: Page, response: Response) -> list[str]:
     return [ANY] if "cut" in page.metadata or (look and look.score >= MIN_DOUBTFUL_SCORE) else names_in_page(body)
 
 
-def _split_scripts(html: bytes) -> tuple[bytes, bytes, bytes]:
-    """Split HTML into markup without comments and scripts, the attributes of external scripts, and inline code."""
-    markup, sources, code = [], [], []
-    at = 0
-    while opening := _OPENING.search(html, at):
-        attributes = opening[1]
-        closer = b"-->" if attributes is None else b"</script"
-        end = html.find(closer, opening.end())
-        end = len(html) if end < 0 else end
-        markup.append(html[at : opening.start() if attributes is None else opening.end()])
-        if attributes is not None and not _INERT.search(attributes):
-            if b"src" in attributes:
-                sources.append(attributes)
-            else:
-                code.append(html[opening.end() : end])
-        at = end + len(closer) if attributes is None else end
-    return b"".join([*markup, html[at:]]), b" ".join(sources), b"".join(code)
-
-
-def _is_empty(markup: bytes, mount: re.Match[bytes]) -> bool:
-    """Whether an element holds no more than a spinner."""
-    name, depth, text, at = mount[0][1:-1].split()[0], 1, 0, mount.end()
-    for _ in range(40):
-        if not (step := _TEXT_AND_TAG.match(markup, at)):
-            return text + len(markup[at:].strip()) <= MAX_PLACEHOLDER_BYTES
-        at, text = step.end(), text + len(step[1].strip())
-        if step[3] == b"noscript" and not step[2]:
-            at = max(markup.find(b"</noscript", at), at)
-        elif step[3] == name:
-            depth += -1 if step[2] else 1
-        if text > MAX_PLACEHOLDER_BYTES or not depth:
-            return text <= MAX_PLACEHOLDER_BYTES
+def _has_empty_mount_point(document: turbohtml.Document) -> bool:
+    """Whether an element that an app would fill holds no more than a spinner."""
+    boxes = document.select("div[id], main[id], section[id], body[id]")
+    mounts = [box for box in boxes if _MOUNT_ID.fullmatch(box.attr("id") or "")] + document.select(_MOUNT_POINTS)
+    for mount in mounts[:5]:
+        hidden = sum(len("".join(each.text.split())) for each in mount.select("script, noscript"))
+        length = len("".join(mount.text.split())) - hidden
+        if length <= MAX_PLACEHOLDER_LENGTH and len(mount.select("*")) <= MAX_PLACEHOLDER_ELEMENTS:
+            return True
     return False
 
 
-def _contains_any(text: bytes, marks: bytes) -> bool:
-    """Whether any of the space-separated marks occurs. Much faster than a regular expression of alternatives."""
-    return any(mark in text for mark in marks.split())
+def _has_routes(document: turbohtml.Document) -> bool:
+    links = document.select("[href*='#/'], [href*='#!/']")
+    return any(_ROUTE.match(link.attr("href") or "") for link in links) or bool(
+        document.select(f"{_VIEWS}, router-link")
+    )
 
 
 def _has_navigation(page: Page) -> bool:
