@@ -9,7 +9,7 @@ the driver and the browser exit.
 
 import asyncio
 import os
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from tempfile import TemporaryDirectory, gettempdir
 
 import psutil
@@ -53,89 +53,98 @@ class Renderer:
         self._temporary: TemporaryDirectory[str] | None = None
         self._pages = 0  # that this browser has been given
         self._idle: list[Tab] = []
-        self._tabs = asyncio.Semaphore(MAX_TABS)
-        self._showing = 0
+        self._showing = 0  # pages
         self._freed = asyncio.Event()  # a page has just left its tab
-        self._opening = asyncio.Lock()  # held while a page gets its tab
-        self._entering = asyncio.Lock()  # held while a page takes tab slots, so that two pages cannot deadlock
+        self._entering = asyncio.Lock()  # held while a page waits for its tab, and while a page runs alone
         self._starting = asyncio.Lock()  # held while the browser starts or stops
 
     async def render(self, visit: Visit, network: Network) -> View:
         """Raises NoBrowser, and nothing else."""
-        for alone in (False, True):
-            async with AsyncExitStack() as stack:
-                await self._enter(stack, alone)
-                if view := await self._try(visit, network):
-                    return view
-        return View(failure=CRASHED)
+        async with self._entering:
+            browser, tab = await self._take_tab(beside=MAX_TABS - 1)
+        if view := await self._try(browser, tab, visit, network):
+            return view
+        async with self._entering:
+            browser, tab = await self._take_tab(beside=0)
+            return await self._try(browser, tab, visit, network) or View(failure=CRASHED)
 
     async def close(self) -> None:
         async with self._starting:
             await self._stop()
 
-    async def _enter(self, stack: AsyncExitStack, alone: bool) -> None:
-        """Take one tab slot until `stack` closes. Take all of them to run alone, or to replace the browser."""
-        async with self._entering:
-            is_due = self._pages >= MAX_PAGES_PER_BROWSER
-            for _ in range(MAX_TABS if alone or is_due else 1):
-                await stack.enter_async_context(self._tabs)
-            if is_due:
-                await self.close()
+    async def _wait_until_showing(self, most: int) -> None:
+        while self._showing > most:
+            self._freed.clear()
+            await self._freed.wait()
 
-    async def _try(self, visit: Visit, network: Network) -> View | None:
+    async def _take_tab(self, beside: int) -> tuple[Browser, Tab | None]:
+        """A tab, once at most `beside` other pages are open. The tab is None if the browser could not open one."""
+        await self._wait_until_showing(beside)
+        if self._pages >= MAX_PAGES_PER_BROWSER:
+            await self._wait_until_showing(0)
+            await self.close()
+        if self._showing and not self._idle and self._pages < SMALL_CRAWL_PAGES:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wait_until_showing(self._showing - 1), TAB_WAIT_SECONDS)
+        browser, tab = await self._started(), None
+        with suppress(Exception):
+            async with asyncio.timeout(START_SECONDS):
+                tab = self._idle.pop() if self._idle else await Tab.open(browser, self._settings.user_agent)
+        return browser, tab
+
+    async def _try(self, browser: Browser, tab: Tab | None, visit: Visit, network: Network) -> View | None:
         """Render a page once. Returns None if the browser died."""
-        async with self._opening:
-            if self._showing and not self._idle and self._pages < SMALL_CRAWL_PAGES:
-                self._freed.clear()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._freed.wait(), TAB_WAIT_SECONDS)
-            browser, tab = await self._started(), None
-            self._pages += 1
-            with suppress(Exception):
-                async with asyncio.timeout(START_SECONDS):
-                    tab = self._idle.pop() if self._idle else await Tab.open(browser, self._settings.user_agent)
+        self._pages += 1
         self._showing += 1
         try:
-            view = await self._use(browser, tab, visit, network) if tab else View(failure=CRASHED)
-            if tab not in self._idle:
-                await self._discard(browser, tab)
+            view = await self._show(tab, visit, network) if tab else View(failure=CRASHED)
+            await self._release(browser, tab, is_sound=not (view.failure and view.failure.cause == "render"))
         finally:
             self._showing -= 1
             self._freed.set()
         died = browser is not self._browser or not browser.is_connected()
         return None if view.failure and (died or view.failure is CRASHED) else view
 
-    async def _use(self, browser: Browser, tab: Tab, visit: Visit, network: Network) -> View:
-        view = View()
+    async def _show(self, tab: Tab, visit: Visit, network: Network) -> View:
+        """Run `tab.show` within a time limit. Also watches for a crash, since a crashed tab never answers a call."""
         limit = min(SETTLE_SECONDS, visit.settings.timeout) * (2 if visit.click else 1)
         limit += min(READ_SECONDS, visit.settings.timeout)
+        clock = PageClock(self._clock, network)
+        showing = asyncio.create_task(tab.show(visit, network, clock))
         try:
-            await _show(tab, visit, view, network, PageClock(self._clock, network), limit)
-        except TimeoutError:
-            view = View(failure=Failure("render", f"its scripts kept the browser busy for {limit:g} s"))
-        except Exception:  # a page can break what reads it in any way
-            view = View(failure=CRASHED if tab.broken.is_set() else Failure("render", "the browser could not read it"))
-        else:
+            while not (showing.done() or tab.is_broken) and clock.read() <= limit:
+                await asyncio.wait([showing], timeout=SAMPLE_SECONDS)
+        finally:
+            showing.cancel()
+        if showing.done() and not showing.exception():  # a page can break what reads it in any way
+            return showing.result()
+        too_slow = Failure("render", f"its scripts kept the browser busy for {limit:g} s")
+        failure = Failure("render", "the browser could not read it") if showing.done() else too_slow
+        return View(failure=CRASHED if tab.is_broken else failure)
+
+    async def _release(self, browser: Browser, tab: Tab | None, is_sound: bool) -> None:
+        """Keep a tab for the next page, or else close it. Stop a browser that cannot open or close a tab."""
+        if tab and is_sound and tab.uses < MAX_PAGES_PER_TAB:
             with suppress(Exception):
-                if tab.uses < MAX_PAGES_PER_TAB:
-                    await asyncio.wait_for(tab.clear(), CLOSE_SECONDS)
-                    if browser is self._browser:
-                        self._idle.append(tab)
-        return view
-
-    def _all_processes(self) -> list[psutil.Process]:
-        ids = {process.pid for process in self._processes}
-        roots = [process for process in self._processes if process.is_running() and process.ppid() not in ids]
-        return [each for root in roots for each in (root, *root.children(recursive=True))]
-
-    async def _discard(self, browser: Browser, tab: Tab | None) -> None:
-        """Close a tab. If the browser could not open the tab or cannot close it, stop the browser too."""
+                await asyncio.wait_for(tab.clear(), CLOSE_SECONDS)
+                if browser is self._browser:
+                    self._idle.append(tab)
+                    return
         try:
             await asyncio.wait_for(tab.context.close() if tab else browser.close(), START_SECONDS / 4)
         except Exception:
             async with self._starting:
                 if browser is self._browser:
                     await self._stop()
+
+    def _all_processes(self) -> set[psutil.Process]:
+        """The browser's processes, with those that it has started since its launch."""
+        found: set[psutil.Process] = set()
+        for process in self._processes:
+            with suppress(psutil.Error):
+                if process not in found:
+                    found |= {process, *process.children(recursive=True)}
+        return found
 
     async def _started(self) -> Browser:
         async with self._starting:
@@ -167,33 +176,16 @@ class Renderer:
 
     async def _stop(self) -> None:
         """Kill the browser. It holds nothing worth saving, and may no longer respond."""
-        playwright, processes = self._playwright, self._processes
+        playwright, processes = self._playwright, self._all_processes()
         self._playwright, self._browser, self._processes, self._idle, self._pages = None, None, [], [], 0
         for process in processes:
             with suppress(psutil.Error):
-                for each in (*process.children(recursive=True), process):
-                    with suppress(psutil.Error):
-                        each.kill()
+                process.kill()
         if playwright:
             with suppress(Exception):
                 await asyncio.wait_for(playwright.stop(), START_SECONDS / 4)
         if self._temporary:
             self._temporary.cleanup()
-
-
-async def _show(tab: Tab, visit: Visit, view: View, network: Network, clock: PageClock, limit: float) -> None:
-    """Run `tab.show` within a time limit. Also watches for a crash, since a crashed tab never answers a call."""
-    showing = asyncio.create_task(tab.show(visit, view, network, clock))
-    broken = asyncio.create_task(tab.broken.wait())
-    try:
-        while not showing.done():
-            if broken.done() or clock.read() > limit:
-                raise ConnectionError if broken.done() else TimeoutError
-            await asyncio.wait((showing, broken), timeout=SAMPLE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-        showing.result()
-    finally:
-        showing.cancel()
-        broken.cancel()
 
 
 def _temporary_folder() -> TemporaryDirectory[str]:

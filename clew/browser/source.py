@@ -129,7 +129,8 @@ class _BrowserThread(threading.Thread):
                     self.pages.pop(visit, page).view.cancel()
             with _lock:
                 is_idle = not self.pages and time.monotonic() - self.last_used > IDLE_SECONDS
-                if is_idle and _threads.pop(self._crawl, None):  # otherwise `close` has begun, and needs the loop
+                if is_idle and self._crawl in _threads:  # otherwise `close` has begun, and needs the loop
+                    del _threads[self._crawl]
                     break
         if self._renderer:
             await self._renderer.close()

@@ -30,12 +30,13 @@ _Cookies = dict[tuple[str, str, str], dict[str, Any]]  # by domain, path and nam
 class Tab:
     def __init__(self, context: BrowserContext, page: Page, session: CDPSession, frame: str) -> None:
         self.context, self.page = context, page
-        self.broken = asyncio.Event()
+        self.is_broken = False
         self.uses = 0
         self._session, self._frame = session, frame
         self._cookies: _Cookies = {}
-        self._current: tuple[Visit, View, Network] | None = None
-        self._served = False  # the current page has had its document
+        self._network: Network | None = None  # of the page being shown
+        self._document: Response | None = None  # until the page has asked for it
+        self._leaving_for: str | None = None  # the first other document that the page has asked for
         self._requests: set[asyncio.Task[None]] = set()
         self._scripts: set[str] = set()  # that the page is loading
         self._loaded = 0  # how many of those have ended
@@ -58,35 +59,35 @@ class Tab:
         await session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
         await session.send("Fetch.enable")
         context.on("page", _close)
-        page.on("crash", lambda _: tab.broken.set())
-        page.on("close", lambda _: tab.broken.set())
+        page.on("crash", tab._break)
+        page.on("close", tab._break)
         return tab
 
-    async def show(self, visit: Visit, view: View, network: Network, clock: PageClock) -> None:
-        """Render a page and fill in `view`. A page can block this for ever, so the caller must set a time limit."""
+    async def show(self, visit: Visit, network: Network, clock: PageClock) -> View:
+        """Render a page. A page can block this for ever, so the caller must set a time limit."""
         self.uses += 1
         self._scripts.clear()
         await self._set_cookies(visit)
-        self._current, self._served = (visit, view, network), False
+        self._network, self._document, self._leaving_for = network, visit.document, None
         try:
             await self._session.send("Page.navigate", {"url": visit.url})
             shown = await self._read(visit, clock)
             if visit.click:
-                view.leaving_for = None
+                self._leaving_for = None
                 if not await self._evaluate(f"__clew.click({visit.click!a})"):
-                    return
+                    return View()
                 shown = await self._read(visit, clock)
-                if view.leaving_for or normalise(shown["url"]) != visit.click:
-                    return
+                if self._leaving_for or normalise(shown["url"]) != visit.click:
+                    return View()
         finally:
-            self._current = None
+            self._network = None
             for request in self._requests:
                 request.cancel()
-        view.url = shown["url"]
+        view = View(url=shown["url"])
         if not visit.click:
             # The page knows of a navigation at once; its request may not have come this far yet.
-            view.leaving_for = view.leaving_for or (shown["leaving"] and str(shown["leaving"]))
-            view.visited += [url for url in (view.leaving_for, *shown["visited"]) if isinstance(url, str)]
+            view.leaving_for = self._leaving_for or (shown["leaving"] and str(shown["leaving"]))
+            view.visited = [url for url in (view.leaving_for, *shown["visited"]) if isinstance(url, str)]
         if not shown["settled"]:
             view.problem = "it had not settled by the deadline"
         if shown["html"] is None or len(html := shown["html"].encode(errors="replace")) > visit.settings.max_bytes:
@@ -94,6 +95,7 @@ class Tab:
         else:
             view.html = html
         view.cookies = await self._new_cookies()
+        return view
 
     async def clear(self) -> None:
         """Unload the page, so that it stops running and cannot mistake the next page's hash route for its own."""
@@ -122,6 +124,9 @@ class Tab:
             raise Error("the page could not be read")
         return answer["result"].get("value")
 
+    def _break(self, _: Page) -> None:
+        self.is_broken = True
+
     def _began(self, event: dict[str, Any]) -> None:
         """Note a script request. These events arrive in order with the page's replies; interceptions may lag."""
         # A worker's script has no loader, and its end is reported elsewhere.
@@ -139,28 +144,22 @@ class Tab:
 
     async def _answer(self, event: dict[str, Any]) -> None:
         response, request, kind = None, event["request"], event["resourceType"]
-        if self._current and kind != "Document":
+        if self._network and kind != "Document":
             payload = b"".join(base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
             url = normalise(request["url"]) or ""
             headers = {name: value.translate(_FROM_BROWSER) for name, value in request["headers"].items()}
-            response = await self._current[2].answer(kind, request["method"], url, headers, payload or None)
-        elif self._current and event["frameId"] == self._frame:
-            response = self._navigation(request, *self._current[:2])
+            response = await self._network.answer(kind, request["method"], url, headers, payload or None)
+        elif self._network and event["frameId"] == self._frame:
+            # The page's document is served once. Later navigations are aborted, and the crawl is told of the first.
+            response, self._document = self._document, None
+            if not (response or self._leaving_for) and request["method"] == "GET":
+                self._leaving_for = request["url"] + request.get("urlFragment", "")
         paused = {"requestId": event["requestId"]}
         with suppress(Error):  # the page may have gone meanwhile
             if response and not response.failure:
                 await self._session.send("Fetch.fulfillRequest", paused | _reply(response))
             else:
                 await self._session.send("Fetch.failRequest", paused | {"errorReason": "Aborted"})
-
-    def _navigation(self, request: dict[str, Any], visit: Visit, view: View) -> Response | None:
-        """Serve the page's document once. Later navigations are aborted, and their target is noted for the crawl."""
-        if not self._served:
-            self._served = True
-            return visit.document
-        if request["method"] == "GET" and not view.leaving_for:
-            view.leaving_for = request["url"] + request.get("urlFragment", "")
-        return None
 
     async def _set_cookies(self, visit: Visit) -> None:
         """Replace the tab's cookies with the crawl's, so that a page sees the same cookies in any tab."""
