@@ -171,7 +171,7 @@ def resume(state: str) -> None:
 def _pipeline(state: str) -> Iterator[Pipeline]:
     folder, custom = StateFolder(state), Hooks()
     with folder.locked(), writing(folder) as store:
-        planned = plan.resumed(store, SEED, None, {}, custom) if store.meta.settings else plan.fresh(SEED, None, {})
+        planned = plan.resumed(store, SEED, None, {}, custom)
         yield session.begin(store, planned, custom)
 
 

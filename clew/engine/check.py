@@ -21,8 +21,8 @@ def options_for(source: str, given: dict[str, Any], external: bool) -> dict[str,
     if not os.path.isdir(source):
         what = "is not a folder" if os.path.exists(source) else "does not exist"
         raise UsageError(f"{source} {what}: name the folder of a built site, or give a URL.")
-    for name in filter(given.__contains__, _OF_LIVE_SITES):
-        raise UsageError(f"{flag(name)} is for a live site, and a folder is checked whole: leave it out.")
+    if names := [name for name in _OF_LIVE_SITES if name in given]:
+        raise UsageError(f"{flag(names[0])} is for a live site, and a folder is checked whole: leave it out.")
     return {"base_url": NO_ADDRESS, "traps": "off"} | options
 
 

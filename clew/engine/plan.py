@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from clew import edition
@@ -14,10 +14,12 @@ from clew.frontier.policy import Hooks
 from clew.scope import Patterns, file_ending, scope_of
 from clew.seeds import seed_url
 from clew.settings import OPTIONS, Settings, flag, is_path
-from clew.store.database import Store
+from clew.store.database import NoCrawl, Store, reading
+from clew.store.folder import StateFolder
 from clew.urls import split
 
 _ADDED_TO = ("seed", "delay")  # on resuming, these join their saved values where other options replace them
+_RESTART_WIDER = "start afresh with --restart and a wider --allow"
 _OR_AFRESH = "to resume, add --restart to start afresh, or use another folder with --state."
 
 
@@ -51,7 +53,22 @@ def open_source(source: str, base_url: str | None = None) -> Archive | None:
         return None
     from clew.archives.detect import open_archive
 
-    return open_archive(Path(source), base_url)
+    return open_archive(source, base_url)
+
+
+def before_locking(
+    source: str | None, folder: StateFolder, given: dict[str, Any], hooks: Hooks, restart: bool
+) -> tuple[str, Archive | None, Plan | None]:
+    """The source and its archive, and the plan if the crawl is new. A resumed one is planned under the lock."""
+    if source is not None:
+        source = resolve_source(source)
+        archive = open_source(source, given.get("base_url"))
+        return source, archive, fresh(source, archive, given) if restart or not folder.database.exists() else None
+    with suppress(NoCrawl), reading(folder) as store:
+        saved = Settings.load(store.meta.settings)
+        archive = open_source(saved.source, given.get("base_url") or saved.base_url)
+        return saved.source, archive, repeated(store, archive, given, hooks) if restart else None
+    raise UsageError(f'There is no crawl in "{folder.path}" to resume: give a corpus folder, an archive or a URL.')
 
 
 def fresh(source: str, archive: Archive | None, given: dict[str, Any], saved_scope: Sequence[str] = ()) -> Plan:
@@ -93,6 +110,9 @@ def repeated(store: Store, archive: Archive | None, given: dict[str, Any], hooks
 
 
 def resumed(store: Store, source: str, archive: Archive | None, given: dict[str, Any], hooks: Hooks) -> Plan:
+    """The saved crawl with the options that may change. A store that has no crawl yet starts one."""
+    if not store.meta.settings:
+        return fresh(source, archive, given)
     before = Settings.load(store.meta.settings)
     if (archive.signature if archive else source) != store.meta.signature:
         what = "with other records" if archive and source == before.source else f'not of "{source}"'
@@ -146,13 +166,11 @@ def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
     settings, archive = plan.settings, plan.archive
     scope, deny = Patterns(plan.scope), Patterns(settings.deny)
     Patterns([*settings.keep, *filter(None, settings.delays)])  # only to raise for a bad one
-    plan.notices += [
-        f'The pattern "{pattern}" names hosts, not pages: to match text anywhere in a URL, write "*{word[1]}*".'
-        for pattern in (*settings.deny, *settings.keep)
-        if (word := re.fullmatch(r"(?:\*?\.)?([\w-]+)", pattern))
-        and word[1] != "localhost"
-        and not file_ending(pattern)
-    ]
+    for pattern in (*settings.deny, *settings.keep):
+        word = re.fullmatch(r"(?:\*?\.)?([\w-]+)", pattern)
+        if word and word[1] != "localhost" and not file_ending(pattern):
+            remedy = f'to match text anywhere in a URL, write "*{word[1]}*"'
+            plan.notices.append(f'The pattern "{pattern}" names hosts, not pages: {remedy}.')
     if settings.fetch and (archive or not plan.before):
         raise UsageError("--fetch adds a URL to a saved crawl of a live site: leave it out, or crawl the site first.")
     if settings.base_url and settings.cluster:
@@ -164,11 +182,7 @@ def _checked(plan: Plan, new_seeds: Sequence[str]) -> Plan:
         raise UsageError(f'There is no file "{settings.ca_bundle}": give --ca-bundle a file of PEM certificates.')
     for seed in new_seeds:
         if not scope.match(split(seed)):
-            remedy = (
-                "start afresh with --restart and a wider --allow"
-                if plan.before
-                else "widen --allow, or choose another with --seed"
-            )
+            remedy = _RESTART_WIDER if plan.before else "widen --allow, or choose another with --seed"
             raise UsageError(f"The seed {seed} is outside the scope ({', '.join(plan.scope[:5])}): {remedy}.")
         if deny.match(split(seed)):
             raise UsageError(f"The seed {seed} matches --deny: narrow that pattern, or choose another seed.")

@@ -97,18 +97,7 @@ def crawled(
     `given` holds only the options that the user gave, already validated.
     """
     check_sqlite()
-    plan = None
-    if source is None:
-        with _saved(folder) as store:
-            source = str(store.meta.settings["source"])
-            archive = planning.open_source(source, given.get("base_url") or store.meta.settings.get("base_url"))
-            if restart:
-                plan = planning.repeated(store, archive, given, hooks)
-    else:
-        source = planning.resolve_source(source)
-        archive = planning.open_source(source, given.get("base_url"))
-        if restart or not folder.database.exists():
-            plan = planning.fresh(source, archive, given)
+    source, archive, plan = planning.before_locking(source, folder, given, hooks, restart)
     if hooks.loop and not plan:
         plan, hooks = _for_own_loop(source, archive, folder, given, hooks)
         restart = bool(plan)
@@ -127,33 +116,36 @@ def crawled(
                 archive.index = index
             else:
                 archive_index.save(store, archive.index_version, archive.index)
-        if (saved := bool(store.meta.settings)) or not plan:
-            plan = (
-                planning.resumed(store, source, archive, given, hooks)
-                if saved
-                else planning.fresh(source, archive, given)
-            )
+        if store.meta.settings or not plan:
+            plan = planning.resumed(store, source, archive, given, hooks)
             cluster = _prepared(plan, folder, stack, is_check)
-
-        if not saved:
+        if not plan.before:
             store.meta.is_check = is_check
         was_unfinished = store.meta.state in (State.RUNNING, State.PAUSED)
         pipeline = begin(store, plan, hooks, retry_failed)
-        if replacing:
-            on_progress = _confirming(store, on_progress)
-        stalled = None
+        is_unconfirmed = replacing
+
+        def report_progress(progress: Progress) -> None:
+            nonlocal is_unconfirmed
+            if is_unconfirmed and store.meta.pages:  # a checkpoint holds a page, so the restart stands
+                is_unconfirmed = False
+                with suppress(ClewError):  # Windows refuses while the old crawl is open, and it is moved at the end
+                    restarts.settle(folder, has_page=True)
+            on_progress(progress)
+
+        def must_pause() -> bool:
+            return should_pause() or folder.pause_request.exists()
+
+        failure: ClewError | None = None
         try:
-            crawl(
-                pipeline, archive, hooks, lambda: should_pause() or folder.pause_request.exists(), on_progress, cluster
-            )
+            crawl(pipeline, archive, hooks, must_pause, report_progress, cluster)
         except Stalled as error:
-            stalled = error
+            failure = error
         if plan.settings.fetch and was_unfinished and pipeline.held_back:
             pipeline.checkpoint(State.PAUSED)
         after = pipeline.progress(State(store.meta.state))
-        on_progress(after)
+        report_progress(after)
         log.info("%s: %d pages, %d queued", after.state, after.pages, after.queued)
-        failure: ClewError | None = stalled
         if not (failure or after.pages or after.state is State.PAUSED):
             failure = _no_seed(store)
         undone = replacing and not after.pages
@@ -182,32 +174,6 @@ def _for_own_loop(
         )
         return replace(plan, before=None), hooks
     return None, hooks
-
-
-@contextmanager
-def _saved(folder: StateFolder) -> Iterator[Store]:
-    try:
-        with reading(folder) as store:
-            yield store
-    except NoCrawl:
-        raise UsageError(
-            f'There is no crawl in "{folder.path}" to resume: give a corpus folder, an archive or a URL.'
-        ) from None
-
-
-def _confirming(store: Store, on_progress: Callable[[Progress], Any]) -> Callable[[Progress], Any]:
-    """Wrap `on_progress` so that a restart is confirmed once a checkpoint holds a page."""
-    waiting = True
-
-    def watch(progress: Progress) -> None:
-        nonlocal waiting
-        if waiting and store.meta.pages:
-            waiting = False
-            with suppress(ClewError):  # Windows refuses while the old crawl is open, and it is moved at the end
-                restarts.confirm(store.folder)
-        on_progress(progress)
-
-    return watch
 
 
 def _prepared(plan: Plan, folder: StateFolder, stack: ExitStack, is_check: bool) -> Cluster | None:
@@ -284,6 +250,7 @@ def _fetch_only(pipeline: Pipeline, url: str) -> None:
     frontier.limit_to(id)
 
 
+# By what stopped the first page. Advice that needs no flag comes first, since the web app shows only that.
 _REMEDIES = {
     "dns": "its name could not be looked up in DNS ({}): check the spelling and your connection",
     "robots": "{}: if the site is your own, add --ignore-robots",
@@ -293,40 +260,32 @@ _REMEDIES = {
     "scope": "it redirects outside the scope: widen --allow and add --restart",
     "sitemap-empty": "{}: name its pages' site with --allow and add --restart",
     "bad-record": "{}: restore it and add --retry-failed, or name another page with --seed",
+    "tls": "{}: the server may not speak HTTPS on that port, so try the same URL with http://",
 }
-
-
-def _next_step(rule: str, reason: str, status: int | None) -> str:
-    """Advice that needs no flag comes first, since the web app shows only that."""
-    if rule == "tls" and "certificate is not trusted" in reason:
-        return "check the host name, or ask the site's owner to fix it. If you trust it, give it with --ca-bundle"
-    if rule == "tls":
-        return "the server may not speak HTTPS on that port, so try the same URL with http://"
-    if status in (401, 403):
-        return (
-            "the site needs a login or refuses crawlers, so start from a public page, or ask its owner to let Clew in. "
-            "To send a login, use --header"
-        )
-    return "check the URL, or try again later"
+_UNTRUSTED = "{}: check the host name, or ask the site's owner to fix it. If you trust it, give it with --ca-bundle"
+_NEEDS_LOGIN = (
+    "{}: the site needs a login or refuses crawlers, so start from a public page, or ask its owner to let Clew in. "
+    "To send a login, use --header"
+)
 
 
 def _no_seed(store: Store) -> ClewError:
     seed, row = urls.get(store, 1).url, urls.first_seed_outcome(store)
     rule, reason, status = (row.rule or "", row.reason, row.status) if row else ("", "its redirects lead nowhere", None)
-    if rule not in _REMEDIES:
-        reason = reason or f"it answered {status}"
-        reason += f": {_next_step(rule, reason, status)}"
+    reason = reason or f"it answered {status}"
+    remedy = _REMEDIES.get(rule, _NEEDS_LOGIN if status in (401, 403) else "{}: check the URL, or try again later")
+    if rule == "tls" and "certificate is not trusted" in reason:
+        remedy = _UNTRUSTED
     url = seed if not row or rule == "scope" else f"{row.url}, where {seed} redirects" if row.parent else row.url
-    return ClewError(f"The first page could not be fetched. For {url}, {_REMEDIES.get(rule, '{}').format(reason)}.")
+    return ClewError(f"The first page could not be fetched. For {url}, {remedy.format(reason)}.")
 
 
 class _LogFile(logging.FileHandler):
     """crawl.log, in which text from pages cannot act on a terminal."""
 
     def format(self, record: logging.LogRecord) -> str:
-        return (
-            f"{time.strftime('%Y-%m-%d %H:%M:%S%z', time.localtime(record.created))} {printable(record.getMessage())}"
-        )
+        moment = time.strftime("%Y-%m-%d %H:%M:%S%z", time.localtime(record.created))
+        return f"{moment} {printable(record.getMessage())}"
 
     def handleError(self, record: logging.LogRecord) -> None:
         """A full disk is reported by the checkpoint, in a sentence, and not here with a traceback."""

@@ -32,30 +32,23 @@ def set_aside(folder: StateFolder) -> bool:
     return True
 
 
-def confirm(folder: StateFolder) -> None:
-    """The new crawl has saved a page, so the one that it replaces becomes the previous crawl.
+def settle(folder: StateFolder, has_page: bool = False) -> None:
+    """Confirm or undo a restart, in a locked folder. The new crawl must be closed, unless it `has_page`.
 
-    An interrupted attempt does not displace a fuller crawl of the same source.
+    The replaced crawl becomes the previous one, but an interrupted attempt does not displace a fuller crawl of the
+    same source.
     """
-    if not folder.replaced.database.exists():
+    replaced = folder.replaced
+    if not replaced.database.exists():
         return
-    replaced, older = _saved(folder.replaced), _saved(folder.archived)
-    if replaced and older and replaced.falls_short_of(older):
-        folder.replaced.discard()
+    if not has_page and _is_empty(folder):
+        replaced.move_to(folder)
+    elif (attempt := _saved(replaced)) and (older := _saved(folder.archived)) and attempt.falls_short_of(older):
+        replaced.discard()
     else:
-        folder.replaced.move_to(folder.archived)
-    _tidy(folder)
-
-
-def settle(folder: StateFolder) -> None:
-    """Confirm or undo a restart, in a locked folder whose crawl is closed."""
-    if not folder.replaced.database.exists():
-        return
-    if _is_empty(folder):
-        folder.replaced.move_to(folder)
-        _tidy(folder)
-    else:
-        confirm(folder)
+        replaced.move_to(folder.archived)
+    with suppress(OSError):
+        replaced.path.rmdir()
 
 
 def recover(folder: StateFolder) -> None:
@@ -63,11 +56,6 @@ def recover(folder: StateFolder) -> None:
     if folder.replaced.database.exists() and not folder.is_locked():
         with suppress(ClewError), folder.locked():  # a crawl that takes the lock first does this itself
             settle(folder)
-
-
-def _tidy(folder: StateFolder) -> None:
-    with suppress(OSError):
-        folder.replaced.path.rmdir()
 
 
 def _is_empty(folder: StateFolder) -> bool:
