@@ -140,8 +140,7 @@ def report(
     The report goes to `output`, or else beside the crawl's own report. Without `format`, the suffix chooses it. With
     `parallel`, worker processes count a large crawl's words; they import your script, as in `run`.
     """
-    from clew.reports import format_named_by, rendered
-    from clew.reports.answers import Answers
+    from clew.reports import Report, format_named_by, rendered
 
     with opened(state, options) as (store, settings):
         path = Path(settings.output)
@@ -150,8 +149,7 @@ def report(
         if format != format_named_by(path) and not named:
             path = path.with_suffix(".txt" if format == "text" else f".{format}")
         check_output(path, store.folder, settings)
-        found = Answers(store, settings, settings.worker_count if parallel else 1)
-        chunks = rendered(store, settings, found, format)
+        chunks = rendered(Report(store, settings, settings.worker_count if parallel else 1), format)
         return save_report(path, chunks, store.folder, keep_other=not named)
 
 
@@ -167,11 +165,10 @@ def report_format(format: str | None, output: StrPath | None) -> str:
 
 def summary(state: StrPath = DEFAULT_STATE, **options: Any) -> dict[str, Any]:
     """A crawl's answers and figures, in the shape of the JSON report. Nothing is written."""
-    from clew.reports import rendered
-    from clew.reports.answers import Answers
+    from clew.reports import Report, rendered
 
     with opened(state, options) as (store, settings):
-        return dict(json.loads("".join(rendered(store, settings, Answers(store, settings), "json"))))
+        return dict(json.loads("".join(rendered(Report(store, settings), "json"))))
 
 
 def export(

@@ -60,11 +60,10 @@ def report(state: str, format: str | None, output: str | None, **options: Any) -
         if path.is_file():  # a device such as /dev/stdout must get the report alone
             say(f"The {'partial ' if is_partial else ''}report is in {path}")
         return
-    from clew.reports import rendered
-    from clew.reports.answers import Answers
+    from clew.reports import Report, rendered
 
     with api.opened(state, options) as (store, settings):
-        emit(rendered(store, settings, Answers(store, settings, settings.worker_count), format or "text"), None)
+        emit(rendered(Report(store, settings, settings.worker_count), format or "text"), None)
 
 
 @click.command()

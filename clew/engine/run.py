@@ -19,9 +19,9 @@ from clew.engine.plan import Plan
 from clew.errors import ClewError, Stalled, UsageError
 from clew.frontier.policy import DENIED, SIGNS_OUT, TOO_LONG, Hooks
 from clew.models import Purpose
-from clew.reports import write_report
+from clew.reports import Report, write_report
 from clew.reports.answers import Answers
-from clew.reports.links import Graph, LinkCounts
+from clew.reports.links import LinkCounts
 from clew.reports.vocabulary import stemmer
 from clew.seeds import seed_url
 from clew.settings import Settings
@@ -71,12 +71,13 @@ class Ended(NamedTuple):
 def reported(ended: Ended, restart: bool) -> Result:
     """Write the report of a crawl that has stopped. Then raise the error that stopped it, if any."""
     store, settings = ended.store, ended.plan.settings
-    found, graph = Answers(store, settings, settings.worker_count), Graph(store)
-    report = Path(settings.output) if ended.undone else write_report(store, settings, found, graph)
+    facts = Report(store, settings, settings.worker_count)
+    found, links = facts.answers, facts.graph.counts
+    report = Path(settings.output) if ended.undone else write_report(facts)
     if ended.failure:
         raise Stalled(f"{ended.failure} {NO_RESTART}") if restart else ended.failure
     temporary = count_temporary_failures(store) if settings.live else 0
-    return Result(ended.progress, report, ended.idle, found, graph.counts, settings, temporary, ended.undone)
+    return Result(ended.progress, report, ended.idle, found, links, settings, temporary, ended.undone)
 
 
 @contextmanager

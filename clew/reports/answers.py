@@ -47,13 +47,9 @@ class TrapGroup:
 
 
 class Answers:
-    """What docs/reports.md defines as the answers, how they were counted, and what they leave out.
+    """What docs/reports.md defines as the answers, how they were counted, and what they leave out."""
 
-    They hold no reference to the store. With several `workers`, processes may be started, which import the running
-    script.
-    """
-
-    def __init__(self, store: Store, settings: Settings, workers: int = 1) -> None:
+    def __init__(self, store: Store, settings: Settings, workers: int) -> None:
         from clew.reports.top_words import top_words  # `why` and the exports start sooner without it
 
         kinds, hosts = stored.pages_by_kind(store), stored.pages_by_host(store)

@@ -10,7 +10,6 @@ from clew.archives.record import course_key
 from clew.models import Purpose
 from clew.reports.answers import plural, shortfalls, state_of
 from clew.reports.edits import edits, take_shared
-from clew.reports.figures import site_figures
 from clew.reports.gaps import gaps
 from clew.reports.health import BadLink, Health
 from clew.reports.hops import cleaned
@@ -21,10 +20,10 @@ from clew.reports.text import bad_link_lines, heading
 from clew.settings import Settings
 from clew.store import unlinked, urls
 from clew.store.database import Store
-from clew.store.figures import pages_by_host
+from clew.store.figures import html_totals, pages_by_host
 from clew.store.pairing import Seen
 from clew.store.progress import State
-from clew.store.scratch import blobs
+from clew.store.scratch import scratch
 from clew.system.terminal import printable
 from clew.text.diffs import Edit
 from clew.urls import WEB_PREFIXES, split
@@ -148,8 +147,8 @@ def compare(old_store: Store, new_store: Store) -> Comparison:
     # A course's corpus does not tell http from https, so what is compared with one may not either.
     on_the_web = all(urls.get(store, 1).key.startswith(WEB_PREFIXES) for store in (old_store, new_store))
     identity = str if on_the_web else course_key
-    with blobs() as old_ids, blobs() as new_ids:
-        older, newer = Crawl(old_store, identity, old_ids), Crawl(new_store, identity, new_ids)
+    with scratch() as file:
+        older, newer = Crawl(file, "old", old_store, identity), Crawl(file, "new", new_store, identity)
         found = Comparison(_side(older), _side(newer))
         hidden = older.hidden_from(newer)
 
@@ -157,20 +156,18 @@ def compare(old_store: Store, new_store: Store) -> Comparison:
             """Whether the newer crawl would have found this URL of the older one, were it still linked."""
             return bool(seen and seen.id not in hidden and found.new.state is State.FINISHED)
 
-        in_both = sorted((new.url, old.id, new.id) for new, old in newer.pages_in(older) if old and old.is_page)
-        edited = edits(old_store, new_store, in_both, identity)
-        for pages, shared in take_shared(edited, (url for url, _, _ in in_both)).items():
+        edited = edits(old_store, new_store, newer.urls.pages_in(older.urls), identity)
+        for pages, shared in take_shared(edited, (new.url for new, _ in newer.urls.pages_in(older.urls))).items():
             detail = f"{_counted(shared)} on {len(pages):,} pages"
             found.templates.append(Difference(f"{split(pages[0]).origin}/", detail, {}, shared, list(pages)))
         filed = []  # for each page that differs: the URL to sort it by, its section and its item
-        for new, old in newer.pages_in(older):
-            if not (old and old.is_page):
-                filed.append((new.url, *_appeared(old, new, older, newer)))
-            elif (item := _changed(old, new, edited.get(new.url, []))).detail:
+        for new, old in newer.urls.pages_in(older.urls):
+            if (item := _changed(old, new, edited.get(new.url, []))).detail:
                 filed.append((new.url, "changed", item))
-        for page, now in older.pages_in(newer):
-            if not (now and now.is_page):
-                filed.append(((now or page).url, *_vanished(page, now, newer, would_have_found(page))))
+        for page, before in newer.urls.pages_not_in(older.urls):
+            filed.append((page.url, *_appeared(before, page, older, newer)))
+        for page, now in older.urls.pages_not_in(newer.urls):
+            filed.append(((now or page).url, *_vanished(page, now, newer, would_have_found(page))))
         for _, section, item in sorted(filed, key=lambda each: each[0]):
             getattr(found, section).append(item)
         _compare_links(found, older, newer, would_have_found)
@@ -178,12 +175,12 @@ def compare(old_store: Store, new_store: Store) -> Comparison:
 
 
 def _side(crawl: Crawl) -> Side:
-    store, site = crawl.store, site_figures(crawl.graph)
-    links, settings = site.links, Settings.load(store.meta.settings)
+    store, links, settings = crawl.store, crawl.graph.counts, Settings.load(crawl.store.meta.settings)
+    _, untitled, words, title_length, _ = html_totals(store)
     values = (
-        site.pages, len(pages_by_host(store)), links.images, links.internal, links.external, links.broken,
-        links.checked, links.unchecked + links.unverified, site.average_words, site.average_title_length,
-        site.missing_titles, store.meta.counts.get("traps", 0),
+        store.meta.pages, len(pages_by_host(store)), links.images, links.internal, links.external, links.broken,
+        links.checked, links.unchecked + links.unverified, words, title_length, untitled,
+        store.meta.counts.get("traps", 0),
     )  # fmt: skip
     seeds = [settings.base_url] if settings.base_url else list(settings.seed)  # each page of a folder is a seed
     left_out = shortfalls(store, gaps(store, settings))

@@ -5,20 +5,18 @@ from typing import Any
 
 from clew.reports.answers import Answers
 from clew.reports.audit import audit
-from clew.reports.figures import site_figures
 from clew.reports.health import Health
 from clew.reports.hops import Hops
-from clew.reports.links import Graph
+from clew.reports.report import Report
 from clew.reports.rows import as_json
 from clew.reports.unchecked import unchecked
-from clew.settings import Settings
 from clew.store.figures import Group, duplicate_groups, repeated_titles, untitled
 
 VERSION = 1
 
 
-def json_report(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
-    store = graph.store
+def json_report(report: Report) -> Iterator[str]:
+    store, settings, found, graph = report.store, report.settings, report.answers, report.graph
     fields = {
         "format": "clew-report",
         "version": VERSION,
@@ -30,7 +28,7 @@ def json_report(graph: Graph, settings: Settings, found: Answers) -> Iterator[st
         "left_out": found.gaps,
         "answers": plain_answers(found),
         "sections": found.sections,
-        "figures": site_figures(graph),
+        "figures": report.figures,
         "options": {"top": settings.top, "stem": settings.stem, "count_all": settings.count_all},
         "method": found.method,
         "broken_links": graph.bad_links(),

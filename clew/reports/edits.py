@@ -17,6 +17,7 @@ from clew.settings import Settings
 from clew.store import anchors, pages, texts, urls
 from clew.store.codec import unpack_links
 from clew.store.database import Store
+from clew.store.pairing import Seen
 from clew.text.diffs import Edit, changed_lines, paired
 from clew.text.pages import page_reader
 from clew.urls import split
@@ -41,14 +42,15 @@ class _Change(NamedTuple):
 
 
 def edits(
-    old: Store, new: Store, in_both: list[tuple[str, int, int]], identity: Callable[[str], str]
+    old: Store, new: Store, in_both: Iterable[tuple[Seen, Seen]], identity: Callable[[str], str]
 ) -> dict[str, list[Edit]]:
-    """The edits of pages by URL. `in_both` has each page's URL and its id in each crawl."""
+    """The edits of pages by URL. `in_both` has each page's rows in the newer and the older crawl."""
     found: dict[str, list[Edit]] = {}
     address = lru_cache(20_000)(lambda store, id: identity(cleaned(urls.get(store, id).url)))
     # With default settings, so that no selector hides a change.
     with page_reader(old, Settings()) as read_old, page_reader(new, Settings()) as read_new:
-        for url, old_id, new_id in in_both:
+        for new_row, old_row in in_both:
+            url, old_id, new_id = new_row.url, old_row.id, new_row.id
             responses = pages.response(old, old_id), pages.response(new, new_id)
             if responses[0] and responses[0] == responses[1]:
                 continue

@@ -8,12 +8,19 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
+from clew.parsing.structure import hyperlinks_of
+from clew.parsing.structured import structured_data_of
+from clew.reports.anchors import Anchors
+from clew.reports.audit import Audit
+from clew.reports.health import Health, Targets
+from clew.reports.links import Graph
 from clew.reports.vocabulary import collocations, word_counts
 from clew.settings import Settings
 from clew.store import anchors, graph, records, texts, urls
 from clew.store import exports as stored
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
+from clew.text.pages import page_reader
 from clew.traps.families import title
 
 Row = dict[str, Any]
@@ -21,9 +28,6 @@ Row = dict[str, Any]
 
 def pages(store: Store, settings: Settings) -> Iterator[Row]:
     """Every page that answered, error pages included, in crawl order."""
-    from clew.reports.audit import Audit
-    from clew.reports.links import Graph
-
     site = Graph(store)
     (in_links, pagerank), indexable = site.ranks(), Audit(site, settings).indexable
     for row in stored.pages(store):
@@ -61,9 +65,6 @@ def _redirects(store: Store, id: int, first: str) -> list[str]:
 
 def documents(store: Store, settings: Settings) -> Iterator[Row]:
     """The unique pages that hold text, in crawl order, as an indexer wants them."""
-    from clew.parsing.structured import structured_data_of
-    from clew.text.pages import page_reader
-
     with page_reader(store, settings) as read:
         for row, page in zip(stored.documents(store), read(texts.in_crawl_order(store)), strict=True):
             source = records.body(store, page.stored.seq)
@@ -101,10 +102,6 @@ def skipped(store: Store, settings: Settings) -> Iterator[Row]:
 
 def links(store: Store, settings: Settings) -> Iterator[Row]:
     """Each page's links, once for each target, kind and fragment, with what became of the target."""
-    from clew.parsing.structure import hyperlinks_of
-    from clew.reports.anchors import Anchors
-    from clew.reports.health import Health, Targets
-
     targets = Targets(store)
     fragments = Anchors(store, targets)
 

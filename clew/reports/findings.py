@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 
 from clew.reports.answers import trap_groups
 from clew.reports.audit import Audit
-from clew.reports.figures import Figures
 from clew.reports.gaps import gap_rows
 from clew.reports.health import Health
 from clew.reports.hops import Hops
-from clew.reports.links import Graph
+from clew.reports.report import Figures, Report
 from clew.reports.unchecked import unchecked_urls
-from clew.settings import Settings
 from clew.store import anchors, figures, listings, urls
 from clew.store.database import Store
 
@@ -66,18 +64,15 @@ LISTS = {
 }
 
 
-def items(name: str, store: Store, settings: Settings, graph: Graph | None = None, of: str = "") -> Iterable[Any]:
+def items(report: Report, name: str, of: str = "") -> Iterable[Any]:
     """The items of one of LISTS. `of` picks one list of several, such as a family's URLs."""
-
-    def links() -> Graph:  # it takes a pass over every link, so it is made only for a list that needs it
-        return graph or Graph(store)
-
+    store, settings = report.store, report.settings
     sources: dict[str, Callable[[], Iterable[Any]]] = {
-        "broken": lambda: links().bad_links(),
-        "unverified": lambda: links().bad_links(Health.UNVERIFIED),
-        "broken-anchors": lambda: links().anchors.bad_links(),
-        "unverified-anchors": lambda: links().anchors.bad_links(Health.UNVERIFIED),
-        "unchecked": lambda: unchecked_urls(links(), settings),
+        "broken": lambda: report.graph.bad_links(),
+        "unverified": lambda: report.graph.bad_links(Health.UNVERIFIED),
+        "broken-anchors": lambda: report.graph.anchors.bad_links(),
+        "unverified-anchors": lambda: report.graph.anchors.bad_links(Health.UNVERIFIED),
+        "unchecked": lambda: unchecked_urls(report.graph, settings),
         "failed": lambda: figures.failed_fetches(store),
         "redirects": lambda: Hops(store).chains(),
         "duplicates": lambda: figures.duplicate_groups(store),
@@ -88,7 +83,7 @@ def items(name: str, store: Store, settings: Settings, graph: Graph | None = Non
         "copies": lambda: figures.duplicates_of(store, of),
         "titled": lambda: figures.titled_like(store, of),
         "holders": lambda: _anchor_holders(store, of),
-        "audit": lambda: Audit(links(), settings).urls(of),
+        "audit": lambda: Audit(report.graph, settings).urls(of),
         "traps": lambda: _trap_urls(store, of),
     }
     return sources[name]()
@@ -107,17 +102,16 @@ def _anchor_holders(store: Store, url: str) -> Iterator[str]:
             yield page
 
 
-def heads(graph: Graph, settings: Settings, counts: Figures, limit: int) -> Iterator[Stretch]:
+def heads(report: Report, limit: int) -> Iterator[Stretch]:
     """The first items of each list that is a section of the report."""
     for name, listing in LISTS.items():
         if listing.figure:
-            first = islice(items(name, graph.store, settings, graph), limit)
-            yield Stretch(name, listing, list(first), listing.total(counts))
+            yield Stretch(name, listing, list(islice(items(report, name), limit)), listing.total(report.figures))
 
 
-def stretch(store: Store, settings: Settings, name: str, of: str, limit: int, offset: int) -> Stretch:
+def stretch(report: Report, name: str, of: str, limit: int, offset: int) -> Stretch:
     shown, total = [], 0
-    for total, item in enumerate(items(name, store, settings, of=of), 1):
+    for total, item in enumerate(items(report, name, of), 1):
         if offset < total <= offset + limit:
             shown.append(item)
     return Stretch(name, LISTS[name], shown, total)

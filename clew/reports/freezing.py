@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from clew.archives.archive import Archive
+from clew.archives.detect import open_archive
 from clew.errors import ClewError
 from clew.models import Response
 from clew.parsing.encoding import codec_of
@@ -41,8 +42,6 @@ def texts(store: Store, settings: Settings) -> Iterator[tuple[str, str, str]]:
 
 
 def _archive(store: Store, settings: Settings) -> Archive:
-    from clew.archives.detect import open_archive
-
     with suppress(ClewError):
         archive = open_archive(Path(settings.source), settings.base_url)
         if archive.signature == store.meta.signature:

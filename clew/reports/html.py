@@ -13,13 +13,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from clew.reports.answers import Answers
 from clew.reports.audit import audit
-from clew.reports.figures import site_figures
 from clew.reports.findings import heads
-from clew.reports.links import Graph
+from clew.reports.report import Report
 from clew.reports.unchecked import unchecked
-from clew.settings import Settings
 from clew.store.figures import trap_urls
 from clew.store.listings import PageRow, download_rows
 from clew.system.terminal import printable
@@ -56,32 +53,32 @@ def environment() -> Environment:
     return jinja
 
 
-def report_context(graph: Graph, settings: Settings, found: Answers, trap_examples: int = 10) -> dict[str, Any]:
+def report_context(report: Report, trap_examples: int = 10) -> dict[str, Any]:
     """All that the macros of sections.html show, as plain data that outlives the store."""
-    figures, examples = site_figures(graph), [list(islice(urls, trap_examples)) for urls in trap_urls(graph.store)]
+    settings, examples = report.settings, [list(islice(urls, trap_examples)) for urls in trap_urls(report.store)]
     return {
         "site": site_name(settings.seed),
-        "started": graph.store.meta.started,
-        "caveat": found.caveat,
+        "started": report.store.meta.started,
+        "caveat": report.answers.caveat,
         "asked": () if settings.live else _ASKED[bool(settings.edition)],
-        "answers": found,
-        "figures": figures,
-        "traps": list(zip(found.traps, examples, strict=True)),
-        "unchecked": {group.kind: group.count for group in unchecked(graph, settings)},
-        "findings": list(heads(graph, settings, figures, MAX_LIST_ITEMS)),
-        **audit(graph, settings, MAX_LIST_ITEMS),
+        "answers": report.answers,
+        "figures": report.figures,
+        "traps": list(zip(report.answers.traps, examples, strict=True)),
+        "unchecked": {group.kind: group.count for group in unchecked(report.graph, settings)},
+        "findings": list(heads(report, MAX_LIST_ITEMS)),
+        **audit(report.graph, settings, MAX_LIST_ITEMS),
     }
 
 
-def html_report(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
+def html_report(report: Report) -> Iterator[str]:
     # If the trap URLs are too many, each group has an equal share.
-    groups = len(found.traps) if sum(group.skipped for group in found.traps) > MAX_URLS else 1
+    groups = len(report.answers.traps) if sum(group.skipped for group in report.answers.traps) > MAX_URLS else 1
     return standalone(
         "report.html",
-        report=report_context(graph, settings, found, MAX_URLS // groups),
-        held=min(found.downloaded, MAX_URLS),
-        first=list(download_rows(graph.store, PAGE_SIZE)),
-        rows=map(_embedded, download_rows(graph.store, MAX_URLS)),
+        report=report_context(report, MAX_URLS // groups),
+        held=min(report.answers.downloaded, MAX_URLS),
+        first=list(download_rows(report.store, PAGE_SIZE)),
+        rows=map(_embedded, download_rows(report.store, MAX_URLS)),
         page_size=PAGE_SIZE,
     )
 

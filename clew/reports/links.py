@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clew.models import KIND_MASK, LAST_OUT_LINK, Fate, LinkKind
+from clew.parsing.structure import hyperlinks_of
 from clew.reports.anchors import Anchors
 from clew.reports.health import MAX_LINKING_PAGES, BadLink, Health, Targets
 from clew.reports.hops import Hop, Hops
@@ -175,8 +176,6 @@ def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tu
 
 def _texts_on(store: Store, seq: int) -> dict[int, str]:
     """The first text that a page gives to each target."""
-    from clew.parsing.structure import hyperlinks_of
-
     return {label.target: label.text for label in reversed(anchors.labels(store, seq, hyperlinks_of)) if label.text}
 
 

@@ -1,44 +1,29 @@
 """Matching the URLs of two crawls, and finding the URLs that each crawl could not have reached."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable
 
 from clew.models import SITEMAP_KEY, Fate, Purpose
 from clew.reports.hops import Hops, cleaned
 from clew.reports.links import Graph
-from clew.store import graph, pages, pairing
+from clew.store import graph, pages
 from clew.store.codec import unpack_links
 from clew.store.database import Store
-from clew.store.pairing import Seen
-from clew.store.scratch import Blobs
+from clew.store.pairing import Scratch, Seen, UrlsByKey
 
 GONE = (404, 410)
 TEMPORARY_REDIRECTS = (302, 303, 307)
 
 
 class Crawl:
-    """One of the two crawls. `ids` is filled with its URLs' ids, by the `identity` that both crawls share."""
+    """One of the two crawls, with a table of its URLs by the `identity` that both share."""
 
-    def __init__(self, store: Store, identity: Callable[[str], str], ids: Blobs) -> None:
-        self.store, self.graph, self.hops = store, Graph(store), Hops(store)
-        self.identity, self._ids = identity, ids
-        # Of several URLs with one identity, the first page is kept.
-        for seen in chain(pairing.pages(store), pairing.web_urls(store)):
-            ids.put(self._key(seen.url, seen.purpose), seen.id)
-
-    def get(self, url: str, purpose: int = Purpose.PAGE) -> Seen | None:
-        """This crawl's row for a URL of either crawl."""
-        id = self._ids.get(self._key(url, purpose))
-        return pairing.get(self.store, id) if id else None
+    def __init__(self, scratch: Scratch, name: str, store: Store, identity: Callable[[str], str]) -> None:
+        self.store, self.graph, self.hops, self.identity = store, Graph(store), Hops(store), identity
+        self.urls = UrlsByKey(scratch, name, store, self._key)
 
     def find(self, url: str, purpose: int = Purpose.PAGE) -> Seen | None:
-        """The same, or else the row for the URL's clean form."""
-        return self.get(url, purpose) or self.get(cleaned(url), purpose)
-
-    def pages_in(self, other: "Crawl") -> Iterator[tuple[Seen, Seen | None]]:
-        """Each of this crawl's pages, with the other crawl's row for it."""
-        return self._matched(pairing.pages(self.store), other)
+        """This crawl's row for a URL of either crawl, or else for that URL's clean form."""
+        return self.urls.get(self._key(url, purpose)) or self.urls.get(self._key(cleaned(url), purpose))
 
     def has_read(self, seen: Seen) -> bool:
         """Whether this crawl knows all of a URL's links: it read the whole page, or the page is gone."""
@@ -53,19 +38,15 @@ class Crawl:
     def hidden_from(self, other: "Crawl") -> set[int]:
         """The ids of the URLs that lie behind a page or sitemap that this crawl read and the other did not."""
         unread, absent = set(), set()
-        for mine, theirs in self._matched(pairing.read_urls(self.store), other):
+        for mine, theirs in self.urls.read_only_here(other.urls):
             if not theirs and mine.parent:
                 absent.add(mine.id)
-            elif not (theirs and ((theirs.is_page and not theirs.is_partial) or other.has_read(theirs))):
+            elif not (theirs and other.has_read(theirs)):
                 unread.add(mine.id)
-        children = defaultdict(list)  # a sitemap or a redirect has no stored links
-        for mine in pairing.web_urls(self.store) if unread else ():
-            if mine.parent in unread or mine.parent in absent:
-                children[mine.parent].append(mine.id)
         hidden: set[int] = set()
         while unread:
             id = unread.pop()
-            targets = {*unpack_links(pages.links(self.store, id))[0], *children[id]} - hidden
+            targets = {*unpack_links(pages.links(self.store, id))[0], *self.urls.children(id)} - hidden
             hidden |= targets
             unread |= targets & absent
         return hidden
@@ -76,11 +57,6 @@ class Crawl:
             if theirs := other.find(row.url, row.purpose):
                 return other.has_read(theirs)
         return True
-
-    def _matched(self, rows: Iterator[Seen], other: "Crawl") -> Iterator[tuple[Seen, Seen | None]]:
-        for mine in rows:
-            if self._ids.get(self._key(mine.url, mine.purpose)) == mine.id:
-                yield mine, other.get(mine.url, mine.purpose)
 
     def _key(self, url: str, purpose: int) -> str:
         return SITEMAP_KEY + url if purpose == Purpose.SITEMAP else self.identity(url)

@@ -15,6 +15,7 @@ from clew.store import search as index
 from clew.store import texts
 from clew.store.database import Store
 from clew.system.files import draft_of, write_error
+from clew.text.pages import page_reader
 from clew.text.terms import for_index, phrases_of, snippet_of
 from clew.version import VERSION
 
@@ -82,21 +83,17 @@ def _write(store: Store, path: Path, on_progress: OnProgress | None) -> None:
     facts = {"crawl": _crawl(store), "pages": store.meta.pages, "written": time.time()}
     try:
         with draft_of(path) as draft:
-            index.write_index(draft, _pages(store, on_progress), facts)
+            index.write_index(draft, _pages(store, on_progress), for_index, facts)
             os.replace(draft, path)
     except OSError as error:
         raise write_error(path, error, "--state") from error
 
 
-def _pages(store: Store, on_progress: OnProgress | None) -> Iterator[index.Indexed]:
-    from clew.text.pages import page_reader
-
+def _pages(store: Store, on_progress: OnProgress | None) -> Iterator[tuple[str, str, str, float]]:
     total = texts.count(store)
     with page_reader(store) as read:
         for done, page in enumerate(read(texts.in_crawl_order(store)), 1):
-            stored = page.stored
-            text = (page.main_text if stored.is_html else _WRAPPED.sub(b" ", page.main_text)).decode()
-            weight = LISTING_WEIGHT if page.is_listing else 1.0
-            yield index.Indexed(stored.url, stored.title, text, weight, for_index(stored.title), for_index(text))
+            text = page.main_text if page.stored.is_html else _WRAPPED.sub(b" ", page.main_text)
+            yield page.stored.url, page.stored.title, text.decode(), LISTING_WEIGHT if page.is_listing else 1.0
             if on_progress:
                 on_progress(done, total)

@@ -6,11 +6,10 @@ from typing import Any
 
 from clew.reports.answers import Answers, plural
 from clew.reports.audit import audit
-from clew.reports.figures import Figures, site_figures
 from clew.reports.findings import LISTS, items
 from clew.reports.health import BadLink
 from clew.reports.hops import Hops
-from clew.reports.links import Graph
+from clew.reports.report import Figures, Report
 from clew.reports.unchecked import unchecked
 from clew.settings import Settings
 from clew.store import figures as stored
@@ -20,11 +19,12 @@ from clew.text.tally import TopWord
 WIDTH = 100
 
 
-def text_report(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
-    return (printable(line) + "\n" for line in _lines(graph, settings, found))
+def text_report(report: Report) -> Iterator[str]:
+    return (printable(line) + "\n" for line in _lines(report))
 
 
-def _lines(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
+def _lines(report: Report) -> Iterator[str]:
+    found, settings = report.answers, report.settings
     yield from ("CRAWL ANALYTICS", "===============")
     if found.caveat:
         yield from ("", *found.caveat)
@@ -32,8 +32,7 @@ def _lines(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
     for title, lines in found.sections.items():
         yield from (*heading(title), *lines)
 
-    figures = site_figures(graph)
-    yield from _figures(figures)
+    yield from _figures(report.figures)
 
     if found.gaps:
         yield from heading("Left out", "The figures above miss these, wholly or in part.")
@@ -48,13 +47,13 @@ def _lines(graph: Graph, settings: Settings, found: Answers) -> Iterator[str]:
         yield from (f"{count:>9}  {label}" for label, count in found.other_urls)
 
     yield from heading(f"Downloaded URLs ({found.downloaded})", "In crawl order, with the status where it is not 200.")
-    yield from (url if status == 200 else f"{url} [{status}]" for url, status in stored.downloads(graph.store))
+    yield from (url if status == 200 else f"{url} [{status}]" for url, status in stored.downloads(report.store))
 
-    yield from _findings(graph, settings, figures)
-    yield from _audit(**audit(graph, settings, stored.MAX_EXAMPLES))
+    yield from _findings(report)
+    yield from _audit(**audit(report.graph, settings, stored.MAX_EXAMPLES))
 
     yield from heading(f"Trap URLs ({sum(group.skipped for group in found.traps)})", "None of these was downloaded.")
-    for group, urls in zip(found.traps, stored.trap_urls(graph.store), strict=True):
+    for group, urls in zip(found.traps, stored.trap_urls(report.store), strict=True):
         yield from ("", f"{group.family or group.rule} ({group.skipped}): {group.reason}")
         yield from (f"  {url}" for url in urls)
 
@@ -147,34 +146,35 @@ def _figures(figures: Figures) -> Iterator[str]:
             yield from (f"  {label:<20} {count:>10}" for label, count in counts.items())
 
 
-def _findings(graph: Graph, settings: Settings, figures: Figures) -> Iterator[str]:
+def _findings(report: Report) -> Iterator[str]:
+    figures = report.figures
     covers = {"broken": f"Out {figures.links.coverage}. ", "broken-anchors": f"Out {figures.anchors.coverage}. "}
     for name, listing in LISTS.items():
         if listing.shape in ("link", "anchor") and (total := listing.total(figures)):
             yield from heading(f"{listing.title} ({total})", covers.get(name, "") + listing.note)
-            yield from (line for link in items(name, graph.store, settings, graph) for line in bad_link_lines(link))
+            yield from (line for link in items(report, name) for line in bad_link_lines(link))
     if figures.links.unchecked:
         yield from heading(f"Unchecked links ({figures.links.unchecked})", '"export links" lists them all.')
-        for left in unchecked(graph, settings):
+        for left in unchecked(report.graph, report.settings):
             yield left.summary
             yield from _some(left.urls, left.count)
     if figures.redirect_chains:
         yield from heading(f"Redirect chains ({figures.redirect_chains})")
-        for chain in Hops(graph.store).chains():
+        for chain in Hops(report.store).chains():
             yield " -> ".join(f"{hop.url} [{hop.outcome}]" for hop in chain)
     if figures.duplicate_groups:
         yield from heading(f"Duplicate groups ({figures.duplicate_groups})", "Each original, then its duplicates.")
-        for group in stored.duplicate_groups(graph.store):
+        for group in stored.duplicate_groups(report.store):
             yield f"{group.shared} ({plural(group.page_count, 'duplicate')})"
             yield from _some(group.pages, group.page_count)
     if figures.repeated_titles:
         yield from heading(f"Repeated titles ({figures.repeated_titles})")
-        for group in stored.repeated_titles(graph.store):
+        for group in stored.repeated_titles(report.store):
             yield f'"{group.shared}" ({group.page_count} pages)'
             yield from _some(group.pages, group.page_count)
     if figures.missing_titles:
         yield from heading(f"Pages with no title ({figures.missing_titles})")
-        yield from (f"  {url}" for url in stored.untitled(graph.store))
+        yield from (f"  {url}" for url in stored.untitled(report.store))
 
 
 def _audit(audit: list[dict[str, Any]], top_pages: list[dict[str, Any]]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from clew.errors import UsageError
+from clew.parsing.words import words_of
 from clew.settings import Settings
 from clew.store import scratch, texts
 from clew.store.codec import decompress
@@ -86,6 +87,4 @@ def _texts(store: Store, settings: Settings) -> Iterator[bytes]:
 
 
 def _split(text: bytes) -> list[str]:
-    from clew.parsing.words import words_of  # NumPy is slow to import
-
     return words_of(text).decode().split()

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from clew.archives.archive import Archive
+from clew.archives.detect import open_archive
 from clew.archives.record import course_key
 from clew.browser.notes import explain_scores
 from clew.errors import ClewError, UsageError
@@ -101,8 +102,6 @@ def _keys(settings: Settings, text: str) -> Iterator[str]:
 
 def _archive(settings: Settings) -> Archive | None:
     """The corpus that was crawled, if it is still there."""
-    from clew.archives.detect import open_archive
-
     with suppress(ClewError):
         return None if settings.live else open_archive(Path(settings.source), settings.base_url)
     return None

@@ -10,8 +10,7 @@ from typing import Any, Self
 from clew.engine import plan as planning
 from clew.engine.run import begin
 from clew.errors import ClewError
-from clew.reports import write_report
-from clew.reports.answers import Answers
+from clew.reports import Report, write_report
 from clew.seeds import seed_url
 from clew.settings import DEFAULT_STATE
 from clew.starter.blame import show_place
@@ -88,7 +87,7 @@ class Standalone(WatchedLoop):
         with self._atomically():
             self.finish()
             self.pipeline.checkpoint(State.PAUSED if len(self.crawler.frontier) else State.FINISHED)
-        return write_report(store, settings, Answers(store, settings))
+        return write_report(Report(store, settings))
 
     def close(self) -> None:
         self._is_usable = False

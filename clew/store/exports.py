@@ -16,7 +16,7 @@ _FETCHED = f"""
 """
 
 
-def named_rows(store: Store, query: str) -> Iterator[dict[str, Any]]:
+def _named_rows(store: Store, query: str) -> Iterator[dict[str, Any]]:
     cursor = store.execute(query)
     names = [column[0] for column in cursor.description]
     return (dict(zip(names, values, strict=True)) for values in cursor)
@@ -29,7 +29,7 @@ def pages(store: Store) -> Iterator[dict[str, Any]]:
         nodes, load_time, parse_time, fetched_at, reused, {_ORIGINAL}, id AS redirects, headers
         {_PAGES} WHERE NOT asset ORDER BY seq
     """
-    return named_rows(store, query)
+    return _named_rows(store, query)
 
 
 def documents(store: Store) -> Iterator[dict[str, Any]]:
@@ -38,12 +38,12 @@ def documents(store: Store) -> Iterator[dict[str, Any]]:
         json_remove(metadata, '$.markup') AS metadata, text {_PAGES}
         WHERE counted AND kind IN ('prose', 'data', 'duplicate') ORDER BY seq
     """
-    return named_rows(store, query)
+    return _named_rows(store, query)
 
 
 def skipped(store: Store) -> Iterator[dict[str, Any]]:
     query = "SELECT url, rule, reason, trap, fate, family FROM urls WHERE fate IN ('skipped', 'missing', 'failed')"
-    return named_rows(store, f"{query} ORDER BY id")
+    return _named_rows(store, f"{query} ORDER BY id")
 
 
 def seeds(store: Store, given: tuple[str, ...]) -> Iterator[str]:

@@ -4,11 +4,9 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import Any
 
 from clew.models import GUESSED, Purpose, Root
 from clew.store.database import Store
-from clew.store.exports import named_rows
 from clew.store.graph import MOVED_WITHIN_RECORD, REQUESTED
 
 MAX_EXAMPLES = 10  # how many URLs of a group a report names
@@ -42,18 +40,21 @@ class Group:
     pages: list[str]  # the first MAX_EXAMPLES
 
 
-def page_totals(store: Store) -> dict[str, Any]:
-    """The counts and averages of the unique pages, under their names in the report's figures."""
-    query = f"""
-        SELECT count(*) AS html_pages, rounded(avg(words), 2) AS average_words,
-        rounded(avg(length(title)), 2) AS average_title_length, rounded(avg(load_time), 4) AS average_load_time,
-        count(*) FILTER (WHERE title = '') AS missing_titles,
-        (SELECT count(*) FROM (SELECT 1 {_HTML_PAGES} AND title != '' GROUP BY title HAVING count(*) > 1))
-        AS repeated_titles, (SELECT count(DISTINCT original) FROM pages) AS duplicate_groups {_HTML_PAGES}
-    """
-    # SQLite's own `round` treats halves differently from one version to the next.
-    store.connection.create_function("rounded", 2, lambda value, digits: value and round(value, digits))
-    return next(named_rows(store, query))
+def html_totals(store: Store) -> tuple[int, int, float | None, float | None, float | None]:
+    """Of the unique HTML pages: their number, how many lack a title, and average words, title length and load time."""
+    query = "SELECT count(*), count(*) FILTER (WHERE title = ''), avg(words), avg(length(title)), avg(load_time)"
+    total, untitled, words, title, load = store.execute(f"{query} {_HTML_PAGES}").fetchone()
+    return total, untitled, words and round(words, 2), title and round(title, 2), load and round(load, 4)
+
+
+def count_originals(store: Store) -> int:
+    """Pages that others duplicate."""
+    return int(store.one("SELECT count(DISTINCT original) FROM pages"))
+
+
+def count_repeated_titles(store: Store) -> int:
+    repeated = f"SELECT 1 {_HTML_PAGES} AND title != '' GROUP BY title HAVING count(*) > 1"
+    return int(store.one(f"SELECT count(*) FROM ({repeated})"))
 
 
 def download_totals(store: Store) -> tuple[int, int]:

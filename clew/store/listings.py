@@ -42,10 +42,10 @@ _DOWNLOADS = f"""
         round(parse_time, 4) AS parse_time, nodes, NULL AS reason
     FROM pages
 """
+_FAILED_PAGES = f"FROM urls WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}"
 _UNANSWERED = f"""
     SELECT NULL AS seq, false AS asset, id, url, '' AS title, NULL AS kind, NULL AS status, depth, NULL AS words,
-        NULL AS size, NULL AS load_time, NULL AS parse_time, NULL AS nodes, reason
-    FROM urls WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}
+        NULL AS size, NULL AS load_time, NULL AS parse_time, NULL AS nodes, reason {_FAILED_PAGES}
 """
 _FIELDS = ", ".join(PageRow._fields)
 _TEXT = "(url || ' ' || title || ' ' || coalesce(status, 'no answer ' || reason))"
@@ -53,10 +53,7 @@ _TEXT = "(url || ' ' || title || ' ' || coalesce(status, 'no answer ' || reason)
 _SEARCHED = f"iif(instr(url, '%') OR length(title) < length(CAST(title AS BLOB)), folded({_TEXT}), {_TEXT})"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
-_FAILED = f"""
-    SELECT rule, url, reason FROM urls WHERE fate = 'failed' AND internal = 1 AND purpose = {Purpose.PAGE}
-    ORDER BY rule, id
-"""
+_FAILED = f"SELECT rule, url, reason {_FAILED_PAGES} ORDER BY rule, id"
 _BUSY = """
     SELECT 'server-error', final_url, 'it answered ' || status FROM pages
     WHERE (status >= 500 OR status IN (408, 429)) AND NOT asset ORDER BY seq
@@ -75,9 +72,10 @@ _SITEMAPS = f"""
 """
 
 
-def page_row(store: Store, id: int) -> PageRow | None:
+def page_row(store: Store, id: int, source: str = _DOWNLOADS) -> PageRow | None:
     """None unless the URL was downloaded."""
-    return _row(store, _DOWNLOADS, id)
+    row = store.row(f"SELECT {_FIELDS} FROM ({source}) WHERE id = ?", id)
+    return PageRow._make(row) if row else None
 
 
 def download_rows(store: Store, limit: int) -> Iterator[PageRow]:
@@ -101,9 +99,8 @@ def page_rows(
     if sort not in (None, *SORTABLE):
         raise UsageError(f'Pages cannot be sorted by "{sort}": choose one of {", ".join(SORTABLE)}.')
     chosen = f"NOT asset AND {_having(status)}"
-    terms = [
-        "%" + re.sub(r"([%_!])", r"!\1", term[:MAX_TITLE_LENGTH]) + "%" for term in _folded(search).split()[:MAX_TERMS]
-    ]
+    words = (word[:MAX_TITLE_LENGTH] for word in _folded(search).split()[:MAX_TERMS])
+    terms = ["%" + re.sub(r"([%_!])", r"!\1", word) + "%" for word in words]
     chosen += "".join(f" AND {_SEARCHED} LIKE ?{n} ESCAPE '!'" for n in range(1, len(terms) + 1))
     store.connection.create_function("folded", 1, lambda text: _folded(f"{text} {unquote(text)}"), deterministic=True)
     sources = [f"FROM ({each}) WHERE {chosen}" for each in (_DOWNLOADS, _UNANSWERED)]
@@ -111,13 +108,8 @@ def page_rows(
     keys = " UNION ALL ".join(f"SELECT {sort or 'seq'} AS place, seq, id {source}" for source in sources)
     order = f"place {'DESC' if descending else 'ASC'} NULLS LAST, seq, id"
     shown = store.execute(f"{keys} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}", terms).fetchall()
-    rows = [_row(store, _DOWNLOADS if seq else _UNANSWERED, id) for _, seq, id in shown]
+    rows = [page_row(store, id, _DOWNLOADS if seq else _UNANSWERED) for _, seq, id in shown]
     return sum(store.one(f"SELECT count(*) {source}", *terms) for source in sources), list(filter(None, rows))
-
-
-def _row(store: Store, source: str, id: int) -> PageRow | None:
-    row = store.execute(f"SELECT {_FIELDS} FROM ({source}) WHERE id = ?", (id,)).fetchone()
-    return PageRow._make(row) if row else None
 
 
 def _having(status: str) -> str:

@@ -5,7 +5,6 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from typing import Any
 
 MAX_PENDING_KEYS = 200_000  # that are added up in memory before they go to the file
 
@@ -16,17 +15,17 @@ def scratch() -> closing[sqlite3.Connection]:
 
 
 class Blobs:
-    """Bytes or numbers by name, in a temporary file. The first value that is put under a name is kept."""
+    """Bytes by name, in a temporary file."""
 
     def __init__(self) -> None:
         self._connection = sqlite3.connect("")
         self._connection.execute("CREATE TABLE blobs (name PRIMARY KEY, value)")
         self.close = self._connection.close
 
-    def put(self, name: str | int, value: bytes | int) -> None:
-        self._connection.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (name, value))
+    def put(self, name: str | int, value: bytes) -> None:
+        self._connection.execute("INSERT INTO blobs VALUES (?, ?)", (name, value))
 
-    def get(self, name: str) -> Any:
+    def get(self, name: str) -> bytes | None:
         row = self._connection.execute("SELECT value FROM blobs WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 

@@ -3,42 +3,44 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
 from clew.errors import ClewError
 from clew.store.codec import compress, decompress
+from clew.store.folder import sqlite_uri
 
 TITLE_WEIGHT = 5.0
 
 # The words come already split and folded, so the tokenizer has only to split them at spaces.
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
-    PRAGMA synchronous = OFF;
     CREATE TABLE about (facts TEXT NOT NULL);
     CREATE TABLE ranks (id INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE, weight REAL NOT NULL);
     CREATE TABLE texts (id INTEGER PRIMARY KEY, url TEXT NOT NULL, title TEXT NOT NULL, text BLOB NOT NULL);
     CREATE VIRTUAL TABLE terms USING fts5(title, body, content='', tokenize="ascii tokenchars '+#.|'");
 """
+_ADD_TERMS = "INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)"
+_BEST = f"""
+    SELECT url, title, text, score FROM (
+        SELECT id, -bm25(terms, {TITLE_WEIGHT}, 1.0) * weight AS score FROM terms CROSS JOIN ranks ON id = terms.rowid
+        WHERE terms MATCH ? ORDER BY score DESC, id LIMIT ? OFFSET ?
+    ) CROSS JOIN texts USING (id) ORDER BY score DESC, id
+"""
 
 
-class Indexed(NamedTuple):
-    """A page as the index takes it. Of those with the same title and text, only the first is kept."""
+def write_index(
+    path: Path, pages: Iterable[tuple[str, str, str, float]], terms_of: Callable[[str], str], facts: dict[str, Any]
+) -> None:
+    """Make a new file that only its owner can read, as it may hold pages from behind a login.
 
-    url: str
-    title: str
-    text: str
-    weight: float  # multiplies its score
-    title_terms: str
-    body_terms: str
-
-
-def write_index(path: Path, pages: Iterable[Indexed], facts: dict[str, Any]) -> None:
-    """Make a new file that only its owner can read, as it may hold pages from behind a login."""
+    Each page is a URL, a title, a text, and a weight that multiplies its score. Of those with the same title and text,
+    only the first is kept.
+    """
     os.close(os.open(path, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
     with closing(sqlite3.connect(path)) as index:
         try:
@@ -49,15 +51,13 @@ def write_index(path: Path, pages: Iterable[Indexed], facts: dict[str, Any]) -> 
             raise ClewError(
                 "Search needs SQLite's FTS5, which this Python lacks: use one from python.org, uv or conda."
             ) from error
-        for id, (url, title, text, weight, *terms) in enumerate(pages):
+        for id, (url, title, text, weight) in enumerate(pages):
             digest = xxh3_128_hexdigest(f"{title}\n{text}".encode())
             if index.execute("INSERT OR IGNORE INTO ranks VALUES (?, ?, ?)", (id, digest, weight)).rowcount:
                 index.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (id, url, title, compress(text.encode())))
-                index.execute("INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)", (id, *terms))
+                index.execute(_ADD_TERMS, (id, terms_of(title), terms_of(text)))
         index.execute("INSERT INTO about VALUES (?)", (json.dumps(facts),))
         index.commit()
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
 
 
 def facts_of(path: Path) -> dict[str, Any]:
@@ -81,22 +81,14 @@ def find(
     match = " ".join(f'"{" ".join(terms)}"' for terms in phrases)
     with _opened(path) as index:
         (total,) = index.execute("SELECT count(*) FROM terms WHERE terms MATCH ?", (match,)).fetchone()
-        rows = index.execute(
-            "SELECT url, title, text, score FROM ("
-            f" SELECT id, -bm25(terms, {TITLE_WEIGHT}, 1.0) * weight AS score FROM terms"
-            "  CROSS JOIN ranks ON id = terms.rowid WHERE terms MATCH ? ORDER BY score DESC, id LIMIT ? OFFSET ?"
-            ") CROSS JOIN texts USING (id) ORDER BY score DESC, id",
-            (match, min(limit, total), min(offset, total)),
-        )
+        rows = index.execute(_BEST, (match, min(limit, total), min(offset, total)))
         return total, [(url, title, decompress(text).decode(), score) for url, title, text, score in rows]
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        if not path.is_file():  # connecting would create it
-            raise sqlite3.DatabaseError("it is gone")
-        with closing(sqlite3.connect(path)) as index:
+        with closing(sqlite3.connect(sqlite_uri(path.resolve(), "ro"), uri=True)) as index:
             yield index
     except sqlite3.DatabaseError as error:
         raise ClewError(f'The search index "{path}" is damaged ({error}): delete it, and search again.') from error

@@ -26,30 +26,27 @@ class StoredText(NamedTuple):
     text: bytes  # compressed
 
 
-_COLUMNS = (
-    "seq, final_url, kind, html, title, words, json_extract(metadata, '$.heading'),"
-    " json_extract(metadata, '$.language'),"
-    " CASE WHEN body IS NULL OR outline IS NOT NULL THEN json_extract(metadata, '$.published') END,"
-    " json_extract(metadata, '$.noindex'), text"
-)
+_SELECT = """
+    SELECT seq, final_url, kind, html, title, words, json_extract(metadata, '$.heading'),
+    json_extract(metadata, '$.language'),
+    iif(body IS NULL OR outline IS NOT NULL, json_extract(metadata, '$.published'), NULL),
+    json_extract(metadata, '$.noindex'), text FROM pages CROSS JOIN contents USING (seq)
+"""
 _WITH_TEXT = "counted AND kind IN ('prose', 'data', 'duplicate')"
 _PROSE = "counted AND kind = 'prose'"
 _ADDRESS = "substr(final_url, instr(final_url, '://') + 3)"  # without the scheme
 
 
 def get(store: Store, seq: int) -> StoredText:
-    query = f"SELECT {_COLUMNS} FROM pages JOIN contents USING (seq) WHERE seq = ?"
-    return StoredText._make(store.execute(query, (seq,)).fetchone())
+    return StoredText._make(store.execute(f"{_SELECT} WHERE seq = ?", (seq,)).fetchone())
 
 
 def of_url(store: Store, id: int) -> StoredText:
-    query = f"SELECT {_COLUMNS} FROM pages JOIN contents USING (seq) WHERE id = ?"
-    return StoredText._make(store.execute(query, (id,)).fetchone())
+    return StoredText._make(store.execute(f"{_SELECT} WHERE id = ?", (id,)).fetchone())
 
 
 def in_crawl_order(store: Store) -> Iterator[StoredText]:
-    query = f"SELECT {_COLUMNS} FROM pages CROSS JOIN contents USING (seq) WHERE {_WITH_TEXT} ORDER BY seq"
-    return map(StoredText._make, store.execute(query))
+    return map(StoredText._make, store.execute(f"{_SELECT} WHERE {_WITH_TEXT} ORDER BY seq"))
 
 
 def in_address_order(store: Store, only_prose: bool) -> Iterator[StoredText]:

@@ -54,7 +54,7 @@ def download(job: Job, name: str, table: str | None) -> Response:
 def _chunks(job: Job, what: str, suffix: str, table: str | None) -> Generator[bytes, None, None]:
     if what == "report":
         with job.opened() as (store, settings):
-            yield from _encoded(rendered(store, settings, results.answers_of(job, store, settings), _FORMATS[suffix]))
+            yield from _encoded(rendered(results.report_of(job, store, settings), _FORMATS[suffix]))
     elif what == "comparison":
         if not (previous := jobs.previous(job)):
             raise Conflict("There is no earlier crawl of this site to compare with.")

@@ -140,7 +140,7 @@ def _awaited(id: str) -> dict[str, Any]:
     return _plain(job) | {
         "caveats": report and report["caveat"],
         "answers": report and plain_answers(report["answers"]),
-        "figures": report and asdict(report["figures"]),
+        "figures": report and vars(report["figures"]),
     }
 
 

@@ -13,10 +13,9 @@ from clew.errors import ClewError
 from clew.models import Level, Purpose, Root
 from clew.records.export import named
 from clew.records.tables import SHOWN_TABLES, found_tables
-from clew.reports import compare, findings
-from clew.reports.answers import Answers, plural, state_of, unfinished
+from clew.reports import Report, compare, findings
+from clew.reports.answers import plural, state_of, unfinished
 from clew.reports.html import report_context
-from clew.reports.links import Graph
 from clew.reports.search import Results, search
 from clew.settings import Settings
 from clew.store import queue, texts, urls
@@ -39,18 +38,19 @@ def version_of(job: Job) -> object:
         return _reported_state(job, state_of(store)), meta.started, meta.runs, meta.pages, meta.counts
 
 
-def answers_of(job: Job, store: Store, settings: Settings) -> Answers:
-    found = Answers(store, settings)
+def report_of(job: Job, store: Store, settings: Settings) -> Report:
+    facts = Report(store, settings)
+    found = facts.answers
     found.state = _reported_state(job, found.state)
     found.unfinished = all_without_commands(unfinished(found.state, found.queued))
     found.shortfalls = all_without_commands(found.shortfalls)
-    return found
+    return facts
 
 
 def report(job: Job) -> dict[str, Any]:
     """The context of the HTML report's templates."""
     with job.opened() as (store, settings):
-        return report_context(Graph(store), settings, answers_of(job, store, settings))
+        return report_context(report_of(job, store, settings))
 
 
 def comparison(new: Job, old: Job) -> compare.Comparison:
@@ -64,7 +64,7 @@ def comparison(new: Job, old: Job) -> compare.Comparison:
 def listing(job: Job, name: str, of: str, limit: int, offset: int) -> findings.Stretch:
     """Part of one of the lists of findings."""
     with job.opened() as (store, settings):
-        return findings.stretch(store, settings, name, of, limit, offset)
+        return findings.stretch(Report(store, settings), name, of, limit, offset)
 
 
 def hits(job: Job, query: str, limit: int, offset: int) -> Results:
