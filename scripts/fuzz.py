@@ -49,7 +49,7 @@ from clew.store.codec import compress
 from clew.store.texts import StoredText
 from clew.text.languages import stop_list
 from clew.text.pages import PageText
-from clew.traps.fingerprint import fingerprint
+from clew.traps.fingerprint import fingerprints
 from clew.urls import normalise
 
 SLOW_SECONDS = 2.0  # of processor time, for some 300 kB at most
@@ -114,7 +114,7 @@ def robots_target(path: Path) -> None:
 def page(path: Path) -> None:
     media_type = ("text/html", "application/xhtml+xml", "text/plain")[path.stat().st_size % 3]
     found = parse(response := Response(URL, 200, (("content-type", media_type),), path.read_bytes()), menus=True)
-    storable(fingerprint(found, URL, path.read_bytes()).digest, structured_data_of(response))
+    storable(fingerprints([(found, response)])[0].digest, structured_data_of(response))
     storable(found.text.decode(), found.title, found.heading, found.metadata, found.links, found.hyperlinks)
     storable(found.ids, outline_of(response), hyperlinks_of(response))
     stored = StoredText(0, URL, "prose", found.is_html, "", 0, None, None, None, None, compress(found.text))

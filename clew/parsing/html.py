@@ -14,13 +14,14 @@ from typing import cast
 import turbohtml
 from turbohtml import Document, Element
 
+from clew.parsing.tags import PREFORMATTED
 from clew.system.textfiles import decode
 
 MAX_DEPTH = 390  # the XSLT pass that reads the text stops at 400 levels, and the parser at 512
 MAX_FLATTENED_TAGS = 200_000  # each costs BeautifulSoup a kilobyte
 
 # One walk gathers all of these, since a search for one that is absent costs as much.
-_INDEXED = ("base", "h1", "meta", "style", "svg", "template", "title")
+_INDEXED = ("base", "h1", "meta", "style", "svg", "template", "title", *PREFORMATTED)
 _SIZE = turbohtml.XPath("count(//*)")
 _IDS = turbohtml.XPath("//@id | //a/@name")
 _TOO_DEEP = turbohtml.XPath(f"boolean({'/*' * MAX_DEPTH})")

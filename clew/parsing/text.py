@@ -5,11 +5,9 @@ An XSLT pass, which runs in C, writes the text with a mark wherever a block or a
 
 import html
 import re
-from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import product
 
-from turbohtml import Document, Text, parse_xml
+from turbohtml import Node, Text, parse_xml
 from turbohtml.transform import Transform
 
 from clew.models import LINK_CLOSE, LINK_OPEN
@@ -21,10 +19,10 @@ MAX_HEADING = 5_000  # characters that are read: an h1 that is left unclosed hol
 
 MARK = "\0"  # a line ends. The parser leaves none in a page's text
 OPEN, CLOSE = LINK_OPEN.decode(), LINK_CLOSE.decode()
-CODE_EDGE = "\x04"  # at both ends of an outermost `pre`
 _HEADING_EDGE = "\x05"  # at both ends of the first h1
-_RESERVED = OPEN + CLOSE + CODE_EDGE + _HEADING_EDGE
-_STAND_INS = str.maketrans("~^$%", MARK + OPEN + CLOSE + CODE_EDGE)  # XML has no way to write control characters
+_RESERVED = OPEN + CLOSE + _HEADING_EDGE
+_STAND_INS = {"~": MARK, "^": OPEN, "$": CLOSE}  # XML has no way to write control characters
+_CODE = f":is({', '.join(PREFORMATTED)})"
 
 _LINK_THEN_GAP = re.compile(LINK_OPEN + b"([ \n]++)")
 _END_THEN_GAP = re.compile(LINK_CLOSE + b"([ \n]++)")
@@ -33,55 +31,43 @@ _TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
 _LONG_REFERENCE = re.compile(r"&#\d{20,}")
 
 
-def _templates(in_link: bool, in_code: bool) -> Iterator[str]:
-    """One mode of the style sheet. A link inside a link has no marks, and a `pre` inside a `pre` is a plain block."""
-
-    def inner(link: bool = in_link, code: bool = in_code) -> str:
-        return f'<x:apply-templates mode="m{link:d}{code:d}"/>'
-
-    bodies = dict.fromkeys(HIDDEN, "") | dict.fromkeys(BREAKS, "~") | dict.fromkeys(sorted(BLOCKS), f"~{inner()}~")
-    if not in_code:
-        bodies |= dict.fromkeys(PREFORMATTED, f"~%{inner(code=True)}%~")
-    if not in_link:
-        bodies["a[@href]"] = f"^{inner(link=True)}$"
-    for match, body in bodies.items():
-        yield f'<x:template mode="m{in_link:d}{in_code:d}" match="{match}">{body}</x:template>'
-
-
 @cache
 def _transform() -> Transform:
-    modes = product((False, True), repeat=2)
-    templates = "".join(template for link, code in modes for template in _templates(link, code))
+    inner = "<x:apply-templates/>"
+    bodies = dict.fromkeys(HIDDEN, "") | dict.fromkeys(BREAKS, "~") | dict.fromkeys(BLOCKS, f"~{inner}~")
+    bodies |= {"a[@href]": f"^{inner}$", "a[@href]//a": inner}  # a link inside a link has no marks
+    templates = "".join(f'<x:template match="{match}">{body}</x:template>' for match, body in bodies.items())
     sheet = parse_xml(
-        '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform"><x:output method="text"/>'
-        f'<x:template match="/"><x:apply-templates mode="m00"/></x:template>{templates}</x:stylesheet>'
+        '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
+        f'<x:output method="text"/>{templates}</x:stylesheet>'
     )
-    _translate(sheet, _STAND_INS)
+    for stand_in, mark in _STAND_INS.items():
+        _replace(sheet, stand_in, mark)
     return Transform(sheet)
 
 
-def _translate(document: Document, table: Mapping[int, int | None]) -> None:
-    for node in document.descendants:
-        if type(node) is Text:
-            node.data = node.data.translate(table)
+def _replace(root: Node, old: str, new: str) -> None:
+    for node in root.descendants:
+        if type(node) is Text and old in node.data:
+            node.data = node.data.replace(old, new)
 
 
 def marked_text(tree: Tree) -> tuple[str, str, str]:
     """The page's title, its first h1, and the rest of its text with marks. It changes the tree, so call it once."""
     title, whole = _take_title(tree), tree.document.text
-    if any(character in whole for character in _RESERVED):
-        _translate(tree.document, str.maketrans("", "", _RESERVED))
+    for character in filter(whole.__contains__, _RESERVED):
+        _replace(tree.document, character, "")
     for link in tree.document.select("svg a:not([href])") if tree.by_tag["svg"] else ():
         if (href := link.attr("xlink:href")) is not None:
             link.attrs["href"] = href
+    for code in tree.document.select(f"{_CODE}:not({_CODE} *)") if any(map(tree.by_tag.get, PREFORMATTED)) else ():
+        _replace(code, "\n", MARK)
     for h1 in tree.by_tag["h1"][:1]:
         h1.insert(0, Text(_HEADING_EDGE))
         h1.append(Text(_HEADING_EDGE))
     pieces = _transform()(tree.document).split(_HEADING_EDGE)
     heading = one_line(pieces[1][:MAX_HEADING].replace(MARK, " ")) if len(pieces) > 1 else ""
-    pieces = "".join(pieces).split(CODE_EDGE)
-    pieces[1::2] = [code.replace("\n", MARK) for code in pieces[1::2]]
-    return title, heading, CODE_EDGE.join(pieces)
+    return title, heading, "".join(pieces)
 
 
 def text_of(marked: str) -> bytes:

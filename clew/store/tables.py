@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from itertools import starmap
 from operator import attrgetter
 from struct import Struct
 from typing import Any, Generic, TypeVar
@@ -96,52 +95,47 @@ class Table(Generic[Row]):
 
 
 class Marks:
-    """A stored map from a claim (text or a 64-bit hash) to a number, usually the id of the first page to have it.
+    """A stored map from text or a 64-bit hash to a number, usually the id of the first page to have it.
 
     A checkpoint appends the new entries to a log, which is merged into the table when it has grown large.
     """
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._connection = store.connection
         self._any_merged = bool(store.one("SELECT 1 FROM marks"))  # until the first merge, every mark is in memory
-        self._new: dict[int, int] = {}  # since the last checkpoint
-        self._logged: dict[int, int] = {}  # before that, and not yet in the table
+        self._unsaved = bytearray()  # pairs, since the last checkpoint
+        self._unmerged: dict[int, int] = {}
         for (pairs,) in store.execute("SELECT pairs FROM mark_log ORDER BY rowid"):
-            self._logged.update(_PAIR.iter_unpack(pairs))
+            self._unmerged.update(_PAIR.iter_unpack(pairs))
 
-    def get(self, claim: str | int) -> int | None:
-        return self._holder(_hash(claim))
+    def get(self, name: str | int) -> int | None:
+        key = _hash(name)
+        if (value := self._unmerged.get(key)) or not self._any_merged:
+            return value
+        row = self._connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
+        return row[0] if row else None
 
-    def put(self, claim: str | int, value: int) -> None:
-        self._new[_hash(claim)] = value
+    def put(self, name: str | int, value: int) -> int:
+        self._unmerged[key := _hash(name)] = value
+        self._unsaved += _PAIR.pack(key, value)
+        return value
 
-    def claim(self, claim: str | int, value: int) -> int:
-        """Store `value` unless the claim already has one, and return the claim's value, like `dict.setdefault`."""
-        key = _hash(claim)
-        return self._holder(key) or self._new.setdefault(key, value)
+    def setdefault(self, name: str | int, value: int) -> int:
+        return self.get(name) or self.put(name, value)
 
     def save(self, resting: bool) -> None:
         """Add the new marks to a checkpoint. `resting` is true for the run's last one."""
-        if self._new:
-            self._store.execute("INSERT INTO mark_log VALUES (?)", (b"".join(starmap(_PAIR.pack, self._new.items())),))
-            self._logged.update(self._new)
-            self._new.clear()
-        if self._logged and (resting or len(self._logged) > MAX_LOGGED_MARKS):
-            keys = sorted(self._logged)
-            rows = zip(keys, map(self._logged.get, keys), strict=True)
-            self._store.connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", rows)
-            self._store.execute("DELETE FROM mark_log")
-            self._logged.clear()
-            self._any_merged = True
-
-    def _holder(self, key: int) -> int | None:
-        holder = self._new.get(key) or self._logged.get(key)
-        if holder or not self._any_merged:
-            return holder
-        row = self._store.connection.execute("SELECT value FROM marks WHERE hash = ?", (key,)).fetchone()
-        return row[0] if row else None
+        if self._unmerged and (resting or len(self._unmerged) > MAX_LOGGED_MARKS):
+            keys = sorted(self._unmerged)
+            rows = zip(keys, map(self._unmerged.get, keys), strict=True)
+            self._connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", rows)
+            self._connection.execute("DELETE FROM mark_log")
+            self._unmerged, self._any_merged = {}, True
+        elif self._unsaved:
+            self._connection.execute("INSERT INTO mark_log VALUES (?)", (self._unsaved,))
+        self._unsaved.clear()
 
 
-def _hash(claim: str | int) -> int:
-    number = xxh3_64_intdigest(claim.encode()) if isinstance(claim, str) else claim
+def _hash(name: str | int) -> int:
+    number = xxh3_64_intdigest(name.encode()) if isinstance(name, str) else name
     return number - 2**63  # SQLite's integers are signed

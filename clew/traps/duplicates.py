@@ -30,11 +30,12 @@ class Duplicates:
         """Remember a page, and return the id of the earlier page that it duplicates, if any."""
         page, fingerprint = outcome.page, outcome.fingerprint
         assert page and fingerprint
-        first = self._marks.claim(fingerprint.digest, id)
+        first = self._marks.setdefault(fingerprint.digest, id)
         if first != id and (same := pages.get(self._store, first)) and same.words == page.word_count:
             return first
-        self._marks.put(fingerprint.digest, id)  # the first may have been fetched again, and have changed
-        candidates = {self._marks.claim(band, id) for band in fingerprint.bands} - {id}
+        if first != id:  # which has been fetched again, and has changed
+            self._marks.put(fingerprint.digest, id)
+        candidates = {self._marks.setdefault(band, id) for band in fingerprint.bands} - {id}
         if found.new_pictures or found.new_phrases > tuning.PHRASE_WORDS * tuning.MAX_CHANGED_SHARE * page.word_count:
             return None
         for candidate in sorted(candidates):

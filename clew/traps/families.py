@@ -15,8 +15,8 @@ from clew.traps import tuning
 from clew.urls import split
 
 _WORD_WITH_DIGIT = re.compile(r"(?<![\w%-])(?:[^\W\d]|%..|-)*+\d[\w%-]*+")
-_ID = re.compile(rf"\b(?=\d*[a-f])[\da-f]{{{tuning.ID_DIGITS}}}")
-_TOKEN = re.compile(rf"(?<=[=/])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{{{tuning.TOKEN_CHARACTERS},}}", re.IGNORECASE)
+_ID = re.compile(rf"[0-9a-f](?<!\w.)(?:(?<=[a-f])|(?=\d*+[a-f]))[0-9a-f]{{{tuning.ID_DIGITS - 1}}}")
+_TOKEN = re.compile(rf"([=/])(?=[a-zA-Z]*+\d)(?=\d*+[a-zA-Z])[a-zA-Z\d]{{{tuning.TOKEN_CHARACTERS},}}")
 _PART_SEPARATOR = re.compile("[/?&;]")
 
 
@@ -25,21 +25,15 @@ def families_of(url: str, label: str = "") -> list[str]:
     """The names of a URL's families, the narrowest first. A `label` is appended to each name."""
     address = split(url)
     site = address.origin.partition("//")[2]
-    *folders, last = _masked(address.path).strip("/").split("/")
-    query = "&".join(
-        sorted({f"{_masked(name)}=*" if value or name.isalpha() else "*" for name, value in address.parameters})
-    )
-    query = query and f"?{query}"
+    *folders, last = map(_masked, address.path.strip("/").split("/"))
+    names = {f"{_masked(name)}=*" if value or name.isalpha() else "*" for name, value in address.parameters}
+    query = f"?{'&'.join(sorted(names))}" if names else ""
     widest = f"{site}/{[*folders, last][0]}**?*" if query else f"{site}/**"
     if not query and "<n>" not in last:
         last = "*"
-    names = (
-        "/".join([site, *folders, last]) + query,
-        "/".join([site, *folders[:1], "**"]) + query,
-        widest,
-    )
     label += " <id>" * bool(_ID.search(address.target))
-    return [name + label for name in names]
+    narrowest, wider = "/".join([site, *folders, last]), "/".join([site, *folders[:1], "**"])
+    return [narrowest + query + label, wider + query + label, widest + label]
 
 
 def domain_family(host: str) -> str:
@@ -47,18 +41,21 @@ def domain_family(host: str) -> str:
     return "*." + ".".join(host.split(".")[1:][-2:])
 
 
+@lru_cache(4096)
 def _masked(text: str) -> str:
     return _WORD_WITH_DIGIT.sub("<n>", text)
 
 
+@lru_cache(16)
 def ids_in(url: str) -> list[str]:
     """A URL's long hexadecimal ids, each after its host."""
     _, _, host, target = url.split("/", 3)
     return [f"{host} {id}" for id in _ID.findall(target)]
 
 
+@lru_cache(16)
 def without_tokens(url: str) -> str:
-    return _TOKEN.sub("", url)
+    return _TOKEN.sub(r"\1", url) if _TOKEN.search(url) else url
 
 
 def subject_of(url: str) -> str:

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from functools import cache, lru_cache
 
 from xxhash import xxh32_intdigest
 
@@ -32,10 +33,12 @@ class Sampler:
             return []
         seed, rows = tuning.SAMPLE_SEED << 24 | family.pages, urls.waiting_on(self._store, family.name)
         candidates = heapq.nsmallest(MAX_CANDIDATES, rows, lambda row: xxh32_intdigest(row[1].encode(), seed))
-        candidates.sort(key=lambda row: sum(self._marks.get(key) or 0 for key in _keys(row[1])))
+        waste_of = cache(lambda key: self._marks.get(key) or 0)
+        candidates.sort(key=lambda row: sum(map(waste_of, _keys(row[1]))))
         return [id for id, _ in candidates[: max(int(family.credit), 1)]]
 
 
+@lru_cache(4 * MAX_CANDIDATES)
 def _keys(url: str) -> list[str]:
     """Waste is counted for each part of a URL within its section, since /page/7 says nothing of /product/7."""
     section = families_of(url)[1].partition("?")[0]

@@ -119,13 +119,12 @@ class Reader:
             outcome.anchors = pack_names([], names_in_script(body or b""), is_html=False), b"", b""
 
     def _packed(self, outcomes: list[Outcome]) -> list[Outcome]:
-        from clew.traps.fingerprint import fingerprint
+        from clew.traps.fingerprint import fingerprints
 
-        for outcome in outcomes:
-            if (page := outcome.page) and page.kind is not Kind.OTHER:
-                response = outcome.response
-                outcome.fingerprint = fingerprint(page, response.final_url or response.url, response.body or b"")
-                outcome.text, page.text = compress(page.text), b""
+        with_text = [(each, each.page) for each in outcomes if each.page and each.page.kind is not Kind.OTHER]
+        found = fingerprints([(page, outcome.response) for outcome, page in with_text])
+        for (outcome, page), fingerprint in zip(with_text, found, strict=True):
+            outcome.fingerprint, outcome.text, page.text = fingerprint, compress(page.text), b""
         for outcome in outcomes:
             outcome.facts = pack_facts(outcome.response, outcome.page or Page())
         for outcome in outcomes if not self.show_bodies else ():
