@@ -1,6 +1,7 @@
 """Resolving and taking apart URLs, by the WHATWG URL Standard."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from upa_url import URL
@@ -9,10 +10,13 @@ WEB_PREFIXES = ("http://", "https://")
 _ROUTE = re.compile(r"!?/.")  # "#/" alone is the page itself
 
 
+_parsed = lru_cache(16)(URL.parse)  # the links of a page share their base
+
+
 def join(base: str | None, reference: str) -> str | None:
     """The URL that a reference stands for, with its fragment; None if it is no URL."""
     try:
-        url = URL.parse(reference, base) if base else URL.parse(reference)
+        url = URL.parse(reference, _parsed(base) or base) if base else URL.parse(reference)
     except TypeError:  # it holds a lone surrogate
         return None
     return url.href if url else None

@@ -8,12 +8,15 @@ stretches that hold other bytes meet the pattern.
 """
 
 import re
+from functools import lru_cache
 from unicodedata import normalize
 
 import numpy as np
 import regex
 
 from clew.models import LINK_CLOSE, LINK_OPEN
+
+MAX_CACHED_BYTES = 40
 
 _FOLD_ASCII = bytes(
     byte if byte >= 0x80 or chr(byte) in "'\n" else ord(chr(byte).lower() if chr(byte).isalnum() else " ")
@@ -42,7 +45,7 @@ def words_of(text: bytes) -> bytes:
         start = max(folded.rfind(b"\n", start, at) + 1, start)
         stretch = _STRETCH.match(folded, start)
         assert stretch is not None
-        pieces += folded[done:start], _unicode_words(stretch[0])
+        pieces += folded[done:start], (_cached if len(stretch[0]) <= MAX_CACHED_BYTES else _unicode_words)(stretch[0])
         done = stretch.end()
     pieces.append(folded[done:])
     return b"".join(pieces)
@@ -61,6 +64,9 @@ def _unicode_words(stretch: bytes) -> bytes:
     text = normalize("NFC", text).replace("’", "'")
     # Case folding can undo a composition, so the result is composed again.
     return normalize("NFC", " ".join(_WORD.findall(_UNSPACED_RUN.sub(_spaced, text))).casefold()).encode()
+
+
+_cached = lru_cache(4096)(_unicode_words)  # dashes, quotation marks and names come again and again
 
 
 def _spaced(run: regex.Match[str]) -> str:

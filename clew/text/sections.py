@@ -3,6 +3,7 @@
 import re
 from bisect import insort
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 
 from xxhash import xxh3_64_intdigest
@@ -13,7 +14,11 @@ MAX_DEPTH = 4  # of folders below the host
 def folders_of(url: str) -> tuple[str, ...]:
     """The host and the folders that hold a page, the widest first. A script with a query counts as a folder."""
     path, question_mark, _ = url.partition("://")[2].partition("?")
-    innermost = path + question_mark if question_mark else path[: path.rfind("/") + 1]
+    return _folders_above(path + question_mark if question_mark else path[: path.rfind("/") + 1])
+
+
+@lru_cache(16)  # pages come in the order of their addresses
+def _folders_above(innermost: str) -> tuple[str, ...]:
     return tuple(accumulate(re.findall("[^/]*/|[^/]+", innermost)[: MAX_DEPTH + 1]))
 
 

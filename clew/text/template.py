@@ -43,7 +43,7 @@ LinesOf: TypeAlias = Callable[[StoredText], list[bytes]]  # a page's lines after
 
 TAIL = b"\n"  # starts the key of a tail, as no line does. Alone, it is in each template that has any
 
-_MARKS = LINK_OPEN + LINK_CLOSE
+_MARKS, _LINK_MARK = LINK_OPEN + LINK_CLOSE, LINK_OPEN[0]
 _LINK = re.compile(b"%b[^%b]*+%b" % (LINK_OPEN, LINK_CLOSE, LINK_CLOSE))
 # A number, with any month before or after it. Starting with one set of characters makes the search four times as fast.
 _DATE_OR_NUMBER = re.compile(rb"[A-Z0-9](?:(?<=\d)|[a-z]{2,8}\.? \d)\d*+(?:\.? [^\s\d]{3,12} \d{4})?")
@@ -80,7 +80,7 @@ def form_of(line: bytes) -> bytes:
 
 
 def _is_one_link(line: bytes) -> bool:
-    return line[0] == LINK_OPEN[0] and line.find(LINK_CLOSE) == len(line) - 1
+    return line[0] == _LINK_MARK and line.find(LINK_CLOSE) == len(line) - 1
 
 
 class _Sampled(NamedTuple):
@@ -148,7 +148,7 @@ def nested(of_folder: Callable[[str], Template]) -> Callable[[tuple[str, ...]], 
 def repeats_of(line: bytes, template: Template) -> int:
     """How often the site has this line, or one of the same form."""
     often = template.get(line, UNIQUE)
-    if not often and LINK_OPEN[0] in line and len(line) <= MAX_FORM_BYTES:
+    if not often and _LINK_MARK in line and len(line) <= MAX_FORM_BYTES:
         return template.get(label_of(line) if _is_one_link(line) else form_of(line), UNIQUE)
     return often
 
@@ -160,10 +160,11 @@ def split(page: StoredText, text: bytes, template: Template) -> tuple[bytes, byt
     if not (page.is_html and template):
         return b"\n".join(lines), b"".join(rest)
     for line in lines:
-        often, has_link = repeats_of(line, template), LINK_OPEN[0] in line
-        if often >= FIXED or (often and has_link):
+        if _LINK_MARK not in line:
+            (rest if template.get(line, UNIQUE) >= FIXED else own).append(line)
+        elif line in template or repeats_of(line, template):
             rest.append(line)
-        elif has_link and TAIL in template and (tail := tail_of(line)) and tail[1] in template:
+        elif TAIL in template and (tail := tail_of(line)) and tail[1] in template:
             own.append(line[: tail[0]])
             rest.append(line[tail[0] :])
         else:
@@ -180,7 +181,7 @@ def _sampled(stored: StoredText, lines_of: LinesOf) -> _Sampled:
     if len(text) > 2 * EDGE_BYTES:
         text = text[:EDGE_BYTES] + text[-EDGE_BYTES:]
     lines = text.split(b"\n")
-    mixed = [line for line in lines if LINK_OPEN[0] in line and not _is_one_link(line)]
+    mixed = [line for line in lines if _LINK_MARK in line and not _is_one_link(line)]
     keys = {*lines, *(form_of(line) for line in mixed if len(line) <= MAX_FORM_BYTES)} - {b""}
     labels = Counter(_LABEL.findall(text))
     keys.update(label for label, count in labels.items() if count <= MAX_LABELS)
