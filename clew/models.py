@@ -95,8 +95,7 @@ class Purpose(IntEnum):
 SITEMAP_KEY: Final = "sitemap "  # prefixes a sitemap's key, so that a link to the same URL gets its own row
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     """A refusal. `rule` is a stable name and `reason` is prose."""
 
     rule: str

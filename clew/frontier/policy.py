@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from clew.models import Verdict
@@ -91,7 +90,7 @@ class Policy:
         for rule in self._rules_inside if inside or self.scope.match(address) else self._rules:
             if reason := rule.check(address):
                 doubt = rule.doubt(address) if self._has_trials else None
-                verdict = _verdict(rule.name, str(reason), rule.trap, rule.clean(address), None, doubt)
+                verdict = Verdict(rule.name, str(reason), rule.trap, rule.clean(address), None, doubt)
                 if not doubt:
                     return verdict
                 doubted = doubted or verdict
@@ -106,6 +105,3 @@ class Policy:
         if len(self._sign_outs) > MAX_SIGN_OUTS:
             self._sign_outs.clear()
         self._sign_outs.update(urls)
-
-
-_verdict = lru_cache(512)(Verdict)  # saves 0.2% of a crawl
