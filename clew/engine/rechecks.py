@@ -56,8 +56,9 @@ async def _changed(pipeline: Pipeline, web: Web, suspects: list[Suspect]) -> lis
         # Dead links may have temporary errors among them. For a repeated page, the first and last are enough.
         stride = 1 if len(group) <= MAX_FULL_RECHECK else RECHECK_STRIDE
         sample = [group[0], group[-1]] if answer.is_page else group[::stride]
-        for suspect in sample:
-            if not answer.is_like(await _ask(web, suspect.url, answer.is_page)):
+        for at in range(0, len(sample), at_once := pipeline.settings.per_host):
+            again = await asyncio.gather(*(_ask(web, each.url, answer.is_page) for each in sample[at : at + at_once]))
+            if not all(map(answer.is_like, again)):
                 changed += [each.id for each in group]
                 break
     return changed

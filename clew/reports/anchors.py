@@ -8,9 +8,11 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from clew.browser.detection import scripted_ids
-from clew.models import LinkKind
+from clew.browser.detection import MIN_STATIC_WORDS, scripted_ids
+from clew.models import LinkKind, Page
+from clew.parsing.page import parse
 from clew.parsing.scripts import ANY, FILES, HEADINGS
+from clew.parsing.structure import hyperlinks_of
 from clew.reports.health import MAX_LINKING_PAGES, BadLink, Health, Targets
 from clew.store import anchors, checks, pages, urls
 from clew.store.codec import plain_text
@@ -140,15 +142,15 @@ class Anchors:
         own = self._names(id)
         loaded = (each.scripted or () for each in map(self._names, files) if each and not each.is_html)
         if own and own.scripted is None and (response := pages.response(self._store, id)):
-            from clew.parsing.page import parse
-
-            return frozenset(scripted_ids(parse(response), response)).union(*loaded)
+            saved = pages.get(self._store, id)
+            # A page with many words is no app, so it need not be parsed again.
+            page = Page() if saved and saved.words >= MIN_STATIC_WORDS else parse(response)
+            page.metadata = pages.metadata(self._store, id)
+            return frozenset(scripted_ids(page, response)).union(*loaded)
         return frozenset((own and own.scripted) or ()).union(*loaded)
 
     def _read_texts(self, seq: int) -> dict[tuple[int, str], str]:
         """The first text that a page gives to each target and fragment."""
-        from clew.parsing.structure import hyperlinks_of
-
         labels = anchors.labels(self._store, seq, hyperlinks_of)
         return {(target, fragment): text for target, fragment, text in reversed(labels) if text}
 

@@ -1,6 +1,6 @@
 """The report's answers, as data. Every format shows these, so they cannot disagree."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from clew import edition
@@ -49,7 +49,7 @@ class TrapGroup:
 class Answers:
     """What docs/reports.md defines as the answers, how they were counted, and what they leave out."""
 
-    def __init__(self, store: Store, settings: Settings, workers: int) -> None:
+    def __init__(self, store: Store, settings: Settings, workers: int, meanwhile: Callable[[], object]) -> None:
         from clew.reports.top_words import top_words  # `why` and the exports start sooner without it
 
         kinds, hosts = stored.pages_by_kind(store), stored.pages_by_host(store)
@@ -64,7 +64,7 @@ class Answers:
         self.most_links = stored.leader(store, f"all_links{repeated}")
         self.longest_page = stored.leader(store, "words", only_prose=not settings.count_all)
         self.longest_of_any_kind = stored.leader(store, "words")
-        self.top_words, self.top_own_words = top_words(store, settings, workers)
+        self.top_words, self.top_own_words = top_words(store, settings, workers, meanwhile)
         self.downloaded, reused = stored.download_totals(store)
         self.traps = list(trap_groups(store))
         self.large_families = _large_families(store, self.state)

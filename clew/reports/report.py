@@ -21,7 +21,7 @@ class Report:
 
     @cached_property
     def answers(self) -> Answers:
-        return Answers(self.store, self.settings, self.workers)
+        return Answers(self.store, self.settings, self.workers, meanwhile=lambda: self.figures)
 
     @cached_property
     def graph(self) -> Graph:

@@ -1,8 +1,9 @@
 """The top words and the top own words, from one pass over the stored text. Workers count it a batch at a time."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Future
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from itertools import chain, count, islice
 from typing import NamedTuple
@@ -26,7 +27,7 @@ from clew.workers.processes import ProcessPool
 
 BATCH_WORDS = 300_000
 PAGE_OVERHEAD_WORDS = 200  # added to each page's size, so that a batch of tiny pages stays small
-MIN_PARALLEL_BATCHES = 12  # with fewer, counting here is quicker than starting workers
+MIN_PARALLEL_PAGES = 4_000  # with fewer, counting here is quicker than starting workers
 
 
 class _Task(NamedTuple):
@@ -40,14 +41,20 @@ class _Task(NamedTuple):
     sampled: dict[int, StoredText]
 
 
-def top_words(store: Store, settings: Settings, workers: int) -> tuple[list[TopWord], list[TopWord]]:
-    """The top words of the pages' whole text, and of their text without the site's template."""
+def top_words(
+    store: Store, settings: Settings, workers: int, meanwhile: Callable[[], object]
+) -> tuple[list[TopWord], list[TopWord]]:
+    """The top words of the pages' whole text, and of their text without the site's template.
+
+    If worker processes count them, `meanwhile` is called while they do.
+    """
     if store.meta.own_tokenizer:
         with closing(word_counts(store, settings)) as counts:
             return [TopWord(word, total) for word, total in islice(counts, settings.top)], []
+    tasks, is_large = _tasks(store, settings), workers > 1 and store.meta.pages >= MIN_PARALLEL_PAGES
     with scratch.blobs() as whole_blobs, scratch.blobs() as own_blobs:
         whole, own = Tally(settings.top, whole_blobs), Tally(settings.top, own_blobs)
-        for whole_batch, own_batch in _counted(_tasks(store, settings), workers):
+        for whole_batch, own_batch in _count_in_workers(tasks, workers, meanwhile) if is_large else map(_count, tasks):
             whole.add(whole_batch)
             own.add(own_batch)
         return whole.top(), own.top()
@@ -65,22 +72,24 @@ def _tasks(store: Store, settings: Settings) -> Iterator[_Task]:
         yield _Task(settings, stops, heeds_noindex, pages, wanted, sampled)
 
 
-def _counted(tasks: Iterator[_Task], workers: int) -> Iterator[tuple[Batch, Batch]]:
-    """The result of each task, in order."""
-    first = deque(islice(tasks, MIN_PARALLEL_BATCHES))
-    is_shared = workers > 1 and len(first) == MIN_PARALLEL_BATCHES
-    tasks = chain((first.popleft() for _ in range(len(first))), tasks)
-    if not is_shared:
-        yield from map(_count, tasks)
-        return
-    running: deque[tuple[_Task, Future[tuple[Batch, Batch]]]] = deque()
-    with ProcessPool(workers, _prepare) as pool:
-        while True:
-            running += ((task, pool.submit(_count, task)) for task in islice(tasks, 3 * workers - len(running)))
-            if not running:
-                return
-            task, future = running.popleft()
-            yield _count(task) if isinstance(future.exception(), BrokenExecutor) else future.result()
+def _count_in_workers(
+    tasks: Iterator[_Task], workers: int, meanwhile: Callable[[], object]
+) -> Iterator[tuple[Batch, Batch]]:
+    """The result of each task, in order. Tasks and results wait on disk, and threads take them to and from the pool."""
+
+    def count_in_worker(number: int) -> None:
+        results[number] = pickle.dumps(pool.submit(_count, pickle.loads(waiting[number])).result())
+
+    with scratch.blobs() as waiting, scratch.blobs() as results:
+        with ThreadPoolExecutor(2 * workers) as threads, ProcessPool(workers, _prepare) as pool:
+            futures = []
+            for number, task in enumerate(tasks):
+                waiting[number] = pickle.dumps(task)
+                futures.append(threads.submit(count_in_worker, number))
+            meanwhile()
+            wait(futures)
+        for number, future in enumerate(futures):  # the tasks of a worker that was lost are counted here
+            yield _count(pickle.loads(waiting[number])) if future.exception() else pickle.loads(results[number])
 
 
 def _prepare() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -15,23 +16,23 @@ def scratch() -> closing[sqlite3.Connection]:
 
 
 class Blobs:
-    """Bytes by name, in a temporary file."""
+    """Bytes by name, in a temporary file that threads may share."""
 
     def __init__(self) -> None:
-        self._connection = sqlite3.connect("")
+        self._connection = sqlite3.connect("", check_same_thread=False)
         self._connection.execute("CREATE TABLE blobs (name PRIMARY KEY, value)")
+        self._lock = threading.Lock()
         self.close = self._connection.close
 
-    def put(self, name: str | int, value: bytes) -> None:
-        self._connection.execute("INSERT INTO blobs VALUES (?, ?)", (name, value))
+    def __setitem__(self, name: str | int, value: bytes) -> None:
+        with self._lock:
+            self._connection.execute("INSERT INTO blobs VALUES (?, ?)", (name, value))
 
-    def get(self, name: str) -> bytes | None:
-        row = self._connection.execute("SELECT value FROM blobs WHERE name = ?", (name,)).fetchone()
-        return row[0] if row else None
-
-    def values(self) -> Iterator[bytes]:
-        """In the order in which they were put."""
-        return (value for (value,) in self._connection.execute("SELECT value FROM blobs ORDER BY rowid"))
+    def __getitem__(self, name: str | int) -> bytes:
+        """Empty if there are none."""
+        with self._lock:
+            row = self._connection.execute("SELECT value FROM blobs WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else b""
 
 
 class Sums:

@@ -70,7 +70,7 @@ class Tally:
         self._leaders: Counter[str] = Counter()  # the sums of each batch's top words: lower bounds on their totals
 
     def add(self, batch: Batch) -> None:
-        self._blobs.put(self._batches, pickle.dumps(batch))
+        self._blobs[self._batches] = pickle.dumps(batch)
         self._batches += 1
         self._pages += len(batch.lengths)
         self._leaders.update(dict(zip(_first(batch, self._size), batch.counts[: self._size].tolist(), strict=True)))
@@ -90,7 +90,7 @@ class Tally:
         return list(map(TopWord, words, counts.tolist(), pages.tolist(), sources))
 
     def _read(self) -> Iterator[Batch]:
-        return map(pickle.loads, self._blobs.values())
+        return (pickle.loads(self._blobs[number]) for number in range(self._batches))
 
     def _totals_of_candidates(self) -> Counter[str]:
         """A word with a total of T over B batches has at least T / B in one of them."""

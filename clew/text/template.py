@@ -101,8 +101,8 @@ def learned(store: Store, lines_of: LinesOf) -> Iterator[Callable[[tuple[str, ..
     with scratch.blobs() as known:
 
         def of_folder(folder: str) -> Template:
-            if not (packed := known.get(folder)):
-                known.put(folder, packed := cbor2.dumps(learn(folder)))
+            if not (packed := known[folder]):
+                packed = known[folder] = cbor2.dumps(learn(folder))
             return dict(cbor2.loads(packed))
 
         yield nested(of_folder)
