@@ -64,7 +64,7 @@ def test_caches_and_deferred_writes_change_no_row(tmp_path, monkeypatch, crawl, 
     source = corpus(tmp_path, tangle(seed))
     quick = crawl(source, state=tmp_path / "quick")
     monkeypatch.setattr("clew.store.database.Store.defer", lambda store, _, *write: store.connection.execute(*write))
-    monkeypatch.setattr("clew.frontier.admission.MAX_CACHED_LENGTH", 0)
+    monkeypatch.setattr("clew.frontier.admission.CACHED_LENGTH", 0)
     monkeypatch.setattr("clew.store.tables.MAX_CACHED_ROWS", 0)
     monkeypatch.setattr("clew.store.keys.MAX_WAITING_BYTES", 2000)
     monkeypatch.setattr("clew.store.tables.MAX_LOGGED_MARKS", 20)

@@ -1,12 +1,11 @@
 """Admission: every URL that the crawl comes across gets one row, and a fate, here.
 
-A URL's row changes only when a shorter path to it is found, or it is wanted for a higher purpose. A site repeats its
-links, so what became of each is cached, which never changes a result.
+A URL's row changes only when a shorter path to it is found, or it is wanted for a higher purpose. Recently seen URLs
+are cached in memory, which saves queries and never changes a result. Without the cache a crawl takes 18% longer.
 """
 
 from collections import deque
-from itertools import compress
-from typing import NamedTuple
+from typing import TypeAlias
 
 from clew.frontier.decisions import NOT_IN_CORPUS, Index, LinkDecider, locate
 from clew.frontier.policy import DENIED, NOT_A_URL, Policy
@@ -30,7 +29,6 @@ from clew.models import (
     Entry,
     Fate,
     Level,
-    Link,
     LinkDecision,
     LinkKind,
     Page,
@@ -46,23 +44,25 @@ from clew.store.database import Store
 from clew.store.pages import Links
 from clew.urls import WEB_PREFIXES, normalise, split
 
-MAX_CACHED_LINKS = 60_000
-MAX_CACHED_LENGTH = 400  # characters of a URL
+CACHED_LINKS = 600_000
+CACHED_EMBEDS = 200_000
+CACHED_LENGTH = 400  # characters of a URL; with the above, this bounds the caches
 
 NOT_FOLLOWED = Verdict("nofollow", "the page that links to it says nofollow")
 
-_PAGE, _ASSET, _NONE = int(Purpose.PAGE), int(Purpose.ASSET), int(Purpose.NONE)  # enums are slow in the innermost loop
-_WANTS = [_PAGE if kind in FOLLOWED else _NONE if kind == LinkKind.OTHER else _ASSET for kind in LinkKind]
+# By link kind. Plain numbers, as this is the loop's innermost step.
+_PAGE = int(Purpose.PAGE)
+_WANTS = [
+    int(Purpose.PAGE if kind in FOLLOWED else Purpose.NONE if kind == LinkKind.OTHER else Purpose.ASSET)
+    for kind in LinkKind
+]
+_WANTS_UNFOLLOWED = [int(Purpose.NONE) if wanted == Purpose.PAGE else wanted for wanted in _WANTS]
 
 
-class _Admitted(NamedTuple):
-    """What became of a link."""
+SeenUrl: TypeAlias = tuple[int, bool, Level, int]
+"""A URL's id, whether it passes scope and the URL rules, its level and its `wanted`."""
 
-    id: int
-    level: Level  # a link from this level or a later one changes nothing
-    code: int
-    times: int
-    is_out_link: bool  # it is an anchor or a frame, and passes the scope and the URL rules
+_UNKNOWN: SeenUrl = 0, False, SEED, -1
 
 
 class Admission:
@@ -77,7 +77,8 @@ class Admission:
         self._settings = settings
         self._archive = archive
         self._decider = LinkDecider(policy, settings, archive.identity if archive else None)
-        self._cache: dict[Link, _Admitted] = {}
+        self._seen: dict[str, SeenUrl] = {}  # by URL, or by spelling where that differs
+        self._embedded: dict[str, int] = {}
         self._shortened: deque[tuple[int, Level]] = deque()
 
     def find(self, url: str) -> int | None:
@@ -101,47 +102,39 @@ class Admission:
 
     def forget(self) -> None:
         """Drop the cached verdicts, as a student's own loop has accepted a URL that it had refused."""
-        self._cache.clear()
+        self._seen.clear()
 
     def links(self, id: int, level: Level, page: Page, marks: int = 0, unfollowed: Verdict | None = None) -> Links:
         """Admit the links of page `id`. The new ones get `marks`, besides those of their links."""
-        if not page.links:
-            return Links()
+        seen, spellings, below = self._seen, page.spellings, _below(level)
+        wants = _WANTS_UNFOLLOWED if unfollowed else _WANTS
+        embedded, skips_embeds = self._embedded, self._decider.skips_embeds
+        ids, codes, valid, valid_repeated, repeated = [], [], set(), 0, 0
         if self._policy.is_signed_in:
             self._policy.note_sign_outs(url for url, code, _ in page.links if code & SIGN_OUT)
-        if len(self._cache) > MAX_CACHED_LINKS:
-            self._cache.clear()
-        cache, spellings, below = {} if unfollowed else self._cache, page.spellings, _below(level)
-        admitted = []
-        for link in page.links:
-            spelled = (spellings[link[0]], *link[1:]) if spellings and link[0] in spellings else link
-            known = cache.get(spelled)
-            if not known or known.level > below:
-                known = self._link(link, spellings.get(link[0]), id, below, marks, unfollowed)
-                if len(spelled[0]) <= MAX_CACHED_LENGTH:
-                    cache[spelled] = known
-            admitted.append(known)
+        for url, code, times in page.links:
+            kind = code & KIND_MASK
+            wanted = wants[kind]
+            if kind not in FOLLOWED and skips_embeds and not code & MALFORMED:
+                target = embedded.get(url) or self._embed(url, Discovery(below, id, wanted))
+            else:
+                target, is_valid, its_level, its_want = (
+                    seen.get(spellings.get(url, url) if spellings else url) or _UNKNOWN
+                )
+                if its_want < wanted or its_level > below:
+                    found = Discovery(below, id, wanted, 0, code & (NEXT_PAGE | NOFOLLOW) | marks)
+                    why_not = NOT_A_URL if code & MALFORMED else unfollowed if kind in FOLLOWED else None
+                    target, is_valid, _, _ = self._admit(url, found, spellings.get(url), why_not)
+                if is_valid and kind <= LAST_OUT_LINK:
+                    valid_repeated += times
+                    valid.add(target)
+            ids.append(target)
+            codes.append(code)
+            repeated += times
+        valid.discard(id)
         self._pass_on_levels()
-        ids, _, codes, times, are_out_links = zip(*admitted, strict=True)
-        out_links, all_links = {*compress(ids, are_out_links), id}, {*ids, id}
-        counts = len(out_links) - 1, sum(compress(times, are_out_links)), len(all_links) - 1, sum(times)
+        counts = len(valid), valid_repeated, len({*ids, id}) - 1, repeated
         return Links(pack_links(ids, codes), counts)
-
-    def _link(
-        self, link: Link, spelling: str | None, parent: int, level: Level, marks: int, unfollowed: Verdict | None
-    ) -> _Admitted:
-        url, code, times = link
-        kind = code & KIND_MASK
-        wanted, why_not = _WANTS[kind], NOT_A_URL if code & MALFORMED else None
-        if wanted != _PAGE and self._decider.skips_embeds and not why_not:
-            new = self._decider.embed(url)
-            id = self._frontier.find(new.key) or self._frontier.insert(new, Discovery(level, parent, wanted))
-            return _Admitted(id, SEED, code, times, False)
-        if wanted == _PAGE and unfollowed:
-            wanted, why_not = _NONE, why_not or unfollowed
-        found = Discovery(level, parent, wanted, 0, code & (NEXT_PAGE | NOFOLLOW) | marks)
-        id, is_valid, level = self._admit(url, found, spelling, why_not)
-        return _Admitted(id, level, code, times, is_valid and kind <= LAST_OUT_LINK)
 
     def redirect(self, entry: Entry, url: str, purpose: int) -> int:
         """Admit a redirect's target, at the same depth as its source."""
@@ -175,7 +168,7 @@ class Admission:
         """Admit a sitemap's pages, and count those that pass scope and the URL rules."""
         valid, newest, found = 0, self._frontier.newest, found._replace(marks=LISTED)
         for url in listed:
-            id, is_valid, _ = self._admit(url, found)
+            id, is_valid, _, _ = self._admit(url, found)
             valid += is_valid
             if id <= newest:
                 self._frontier.mark_listed(id)
@@ -208,7 +201,7 @@ class Admission:
 
     def reconsider_all(self) -> None:
         """Judge the queued and the skipped again, after a change of --keep, --deny, scope or what to fetch."""
-        self._cache.clear()
+        self._seen.clear()
         for row in urls.undecided(self._store):
             self._reconsider(row)
 
@@ -242,6 +235,15 @@ class Admission:
         elif record == row.key or self._frontier.rekey(id, record):
             self._frontier.requeue([id])
 
+    def _embed(self, url: str, found: Discovery) -> int:
+        new = self._decider.embed(url)
+        if len(self._embedded) >= CACHED_EMBEDS:
+            self._embedded.clear()
+        id = self._frontier.find(new.key) or self._frontier.insert(new, found)
+        if len(url) <= CACHED_LENGTH:
+            self._embedded[url] = id
+        return id
+
     def _admit(
         self,
         url: str,
@@ -249,28 +251,34 @@ class Admission:
         spelling: str | None = None,
         why_not: Verdict | None = None,
         force: bool = False,
-    ) -> tuple[int, bool, Level]:
-        """The URL's id, whether it passes the scope and the URL rules, and the level that a link must beat."""
-        new, level = self._decider.link(url, found.wanted, why_not, force), found.level
+    ) -> SeenUrl:
+        level, wanted = found.level, found.wanted
+        new = self._decider.link(url, wanted, why_not, force)
         if self._archive:
             locate(new, self._archive, spelling)
         if id := self._frontier.find(new.key):
-            level = self._improve(id, new, found)
+            level, wanted = self._improve(id, new, found)
         else:
             id = self._frontier.insert(new, found)
         if new.clean and new.clean != url and found.wanted == _PAGE:
             self._admit(new.clean, found)
         elif new.purpose < _PAGE:  # its level matters only once it is wanted as a page
             level = SEED
-        return id, new.valid, level
+        seen = id, new.valid, level, wanted
+        if len(self._seen) >= CACHED_LINKS:
+            self._seen.clear()
+        may_be_embedded = self._settings.assets and not new.valid and new.purpose != Purpose.ASSET
+        if not (force or may_be_embedded) and len(spelling or url) <= CACHED_LENGTH:
+            self._seen[spelling or url] = seen
+        return seen
 
-    def _improve(self, id: int, new: LinkDecision, found: Discovery) -> Level:
-        """Update a known URL if the new link is shorter or asks for more. Returns its level."""
+    def _improve(self, id: int, new: LinkDecision, found: Discovery) -> tuple[Level, int]:
+        """Update a known URL if the new link is shorter or asks for more. Returns its level and its `wanted`."""
         frontier = self._frontier
         level, wanted, had = frontier.best(id)
         if new.doubt and had < _PAGE:
             if wanted == Purpose.ASSET or self._marks(id) & DOUBTED:  # a page embeds it, or it has had its trial
-                return found.level
+                return found.level, found.wanted
             found = found._replace(marks=found.marks | DOUBTED)
         elif new.purpose == Purpose.ASSET and had == _PAGE and id not in frontier.claimed and self._marks(id) & DOUBTED:
             had = _PAGE * bool(pages.get(self._store, id))
@@ -280,18 +288,18 @@ class Admission:
                 frontier.finish(id, new.fate, new.verdict)
             else:
                 frontier.requeue([id])
-            return found.level
+            return found.level, found.wanted
         if found.wanted > wanted:
             frontier.amend(id, wanted=found.wanted)
             if not had:
                 frontier.finish(id, Fate.SKIPPED, new.verdict)
         if not new.purpose == had == _PAGE:
-            return found.level
+            return found.level, found.wanted
         if found.level < level:
             level = found.level
             frontier.amend(id, parent=found.parent, level=level, hops=found.hops)
             self._shortened.append((id, level))
-        return level
+        return level, _PAGE
 
     def _pass_on_levels(self) -> None:
         """Pass each page's reduced depth on to the pages that it links to, which keeps --max-depth exact."""

@@ -16,7 +16,7 @@ The reports' queries are in `figures`, `graph`, `checks`, `listings`, `texts`, `
 Memory holds only bounded parts of the file:
 
     the queue        2,048 URLs in breadth-first order; otherwise 64 for each of up to 5,000 hosts
-    URLs seen        a cache of 60,000 links; the file's index keeps deduplication exact
+    URLs seen        caches of 600,000 links and 200,000 embedded URLs; the file's index keeps deduplication exact
     new keys         3 to 60 MB as the crawl grows, written a slice at a time
     hosts, families  20,000 rows each, read back on demand
     fingerprints     the last 100,000; the rest are looked up in the file
