@@ -11,18 +11,22 @@ import random
 import re
 import resource
 import signal
+import sqlite3
 import sys
 import tempfile
 import time
 import traceback
 import zipfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cbor2
 
+import clew
+from clew.api import opened
 from clew.archives.corpus import MANIFEST
 from clew.archives.detect import open_archive
 from clew.archives.record import course_key, encode, file_name
@@ -33,8 +37,9 @@ from clew.course.logs import read_logs
 from clew.course.registration import register
 from clew.course.rubric import read_rubric
 from clew.course.server import _answer, _encoded
+from clew.downloader.redaction import redacted, restored, secrets_of
 from clew.errors import ClewError
-from clew.models import Response
+from clew.models import Request, Response
 from clew.parsing import parse
 from clew.parsing.css import read_style_sheet
 from clew.parsing.page import parse_pdf
@@ -42,6 +47,7 @@ from clew.parsing.robots import Robots
 from clew.parsing.sitemaps import read_sitemap
 from clew.parsing.structure import hyperlinks_of, outline_of
 from clew.parsing.structured import structured_data_of
+from clew.records.tables import found_tables
 from clew.scope import Patterns
 from clew.seeds import read_seeds
 from clew.settings import OPTIONS, Settings, checked
@@ -52,7 +58,7 @@ from clew.text.pages import PageText
 from clew.traps.fingerprint import fingerprints
 from clew.urls import normalise
 
-SLOW_SECONDS = 2.0  # of processor time, for some 300 kB at most
+SLOW_SECONDS = 2.0  # of processor time, for one reading of some 300 kB at most
 MAX_MEMORY = 2**31
 URL, PAGE = "http://www.ics.uci.edu/", b"<title>A page</title><a href=/a>Some words</a>"
 NAME = file_name(course_key(URL))
@@ -77,6 +83,10 @@ def mutate(data: bytes, chance: random.Random) -> bytes:
 
 def storable(*values: object) -> None:
     json.dumps(values, ensure_ascii=False, default=str).encode()
+
+
+def restart_timer(readings: int = 1) -> None:
+    signal.setitimer(signal.ITIMER_PROF, readings * SLOW_SECONDS)
 
 
 def archive(path: Path) -> None:
@@ -114,12 +124,66 @@ def robots_target(path: Path) -> None:
 def page(path: Path) -> None:
     media_type = ("text/html", "application/xhtml+xml", "text/plain")[path.stat().st_size % 3]
     found = parse(response := Response(URL, 200, (("content-type", media_type),), path.read_bytes()), menus=True)
-    storable(fingerprints([(found, response)])[0].digest, structured_data_of(response))
+    storable(fingerprints([(found, response)])[0].digest, found.ids)
     storable(found.text.decode(), found.title, found.heading, found.metadata, found.links, found.hyperlinks)
-    storable(found.ids, outline_of(response), hyperlinks_of(response))
+    for read in (structured_data_of, outline_of, hyperlinks_of):  # each parses the page again
+        restart_timer()
+        storable(read(response))
+    restart_timer()
     stored = StoredText(0, URL, "prose", found.is_html, "", 0, None, None, None, None, compress(found.text))
     text = PageText(stored, response, Settings(), dict)
-    storable(text.main_text.decode(), text.passages, text.markdown, *text.byline)
+    storable(text.main_text.decode(), text.passages, text.markdown)
+    restart_timer()
+    storable(*text.byline)
+
+
+@cache
+def shop(folder: Path) -> Path:
+    """The state folder of a crawl of a few pages that share a template."""
+    pages = [b"".join(PRODUCT).replace(b"NUMBER", b"%d" % number) for number in range(SHOP_PAGES)]
+    records = (warc_record("response", str(number), OK + b"\r\n" + body) for number, body in enumerate(pages))
+    (source := folder / "shop.warc").write_bytes(b"".join(records))
+    seeds = [f"{URL}{number}" for number in range(SHOP_PAGES)]
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    clew.run(source, seed=seeds, state=folder / "state", output=str(folder / "report.txt"), workers=1, traps="off")
+    restart_timer()
+    return folder / "state"
+
+
+def records(path: Path) -> None:
+    """The damage is in the template, so every page has it. Pages are read to group, to learn and to find selectors."""
+    with closing(sqlite3.connect(shop(path.parent) / "crawl.sqlite3")) as connection, connection:
+        for (seq,) in connection.execute("SELECT seq FROM contents").fetchall():
+            body = compress(path.read_bytes().replace(b"NUMBER", b"%d" % seq))
+            connection.execute("UPDATE contents SET body = ? WHERE seq = ?", (body, seq))
+    restart_timer(3 * SHOP_PAGES)
+    with opened(shop(path.parent), {}) as (store, _), found_tables(store) as tables:
+        storable([(table.described(store), list(table.rows())) for table in tables])
+
+
+def selector(path: Path) -> None:
+    text = path.read_text("utf-8", "surrogateescape")  # as a command line's bytes are decoded
+    uses: list[tuple[str, dict[str, Any]]] = [
+        ("documents", {"content": text}),
+        ("documents", {"exclude": text}),
+        ("records", {"fields": {"a": text}}),
+        ("records", {"rows": text, "fields": {"a": "b, ::text"}}),
+    ]
+    for export, options in uses:
+        restart_timer()
+        with suppress(ClewError):
+            storable(list(clew.export(export, shop(path.parent), **options)))
+
+
+def redaction(path: Path) -> None:
+    """A site echoes a --header in a header, a redirect and its body. No secret may be left in any of them."""
+    text = path.read_text("utf-8", "surrogateescape")
+    if secrets := secrets_of(Settings(**checked({"header": [text]})).headers, (URL,)):
+        found = redacted(Response(URL, 302, (("echo", text),), text.encode(), location=URL + text), secrets)
+        assert found.body and found.location
+        for secret, _ in secrets.placeholders:
+            assert secret not in f"{found.headers[0][1]}\n{found.location}\n{found.body.decode()}"
+        assert restored(Request(found.location, secrets=secrets)).url.startswith(URL)
 
 
 def css(path: Path) -> None:
@@ -211,6 +275,22 @@ DATES = [
     b'<script type=application/ld+json>{"@graph": [{"datePublished": "2020/1/2"}, []]}</script>',
     b"<p itemprop=comment><i itemprop=datePublished>2020-1-2</i></p><article><header><time datetime=2020-02-29>",
 ]
+SHOP_PAGES = 3
+PRODUCT = [
+    b'<title>Tea NUMBER</title><h1>Tea NUMBER</h1><p class="price a">NUMBER.50<p>It is the tea of the day for NUMBER.',
+    b"<dl><dt>Size<dd>NUMBER g<dt>Age:<dd><img src=NUMBER></dl><p><b>From</b>: NUMBER | To: <a href=NUMBER>a</a><br>",
+    b"<table><tr><th>Name<th>Year" + b"".join(b"<tr><td>a NUMBER<td id=b>%d" % row for row in range(4)) + b"</table>",
+    b"<div>" + b"".join(b"<h3>NUMBER %d</h3><p itemprop=c><time datetime=%d>e</time></p>" % (n, n) for n in range(5)),
+    b'<script type=application/ld+json>{"@graph": [{"@type": "A", "b": [{"c": NUMBER.10}, "d"]}]}</script><p>Words',
+]
+SELECTORS = [
+    *(b"dl > dd:nth-child(2 of dd), p.price:not([id='a'], #b) ~ *", b"img@src", b"p:has(> b)::text(2), h1::text"),
+    *(b'::label("Size")', b'p:starts("From")::label("To") > a@href', b"div::items(h3) > p", b"html, body, td"),
+]
+HEADERS = [
+    *(b"Authorization: Bearer abc/123+def=", b"Authorization: Basic dXNlcjpwYXNzd29yZDEy", b"X-Key: a&b<c> 12345678"),
+    b'Cookie: session="a%2Fb12345678"; theme=dark; id=1234567890',
+]
 CSS = [
     b'@charset "sjis"; @import url(a.css) print; @font-face { src: url("b\\41 .woff") format(c) } /* url(d) */',
     b'@media (a) { b:not([c]) { d: image-set("e.png" 1.5e1x, url(f) 2x); g: U+1?? #h 10px; & i { j: url(k) } } }',
@@ -250,6 +330,9 @@ READERS: dict[str, tuple[Callable[[Path], object], str, list[bytes]]] = {
     "page": (page, "a.html", HTML),
     "dates": (page, "a.html", DATES),
     "menus": (page, "a.html", MENUS),
+    "records": (records, "a.html", [*PRODUCT, b"".join(PRODUCT)]),
+    "selector": (selector, "selector", SELECTORS),
+    "redaction": (redaction, "header", HEADERS),
     "redirects": (redirects, "_redirects", [b"# a\n/a/:b/* /c/:b/:splat 302!\nhttps://h.org/a/* /d 200\n/* /e 404\n"]),
     "rubric": (read_rubric, "a.toml", [b'repeats = { points = 5, full = "1%", zero = "10.5%" }\n']),
     "css": (css, "a.css", CSS),
@@ -275,7 +358,7 @@ def fuzz(reader: str, seconds: float, seed: int) -> int:
         while time.monotonic() < deadline:
             tried += 1
             path.write_bytes(data := mutate(chance.choice(samples), chance))
-            signal.setitimer(signal.ITIMER_PROF, SLOW_SECONDS)
+            restart_timer()
             try:
                 with suppress(ClewError):
                     read(path)

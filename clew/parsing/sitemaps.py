@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from lxml import etree
 
@@ -43,6 +42,14 @@ class Sitemap:
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     problem: str | None = None
+
+
+class _Open(NamedTuple):
+    """An element that has started."""
+
+    namespace: str
+    name: str  # in lower case
+    base: str
 
 
 class _StopError(Exception):
@@ -88,6 +95,8 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
                     (sitemaps if name == "sitemap" else pages)[found] = None
     except _StopError as stop:
         problem = str(stop)
+    except (etree.LxmlError, ValueError):
+        problem = "its XML is damaged"
     return Sitemap(list(pages), list(sitemaps), damage or problem)
 
 
@@ -120,46 +129,42 @@ def _listed_records(body: bytes, url: str, is_cut: bool) -> Iterator[tuple[str, 
 def _xml_records(body: bytes, url: str) -> Iterator[tuple[str, list[_Link]]]:
     """Each record's name, with its link and then those of its translations."""
     own, fallbacks, translations = list[_Link](), list[_Link](), list[_Link]()
-    for element, (*path, name), base in _elements(body, url):
+    path = [_Open("", "", url)]
+    for event, element in _events(body):
+        if event == "start":
+            path.append(_opened(element, path))
+            continue
+        if len(path) == 2:  # the root has ended
+            return
+        (namespace, name, base), parent = path.pop(), path[-1]
         text, href = (element.text or "").strip(), element.get("href", "").strip()
         relation = element.get("rel", "alternate").lower()
-        is_record = name in _RECORDS and path[-1:] in (path[:1], ["channel"])
+        is_record = name in _RECORDS and parent.name in (path[1].name, "channel")
         if (is_record or name == "guid") and text.startswith(WEB_PREFIXES):  # some records have no link but that
             fallbacks.append((base, text))
         if is_record:
             yield name, (own or fallbacks)[:1] + translations
             own, fallbacks, translations = [], [], []
-        elif name in ("loc", "link") and path[-1] in _RECORDS and relation == "alternate":
+        elif name in ("loc", "link") and parent.name in _RECORDS and relation == "alternate":
             # An extension's <image:loc> is in another namespace than its record.
-            is_extension = element.tag.rpartition("}")[0] != element.getparent().tag.rpartition("}")[0]
-            if (link := href if path[-1] == "entry" else text) and not own and not is_extension:
+            if (link := href if parent.name == "entry" else text) and not own and namespace == parent.namespace:
                 own.append((base, link))
             elif href and element.get("hreflang") is not None:
                 translations.append((base, href))
-
-
-def _elements(body: bytes, url: str) -> Iterator[tuple[Any, list[str], str]]:
-    """Each element below the root as it ends, with the names from the root to it and its base. No tree is kept."""
-    path, bases = list[str](), [url]
-    with suppress(etree.LxmlError, ValueError):
-        for event, element in _events(body):
-            if event == "start":
-                if len(path) == MAX_DEPTH:
-                    raise _StopError("its XML is nested too deeply")
-                if len(element.tag) > MAX_NAME_LENGTH:
-                    raise _StopError("its XML has an overlong name")
-                base = (written := element.get(_XML_BASE)) and resolve(bases[-1], written)
-                bases.append(base if base and len(base) <= MAX_URL_LENGTH else bases[-1])
-                path.append(element.tag.rpartition("}")[2].lower())
-            elif len(path) == 1:
-                return
-            else:
-                yield element, path, bases.pop()
-                path.pop()
-                element.clear()
-                while (previous := element.getprevious()) is not None:
-                    element.getparent().remove(previous)
+        element.clear()  # with the elements before it, so that no tree builds up
+        while (previous := element.getprevious()) is not None:
+            element.getparent().remove(previous)
     raise _StopError("its XML is damaged or cut short")
+
+
+def _opened(element: Any, path: list[_Open]) -> _Open:
+    if len(path) > MAX_DEPTH:
+        raise _StopError("its XML is nested too deeply")
+    if len(element.tag) > MAX_NAME_LENGTH:
+        raise _StopError("its XML has an overlong name")
+    namespace, _, name = element.tag.replace("}", ":").rpartition(":")  # a prefix may lack its declaration
+    base = (written := element.get(_XML_BASE)) and resolve(path[-1].base, written)
+    return _Open(namespace, name.lower(), base if base and len(base) <= MAX_URL_LENGTH else path[-1].base)
 
 
 def _events(body: bytes) -> Iterator[Any]:
@@ -168,7 +173,9 @@ def _events(body: bytes) -> Iterator[Any]:
         raise _StopError("it holds far more markup than a sitemap needs")
     # Many generators forget to escape "&", and a forgiving parser would drop it from the URL.
     body = _AMPERSAND.sub(lambda match: b"&amp;" if match[0] == b"&" else match[0], body)
-    parser = etree.XMLPullParser(("start", "end"), recover=True, resolve_entities=False, remove_comments=True)
+    parser = etree.XMLPullParser(
+        ("start", "end"), recover=True, resolve_entities=False, remove_comments=True, remove_pis=True
+    )
     for at in range(0, len(body), 65_536):
         parser.feed(body[at : at + 65_536])
         yield from parser.read_events()

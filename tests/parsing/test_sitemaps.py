@@ -51,6 +51,17 @@ def test_an_ampersand_survives_escaped_or_not():
     assert read("<feed><entry><link href='/?a&amp;b'/></entry></feed>").pages == [f"{SITE}/?a&b"]
 
 
+def test_a_prefix_needs_no_declaration():
+    body = f"<urlset><url><image:loc>/i</image:loc><loc>{A}</loc><xhtml:link hreflang='de' href='{B}'/></url></urlset>"
+    assert read(body) == Sitemap([A, B])
+
+
+@pytest.mark.parametrize("damage", ["<url><loc>&#xD800;</loc></url>", "<url><link a='b'@url><c</d></e></url>"])
+def test_the_records_before_damage_are_kept(damage):
+    sitemap = read(f"<urlset><url><loc>{A}</loc></url>{damage}")
+    assert (sitemap.pages, "damaged" in sitemap.problem) == ([A], True)
+
+
 def test_a_declared_encoding_is_used():
     body = '<?xml version="1.0" encoding="windows-1251"?>' + urlset("/я")
     assert read(body.encode("cp1251")).pages == [f"{SITE}/%D1%8F"]

@@ -75,7 +75,7 @@ def test_workers_give_the_report_that_one_process_does(crawl_of, monkeypatch, tm
     monkeypatch.setattr("clew.reports.top_words.ProcessPool", started)
     clew.report(crawled.state, output=tmp_path / "small.txt", parallel=True)
     monkeypatch.setattr("clew.reports.top_words.BATCH_WORDS", 0)
-    monkeypatch.setattr("clew.reports.top_words.MIN_PARALLEL_BATCHES", 3)
+    monkeypatch.setattr("clew.reports.top_words.MIN_PARALLEL_PAGES", 3)
     clew.report(crawled.state, output=tmp_path / "unguarded.txt")
     assert not pools
     assert clew.report(crawled.state, output=tmp_path / "large.txt", parallel=True).read_text("utf-8") == crawled.report
