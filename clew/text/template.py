@@ -156,7 +156,7 @@ def repeats_of(line: bytes, template: Template) -> int:
 def split(page: StoredText, text: bytes, template: Template) -> tuple[bytes, bytes]:
     """A page's own text and the rest, by the template alone. `choosing` does better, but needs the page's markup."""
     lines = text.split(b"\n")
-    own, rest = [], [lines.pop(0)] if page.title else []
+    own, rest = list[bytes](), [lines.pop(0)] if page.title else []
     if not (page.is_html and template):
         return b"\n".join(lines), b"".join(rest)
     for line in lines:

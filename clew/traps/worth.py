@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from clew.models import FROM_GOOD_PAGE, FROM_INDEX, NEXT_PAGE, NOFOLLOW, Entry, Fingerprint, Page, Worth
@@ -39,7 +40,7 @@ class Comparison(NamedTuple):
     new_pictures: int
     new_link_texts: int
     own_phrases: int  # phrases outside its families' templates, new or not
-    borrowed: Hashes  # the own phrases that earlier pages had too
+    own_prose: int  # own phrases that come from lines of four words or more
     is_noindex: bool  # by a robots tag, a canonical link to another URL, or rel=nofollow on the link to it
     base: SavedPage | None  # the earlier page that this one is another view of, such as its print view
     is_version: bool  # it has the base page's title or text, and its URL contains that page's URL or name
@@ -57,22 +58,18 @@ class History:
     def compare(self, fetched: FetchedPage) -> Comparison:
         entry, page, fingerprint = fetched.entry, fetched.page, fetched.fingerprint
         every = hashes(fingerprint.phrases + fingerprint.pictures + fingerprint.link_texts)
-        pictures_at, links_at = len(fingerprint.phrases) // 4, len(every) - len(fingerprint.link_texts) // 4
-        is_new = self.phrases.are_unseen(every)
-        flags = is_new.tobytes()  # counting bytes is several times as quick as asking NumPy
-        new_phrases, own = flags.count(1, 0, pictures_at), every[:0]
-        if new_phrases < pictures_at:  # a phrase that no page had is in no template
-            old = every[:pictures_at][~is_new[:pictures_at]]
-            own = self.phrases.outside_templates(old, [family.name for family in fetched.families])
+        phrases, is_new = hashes(fingerprint.phrases), self.phrases.are_unseen(every)
+        links_at = len(every) - len(hashes(fingerprint.link_texts))
+        own = self.phrases.outside_templates(phrases, [family.name for family in fetched.families])
         is_noindex = bool(entry.marks & NOFOLLOW) or page.noindex or page.canonical not in (None, entry.url)
-        version_of = self._version_of(entry.url, fingerprint, bool(new_phrases))
+        version_of = self._version_of(entry.url, fingerprint, bool(is_new[: len(phrases)].any()))
         return Comparison(
             every[is_new],
-            new_phrases,
-            flags.count(1, pictures_at, links_at),
-            flags.count(1, links_at),
-            new_phrases + len(own),
-            own,
+            _count(is_new[: len(phrases)]),
+            _count(is_new[len(phrases) : links_at]),
+            _count(is_new[links_at:]),
+            len(own),
+            _count(own & 1),
             is_noindex,
             version_of or self._base(entry.url, is_noindex),
             bool(version_of),
@@ -155,13 +152,13 @@ class History:
 
 def has_text_of(fingerprint: Fingerprint, page: SavedPage) -> bool:
     shared = np.isin(hashes(page.signature or b""), hashes(fingerprint.phrases))
-    return 2 * int(shared.sum()) > tuning.SIGNATURE_PHRASES and page.new_phrases >= tuning.FEW_PHRASES
+    return 2 * _count(shared) > tuning.SIGNATURE_PHRASES and page.new_phrases >= tuning.FEW_PHRASES
 
 
 def _looks_made_up(entry: Entry, found: Comparison) -> bool:
     """Guess without a probe, as in a corpus: the page is blank and numbered, or has only text seen elsewhere."""
     is_blank = not found.own_phrases and bool(_ENDS_IN_A_NUMBER.search(entry.url))
-    is_selection = not found.new_phrases and np.count_nonzero(found.borrowed & 1) >= tuning.FEW_PHRASES
+    is_selection = found.own_prose >= tuning.FEW_PHRASES and not found.new_phrases
     return (is_blank or is_selection) and not entry.marks & (FROM_GOOD_PAGE | FROM_INDEX)
 
 
@@ -171,6 +168,10 @@ def _extends(url: str, page: SavedPage) -> bool:
     stem = page.final_url.removesuffix("/")
     endings = ("?", "/?") if is_home else ("?", "/", "&", ";", ",", "%2C")
     return bool(page.title) and url != page.final_url and url.startswith(tuple(stem + ending for ending in endings))
+
+
+def _count(flags: NDArray[Any]) -> int:
+    return int(np.count_nonzero(flags))
 
 
 def _text_key(fingerprint: Fingerprint) -> int:
