@@ -21,7 +21,7 @@ from clew.archives.directory import BadRecord, Folder, gone
 from clew.archives.warcfile import MAX_LINE_BYTES, head_of, opened
 from clew.errors import ClewError
 from clew.models import Response
-from clew.system.files import draft_of, write_error
+from clew.system.files import draft_of, writing_to
 from clew.version import VERSION
 
 MANIFEST_FIELD = "clew-crawl"  # in the warcinfo record
@@ -197,18 +197,15 @@ def write_warc(path: Path, responses: Iterable[Response], seeds: Sequence[str], 
     """Write a WARC, gzipped if its name ends in .gz. It appears whole or not at all."""
     info = {"software": f"Clew/{VERSION}", "format": "WARC File Format 1.0"}
     info[MANIFEST_FIELD] = Manifest(seeds, scope).dump()
-    try:
-        with draft_of(path) as draft:
-            with draft.open("wb") as file:
-                writer = WARCWriter(file, gzip=path.name.lower().endswith(".gz"))
-                writer.write_record(writer.create_warcinfo_record(_one_line(path.name), info))
-                for response in _exchanges(responses):
-                    writer.write_record(_record(writer, response))
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, path)
-    except OSError as error:
-        raise write_error(path, error, "PATH") from error
+    with writing_to(path, "PATH"), draft_of(path) as draft:
+        with draft.open("wb") as file:
+            writer = WARCWriter(file, gzip=path.name.lower().endswith(".gz"))
+            writer.write_record(writer.create_warcinfo_record(_one_line(path.name), info))
+            for response in _exchanges(responses):
+                writer.write_record(_record(writer, response))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
 
 
 def _exchanges(responses: Iterable[Response]) -> Iterator[Response]:

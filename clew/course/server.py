@@ -29,7 +29,7 @@ from clew.course.registration import register
 from clew.errors import ClewError
 from clew.frontier.policy import MAX_URL_LENGTH
 from clew.models import Response
-from clew.system.files import write_error
+from clew.system.files import writing_to
 
 CLIENT_TIMEOUT_SECONDS = 10
 MAX_AGENT_LENGTH = 200  # characters
@@ -132,12 +132,10 @@ def _encoded(url: str, answer: Response) -> bytes:
 
 def _open_log(path: Path) -> BinaryIO:
     """Open a new log, or an earlier one of this server, for appending. Threads may share a buffered binary file."""
-    try:
+    with writing_to(path, "--log"):
         if path.is_file():
             with path.open("rb") as old:
                 if old.read(9) not in (b"", b'{"time": '):
                     raise ClewError(f'"{path}" is not a log of this server: give --log another name.')
         path.parent.mkdir(parents=True, exist_ok=True)
         return path.open("ab")
-    except OSError as error:
-        raise write_error(path, error, "--log") from error

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from clew.errors import ClewError
-from clew.system.files import expanded, write_error
+from clew.system.files import expanded, writing_to
 
 STARTER_PICKLES = ("url_queue.pkl", "url_set.pkl", "fetched.pkl")
 PICKLES_NOTICE = (
@@ -79,13 +79,11 @@ class StateFolder:
         The lock is an open transaction on an empty SQLite file. It holds wherever the crawl's own file can be
         locked, on every system, and it ends with its process however that ends.
         """
-        try:
+        with writing_to(self.path, "--state"):
             self.path.mkdir(parents=True, exist_ok=True)
             if not self._lock.exists():
                 self._lock.touch()
             self.log.open("a").close()
-        except OSError as error:
-            raise write_error(self.path, error, "--state") from error
         # The short wait outlasts a `status` that is testing the lock.
         with closing(sqlite3.connect(self._lock, timeout=0.3, isolation_level=None)) as lock:
             try:
@@ -124,27 +122,23 @@ class StateFolder:
                 connection.execute("PRAGMA journal_mode = DELETE")
         other._remove((*_JOURNALS, _SEARCH))
         self._remove((_SEARCH,))
-        try:
+        with writing_to(other.path, "--state"):
             other.path.mkdir(exist_ok=True)
             for suffix in ("", *_JOURNALS):
                 with suppress(FileNotFoundError):
                     os.replace(f"{self.database}{suffix}", f"{other.database}{suffix}")
-        except OSError as error:
-            raise write_error(other.path, error, "--state") from error
 
     def discard(self) -> None:
         self._remove((*_JOURNALS, _SEARCH, ""))
 
     def _remove(self, suffixes: tuple[str, ...]) -> None:
-        try:
+        with writing_to(self.path, "--state"):
             for suffix in suffixes:
                 Path(f"{self.database}{suffix}").unlink(missing_ok=True)
-        except OSError as error:
-            raise write_error(self.path, error, "--state") from error
 
     def make_private(self) -> None:
         """Let only its owner read the crawl. SQLite gives the side files that it makes later the same mode."""
-        for suffix in ("", "-wal", "-shm", "-journal"):
+        for suffix in ("", *_JOURNALS):
             with suppress(FileNotFoundError):
                 os.chmod(f"{self.database.resolve()}{suffix}", 0o600)
 

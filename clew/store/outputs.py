@@ -12,7 +12,7 @@ from pathlib import Path
 from clew.errors import ClewError, UsageError
 from clew.settings import Settings
 from clew.store.folder import StateFolder
-from clew.system.files import draft_of, expanded, write_error, write_text
+from clew.system.files import draft_of, expanded, write_text, writing_to
 
 log = logging.getLogger("clew")
 
@@ -66,12 +66,9 @@ def _copy_aside(path: Path, digest: str) -> Path | None:
             break
         if _digest(other) == digest:
             return None
-    try:
-        with draft_of(other) as draft:
-            shutil.copy2(path, draft)
-            os.replace(draft, other)
-    except OSError as error:
-        raise write_error(other, error) from error
+    with writing_to(other), draft_of(other) as draft:
+        shutil.copy2(path, draft)
+        os.replace(draft, other)
     return other
 
 
@@ -96,7 +93,4 @@ def _is_part_of(path: Path, source: Path) -> bool:
 
 
 def _is_same(one: Path, other: Path) -> bool:
-    try:
-        return one.samefile(other)
-    except OSError:
-        return False
+    return os.path.exists(one) and os.path.exists(other) and one.samefile(other)

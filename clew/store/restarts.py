@@ -5,22 +5,10 @@ back to its place. Each step is one rename, and `settle` works from the files al
 """
 
 from contextlib import suppress
-from typing import NamedTuple
 
 from clew.errors import ClewError
 from clew.store.database import NoCrawl, reading
 from clew.store.folder import StateFolder
-
-
-class _Saved(NamedTuple):
-    """What decides which of two crawls is kept."""
-
-    pages: int = 0
-    signature: str = ""
-    interrupted: bool = False
-
-    def falls_short_of(self, other: "_Saved") -> bool:
-        return self.interrupted and self.signature == other.signature and self.pages < other.pages
 
 
 def set_aside(folder: StateFolder) -> bool:
@@ -43,7 +31,7 @@ def settle(folder: StateFolder, has_page: bool = False) -> None:
         return
     if not has_page and _is_empty(folder):
         replaced.move_to(folder)
-    elif (attempt := _saved(replaced)) and (older := _saved(folder.archived)) and attempt.falls_short_of(older):
+    elif _falls_short(replaced, folder.archived):
         replaced.discard()
     else:
         replaced.move_to(folder.archived)
@@ -59,16 +47,17 @@ def recover(folder: StateFolder) -> None:
 
 
 def _is_empty(folder: StateFolder) -> bool:
-    saved = _saved(folder)
-    return saved is not None and not saved.pages
-
-
-def _saved(folder: StateFolder) -> _Saved | None:
-    """None for a file that cannot be read, and may hold anything."""
+    """False for a file that cannot be read, since it may hold anything."""
     try:
         with reading(folder) as store:
-            return _Saved(store.meta.pages, store.meta.signature, store.meta.state in ("running", "paused"))
-    except NoCrawl:
-        return _Saved()
-    except ClewError:
-        return None
+            return not store.meta.pages
+    except ClewError as error:
+        return isinstance(error, NoCrawl)
+
+
+def _falls_short(attempt: StateFolder, earlier: StateFolder) -> bool:
+    """Whether a crawl was interrupted with fewer pages than an earlier crawl of the same source."""
+    with suppress(ClewError), reading(attempt) as new, reading(earlier) as old:
+        is_interrupted = new.meta.state in ("running", "paused")
+        return is_interrupted and new.meta.signature == old.meta.signature and new.meta.pages < old.meta.pages
+    return False

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-STALL_SECONDS = 1.0  # a longer gap between two readings of a clock means that this process was not running
+STALL_SECONDS = 1.0  # a longer gap between two samples means that this process was not running
 SAMPLE_SECONDS = 0.25
 
 
@@ -19,18 +19,15 @@ class WorkClock:
 
     def __init__(self, processes: Callable[[], Iterable[psutil.Process]]) -> None:
         self._processes = processes
-        self._last = time.monotonic()
-        self._unsampled = 0.0  # seconds that this process has run since the last sample
+        self._sampled_at = time.monotonic()
         self._used: dict[int, float] = {}  # processor time, by process
         self._seconds = 0.0
 
     def read(self) -> float:
         now = time.monotonic()
-        self._unsampled += min(now - self._last, STALL_SECONDS)
-        self._last = now
-        if self._unsampled >= SAMPLE_SECONDS:
-            self._seconds += self._share_of(self._unsampled)
-            self._unsampled = 0.0
+        if now - self._sampled_at >= SAMPLE_SECONDS:
+            self._seconds += self._share_of(min(now - self._sampled_at, STALL_SECONDS))
+            self._sampled_at = now
         return self._seconds
 
     def _share_of(self, step: float) -> float:

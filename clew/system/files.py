@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
 
 from clew.errors import ClewError, UsageError
 
@@ -22,16 +21,28 @@ def write_text(path: Path, chunks: Iterable[str], *, beside: bool = False) -> Pa
     With `beside`, a file that another program holds open (Windows then refuses to replace it) is left
     alone, and the text goes to `name.new.suffix`.
     """
-    try:
+    with writing_to(path):
         if path.exists() and not path.is_file():  # a device or a pipe, which must not be replaced
-            with _open(path) as file:
+            with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
                 file.writelines(chunks)
             return path
-        return _replace(path, chunks, beside)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise write_error(path, error) from error
+        real = path.resolve()  # replace a symbolic link's target, not the link
+        real.parent.mkdir(parents=True, exist_ok=True)
+        with draft_of(real) as draft:
+            with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            with suppress(OSError):
+                shutil.copymode(real, draft)
+            try:
+                os.replace(draft, real)
+            except PermissionError:
+                if not beside:
+                    raise
+                path = path.with_name(f"{path.stem}.new{path.suffix}")
+                os.replace(draft, path)
+    return path
 
 
 def check_writable(path: Path) -> None:
@@ -44,30 +55,6 @@ def check_writable(path: Path) -> None:
     if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK)):
         cause = errno.EACCES if os.path.isdir(nearest) else errno.ENOTDIR
         raise write_error(path, OSError(cause, os.strerror(cause)))
-
-
-def _open(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="replace", newline="")
-
-
-def _replace(path: Path, chunks: Iterable[str], beside: bool) -> Path:
-    real = path.resolve()  # replace a symbolic link's target, not the link
-    real.parent.mkdir(parents=True, exist_ok=True)
-    with draft_of(real) as draft:
-        with _open(draft) as file:
-            file.writelines(chunks)
-            file.flush()
-            os.fsync(file.fileno())
-        with suppress(OSError):
-            draft.chmod(real.stat().st_mode)
-        try:
-            os.replace(draft, real)
-        except PermissionError:
-            if not beside:
-                raise
-            path = path.with_name(f"{path.stem}.new{path.suffix}")
-            os.replace(draft, path)
-    return path
 
 
 @contextmanager
@@ -84,28 +71,24 @@ def draft_of(path: Path) -> Iterator[Path]:
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yield a temporary folder, whose contents move to `path` once complete. `path` must be new or empty."""
-    try:
+    with writing_to(path, "PATH"):
         real = path.resolve()  # replace a symbolic link's target, not the link
         _remove_abandoned_drafts(inside := real / "clew")
         if real.exists() and (not real.is_dir() or any(real.iterdir())):
             raise ClewError(f'"{path}" is not an empty folder: name a new one.')
-        if real.exists() and not _can_be_replaced(real):
-            with draft_of(inside) as draft:
-                draft.mkdir()
-                yield draft
-                for name in os.listdir(draft):
-                    os.rename(draft / name, real / name)
-            return
-        with draft_of(real) as draft:
+        must_stay = real.exists() and not _can_be_replaced(real)
+        with draft_of(inside if must_stay else real) as draft:
             draft.mkdir(parents=True)
             if real.exists():
                 shutil.copymode(real, draft)
             yield draft
-            with suppress(FileNotFoundError):
-                real.rmdir()  # Windows renames nothing over a folder
-            draft.rename(real)
-    except OSError as error:
-        raise write_error(path, error, "PATH") from error
+            if must_stay:
+                for name in os.listdir(draft):
+                    os.rename(draft / name, real / name)
+            else:
+                with suppress(FileNotFoundError):
+                    real.rmdir()  # Windows renames nothing over a folder
+                draft.rename(real)
 
 
 def _can_be_replaced(folder: Path) -> bool:
@@ -131,6 +114,17 @@ def _remove_abandoned_drafts(path: Path) -> None:
             # In a container, every run may have the same process ID.
             if not psutil.pid_exists(int(owner)) or (int(owner) == os.getpid() and draft.is_dir()):
                 _remove(draft)
+
+
+@contextmanager
+def writing_to(path: Path, flag: str = "--output") -> Iterator[None]:
+    """Turn a failure to write into a ClewError. `flag` is the option with which the user can choose another place."""
+    try:
+        yield
+    except BrokenPipeError:  # the reader has left, which is no error
+        raise
+    except OSError as error:
+        raise write_error(path, error, flag) from error
 
 
 def write_error(path: Path, error: OSError, flag: str = "--output") -> ClewError:
