@@ -155,8 +155,8 @@ def read_page(body: bytes) -> None:
 
 
 def read_markdown(body: bytes) -> None:
-    stored = StoredText(0, HOME, "prose", True, "", 0, None, None, None, None, b"")
-    assert PageText(stored, Response(HOME, 200, (HTML,), body), Settings(), dict).markdown
+    stored = StoredText(0, 0, HOME, "prose", True, "", 0, None, None, None, None, b"")
+    assert PageText(stored, Response(HOME, 200, (HTML,), body), Settings(), lambda folders: {}).markdown
 
 
 def read_css(body: bytes) -> None:

@@ -19,7 +19,7 @@ from clew.store.folder import StateFolder
 from clew.store.outputs import check_not_input, check_output, save_report
 from clew.store.progress import Progress, saved_progress
 from clew.store.restarts import recover
-from clew.system.files import expanded, write_error, write_text
+from clew.system.files import expanded, write_text, writing_to
 from clew.system.interrupts import pausing_on_signals
 
 if TYPE_CHECKING:
@@ -123,12 +123,10 @@ def pause(state: StrPath = DEFAULT_STATE) -> bool:
     if not folder.is_locked():
         return False
     deadline = time.monotonic() + PAUSE_TIMEOUT_SECONDS
-    try:
+    with writing_to(folder.pause_request, "--state"):
         while folder.is_locked() and time.monotonic() < deadline:
             folder.pause_request.touch()
             time.sleep(0.05)
-    except OSError as error:
-        raise write_error(folder.pause_request, error, "--state") from error
     return True
 
 
@@ -189,7 +187,7 @@ def exporting(
 ) -> Iterator[tuple[list[str], Iterator[dict[str, Any]]]]:
     """The column names and the rows of an `export`. With `one_table`, records default to the largest table."""
     from clew.records.export import records
-    from clew.reports.exports import EXPORTS, changed_documents
+    from clew.reports.exports import EXPORTS, FIELDS, changed_documents
 
     choice = {name: options.pop(name, None) for name in ("table", "fields", "rows")}
     if what not in (*EXPORTS, "records"):
@@ -200,13 +198,12 @@ def exporting(
         raise UsageError('--table, --field and --rows are only for "export records".')
     with opened(state, options) as (store, settings):
         if what == "records":
-            with records(store, **choice, only_one=one_table) as table:
-                yield table
+            yield records(store, **choice, only_one=one_table)
         elif changed and store.folder.previous.database.exists():
             with reading(store.folder.previous) as older:
-                yield EXPORTS[what].fields, changed_documents(older, store, settings)
+                yield FIELDS[what].split(), changed_documents(older, store, settings)
         else:
-            yield EXPORTS[what].fields, EXPORTS[what].rows(store, settings)
+            yield FIELDS[what].split(), EXPORTS[what](store, settings)
 
 
 def export_corpus(folder: StrPath, state: StrPath = DEFAULT_STATE) -> list[tuple[str, str]]:

@@ -130,8 +130,8 @@ def page(path: Path) -> None:
         restart_timer()
         storable(read(response))
     restart_timer()
-    stored = StoredText(0, URL, "prose", found.is_html, "", 0, None, None, None, None, compress(found.text))
-    text = PageText(stored, response, Settings(), dict)
+    stored = StoredText(0, 0, URL, "prose", found.is_html, "", 0, None, None, None, None, compress(found.text))
+    text = PageText(stored, response, Settings(), lambda folders: {})
     storable(text.main_text.decode(), text.passages, text.markdown)
     restart_timer()
     storable(*text.byline)
@@ -157,8 +157,8 @@ def records(path: Path) -> None:
             body = compress(path.read_bytes().replace(b"NUMBER", b"%d" % seq))
             connection.execute("UPDATE contents SET body = ? WHERE seq = ?", (body, seq))
     restart_timer(3 * SHOP_PAGES)
-    with opened(shop(path.parent), {}) as (store, _), found_tables(store) as tables:
-        storable([(table.described(store), list(table.rows())) for table in tables])
+    with opened(shop(path.parent), {}) as (store, _):
+        storable([(table.described(store), list(table.rows())) for table in found_tables(store)])
 
 
 def selector(path: Path) -> None:

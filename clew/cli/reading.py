@@ -203,8 +203,8 @@ def records(state: str, table: str | None) -> None:
     from clew.records.export import NO_TABLES, named
     from clew.records.tables import SHOWN_TABLES, found_tables
 
-    with _warning_if_unfinished(state), api.opened(state) as (store, _), found_tables(store) as found:
-        tables = named(found, table)
+    with _warning_if_unfinished(state), api.opened(state) as (store, _):
+        tables = named(found_tables(store), table)
         for each in tables[:SHOWN_TABLES]:
             about = each.described(store)
             unit = f"match of {about['rows']}" if about["rows"] else "page"

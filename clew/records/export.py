@@ -1,7 +1,6 @@
 """The rows that were asked for: those of the tables that were found, or those of a user's selectors."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -15,26 +14,19 @@ from clew.store.records import body, pages
 NO_TABLES = "No pages of this crawl share a template or hold a list: name the columns with --field NAME=SELECTOR."
 
 
-@contextmanager
 def records(
-    store: Store,
-    table: str | None = None,
-    fields: Mapping[str, str] | None = None,
-    rows: str | None = None,
-    only_one: bool = False,
-) -> Iterator[tuple[list[str], Iterator[dict[str, Any]]]]:
+    store: Store, table: str | None, fields: Mapping[str, str] | None, rows: str | None, only_one: bool
+) -> tuple[list[str], Iterator[dict[str, Any]]]:
     """The first table's header, and the rows. With `only_one`, the default is the largest table instead of all."""
     if fields or rows is not None:
         if table is not None:
             raise UsageError("--table names a table that Clew found, so it cannot go with --field or --rows.")
         fields = fields or {"text": ":scope"}
-        yield ["url", "table", *fields], _chosen_rows(store, fields, ":scope" if rows is None else rows)
-        return
-    with found_tables(store) as tables:
-        chosen = named(tables, table)[: 1 if only_one else None]
-        chosen.sort(key=lambda each: each.rows_selector is None)  # so that the last row of a URL is its page's own
-        header = ["url", "table", *chosen[0].columns] if chosen else []
-        yield header, chain.from_iterable(each.rows() for each in chosen)
+        return ["url", "table", *fields], _chosen_rows(store, fields, ":scope" if rows is None else rows)
+    chosen = named(found_tables(store), table)[: 1 if only_one else None]
+    chosen.sort(key=lambda each: each.rows_selector is None)  # so that the last row of a URL is its page's own
+    header = ["url", "table", *chosen[0].columns] if chosen else []
+    return header, chain.from_iterable(each.rows() for each in chosen)
 
 
 def named(tables: list[Table], name: str | None) -> list[Table]:

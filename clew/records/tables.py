@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from random import Random
@@ -19,7 +18,6 @@ from clew.records.selectors import select, shortest
 from clew.records.template import Field, Place, Row, slug
 from clew.store.database import Store
 from clew.store.records import Workspace, body, pages
-from clew.store.scratch import scratch
 from clew.urls import split
 
 SAMPLE_PAGES, SAMPLE_ELEMENTS = 200, 150_000  # of a group, at most, that its template is learned from
@@ -68,18 +66,16 @@ class Table:
         return {"table": self.name, "size": self.size, "rows": rows, "columns": columns}
 
 
-@contextmanager
-def found_tables(store: Store) -> Iterator[list[Table]]:
-    """The largest comes first. Their rows can be read until the block ends."""
-    with scratch() as connection:
-        workspace, tables = Workspace(connection, store), list[Table]()
-        for seqs in groups_of((seq, Page(body(store, seq))) for seq, _ in pages(store)):
-            tables += _tables_of(store, seqs, workspace, len(tables))
-        tables = sorted((table for table in tables if table.size > 1), key=lambda it: (-it.size, -len(it.columns)))
-        names: Counter[str] = Counter()
-        for table in tables:
-            table.name = _unique(table.name, "-", names)
-        yield tables
+def found_tables(store: Store) -> list[Table]:
+    """The largest comes first."""
+    workspace, tables = Workspace(store), list[Table]()
+    for seqs in groups_of((seq, Page(body(store, seq))) for seq, _ in pages(store)):
+        tables += _tables_of(store, seqs, workspace, len(tables))
+    tables = sorted((table for table in tables if table.size > 1), key=lambda it: (-it.size, -len(it.columns)))
+    names: Counter[str] = Counter()
+    for table in tables:
+        table.name = _unique(table.name, "-", names)
+    return tables
 
 
 def _tables_of(store: Store, seqs: list[int], workspace: Workspace, first_number: int) -> Iterable[Table]:

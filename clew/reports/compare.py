@@ -9,7 +9,7 @@ from typing import Any
 from clew.archives.record import course_key
 from clew.models import Purpose
 from clew.reports.answers import plural, shortfalls, state_of
-from clew.reports.edits import edits, take_shared
+from clew.reports.edits import edits_of, take_shared
 from clew.reports.gaps import gaps
 from clew.reports.health import BadLink, Health
 from clew.reports.hops import cleaned
@@ -23,7 +23,6 @@ from clew.store.database import Store
 from clew.store.figures import html_totals, pages_by_host
 from clew.store.pairing import Seen
 from clew.store.progress import State
-from clew.store.scratch import scratch
 from clew.system.terminal import printable
 from clew.text.diffs import Edit
 from clew.urls import WEB_PREFIXES, split
@@ -147,31 +146,42 @@ def compare(old_store: Store, new_store: Store) -> Comparison:
     # A course's corpus does not tell http from https, so what is compared with one may not either.
     on_the_web = all(urls.get(store, 1).key.startswith(WEB_PREFIXES) for store in (old_store, new_store))
     identity = str if on_the_web else course_key
-    with scratch() as file:
-        older, newer = Crawl(file, "old", old_store, identity), Crawl(file, "new", new_store, identity)
-        found = Comparison(_side(older), _side(newer))
-        hidden = older.hidden_from(newer)
+    older, newer = Crawl(old_store, identity), Crawl(new_store, identity)
+    found, hidden = Comparison(_side(older), _side(newer)), older.hidden_from(newer)
 
-        def would_have_found(seen: Seen | None) -> bool:
-            """Whether the newer crawl would have found this URL of the older one, were it still linked."""
-            return bool(seen and seen.id not in hidden and found.new.state is State.FINISHED)
+    def would_have_found(seen: Seen | None) -> bool:
+        """Whether the newer crawl would have found this URL of the older one, were it still linked."""
+        return bool(seen and seen.id not in hidden and found.new.state is State.FINISHED)
 
-        edited = edits(old_store, new_store, newer.urls.pages_in(older.urls), identity)
-        for pages, shared in take_shared(edited, (new.url for new, _ in newer.urls.pages_in(older.urls))).items():
-            detail = f"{_counted(shared)} on {len(pages):,} pages"
-            found.templates.append(Difference(f"{split(pages[0]).origin}/", detail, {}, shared, list(pages)))
-        filed = []  # for each page that differs: the URL to sort it by, its section and its item
-        for new, old in newer.urls.pages_in(older.urls):
-            if (item := _changed(old, new, edited.get(new.url, []))).detail:
-                filed.append((new.url, "changed", item))
-        for page, before in newer.urls.pages_not_in(older.urls):
-            filed.append((page.url, *_appeared(before, page, older, newer)))
-        for page, now in older.urls.pages_not_in(newer.urls):
-            filed.append(((now or page).url, *_vanished(page, now, newer, would_have_found(page))))
-        for _, section, item in sorted(filed, key=lambda each: each[0]):
-            getattr(found, section).append(item)
-        _compare_links(found, older, newer, would_have_found)
+    items = list(_newer_pages(older, newer))
+    for old, new in older.urls.paired_with(newer.urls):
+        if old.is_page and not (new and new.is_page):
+            items.append(_vanished(old, new, newer, would_have_found(old)))
+    for section, item in sorted(items, key=lambda each: each[1].url):
+        getattr(found, section).append(item)
+    _compare_links(found, older, newer, would_have_found)
     return found
+
+
+def _newer_pages(older: Crawl, newer: Crawl) -> Iterator[tuple[str, Difference]]:
+    """The section and the item for each page that has appeared or changed, and for each change on many pages."""
+    sizes: Counter[str] = Counter()
+    edits, differing = {}, []
+    for new, old in newer.urls.paired_with(older.urls):
+        if new.is_page and old and old.is_page:
+            sizes[split(new.url).origin] += 1
+            found = edits_of(older, old.id, newer, new.id)
+            if found or (old.status, old.title, old.metadata) != (new.status, new.title, new.metadata):
+                edits[new.url] = found
+                differing.append((old, new))
+        elif new.is_page:
+            yield _appeared(old, new, older, newer)
+    for pages, shared in take_shared(edits, sizes).items():
+        detail = f"{_counted(shared)} on {len(pages):,} pages"
+        yield "templates", Difference(f"{split(pages[0]).origin}/", detail, {}, shared, list(pages))
+    for old, new in differing:
+        if (item := _changed(old, new, edits[new.url])).detail:
+            yield "changed", item
 
 
 def _side(crawl: Crawl) -> Side:

@@ -5,21 +5,17 @@ Every changed line is reported: as its page's change, unless the same change is 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
 from clew.models import KIND_MASK, LinkKind, Response
 from clew.parsing.structure import hyperlinks_of
-from clew.reports.hops import cleaned
+from clew.reports.pairing import Crawl
 from clew.settings import Settings
-from clew.store import anchors, pages, texts, urls
+from clew.store import anchors, pages, texts
 from clew.store.codec import unpack_links
-from clew.store.database import Store
-from clew.store.pairing import Seen
 from clew.text.diffs import Edit, changed_lines, paired
-from clew.text.pages import page_reader
+from clew.text.pages import PageText
 from clew.urls import split
 
 MIN_TEMPLATE_PAGES = 10  # or most of a smaller site
@@ -30,6 +26,7 @@ _VOLATILE = re.compile(
     r"|(?:[\d-]{10}[ T])?\d\d?:\d\d:\d\d|\d++\.\d++ ?(?:m?s|seconds)|(?<=[?&=])[\da-f]{10,}+)\b"
 )
 _ADDRESS = re.compile(rb"(?:href|src|poster|data=|content=|url\()[^<>]*+", re.IGNORECASE)
+_NO_SELECTORS = Settings()
 _EMBEDS: dict[int, str] = {LinkKind.IMAGE: "Image", LinkKind.FRAME: "Frame", LinkKind.MEDIA: "Media"}
 
 
@@ -41,29 +38,26 @@ class _Change(NamedTuple):
     lines: tuple[str, str] | None  # None if only a time or a token differs. That needs only two pages to be shared
 
 
-def edits(
-    old: Store, new: Store, in_both: Iterable[tuple[Seen, Seen]], identity: Callable[[str], str]
-) -> dict[str, list[Edit]]:
-    """The edits of pages by URL. `in_both` has each page's rows in the newer and the older crawl."""
-    found: dict[str, list[Edit]] = {}
-    address = lru_cache(20_000)(lambda store, id: identity(cleaned(urls.get(store, id).url)))
-    # With default settings, so that no selector hides a change.
-    with page_reader(old, Settings()) as read_old, page_reader(new, Settings()) as read_new:
-        for new_row, old_row in in_both:
-            url, old_id, new_id = new_row.url, old_row.id, new_row.id
-            responses = pages.response(old, old_id), pages.response(new, new_id)
-            if responses[0] and responses[0] == responses[1]:
-                continue
-            (before,), (now,) = read_old([texts.of_url(old, old_id)]), read_new([texts.of_url(new, new_id)])
-            # Interned, so that memory holds a changed footer once.
-            old_lines, new_lines = (list(map(intern, page.passages)) for page in (before, now))
-            found[url] = list(changed_lines(old_lines, new_lines))
-            # Format 1 kept too little to compare links.
-            if anchors.names(old, old_id) and anchors.names(new, new_id) and _may_differ_in_links(*responses):
-                was, has = _links(old, old_id, before.stored.seq, address), _links(new, new_id, now.stored.seq, address)
-                changed = paired(_lacking(was, has, new_lines), _lacking(has, was, old_lines))
-                found[url] += (edit._replace(is_link=True) for edit in changed)
-    return found
+def edits_of(older: Crawl, old_id: int, newer: Crawl, new_id: int) -> list[Edit]:
+    """The changed lines and links of a page that both crawls have."""
+    responses = pages.response(older.store, old_id), pages.response(newer.store, new_id)
+    if responses[0] and responses[0] == responses[1]:
+        return []
+    old_lines, new_lines = _lines(older, old_id), _lines(newer, new_id)
+    edits = list(changed_lines(old_lines, new_lines))
+    # Format 1 kept too little to compare links.
+    if anchors.names(older.store, old_id) and anchors.names(newer.store, new_id) and _may_differ_in_links(*responses):
+        old_links, new_links = _links(older, old_id), _links(newer, new_id)
+        changed = paired(_lacking(old_links, new_links, new_lines), _lacking(new_links, old_links, old_lines))
+        edits += (edit._replace(is_link=True) for edit in changed)
+    return edits
+
+
+def _lines(crawl: Crawl, id: int) -> list[str]:
+    """Read with no selectors and no template, so that nothing hides a change."""
+    stored = texts.of_url(crawl.store, id)
+    page = PageText(stored, texts.source(crawl.store, stored), _NO_SELECTORS, lambda folders: {})
+    return list(map(intern, page.passages))  # so that memory holds a changed footer once
 
 
 def _may_differ_in_links(old: Response | None, new: Response | None) -> bool:
@@ -72,15 +66,14 @@ def _may_differ_in_links(old: Response | None, new: Response | None) -> bool:
     return not (before and before == now)
 
 
-def _links(store: Store, id: int, seq: int, address: Callable[[Store, int], str]) -> dict[str, str]:
+def _links(crawl: Crawl, id: int) -> dict[str, str]:
     """A line for each link and image of a page, which says where it points, with the link's text."""
-    found = {
-        f"Link{text and f' “{text}”'}: {address(store, target)}{fragment and '#'}{fragment}": text
-        for target, fragment, text in anchors.labels(store, seq, hyperlinks_of)
-    }
-    for target, code in zip(*unpack_links(pages.links(store, id)), strict=True):
+    found = {}
+    for target, fragment, text in anchors.labels(crawl.store, texts.of_url(crawl.store, id).seq, hyperlinks_of):
+        found[f"Link{text and f' “{text}”'}: {crawl.address(target)}{fragment and '#'}{fragment}"] = text
+    for target, code in zip(*unpack_links(pages.links(crawl.store, id)), strict=True):
         if name := _EMBEDS.get(code & KIND_MASK):
-            found[f"{name}: {address(store, target)}"] = ""
+            found[f"{name}: {crawl.address(target)}"] = ""
     return found
 
 
@@ -90,22 +83,24 @@ def _lacking(links: dict[str, str], others: dict[str, str], other_lines: list[st
     return [line for line, text in links.items() if line not in others and text in other_text]
 
 
-def take_shared(found: dict[str, list[Edit]], compared: Iterable[str]) -> dict[tuple[str, ...], list[Edit]]:
-    """Take the edits that are on many pages out of `found`, and give them by those pages' URLs."""
-    sizes = Counter(split(url).origin for url in compared)
-    places: dict[_Change, dict[str, None]] = defaultdict(dict)
+def take_shared(found: dict[str, list[Edit]], sizes: Counter[str]) -> dict[tuple[str, ...], list[Edit]]:
+    """Take the edits that are on many pages out of `found`, and give them by those pages' URLs.
+
+    `sizes` has the number of pages that were compared on each origin.
+    """
+    places: dict[_Change, dict[str, None]] = defaultdict(dict)  # these inner dicts are ordered sets
     versions: dict[_Change, dict[Edit, None]] = defaultdict(dict)
-    for url, some in found.items():
-        for edit in some:
+    for url in sorted(found):
+        for edit in found[url]:
             key = _key(url, edit)
             places[key][url] = versions[key][edit._replace(above="")] = None
-    many = {origin: min(MIN_TEMPLATE_PAGES, max(size // 2 + 1, 2)) for origin, size in sizes.items()}
-    common = {key for key, where in places.items() if len(where) >= (many[key.origin] if key.lines else 2)}
     shared: dict[tuple[str, ...], list[Edit]] = defaultdict(list)
-    for key in filter(common.__contains__, places):
-        shared[tuple(places[key])] += versions[key]
-    for url, some in found.items():
-        found[url] = [edit for edit in some if _key(url, edit) not in common]
+    for key, urls in places.items():
+        many = min(MIN_TEMPLATE_PAGES, max(sizes[key.origin] // 2 + 1, 2)) if key.lines else 2
+        if len(urls) >= many:
+            shared[tuple(urls)] += versions.pop(key)
+    for url, edits in found.items():
+        found[url] = [edit for edit in edits if _key(url, edit) in versions]
     return shared
 
 

@@ -1,11 +1,11 @@
 """The store as rows, streamed. An export's fields are listed apart from its rows, which may be none."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.parsing.structure import hyperlinks_of
@@ -16,11 +16,12 @@ from clew.reports.health import Health, Targets
 from clew.reports.links import Graph
 from clew.reports.vocabulary import collocations, word_counts
 from clew.settings import Settings
-from clew.store import anchors, graph, records, texts, urls
+from clew.store import anchors, graph, urls
 from clew.store import exports as stored
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
-from clew.text.pages import page_reader
+from clew.store.pages import response
+from clew.text.pages import page_texts
 from clew.traps.families import title
 
 Row = dict[str, Any]
@@ -65,22 +66,21 @@ def _redirects(store: Store, id: int, first: str) -> list[str]:
 
 def documents(store: Store, settings: Settings) -> Iterator[Row]:
     """The unique pages that hold text, in crawl order, as an indexer wants them."""
-    with page_reader(store, settings) as read:
-        for row, page in zip(stored.documents(store), read(texts.in_crawl_order(store)), strict=True):
-            source = records.body(store, page.stored.seq)
-            yield row | {
-                "fetched_at": _moment(row["fetched_at"]),
-                "metadata": json.loads(row["metadata"]),
-                "text": plain_text(row["text"]),
-                "main_text": page.main_text.decode(errors="replace"),
-                "markdown": None if page.lacks_markup else page.markdown,
-                "language": page.language,
-                "published": page.byline.published,
-                "author": page.byline.author,
-                "hash": page.hash,
-                "listing": page.is_listing,
-                "structured": structured_data_of(source) if source else None,
-            }
+    for row, page in zip(stored.documents(store), page_texts(store, settings), strict=True):
+        source = response(store, page.stored.id)
+        yield row | {
+            "fetched_at": _moment(row["fetched_at"]),
+            "metadata": json.loads(row["metadata"]),
+            "text": plain_text(row["text"]),
+            "main_text": page.main_text.decode(errors="replace"),
+            "markdown": None if page.lacks_markup else page.markdown,
+            "language": page.language,
+            "published": page.byline.published,
+            "author": page.byline.author,
+            "hash": page.hash,
+            "listing": page.is_listing,
+            "structured": structured_data_of(source) if source else None,
+        }
 
 
 def changed_documents(old: Store, new: Store, settings: Settings) -> Iterator[Row]:
@@ -146,30 +146,16 @@ def _moment(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds") if seconds else None
 
 
-class Export(NamedTuple):
-    rows: Callable[[Store, Settings], Iterator[Row]]
-    header: str  # the rows' keys in order, separated by spaces
-
-    @property
-    def fields(self) -> list[str]:
-        return self.header.split()
-
-
-# Name a new export in cli/reading.py and web/openapi.json too. The library offers it at once, and the Downloads tab
-# once it has a line in web/templates/downloads.html.
-EXPORTS = {
-    "pages": Export(
-        pages,
-        "url final_url status depth title words kind content_type size out_links nodes load_time parse_time"
-        " fetched_at reused original redirects headers in_links indexable pagerank",
-    ),
-    "skipped": Export(skipped, "url rule reason trap fate family"),
-    "links": Export(links, "source target kind internal nofollow pagination fate status health text fragment"),
-    "words": Export(words, "word count"),
-    "phrases": Export(phrases, "phrase count score"),
-    "documents": Export(
-        documents,
-        "url title depth kind original words content_type fetched_at metadata text main_text markdown language"
-        " published author hash listing structured",
-    ),
+# Name a new export in FIELDS, cli/reading.py and web/openapi.json too. The library offers it at once, and the Downloads
+# tab once it has a line in web/templates/downloads.html.
+EXPORTS = {export.__name__: export for export in (pages, skipped, links, words, phrases, documents)}
+FIELDS = {  # the keys of each export's rows in order, for the header of a CSV file that may have no rows
+    "pages": "url final_url status depth title words kind content_type size out_links nodes load_time parse_time"
+    " fetched_at reused original redirects headers in_links indexable pagerank",
+    "skipped": "url rule reason trap fate family",
+    "links": "source target kind internal nofollow pagination fate status health text fragment",
+    "words": "word count",
+    "phrases": "phrase count score",
+    "documents": "url title depth kind original words content_type fetched_at metadata text main_text markdown"
+    " language published author hash listing structured",
 }

@@ -8,10 +8,9 @@ from urllib.parse import unquote
 from xxhash import xxh3_64_hexdigest
 
 from clew.settings import Settings
-from clew.store import texts
 from clew.store.database import Store
 from clew.system.files import new_folder
-from clew.text.pages import PageText, page_reader
+from clew.text.pages import PageText, page_texts
 
 MAX_NAME_BYTES = 100  # which leaves room for the folder within Windows' 260 characters
 
@@ -19,8 +18,8 @@ MAX_NAME_BYTES = 100  # which leaves room for the folder within Windows' 260 cha
 def write_markdown(store: Store, settings: Settings, folder: Path) -> int:
     """Write into a new or empty folder, and return the number of files."""
     written = 0
-    with new_folder(folder) as draft, page_reader(store, settings) as read:
-        for page in read(texts.in_crawl_order(store)):
+    with new_folder(folder) as draft:
+        for page in page_texts(store, settings):
             (draft / file_name(page.stored.url)).write_bytes(_document(page).encode())
             written += 1
     return written

@@ -1,14 +1,15 @@
 """Matching the URLs of two crawls, and finding the URLs that each crawl could not have reached."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from clew.models import SITEMAP_KEY, Fate, Purpose
 from clew.reports.hops import Hops, cleaned
 from clew.reports.links import Graph
-from clew.store import graph, pages
+from clew.store import graph, pages, urls
 from clew.store.codec import unpack_links
 from clew.store.database import Store
-from clew.store.pairing import Scratch, Seen, UrlsByKey
+from clew.store.pairing import Seen, UrlsByKey
 
 GONE = (404, 410)
 TEMPORARY_REDIRECTS = (302, 303, 307)
@@ -17,9 +18,11 @@ TEMPORARY_REDIRECTS = (302, 303, 307)
 class Crawl:
     """One of the two crawls, with a table of its URLs by the `identity` that both share."""
 
-    def __init__(self, scratch: Scratch, name: str, store: Store, identity: Callable[[str], str]) -> None:
+    def __init__(self, store: Store, identity: Callable[[str], str]) -> None:
         self.store, self.graph, self.hops, self.identity = store, Graph(store), Hops(store), identity
-        self.urls = UrlsByKey(scratch, name, store, self._key)
+        self.urls = UrlsByKey(store, self._key)
+        # By a URL's id, the form in which links to it are compared.
+        self.address = lru_cache(20_000)(lambda id: identity(cleaned(urls.get(store, id).url)))
 
     def find(self, url: str, purpose: int = Purpose.PAGE) -> Seen | None:
         """This crawl's row for a URL of either crawl, or else for that URL's clean form."""
@@ -38,7 +41,9 @@ class Crawl:
     def hidden_from(self, other: "Crawl") -> set[int]:
         """The ids of the URLs that lie behind a page or sitemap that this crawl read and the other did not."""
         unread, absent = set(), set()
-        for mine, theirs in self.urls.read_only_here(other.urls):
+        for mine, theirs in self.urls.paired_with(other.urls):
+            if theirs and theirs.is_page and not theirs.is_partial:
+                continue
             if not theirs and mine.parent:
                 absent.add(mine.id)
             elif not (theirs and other.has_read(theirs)):

@@ -6,16 +6,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
+from clew.settings import Settings
 from clew.store import search as index
 from clew.store import texts
 from clew.store.database import Store
-from clew.system.files import draft_of, write_error
-from clew.text.pages import page_reader
+from clew.system.files import draft_of, writing_to
+from clew.text.pages import page_texts
 from clew.text.terms import for_index, phrases_of, snippet_of
 from clew.version import VERSION
 
@@ -29,8 +29,7 @@ _WRAPPED = re.compile(rb"(?<![.!?])\n")  # in a PDF or a text file, a sentence g
 _indexing = threading.Lock()  # the threads of a process would share one draft
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(NamedTuple):
     """A page that has all of a query."""
 
     url: str
@@ -43,8 +42,7 @@ class Hit:
         return {"url": self.url, "title": self.title, "snippet": snippet, "score": self.score}
 
 
-@dataclass(frozen=True)
-class Results:
+class Results(NamedTuple):
     hits: list[Hit]
     total: int  # pages that match
     searched: int  # pages that the crawl had when it was indexed
@@ -56,13 +54,14 @@ def search(store: Store, query: str, limit: int, offset: int = 0, on_progress: O
         if not _is_indexed(store):
             if not os.access(store.folder.path, os.W_OK):
                 path = Path(stack.enter_context(TemporaryDirectory())) / path.name
-            with _indexing:
-                if not _is_indexed(store):
-                    _write(store, path, on_progress)
+            with _indexing, writing_to(path, "--state"), draft_of(path) as draft:
+                if not _is_indexed(store):  # another thread may have done it meanwhile
+                    facts = {"crawl": _crawl(store), "pages": store.meta.pages, "written": time.time()}
+                    index.write_index(draft, _pages(store, on_progress), for_index, facts)
+                    os.replace(draft, path)
         total, found = index.find(path, phrases, limit, offset)
-        searched = index.facts_of(path).get("pages", 0)
-    hits = [Hit(url, title, snippet_of(text, phrases), score) for url, title, text, score in found]
-    return Results(hits, total, searched)
+        hits = [Hit(url, title, snippet_of(text, phrases), score) for url, title, text, score in found]
+        return Results(hits, total, index.facts_of(path).get("pages", 0))
 
 
 def _crawl(store: Store) -> list[object]:
@@ -79,21 +78,10 @@ def _is_indexed(store: Store) -> bool:
     return bool(facts["pages"] == store.meta.pages or (is_fresh and store.folder.is_locked()))
 
 
-def _write(store: Store, path: Path, on_progress: OnProgress | None) -> None:
-    facts = {"crawl": _crawl(store), "pages": store.meta.pages, "written": time.time()}
-    try:
-        with draft_of(path) as draft:
-            index.write_index(draft, _pages(store, on_progress), for_index, facts)
-            os.replace(draft, path)
-    except OSError as error:
-        raise write_error(path, error, "--state") from error
-
-
 def _pages(store: Store, on_progress: OnProgress | None) -> Iterator[tuple[str, str, str, float]]:
     total = texts.count(store)
-    with page_reader(store) as read:
-        for done, page in enumerate(read(texts.in_crawl_order(store)), 1):
-            text = page.main_text if page.stored.is_html else _WRAPPED.sub(b" ", page.main_text)
-            yield page.stored.url, page.stored.title, text.decode(), LISTING_WEIGHT if page.is_listing else 1.0
-            if on_progress:
-                on_progress(done, total)
+    for done, page in enumerate(page_texts(store, Settings.load(store.meta.settings)), 1):
+        text = page.main_text if page.stored.is_html else _WRAPPED.sub(b" ", page.main_text)
+        yield page.stored.url, page.stored.title, text.decode(), LISTING_WEIGHT if page.is_listing else 1.0
+        if on_progress:
+            on_progress(done, total)

@@ -52,7 +52,7 @@ def top_words(
         with closing(word_counts(store, settings)) as counts:
             return [TopWord(word, total) for word, total in islice(counts, settings.top)], []
     tasks, is_large = _tasks(store, settings), workers > 1 and store.meta.pages >= MIN_PARALLEL_PAGES
-    with scratch.blobs() as whole_blobs, scratch.blobs() as own_blobs:
+    with closing(scratch.Blobs()) as whole_blobs, closing(scratch.Blobs()) as own_blobs:
         whole, own = Tally(settings.top, whole_blobs), Tally(settings.top, own_blobs)
         for whole_batch, own_batch in _count_in_workers(tasks, workers, meanwhile) if is_large else map(_count, tasks):
             whole.add(whole_batch)
@@ -80,7 +80,7 @@ def _count_in_workers(
     def count_in_worker(number: int) -> None:
         results[number] = pickle.dumps(pool.submit(_count, pickle.loads(waiting[number])).result())
 
-    with scratch.blobs() as waiting, scratch.blobs() as results:
+    with closing(scratch.Blobs()) as waiting, closing(scratch.Blobs()) as results:
         with ThreadPoolExecutor(2 * workers) as threads, ProcessPool(workers, _prepare) as pool:
             futures = []
             for number, task in enumerate(tasks):
@@ -100,7 +100,7 @@ def _count(task: _Task) -> tuple[Batch, Batch]:
     """The words of the pages' whole text, and those of their own text."""
     settings = task.settings
     by_language = settings.stopwords.lower() == AUTO
-    template_of = template.nested(template.learner(task.samples, task.sampled.__getitem__))
+    template_of = template.Templates(task.samples, task.sampled.__getitem__).of
     folders = [folders_of(page.url) for page in task.pages]
     parts: list[bytes] = []  # two for each page: the words of its own text, and the rest
     languages: dict[tuple[str, ...], int] = {}

@@ -40,19 +40,19 @@ def word_counts(store: Store, settings: Settings) -> Generator[tuple[str, int]]:
     """Every word or stem that counts, the commonest first and ties in code-point order."""
     stops = stop_list(settings.stopwords)
     is_counted = word_filter(settings, stops.words)
-    with scratch.sums() as words, scratch.sums() as stems:
-        if store.meta.own_tokenizer:
-            for counts in texts.tokens(store, only_prose=not settings.count_all):
-                words.update(counts)
-        else:
-            for text in _texts(store, settings):
-                words.update(_split(text))
-        rows = (row for row in words.most_common() if is_counted(row[0]))
-        if settings.stem:
-            for word, count in rows:
-                stems.update({stemmer(stops.language)(word): count})
-            rows = (row for row in stems.most_common())
-        yield from rows
+    words, stems = scratch.Sums(), scratch.Sums()
+    if store.meta.own_tokenizer:
+        for counts in texts.tokens(store, only_prose=not settings.count_all):
+            words.update(counts)
+    else:
+        for text in _texts(store, settings):
+            words.update(_split(text))
+    rows = (row for row in words.most_common() if is_counted(row[0]))
+    if settings.stem:
+        for word, count in rows:
+            stems.update({stemmer(stops.language)(word): count})
+        rows = (row for row in stems.most_common())
+    yield from rows
 
 
 def collocations(store: Store, settings: Settings) -> Iterator[tuple[str, int, float]]:
@@ -63,23 +63,23 @@ def collocations(store: Store, settings: Settings) -> Iterator[tuple[str, int, f
     from nltk.metrics import BigramAssocMeasures
 
     is_counted, all_words = word_filter(settings, stop_list(settings.stopwords).words), 0
-    with scratch.sums() as singles, scratch.sums() as pairs:
-        for text in _texts(store, settings):
-            # An "x" in the place of each break keeps phrases from spanning it.
-            marked, breaks = _PHRASE_BREAK.subn(b" x ", text)
-            words = _split(marked)
-            kept = set(filter(is_counted, set(words))) - {"x"}
-            all_words += len(words) - breaks
-            singles.update(words)
-            pairs.update([f"{a} {b}" for a, b in pairwise(words) if a in kept and b in kept and a != b])
-        count_of = lru_cache(50_000)(singles.__getitem__)  # saves 12% of the export
-        for phrase, count in pairs.most_common(MIN_PHRASE_COUNT):
-            first, second = map(count_of, phrase.split())
-            # The ratio is as high for words that avoid each other.
-            if count * all_words > first * second and first + second - count <= all_words:
-                score = BigramAssocMeasures.likelihood_ratio(count, (first, second), all_words)
-                if score >= MIN_PHRASE_SCORE:
-                    yield phrase, count, round(score, 2)
+    singles, pairs = scratch.Sums(), scratch.Sums()
+    for text in _texts(store, settings):
+        # An "x" in the place of each break keeps phrases from spanning it.
+        marked, breaks = _PHRASE_BREAK.subn(b" x ", text)
+        words = _split(marked)
+        kept = set(filter(is_counted, set(words))) - {"x"}
+        all_words += len(words) - breaks
+        singles.update(words)
+        pairs.update([f"{a} {b}" for a, b in pairwise(words) if a in kept and b in kept and a != b])
+    count_of = lru_cache(50_000)(singles.__getitem__)  # saves 12% of the export
+    for phrase, count in pairs.most_common(MIN_PHRASE_COUNT):
+        first, second = map(count_of, phrase.split())
+        # The ratio is as high for words that avoid each other.
+        if count * all_words > first * second and first + second - count <= all_words:
+            score = BigramAssocMeasures.likelihood_ratio(count, (first, second), all_words)
+            if score >= MIN_PHRASE_SCORE:
+                yield phrase, count, round(score, 2)
 
 
 def _texts(store: Store, settings: Settings) -> Iterator[bytes]:

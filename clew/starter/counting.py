@@ -15,6 +15,7 @@ from clew.parsing.words import words_of
 from clew.starter.blame import blaming
 from clew.starter.edits import COUNTING_HOOKS, OWN_COUNTS, edited_methods
 from clew.store import texts
+from clew.store.codec import plain_text
 from clew.store.database import Store
 from clew.system.terminal import printable
 
@@ -83,7 +84,7 @@ class Counts:
         """Remove an earlier run's counts, which new pages or new code would make wrong."""
         if store.meta.own_tokenizer:
             for page in texts.unique_pages(store):
-                texts.set_words(store, page.id, len(OwnCounts.words_of(page.text)))
+                texts.set_words(store, page.id, len(OwnCounts.words_of(plain_text(page.text))))
             texts.forget_tokens(store)
         store.meta.own_tokenizer = "tokenize" in self._edited
         store.meta.sections = NOT_COUNTED if self._edited else {}
@@ -98,19 +99,20 @@ class Counts:
                 self._count(store, page)
                 self._last = page.seq
 
-    def _count(self, store: Store, page: texts.UniquePage) -> None:
-        if page.text and "tokenize" in self._edited:
+    def _count(self, store: Store, page: texts.StoredText) -> None:
+        text = plain_text(page.text)
+        if text and "tokenize" in self._edited:
             with blaming("tokenize", lambda: page.url):
-                tokens = self._analytics.tokenize(page.text)
+                tokens = self._analytics.tokenize(text)
                 if tokens is None or isinstance(tokens, str):
                     raise TypeError("tokenize in analytics.py must return a list of words")
                 words = [word for token in tokens if (word := "_".join(token.split()))]
             texts.set_words(store, page.id, len(words))
             texts.keep_tokens(store, page.id, Counter(printable(" ".join(words)).split()))
         else:
-            words = OwnCounts.words_of(page.text)
+            words = OwnCounts.words_of(text)
         if "count_page" in self._edited:
-            counted = CountedPage(page.url, page.title, page.kind, page.text, words, texts.leads_to(store, page.id))
+            counted = CountedPage(page.url, page.title, page.kind, text, words, texts.leads_to(store, page.id))
             with blaming("count_page", lambda: page.url):
                 self._analytics.count_page(counted)
 

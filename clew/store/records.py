@@ -1,7 +1,6 @@
 """The pages that records are read from, and a temporary database for the rows that are found in them."""
 
 import json
-import sqlite3
 from collections.abc import Iterator
 
 from xxhash import xxh3_128_digest
@@ -10,6 +9,7 @@ from clew.errors import ClewError
 from clew.models import Response
 from clew.store.database import Store
 from clew.store.pages import response
+from clew.store.scratch import Scratch
 
 _PAGES = "counted AND html AND kind IN ('prose', 'data')"
 
@@ -27,24 +27,23 @@ def body(store: Store, seq: int) -> Response | None:
     return response(store, store.one("SELECT id FROM pages WHERE seq = ?", seq))
 
 
-class Workspace:
+class Workspace(Scratch):
     """An index of a crawl's pages by URL, and the rows of numbered tables."""
 
-    def __init__(self, connection: sqlite3.Connection, store: Store) -> None:
-        self._execute = connection.execute
-        connection.execute("CREATE TABLE pages (seq, url PRIMARY KEY)")
-        connection.execute("CREATE TABLE records (number, identity, url, cells, UNIQUE (number, identity))")
-        connection.executemany("INSERT INTO pages VALUES (?, ?)", pages(store))
+    def __init__(self, store: Store) -> None:
+        super().__init__("CREATE TABLE records (number, identity, url, cells, UNIQUE (number, identity))")
+        self.execute("CREATE TABLE pages (seq, url PRIMARY KEY)")
+        self.executemany("INSERT INTO pages VALUES (?, ?)", pages(store))
 
     def seq_of(self, url: str) -> int | None:
-        row = self._execute("SELECT seq FROM pages WHERE url = ?", (url,)).fetchone()
+        row = self.execute("SELECT seq FROM pages WHERE url = ?", (url,)).fetchone()
         return row[0] if row else None
 
     def add_row(self, table: int, identity: str, url: str, cells: list[str | None]) -> bool:
         """False if the table already has a row of that identity."""
         row = table, xxh3_128_digest(identity.encode()), url, json.dumps(cells)
-        return self._execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)", row).rowcount > 0
+        return self.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)", row).rowcount > 0
 
     def rows(self, table: int) -> Iterator[tuple[str, list[str | None]]]:
         query = "SELECT url, cells FROM records WHERE number = ? ORDER BY url, rowid"
-        return ((url, json.loads(cells)) for url, cells in self._execute(query, (table,)))
+        return ((url, json.loads(cells)) for url, cells in self.execute(query, (table,)))

@@ -16,6 +16,8 @@ from clew.store.folder import sqlite_uri
 
 TITLE_WEIGHT = 5.0
 
+Page = tuple[str, str, str, float]  # its URL, title and text, and its weight or its score
+
 # The words come already split and folded, so the tokenizer has only to split them at spaces.
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
@@ -25,6 +27,7 @@ _SCHEMA = """
     CREATE VIRTUAL TABLE terms USING fts5(title, body, content='', tokenize="ascii tokenchars '+#.|'");
 """
 _ADD_TERMS = "INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)"
+_NO_FTS5 = "Search needs SQLite's FTS5, which this Python lacks: use one from python.org, uv or conda."
 _BEST = f"""
     SELECT url, title, text, score FROM (
         SELECT id, -bm25(terms, {TITLE_WEIGHT}, 1.0) * weight AS score FROM terms CROSS JOIN ranks ON id = terms.rowid
@@ -33,24 +36,16 @@ _BEST = f"""
 """
 
 
-def write_index(
-    path: Path, pages: Iterable[tuple[str, str, str, float]], terms_of: Callable[[str], str], facts: dict[str, Any]
-) -> None:
+def write_index(path: Path, pages: Iterable[Page], terms_of: Callable[[str], str], facts: dict[str, Any]) -> None:
     """Make a new file that only its owner can read, as it may hold pages from behind a login.
 
-    Each page is a URL, a title, a text, and a weight that multiplies its score. Of those with the same title and text,
-    only the first is kept.
+    A page's weight multiplies its score. Of the pages with the same title and text, only the first is kept.
     """
     os.close(os.open(path, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
     with closing(sqlite3.connect(path)) as index:
-        try:
-            index.executescript(_SCHEMA)
-        except sqlite3.OperationalError as error:
-            if "fts5" not in str(error):
-                raise
-            raise ClewError(
-                "Search needs SQLite's FTS5, which this Python lacks: use one from python.org, uv or conda."
-            ) from error
+        if ("fts5",) not in index.execute("PRAGMA module_list"):
+            raise ClewError(_NO_FTS5)
+        index.executescript(_SCHEMA)
         for id, (url, title, text, weight) in enumerate(pages):
             digest = xxh3_128_hexdigest(f"{title}\n{text}".encode())
             if index.execute("INSERT OR IGNORE INTO ranks VALUES (?, ?, ?)", (id, digest, weight)).rowcount:
@@ -69,9 +64,7 @@ def facts_of(path: Path) -> dict[str, Any]:
         return {}
 
 
-def find(
-    path: Path, phrases: list[list[str]], limit: int, offset: int
-) -> tuple[int, list[tuple[str, str, str, float]]]:
+def find(path: Path, phrases: list[list[str]], limit: int, offset: int) -> tuple[int, list[Page]]:
     """How many pages have all the phrases, and the URL, title, text and BM25 score of the best.
 
     No term may hold a quote.

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from clew.models import FOLLOWED, KIND_MASK, MALFORMED, Response
 from clew.store import outlines, pages
-from clew.store.codec import compress, decompress, plain_text, unpack_links
+from clew.store.codec import compress, decompress, unpack_links
 from clew.store.database import Store
 
 
 class StoredText(NamedTuple):
-    """A unique page that holds text."""
+    """One of the unique pages."""
 
     seq: int
+    id: int  # in urls
     url: str
     kind: str
     is_html: int
@@ -27,7 +28,7 @@ class StoredText(NamedTuple):
 
 
 _SELECT = """
-    SELECT seq, final_url, kind, html, title, words, json_extract(metadata, '$.heading'),
+    SELECT seq, id, final_url, kind, html, title, words, json_extract(metadata, '$.heading'),
     json_extract(metadata, '$.language'),
     iif(body IS NULL OR outline IS NOT NULL, json_extract(metadata, '$.published'), NULL),
     json_extract(metadata, '$.noindex'), text FROM pages CROSS JOIN contents USING (seq)
@@ -71,31 +72,17 @@ def count(store: Store) -> int:
     return int(store.one(f"SELECT count(*) FROM pages WHERE {_WITH_TEXT}"))
 
 
-def source(store: Store, seq: int) -> Response | None:
+def source(store: Store, page: StoredText) -> Response | None:
     """What a page's markup is read from: its outline, or else its body. Format 1 may have neither."""
-    query = "SELECT id, final_url, outline, text FROM pages JOIN contents USING (seq) WHERE seq = ?"
-    id, url, outline, text = store.execute(query, (seq,)).fetchone()
-    if outline:
-        return Response(url, 200, (("content-type", "text/html"),), outlines.unpack(outline, text), charset="utf-8")
-    return pages.response(store, id)
+    if outline := store.one("SELECT outline FROM contents WHERE seq = ?", page.seq):
+        html = outlines.unpack(outline, page.text)
+        return Response(page.url, 200, (("content-type", "text/html"),), html, charset="utf-8")
+    return pages.response(store, page.id)
 
 
-class UniquePage(NamedTuple):
-    seq: int
-    id: int
-    url: str
-    title: str
-    kind: str
-    text: str
-
-
-def unique_pages(store: Store, after: int = 0) -> Iterator[UniquePage]:
+def unique_pages(store: Store, after: int = 0) -> Iterator[StoredText]:
     """The unique pages of every kind whose seq is above `after`, in crawl order."""
-    query = """
-        SELECT seq, id, final_url, title, kind, text FROM pages CROSS JOIN contents USING (seq)
-        WHERE counted AND seq > ? ORDER BY seq
-    """
-    return (UniquePage._make((*row, plain_text(text))) for *row, text in store.execute(query, (after,)))
+    return map(StoredText._make, store.execute(f"{_SELECT} WHERE counted AND seq > ? ORDER BY seq", (after,)))
 
 
 def leads_to(store: Store, id: int) -> list[str]:

@@ -37,7 +37,8 @@ class Lines:
         self.owners: list[Element] = []  # each line's innermost block
         self.spans: dict[Element, tuple[int, int]] = {}  # each block's first line, and the line after its last
         self.images: dict[Element, int] = {}  # each image's line, or the next line if it stands alone
-        self._pieces: list[str] = []
+        self._pieces: list[str] = []  # of the line that is being read
+        self._has_text = False  # in that line
         self._read(document, Element("html"), "", "")
         self.texts = [line.translate(None, MARKS).decode() for line in self.marked]
         self.size = np.array([len(text.encode()) for text in self.texts], float)
@@ -79,9 +80,10 @@ class Lines:
         """A link or struck text that goes on over several lines has its signs, `opening` and `closing`, on each."""
         for node in list(parent):
             if isinstance(node, Text):
-                node.data = _UNPRINTABLE.sub(lambda match: " " * match[0].isspace(), node.data)
+                node.data = text = _UNPRINTABLE.sub(lambda match: " " * match[0].isspace(), node.data)
                 self.nodes[-1].append(node)
-                self._pieces.append(node.data)
+                self._pieces.append(text)
+                self._has_text = self._has_text or bool(text.strip())
             elif not isinstance(node, Element):
                 node.extract()
             elif (tag := node.tag) in _BLOCKS:
@@ -99,13 +101,14 @@ class Lines:
                 self._pieces.append(after)
 
     def _end_line(self, block: Element, opening: str, closing: str) -> None:
-        text, self._pieces = "".join(self._pieces) + closing, [opening]
-        if any(node.data.strip() for node in self.nodes[-1]):
+        if self._has_text:
+            text = "".join(self._pieces) + closing
             self.marked.append(text_of(text.replace("\n", MARK) if block.tag == "pre" else text))
             self.owners.append(block)
             self.nodes.append([])
         else:
             self.nodes[-1].clear()
+        self._pieces, self._has_text = [opening], False
 
 
 def _signs(element: Element, opening: str) -> tuple[str, str]:

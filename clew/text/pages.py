@@ -1,12 +1,10 @@
 """Reading stored pages, and separating their main text from their site's template."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from html import escape
 from itertools import compress
-from typing import TypeAlias
 
 import numpy as np
 from turbohtml import Text, parse
@@ -30,20 +28,19 @@ from clew.text.languages import language_of
 from clew.text.lines import Lines, Mask
 from clew.text.markdown import markdown_of
 from clew.text.sections import folders_of
-from clew.text.template import Template, learned, tail_of
+from clew.text.template import Template, Templates, samples_of, tail_of
 
 MAX_LINES = 200_000  # a longer page is all main text, as choosing takes some 2 kB a line
 MIN_LISTING_LINKS = 5  # links that make a page of little else a listing
 
-Reader: TypeAlias = Callable[[Iterable[StoredText]], Iterator["PageText"]]
-_Learner: TypeAlias = Callable[[], Template]  # called only if the page's main text is asked for
+_Lookup = Callable[[tuple[str, ...]], Template]  # gives the template for a page in the given folders
 
 
 class PageText:
     """A stored page, whose main text is chosen when it is first asked for. Its title is not among its lines."""
 
-    def __init__(self, stored: StoredText, source: Response | None, settings: Settings, template: _Learner) -> None:
-        self.stored, self._source, self._settings, self._template = stored, source, settings, template
+    def __init__(self, stored: StoredText, source: Response | None, settings: Settings, template_of: _Lookup) -> None:
+        self.stored, self._source, self._settings, self._template_of = stored, source, settings, template_of
         self._resolver, self._is_selected = Resolver(stored.url, "utf-8"), False
         try:
             self.lines = self._read()
@@ -76,7 +73,7 @@ class PageText:
         lines = self.lines
         if not self.stored.is_html or self._is_selected or not 0 < len(lines.texts) <= MAX_LINES:
             return np.ones(len(lines.texts), bool)
-        template = self._template()
+        template = self._template_of(folders_of(self.stored.url))
         own = own_lines(lines, self.stored.title, template)
         for at in np.flatnonzero(own & (lines.linked > 0) & ~lines.inside("pre")).tolist():
             if (tail := tail_of(lines.marked[at])) and tail[1] in template:
@@ -130,16 +127,16 @@ class PageText:
         return None if self.lacks_markup else False
 
 
-@contextmanager
-def page_reader(store: Store, settings: Settings | None = None) -> Iterator[Reader]:
-    """Learn a crawl's templates, and give a function that reads any of its pages by them, in the order given.
+def page_reader(store: Store, settings: Settings) -> Callable[[StoredText], PageText]:
+    """A function that reads any page of a crawl, by the crawl's templates and the selectors in `settings`."""
 
-    `settings` has the user's selectors. The default is those that were saved with the crawl.
-    """
-    settings = settings or Settings.load(store.meta.settings)
+    def read(stored: StoredText) -> PageText:
+        return PageText(stored, texts.source(store, stored), settings, templates.of)
 
-    def page(stored: StoredText) -> PageText:
-        return PageText(stored, texts.source(store, stored.seq), settings, lambda: template_of(folders_of(stored.url)))
+    templates = Templates(samples_of(store), partial(texts.get, store), lambda stored: read(stored).lines.marked)
+    return read
 
-    with learned(store, lambda stored: page(stored).lines.marked) as template_of:
-        yield partial(map, page)
+
+def page_texts(store: Store, settings: Settings) -> Iterator[PageText]:
+    """The unique pages that hold text, in crawl order."""
+    return map(page_reader(store, settings), texts.in_crawl_order(store))

@@ -5,7 +5,7 @@ The counts are exact. The batches wait in a temporary file, and memory holds onl
 
 import pickle
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress, groupby, repeat
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from clew.store.scratch import Blobs
 
 Numbers = NDArray[np.intp]
+_Run = tuple[tuple[str, ...], int, Numbers]  # consecutive pages: their folders, their number, and their word counts
 
 MIN_SUBFOLDER_SHARE = 0.9  # a folder is named in place of the one above it if it gives this much of what that one does
 
@@ -81,10 +82,13 @@ class Tally:
         words = sorted(totals, key=lambda word: (-totals[word], word))[: self._size]
         counts = np.array([totals[word] for word in words], np.intp)
         pages = np.zeros_like(counts)
+        majorities: list[tuple[str, int, float]] = []  # a folder, a word's place in `words`, and the folder's share
+        for folder, folder_pages, in_folder in _by_folder(self._runs(words, pages)):
+            if 2 * folder_pages <= self._pages:
+                most = np.flatnonzero(2 * in_folder > counts).tolist()
+                majorities += ((folder, at, int(in_folder[at]) / int(counts[at])) for at in most)
         sources: list[Source | None] = [None] * len(words)
-        majorities: list[tuple[str, int, float]] = []
-        self._add_up(self._runs(words, pages), 0, counts, majorities)
-        for folder, at, share in reversed(majorities):  # the widest folder first
+        for folder, at, share in sorted(majorities):  # each folder comes before its subfolders
             if not (source := sources[at]) or share >= MIN_SUBFOLDER_SHARE * source.share:
                 sources[at] = Source(folder, round(share, 3))
         return list(map(TopWord, words, counts.tolist(), pages.tolist(), sources))
@@ -106,7 +110,7 @@ class Tally:
             totals.update(dict(compress(counts, map(candidates.__contains__, words))))
         return totals
 
-    def _runs(self, words: list[str], pages_with: Numbers) -> Iterator["_Run"]:
+    def _runs(self, words: list[str], pages_with: Numbers) -> Iterator[_Run]:
         """The counts of these words in each run of pages. Adds the pages that have each word to `pages_with`."""
         places, size = {word: at for at, word in enumerate(words)}, len(words)
         for batch in self._read():
@@ -116,27 +120,19 @@ class Tally:
             pages_with += np.bincount(np.unique(pages * size + found) % size, minlength=size)
             ends = np.searchsorted(pages, np.cumsum([count for _, count in batch.folders])).tolist()
             for (folders, count), start, end in zip(batch.folders, [0, *ends], ends, strict=False):
-                yield _Run(folders, count, np.bincount(found[start:end], minlength=size))
-
-    def _add_up(
-        self, runs: Iterable["_Run"], depth: int, totals: Numbers, majorities: list[tuple[str, int, float]]
-    ) -> "_Run":
-        """Sum the runs of one folder. Notes each folder within it that gives most of a word, the innermost first."""
-        pages, counts = 0, np.zeros_like(totals)
-        for inner, members in groupby(runs, lambda run: run.folders[depth : depth + 1]):
-            for run in [self._add_up(members, depth + 1, totals, majorities)] if inner else members:
-                pages += run.pages
-                counts += run.counts
-                if inner and 2 * run.pages <= self._pages:
-                    (most,) = (2 * run.counts > totals).nonzero()
-                    majorities += ((inner[0], at, int(run.counts[at]) / int(totals[at])) for at in most.tolist())
-        return _Run((), pages, counts)
+                yield folders, count, np.bincount(found[start:end], minlength=size)
 
 
-class _Run(NamedTuple):
-    folders: tuple[str, ...]
-    pages: int
-    counts: Numbers
+def _by_folder(runs: Iterator[_Run]) -> Iterator[tuple[str, int, Numbers]]:
+    """Each folder's number of pages and word counts. Only the folders of the latest run are in memory."""
+    sums: dict[str, tuple[int, Numbers]] = {}
+    for folders, pages, counts in runs:
+        for ended in sums.keys() - folders:
+            yield ended, *sums.pop(ended)
+        for folder in folders:
+            earlier_pages, earlier_counts = sums.get(folder, (0, 0))
+            sums[folder] = earlier_pages + pages, earlier_counts + counts
+    yield from ((folder, *totals) for folder, totals in sums.items())
 
 
 def _first(batch: Batch, count: int) -> list[str]:

@@ -8,17 +8,17 @@ A link that the site puts at the end of line after line, such as "[edit]", is cu
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import cbor2
 
 from clew.models import LINK_CLOSE, LINK_OPEN
-from clew.store import scratch, texts
+from clew.store import texts
 from clew.store.codec import decompress
 from clew.store.database import Store
+from clew.store.scratch import Blobs
 from clew.store.texts import StoredText
 from clew.text.sections import samples
 
@@ -91,23 +91,6 @@ class _Sampled(NamedTuple):
     title_parts: set[str]
 
 
-@contextmanager
-def learned(store: Store, lines_of: LinesOf) -> Iterator[Callable[[tuple[str, ...]], Template]]:
-    """Gives the template for a page in the given folders, for pages in any order.
-
-    Each folder's is learned when it is first needed, and then waits in a temporary file.
-    """
-    learn = learner(samples_of(store), partial(texts.get, store), lines_of)
-    with scratch.blobs() as known:
-
-        def of_folder(folder: str) -> Template:
-            if not (packed := known[folder]):
-                packed = known[folder] = cbor2.dumps(learn(folder))
-            return dict(cbor2.loads(packed))
-
-        yield nested(of_folder)
-
-
 def samples_of(store: Store) -> dict[str, list[int]]:
     """The sampled pages of each host and folder that has enough of them to learn from."""
     found = samples(texts.web_pages(store), SAMPLE_PAGES)
@@ -118,31 +101,32 @@ def stored_lines(stored: StoredText) -> list[bytes]:
     return decompress(stored.text).split(b"\n")[bool(stored.title) :]
 
 
-def learner(
-    samples: dict[str, list[int]], page_of: Callable[[int], StoredText], lines_of: LinesOf = stored_lines
-) -> Callable[[str], Template]:
-    """A function that learns the template of one host or folder."""
-    sampled = lru_cache(8 * SAMPLE_PAGES)(lambda seq: _sampled(page_of(seq), lines_of))  # nested folders share pages
+class Templates:
+    """A crawl's templates. Each folder's is learned when it is first needed, and then kept in a temporary file."""
 
-    def learn(folder: str) -> Template:
-        if not (pages := samples.get(folder)):
-            return {}
-        sample = list(map(sampled, pages[: SAMPLE_PAGES if _is_host(folder) else FOLDER_SAMPLE_PAGES]))
-        return _repeated(sample, _is_host(folder), is_small=len(pages) < SAMPLE_PAGES)
+    def __init__(
+        self, samples: dict[str, list[int]], page_of: Callable[[int], StoredText], lines_of: LinesOf = stored_lines
+    ) -> None:
+        self._samples, self._learned = samples, Blobs()
+        # Nested folders share their sampled pages, and neighbouring pages share their folders.
+        self._sampled = lru_cache(8 * SAMPLE_PAGES)(lambda seq: _sampled(page_of(seq), lines_of))
+        self.of = lru_cache(128)(self._of)
 
-    return learn
-
-
-def nested(of_folder: Callable[[str], Template]) -> Callable[[tuple[str, ...]], Template]:
-    """Gives the template for a page in the given folders, which is what any of them repeats."""
-
-    @lru_cache(128)
-    def template_of(folders: tuple[str, ...]) -> Template:
-        outer = template_of(folders[:-1]) if len(folders) > 1 else {}
-        inner = {line: often for line, often in of_folder(folders[-1]).items() if often > outer.get(line, UNIQUE)}
+    def _of(self, folders: tuple[str, ...]) -> Template:
+        """The template for a page in these folders, which is what any of them repeats."""
+        outer = self.of(folders[:-1]) if len(folders) > 1 else {}
+        own = self._of_folder(folders[-1]) if folders[-1] in self._samples else {}
+        inner = {line: often for line, often in own.items() if often > outer.get(line, UNIQUE)}
         return outer | inner if inner else outer
 
-    return template_of
+    def _of_folder(self, folder: str) -> Template:
+        if packed := self._learned[folder]:
+            return dict(cbor2.loads(packed))
+        pages, is_host = self._samples[folder], _is_host(folder)
+        sample = list(map(self._sampled, pages if is_host else pages[:FOLDER_SAMPLE_PAGES]))
+        template = _repeated(sample, is_host, is_small=len(pages) < SAMPLE_PAGES)
+        self._learned[folder] = cbor2.dumps(template)
+        return template
 
 
 def repeats_of(line: bytes, template: Template) -> int:
@@ -197,9 +181,8 @@ def _repeated(pages: list[_Sampled], is_host: bool, is_small: bool) -> Template:
     template = {line: most if count >= fixed else COMMON for line, count in votes.items() if count >= common}
     if is_small:
         template |= dict.fromkeys(_under_one_name(pages, template, is_host), COMMON)
-    for name, count in Counter(
-        chain.from_iterable(page.title_parts for page in pages if len(page.title_parts) > 1)
-    ).items():
+    title_parts = Counter(part for page in pages if len(page.title_parts) > 1 for part in page.title_parts)
+    for name, count in title_parts.items():
         if count >= fixed and (site := name.encode()):
             longest = len(site) + MAX_SIGNATURE_EXTRA
             template |= {line: SIGNATURE for line in template if site in line and len(line) <= longest}

@@ -73,16 +73,16 @@ def hits(job: Job, query: str, limit: int, offset: int) -> Results:
 
 
 def main_text(job: Job, page_id: int) -> dict[str, Any]:
-    with job.opened() as (store, _), page_reader(store) as read:
-        (page,) = read([texts.of_url(store, page_id)])
+    with job.opened() as (store, settings):
+        page = page_reader(store, settings)(texts.of_url(store, page_id))
         text = page.main_text.decode() if page.lacks_markup else page.markdown
         return {"text": text, "is_markdown": not page.lacks_markup, "language": page.language}
 
 
 def record_tables(job: Job, name: str | None) -> dict[str, Any]:
     """The size of every table, and a preview of the named one or of the largest few."""
-    with job.opened() as (store, _), found_tables(store) as tables:
-        shown = named(tables, name)[:SHOWN_TABLES]
+    with job.opened() as (store, _):
+        shown = named(tables := found_tables(store), name)[:SHOWN_TABLES]
         return {
             "shown": [each.described(store) | {"first": list(islice(each.rows(), MAX_PREVIEW_ROWS))} for each in shown],
             "others": {each.name: each.size for each in tables if each not in shown},

@@ -219,7 +219,8 @@ def test_each_selector_that_is_shown_gives_its_column(crawl, tmp_path):
         return f"{headers}<p>{n}b · <i>{n}c</i></p><p>{n}d</p><dl><dt>Age<dd>{n}</dl>"
 
     crawled = crawl(site(tmp_path / "corpus", products(body)), traps="off")
-    with opened(crawled.state, {}) as (store, _), found_tables(store) as (table,):
+    with opened(crawled.state, {}) as (store, _):
+        (table,) = found_tables(store)
         fields = {each["name"]: each["selector"] for each in table.described(store)["columns"]}
     found, pinned = crawled.rows("records"), crawled.rows("records", fields=fields)
     assert len(fields) > 7

@@ -13,7 +13,7 @@ import pytest
 
 import clew
 from clew.models import Response
-from clew.reports.exports import EXPORTS
+from clew.reports.exports import EXPORTS, FIELDS
 from clew.reports.rows import as_csv
 from tests import running
 from tests.builders import HTML, build
@@ -43,8 +43,9 @@ def command(crawled, *arguments):
 
 
 def test_every_export_has_exactly_its_listed_fields(crawled):
-    for name, export in EXPORTS.items():
-        assert {tuple(row) for row in crawled.rows(name)} == {tuple(export.fields)}, name
+    assert FIELDS.keys() == EXPORTS.keys()
+    for name, header in FIELDS.items():
+        assert {tuple(row) for row in crawled.rows(name)} == {tuple(header.split())}, name
 
 
 def test_documents_hold_what_an_indexer_needs(crawled):

@@ -1,7 +1,7 @@
 import re
 
 import clew
-from clew.reports.exports import EXPORTS
+from clew.reports.exports import FIELDS
 from tests.running import ROOT
 
 
@@ -19,6 +19,6 @@ def test_the_public_names_are_these_and_each_is_documented():
 
 def test_every_field_of_every_export_is_documented():
     items = (ROOT / "docs" / "reports.md").read_text("utf-8").replace("\n\n", "\n- ").split("\n- ")
-    for name, export in EXPORTS.items():
+    for name, header in FIELDS.items():
         [row] = [item for item in items if f"`export {name}`" in item.partition(", ")[0] and ": `" in item]
-        assert [field for field in export.fields if f"`{field}`" not in row] == []
+        assert [field for field in header.split() if f"`{field}`" not in row] == []

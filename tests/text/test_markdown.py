@@ -16,8 +16,8 @@ MATHML = "<math><semantics><mi>x</mi><annotation encoding=application/x-tex>x+1<
 
 
 def whole(body, content_type="text/html"):
-    stored = StoredText(0, URL, "prose", content_type == "text/html", "", 0, None, None, None, None, b"")
-    return PageText(stored, response(body, content_type), Settings(content=("body",)), dict)
+    stored = StoredText(0, 0, URL, "prose", content_type == "text/html", "", 0, None, None, None, None, b"")
+    return PageText(stored, response(body, content_type), Settings(content=("body",)), lambda folders: {})
 
 
 @pytest.mark.parametrize(
