@@ -87,7 +87,7 @@ def threads(monkeypatch):
     class Pool(ThreadPoolExecutor):
         pids = ()
 
-        def __init__(self, count, prepare, waits=False):
+        def __init__(self, count, prepare=None, waits=False):
             super().__init__(1000 if waits else count)
 
     monkeypatch.setattr("clew.workers.processes.ProcessPool", Pool)

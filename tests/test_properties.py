@@ -50,8 +50,8 @@ def test_any_pattern_of_pauses_workers_and_batches_gives_one_report(tmp_path, mo
     reports = []
     while not reports or "PARTIAL" in reports[-1]:
         batch = chance.choice([1, 3, 48])
-        monkeypatch.setattr("clew.workers.pool.BATCH", batch)
-        monkeypatch.setattr("clew.engine.offline.BATCH", batch)
+        monkeypatch.setattr("clew.workers.pool.BATCH_PAGES", batch)
+        monkeypatch.setattr("clew.engine.offline.BATCH_PAGES", batch)
         crawled = crawl(source, workers=chance.randint(1, 5), on_progress=pause_now_and_then, **limits)
         reports.append(crawled.report)
     assert len(reports) > 1

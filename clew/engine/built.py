@@ -3,39 +3,22 @@
 from collections.abc import Callable
 
 from clew.archives.built import BuiltSite
-from clew.engine.drivers import Driver
 from clew.engine.pipeline import Pipeline
 from clew.store import checks
 
 
-class TwoSourceDriver:
-    """Runs each driver on its own entries, while the other driver's entries are parked."""
+def alternate(pipeline: Pipeline, site: BuiltSite, tick: Callable[[], bool], drive: Callable[[bool], None]) -> None:
+    """Call `drive(True)` for the URLs in the folder and `drive(False)` for the rest, with the other side parked."""
+    frontier, processed, is_in_folder = pipeline.frontier, None, True
 
-    def __init__(
-        self, pipeline: Pipeline, site: BuiltSite, in_folder: Callable[[], Driver], on_web: Callable[[], Driver]
-    ) -> None:
-        self._pipeline = pipeline
-        self._site = site
-        self._makers = {True: in_folder, False: on_web}
-        self._driver: Driver | None = None
+    def accepts(url: str) -> bool:
+        return site.holds(url) == is_in_folder
 
-    def run(self, tick: Callable[[], bool]) -> None:
-        before = None
-        while before != self._pipeline.processed:
-            before = self._pipeline.processed
-            for is_held, make in self._makers.items():
-                if tick() and self._turn_to(is_held):
-                    self._driver = make()
-                    self._driver.run(tick)
-
-    def holdup(self) -> str | None:
-        return self._driver.holdup() if self._driver else None
-
-    def _turn_to(self, is_held: bool) -> bool:
-        """Have the frontier hand out one side's entries alone. False if none is queued."""
-        frontier = self._pipeline.frontier
-        frontier.accepts = lambda url: self._site.holds(url) == is_held
-        ids = [id for id, url in checks.queued(self._pipeline.store) if self._site.holds(url) == is_held]
-        for id in ids:
-            frontier.reconsider(id)
-        return bool(ids)
+    frontier.accepts = accepts
+    while processed != pipeline.processed:
+        processed = pipeline.processed
+        for is_in_folder in (True, False):
+            if tick() and (ids := [id for id, url in checks.queued(pipeline.store) if accepts(url)]):
+                for id in ids:
+                    frontier.reconsider(id)
+                drive(is_in_folder)

@@ -17,7 +17,6 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
 from clew.engine.rechecks import recheck
 from clew.engine.soft404 import find_soft_404s
@@ -26,12 +25,13 @@ from clew.engine.web import Web
 from clew.models import Entry, Outcome, Purpose, Verdict
 from clew.system.coroutines import run_tasks
 from clew.workers.cluster import Cluster
+from clew.workers.pool import POLL_SECONDS
 from clew.workers.tasks import Reader
 
-BFS_AHEAD = 1024  # URLs in the one line of a breadth-first crawl
-HOST_AHEAD = 4  # URLs in a host's line, for each request that it may have at a time
+MAX_BFS_LINE = 1024  # URLs in the one line of a breadth-first crawl
+MAX_HOST_LINE = 4  # URLs in a host's line, for each request that it may have at a time
 MAX_LINES = 5000  # hosts that are crawled side by side
-GRACE = 5.0  # seconds that a pause waits for requests in flight
+PAUSE_WAIT_SECONDS = 5.0  # for requests in flight
 
 
 @dataclass(slots=True, eq=False)
@@ -69,11 +69,8 @@ class LiveDriver:
         self._is_dry = asyncio.Event()
         self._is_closed_to_pages = False
 
-    def run(self, tick: Callable[[], bool]) -> None:
+    def run(self, tick: Callable[..., bool]) -> None:
         run_tasks(lambda tasks: self._supervise(tasks, tick))
-
-    def holdup(self) -> str | None:
-        return self._web.downloader.holdup()
 
     async def _visit(self, visit: Visit, reads_ahead: bool) -> None:
         """Fetch a URL, early if `reads_ahead`. At its turn, judge it, make its probes and process its outcome."""
@@ -106,17 +103,17 @@ class LiveDriver:
         self._start_next(host)
         return await self._web.read(visit.entry, answer)
 
-    async def _supervise(self, tasks: asyncio.TaskGroup, tick: Callable[[], bool]) -> None:
+    async def _supervise(self, tasks: asyncio.TaskGroup, tick: Callable[..., bool]) -> None:
         """Run the crawl, and between its steps let the loop checkpoint, pause it or find it stalled."""
         self._tasks, pipeline, stop_at = tasks, self._pipeline, None
         with closing(Web(pipeline, self._reader, self._cluster, tasks)) as self._web:
             crawl = tasks.create_task(self._crawl())
             while not crawl.done():
                 processed = pipeline.processed
-                await asyncio.wait([crawl], timeout=TICK)
+                await asyncio.wait([crawl], timeout=POLL_SECONDS)
                 is_idle = self._web.is_idle and processed == pipeline.processed
-                if pipeline.is_whole and not tick():
-                    self._web.downloader.is_stopped, stop_at = True, stop_at or time.monotonic() + GRACE
+                if pipeline.is_whole and not tick(self._web.downloader.holdup):
+                    self._web.downloader.is_stopped, stop_at = True, stop_at or time.monotonic() + PAUSE_WAIT_SECONDS
                     if is_idle or time.monotonic() > stop_at:
                         return
                 elif is_idle:
@@ -151,7 +148,7 @@ class LiveDriver:
 
     def _claim_more(self) -> None:
         frontier = self._frontier
-        ahead = HOST_AHEAD * self._per_host if frontier.by_host else BFS_AHEAD
+        ahead = MAX_HOST_LINE * self._per_host if frontier.by_host else MAX_BFS_LINE
         while frontier.ready and self._may_claim() and len(self._lines) < MAX_LINES:
             name = next(iter(frontier.ready))
             if name in self._lines and len(self._lines[name].visits) >= ahead:
@@ -181,7 +178,7 @@ class LiveDriver:
     def _give_turn(self, visit: Visit) -> None:
         visit.turn.set()
         if self._is_in_order and not visit.is_started:  # start it regardless, since the URLs behind it wait for it
-            self._start(visit, self._room(visit))
+            self._start(visit, self._allowances(visit))
 
     def _start_next(self, host: str) -> None:
         """Start a host's URLs in order, until one must wait."""
@@ -190,27 +187,28 @@ class LiveDriver:
             if not waiting[0].is_started:
                 if self._fetching[host] >= self._per_host or self._web.is_crowded(host):
                     return
-                room = self._room(waiting[0])
-                if room and any(self._reserved[name] >= left for name, left in room.items()):
+                allowances = self._allowances(waiting[0])
+                if allowances and any(self._reserved[name] >= left for name, left in allowances.items()):
                     return
-                self._start(waiting[0], room)
+                self._start(waiting[0], allowances)
             waiting.popleft()
         del self._unstarted[host]
 
-    def _room(self, visit: Visit) -> dict[str, float] | None:
+    def _allowances(self, visit: Visit) -> dict[str, float] | None:
         """How many more pages a URL's host and families can take. None if it would be refused now."""
         if visit.purpose != Purpose.PAGE:
             return {}
-        room = self._judge.credit(visit.entry) | {visit.entry.host: self._pipeline.pages_left_on(visit.entry.host)}
-        return room if min(room.values()) > 0 else None
+        entry = visit.entry
+        allowances = self._judge.credit(entry) | {entry.host: self._pipeline.pages_left_on(entry.host)}
+        return allowances if min(allowances.values()) > 0 else None
 
-    def _start(self, visit: Visit, room: dict[str, float] | None) -> None:
-        visit.is_started, visit.reserved = True, list(room or ())
+    def _start(self, visit: Visit, allowances: dict[str, float] | None) -> None:
+        visit.is_started, visit.reserved = True, list(allowances or ())
         for name in visit.reserved:
             self._reserved[name] += 1
-        if room is not None:
+        if allowances is not None:
             self._fetching[visit.entry.host] += 1
-        self._tasks.create_task(self._visit(visit, reads_ahead=room is not None))
+        self._tasks.create_task(self._visit(visit, reads_ahead=allowances is not None))
 
     def _pass_turn(self, done: Visit) -> None:
         frontier, line = self._frontier, self._line_of(done.entry)

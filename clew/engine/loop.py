@@ -1,23 +1,26 @@
-"""The loop: let a driver crawl, and meanwhile report progress and checkpoint about once a second."""
+"""The loop: let a driver crawl, and meanwhile report progress and checkpoint about once a second.
 
-import gc
+A driver (`offline` or `live`) claims entries from the frontier, has them read or fetched, and hands each outcome to the
+pipeline. Between two outcomes it calls `tick`, at least every POLL_SECONDS. Once that returns False, the driver starts
+nothing more and soon returns. What it has not finished stays queued.
+"""
+
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from clew.archives.archive import Archive
 from clew.archives.built import BuiltSite
-from clew.engine.built import TwoSourceDriver
-from clew.engine.drivers import Driver
+from clew.engine.built import alternate
+from clew.engine.offline import ArchiveDriver
 from clew.engine.pipeline import Pipeline
 from clew.errors import Stalled
 from clew.frontier.policy import Hooks
 from clew.parsing.robots import product_token
 from clew.store.progress import Progress, State
+from clew.system.memory import collecting_seldom, keep_heap_small
 from clew.workers.cluster import Cluster
-from clew.workers.pool import GC_THRESHOLDS
 from clew.workers.tasks import Reader
 
 CHECKPOINT_SECONDS = 1.0
@@ -33,68 +36,45 @@ def crawl(
     cluster: Cluster | None = None,
 ) -> None:
     """Crawl until the queue is empty, a limit is reached or `should_pause` says so, and save which it was."""
-    driver, pausing = None if hooks.loop else _driver(pipeline, archive, hooks, cluster), False
-    last_glance = last_checkpoint = time.monotonic()
+    settings, pausing = pipeline.settings, False
+    agent = product_token(settings.user_agent)
+    reader = Reader(archive, not settings.no_bodies, bool(hooks.extract_next_links), agent, settings.keep)
+    last_progress = last_checkpoint = time.monotonic()
 
-    def tick() -> bool:
-        nonlocal pausing, last_glance, last_checkpoint
+    def tick(holdup: Callable[[], str | None] = lambda: None) -> bool:
+        """`holdup` says why the crawl is waiting, if it has waited noticeably long."""
+        nonlocal pausing, last_progress, last_checkpoint
         now = time.monotonic()
-        if now - last_glance >= PROGRESS_SECONDS:
-            last_glance = now
+        if now - last_progress >= PROGRESS_SECONDS:
+            last_progress = now
             on_progress(pipeline.progress(State.RUNNING))
             pausing = pausing or should_pause()
             if cluster and not pausing:
                 cluster.check()
         if now - last_checkpoint >= CHECKPOINT_SECONDS:
-            pipeline.checkpoint(State.RUNNING, driver.holdup() if driver and not pausing else None)
+            pipeline.checkpoint(State.RUNNING, None if pausing else holdup())
             last_checkpoint = time.monotonic()
         return not pausing
+
+    def drive(is_offline: bool) -> None:
+        if archive and is_offline:
+            ArchiveDriver(pipeline, archive, reader, cluster).run(tick)
+        else:
+            from clew.engine.live import LiveDriver  # here, so that a corpus needs no HTTP client
+
+            LiveDriver(pipeline, replace(reader, archive=None), cluster).run(tick)
 
     if hooks.loop:
         pipeline.checkpoint(hooks.loop(pipeline, tick))
         return
-    assert driver
+    keep_heap_small()
     try:
-        with _collecting_seldom():
-            driver.run(tick)
+        with collecting_seldom():
+            if isinstance(archive, BuiltSite) and settings.check_links:
+                alternate(pipeline, archive, tick, drive)
+            else:
+                drive(bool(archive))
     except Stalled:
         pipeline.checkpoint(State.PAUSED)
         raise
     pipeline.checkpoint(State.PAUSED if pausing else State.LIMITED if pipeline.held_back else State.FINISHED)
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    before = gc.get_threshold()
-    gc.set_threshold(*GC_THRESHOLDS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
-
-
-def _driver(pipeline: Pipeline, archive: Archive | None, hooks: Hooks, cluster: Cluster | None) -> Driver:
-    settings = pipeline.settings
-    agent = product_token(settings.user_agent)
-    reader = Reader(
-        archive,
-        not settings.no_bodies,
-        bool(hooks.extract_next_links),
-        agent,
-        settings.keep,
-    )
-
-    def offline() -> Driver:
-        from clew.engine.offline import ArchiveDriver
-
-        assert archive
-        return ArchiveDriver(pipeline, archive, reader, cluster)
-
-    def live() -> Driver:
-        from clew.engine.live import LiveDriver
-
-        return LiveDriver(pipeline, replace(reader, archive=None), cluster)
-
-    if isinstance(archive, BuiltSite) and settings.check_links:
-        return TwoSourceDriver(pipeline, archive, offline, live)
-    return offline() if archive else live()

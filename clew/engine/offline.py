@@ -10,12 +10,11 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from clew.archives.archive import Archive
-from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
 from clew.errors import ClewError, Stalled
 from clew.models import Entry, Fate, Outcome, Response
 from clew.workers.cluster import Cluster
-from clew.workers.pool import BATCH, Job, Workers
+from clew.workers.pool import BATCH_PAGES, POLL_SECONDS, Job, Workers
 from clew.workers.tasks import Reader
 
 
@@ -38,15 +37,12 @@ class ArchiveDriver:
         with closing(self._workers), suppress(_Paused):
             self._crawl()
 
-    def holdup(self) -> None:
-        return None
-
     def _crawl(self) -> None:
         pipeline, frontier = self._pipeline, self._pipeline.frontier
         if frontier.counts[Fate.QUEUED] and pipeline.pages_left > 0:
             self._workers.start()
         while pipeline.pages_left > 0 and self._tick():
-            if len(self._ahead) % BATCH == 0:  # in batches, since each query of the queue flushes deferred writes
+            if len(self._ahead) % BATCH_PAGES == 0:  # in batches, since each query of the queue flushes deferred writes
                 self._read_ahead()
             if not self._ahead:
                 if pipeline.refill():
@@ -72,7 +68,7 @@ class ArchiveDriver:
                 self._collect()
             if job.outcome:
                 return job.outcome
-            if not (self._woken.wait(TICK) or self._tick()):
+            if not (self._woken.wait(POLL_SECONDS) or self._tick()):
                 raise _Paused
 
     def _probe(self, url: str) -> Outcome:
@@ -90,8 +86,8 @@ class ArchiveDriver:
     def _read_ahead(self) -> None:
         pipeline = self._pipeline
         # Enough that the workers are still busy when a checkpoint ends.
-        wanted = min(BATCH * (8 * self._workers.count + 24), pipeline.pages_left + BATCH)
-        if len(self._ahead) > wanted - BATCH or not pipeline.frontier.ready:
+        wanted = min(BATCH_PAGES * (8 * self._workers.count + 8), pipeline.pages_left + BATCH_PAGES)
+        if len(self._ahead) > wanted - BATCH_PAGES or not pipeline.frontier.ready:
             return
         while len(self._ahead) < wanted and (entry := pipeline.frontier.claim()):
             # Most refused URLs have a query string, so only those are worth judging early to save a read.

@@ -9,7 +9,6 @@ from clew.downloader.cache import HttpCache
 from clew.downloader.cookies import saved_jar
 from clew.downloader.downloader import Downloader, Order
 from clew.engine.apps import Apps
-from clew.engine.drivers import TICK
 from clew.engine.pipeline import Pipeline
 from clew.models import SEED, UNLINKED, Discovery, Entry, Outcome, Page, Purpose, Response, Verdict
 from clew.parsing import sitemaps
@@ -19,7 +18,7 @@ from clew.store import anchors, pages
 from clew.urls import Address, split
 from clew.workers.cluster import Cluster
 from clew.workers.fetchers import Fetchers
-from clew.workers.pool import Job, Workers
+from clew.workers.pool import POLL_SECONDS, Job, Workers
 from clew.workers.tasks import Reader
 
 MAX_BACKLOG_BYTES = 64_000_000  # of bodies that wait for a worker or a browser, beyond which no more are fetched
@@ -166,7 +165,7 @@ class Web:
     async def _collect(self) -> None:
         """Keep the workers fed, and hand their outcomes to the coroutines that wait for them."""
         while True:
-            timer = self._loop.call_later(TICK, self._workers_have_news.set)  # to notice a worker that hangs
+            timer = self._loop.call_later(POLL_SECONDS, self._workers_have_news.set)  # to notice a worker that hangs
             await self._workers_have_news.wait()
             self._workers_have_news.clear()
             timer.cancel()

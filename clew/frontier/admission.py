@@ -85,7 +85,7 @@ class Admission:
         """A URL's id, if anything has linked to it as a page."""
         key = self._archive.identity(url) if self._archive else url
         id = self._frontier.find(key)
-        return id if id and self._frontier.best(id)[2] == _PAGE else None
+        return id if id and self._row(id).purpose == _PAGE else None
 
     def same_page(self, entry: Entry, url: str) -> bool:
         return url.startswith(WEB_PREFIXES) and bool(self._archive and self._archive.identity(url) == entry.key)
@@ -152,14 +152,14 @@ class Admission:
 
     def sitemap(self, url: str, found: Discovery, refusal: Verdict | None = None) -> int:
         address, key, frontier = split(url), SITEMAP_KEY + url, self._frontier
-        if (seed := frontier.find(url)) and frontier.best(seed)[2] == Purpose.SITEMAP:
+        if (seed := frontier.find(url)) and self._row(seed).purpose == Purpose.SITEMAP:
             return seed
         verdict = DENIED if self._policy.deny.match(address) else refusal
         fate = Fate.QUEUED if not verdict else Fate.CHECKED if found.marks & GUESSED else Fate.SKIPPED
         new = LinkDecision(key, url, address.host, self._decider.internal(address), Purpose.SITEMAP, fate, verdict)
         if not (id := frontier.find(key)):
             return frontier.insert(new, found._replace(wanted=Purpose.SITEMAP))
-        if found.level.root < frontier.best(id)[0].root:  # a seed leads to one that robots.txt names
+        if found.level.root < self._row(id).root:  # a seed leads to one that robots.txt names
             frontier.amend(id, level=found.level, parent=found.parent)
             frontier.reconsider(id)
         return id
@@ -192,12 +192,12 @@ class Admission:
             self._pass_on_levels()
 
     def _put_on_trial(self, id: int, found: Discovery) -> None:
-        if not (self._archive or self._frontier.best(id)[2] or self._marks(id) & DOUBTED):
+        if not (self._archive or (row := self._row(id)).purpose or row.marks & DOUBTED):
             self._frontier.amend(id, purpose=_PAGE, **found._replace(marks=found.marks | DOUBTED)._asdict())
             self._frontier.requeue([id])
 
-    def _marks(self, id: int) -> int:
-        return urls.get(self._store, id).marks
+    def _row(self, id: int) -> urls.Url:
+        return urls.get(self._store, id)
 
     def reconsider_all(self) -> None:
         """Judge the queued and the skipped again, after a change of --keep, --deny, scope or what to fetch."""
@@ -274,13 +274,13 @@ class Admission:
 
     def _improve(self, id: int, new: LinkDecision, found: Discovery) -> tuple[Level, int]:
         """Update a known URL if the new link is shorter or asks for more. Returns its level and its `wanted`."""
-        frontier = self._frontier
-        level, wanted, had = frontier.best(id)
+        frontier, row = self._frontier, self._row(id)
+        level, wanted, had = row.level, row.wanted, row.purpose
         if new.doubt and had < _PAGE:
-            if wanted == Purpose.ASSET or self._marks(id) & DOUBTED:  # a page embeds it, or it has had its trial
+            if wanted == Purpose.ASSET or row.marks & DOUBTED:  # a page embeds it, or it has had its trial
                 return found.level, found.wanted
             found = found._replace(marks=found.marks | DOUBTED)
-        elif new.purpose == Purpose.ASSET and had == _PAGE and id not in frontier.claimed and self._marks(id) & DOUBTED:
+        elif new.purpose == Purpose.ASSET and had == _PAGE and id not in frontier.claimed and row.marks & DOUBTED:
             had = _PAGE * bool(pages.get(self._store, id))
         if new.purpose > had:
             frontier.amend(id, url=new.url, purpose=new.purpose, **found._asdict())
@@ -307,10 +307,10 @@ class Admission:
             id, level = self._shortened.popleft()
             self._frontier.reconsider(id)
             links = zip(*unpack_links(pages.links(self._store, id)), strict=True)
-            onward = [(target, level)] if (target := urls.get(self._store, id).target) else []
+            onward = [(target, level)] if (target := self._row(id).target) else []
             onward += [(to, _below(level)) for to, code in links if code & KIND_MASK in FOLLOWED]
             for target, nearer in onward:
-                row = urls.get(self._store, target)
+                row = self._row(target)
                 if row.level > nearer and row.wanted == _PAGE:
                     self._frontier.amend(target, level=nearer, parent=id)
                     self._shortened.append((target, nearer))

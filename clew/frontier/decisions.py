@@ -12,7 +12,7 @@ from clew.urls import WEB_PREFIXES, Address, normalise, split
 Identity: TypeAlias = Callable[[str], str]
 """An archive's `identity`."""
 
-KEPT = 2 * MAX_URL_LENGTH  # characters of a URL that is too long to fetch
+MAX_STORED_LENGTH = 2 * MAX_URL_LENGTH  # characters of a URL that is too long to fetch
 
 NOT_IN_CORPUS = Verdict("not-in-corpus", "it is not in the corpus")
 EMBEDDED = Verdict("asset", "pages only embed it or name it in their heads")
@@ -60,7 +60,7 @@ class LinkDecider:
         purpose, verdict = self.grant(address, wanted, None if force else verdict, why_not)
         fate = _QUEUED if purpose else _SKIPPED
 
-        key = kept = url[:KEPT]
+        key = kept = url[:MAX_STORED_LENGTH]
         clean = normalise(verdict.instead, route=True) if verdict and verdict.instead else None
         if self._identity and internal >= 0 and not clean:  # a corpus could give a URL and its clean form one key
             key = self._identity(key)
@@ -69,9 +69,9 @@ class LinkDecider:
     def embed(self, url: str) -> LinkDecision:
         """Skip an embedded URL without running the rules, when none is fetched. A third of all URLs are embedded."""
         address = split(url)
-        internal = self.internal(address)
-        key = self._identity(url) if self._identity and internal >= 0 else url
-        return LinkDecision(key[:KEPT], url[:KEPT], address.host, internal, _NONE, _SKIPPED, _UNFETCHED[internal])
+        internal, kept = self.internal(address), url[:MAX_STORED_LENGTH]
+        key = self._identity(url)[:MAX_STORED_LENGTH] if self._identity and internal >= 0 else kept
+        return LinkDecision(key, kept, address.host, internal, _NONE, _SKIPPED, _UNFETCHED[internal])
 
     def grant(
         self, address: Address, wanted: int, verdict: Verdict | None, why_not: Verdict | None

@@ -17,7 +17,7 @@ from clew.settings import Settings
 from clew.store import pages, queue, urls
 from clew.store.database import Store
 from clew.store.keys import Keys
-from clew.store.urls import Best, Changes
+from clew.store.urls import Changes
 
 LINKED, SITEMAPPED, EXTRAS = range(3)  # the bands, whose numbers are stored
 ORDERED_WINDOW = 2048
@@ -61,10 +61,6 @@ class Frontier:
     def find(self, key: str) -> int:
         """The id of the URL with this key, or 0."""
         return self._keys.find(key)
-
-    def best(self, id: int) -> Best:
-        row = urls.get(self._store, id)
-        return row.level, row.wanted, row.purpose
 
     def insert(self, new: LinkDecision, found: Discovery) -> int:
         """Record a URL whose key `find` does not know, and return its id."""

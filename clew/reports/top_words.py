@@ -81,7 +81,7 @@ def _count_in_workers(
         results[number] = pickle.dumps(pool.submit(_count, pickle.loads(waiting[number])).result())
 
     with closing(scratch.Blobs()) as waiting, closing(scratch.Blobs()) as results:
-        with ThreadPoolExecutor(2 * workers) as threads, ProcessPool(workers, _prepare) as pool:
+        with ThreadPoolExecutor(2 * workers) as threads, ProcessPool(workers) as pool:
             futures = []
             for number, task in enumerate(tasks):
                 waiting[number] = pickle.dumps(task)
@@ -90,10 +90,6 @@ def _count_in_workers(
             wait(futures)
         for number, future in enumerate(futures):  # the tasks of a worker that was lost are counted here
             yield _count(pickle.loads(waiting[number])) if future.exception() else pickle.loads(results[number])
-
-
-def _prepare() -> None:
-    """A worker has nothing to do first but import this module."""
 
 
 def _count(task: _Task) -> tuple[Batch, Batch]:

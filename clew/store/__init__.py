@@ -17,10 +17,10 @@ Memory holds only bounded parts of the file:
 
     the queue        2,048 URLs in breadth-first order; otherwise 64 for each of up to 5,000 hosts
     URLs seen        caches of 600,000 links and 200,000 embedded URLs; the file's index keeps deduplication exact
-    new keys         3 to 60 MB as the crawl grows, written a slice at a time
+    new keys         40 MB, written a slice at a time
     hosts, families  20,000 rows each, read back on demand
     fingerprints     the last 100,000; the rest are looked up in the file
-    SQLite's cache   48 to 200 MB as the crawl grows
+    SQLite's cache   16 to 200 MB as the crawl grows
 
 A checkpoint writes only what changed: the new rows, a page of the queue for each host that gained a URL, and the slices
 of keys that were flushed. Past 10 million URLs those slices grow with the crawl.

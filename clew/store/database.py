@@ -17,7 +17,7 @@ from clew.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
 OLDEST_SQLITE = (3, 35)
 PAGE_BYTES = 8192  # larger pages take fewer system calls, but more bytes for each key added to a large index
-CACHE_KILOBYTES = 48_000, 200_000
+CACHE_KILOBYTES = 16_000, 200_000
 MAX_WAL_BYTES = 120_000_000  # written ahead before they are copied into the file
 
 # A write-ahead log needs memory shared between processes, which these cannot give.
@@ -77,7 +77,7 @@ class Store:
     def fit_cache(self, urls: int) -> None:
         """Keep more of the file in memory as the crawl grows, within bounds."""
         least, most = CACHE_KILOBYTES
-        self.connection.execute(f"PRAGMA cache_size = -{min(max(urls // 40_000 * 10_000, least), most)}")
+        self.connection.execute(f"PRAGMA cache_size = -{min(max(urls // 80_000 * 10_000, least), most)}")
 
     def commit(self) -> None:
         """End the writer's transaction and begin the next, so that nothing is ever written outside one."""

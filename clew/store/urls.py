@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias, TypedDict, Unpack
+from typing import NamedTuple, TypedDict, Unpack
 
 from clew.models import Discovery, Level, LinkDecision, Purpose, Verdict
 from clew.store.database import Store
@@ -53,9 +53,6 @@ class Changes(TypedDict, total=False):
     turn: int | None
     redirected_at: float | None
 
-
-Best: TypeAlias = tuple[Level, int, int]
-"""A URL's lowest level so far, and its highest `wanted` and `purpose`."""
 
 level_of = lru_cache(1024)(Level)  # so that the URLs in memory share a few
 

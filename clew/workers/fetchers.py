@@ -1,6 +1,5 @@
 """Where a live crawl's requests are made: on threads here, in a process of their own, or on a cluster."""
 
-import gc
 import os
 from concurrent.futures import Executor, Future
 
@@ -47,7 +46,7 @@ class Fetchers:
         if self._unpaced == PROCESS_AFTER:
             if self._process:
                 self._process.shutdown(wait=False)
-            self._process = processes.ProcessPool(1, _prepare, waits=True)
+            self._process = processes.ProcessPool(1, waits=True)
             self._started = self._process.submit(os.getpid)
         return self._unpaced >= PROCESS_AFTER and self._started.done() and not self._started.exception()
 
@@ -55,7 +54,3 @@ class Fetchers:
         """If the process has died, use threads again until PROCESS_AFTER more requests start a new one."""
         if future.exception():
             self._unpaced = 0
-
-
-def _prepare() -> None:
-    gc.freeze()

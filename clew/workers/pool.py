@@ -20,16 +20,17 @@ import psutil
 from clew.errors import ClewError
 from clew.models import Failure, Outcome, Response
 from clew.system.clocks import WorkClock
+from clew.system.memory import GC_THRESHOLDS
 from clew.workers import processes
 from clew.workers.cluster import Cluster
 from clew.workers.remote import Hung
 
 log = logging.getLogger("clew")
 
-BATCH = 48  # pages handed to a worker at once
+BATCH_PAGES = 48  # handed to a worker at once
+POLL_SECONDS = 0.1  # the longest wait between two calls of `collect`
 HANG_SECONDS = 60.0  # on a WorkClock
 NICENESS = 10
-GC_THRESHOLDS = (50_000, 20, 100)  # pages make no cycles, so frequent collections would only rescan the caches
 MAX_FAILED_STARTS = 3
 
 
@@ -114,10 +115,10 @@ class Workers:
         while self._waiting and not (self._alone or self._suspects):
             # Idle workers share whatever is waiting at once. Only full batches are held in reserve.
             busy = len(self._running)
-            if busy >= self._reserve * self.count or (busy >= self.count and len(self._waiting) < BATCH):
+            if busy >= self._reserve * self.count or (busy >= self.count and len(self._waiting) < BATCH_PAGES):
                 break
             share = math.ceil(len(self._waiting) / max(self.count - busy, 1))
-            self._send([self._waiting.popleft() for _ in range(min(BATCH, share))])
+            self._send([self._waiting.popleft() for _ in range(min(BATCH_PAGES, share))])
 
     def _send(self, jobs: list[Job]) -> None:
         future = self.start().submit(self._work, [job.task for job in jobs])
@@ -155,9 +156,8 @@ class Workers:
 
 
 def _prepare() -> None:
-    import clew.parsing.page  # noqa: F401
+    import clew.workers.tasks  # noqa: F401 (so that this is done before the first batch)
 
     if hasattr(os, "nice"):  # the loop cannot run in parallel, so it gets priority over the workers
         os.nice(NICENESS)
-    gc.freeze()
     gc.set_threshold(*GC_THRESHOLDS)

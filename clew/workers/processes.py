@@ -4,6 +4,8 @@ ProcessPoolExecutor cannot kill a worker that hangs. Its workers also share thei
 halfway through a message can block the rest. Here nothing is shared, and a closed pipe means a dead process.
 """
 
+import ctypes
+import gc
 import itertools
 import multiprocessing
 import os
@@ -20,6 +22,7 @@ from multiprocessing import connection, resource_tracker
 from queue import SimpleQueue
 from typing import Any
 
+from clew.system.memory import keep_heap_small
 from clew.system.threads import Threads
 
 PIPE_BYTES = 1 << 20
@@ -35,7 +38,7 @@ class ProcessPool(Executor):
     and so do later ones. Submitting never blocks.
     """
 
-    def __init__(self, count: int, prepare: Callable[[], None], waits: bool = False) -> None:
+    def __init__(self, count: int, prepare: Callable[[], None] | None = None, waits: bool = False) -> None:
         self._workers = [_Worker(prepare, waits) for _ in range(count)]
 
     @property
@@ -54,7 +57,7 @@ class ProcessPool(Executor):
 class _Worker:
     """The parent's end of one process."""
 
-    def __init__(self, prepare: Callable[[], None], waits: bool) -> None:
+    def __init__(self, prepare: Callable[[], None] | None, waits: bool) -> None:
         self.calls: dict[int, Future[Any]] = {}  # unanswered, by number
         self._numbers = itertools.count()
         self._lock = threading.Lock()
@@ -107,7 +110,7 @@ class _Worker:
                 self.calls.pop(number).set_exception(BrokenExecutor())
 
 
-def _serve(calls: Any, results: Any, prepare: Callable[[], None], waits: bool) -> None:
+def _serve(calls: Any, results: Any, prepare: Callable[[], None] | None, waits: bool) -> None:
     """A worker process's main function. The process ends when its parent does."""
     for signal_number in _FROM_THE_TERMINAL:
         signal.signal(signal_number, signal.SIG_IGN)
@@ -128,7 +131,10 @@ def _serve(calls: Any, results: Any, prepare: Callable[[], None], waits: bool) -
         finally:
             os._exit(0)
 
-    prepare()
+    keep_heap_small()
+    if prepare:
+        prepare()
+    gc.freeze()
     _in_background(_send, outbox, results)
     if waits:
         threads = Threads()
@@ -172,8 +178,6 @@ def _pipe() -> tuple[Any, Any]:
 def _end_with_us(process_handle: int) -> None:
     """On Windows, tie a child's life to ours. A child whose parent is killed while it starts prints a traceback."""
     if sys.platform == "win32":
-        import ctypes
-
         ctypes.windll.kernel32.AssignProcessToJobObject(*map(ctypes.c_void_p, (_job(), process_handle)))
 
 
@@ -182,8 +186,6 @@ if sys.platform == "win32":
     @cache
     def _job() -> int:
         """A job object, whose processes Windows ends when this one does."""
-        import ctypes
-
         job: int = ctypes.windll.kernel32.CreateJobObjectW(None, None)
         limits = (ctypes.c_uint32 * 36)()  # a 64-bit JOBOBJECT_EXTENDED_LIMIT_INFORMATION, which is of class 9
         limits[4] = 0x2000  # LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
@@ -195,8 +197,6 @@ if sys.platform == "win32":
 def _deaf_children() -> Iterator[None]:
     """Block Ctrl-C while a child is started. The child inherits the block, so it is safe from its first moment."""
     if sys.platform == "win32":
-        import ctypes
-
         ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
         try:
             yield

@@ -11,12 +11,17 @@ from clew.archives.built import BuiltSite
 from clew.browser.detection import look_at, scores, scripted_ids
 from clew.errors import ClewError
 from clew.models import AGENT, Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
+from clew.parsing.css import read_style_sheet
+from clew.parsing.page import parse, parse_all, parse_pdf, read_drawing
 from clew.parsing.scripts import names_in_script
+from clew.parsing.sitemaps import read_sitemap
 from clew.parsing.sniffing import is_pdf
+from clew.parsing.structure import hyperlinks_of, outline_of
 from clew.scope import Patterns
 from clew.store.anchors import pack_labels, pack_names
 from clew.store.codec import compress, pack_facts
 from clew.system.batches import batches
+from clew.traps.fingerprint import fingerprints
 from clew.urls import WEB_PREFIXES, normalise, split
 
 GROUP_BYTES = 400_000  # of bodies, whose trees are in memory together
@@ -64,8 +69,6 @@ class Reader:
         return [self._outcomes([each])[0] for each in group]
 
     def _parsed(self, group: list[tuple[Response, int]]) -> list[Outcome]:
-        from clew.parsing.page import parse_all, parse_pdf  # here, so that only the workers pay for the parsers
-
         outcomes, plain = [], []
         for response, purpose in group:
             if not response.ok:
@@ -97,18 +100,14 @@ class Reader:
         response, body = outcome.response, outcome.response.body
         if self.keep_bodies and body is not None and (page.encoding or not self.archive):
             outcome.body = compress(body)
-        if (is_lost := not self.keep_bodies or bool(response.rendered)) and page.encoding:
-            from clew.parsing.structure import outline_of
-
-            if outline := outline_of(_as_shown(response)):
-                outcome.outline = compress(outline.encode(errors="replace"))
+        is_lost = not self.keep_bodies or bool(response.rendered)
+        if is_lost and page.encoding and (outline := outline_of(_as_shown(response))):
+            outcome.outline = compress(outline.encode(errors="replace"))
         if page.is_html:
             # The user's code may change a page's links, and a document that is only checked has no stored body.
             with_text = is_lost or self.show_bodies
             scripted = scripted_ids(page, response) if with_text or purpose != Purpose.PAGE else None
             if with_text:
-                from clew.parsing.structure import hyperlinks_of
-
                 is_app = bool(outcome.notes and outcome.notes["render"]["app"])
                 page.hyperlinks = hyperlinks_of(_as_shown(response), routes=is_app)
             outcome.anchors = pack_names(page.ids, scripted), *pack_labels(page.links, page.hyperlinks, with_text)
@@ -119,8 +118,6 @@ class Reader:
             outcome.anchors = pack_names([], names_in_script(body or b""), is_html=False), b"", b""
 
     def _packed(self, outcomes: list[Outcome]) -> list[Outcome]:
-        from clew.traps.fingerprint import fingerprints
-
         with_text = [(each, each.page) for each in outcomes if each.page and each.page.kind is not Kind.OTHER]
         found = fingerprints([(page, outcome.response) for outcome, page in with_text])
         for (outcome, page), fingerprint in zip(with_text, found, strict=True):
@@ -167,8 +164,6 @@ def _as_shown(response: Response) -> Response:
 
 def _rendered(response: Response, before: Rendered, agent: str) -> Outcome:
     """Parse what a browser made of a page. Only an app's hash routes are pages."""
-    from clew.parsing.page import parse
-
     shown = _as_shown(response)
     page = parse(shown, routes=True, agent=agent, menus=True)
     found = before.kept or scores(before, page)
@@ -184,17 +179,12 @@ def _rendered(response: Response, before: Rendered, agent: str) -> Outcome:
 
 
 def _sitemap(response: Response) -> Outcome:
-    from clew.parsing.sitemaps import read_sitemap
-
     sitemap = read_sitemap(response.body or b"", response.url)
     notes = {"problem": sitemap.problem} if sitemap.problem else None
     return Outcome(response, found=(sitemap.pages, sitemap.sitemaps), notes=notes)
 
 
 def _asset(response: Response) -> Page:
-    from clew.parsing.css import read_style_sheet
-    from clew.parsing.page import read_drawing
-
     if response.media_type == "image/svg+xml":
         return read_drawing(response)
     return read_style_sheet(response) if response.media_type == "text/css" else Page()

@@ -150,7 +150,7 @@ def test_the_loop_sleeps_while_it_waits(crawl, monkeypatch):
     start = time.monotonic()
     with Site(star(2) | {"/p0": slow(0.4, "slow"), "/p1": in_turn(Reply("", 500), "well")}) as site:
         crawl(site.url(), delay=0.2, concurrency=1)
-    assert 0 < len(turns) < 200 + 10 * (time.monotonic() - start) / live.TICK
+    assert 0 < len(turns) < 200 + 10 * (time.monotonic() - start) / live.POLL_SECONDS
 
 
 def test_thousands_of_one_page_hosts_are_forgotten_when_they_are_done(crawl, monkeypatch):

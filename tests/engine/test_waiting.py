@@ -19,7 +19,7 @@ from tests.server import Reply, Site, page
 def test_a_checkpoint_holds_what_the_crawl_is_waiting_for(crawl, tmp_path, monkeypatch, answer, delay, said):
     monkeypatch.setattr("clew.downloader.downloader.HOLDUP_SECONDS", 0.2)
     monkeypatch.setattr("clew.engine.loop.CHECKPOINT_SECONDS", 0.1)
-    monkeypatch.setattr("clew.engine.live.GRACE", 0)
+    monkeypatch.setattr("clew.engine.live.PAUSE_WAIT_SECONDS", 0)
     folder = StateFolder(tmp_path / "state")
 
     def waiting():

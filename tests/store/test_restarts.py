@@ -63,7 +63,7 @@ def test_a_first_crawl_that_gets_no_page_leaves_the_report_alone(crawl, site, tw
 
 
 def test_a_restart_paused_before_its_first_page_changes_nothing(crawl, site, twice, monkeypatch):
-    monkeypatch.setattr("clew.engine.live.GRACE", 0)
+    monkeypatch.setattr("clew.engine.live.PAUSE_WAIT_SECONDS", 0)
     site.routes["/"] = after(lambda: False, None)
     paused = crawl(restart=True, on_progress=pause_when(lambda _: True, twice.state))
     assert paused.result.progress.state == "paused"
@@ -106,7 +106,7 @@ def test_the_old_crawl_is_the_previous_one_as_soon_as_the_new_has_saved_a_page(c
 
 def test_restarting_an_interrupted_restart_keeps_the_whole_crawl_before_it(crawl, site, twice, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("clew.engine.live.GRACE", 0)
+        patch.setattr("clew.engine.live.PAUSE_WAIT_SECONDS", 0)
         patch.setitem(site.routes, "/p3", after(lambda: False, None))
         paused = crawl(restart=True, on_progress=pause_when(lambda progress: progress.pages, twice.state))
     assert 0 < paused.result.progress.pages < 5

@@ -15,7 +15,7 @@ from clew.archives.detect import open_archive
 from clew.settings import Settings
 from clew.version import VERSION
 from clew.workers.cluster import connected
-from clew.workers.pool import BATCH, Job, Workers
+from clew.workers.pool import BATCH_PAGES, Job, Workers
 from tests import server
 from tests.clusters import WITHOUT_CLEW, Dask
 from tests.corpora import HOME, chain, corpus, page, prose, tangle
@@ -155,14 +155,14 @@ def test_work_in_flight_follows_the_workers_as_they_join_and_leave(dask):
         assert workers.count == 2
         newcomer = dask.add_worker("--no-nanny", "--nthreads", 3)
         wait_for(lambda: workers.count == 5)
-        jobs = [Job("url", at) for at in range(12 * BATCH)]
+        jobs = [Job("url", at) for at in range(12 * BATCH_PAGES)]
         for job in jobs:
             workers.submit(job)
         workers.collect()
         assert len(workers._running) == 10
         dask.end(newcomer)
         wait_for(lambda: (workers.collect(), len(workers), workers.count) == ([], 0, 2))
-        assert [job.outcome for job in jobs] == list(range(12 * BATCH))
+        assert [job.outcome for job in jobs] == list(range(12 * BATCH_PAGES))
 
 
 def test_workers_without_clew_or_with_another_version_are_named_before_anything_is_touched(dask, scene):
