@@ -39,6 +39,12 @@ def resolve(base: str, reference: str) -> str | None:
     return url and url.partition("#")[0]
 
 
+def resolve_web(base: str, reference: str) -> str | None:
+    """Like `resolve`, but None unless the URL is http or https."""
+    url = resolve(base, reference)
+    return url if url and url.startswith(WEB_PREFIXES) else None
+
+
 class Address(NamedTuple):
     """The parts of a normalised URL.
 

@@ -4,7 +4,7 @@
 
     robots     whether robots.txt allows it
     cache      whether the previous crawl has it
-    hosts      its host's limit on requests at a time
+    hosts      its host's state, and its limit on requests at a time
     throttle   how soon that host may be asked
     cookies    the cookies that it sends, and those that its answer sets
     http       the request itself, by requests: see also adapter, sockets, guard, body and redaction

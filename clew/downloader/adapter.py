@@ -10,7 +10,6 @@ import re
 import socket
 import ssl
 import sys
-import threading
 from collections.abc import Iterator
 from functools import lru_cache
 from time import monotonic
@@ -19,11 +18,11 @@ from typing import Any, Final, cast
 from weakref import WeakSet
 
 from requests.adapters import HTTPAdapter
-from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from clew.downloader import guard, sockets
 from clew.downloader.sockets import FetchError, exchange
+from clew.urls import WEB_PREFIXES, normalise
 
 MAX_HEAD_BYTES: Final = 256_000  # of a response's headers, with those of any 1xx before it
 IDLE_SECONDS: Final = 30.0
@@ -101,10 +100,9 @@ class _Connection(HTTPConnection):
         exchange.reused = False
         sock = sockets.dial(self._dns_host.strip("[]"), self.port, exchange.public_only and not self.proxy)
         self._private = not (self.proxy or guard.permits(sock.getpeername()[0]))
-        with _lock:
-            if len(_open) >= MAX_CONNECTIONS:
-                close_idle()
-            _open.add(self)
+        if len(_open) >= MAX_CONNECTIONS:
+            close_idle()
+        _open.add(self)
         return sock
 
     @property
@@ -125,8 +123,7 @@ class _Connection(HTTPConnection):
         return super().getresponse()
 
     def close(self) -> None:
-        with _lock:
-            _open.discard(self)
+        _open.discard(self)
         super().close()
 
 
@@ -134,49 +131,30 @@ class _TlsConnection(_Connection, HTTPSConnection):
     """The same, for TLS."""
 
 
-class _Pool(HTTPConnectionPool):
-    """One origin's connections."""
-
-    ConnectionCls = _Connection
-
-
-class _TlsPool(HTTPSConnectionPool):
-    """The same, for TLS."""
-
-    ConnectionCls = _TlsConnection
-
-
-_POOLS: Final = {"http": _Pool, "https": _TlsPool}
-
-
 class Adapter(HTTPAdapter):
-    """Sends requests over our connections, and verifies certificates by one TLS context."""
+    """Sends requests to one origin. Its proxy, TLS context and connection pool are chosen only once."""
 
-    def __init__(self, context: ssl.SSLContext | None) -> None:
-        self._context = context
-        self._pools: dict[str, Any] = {}  # by origin
-        super().__init__(MAX_CONNECTIONS, MAX_PER_HOST)
+    def __init__(self, origin: str, ca_bundle: str | None) -> None:
+        super().__init__(pool_maxsize=MAX_PER_HOST)
+        self.origin, self.proxy = origin, _proxy_for(origin)
+        needs_tls = origin.startswith("https") or self.proxy.startswith("https")
+        self._tls = sockets.tls_context(ca_bundle) if needs_tls else None
+        self.renew_pool()
 
-    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
-        super().init_poolmanager(*args, **kwargs, ssl_context=self._context)
-        self.poolmanager.pool_classes_by_scheme = _POOLS
+    def renew_pool(self) -> None:
+        """Start with no connections. urllib3 closes the old pool's once no request is using it."""
+        self.close()
+        manager = self.proxy_manager_for(self.proxy, proxy_ssl_context=self._tls) if self.proxy else self.poolmanager
+        pool = manager.connection_from_url(self.origin, {"ssl_context": self._tls, "cert_reqs": ssl.CERT_REQUIRED})
+        pool.ConnectionCls = _TlsConnection if pool.scheme == "https" else _Connection
+        self._pool = pool
 
-    def proxy_manager_for(self, proxy: str, **kwargs: Any) -> Any:
-        manager = super().proxy_manager_for(proxy, ssl_context=self._context, proxy_ssl_context=self._context)
-        manager.pool_classes_by_scheme = _POOLS
-        return manager
-
-    def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        """Finding an origin's pool takes a tenth of a request's processor time, so it is remembered."""
-        if (pool := self._pools.get(request.url)) is None:
-            if len(self._pools) >= MAX_CONNECTIONS:
-                self._pools.clear()
-            pool = self._pools[request.url] = super().get_connection_with_tls_context(request, *args, **kwargs)
-        return pool
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        return self._pool
 
     def request_url(self, request: Any, proxies: Any) -> str:
-        """Only a proxy needs one: the connection sends the exchange's own."""
-        return super().request_url(request, proxies) if proxies else "/"
+        """urllib3 reads this only to decide whether to tunnel through a proxy. See `_Connection.putrequest`."""
+        return request.url if self.proxy else "/"
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """The context holds the authorities already."""
@@ -186,21 +164,21 @@ class Adapter(HTTPAdapter):
         return resp
 
 
-adapter_for = lru_cache(maxsize=16)(Adapter)
+adapter_for = lru_cache(MAX_CONNECTIONS)(Adapter)
 _open: WeakSet[_Connection] = WeakSet()
-_lock = threading.RLock()
 
 
-def distrust(host: str) -> None:
-    """Stop reusing the connections to a host, since it has silently closed one of them."""
-    with _lock:
-        for connection in list(_open):
-            if connection.host == host:
-                connection.last_used = float("-inf")
+def _proxy_for(origin: str) -> str:
+    """The proxy's normalised URL, or "" for a direct connection."""
+    if not (chosen := guard.proxy_for(origin)):
+        return ""
+    url = normalise(chosen if "://" in chosen else f"http://{chosen}")
+    if url is None or not url.startswith(WEB_PREFIXES):
+        raise FetchError("proxy", "the proxy set in the environment is not an http:// or https:// URL")
+    return url
 
 
 def close_idle() -> None:
     """urllib3 closes a pool's connections once no request is using the pool."""
-    with _lock:
-        _open.clear()
-        adapter_for.cache_clear()
+    _open.clear()
+    adapter_for.cache_clear()

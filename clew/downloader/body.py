@@ -15,7 +15,7 @@ from clew.downloader.sockets import FetchError, exchange
 from clew.mediatypes import CHECKS_READ
 from clew.models import MAX_CODINGS, Request, Response
 from clew.parsing.sniffing import SNIFFED_BYTES, Format, format_of, is_pdf, is_readable
-from clew.system.codings import DECODING_ERRORS, PIECE_BYTES, inflated, unbrotlied
+from clew.system.codings import PIECE_BYTES, inflated, unbrotlied
 
 # An unwanted body is read, to keep its connection, only while that is cheaper than a new one.
 DRAIN_BYTES: Final = 65_536
@@ -45,45 +45,46 @@ def drain(answer: HTTPResponse) -> None:
 
 def read_body(request: Request, response: Response, answer: HTTPResponse) -> bytes | None:
     """The decoded body, or None if only text is wanted and its first bytes show that it is binary."""
+    received = _received(answer)
+    pieces = _decoded(received, answer)
+    is_announced_too_large = pieces is received and response.size > request.max_bytes and not request.truncate
+    body = b""
+    if request.body == "text":
+        body = _read_at_least(pieces, min(SNIFFED_BYTES, request.max_bytes + 1))
+        # A short body that has all arrived costs nothing more to keep.
+        is_cheap = answer.length_remaining == 0 and len(body) <= min(request.max_bytes, DRAIN_BYTES)
+        if len(body) >= SNIFFED_BYTES and not is_cheap and _is_unwanted_binary(body, request, response):
+            return None
+    if not is_announced_too_large:
+        body += _read_at_least(pieces, request.max_bytes + 1 - len(body))
+    if is_announced_too_large or (len(body) > request.max_bytes and not request.truncate):
+        raise FetchError("too-large", f"the body is larger than {request.max_bytes:,} bytes")
+    return body[: request.max_bytes]
+
+
+def _is_unwanted_binary(start: bytes, request: Request, response: Response) -> bool:
+    form = format_of(start, response.media_type, response.header("content-type"))
+    return form is Format.BINARY and not (request.pdf and is_pdf(start))
+
+
+def _read_at_least(pieces: Iterator[bytes], size: int) -> bytes:
+    """Fewer bytes only if the body ends first."""
+    data = bytearray()
+    while len(data) < size and (piece := next(pieces, None)) is not None:
+        data += piece
+    return bytes(data)
+
+
+def _decoded(pieces: Iterator[bytes], answer: HTTPResponse) -> Iterator[bytes]:
     declared = ",".join(answer.headers.getlist("content-encoding") + answer.headers.getlist("transfer-encoding"))
     codings = [coding for label in declared.lower().split(",") if (coding := label.strip()) != "chunked"]
     if len(codings) > MAX_CODINGS or "zstd" in codings or "compress" in codings:
         raise FetchError("protocol", "the body is compressed in a way that was not asked for")
-    pieces = plain = _received(answer)
     # Like a browser, ignore other labels: servers put "none" and "utf-8" here.
     for coding in reversed(codings):
-        if coding in ("gzip", "x-gzip", "deflate"):
-            pieces = _in_time(inflated(pieces, gzip=coding != "deflate"))
-        elif coding == "br":
-            pieces = _in_time(unbrotlied(pieces))
-    announced_too_large = pieces is plain and response.size > request.max_bytes and not request.truncate
-    sniffing = request.body == "text"
-    body: list[bytes] = []
-    size = 0
-    try:
-        for piece in pieces if sniffing or not announced_too_large else ():
-            body.append(piece)
-            size += len(piece)
-            # A short body that has all arrived costs nothing more to keep.
-            if (
-                sniffing
-                and size >= SNIFFED_BYTES
-                and (answer.length_remaining != 0 or size > min(request.max_bytes, DRAIN_BYTES))
-            ):
-                sniffing = False
-                start = b"".join(body)
-                form = format_of(start, response.media_type, response.header("content-type"))
-                if form is Format.BINARY and not (request.pdf and is_pdf(start)):
-                    return None
-            if size > request.max_bytes or (announced_too_large and not sniffing):
-                break
-    except EOFError:
-        raise FetchError("protocol", "the compressed body is cut short") from None
-    except DECODING_ERRORS:
-        raise FetchError("protocol", "the compressed body is damaged") from None
-    if announced_too_large or (size > request.max_bytes and not request.truncate):
-        raise FetchError("too-large", f"the body is larger than {request.max_bytes:,} bytes")
-    return b"".join(body)[: request.max_bytes]
+        if coding in ("gzip", "x-gzip", "deflate", "br"):
+            pieces = _in_time(unbrotlied(pieces) if coding == "br" else inflated(pieces, gzip=coding != "deflate"))
+    return pieces
 
 
 def _received(answer: HTTPResponse) -> Iterator[bytes]:

@@ -3,10 +3,7 @@
 import time
 from dataclasses import replace
 
-from clew.downloader.robots import LIFETIME
 from clew.models import Response
-from clew.store.fetching import PreviousCrawl
-from clew.store.folder import StateFolder
 
 # These describe the stored body or a connection. Many servers put a default Content-Type on a 304.
 _NOT_UPDATED = frozenset(
@@ -15,32 +12,13 @@ _NOT_UPDATED = frozenset(
 )
 
 
-class HttpCache(PreviousCrawl):
-    """Earlier responses, by URL. With no such crawl, or a damaged one, everything is fetched afresh."""
-
-    def __init__(self, folder: StateFolder, max_age_days: float | None) -> None:
-        super().__init__(folder)
-        self._max_age = (max_age_days or 0) * 86_400
-
-    def young_robots(self, origin: str) -> Response | None:
-        """The earlier robots.txt, if that is young enough to reuse."""
-        earlier = self.robots(origin)
-        return earlier if earlier and _age(earlier) < min(self._max_age, LIFETIME) else None
-
-    def is_young(self, earlier: Response) -> bool:
-        return 0 <= _age(earlier) < self._max_age
-
-
-def _age(earlier: Response) -> float:
-    return time.time() - (earlier.fetched_at or 0)
+def is_younger(earlier: Response, seconds: float) -> bool:
+    return 0 <= time.time() - (earlier.fetched_at or 0) < seconds
 
 
 def conditions(earlier: Response) -> list[tuple[str, str]]:
     """The headers that ask for a page only if it has changed."""
-    pairs = (
-        ("If-None-Match", earlier.header("etag")),
-        ("If-Modified-Since", earlier.header("last-modified")),
-    )
+    pairs = ("If-None-Match", earlier.header("etag")), ("If-Modified-Since", earlier.header("last-modified"))
     return [(name, value) for name, value in pairs if value and value.isascii() and value.isprintable()]
 
 
@@ -48,15 +26,8 @@ def revalidated(earlier: Response, answer: Response) -> Response:
     """The earlier page, with the headers of the 304 that confirmed it (RFC 9111, 3.2)."""
     hop_by_hop = {name.strip() for name in (answer.header("connection") or "").lower().split(",")}
     updated = {name for name, _ in answer.headers} - hop_by_hop - _NOT_UPDATED
-    headers = (
-        *(pair for pair in earlier.headers if pair[0] not in updated),
-        *(pair for pair in answer.headers if pair[0] in updated),
-    )
-    return replace(
-        earlier,
-        revalidated=True,
-        headers=headers,
-        fetched_at=answer.fetched_at,
-        load_time=answer.load_time,
-        private=answer.private,
-    )
+    headers = [pair for pair in earlier.headers if pair[0] not in updated]
+    headers += [pair for pair in answer.headers if pair[0] in updated]
+    page = replace(earlier, headers=tuple(headers), revalidated=True)
+    page.fetched_at, page.load_time, page.private = answer.fetched_at, answer.load_time, answer.private
+    return page

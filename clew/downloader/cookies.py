@@ -53,17 +53,20 @@ class Cookie(NamedTuple):
     def pair(self) -> str:
         return f"{self.name}={self.value}" if self.name else self.value
 
+    def is_for(self, address: Address) -> bool:
+        """Whether its path and its Secure flag let it go to this URL of its domain."""
+        is_within = address.path == self.path or address.path.startswith(self.path.removesuffix("/") + "/")
+        return is_within and (not self.secure or _is_secure(address))
+
 
 class Cookies:
     """Cookies filed by domain, for one thread at a time. `on_change` is told a domain and all that it now holds."""
 
-    def __init__(
-        self, saved: Iterable[Cookie] = (), on_change: Callable[[str, list[Cookie]], None] = lambda *_: None
-    ) -> None:
-        self._domains: OrderedDict[str, dict[tuple[str, str], Cookie]] = OrderedDict()  # in LRU order
-        self._on_change = on_change
+    def __init__(self, saved: Iterable[Cookie] = ()) -> None:
+        self.on_change: Callable[[str, list[Cookie]], None] = lambda *_: None
+        self._domains: OrderedDict[str, list[Cookie]] = OrderedDict()  # in LRU order
         for cookie in saved:
-            self._domains.setdefault(cookie.domain, {})[cookie.path, cookie.name] = cookie
+            self._domains.setdefault(cookie.domain, []).append(cookie)
         self._count = sum(map(len, self._domains.values()))
 
     def header(self, url: str) -> str | None:
@@ -71,15 +74,9 @@ class Cookies:
         if not self._domains:
             return None
         address = split(url)
-        found = [
-            cookie
-            for cookie in self.held(address.host)
-            if (not cookie.secure or _is_secure(address)) and _is_within(address.path, cookie.path)
-        ]
-        pairs = []
-        room = MAX_HEADER_BYTES
-        for cookie in sorted(found, key=lambda cookie: -len(cookie.path)):
-            if (size := _size(cookie.pair)) <= room:
+        pairs, room = [], MAX_HEADER_BYTES
+        for cookie in sorted(self.held(address.host), key=lambda cookie: -len(cookie.path)):
+            if cookie.is_for(address) and (size := _size(cookie.pair)) <= room:
                 pairs.append(cookie.pair)
                 room -= size + 2
         return "; ".join(pairs) or None
@@ -90,7 +87,7 @@ class Cookies:
         for domain in _domains_of(host):
             if domain in self._domains:
                 self._domains.move_to_end(domain)
-                found += [cookie for cookie in self._domains[domain].values() if not cookie.is_expired]
+                found += [cookie for cookie in self._domains[domain] if not cookie.is_expired]
         return found
 
     def keep(self, response: Response) -> None:
@@ -100,21 +97,18 @@ class Cookies:
                 self._put(cookie)
 
     def _put(self, cookie: Cookie) -> None:
-        held = self._domains.pop(cookie.domain, {})
-        self._count -= len(held)
-        held.pop((cookie.path, cookie.name), None)
-        if not cookie.is_expired:
-            held[cookie.path, cookie.name] = cookie
-        if len(held) > MAX_PER_DOMAIN:
-            del held[next(iter(held))]
-        if held:
-            self._domains[cookie.domain] = held
-        self._count += len(held)
-        self._on_change(cookie.domain, list(held.values()))
+        """It replaces any cookie with the same domain, path and name. One that has expired only removes that."""
+        key = cookie.path, cookie.name
+        others = [each for each in self._domains.get(cookie.domain, []) if (each.path, each.name) != key]
+        self._replace(cookie.domain, others if cookie.is_expired else [*others, cookie][-MAX_PER_DOMAIN:])
         while self._count > MAX_COOKIES:
-            domain, dropped = self._domains.popitem(last=False)
-            self._count -= len(dropped)
-            self._on_change(domain, [])
+            self._replace(next(iter(self._domains)), [])
+
+    def _replace(self, domain: str, cookies: list[Cookie]) -> None:
+        self._count += len(cookies) - len(self._domains.pop(domain, []))
+        if cookies:
+            self._domains[domain] = cookies
+        self.on_change(domain, cookies)
 
 
 def saved_jar(store: Store, headers: tuple[tuple[str, str], ...]) -> Cookies:
@@ -128,24 +122,19 @@ def saved_jar(store: Store, headers: tuple[tuple[str, str], ...]) -> Cookies:
     if redacted := secrets_of(headers, ()):
         secrets += [spelling for spelling, _ in redacted.placeholders]
 
-    def is_given(cookie: Cookie) -> bool:
-        return cookie.pair in given or any(secret in cookie.pair for secret in secrets)
-
     def save(domain: str, cookies: list[Cookie]) -> None:
-        fetching.save_cookies(store, domain, [cookie for cookie in cookies if not is_given(cookie)])
+        kept = [each for each in cookies if each.pair not in given and not any(word in each.pair for word in secrets)]
+        fetching.save_cookies(store, domain, kept)
 
-    saved = [Cookie(*fields) for fields in fetching.cookies(store)]
+    jar = Cookies(Cookie(*fields) for fields in fetching.cookies(store))
     try:
         store.folder.make_private()
+        jar.on_change = save
     except OSError as error:
-        log.warning(
-            'Cookies will not be saved, since "%s" cannot be made private (%s). '
-            "If the site needs them, choose a folder of your own with --state.",
-            store.folder.database,
-            error.strerror,
-        )
-        return Cookies(saved)
-    return Cookies(saved, save)
+        remedy = "If the site needs them, choose a folder of your own with --state."
+        cause = f'"{store.folder.database}" cannot be made private ({error.strerror})'
+        log.warning("Cookies will not be saved, since %s. %s", cause, remedy)
+    return jar
 
 
 def _parse(line: str, source: Address) -> Cookie | None:
@@ -204,7 +193,3 @@ def _is_secure(address: Address) -> bool:
 
 def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
-
-
-def _is_within(path: str, prefix: str) -> bool:
-    return path == prefix or path.startswith(prefix if prefix.endswith("/") else f"{prefix}/")

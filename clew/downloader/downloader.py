@@ -11,20 +11,22 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, replace
 
-from clew.downloader.cache import HttpCache, conditions, revalidated
+from clew.downloader.cache import conditions, is_younger, revalidated
 from clew.downloader.cookies import Cookies
 from clew.downloader.hosts import Hosts, HostState
 from clew.downloader.http import STALE
 from clew.downloader.outages import Bounds, Outages
 from clew.downloader.redaction import secrets_of
 from clew.downloader.retries import backoff, is_temporary
-from clew.downloader.robots import MAX_REDIRECTS, Permission, RobotsCache
+from clew.downloader.robots import LIFETIME, MAX_REDIRECTS, Permission, rules_in
 from clew.models import ROBOTS, Failure, Request, Response, Verdict
 from clew.parsing.robots import MAX_BYTES
 from clew.settings import Settings
+from clew.store import robots as saved_robots
 from clew.store.database import Store
+from clew.store.fetching import PreviousCrawl
 from clew.store.tables import Host, Table
-from clew.urls import WEB_PREFIXES, Address, resolve, split
+from clew.urls import WEB_PREFIXES, Address, resolve_web, split
 
 log = logging.getLogger("clew")
 
@@ -61,17 +63,17 @@ class Downloader:
         bounds: Bounds,
         cookies: Cookies,
         fetch: Callable[[Request, bool], Future[Response]],
-        cache: HttpCache | None = None,
+        previous: PreviousCrawl | None = None,
         found_sitemap: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.cookies = cookies
-        self.hosts = Hosts(settings, saved_hosts, resumed=store.meta.runs > 1 or bool(cache))
+        self.hosts = Hosts(settings, saved_hosts, resumed=store.meta.runs > 1 or bool(previous))
         self.outages = Outages(store, saved_hosts, self.hosts, bounds)
         self.active = 0  # requests in flight
         self.is_stopped = False  # no further request leaves
-        self._settings, self._saved_hosts, self._bounds = settings, saved_hosts, bounds
-        self._fetch, self._cache, self._found_sitemap = fetch, cache, found_sitemap
-        self._robots = RobotsCache(settings.user_agent, store)
+        self._settings, self._store, self._saved_hosts, self._bounds = settings, store, saved_hosts, bounds
+        self._fetch, self._previous, self._found_sitemap = fetch, previous, found_sitemap
+        self._max_age = (settings.max_age or 0) * 86_400  # seconds, of a response that is reused with no request
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._last_answered = time.monotonic()  # with anything but a temporary failure
         # Where the user's --header values go. A seed typed without a scheme is http, so its https form is trusted too.
@@ -90,19 +92,21 @@ class Downloader:
     async def get(self, order: Order) -> Response | Verdict:
         """The answer to one hop, or the verdict that robots.txt forbids it."""
         address = split(order.request.url)
-        with self.hosts.using(address.host) as host:
+        with self.hosts[address.host] as host:
             if not self._settings.ignore_robots:
-                permission = self._robots.get(address.origin) or await self._read_robots(host, address, order)
+                permission = host.permissions.get(address.origin)
+                if not (permission and permission.is_current):
+                    permission = await self._read_robots(host, address, order)
                 if permission.failure:
                     return Response(address.url, failure=permission.failure)
                 # Each of a host's schemes and ports has a robots.txt, and the longest delay holds for all.
                 host.throttle.crawl_delay = max(host.throttle.crawl_delay, permission.robots.delay or 0.0)
                 if not permission.robots.allows(address.document):
                     return ROBOTS
-            earlier = self._cache.response(address.url) if self._cache and order.uses_cache else None
-            if not (self._cache and earlier):
+            earlier = self._previous.response(address.url) if self._previous and order.uses_cache else None
+            if not earlier:
                 return await self._with_retries(host, order)
-            if self._cache.is_young(earlier):
+            if is_younger(earlier, self._max_age):
                 return replace(earlier, reused=True)
             order.request = replace(order.request, headers=(*order.request.headers, *conditions(earlier)))
             response = await self._with_retries(host, order)
@@ -117,18 +121,26 @@ class Downloader:
         return self.outages.holdup() or host.holdup()
 
     def forget_robots_failures(self) -> None:
-        self._robots.forget_failures()
+        """The files that were read are saved with the crawl, so only the failures are asked for again."""
+        for host in self.hosts.values():
+            host.permissions.clear()
 
     async def _read_robots(self, host: HostState, address: Address, first: Order) -> Permission:
+        """From this crawl's store, or else the previous crawl's, or else the site."""
+        origin, agent, in_scope = address.origin, self._settings.user_agent, self._bounds.scope.match(address)
         async with host.robots_lock:
-            if permission := self._robots.get(address.origin):  # another request has read it meanwhile
+            if origin not in host.permissions and (saved := saved_robots.response(self._store, origin)):
+                host.permissions[origin] = Permission(origin, saved, agent)
+            if (permission := host.permissions.get(origin)) and permission.is_current:
                 return permission
-            in_scope = self._bounds.scope.match(address)
-            earlier = self._cache.young_robots(address.origin) if self._cache else None
-            response = earlier or await self._follow_robots(f"{address.origin}/robots.txt", first, in_scope)
-            permission = self._robots.put(address.origin, response)
+            response = self._previous.robots(origin) if self._previous else None
+            if not (response and is_younger(response, min(self._max_age, LIFETIME))):
+                response = await self._follow_robots(f"{origin}/robots.txt", first, in_scope)
+            permission = host.permissions[origin] = Permission(origin, response, agent)
+        if not permission.failure:
+            saved_robots.save(self._store, origin, response.fetched_at or time.time(), rules_in(response))
         for written in permission.robots.sitemaps if in_scope else ():
-            if (url := resolve(response.url, written)) and url.startswith(WEB_PREFIXES):
+            if url := resolve_web(response.url, written):
                 self._found_sitemap(url)
         return permission
 
@@ -138,7 +150,7 @@ class Downloader:
             request = self.request(url, "any")
             request = replace(request, max_bytes=MAX_BYTES, truncate=True, public_only=first.request.public_only)
             order = Order(request, first.retries, first.waits_for_host, is_optional=first.is_optional)
-            with self.hosts.using(split(url).host) as host:
+            with self.hosts[split(url).host] as host:
                 response = await self._with_retries(host, order, ROBOTS_RETRIES if in_scope and order.retries else 0)
             url = response.location or ""
             if not url.startswith(WEB_PREFIXES) or self._bounds.deny.match(split(url)):
@@ -222,23 +234,22 @@ class Downloader:
 
     def _with_cookies(self, order: Order) -> Request:
         request = order.request
-        if not (order.uses_cookies and (held := self.cookies.header(split(request.url).document))):
+        if not (order.uses_cookies and (held := self.cookies.header(request.url.partition("#")[0]))):
             return request
         return replace(request, headers=(*request.headers, ("Cookie", held)))
 
     def _record(self, host: HostState, order: Order, response: Response, sent: float) -> None:
         now, not_before = time.monotonic(), host.throttle.not_before
-        host.throttle.answered(
-            response, now, typical=order.waits_for_host and not (order.request.truncate or order.may_stay_open)
-        )
+        is_typical = order.waits_for_host and not (order.request.truncate or order.may_stay_open)
+        host.throttle.answered(response, now, is_typical)
         if host.throttle.not_before > not_before:  # a Retry-After, which outlasts the run
             self._saved_hosts.edit(host.name).not_before = time.time() + host.throttle.not_before - now
         if order.uses_cookies:
             self.cookies.keep(response)
         if not is_temporary(response):
             self._last_answered = now
-        if response.status and not is_temporary(response):
-            self.outages.heard(split(response.url), sent, order.is_page and (response.ok or response.status == 304))
+            if response.status:
+                self.outages.heard(split(response.url), sent, order.is_page and (response.ok or response.status == 304))
 
 
 def _error(response: Response) -> int | str | None:

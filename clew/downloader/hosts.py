@@ -3,10 +3,9 @@
 import asyncio
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from clew.downloader.robots import Permission
 from clew.downloader.throttle import Throttle
 from clew.scope import Patterns
 from clew.settings import Settings
@@ -18,11 +17,15 @@ ERRORS_BEFORE_CHECK = 5  # permanent errors in a row; doubled after each health 
 
 @dataclass(slots=True, eq=False)
 class HostState:
-    """One host's pace and health. Times are seconds on the monotonic clock."""
+    """One host's pace, robots.txt files and health. Times are seconds on the monotonic clock.
+
+    The host counts as busy, and is not forgotten, inside `with host:`.
+    """
 
     name: str
     throttle: Throttle
     slots: asyncio.Semaphore  # one for each request that may be in flight
+    permissions: dict[str, Permission] = field(default_factory=dict)  # by origin
     robots_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     health_lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # held during a health check or an outage
     users: int = 0  # coroutines that are getting one of its URLs
@@ -34,6 +37,19 @@ class HostState:
     recovered_at: float = -math.inf  # from its last outage
     down_since: float | None = None
     waits_on: "HostState | None" = None  # the host whose health check it is waiting for, which may be itself
+
+    def __enter__(self) -> "HostState":
+        self.users += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.users -= 1
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no requests, and nothing would hold up a new one."""
+        is_barred = any(each.failure and each.is_current for each in self.permissions.values())
+        return not (self.users or is_barred or self.throttle.due > time.monotonic())
 
     def holdup(self) -> str:
         """Why its requests are waiting, in a sentence."""
@@ -51,45 +67,26 @@ class HostState:
         return f"The crawl's delay leaves {throttle.gap:g} s between requests to {host}."
 
 
-class Hosts:
+class Hosts(dict[str, HostState]):
     """Makes each host's state when it is first needed, and forgets it after it has long been idle."""
 
     def __init__(self, settings: Settings, saved: Table[Host], resumed: bool) -> None:
-        delays = settings.delays
-        self._delay = delays.pop("")
-        self._delays = [(Patterns([pattern]), seconds) for pattern, seconds in reversed(delays.items())]
+        # The last pattern that matches a host decides. The first is "", for every host.
+        self._delays = [(Patterns([host or "*"]), seconds) for host, seconds in reversed(settings.delays.items())]
         self._settings, self._saved = settings, saved
         # An earlier run may have sent a request the moment before it was killed.
         self._last_possible = time.monotonic() if resumed else -math.inf
-        self._states: dict[str, HostState] = {}
         self._sweep_at = MAX_IDLE_HOSTS
 
-    def __getitem__(self, name: str) -> HostState:
-        if name not in self._states:
-            self._sweep()
-            self._states[name] = self._new(name)
-        return self._states[name]
-
-    @contextmanager
-    def using(self, name: str) -> Iterator[HostState]:
-        host = self[name]
-        host.users += 1
-        try:
-            yield host
-        finally:
-            host.users -= 1
-
-    def busy(self) -> list[HostState]:
-        return [host for host in self._states.values() if host.users]
-
-    def _new(self, name: str) -> HostState:
-        delay = next((seconds for pattern, seconds in self._delays if pattern.match_host(name)), self._delay)
+    def __missing__(self, name: str) -> HostState:
+        if len(self) >= self._sweep_at:
+            for idle in [host for host in self.values() if host.is_idle]:
+                del self[idle.name]
+            self._sweep_at = 2 * len(self) + MAX_IDLE_HOSTS
+        delay = next(seconds for pattern, seconds in self._delays if pattern.match_host(name))
         not_before = time.monotonic() + self._saved[name].not_before - time.time()
         throttle = Throttle(delay, self._last_possible, not_before, remote=bool(self._settings.cluster))
-        return HostState(name, throttle, asyncio.Semaphore(self._settings.per_host))
+        return self.setdefault(name, HostState(name, throttle, asyncio.Semaphore(self._settings.per_host)))
 
-    def _sweep(self) -> None:
-        if len(self._states) >= self._sweep_at:
-            now = time.monotonic()
-            self._states = {name: host for name, host in self._states.items() if host.users or host.throttle.due > now}
-            self._sweep_at = 2 * len(self._states) + MAX_IDLE_HOSTS
+    def busy(self) -> list[HostState]:
+        return [host for host in self.values() if host.users]

@@ -5,7 +5,6 @@ import ssl
 import threading
 import time
 from contextlib import closing
-from functools import lru_cache
 from http.client import HTTPException
 from typing import Final, cast
 from urllib.parse import quote_from_bytes
@@ -13,11 +12,12 @@ from urllib.parse import quote_from_bytes
 import requests
 import urllib3
 
-from clew.downloader import adapter, body, guard
-from clew.downloader.redaction import redacted, restored
+from clew.downloader import adapter, body
+from clew.downloader.redaction import raw_bytes, redacted, restored
 from clew.downloader.sockets import FetchError, exchange, tls_context
 from clew.models import REDIRECTS, Failure, Request, Response
-from clew.urls import WEB_PREFIXES, normalise, resolve, split
+from clew.system.codings import DECODING_ERRORS
+from clew.urls import resolve, split
 
 STALE: Final = Failure("protocol", "the server hung up on a connection that it had kept alive")
 
@@ -38,16 +38,19 @@ def fetch(request: Request) -> Response:
     response = Response(request.url, fetched_at=time.time())
     start = time.monotonic()
     exchange.begin(start + request.timeout, request.public_only)
-    proxy = None
+    proxy = ""
     try:
         prepared = _prepare(restored(request))
-        proxy = _proxy_for(exchange.origin)
-        with closing(_send(prepared, request, proxy)) as answer:
+        with _starting:
+            transport = adapter.adapter_for(exchange.origin, request.ca_bundle)
+        proxy = transport.proxy
+        # Not through a Session, which would read a redirect's body whole and add passwords from .netrc.
+        with closing(cast(urllib3.HTTPResponse, transport.send(prepared, stream=True))) as answer:
             _read(answer, request, response, proxy)
     except Exception as error:
         response.failure = _failure(error, request, proxy)
     if response.failure is STALE:
-        adapter.distrust(split(request.url).host)
+        transport.renew_pool()  # the server has probably closed its other idle connections too
     elif exchange.sent_at:
         response.status, response.private = exchange.status, exchange.private
     response.load_time = time.monotonic() - start
@@ -59,7 +62,6 @@ def fetch(request: Request) -> Response:
 def close() -> None:
     """Drop the idle connections, and forget what the environment said about proxies and certificates."""
     adapter.close_idle()
-    _proxy_for.cache_clear()
     tls_context.cache_clear()
 
 
@@ -69,12 +71,12 @@ def _prepare(request: Request) -> requests.PreparedRequest:
     scheme, authority, target = parts.groups()
     exchange.origin = scheme + authority
     # A normalised URL is left exactly as it is; any other must not break the request line.
-    exchange.target = quote_from_bytes(_bytes(target if target.startswith("/") else f"/{target}"), _VISIBLE)
+    exchange.target = quote_from_bytes(raw_bytes(target if target.startswith("/") else f"/{target}"), _VISIBLE)
     given: dict[str, bytes] = {}
     for written, value in request.headers:
         name = written.title()
         before = given[name] + (b"; " if name == "Cookie" else b", ") if name in given else b""
-        given[name] = before + _bytes(value.strip(" \t"))
+        given[name] = before + raw_bytes(value.strip(" \t"))
     accept = "*/*" if request.body == "any" else _ACCEPT_TEXT
     prepared = requests.PreparedRequest()
     prepared.method, prepared.url, prepared.body = request.method, f"{exchange.origin}/", request.payload
@@ -83,26 +85,7 @@ def _prepare(request: Request) -> requests.PreparedRequest:
     return prepared
 
 
-@lru_cache(maxsize=4096)  # saves 0.07 ms a request
-def _proxy_for(origin: str) -> str | None:
-    if not (chosen := guard.proxy_for(origin)):
-        return None
-    url = normalise(chosen if "://" in chosen else f"http://{chosen}")
-    if url is None or not url.startswith(WEB_PREFIXES):
-        raise FetchError("proxy", "the proxy set in the environment is not an http:// or https:// URL")
-    return url
-
-
-def _send(prepared: requests.PreparedRequest, request: Request, proxy: str | None) -> urllib3.HTTPResponse:
-    """Send through the adapter, since a Session would read a redirect's body whole and add passwords from .netrc."""
-    needs_tls = request.url.startswith("https") or (proxy or "").startswith("https")
-    with _starting:
-        transport = adapter.adapter_for(tls_context(request.ca_bundle) if needs_tls else None)
-    answer = transport.send(prepared, stream=True, proxies={"all": proxy} if proxy else None)
-    return cast(urllib3.HTTPResponse, answer)
-
-
-def _read(answer: urllib3.HTTPResponse, request: Request, response: Response, proxy: str | None) -> None:
+def _read(answer: urllib3.HTTPResponse, request: Request, response: Response, proxy: str) -> None:
     if answer.status == 408 and exchange.reused:
         response.failure = STALE
         return
@@ -131,42 +114,42 @@ def _location(url: str, answer: urllib3.HTTPResponse) -> str:
     return target
 
 
-def _failure(error: BaseException, request: Request, proxy: str | None) -> Failure:
+def _failure(error: BaseException, request: Request, proxy: str) -> Failure:
     first = _unwrapped(error)
-    cause, reason = _explain(first)
+    cause, reason = _explain(first, request)
     if exchange.reused and not exchange.status and isinstance(first, ConnectionError | ssl.SSLError | FetchError):
         return STALE
     at_the_proxy = cause in ("dns", "connect") or isinstance(error, requests.exceptions.ProxyError)
     if proxy and at_the_proxy and not exchange.sent_at:
         return Failure("proxy", f"the proxy at {split(proxy).origin} failed: {reason}")
-    if isinstance(first, TimeoutError):
-        return Failure("timeout", f"no complete answer came within {request.timeout:g} s")
     return Failure(cause, reason)
 
 
 def _unwrapped(error: BaseException) -> BaseException:
     """The error inside those that requests and urllib3 have put round it."""
-    while isinstance(error, requests.RequestException | urllib3.exceptions.HTTPError):
-        inner = next((each for each in (*error.args, error.__cause__) if isinstance(each, BaseException)), None)
-        if inner is None:
-            break
-        error = inner
-    return error
+    if not isinstance(error, requests.RequestException | urllib3.exceptions.HTTPError):
+        return error
+    inner = next((each for each in (*error.args, error.__cause__) if isinstance(each, BaseException)), None)
+    return error if inner is None else _unwrapped(inner)
 
 
-def _explain(error: BaseException) -> tuple[str, str]:
+def _explain(error: BaseException, request: Request) -> tuple[str, str]:
     """An error's cause, and a reason that quotes nothing sent or received."""
     match error:
         case FetchError():
             return error.args[0], error.args[1]
         case TimeoutError():
-            return "timeout", "the answer did not come in time"
+            return "timeout", f"no complete answer came within {request.timeout:g} s"
         case ssl.SSLCertVerificationError():
             return "tls", f"the certificate is not trusted ({error.verify_message.rstrip('.')})"
         case ssl.SSLError():
             return "tls", f"TLS failed ({(error.reason or 'cut short').lower().replace('_', ' ')})"
         case ConnectionError():
             return "protocol", "the server hung up before its answer was complete"
+        case EOFError():
+            return "protocol", "the compressed body is cut short"
+        case _ if isinstance(error, DECODING_ERRORS):
+            return "protocol", "the compressed body is damaged"
         case HTTPException():
             return "protocol", "the body was cut short or wrongly framed"
         case urllib3.exceptions.InvalidHeader():
@@ -180,14 +163,10 @@ def _explain(error: BaseException) -> tuple[str, str]:
     return "protocol", f"the request failed unexpectedly ({type(error).__name__})"
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
 def _header(name: str, value: str) -> tuple[str, str]:
     """http.client reads a header as Latin-1, but most that are not ASCII are UTF-8.
 
-    A cookie must go back byte for byte, so in Set-Cookie the other bytes become surrogates, which `_bytes` undoes.
+    A cookie must go back byte for byte, so in Set-Cookie the other bytes become surrogates, which `raw_bytes` undoes.
     """
     try:
         return name, value.encode("latin-1").decode(errors="surrogateescape" if name == "set-cookie" else "strict")

@@ -64,7 +64,7 @@ class Outages:
     async def wait(self, host: HostState, url: str, is_down: Callable[[str], Awaitable[bool]]) -> bool:
         """Return once the host of `url` is up, and say whether it had been down. Callers share one health check."""
         now = time.monotonic()
-        with self._hosts.using(split(url).host) as checked:
+        with self._hosts[split(url).host] as checked:
             host.waits_on = checked
             async with checked.health_lock:
                 if max(checked.checked_at, checked.recovered_at) < now:

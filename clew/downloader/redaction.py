@@ -33,11 +33,11 @@ def secrets_of(headers: tuple[tuple[str, str], ...], seeds: tuple[str, ...]) -> 
     for secret in dict.fromkeys(secret for name, value in headers for secret in _secrets_in(name, value)):
         if len(secret) >= SHORTEST_SECRET and not any(secret in seed for seed in seeds):
             # A slow, short hash is the same in every run, and no page can guess it to have the secret put in a URL.
-            tag = "redacted" + pbkdf2_hmac("sha256", _bytes(secret), b"clew", 50_000, dklen=4).hex()
+            tag = "redacted" + pbkdf2_hmac("sha256", raw_bytes(secret), b"clew", 50_000, dklen=4).hex()
             for spelling in (secret, html.escape(secret), secret.replace("/", r"\/")):
                 placeholders.setdefault(spelling, f"{tag}a")
             for safe in ("", "/"):
-                escaped = quote(_bytes(secret), safe)
+                escaped = quote(raw_bytes(secret), safe)
                 for spelling in (escaped, re.sub("%..", lambda match: match[0].lower(), escaped)):
                     placeholders.setdefault(spelling, f"{tag}b")
     credentials = tuple((name.lower(), value) for name, value in headers if _CREDENTIAL_NAME.search(name))
@@ -86,15 +86,16 @@ def restored(request: Request) -> Request:
 
 
 def _replaced(text: str, pairs: tuple[tuple[str, str], ...]) -> str:
-    return _replaced_bytes(_bytes(text), pairs).decode(errors="surrogateescape")
+    return _replaced_bytes(raw_bytes(text), pairs).decode(errors="surrogateescape")
 
 
 def _replaced_bytes(data: bytes, pairs: tuple[tuple[str, str], ...]) -> bytes:
     """The longest first, since one secret may hold another. Of two pairs for one text, the last counts."""
     for old, new in sorted(dict(pairs).items(), key=lambda pair: -len(pair[0])):
-        data = data.replace(_bytes(old), _bytes(new))
+        data = data.replace(raw_bytes(old), raw_bytes(new))
     return data
 
 
-def _bytes(text: str) -> bytes:
+def raw_bytes(text: str) -> bytes:
+    """UTF-8, except that bytes which could not be decoded go back as they came."""
     return text.encode(errors="surrogateescape")

@@ -9,9 +9,8 @@ MAX_BACKOFF = 60.0
 
 
 def is_temporary(response: Response) -> bool:
-    return response.status in TEMPORARY_STATUSES or bool(
-        response.failure and response.failure.cause in TEMPORARY_CAUSES
-    )
+    cause = response.failure.cause if response.failure else None
+    return response.status in TEMPORARY_STATUSES or cause in TEMPORARY_CAUSES
 
 
 def backoff(tries: int) -> float:

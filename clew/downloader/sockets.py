@@ -83,14 +83,10 @@ class _TlsSocket(_Socket, ssl.SSLSocket):
 
 def dial(host: str, port: int, public_only: bool) -> socket.socket:
     """Connect to the first of a host's addresses that is allowed and answers. Raises FetchError."""
-    candidates = _look_up(host, port, exchange.deadline)
-    failure = guard.REFUSAL
+    allowed = [(family, target) for family, target in _look_up(host, port) if guard.allows(target[0])]
+    candidates = [(family, target) for family, target in allowed if not public_only or guard.permits(target[0])]
+    failure = guard.NOT_PUBLIC if allowed else guard.REFUSAL
     for number, (family, target) in enumerate(candidates, 1):
-        if not guard.allows(target[0]):
-            continue
-        if public_only and not guard.permits(target[0]):
-            failure = guard.NOT_PUBLIC if failure is guard.REFUSAL else failure
-            continue
         # An address that does not answer must leave time for the next.
         seconds = (exchange.deadline - monotonic()) / (1 if number == len(candidates) else 2)
         try:
@@ -117,7 +113,7 @@ def connect(family: int, target: tuple[Any, ...], seconds: float) -> socket.sock
     return sock
 
 
-def _look_up(host: str, port: int, deadline: float) -> list[tuple[int, tuple[Any, ...]]]:
+def _look_up(host: str, port: int) -> list[tuple[int, tuple[Any, ...]]]:
     with suppress(ValueError):
         family = socket.AF_INET if ipaddress.ip_address(host).version == 4 else socket.AF_INET6
         return [(family, (host, port))]
@@ -125,7 +121,7 @@ def _look_up(host: str, port: int, deadline: float) -> list[tuple[int, tuple[Any
     with Threads() as threads:
         found = threads.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
     try:
-        return [(entry[0], entry[4]) for entry in found.result(deadline - monotonic())]
+        return [(entry[0], entry[4]) for entry in found.result(exchange.deadline - monotonic())]
     except TimeoutError:
         raise FetchError("dns", f"looking up {host} took too long") from None
     except (OSError, ValueError):

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from clew.downloader.cache import HttpCache
 from clew.downloader.cookies import saved_jar
 from clew.downloader.downloader import Downloader, Order
 from clew.engine.apps import Apps
@@ -15,6 +14,7 @@ from clew.parsing import sitemaps
 from clew.rules import Action, Asset
 from clew.signing import signs_out
 from clew.store import anchors, pages
+from clew.store.fetching import PreviousCrawl
 from clew.urls import Address, split
 from clew.workers.cluster import Cluster
 from clew.workers.fetchers import Fetchers
@@ -32,9 +32,7 @@ class Web:
         self.last_tries: set[int] = set()  # the ids of the URLs that get no retries
         self._pipeline, self._settings = pipeline, settings
         self._fetchers = Fetchers(cluster)
-        self._cache = (
-            HttpCache(store.folder.previous, settings.max_age) if store.folder.previous.database.exists() else None
-        )
+        self._cache = PreviousCrawl(store.folder.previous) if store.folder.previous.database.exists() else None
         cookies = saved_jar(store, settings.headers)
         self.downloader = Downloader(
             settings,

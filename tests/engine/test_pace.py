@@ -156,8 +156,8 @@ def test_the_loop_sleeps_while_it_waits(crawl, monkeypatch):
 def test_thousands_of_one_page_hosts_are_forgotten_when_they_are_done(crawl, monkeypatch):
     monkeypatch.setattr(live, "MAX_LINES", 40)
     monkeypatch.setattr(hosts, "MAX_IDLE_HOSTS", 20)
-    held, new = [], hosts.Hosts._new
-    monkeypatch.setattr(hosts.Hosts, "_new", lambda self, host: held.append(len(self._states)) or new(self, host))
+    held, new = [], hosts.Hosts.__missing__
+    monkeypatch.setattr(hosts.Hosts, "__missing__", lambda self, host: held.append(len(self)) or new(self, host))
     homes = [f"http://h{number}.test/" for number in range(2000)]
     with Site(lambda handler: page("", *homes) if handler.path == homes[0] else "leaf") as proxy:
         monkeypatch.setenv("http_proxy", proxy.origin)
