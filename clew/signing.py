@@ -13,7 +13,7 @@ _OUT = (
 _OUT_IN_URL = re.compile(
     rf"(?:{_OUT})(?![a-z])|[/=](?:exit|quit|disconnect|salir|sair|esci)(?:\.\w+|/)?(?:[?&]|$)", re.I
 )
-_OUT_LABEL = re.compile(
+SIGN_OUT_LABEL = re.compile(
     rf"\W*(?:{_OUT}|salir|sair|esci|выйти|выход|ログアウト|退出(?:登录)?|登出|注销|로그아웃)(?:\W*| ?[(\[].*)", re.I
 )
 _IN = re.compile(r"(?:log|sign)[_-]?(?:in|on)", re.I)
@@ -26,7 +26,3 @@ def signs_out(address: Address) -> bool:
 
 def signs_in(address: Address) -> bool:
     return bool(_IN.search(address.target))
-
-
-def is_sign_out_label(text: str) -> bool:
-    return bool(_OUT_LABEL.fullmatch(" ".join(text.split())))

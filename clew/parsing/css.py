@@ -11,9 +11,9 @@ from clew.urls import WEB_PREFIXES, resolve
 
 MAX_REFERENCES = 10_000
 MAX_CHARACTERS = 4_000_000
-MAX_SHORT_CHARACTERS = 20_000  # characters
+MAX_SHORT_CHARACTERS = 20_000  # a longer text goes in the smaller cache
 
-_IMAGE_SETS = ("image-set", "-webkit-image-set")  # where a bare string is a URL
+_TAKE_URLS = ("url", "image-set", "-webkit-image-set")  # functions in which a string is a URL
 _EMBEDDED = re.compile(r"""(url\(["']?data:)[\w/+.;=-]{0,99};base64,[A-Za-z0-9+/=]++""")  # slow to tokenise
 
 
@@ -58,7 +58,7 @@ def _walk(tokens: list[Any]) -> Iterator[tuple[str, LinkKind]]:
     stack = [(iter(tokens), LinkKind.IMAGE, False)]
     opening = ""  # the first word of the rule or declaration in hand
     while stack:
-        rest, kind, in_image_set = stack[-1]
+        rest, kind, takes_urls = stack[-1]
         if (token := next(rest, None)) is None:
             stack.pop()
         elif token == ";":
@@ -69,23 +69,17 @@ def _walk(tokens: list[Any]) -> Iterator[tuple[str, LinkKind]]:
             opening = ""
         elif not opening and token.type in ("ident", "at-keyword"):
             opening = "@" * (token.type == "at-keyword") + token.lower_value
-        elif opening == "@import":
-            if (url := token.value if token.type == "string" else _url_in(token)) is not None:
-                yield url, LinkKind.STYLE
-                opening = "@"
-        elif opening.startswith("@") or opening.endswith("behavior"):  # @namespace and @supports load nothing
-            continue
-        elif (url := token.value if in_image_set and token.type == "string" else _url_in(token)) is not None:
-            # A relative URL in a custom property is resolved against the sheet that uses it, which may be any.
-            if not opening.startswith("--") or url.startswith(("/", *WEB_PREFIXES)):
-                yield url, kind
-        elif token.type == "function":
-            stack.append((iter(token.arguments), kind, token.lower_name in _IMAGE_SETS))
+        elif token.type == "function" and (token.lower_name == "url" or not opening.startswith("@")):
+            stack.append((iter(token.arguments), kind, token.lower_name in _TAKE_URLS))
+        elif opening == "@import" and token.type in ("url", "string"):
+            yield token.value, LinkKind.STYLE
+            opening = "@"
+        elif (token.type == "url" or (takes_urls and token.type == "string")) and _is_loaded(token.value, opening):
+            yield token.value, kind
 
 
-def _url_in(token: Any) -> str | None:
-    if token.type == "url":
-        return str(token.value)
-    if token.type == "function" and token.lower_name == "url":
-        return next((str(each.value) for each in token.arguments if each.type == "string"), None)
-    return None
+def _is_loaded(url: str, opening: str) -> bool:
+    # A relative URL in a custom property is resolved against the sheet that uses it, which may be any.
+    if opening.startswith("--") and not url.startswith(("/", *WEB_PREFIXES)):
+        return False
+    return not (opening.startswith("@") or opening.endswith("behavior"))  # @namespace and @supports load nothing

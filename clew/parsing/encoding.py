@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from functools import cache
 
 import webencodings
 
@@ -25,7 +24,6 @@ def declared_encoding(body: bytes, *labels: str | None, is_xml: bool) -> str | N
     return None
 
 
-@cache
 def codec_of(encoding: str) -> codecs.CodecInfo:
     """Python's codec for a standard name, to encode the queries of links with."""
     return codecs.lookup(_SUPERSETS[encoding]) if encoding in _SUPERSETS else webencodings.lookup(encoding).codec_info

@@ -6,7 +6,6 @@ BeautifulSoup does it, in linear time, but much more slowly than a page is parse
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
-from bs4.formatter import HTMLFormatter
 
 from clew.parsing.tags import BLOCKS
 
@@ -18,7 +17,6 @@ HARD_DEPTH = 96
 
 # Ends any comment, quote or tag left open, for each of which Python's parser would search to the end.
 _TERMINATOR = "<!--'\"'\">-->"
-_VERBATIM = HTMLFormatter(entity_substitution=None)
 
 
 class _ShallowSoup(BeautifulSoup):
@@ -47,4 +45,4 @@ def flatten(content: str) -> str:
         multi_valued_attributes=None,
         on_duplicate_attribute="ignore",
     )
-    return soup.decode(formatter=_VERBATIM)
+    return soup.decode(formatter=None)  # which escapes nothing

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from clew.models import KIND_MASK, Link, LinkKind, Page
+from clew.parsing.flags import flags_of_rel
 from clew.parsing.html import Tree, attribute
-from clew.parsing.links import MAX_RELATIONS, flags_of, kind_of, refresh_target
+from clew.parsing.links import kind_of, refresh_target
 from clew.parsing.spacing import one_line
-from clew.urls import WEB_PREFIXES, resolve
+from clew.urls import resolve_web
 
 MAX_METADATA = 1_000  # characters of each value
 
@@ -39,17 +40,10 @@ def read_headers(page: Page, headers: tuple[tuple[str, str], ...], url: str, age
     for name, value in headers:
         if name == "x-robots-tag":
             _read_robots_header(page, value, agent)
-        elif name == "refresh":
-            if (written := refresh_target(value)) and (target := _web_url(url, written)):
-                links.append((target, int(LinkKind.REFRESH), 1))
+        elif name == "refresh" and (written := refresh_target(value)) and (target := resolve_web(url, written)):
+            links.append((target, int(LinkKind.REFRESH), 1))
         elif name == "link":
-            for target, parameters in _header_links(value, url):
-                relations = parameters.get("rel", "")
-                if page.canonical is None and "canonical" in relations.split():
-                    page.canonical = target
-                kind = kind_of(relations, parameters.get("hreflang"), parameters.get("type"))
-                if kind in (LinkKind.PAGINATION, LinkKind.TRANSLATION):
-                    links.append((target, int(kind) | flags_of(relations[:MAX_RELATIONS]), 1))
+            links += _read_link_header(page, value, url)
     if links:
         known = {(target, code & KIND_MASK) for target, code, _ in page.links}
         new = {(link[0], link[1] & KIND_MASK): link for link in links}
@@ -77,14 +71,14 @@ def _read_robots_header(page: Page, value: str, agent: str) -> None:
             _obey(page, directive)
 
 
-def _header_links(header: str, url: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each web URL in a Link header, with its parameters in lower case. Of a repeated one, the first counts."""
-    for reference, parameters in _HEADER_LINK.findall(header):
-        if target := _web_url(url, reference):
-            found = reversed(_PARAMETER.findall(parameters.lower()))
-            yield target, {name: quoted or bare for name, quoted, bare in found}
-
-
-def _web_url(base: str, reference: str) -> str | None:
-    url = resolve(base, reference)
-    return url if url and url.startswith(WEB_PREFIXES) else None
+def _read_link_header(page: Page, header: str, url: str) -> Iterator[Link]:
+    """The next pages and translations that it names. Of a repeated parameter, the first counts."""
+    for reference, written in _HEADER_LINK.findall(header):
+        if target := resolve_web(url, reference):
+            parameters = {name: quoted or bare for name, quoted, bare in reversed(_PARAMETER.findall(written.lower()))}
+            relations = parameters.get("rel", "")
+            if page.canonical is None and "canonical" in relations.split():
+                page.canonical = target
+            kind = kind_of(relations, parameters.get("hreflang"), parameters.get("type"))
+            if kind in (LinkKind.PAGINATION, LinkKind.TRANSLATION):
+                yield target, int(kind) | flags_of_rel(relations), 1

@@ -109,9 +109,7 @@ def _parse(markup: bytes | str, encoding: str | None, positions: bool = False) -
     document = turbohtml.parse(
         markup, encoding=encoding, detect_encoding=True, positions=positions, allow_declarative_shadow_roots=False
     )
-    size = _SIZE(document)
-    assert isinstance(size, float)
-    return document, int(size)
+    return document, int(cast(float, _SIZE(document)))
 
 
 def _index(document: Document) -> dict[str, list[Element]]:

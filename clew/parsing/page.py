@@ -4,8 +4,8 @@ Each step is taken for a group of pages before the next is. Its code then stays 
 fifth of the time.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Iterator, Sequence
 from time import perf_counter
 
 from clew.mediatypes import content_type_of
@@ -14,7 +14,7 @@ from clew.parsing.encoding import declared_encoding
 from clew.parsing.head import read_headers, read_metadata
 from clew.parsing.html import MAX_FLATTENED_TAGS, Tree, ids_of, tree_of
 from clew.parsing.links import MAX_LINKS, LinkReader
-from clew.parsing.navigation import MAX_REDIRECT_WORDS
+from clew.parsing.navigation import MAX_REDIRECT_WORDS, script_redirects
 from clew.parsing.prose import is_data
 from clew.parsing.resolving import MAX_BASE, Resolver, base_of
 from clew.parsing.sniffing import Format, format_of, is_feed_or_json
@@ -24,21 +24,6 @@ from clew.parsing.words import count_words, words_of
 from clew.system.textfiles import decode
 
 MAX_TITLE = 1_000  # characters, of a heading too
-
-
-@dataclass(slots=True)
-class _Draft:
-    """A page on its way through the steps."""
-
-    response: Response
-    routes: bool
-    agent: str
-    menus: bool = False
-    previews: bool = True
-    page: Page = field(default_factory=Page)
-    seconds: float = 0.0
-    tree: Tree | None = None
-    links: LinkReader | None = None
 
 
 def parse(response: Response, *, routes: bool = False, agent: str = AGENT, menus: bool = False) -> Page:
@@ -58,33 +43,31 @@ def parse_all(
 
     `previews` such as og:image are links only for a site that can be checked, which a corpus cannot.
     """
-    drafts = [_Draft(response, routes, agent, menus, previews) for response in responses]
-    _take(_decode, drafts)
-    built = [draft for draft in drafts if draft.tree]
-    for step in (_read_head, _find_links, _read_text):
-        _take(step, built)
-    _take(_count_words, drafts)
-    _take(_keep_links, built)
-    _take(_classify, drafts)
-    for draft in drafts:
-        if draft.response.partial:
-            _note_cut(draft.page, "only the start of it could be read from the archive")
-    return [(draft.page, draft.seconds) for draft in drafts]
+    pages, seconds = [Page() for _ in responses], [0.0] * len(responses)
+    readings = (_read(page, each, routes, agent, menus, previews) for page, each in zip(pages, responses, strict=True))
+    turns = deque(enumerate(readings))
+    while turns:
+        number, reading = turns.popleft()
+        started = perf_counter()
+        if next(reading, None):
+            turns.append((number, reading))
+        seconds[number] += perf_counter() - started
+    return list(zip(pages, seconds, strict=True))
 
 
 def parse_pdf(response: Response, agent: str = AGENT) -> Page:
     """Read a PDF's title and text, which `parse` does not. One that gives no text is of the kind OTHER."""
     from clew.parsing.pdf import read_pdf
 
-    draft, pdf = _Draft(response, False, agent), read_pdf(response.body or b"")
-    page = draft.page
-    if text := collapse_lines(pdf.text.encode(errors="replace")):
-        page.title, page.encoding = one_line(pdf.title.encode(errors="replace").decode())[:MAX_TITLE].rstrip(), "utf-8"
+    page = Page()
+    title, content, problem = read_pdf(response.body or b"")
+    if text := collapse_lines(content.encode(errors="replace")):
+        page.title, page.encoding = one_line(title.encode(errors="replace").decode())[:MAX_TITLE].rstrip(), "utf-8"
         page.text = b"\n".join(filter(None, (page.title.encode(), text)))
-    if pdf.problem:
-        _note_cut(page, pdf.problem)
-    _count_words(draft)
-    _classify(draft)
+        page.word_count = count_words(words_of(page.text))
+    if problem:
+        _note_cut(page, problem)
+    _classify(page, response, agent)
     return page
 
 
@@ -93,15 +76,8 @@ def read_drawing(response: Response) -> Page:
     tree = tree_of(response.body or b"", None, is_xhtml=True)
     reader = LinkReader(Resolver(response.url, tree.encoding), False)
     reader.read(tree)
-    links = [link for link in reader.links() if not link[0].startswith("data:")]
+    links = [link for link in reader.links.values() if not link[0].startswith("data:")]
     return Page(links=links, hyperlinks=list(reader.fragments))
-
-
-def _take(step: Callable[[_Draft], None], drafts: list[_Draft]) -> None:
-    for draft in drafts:
-        started = perf_counter()
-        step(draft)
-        draft.seconds += perf_counter() - started
 
 
 def content_of(response: Response) -> tuple[Format, Tree | str, str | None]:
@@ -118,75 +94,75 @@ def content_of(response: Response) -> tuple[Format, Tree | str, str | None]:
     return form, tree, tree.encoding
 
 
-def _decode(draft: _Draft) -> None:
-    page = draft.page
-    form, content, page.encoding = content_of(draft.response)
+def html_of(response: Response) -> tuple[Tree, str]:
+    """A page's tree, which is empty unless it is HTML, and the base of its links."""
+    content = content_of(response)[1]
+    tree = content if isinstance(content, Tree) else tree_of(b"", None)
+    return tree, base_of(tree, response.final_url or response.url)[0]
+
+
+def _read(page: Page, response: Response, routes: bool, agent: str, menus: bool, previews: bool) -> Iterator[str]:
+    """Fill in the page. Each `yield` names the step just taken, and lets the group's other pages take it too."""
+    form, content, page.encoding = content_of(response)
+    yield "decode"
     if isinstance(content, Tree):
-        page.is_html, draft.tree = True, content
+        yield from _read_html(page, content, response, routes, agent, menus, previews)
     else:
         page.text = xml_text(content) if form is Format.XML else collapse_lines(content.encode(errors="replace"))
+        page.word_count = count_words(words_of(page.text))
+    _classify(page, response, agent)
+    if response.partial:
+        _note_cut(page, "only the start of it could be read from the archive")
 
 
-def _read_head(draft: _Draft) -> None:
-    page, tree = draft.page, draft.tree
-    assert tree
-    page.nodes, page.ids = tree.size, ids_of(tree)
-    read_metadata(page, tree, draft.agent)
+def _read_html(
+    page: Page, tree: Tree, response: Response, routes: bool, agent: str, menus: bool, previews: bool
+) -> Iterator[str]:
+    page.is_html, page.nodes, page.ids = True, tree.size, ids_of(tree)
+    read_metadata(page, tree, agent)
     if tree.cut:
         _note_cut(page, f"it is nested too deeply, and only its first {MAX_FLATTENED_TAGS:,} tags were read")
+    yield "head"
 
+    url = response.final_url or response.url
+    base, is_too_long = base_of(tree, url)
+    if is_too_long:
+        _note_cut(page, f"its <base> of over {MAX_BASE:,} characters was ignored, so relative links may be wrong")
+    reader = LinkReader(Resolver(base, tree.encoding), routes)
+    reader.read(tree, previews, menus_of=url if menus else None)
+    yield "links"
 
-def _find_links(draft: _Draft) -> None:
-    tree, url = draft.tree, draft.response.final_url or draft.response.url
-    assert tree
-    base, too_long = base_of(tree, url)
-    if too_long:
-        _note_cut(draft.page, f"its <base> of over {MAX_BASE:,} characters was ignored, so relative links may be wrong")
-    draft.links = LinkReader(Resolver(base, tree.encoding), draft.routes)
-    draft.links.read(tree)
-    if draft.previews:
-        draft.links.read_previews(tree)
-    if draft.menus:
-        draft.links.read_menus(tree, url)
-
-
-def _read_text(draft: _Draft) -> None:
-    assert draft.tree
-    page, (title, heading, marked) = draft.page, marked_text(draft.tree)
+    title, heading, marked = marked_text(tree)
     page.text = text_of(title + MARK + marked)
     page.title, page.heading = title[:MAX_TITLE].rstrip(), heading[:MAX_TITLE].rstrip()
     if len(title) > MAX_TITLE:
         _note_cut(page, f"its title was cut to {MAX_TITLE:,} characters")
+    yield "text"
 
+    page.word_count = count_words(words_of(page.text))
+    yield "words"
 
-def _keep_links(draft: _Draft) -> None:
-    page, reader = draft.page, draft.links
-    assert draft.tree and reader
-    if page.word_count < MAX_REDIRECT_WORDS:
-        reader.read_script_redirects(draft.tree)
-    page.links, page.spellings, page.canonical = reader.links(), reader.spellings, reader.canonical
-    page.hyperlinks = list(reader.fragments)
-    headings = len(draft.tree.by_tag["h1"])
+    for written in script_redirects(tree.document) if page.word_count < MAX_REDIRECT_WORDS else ():
+        reader.add(written, LinkKind.REFRESH)
+    page.links, page.hyperlinks = list(reader.links.values()), list(reader.fragments)
+    page.spellings, page.canonical = reader.spellings, reader.canonical
+    headings = len(tree.by_tag["h1"])
     page.markup = " ".join(sorted(reader.markup) + ["several-h1" if headings else "missing-h1"] * (headings != 1))
-    if draft.response.url.endswith("/404.html"):  # it is served at other addresses, and has none of its own
+    if response.url.endswith("/404.html"):  # it is served at other addresses, and has none of its own
         own = page.canonical, LinkKind.OTHER
         page.links = [link for link in page.links if link[:2] != own and link[1] != LinkKind.TRANSLATION]
     if reader.cut:
         _note_cut(page, f"only the first {MAX_LINKS:,} links were kept")
-    draft.tree = draft.links = None  # this is the last step that needs the tree
+    yield "last links"
+
+
+def _classify(page: Page, response: Response, agent: str) -> None:
+    body = response.body or b""
+    if page.encoding:
+        is_for_programs = not page.is_html and is_feed_or_json(body, response.media_type)
+        page.kind = Kind.DATA if is_for_programs or is_data(page, body) else Kind.PROSE
+    read_headers(page, response.headers, response.final_url or response.url, agent)
 
 
 def _note_cut(page: Page, what: str) -> None:
     page.metadata["cut"] = "; ".join(filter(None, (page.metadata.get("cut"), what)))
-
-
-def _count_words(draft: _Draft) -> None:
-    draft.page.word_count = count_words(words_of(draft.page.text))
-
-
-def _classify(draft: _Draft) -> None:
-    page, body = draft.page, draft.response.body or b""
-    if page.encoding:
-        is_for_programs = not page.is_html and is_feed_or_json(body, draft.response.media_type)
-        page.kind = Kind.DATA if is_for_programs or is_data(page, body) else Kind.PROSE
-    read_headers(draft.page, draft.response.headers, draft.response.final_url or draft.response.url, draft.agent)

@@ -3,7 +3,6 @@
 import logging
 from io import BytesIO
 from itertools import islice
-from typing import NamedTuple
 
 from pypdf import PdfReader
 
@@ -15,15 +14,8 @@ MAX_CONTENT_BYTES = 10_000_000  # of drawing instructions, once inflated. Time a
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
-class Pdf(NamedTuple):
-    """What could be read from a PDF."""
-
-    title: str
-    text: str
-    problem: str | None  # why some or all of the text is missing
-
-
-def read_pdf(body: bytes) -> Pdf:
+def read_pdf(body: bytes) -> tuple[str, str, str | None]:
+    """The title, the text, and the reason if some or all of the text is missing."""
     title, texts, problem = "", list[str](), None
     characters = content_bytes = 0
     try:
@@ -40,4 +32,4 @@ def read_pdf(body: bytes) -> Pdf:
             problem = f"the PDF is too large, and only {len(texts):,} of its {len(reader.pages):,} pages were read"
     except Exception:  # on a damaged file pypdf raises errors of many kinds besides its own
         problem = "the PDF is damaged or encrypted, and " + ("only its start" if texts else "none of it") + " was read"
-    return Pdf(title, "\n".join(texts), problem)
+    return title, "\n".join(texts), problem

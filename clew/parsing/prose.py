@@ -70,9 +70,8 @@ def _lacks_running_text(page: Page, content: bytes, sample: bytes) -> bool:
         if page.nodes <= _IMPLIED_ELEMENTS and b"<" not in content[:WINDOW_BYTES]:
             return _is_data_file(collapse_lines(_sample(content)))  # reading it as HTML joined its lines
         return _is_html_data(page, sample)
-    if _ONLY_WORDS.fullmatch(sample):  # a greeting or a notice, too short for running text
-        return False
-    return _is_data_file(sample)
+    # Words alone are a greeting or a notice, too short for running text.
+    return not _ONLY_WORDS.fullmatch(sample) and _is_data_file(sample)
 
 
 def _is_log(sample: bytes) -> bool:

@@ -83,8 +83,6 @@ def _legacy_target(base: str, reference: str, route: bool, codec: codecs.CodecIn
     if not malformed and url.startswith(WEB_PREFIXES) and not query.isascii():
         query = _NOT_ASCII.sub(lambda run: _escape(run[0], codec), query)
         url = _target(base, path + question + query + mark + fragment, route)[0]
-        if reference[:8].lower().startswith(WEB_PREFIXES):
-            spelling = address
     return url, malformed, spelling
 
 

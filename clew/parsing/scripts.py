@@ -4,7 +4,6 @@ A fragment that matches one of these names may work in a browser, although no el
 """
 
 import re
-from collections.abc import Iterator
 
 ANY = "*"  # at the end of a name, it stands for any further characters
 HEADINGS = "<headings>"  # the script gives headings ids made from their text
@@ -13,8 +12,7 @@ FILES = "<files>"  # the page loads scripts from files
 MAX_SHORT_SCRIPT_BYTES = 20_000  # any string of a short script may be an id, but a library holds every common word
 MAX_NAMES = 5_000
 
-_OPENING = re.compile(rb"<(?:script|SCRIPT|Script)\b([^<>]{0,2000})>")
-_CLOSING = re.compile(rb"</script", re.I)
+_SCRIPT = re.compile(rb"<(?:script|SCRIPT|Script)\b([^<>]{0,2000})>((?:[^<]++|<(?!/(?i:script)))*+)")  # to its end tag
 _NAME = r"([^\W\d][\w.:-]{0,99}+|\d[\w.:-]{0,99}+)"
 _JOINED = r"""(\$\{|\\?["'`]\s{0,9}\+)?"""  # more is added to it, as in "row-" + n
 _SETS_ID = r"""(?:\b(?:id|name)\\?["']?\s{0,9}[=:,]\s{0,9}\\?["'`]|\bid=(?=\w))"""
@@ -28,19 +26,13 @@ _HEADING_LIBRARY = re.compile(rb"anchor|\btoc(?:bot|ify)?\b", re.I)
 
 def names_in_page(html: bytes) -> list[str]:
     """What a page's inline scripts might supply."""
-    return sorted({name for names in _scripts(html) for name in names})[:MAX_NAMES]
-
-
-def _scripts(html: bytes) -> Iterator[tuple[str, ...]]:
-    at = 0
-    while opening := _OPENING.search(html, at):
-        closing = _CLOSING.search(html, opening.end())
-        at = closing.start() if closing else len(html)
-        if code := html[opening.end() : at].strip():
-            if b"ld+json" not in opening[1]:  # which describes the page to search engines
-                yield names_in_script(code)
-        elif b"src" in opening[1].lower():
-            yield (FILES, HEADINGS) if _HEADING_LIBRARY.search(opening[1].rpartition(b"/")[2]) else (FILES,)
+    names: set[str] = set()
+    for attributes, code in _SCRIPT.findall(html):
+        if not code.strip() and b"src" in attributes.lower():
+            names |= {FILES, HEADINGS} if _HEADING_LIBRARY.search(attributes.rpartition(b"/")[2]) else {FILES}
+        elif b"ld+json" not in attributes:  # which describes the page to search engines
+            names.update(names_in_script(code.strip()))
+    return sorted(names)[:MAX_NAMES]
 
 
 def names_in_script(script: bytes) -> tuple[str, ...]:

@@ -76,13 +76,12 @@ def format_of(body: bytes, media_type: str, label: str | None = None) -> Format:
         return Format.HTML
     if declared is not None:
         return declared
-    if _OPENS_AS_HTML.match(start):
-        return Format.HTML
-    if start.lstrip().startswith(b"<?xml"):
-        return Format.XML
     opening = start.lstrip()
-    is_html = opening.startswith(b"<!--") or (opening.startswith(b"<") and _HOLDS_HTML.search(opening))
-    return Format.HTML if is_html else Format.PLAIN
+    if _OPENS_AS_HTML.match(start) or opening.startswith(b"<!--"):
+        return Format.HTML
+    if opening.startswith(b"<?xml"):
+        return Format.XML
+    return Format.HTML if opening.startswith(b"<") and _HOLDS_HTML.search(opening) else Format.PLAIN
 
 
 def _declared_format(media_type: str) -> Format | None:

@@ -8,7 +8,7 @@ from turbohtml import Text
 from clew.models import Hyperlink, Response
 from clew.parsing.html import Tree, attribute
 from clew.parsing.links import MAX_LINKS, hyperlink
-from clew.parsing.page import content_of
+from clew.parsing.page import content_of, html_of
 from clew.parsing.resolving import Resolver, base_of
 from clew.parsing.sniffing import Format
 from clew.parsing.spacing import one_line
@@ -37,10 +37,8 @@ def outline_of(response: Response) -> str | None:
 
 def hyperlinks_of(response: Response, routes: bool = False) -> list[Hyperlink]:
     """The distinct `a` and `area` elements, in document order. One with no text is named as a screen reader would."""
-    tree = content_of(response)[1]
-    if not isinstance(tree, Tree):
-        return []
-    resolver = Resolver(base_of(tree, response.final_url or response.url)[0], tree.encoding)
+    tree, base = html_of(response)
+    resolver = Resolver(base, tree.encoding)
     anchors, found = tree.document.select("a"), []
     for number, link in enumerate(anchors):
         link.insert(0, Text(f"{MARK}@{number};"))

@@ -9,16 +9,12 @@ from turbohtml import Document
 from turbohtml.extract import MicrodataItem
 
 from clew.models import Response
-from clew.parsing.html import Tree
-from clew.parsing.page import content_of
-from clew.parsing.resolving import base_of
+from clew.parsing.page import html_of
 
 
 def structured_data_of(response: Response) -> dict[str, Any]:
-    tree = content_of(response)[1]
-    if not isinstance(tree, Tree):
-        return {}
-    return structured_data(tree.document, base_of(tree, response.final_url or response.url)[0])
+    tree, base = html_of(response)
+    return structured_data(tree.document, base)
 
 
 def structured_data(document: Document, base: str, number: Callable[[str], Any] = float) -> dict[str, Any]:

@@ -73,9 +73,8 @@ _LONG_LINE = re.compile(rb"^.{40,}", re.MULTILINE)
 
 def is_table_of_figures(sample: bytes, text: bytes) -> bool:
     """Whether a page's text, with its links marked, is figures with at most a few words beside them."""
-    if len(_MEASUREMENT.findall(sample)) >= max(MIN_MEASUREMENTS, sample.count(LINK_OPEN)) and not _sentence_words(
-        text
-    ):
+    is_report = len(_MEASUREMENT.findall(sample)) >= max(MIN_MEASUREMENTS, sample.count(LINK_OPEN))
+    if is_report and not _sentence_words(text):
         return True
     if not _has_many_numbers(_count_numbers(sample), sample.count(b" ") + sample.count(b"\n")):
         return False
