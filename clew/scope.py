@@ -38,7 +38,7 @@ class Patterns:
                 continue
             host, port, path = _parse(pattern)
             if "*" in host.removeprefix("*."):
-                self._globs.append((host, port, path))
+                self._globs += [(host, port, path), (host.removeprefix("*."), port, path)]
             else:
                 self._by_host.setdefault(host, []).append((port, path))
         self._for_host = lru_cache(4096)(self._candidates)  # saves 2% of a crawl
@@ -70,11 +70,7 @@ class Patterns:
         labels = host.split(".")
         names = [host, *("*." + ".".join(labels[start:]) for start in range(len(labels)))]
         found = [each for name in names for each in self._by_host.get(name, ())]
-        return found + [
-            (port, path)
-            for glob, port, path in self._globs
-            if _glob(glob, host) or _glob(glob.removeprefix("*."), host)
-        ]
+        return found + [(port, path) for glob, port, path in self._globs if _glob(glob, host)]
 
 
 def file_ending(pattern: str) -> str | None:

@@ -3,7 +3,7 @@
 A rule sees only the URL. Where a name is ambiguous, as /wiki/Node.js is, the rule's `doubt` says so, and
 `clew.traps` fetches a few such URLs to decide. To write your own, subclass Rule in crawler.py and add
 it to RULES there. A stock rule goes in this file, as a frozen dataclass so that equal rules compare equal. List it in
-`__all__`, in DEFAULT_RULES and in the RULES of crawler.py, in the same order.
+DEFAULT_RULES and in the RULES of crawler.py, in the same order.
 """
 
 import re
@@ -13,29 +13,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from clew.rules import names
-from clew.urls import Address, split
-
-__all__ = [
-    "DEFAULT_RULES",
-    "Action",
-    "Address",
-    "Asset",
-    "CmsApi",
-    "Length",
-    "MissingHost",
-    "ParameterCount",
-    "PathDepth",
-    "QueryLength",
-    "RepeatedParameters",
-    "RepeatedRuns",
-    "RepeatedSegments",
-    "Rule",
-    "Scheme",
-    "Scope",
-    "SessionId",
-    "Tracking",
-]
-
+from clew.urls import Address as Address  # for the signature of your own rule
+from clew.urls import split
 
 NOT_WEB = "it is not an http or https URL"
 OUTSIDE = "it is outside the scope"
@@ -123,16 +102,16 @@ class _Dispensable(Rule):
         return None
 
     def clean(self, url: Address) -> str:
-        return self._without(url, self.dispensable)
+        return _without(url, self.dispensable)
 
-    def _without(self, url: Address, is_dropped: Callable[[str, str], bool]) -> str:
-        parts = re.split("([&;])", "&" + url.query)
-        query = "".join(
-            separator + pair
-            for separator, pair in zip(parts[1::2], parts[2::2], strict=True)
-            if pair and not is_dropped(pair.partition("=")[0].lower(), pair.partition("=")[2])
-        )
-        return url.url.partition("?")[0] + (f"?{query[1:]}" if query else "")
+
+def _without(url: Address, is_dropped: Callable[[str, str], bool]) -> str:
+    """The URL without some parameters. `is_dropped` is given each one's name, in lower case, and its value."""
+    query = ""
+    for separator, name, equals, value in re.findall("([&;])([^&;=]*)(=?)([^&;]*)", "&" + url.query):
+        if (name or equals) and not is_dropped(name.lower(), value):
+            query += separator + name + equals + value
+    return url.url.partition("?")[0] + (f"?{query[1:]}" if query else "")
 
 
 @dataclass(frozen=True)
@@ -145,9 +124,8 @@ class SessionId(_Dispensable):
             return True
         if names.LONG_SESSION_NAME.fullmatch(name):
             return not (value.isdigit() and len(value) < 6)  # a short number is more likely a conference session
-        return bool(names.SHORT_SESSION_NAME.fullmatch(name) and names.SESSION_VALUE.fullmatch(value)) and (
-            name != "s" or len(value) >= 32
-        )
+        is_long = name != "s" or len(value) >= 32  # "s" is also WordPress's search
+        return bool(names.SHORT_SESSION_NAME.fullmatch(name) and names.SESSION_VALUE.fullmatch(value) and is_long)
 
     def check(self, url: Address) -> str | None:
         if (";" in url.path or "(" in url.path) and names.SESSION_IN_PATH.search(url.path):
@@ -156,7 +134,7 @@ class SessionId(_Dispensable):
 
     def clean(self, url: Address) -> str:
         is_dropped = self.dispensable if self.doubt(url) else lambda name, _: bool(names.SESSION_NAME.fullmatch(name))
-        address, mark, query = self._without(url, is_dropped).partition("?")
+        address, mark, query = _without(url, is_dropped).partition("?")
         return names.SESSION_IN_PATH.sub("", address) + mark + query
 
     def doubt(self, url: Address) -> str | None:
@@ -223,14 +201,11 @@ class RepeatedRuns(_Loop):
     def check(self, url: Address) -> str | None:
         if _repeats(url.path) < 2:
             return None
-        segments = url.segments
+        segments, times = url.segments, self.limit + 1
         for size in range(2, min(len(segments) // 2, 16) + 1):
-            for start in range(len(segments) - size * (self.limit + 1) + 1):
+            for start in range(len(segments) - size * times + 1):
                 run = segments[start : start + size]
-                if (
-                    segments[start : start + size * (self.limit + 1)] == run * (self.limit + 1)
-                    and not "".join(run).isdigit()
-                ):
+                if segments[start : start + size * times] == run * times and not "".join(run).isdigit():
                     return "a run of segments repeats in its path"
         return None
 
@@ -268,11 +243,10 @@ class RepeatedParameters(Rule):
 
     def check(self, url: Address) -> str | None:
         pairs = url.parameters
-        if len(pairs) > 1 and (
-            len(set(pairs)) < len(pairs) or max(Counter(name for name, _ in pairs).values()) > self.limit
-        ):
-            return "a parameter repeats in its query"
-        return None
+        if len(pairs) < 2:
+            return None
+        is_repeated = len(set(pairs)) < len(pairs) or max(Counter(name for name, _ in pairs).values()) > self.limit
+        return "a parameter repeats in its query" if is_repeated else None
 
 
 @dataclass(frozen=True)
@@ -281,11 +255,8 @@ class QueryLength(Rule):
     limit: int = 256
 
     def check(self, url: Address) -> str | None:
-        return (
-            f"its query is longer than {self.limit} characters"
-            if url.query and _length(url.query) > self.limit
-            else None
-        )
+        is_long = url.query and _length(url.query) > self.limit
+        return f"its query is longer than {self.limit} characters" if is_long else None
 
 
 @dataclass(frozen=True)
@@ -299,12 +270,10 @@ class Action(Rule):
         if url.query and url.path.endswith("/"):
             match = match or names.SORTED_LISTING.fullmatch(url.query)
         for name, value in url.parameters:
-            name = name.lower()
-            match = match or (
-                names.ACTION_VERB.fullmatch(value.lower())
-                if name in names.VERB_NAMES
-                else names.ACTION_NAME.fullmatch(name)
-            )
+            if name.lower() in names.VERB_NAMES:
+                match = match or names.ACTION_VERB.fullmatch(value.lower())
+            else:
+                match = match or names.ACTION_NAME.fullmatch(name.lower())
         return f"it is an action ({match.lastgroup}), not a page" if match else None
 
     def doubt(self, url: Address) -> str | None:
@@ -312,14 +281,9 @@ class Action(Rule):
             match = names.ACTION_PATH.search(url.path.lower())
             return "signing" if match and match.lastgroup == "login" else None
         shared = [value.lower() for name, value in url.parameters if name.lower() == "share"]
-        rest = "&".join(f"{name}={value}" for name, value in url.parameters if name.lower() != "share")
-        if (
-            shared
-            and not any(map(names.SHARE_TARGET.fullmatch, shared))
-            and not self.check(split(f"{url.origin}{url.path}?{rest}"))
-        ):
-            return "share"
-        return None
+        if not shared or any(map(names.SHARE_TARGET.fullmatch, shared)):
+            return None
+        return None if self.check(split(_without(url, lambda name, _: name == "share"))) else "share"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 
-from clew import rules
+from clew.rules import DEFAULT_RULES
 from clew.starter.analytics import BaseAnalytics
 from clew.starter.corpus import BaseCorpus
 from clew.starter.edits import COUNTING_HOOKS, CRAWLER_HOOKS, beside, edited_methods, parsed, subclass_in
@@ -16,6 +16,7 @@ from clew.starter.frontier import BaseFrontier
 log = logging.getLogger("clew")
 
 _HOOKS = (*CRAWLER_HOOKS, *COUNTING_HOOKS, "start_crawling", "check", "RULES", "__init__")
+_RULE_CLASSES = {"Rule", *(type(rule).__name__ for rule in DEFAULT_RULES)}
 _BY_LETTERS = {hook.lower().replace("_", ""): hook for hook in _HOOKS}
 _KEEPS_A_FILE = re.compile(r"""open\(.*["']a[bt+]*["']|pickle\.load\(|shelve\.open\(""")
 
@@ -42,7 +43,7 @@ def _unused_code(tree: ast.Module) -> Iterator[tuple[int, str]]:
             is_used = name in (attributes if in_class else names)
             close = difflib.get_close_matches(name.lower().replace("_", ""), _BY_LETTERS, 1, 0.8)
             if isinstance(node, ast.ClassDef):
-                if not is_used and any(ast.unparse(base).split(".")[-1] in rules.__all__ for base in node.bases):
+                if not is_used and any(ast.unparse(base).split(".")[-1] in _RULE_CLASSES for base in node.bases):
                     yield node.lineno, f"the rule {name} is never used: add {name}() to RULES"
             elif in_class and name in _HOOKS:
                 if name in lines and name not in names:
