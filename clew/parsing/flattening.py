@@ -6,6 +6,7 @@ BeautifulSoup does it, in linear time, but much more slowly than a page is parse
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
+from bs4.formatter import HTMLFormatter
 
 from clew.parsing.tags import BLOCKS
 
@@ -45,4 +46,4 @@ def flatten(content: str) -> str:
         multi_valued_attributes=None,
         on_duplicate_attribute="ignore",
     )
-    return soup.decode(formatter=None)  # which escapes nothing
+    return soup.decode(formatter=HTMLFormatter(entity_substitution=None))

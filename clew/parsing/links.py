@@ -155,9 +155,8 @@ class LinkReader:
             self.markup.add("missing-alt")
         # Where a script loads images lazily, src is only a placeholder.
         self.add(_first(element, _LAZY_SOURCES), LinkKind.IMAGE)
-        if srcset := _first(element, _LAZY_SETS):
-            for url in srcset_urls(srcset):
-                self.add(url, LinkKind.IMAGE)
+        for url in srcset_urls(_first(element, _LAZY_SETS) or ""):
+            self.add(url, LinkKind.IMAGE)
 
     def _merge(self, key: str | tuple[str, int], url: str, code: int, spelling: str | None) -> None:
         if earlier := self.links.get(key):
