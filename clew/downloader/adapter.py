@@ -134,10 +134,10 @@ class _TlsConnection(_Connection, HTTPSConnection):
 class Adapter(HTTPAdapter):
     """Sends requests to one origin. Its proxy, TLS context and connection pool are chosen only once."""
 
-    def __init__(self, origin: str, ca_bundle: str | None) -> None:
+    def __init__(self, origin: str, proxy: str, ca_bundle: str | None) -> None:
         super().__init__(pool_maxsize=MAX_PER_HOST)
-        self.origin, self.proxy = origin, _proxy_for(origin)
-        needs_tls = origin.startswith("https") or self.proxy.startswith("https")
+        self.origin, self.proxy = origin, proxy  # "" for no proxy
+        needs_tls = origin.startswith("https") or proxy.startswith("https")
         self._tls = sockets.tls_context(ca_bundle) if needs_tls else None
         self.renew_pool()
 
@@ -164,21 +164,23 @@ class Adapter(HTTPAdapter):
         return resp
 
 
-adapter_for = lru_cache(MAX_CONNECTIONS)(Adapter)
+_shared_adapter = lru_cache(MAX_CONNECTIONS)(Adapter)
 _open: WeakSet[_Connection] = WeakSet()
 
 
-def _proxy_for(origin: str) -> str:
-    """The proxy's normalised URL, or "" for a direct connection."""
+@lru_cache(MAX_CONNECTIONS)
+def adapter_for(origin: str, ca_bundle: str | None) -> Adapter:
     if not (chosen := guard.proxy_for(origin)):
-        return ""
-    url = normalise(chosen if "://" in chosen else f"http://{chosen}")
-    if url is None or not url.startswith(WEB_PREFIXES):
+        return Adapter(origin, "", ca_bundle)
+    proxy = normalise(chosen if "://" in chosen else f"http://{chosen}")
+    if proxy is None or not proxy.startswith(WEB_PREFIXES):
         raise FetchError("proxy", "the proxy set in the environment is not an http:// or https:// URL")
-    return url
+    # An https origin needs a tunnel of its own. All http origins share the connections to the proxy.
+    return _shared_adapter(origin if origin.startswith("https") else "http://any.invalid", proxy, ca_bundle)
 
 
 def close_idle() -> None:
     """urllib3 closes a pool's connections once no request is using the pool."""
     _open.clear()
     adapter_for.cache_clear()
+    _shared_adapter.cache_clear()

@@ -18,9 +18,7 @@ MAX_LINK_TEXT = 200  # characters
 
 _NUMBERED_LINKS = re.compile(rf"{OPEN}{MARK}@(\d+);([^{CLOSE}]*+)")
 _NUMBERS = re.compile(rf"{MARK}(?:@\d+;)?")
-_NOT_IN_OUTLINES = (
-    'script:not([type$="ld+json"], [type^="math/"]), style, link, input[type=hidden], svg:not(:has(text))'
-)
+_NOT_STORED = 'script:not([type$="ld+json"], [type^="math/"]), style, link, input[type=hidden], svg:not(:has(text))'
 
 
 def outline_of(response: Response) -> str | None:
@@ -32,7 +30,7 @@ def outline_of(response: Response) -> str | None:
     for link in content.document.select("a[href]"):
         if (room := room - len(attribute(link, "href"))) < 0:  # an unclosed link repeats in each paragraph after it
             link.attrs.clear()
-    return f'<!doctype html><base href="{base}">{content.document.remove(_NOT_IN_OUTLINES).html}'
+    return f'<!doctype html><base href="{base}">{content.document.remove(_NOT_STORED).html}'
 
 
 def hyperlinks_of(response: Response, routes: bool = False) -> list[Hyperlink]:

@@ -372,6 +372,14 @@ def test_http_goes_through_the_environments_proxy_unless_exempt(monkeypatch):
         assert fetch(Request(site.url())).body == b"direct"
 
 
+def test_http_sites_share_the_connections_to_a_proxy(monkeypatch):
+    urls = ["http://a.test/", "http://b.test/"]
+    with Site(lambda handler: handler.path) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.origin)
+        assert [fetch(Request(url)).body.decode() for url in urls] == urls
+    assert [arrival.connection for arrival in proxy.arrivals] == [1, 1]
+
+
 @pytest.mark.parametrize("secure_proxy", [False, True])
 def test_https_is_tunnelled_and_the_site_never_sees_the_proxys_password(tls, monkeypatch, secure_proxy):
     context, bundle = tls
