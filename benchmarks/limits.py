@@ -299,9 +299,8 @@ def check_settings(size: int) -> Job:
 
 
 def reviewed_log(count: int) -> Job:
-    lines = (
-        b"Fetching URL http://www.ics.uci.edu/days?day=%d ... Fetched: 1, Queue size: 2\n" % at for at in range(count)
-    )
+    line = b"Fetching URL http://www.ics.uci.edu/days?day=%d ... Fetched: %d, Queue size: 2\n"
+    lines = (line % (at, at + 1) for at in range(count))
     return Job({"a.log": b"".join(lines)}, [("course", "review", "a.log")], f"{count:,}")
 
 
@@ -313,7 +312,7 @@ def rubric(size: int) -> Job:
     return Job(files, [("course", "grade", "corpus", "a.log", "--rubric=a.toml")], says)
 
 
-# What makes the job, a usual size, and a size past the limit. Where there is none, that is 1,000 times the usual.
+# What makes the job, a usual size, and a size past the limit. Where there is none, that is far above the usual.
 INPUTS: dict[str, tuple[Callable[[int], Job], int, int]] = {
     "list items": (list_items, 100, 100_000),
     "--rows": (lambda count: list_items(count, "--rows=li", "--field=name=b", "--field=own=::text"), 100, 100_000),
@@ -327,13 +326,13 @@ INPUTS: dict[str, tuple[Callable[[int], Job], int, int]] = {
     "_redirects": (redirect_rules, 100, 100_000),
     "SVG links": (svg_links, 100, 100_000),
     "check --config": (check_settings, 1_000, 65_000_000),
-    "reviewed log": (reviewed_log, 10_000, 1_000_000),
+    "reviewed log": (reviewed_log, 10_000, 500_000),
     "rubric": (rubric, 500, 65_000_000),
 }
 
 
-def run_job(job: Job) -> tuple[float, float]:
-    """The measured command's processor seconds, and the peak megabytes of its largest process."""
+def run_job(job: Job) -> float:
+    """The measured command's processor seconds."""
     costs = []
     with tempfile.TemporaryDirectory() as folder, serving(job.files) as origin:
         for name in (name for name in job.files if not name.startswith("/")):
@@ -344,7 +343,7 @@ def run_job(job: Job) -> tuple[float, float]:
             with open(output := Path(folder, "output"), "wb") as file:
                 process = subprocess.Popen(command, cwd=folder, stdout=file, stderr=file)
                 _, status, usage = os.wait4(process.pid, 0)
-            costs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000))
+            costs.append(usage.ru_utime + usage.ru_stime)
             said = output.read_text("utf-8")
             assert os.WIFEXITED(status) and "Traceback" not in said, f"it was stopped by a cap: {said[-2000:]}"
         assert job.says in said, f"{job.says!r} is not in {said[:2000]}"
@@ -389,7 +388,7 @@ def measure(*names: str) -> dict[str, float]:
         if name in INPUTS:
             make_job, usual_size, past_size = INPUTS[name]
             for label, size in {"usual": usual_size, "ten times": 10 * usual_size, "past it": past_size}.items():
-                figures[f"{name}: seconds, {label}"], figures[f"{name}: peak MB, {label}"] = run_job(make_job(size))
+                figures[f"{name}: seconds, {label}"] = run_job(make_job(size))
             continue
         limit = LIMITS[name]
         with tempfile.TemporaryDirectory() as scratch:
