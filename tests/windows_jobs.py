@@ -119,11 +119,13 @@ def test_workers_that_are_starting_say_nothing_when_the_crawl_is_stopped(home, t
         "import pathlib, time\n"
         "if __name__ == '__main__':\n"
         "    from clew.cli import main; main()\n"
-        "pathlib.Path('starting').touch(); time.sleep(3)\n"
+        "pathlib.Path('starting').touch()\n"
+        "while not pathlib.Path('go').exists(): time.sleep(0.01)\n"
     )
     process = start(home / "corpus", "--workers", 1, cwd=tmp_path, main=tmp_path / "main.py", **OWN_CONSOLE)
     wait_for((tmp_path / "starting").exists)
     process.kill() if how == "kill" else ctrl_c(process)
+    (tmp_path / "go").touch()
     done = finish(process)
     assert done.returncode == (1 if how == "kill" else 130) and "Traceback" not in done.stderr, done.stderr
 

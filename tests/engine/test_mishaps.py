@@ -2,7 +2,6 @@ import asyncio
 import signal
 import sys
 import threading
-import time
 from collections import Counter
 
 import pytest
@@ -142,9 +141,10 @@ def test_ctrl_c_does_not_wait_for_a_fetch_that_hangs(crawl, tmp_path, presses):
     with Site(star(2) | {"/p0": in_turn(slow(3600, ""), "well")}) as site:
         process = start(site.url(), "--state=state", "--delay=0", "--workers=1", "--timeout=3600", cwd=tmp_path)
         wait_for(lambda: "/p0" in site.paths)
-        for _ in range(presses):
+        process.send_signal(signal.SIGINT)
+        if presses == 2:  # two signals that arrive together count as one
+            assert any("Press Ctrl-C again" in line for line in process.stderr)
             process.send_signal(signal.SIGINT)
-            time.sleep(0.5)  # two signals that arrive together count as one
         run = finish(process)
         assert (run.returncode, "Traceback" in run.stderr) == (130, False)
         assert sorted(crawl().paths) == list(star(2))

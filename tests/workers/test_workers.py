@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import BrokenExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -100,12 +101,12 @@ def test_a_worker_that_other_programs_starve_is_not_hung(worker, caplog):
     assert "hung" not in caplog.text
 
 
-def test_a_machine_that_sleeps_hangs_no_worker(worker, caplog):
+def test_a_machine_that_sleeps_hangs_no_worker(worker, caplog, monkeypatch):
     workers, process = worker
     process.suspend()
     workers.submit(Job("url", 0.1))
     workers.collect()
-    time.sleep(1.5)
+    monkeypatch.setattr("clew.system.clocks.time", SimpleNamespace(monotonic=lambda: time.monotonic() + 3600))
     assert workers.collect() == []
     process.resume()
     assert [job.outcome for job in wait_for(workers.collect)] == ["done"]
