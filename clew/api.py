@@ -240,7 +240,7 @@ def export_warc(file: StrPath, state: StrPath = DEFAULT_STATE) -> None:
 
 def export_sitemap(file: StrPath | None = None, state: StrPath = DEFAULT_STATE) -> str:
     """A sitemap of the indexable pages, which is also written to `file` if one is given."""
-    from clew.reports.sitemap import sitemap
+    from clew.reports.exports import sitemap
 
     path = expanded(file) if file else None
     with opened(state, {"output": path}) as (store, settings):
@@ -252,7 +252,7 @@ def export_sitemap(file: StrPath | None = None, state: StrPath = DEFAULT_STATE) 
 
 def export_markdown(folder: StrPath, state: StrPath = DEFAULT_STATE, **options: Any) -> int:
     """Write each page's own text as a Markdown file, in a new or empty folder. Returns the number of files."""
-    from clew.reports.markdown_files import write_markdown
+    from clew.reports.exports import write_markdown
 
     with opened(state, options | {"output": folder}) as (store, settings):
         return write_markdown(store, settings, expanded(folder))

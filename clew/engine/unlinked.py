@@ -9,7 +9,7 @@ from collections import defaultdict
 from clew.engine.pipeline import Pipeline
 from clew.engine.web import Web
 from clew.models import Purpose
-from clew.store import unlinked
+from clew.store.fetching import add_unlinked, earlier_pages, unlinked_answer
 from clew.urls import split
 
 
@@ -20,7 +20,7 @@ async def check_unlinked(pipeline: Pipeline, web: Web) -> None:
         return
     by_host: defaultdict[str, list[str]] = defaultdict(list)
     room = pipeline.pages_left
-    for url in unlinked.earlier_pages(store):
+    for url in earlier_pages(store):
         if room <= 0 or pipeline.frontier.find(url) or policy.verdict(address := split(url)):
             continue
         if len(by_host[address.host]) < pipeline.pages_left_on(address.host):
@@ -29,8 +29,8 @@ async def check_unlinked(pipeline: Pipeline, web: Web) -> None:
 
     async def check(urls: list[str]) -> None:
         for url in urls:
-            if not unlinked.answer(store, url):
+            if not unlinked_answer(store, url):
                 response = (await web.probe(url, Purpose.CHECK, "none")).response
-                unlinked.add(store, url, response.status, response.location)
+                add_unlinked(store, url, response.status, response.location)
 
     await asyncio.gather(*map(check, by_host.values()))

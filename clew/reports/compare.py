@@ -18,8 +18,9 @@ from clew.reports.pairing import GONE, Crawl
 from clew.reports.rows import as_json
 from clew.reports.text import bad_link_lines, heading
 from clew.settings import Settings
-from clew.store import unlinked, urls
+from clew.store import urls
 from clew.store.database import Store
+from clew.store.fetching import unlinked_answer
 from clew.store.figures import html_totals, pages_by_host
 from clew.store.pairing import Seen
 from clew.store.progress import State
@@ -74,7 +75,7 @@ class Side:
     figures: dict[str, float | None]  # by the keys of HEADLINES
 
 
-@dataclass(frozen=True)
+@dataclass
 class Difference:
     """One item of a comparison's lists."""
 
@@ -83,14 +84,12 @@ class Difference:
     changes: dict[str, list[Any]] = field(default_factory=dict)  # FACTS, and text (as word counts): old, new
     edits: list[Edit] = field(default_factory=list)
     pages: list[str] = field(default_factory=list)  # that share the edits, in `templates`
+    removed_lines: list[str] = field(init=False)
+    added_lines: list[str] = field(init=False)
 
-    @property
-    def removed_lines(self) -> list[str]:
-        return [edit.old for edit in self.edits if edit.old and not edit.is_link]
-
-    @property
-    def added_lines(self) -> list[str]:
-        return [edit.new for edit in self.edits if edit.new and not edit.is_link]
+    def __post_init__(self) -> None:
+        self.removed_lines = [edit.old for edit in self.edits if edit.old and not edit.is_link]
+        self.added_lines = [edit.new for edit in self.edits if edit.new and not edit.is_link]
 
 
 @dataclass(frozen=True)
@@ -166,21 +165,20 @@ def compare(old_store: Store, new_store: Store) -> Comparison:
 def _newer_pages(older: Crawl, newer: Crawl) -> Iterator[tuple[str, Difference]]:
     """The section and the item for each page that has appeared or changed, and for each change on many pages."""
     sizes: Counter[str] = Counter()
-    edits, differing = {}, []
+    edits, changes = {}, {}  # by URL
     for new, old in newer.urls.paired_with(older.urls):
         if new.is_page and old and old.is_page:
             sizes[split(new.url).origin] += 1
             found = edits_of(older, old.id, newer, new.id)
             if found or (old.status, old.title, old.metadata) != (new.status, new.title, new.metadata):
-                edits[new.url] = found
-                differing.append((old, new))
+                edits[new.url], changes[new.url] = found, _changes(old, new)
         elif new.is_page:
             yield _appeared(old, new, older, newer)
     for pages, shared in take_shared(edits, sizes).items():
         detail = f"{_counted(shared)} on {len(pages):,} pages"
         yield "templates", Difference(f"{split(pages[0]).origin}/", detail, {}, shared, list(pages))
-    for old, new in differing:
-        if (item := _changed(old, new, edits[new.url])).detail:
+    for url, own in edits.items():
+        if (item := _changed(url, changes[url], own)).detail:
             yield "changed", item
 
 
@@ -246,7 +244,7 @@ def _appeared(old: Seen | None, new: Seen, older: Crawl, newer: Crawl) -> tuple[
 def _vanished(old: Seen, new: Seen | None, newer: Crawl, would_have_found: bool) -> tuple[str, Difference]:
     """The section and the item for a URL that is a page only in the older crawl."""
     if not new:
-        status, location = unlinked.answer(newer.store, old.url) or (0, None)
+        status, location = unlinked_answer(newer.store, old.url) or (0, None)
         if location:
             return _new_status(old, old._replace(status=status), f" (it redirects to {location})")
         name = "gone" if status in GONE else "unlinked" if would_have_found else "not_reached"
@@ -270,14 +268,18 @@ def _new_status(old: Seen, new: Seen, note: str) -> tuple[str, Difference]:
     return "changed", Difference(new.url, detail, {"status": [old.status, new.status]})
 
 
-def _changed(old: Seen, new: Seen, edits: list[Edit]) -> Difference:
-    """The item for a page of both crawls. Its `detail` is empty if nothing changed."""
+def _changes(old: Seen, new: Seen) -> dict[str, list[Any]]:
+    """The old and the new value of each of FACTS that differs, and the word counts as `text`."""
     before, now = (json.loads(seen.metadata) | seen._asdict() for seen in (old, new))
-    changes = {name: [before.get(name), now.get(name)] for name in FACTS if before.get(name) != now.get(name)}
-    details = [_change(name, *values) for name, values in changes.items()] + [_counted(edits)] * bool(edits)
-    if not all(edit.is_link for edit in edits):
-        changes["text"] = [old.words, new.words]
-    return Difference(new.url, "; ".join(details), changes, edits)
+    facts = {name: [before.get(name), now.get(name)] for name in FACTS if before.get(name) != now.get(name)}
+    return facts | {"text": [old.words, new.words]}
+
+
+def _changed(url: str, changes: dict[str, list[Any]], edits: list[Edit]) -> Difference:
+    """The item for a page of both crawls. Its `detail` is empty if nothing changed."""
+    facts = {name: values for name, values in changes.items() if name in FACTS}
+    details = [_change(name, *values) for name, values in facts.items()] + [_counted(edits)] * bool(edits)
+    return Difference(url, "; ".join(details), facts if all(edit.is_link for edit in edits) else changes, edits)
 
 
 def _change(name: str, old: object, new: object) -> str:
@@ -297,16 +299,9 @@ def rendered(found: Comparison, format: str) -> Iterator[str]:
         return standalone("comparison.html", comparison=found, site=site_name(found.new.seeds))
     if format == "json":
         fields = {"format": "clew-comparison", "version": VERSION, "cautions": found.cautions}
-        lists = {name: map(_plain, items) for name, _, _, items in found.sections}
+        lists = {name: iter(items) for name, _, _, items in found.sections}
         return as_json({**fields, "old": found.old, "new": found.new, **lists})
     return (printable(line) + "\n" for line in _lines(found))
-
-
-def _plain(item: BadLink | Difference) -> dict[str, Any]:
-    if isinstance(item, BadLink):
-        return vars(item)
-    lines = {"removed_lines": item.removed_lines, "added_lines": item.added_lines}
-    return vars(item) | lines | {"edits": [edit._asdict() for edit in item.edits]}
 
 
 def _lines(found: Comparison) -> Iterator[str]:

@@ -49,7 +49,7 @@ def edits_of(older: Crawl, old_id: int, newer: Crawl, new_id: int) -> list[Edit]
     if anchors.names(older.store, old_id) and anchors.names(newer.store, new_id) and _may_differ_in_links(*responses):
         old_links, new_links = _links(older, old_id), _links(newer, new_id)
         changed = paired(_lacking(old_links, new_links, new_lines), _lacking(new_links, old_links, old_lines))
-        edits += (edit._replace(is_link=True) for edit in changed)
+        edits += (Edit(edit.old, edit.new, is_link=True) for edit in changed)
     return edits
 
 
@@ -93,7 +93,7 @@ def take_shared(found: dict[str, list[Edit]], sizes: Counter[str]) -> dict[tuple
     for url in sorted(found):
         for edit in found[url]:
             key = _key(url, edit)
-            places[key][url] = versions[key][edit._replace(above="")] = None
+            places[key][url] = versions[key][Edit(edit.old, edit.new, is_link=edit.is_link)] = None
     shared: dict[tuple[str, ...], list[Edit]] = defaultdict(list)
     for key, urls in places.items():
         many = min(MIN_TEMPLATE_PAGES, max(sizes[key.origin] // 2 + 1, 2)) if key.lines else 2

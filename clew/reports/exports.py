@@ -1,12 +1,19 @@
-"""The store as rows, streamed. An export's fields are listed apart from its rows, which may be none."""
+"""The exports: streams of rows, a folder of Markdown files and a sitemap. Those to archives are in freezing.py."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
+from xml.sax.saxutils import escape
 
+from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
+
+from clew.errors import ClewError
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.parsing.structure import hyperlinks_of
 from clew.parsing.structured import structured_data_of
@@ -16,13 +23,18 @@ from clew.reports.health import Health, Targets
 from clew.reports.links import Graph
 from clew.reports.vocabulary import collocations, word_counts
 from clew.settings import Settings
-from clew.store import anchors, graph, urls
+from clew.store import anchors, graph, texts, urls
 from clew.store import exports as stored
 from clew.store.codec import plain_text, unpack_links
 from clew.store.database import Store
 from clew.store.pages import response
-from clew.text.pages import page_texts
+from clew.system.files import new_folder, write_text
+from clew.text.pages import PageText, page_texts
 from clew.traps.families import title
+from clew.urls import split
+
+MAX_SITEMAP_URLS, MAX_SITEMAP_URL_LENGTH = 50_000, 2_048  # by the protocol
+MAX_NAME_BYTES = 100  # of a Markdown file, which leaves room for the folder within Windows' 260 characters
 
 Row = dict[str, Any]
 
@@ -77,7 +89,7 @@ def documents(store: Store, settings: Settings) -> Iterator[Row]:
             "language": page.language,
             "published": page.byline.published,
             "author": page.byline.author,
-            "hash": page.hash,
+            "hash": xxh3_128_hexdigest(page.main_text),
             "listing": page.is_listing,
             "structured": structured_data_of(source) if source else None,
         }
@@ -113,16 +125,16 @@ def links(store: Store, settings: Settings) -> Iterator[Row]:
     kinds = [kind.name.lower() for kind in LinkKind]
     for seq, _, packed in graph.links(store):
         source = graph.page_url(store, seq)
-        texts: dict[tuple[int, int], dict[str, str]] = {}  # by fragment
+        labels: dict[tuple[int, int], dict[str, str]] = {}  # by fragment
         for label in anchors.labels(store, seq, hyperlinks_of):
-            found = texts.setdefault((label.target, LinkKind.ANCHOR), {})
+            found = labels.setdefault((label.target, LinkKind.ANCHOR), {})
             found[label.fragment] = found.get(label.fragment) or label.text
         codes: dict[tuple[int, int], int] = {}
         for id, code in zip(*unpack_links(packed), strict=True):
             codes.setdefault((id, code & KIND_MASK), code)
         for (id, kind), code in codes.items():
             url, fate, status, internal, known = target(id)
-            for fragment, text in texts.get((id, kind), {"": ""}).items():
+            for fragment, text in labels.get((id, kind), {"": ""}).items():
                 fault = fragment and fragments.fault(id, fragment)
                 yield {
                     "source": source, "target": url, "kind": kinds[kind], "internal": internal == 1,
@@ -144,6 +156,57 @@ def phrases(store: Store, settings: Settings) -> Iterator[Row]:
 
 def _moment(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds") if seconds else None
+
+
+def write_markdown(store: Store, settings: Settings, folder: Path) -> int:
+    """Write into a new or empty folder, and return the number of files."""
+    with new_folder(folder) as draft:
+        for page in page_texts(store, settings):
+            (draft / file_name(page.stored.url)).write_bytes(_markdown_file(page).encode())
+    return texts.count(store)
+
+
+def file_name(url: str) -> str:
+    """The URL's letters and digits, and a hash of it all. So no name leaves the folder, names a device or is taken."""
+    words = re.findall(r"[^\W_]+", unquote(url.partition("://")[2]).lower())
+    readable = "-".join(words).encode()[:MAX_NAME_BYTES].decode(errors="ignore").rstrip("-") or "page"
+    return f"{readable}-{xxh3_64_hexdigest(url.encode())}.md"
+
+
+def _markdown_file(page: PageText) -> str:
+    stored = page.stored
+    facts = {"url": stored.url, "title": stored.title, "language": page.language} | page.byline._asdict()
+    front = "".join(f"{name}: {_yaml_string(value)}\n" for name, value in facts.items() if value)
+    return f"---\n{front}---\n\n{page.markdown}\n"
+
+
+def _yaml_string(value: str) -> str:
+    """A JSON string is a YAML one too, once the characters that YAML forbids or reads as line ends are escaped."""
+    return json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def sitemap(store: Store, settings: Settings, path: Path | None) -> str:
+    """Its text. Past the limit that is an index, for the top of the site, of files that are written beside `path`."""
+    indexable = (quote(url, "%/:?&=#+,;@!$'()*") for url in Audit(Graph(store), settings).addresses())
+    urls = [url for url in dict.fromkeys(indexable) if len(url) <= MAX_SITEMAP_URL_LENGTH]
+    if not urls:
+        raise ClewError("No page is indexable, and a sitemap may not be empty. The report's audit says why.")
+    if len(urls) <= MAX_SITEMAP_URLS:
+        return _sitemap_xml("urlset", "url", urls)
+    if not path:
+        raise ClewError(f"{len(urls):,} pages need several sitemaps: use export sitemap --output sitemap.xml.")
+    top, parts = settings.base_url or f"{split(urls[0]).origin}/", []
+    for number, at in enumerate(range(0, len(urls), MAX_SITEMAP_URLS), 1):
+        part = path.with_stem(f"{path.stem}-{number}")
+        write_text(part, [_sitemap_xml("urlset", "url", urls[at : at + MAX_SITEMAP_URLS])])
+        parts.append(top + quote(part.name))
+    return _sitemap_xml("sitemapindex", "sitemap", parts)
+
+
+def _sitemap_xml(root: str, item: str, urls: list[str]) -> str:
+    items = "".join(f"  <{item}><loc>{escape(url)}</loc></{item}>\n" for url in urls)
+    opening = f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{opening}\n{items}</{root}>\n'
 
 
 # Name a new export in FIELDS, cli/reading.py and web/openapi.json too. The library offers it at once, and the Downloads

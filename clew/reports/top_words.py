@@ -21,8 +21,8 @@ from clew.store.texts import StoredText
 from clew.system.batches import batches
 from clew.text import template
 from clew.text.languages import AUTO, StopList, language_of, languages_in, spellings_of, stop_list, stop_words
-from clew.text.sections import folders_of
 from clew.text.tally import Batch, Tally, TopWord, batch_of
+from clew.text.template import folders_of
 from clew.workers.processes import ProcessPool
 
 BATCH_WORDS = 300_000

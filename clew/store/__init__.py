@@ -8,7 +8,7 @@ and hand the Store to the typed functions of the module for a table:
     pages, anchors, codec   downloads, and how their text and links are packed
     outlines                the simple HTML that stands in for a body that was not kept
     tables, evidence        hosts, and what the trap judge has learned
-    robots, fetching        what the downloader keeps
+    robots, fetching        what the downloader keeps, and the previous crawl
 
 The reports' queries are in `figures`, `graph`, `checks`, `listings`, `texts`, `exports` and their like.
 `schema` describes the tables, and `migrations` brings older files up to them.

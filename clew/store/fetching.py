@@ -1,8 +1,8 @@
-"""The downloader's queries: cookies, rechecks, URLs for health checks, and the previous crawl's responses."""
+"""The downloader's queries: cookies, rechecks, URLs for health checks, and the previous crawl's pages."""
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from clew.errors import ClewError
 from clew.models import DOUBTED, TEMPORARY_CAUSES, TEMPORARY_STATUSES, Look, Rendered, Response
 from clew.store import robots
 from clew.store.codec import decompress
-from clew.store.database import Store, reading
+from clew.store.database import Store, in_memory, reading
 from clew.store.folder import StateFolder
 from clew.store.keys import Keys
 
@@ -119,32 +119,42 @@ def latest_pages(store: Store, host: str, most: int) -> list[str]:
     return [url for (url,) in store.execute(query, (host, most))]
 
 
-class PreviousCrawl:
+def earlier_pages(store: Store) -> Iterator[str]:
+    """The URLs of the previous crawl's pages, without traps. One that is missing or damaged has none."""
+    with suppress(ClewError, sqlite3.DatabaseError), reading(store.folder.previous) as previous:
+        yield from (url for (url,) in previous.execute("SELECT final_url FROM pages WHERE counted AND kind != 'trap'"))
+
+
+def add_unlinked(store: Store, url: str, status: int, location: str | None) -> None:
+    """Record what a page of the previous crawl answers, now that nothing links to it."""
+    store.execute("INSERT INTO unlinked VALUES (?, ?, ?)", (url, status, location))
+
+
+def unlinked_answer(store: Store, url: str) -> tuple[int, str | None] | None:
+    """Its status, which is 0 if there was no answer, and where it redirects. None if it has not been checked."""
+    return next(store.execute("SELECT status, location FROM unlinked WHERE url = ?", (url,)), None)
+
+
+class PreviousCrawl(ExitStack):
     """The responses of the crawl that --restart set aside. One that is missing or damaged has none."""
 
     def __init__(self, folder: StateFolder) -> None:
-        self._open = ExitStack()
-        self._crawl: tuple[Store, Keys] | None = None
+        super().__init__()
+        self._store, self._keys = (empty := in_memory()), Keys(empty)
         with suppress(ClewError, sqlite3.DatabaseError):
-            store = self._open.enter_context(reading(folder))
-            self._crawl = store, Keys(store)
-
-    def close(self) -> None:
-        self._open.close()
+            store = self.enter_context(reading(folder))
+            self._store, self._keys = store, Keys(store)
 
     def response(self, url: str) -> Response | None:
         """The 200 for a URL, if its body was kept."""
-        return self._ask(lambda store, keys: _response(store, keys.find(url), url))
+        with suppress(sqlite3.DatabaseError):
+            return _response(self._store, self._keys.find(url), url)
+        return None
 
     def robots(self, origin: str) -> Response | None:
-        return self._ask(lambda store, _: robots.response(store, origin))
-
-    def _ask(self, question: Callable[[Store, Keys], Response | None]) -> Response | None:
-        try:
-            return question(*self._crawl) if self._crawl else None
-        except sqlite3.DatabaseError:
-            self._crawl = None
-            return None
+        with suppress(sqlite3.DatabaseError):
+            return robots.response(self._store, origin)
+        return None
 
 
 def _response(store: Store, id: int | None, url: str) -> Response | None:

@@ -84,42 +84,28 @@ def download_rows(store: Store, limit: int) -> Iterator[PageRow]:
 
 
 def page_rows(
-    store: Store,
-    search: str = "",
-    sort: str | None = None,
-    descending: bool = False,
-    limit: int = 50,
-    offset: int = 0,
-    status: str = "",
+    store: Store, search: str = "", sort: str = "", limit: int = 50, offset: int = 0, status: str = ""
 ) -> tuple[int, list[PageRow]]:
     """How many pages have `status`, and every word of `search` in their URL, title or status; and one slice of them.
 
     Error pages are among them, and assets are not. The default order is the crawl's, then those that gave no answer.
+    `status` is one like 404 or 4xx, or NO_ANSWER. `sort` names a column, with "-" before it for descending order.
     """
-    if sort not in (None, *SORTABLE):
+    if (column := sort.removeprefix("-")) not in ("", *SORTABLE):
         raise UsageError(f'Pages cannot be sorted by "{sort}": choose one of {", ".join(SORTABLE)}.')
-    chosen = f"NOT asset AND {_having(status)}"
     words = (word[:MAX_TITLE_LENGTH] for word in _folded(search).split()[:MAX_TERMS])
-    terms = ["%" + re.sub(r"([%_!])", r"!\1", word) + "%" for word in words]
-    chosen += "".join(f" AND {_SEARCHED} LIKE ?{n} ESCAPE '!'" for n in range(1, len(terms) + 1))
+    # Each value is a pattern for LIKE, in which "_" stands for any character.
+    values = [status.replace("x", "_") or "%", *("%" + re.sub(r"([%_!])", r"!\1", word) + "%" for word in words)]
+    chosen = f"NOT asset AND coalesce(status, '{NO_ANSWER}') LIKE ?1"
+    chosen += "".join(f" AND {_SEARCHED} LIKE ?{n} ESCAPE '!'" for n in range(2, len(values) + 1))
     store.connection.create_function("folded", 1, lambda text: _folded(f"{text} {unquote(text)}"), deterministic=True)
     sources = [f"FROM ({each}) WHERE {chosen}" for each in (_DOWNLOADS, _UNANSWERED)]
     # Sorting bare keys, and fetching only the rows shown, is several times as quick as sorting rows.
-    keys = " UNION ALL ".join(f"SELECT {sort or 'seq'} AS place, seq, id {source}" for source in sources)
-    order = f"place {'DESC' if descending else 'ASC'} NULLS LAST, seq, id"
-    shown = store.execute(f"{keys} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}", terms).fetchall()
+    keys = " UNION ALL ".join(f"SELECT {column or 'seq'} AS place, seq, id {source}" for source in sources)
+    order = f"place {'DESC' if sort.startswith('-') else 'ASC'} NULLS LAST, seq, id"
+    shown = store.execute(f"{keys} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}", values).fetchall()
     rows = [page_row(store, id, _DOWNLOADS if seq else _UNANSWERED) for _, seq, id in shown]
-    return sum(store.one(f"SELECT count(*) {source}", *terms) for source in sources), list(filter(None, rows))
-
-
-def _having(status: str) -> str:
-    if not status:
-        return "true"
-    if not re.fullmatch(STATUS_FILTER, status):
-        raise UsageError(f'"{status}" is not a status: write one like 404 or 4xx, or "{NO_ANSWER}".')
-    if status == NO_ANSWER:
-        return "status IS NULL"
-    return f"status BETWEEN {status.replace('x', '0')} AND {status.replace('x', '9')}"
+    return sum(store.one(f"SELECT count(*) {source}", *values) for source in sources), list(filter(None, rows))
 
 
 def _folded(text: str) -> str:

@@ -11,7 +11,7 @@ class _Value(Generic[_T]):
     """An attribute that is stored under its own name, so renaming one takes a migration."""
 
     def __init__(self, default: _T) -> None:
-        self._default = json.dumps(default)
+        self._default = json.dumps(default)  # so that each reader gets a copy of its own
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name

@@ -104,7 +104,7 @@ CREATE TABLE hosts (
 ) WITHOUT ROWID;
 CREATE TABLE robots (origin TEXT PRIMARY KEY, fetched_at REAL NOT NULL, body BLOB NOT NULL);
 CREATE TABLE cookies (domain TEXT PRIMARY KEY, held TEXT NOT NULL);  -- JSON. Secret: no report or export reads it
-CREATE TABLE unlinked (url TEXT PRIMARY KEY, status INTEGER NOT NULL, location TEXT) WITHOUT ROWID;  -- see unlinked.py
+CREATE TABLE unlinked (url TEXT PRIMARY KEY, status INTEGER NOT NULL, location TEXT) WITHOUT ROWID;  -- see fetching.py
 CREATE TABLE rechecked (id INTEGER PRIMARY KEY);  -- the URLs whose suspect answers have been checked again
 -- At most one row: compressed JSON that only the archive reads. It saves time, and may be deleted.
 CREATE TABLE archive_index (id INTEGER PRIMARY KEY, data BLOB NOT NULL);

@@ -1,7 +1,7 @@
 """The differences between two versions of a text: which lines changed, and which words in them."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import regex
 from rapidfuzz.distance import Indel, Levenshtein
@@ -16,7 +16,8 @@ CONTEXT_CHARACTERS = 60  # characters that are shown on each side of the changed
 _WORD = regex.compile(rf"(?V1)[\w--[{UNSPACED}]]++(?:[.,:]\d++)*+|\S")
 
 
-class Edit(NamedTuple):
+@dataclass(frozen=True)
+class Edit:
     """One line in both versions. `old` is "" if it was added, and `new` if it was removed."""
 
     old: str
@@ -36,7 +37,7 @@ def changed_lines(old: list[str], new: list[str]) -> Iterator[Edit]:
             above = new[added.start - 1] if added.start else ""
             for edit in paired(old[removed], new[added]):
                 if edit.old != edit.new:
-                    yield edit._replace(above=above)
+                    yield Edit(edit.old, edit.new, above)
                 above = edit.new if edit.old == edit.new else ""
 
 

@@ -8,7 +8,6 @@ from itertools import compress
 
 import numpy as np
 from turbohtml import Text, parse
-from xxhash import xxh3_128_hexdigest
 
 from clew.models import Response
 from clew.parsing.bylines import Byline, byline_of
@@ -27,8 +26,7 @@ from clew.text.choosing import own_lines
 from clew.text.languages import language_of
 from clew.text.lines import Lines, Mask
 from clew.text.markdown import markdown_of
-from clew.text.sections import folders_of
-from clew.text.template import Template, Templates, samples_of, tail_of
+from clew.text.template import Template, Templates, folders_of, samples_of, tail_of
 
 MAX_LINES = 200_000  # a longer page is all main text, as choosing takes some 2 kB a line
 MIN_LISTING_LINKS = 5  # links that make a page of little else a listing
@@ -93,10 +91,6 @@ class PageText:
     @cached_property
     def main_text(self) -> bytes:
         return "\n".join(compress(self.lines.texts, self._own)).encode()
-
-    @property
-    def hash(self) -> str:
-        return xxh3_128_hexdigest(self.main_text)
 
     @property
     def language(self) -> str | None:

@@ -6,13 +6,15 @@ A link that the site puts at the end of line after line, such as "[edit]", is cu
 """
 
 import re
+from bisect import insort
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple, TypeAlias
 
 import cbor2
+from xxhash import xxh3_64_intdigest
 
 from clew.models import LINK_CLOSE, LINK_OPEN
 from clew.store import texts
@@ -20,8 +22,8 @@ from clew.store.codec import decompress
 from clew.store.database import Store
 from clew.store.scratch import Blobs
 from clew.store.texts import StoredText
-from clew.text.sections import samples
 
+MAX_FOLDER_DEPTH = 4  # below the host
 SAMPLE_PAGES, FOLDER_SAMPLE_PAGES = 24, 14  # of a host, and of a folder
 EDGE_BYTES = 40_000  # that are read from each end of a long page
 MAX_FORM_BYTES = 400  # of a line that is also known by its form
@@ -91,10 +93,30 @@ class _Sampled(NamedTuple):
     title_parts: set[str]
 
 
+def folders_of(url: str) -> tuple[str, ...]:
+    """The host and the folders that hold a page, the widest first. A script with a query counts as a folder."""
+    path, question_mark, _ = url.partition("://")[2].partition("?")
+    innermost = path + question_mark if question_mark else path[: path.rfind("/") + 1]
+    return tuple(accumulate(re.findall("[^/]*/|[^/]+", innermost)[: MAX_FOLDER_DEPTH + 1]))
+
+
 def samples_of(store: Store) -> dict[str, list[int]]:
-    """The sampled pages of each host and folder that has enough of them to learn from."""
-    found = samples(texts.web_pages(store), SAMPLE_PAGES)
-    return {name: pages for name, pages in found if len(pages) >= (MIN_PAGES if _is_host(name) else MIN_FIXED_PAGES)}
+    """The seqs of the sampled pages of each host and folder that has enough of them to learn from.
+
+    The sample is the pages whose addresses have the smallest hashes. So it does not depend on the order of the crawl,
+    and two crawls of one site choose nearly the same.
+    """
+    samples = {}
+    smallest: dict[str, list[tuple[int, int]]] = {}  # hashes and seqs, only for the folders of the latest page
+    for seq, url in chain(texts.web_pages(store), [(0, "")]):  # the empty URL is in no folder, so it ends them all
+        folders, rank = folders_of(url), xxh3_64_intdigest(url.partition("://")[2].encode())
+        for ended in smallest.keys() - folders:
+            if len(ranked := smallest.pop(ended)) >= (MIN_PAGES if _is_host(ended) else MIN_FIXED_PAGES):
+                samples[ended] = [each for _, each in ranked]
+        for folder in folders:
+            insort(smallest.setdefault(folder, []), (rank, seq))
+            del smallest[folder][SAMPLE_PAGES:]
+    return samples
 
 
 def stored_lines(stored: StoredText) -> list[bytes]:

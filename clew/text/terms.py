@@ -26,7 +26,8 @@ _ASCII_TERM = re.compile(f"{_SIGNS}|[a-z0-9]++")  # the same, and several times 
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670]+")
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "♯": "#", "™": " "})
 _HAS_UNSPACED = regex.compile(f"[{UNSPACED}]")
-_QUOTES = re.compile('["“”„«»]')
+_QUOTES = '"“”„«»'
+_QUOTED_OR_WORD = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|([^\s{_QUOTES}]+)")
 
 Phrase = list[str]
 
@@ -46,13 +47,8 @@ def for_index(text: str) -> str:
 def phrases_of(query: str) -> list[Phrase]:
     """What a page must have: each part in quotes, and each other word. Nothing else in a query has a meaning."""
     parts: list[str] = []
-    pieces = _QUOTES.split(query.encode(errors="replace").decode().replace("\n", " "))
-    for at, piece in enumerate(pieces):
-        if at % 2 and at < len(pieces) - 1:
-            parts.append(piece)
-        else:
-            for word in piece.split():
-                parts += words_of(word.encode()).decode().split() if _HAS_UNSPACED.search(word) else [word]
+    for quoted, word in _QUOTED_OR_WORD.findall(query.encode(errors="replace").decode().replace("\n", " ")):
+        parts += words_of(word.encode()).decode().split() if _HAS_UNSPACED.search(word) else [quoted or word]
     phrases, room = [], MAX_TERMS
     for part in dict.fromkeys(parts):
         if terms := terms_of(part)[:room]:

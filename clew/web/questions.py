@@ -42,8 +42,7 @@ def pages(job: Job, query: Mapping[str, str]) -> dict[str, Any]:
     if status and not re.fullmatch(STATUS_FILTER, status):
         raise Invalid({"status": f'Status must be one like 404 or 4xx, or "{NO_ANSWER}" for no answer.'})
     with job.opened() as (store, _):
-        by, descending = sort.removeprefix("-") or None, sort.startswith("-")
-        total, rows = page_rows(store, query.get("q", ""), by, descending, limit, offset, status)
+        total, rows = page_rows(store, query.get("q", ""), sort, limit, offset, status)
         return {"total": total, "limit": limit, "offset": offset, "pages": [row._asdict() for row in rows]}
 
 

@@ -152,7 +152,7 @@ def test_a_sitemap_is_escaped_and_past_its_limit_becomes_an_index(check, built, 
     check(built(dict.fromkeys(("a&b.html", "c[1].html", "é.html"), "text")), base_url=ADDRESS)
     urls = [f"{ADDRESS}/{name}.html" for name in ("a&b", "c%5B1%5D", "%C3%A9")]
     assert listed_in(run("export", "sitemap", "--state", "state", cwd=tmp_path).stdout) == urls
-    monkeypatch.setattr("clew.reports.sitemap.MAX_URLS", 2)
+    monkeypatch.setattr("clew.reports.exports.MAX_SITEMAP_URLS", 2)
     with pytest.raises(clew.ClewError, match="--output"):
         clew.export_sitemap(state=tmp_path / "state")
     clew.export_sitemap(tmp_path / "map.xml", tmp_path / "state")

@@ -166,8 +166,8 @@ def test_the_table_of_pages_is_searched_sorted_and_paged(crawled, site):
 
         assert paths("same /TW") == (1, ["/twin"])
         assert paths("%") == (0, [])
-        assert paths(sort="words", descending=True, limit=2, offset=1) == (8, ["/b", "/"])
-        assert paths(sort="depth", descending=True, limit=1) == (8, ["/deep"])
+        assert paths(sort="-words", limit=2, offset=1) == (8, ["/b", "/"])
+        assert paths(sort="-depth", limit=1) == (8, ["/deep"])
         with pytest.raises(clew.UsageError):
             paths(sort="1; DROP TABLE pages")
 

@@ -7,7 +7,7 @@ import pytest
 
 import clew
 from clew.parsing.cleaning import clean
-from clew.reports.markdown_files import file_name
+from clew.reports.exports import file_name
 from tests.conftest import ROOT
 from tests.corpora import HOME, prose
 from tests.text.sites import BANNER, POSTS, blog, documents, framed, only
