@@ -21,7 +21,7 @@ DEFAULT_STATE = "frontier_state"
 _DEFAULT_MAXIMUM = 10**12  # for a numeric option that has no `most`
 _PATH_SUFFIX = re.compile(r"\.(zip|w?arc|wacz|t?gz|tar|xz|bz2|zst|7z|rar|json|txt|csv)/*$", re.I)
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-_HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*([\t\x20-\x7e]*)")
+_HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+)\s*:\s*+([\t\x20-\x7e]*)")
 
 
 def _option(group: str, default: Any, help: str, metavar: str = "", **more: Any) -> Any:

@@ -7,7 +7,7 @@ are cached in memory, which saves queries and never changes a result. Without th
 from collections import deque
 from typing import TypeAlias
 
-from clew.frontier.decisions import NOT_IN_CORPUS, Index, LinkDecider, locate
+from clew.frontier.decisions import NOT_IN_CORPUS, Index, LinkDecider
 from clew.frontier.policy import DENIED, NOT_A_URL, Policy
 from clew.frontier.queue import Frontier
 from clew.models import (
@@ -76,19 +76,18 @@ class Admission:
         self._policy = policy
         self._settings = settings
         self._archive = archive
-        self._decider = LinkDecider(policy, settings, archive.identity if archive else None)
+        self._decider = LinkDecider(policy, settings, archive)
         self._seen: dict[str, SeenUrl] = {}  # by URL, or by spelling where that differs
         self._embedded: dict[str, int] = {}
         self._shortened: deque[tuple[int, Level]] = deque()
 
     def find(self, url: str) -> int | None:
         """A URL's id, if anything has linked to it as a page."""
-        key = self._archive.identity(url) if self._archive else url
-        id = self._frontier.find(key)
+        id = self._frontier.find(self._decider.key(url))
         return id if id and self._row(id).purpose == _PAGE else None
 
     def same_page(self, entry: Entry, url: str) -> bool:
-        return url.startswith(WEB_PREFIXES) and bool(self._archive and self._archive.identity(url) == entry.key)
+        return url.startswith(WEB_PREFIXES) and self._decider.key(url) == entry.key
 
     def seed(self, url: str) -> int:
         """Admit a seed. The user named it, so no rule may refuse it."""
@@ -253,9 +252,7 @@ class Admission:
         force: bool = False,
     ) -> SeenUrl:
         level, wanted = found.level, found.wanted
-        new = self._decider.link(url, wanted, why_not, force)
-        if self._archive:
-            locate(new, self._archive, spelling)
+        new = self._decider.locate(self._decider.link(url, wanted, why_not, force), spelling)
         if id := self._frontier.find(new.key):
             level, wanted = self._improve(id, new, found)
         else:

@@ -1,16 +1,12 @@
 """What would become of a URL if it were new: its key, its purpose, its fate. Nothing here reads or writes the state."""
 
-from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from clew.frontier.policy import DECODED, DENIED, MAX_URL_LENGTH, NOT_A_URL, SIGNS_OUT, TOO_LONG, Policy
 from clew.models import Fate, LinkDecision, Purpose, Verdict
 from clew.rules import NOT_WEB, OUTSIDE, Length, ParameterCount, QueryLength, RepeatedParameters, Scheme, Scope
 from clew.settings import Settings
 from clew.urls import WEB_PREFIXES, Address, normalise, split
-
-Identity: TypeAlias = Callable[[str], str]
-"""An archive's `identity`."""
 
 MAX_STORED_LENGTH = 2 * MAX_URL_LENGTH  # characters of a URL that is too long to fetch
 
@@ -38,39 +34,38 @@ class Index(Protocol):
 class LinkDecider:
     """Decides a link's purpose and fate, from the policy and the settings."""
 
-    def __init__(self, policy: Policy, settings: Settings, identity: Identity | None) -> None:
+    def __init__(self, policy: Policy, settings: Settings, archive: Index | None) -> None:
         self.skips_embeds = not (settings.assets or settings.checks)  # nothing that is embedded is fetched
         self._policy = policy
         self._settings = settings
-        self._identity = identity
+        self._archive = archive
 
     def link(self, url: str, wanted: int = _PAGE, why_not: Verdict | None = None, force: bool = False) -> LinkDecision:
         """`why_not` is the reason, if any, that the link itself is not followed. `force` overrules the rules.
 
-        In an archive, the result is still to be given to `locate`.
+        The result is still to be given to `locate`.
         """
         address = split("" if why_not is NOT_A_URL else url)
         internal = self.internal(address)
         verdict = NOT_A_URL if why_not is NOT_A_URL else self._policy.verdict(address, internal > 0)
         valid = verdict is None
         if verdict and verdict.doubt and wanted == _PAGE and not force:
-            key = self._identity(url) if self._identity else url
-            if not (self._identity and verdict.instead and self._identity(verdict.instead) == key):
+            key = self.key(url)
+            if not (self._archive and verdict.instead and self.key(verdict.instead) == key):
                 return LinkDecision(key, url, address.host, internal, _PAGE, _QUEUED, None, doubt=verdict)
         purpose, verdict = self.grant(address, wanted, None if force else verdict, why_not)
         fate = _QUEUED if purpose else _SKIPPED
 
-        key = kept = url[:MAX_STORED_LENGTH]
+        kept = url[:MAX_STORED_LENGTH]
         clean = normalise(verdict.instead, route=True) if verdict and verdict.instead else None
-        if self._identity and internal >= 0 and not clean:  # a corpus could give a URL and its clean form one key
-            key = self._identity(key)
+        key = kept if internal < 0 or clean else self.key(kept)  # a corpus could give a URL and its clean form one key
         return LinkDecision(key, kept, address.host, internal, purpose, fate, verdict, valid, clean)
 
     def embed(self, url: str) -> LinkDecision:
         """Skip an embedded URL without running the rules, when none is fetched. A third of all URLs are embedded."""
         address = split(url)
         internal, kept = self.internal(address), url[:MAX_STORED_LENGTH]
-        key = self._identity(url)[:MAX_STORED_LENGTH] if self._identity and internal >= 0 else kept
+        key = self.key(kept) if internal >= 0 else kept
         return LinkDecision(key, kept, address.host, internal, _NONE, _SKIPPED, _UNFETCHED[internal])
 
     def grant(
@@ -99,14 +94,18 @@ class LinkDecider:
     def internal(self, address: Address) -> int:
         return int(self._policy.scope.match(address)) if address.url.startswith(WEB_PREFIXES) else -1
 
+    def key(self, url: str) -> str:
+        """A web URL's identity in the source."""
+        return self._archive.identity(url) if self._archive else url
 
-def locate(new: LinkDecision, archive: Index, spelling: str | None) -> None:
-    """Give a URL that is to be read the key of its record, or else mark it missing."""
-    if new.purpose and new.internal >= 0 and not new.clean:
-        if record := archive.locate(new.url, spelling):
-            new.key = record
-        elif doubt := new.doubt:  # there is nothing to try
-            new.purpose, new.fate, new.verdict, new.doubt = _NONE, _SKIPPED, doubt, None
-            new.clean = normalise(doubt.instead, route=True) if doubt.instead else None
-        else:
-            new.fate, new.verdict = _MISSING, NOT_IN_CORPUS
+    def locate(self, new: LinkDecision, spelling: str | None) -> LinkDecision:
+        """Give a URL that is to be read from an archive the key of its record, or else mark it missing."""
+        if self._archive and new.purpose and new.internal >= 0 and not new.clean:
+            if record := self._archive.locate(new.url, spelling):
+                new.key = record
+            elif doubt := new.doubt:  # there is nothing to try
+                new.purpose, new.fate, new.verdict, new.doubt = _NONE, _SKIPPED, doubt, None
+                new.clean = normalise(doubt.instead, route=True) if doubt.instead else None
+            else:
+                new.fate, new.verdict = _MISSING, NOT_IN_CORPUS
+        return new

@@ -49,6 +49,7 @@ class Frontier:
         self._loaded: dict[str, int] = {}  # the last turn loaded, in each queue that has entries claimed
         self._first_band = self._last_band = LINKED  # of those that are open
         self._keys = Keys(store)
+        self.find = self._keys.find  # the id of the URL with a key, or 0
         queue.index(store, self.by_host)
         self._wake_all()
 
@@ -57,10 +58,6 @@ class Frontier:
         self._store.meta.counts, self._store.meta.turns = self.counts, self._turns
         if resting:
             self._keys.file_all()
-
-    def find(self, key: str) -> int:
-        """The id of the URL with this key, or 0."""
-        return self._keys.find(key)
 
     def insert(self, new: LinkDecision, found: Discovery) -> int:
         """Record a URL whose key `find` does not know, and return its id."""

@@ -25,8 +25,10 @@ _ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]++)\s*+\Z")
 
 
 def check(selector: str, is_field: bool) -> None:
+    """The CSS on each side of an addition must be valid by itself, since `select` matches it by itself."""
     try:
-        (field_value if is_field else select)(Page(None).root(), _ADDITIONS.sub(":root", selector))
+        for piece in _ADDITIONS.sub(":root\0:scope ", selector).split("\0"):
+            (field_value if is_field else select)(Page(None).root(), piece)
     except ValueError as error:
         raise UsageError(f'The selector "{selector}" is malformed: {str(error).rpartition(": ")[2]}.') from error
 

@@ -10,7 +10,7 @@ from clew.archives.archive import Archive
 from clew.archives.built import BuiltSite
 from clew.browser.detection import look_at, scores, scripted_ids
 from clew.errors import ClewError
-from clew.models import AGENT, Failure, Kind, Link, LinkKind, Outcome, Page, Purpose, Rendered, Response
+from clew.models import AGENT, Failure, Kind, LinkKind, Outcome, Page, Purpose, Rendered, Response
 from clew.parsing.css import read_style_sheet
 from clew.parsing.page import parse, parse_all, parse_pdf, read_drawing
 from clew.parsing.scripts import names_in_script
@@ -39,9 +39,7 @@ class Reader:
 
     def __call__(self, tasks: list[Any]) -> list[Outcome]:
         groups = batches(starmap(self._read, tasks), lambda read: len(read[0].body or b""), GROUP_BYTES)
-        outcomes = [outcome for group in groups for outcome in self._outcomes(group)]
-        _share_links(outcomes)
-        return outcomes
+        return [outcome for group in groups for outcome in self._outcomes(group)]
 
     def _read(self, first: Any, second: Any) -> tuple[Response, int]:
         if not self.archive:
@@ -69,21 +67,8 @@ class Reader:
         return [self._outcomes([each])[0] for each in group]
 
     def _parsed(self, group: list[tuple[Response, int]]) -> list[Outcome]:
-        outcomes, plain = [], []
-        for response, purpose in group:
-            if not response.ok:
-                outcomes.append(Outcome(response))
-            elif purpose == Purpose.PAGE and self._is_wanted_pdf(response):
-                started = time.perf_counter()
-                outcomes.append(Outcome(response, parse_pdf(response, self.agent)))
-                outcomes[-1].parse_time = time.perf_counter() - started
-            elif (purpose == Purpose.PAGE and not response.rendered) or (
-                purpose == Purpose.CHECK and "html" in response.media_type
-            ):
-                outcomes.append(Outcome(response))
-                plain.append(outcomes[-1])
-            else:
-                outcomes.append(_special(response, purpose, self.agent))
+        outcomes = [self._special(response, purpose) or Outcome(response) for response, purpose in group]
+        plain = [each for each in outcomes if each.response.ok and not (each.page or each.found)]
         is_site = not self.archive or isinstance(self.archive, BuiltSite)
         pages = parse_all([each.response for each in plain], agent=self.agent, menus=not self.archive, previews=is_site)
         for outcome, (page, seconds) in zip(plain, pages, strict=True):
@@ -92,8 +77,23 @@ class Reader:
                 outcome.look = look_at(page, outcome.response.body or b"")
         return outcomes
 
-    def _is_wanted_pdf(self, response: Response) -> bool:
-        return bool(self.keep) and is_pdf(response.body or b"") and Patterns(self.keep).match(split(response.url))
+    def _special(self, response: Response, purpose: int) -> Outcome | None:
+        """The outcome of anything but a plain page. Plain pages are parsed together, which is quicker."""
+        started, is_page = time.perf_counter(), purpose == Purpose.PAGE
+        if not response.ok:
+            return None
+        if purpose == Purpose.SITEMAP:
+            return _sitemap(response)
+        if is_page and self.keep and is_pdf(response.body or b"") and Patterns(self.keep).match(split(response.url)):
+            outcome = Outcome(response, parse_pdf(response, self.agent))
+        elif is_page and response.rendered:
+            outcome = _rendered(response, response.rendered, self.agent)
+        elif is_page or (purpose == Purpose.CHECK and "html" in response.media_type):
+            return None
+        else:
+            outcome = Outcome(response, _asset(response))
+        outcome.parse_time = time.perf_counter() - started
+        return outcome
 
     def _keep(self, outcome: Outcome, page: Page, purpose: int) -> None:
         """Compress the body for the store. If it is not stored, or was rendered, keep an outline and link text too."""
@@ -133,28 +133,8 @@ class Reader:
         return outcomes
 
 
-def _share_links(outcomes: list[Outcome]) -> None:
-    """Make equal links one object, which is pickled and hashed once for the whole batch."""
-    links: dict[Link, Link] = {}
-    for outcome in outcomes:
-        if outcome.page:
-            outcome.page.links = [*map(links.setdefault, outcome.page.links, outcome.page.links)]
-
-
 def _crashed(url: str, error: Exception) -> Response:
     return Response(url, failure=Failure("crash", f"reading it raised {type(error).__name__}"))
-
-
-def _special(response: Response, purpose: int, agent: str) -> Outcome:
-    if purpose == Purpose.SITEMAP:
-        return _sitemap(response)
-    started = time.perf_counter()
-    if purpose == Purpose.PAGE and response.rendered:
-        outcome = _rendered(response, response.rendered, agent)
-    else:
-        outcome = Outcome(response, _asset(response))
-    outcome.parse_time = time.perf_counter() - started
-    return outcome
 
 
 def _as_shown(response: Response) -> Response:
