@@ -89,7 +89,7 @@ _REFERENCES = {25: _refuse, 29: _refuse}
 
 
 def decode(data: bytes) -> Record:
-    """Raises BadRecord."""
+    """Read one record of a CBOR corpus. Raises BadRecord if it is damaged."""
     try:
         wrapped = cbor2.loads(data, str_errors="replace", semantic_decoders=_REFERENCES)
         fields: Any = {name: each.get(b"value") for name, each in wrapped.items() if isinstance(each, dict)}

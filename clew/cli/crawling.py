@@ -128,9 +128,9 @@ def _summarise(result: "Result", seconds: float, restarted: bool) -> None:
     say()
     _print_pages(f"{found.unique_pages:,} on {plural(len(found.subdomains), 'host')}", found.pages_in_traps)
     if best := found.most_out_links:
-        say(f"  Most out links  {best.url} ({best.count:,} links)")
+        say(f"  Most out links  {best.url} ({plural(best.count, 'link')})")
     if best := found.longest_page:
-        say(f"  Longest page    {best.url} ({best.count:,} words)")
+        say(f"  Longest page    {best.url} ({plural(best.count, 'word')})")
     for label, counts in (("Top own words", found.top_own_words), ("Top words", found.top_words)):
         if counts:
             say(f"  {label:<16}{', '.join(top.word for top in counts[:8])}")

@@ -10,7 +10,8 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import cache
 from ipaddress import ip_address
-from typing import Final, NamedTuple
+from itertools import starmap
+from typing import Any, Final, NamedTuple
 
 from publicsuffixlist import PublicSuffixList
 
@@ -62,12 +63,10 @@ class Cookie(NamedTuple):
 class Cookies:
     """Cookies filed by domain, for one thread at a time. `on_change` is told a domain and all that it now holds."""
 
-    def __init__(self, saved: Iterable[Cookie] = ()) -> None:
+    def __init__(self) -> None:
         self.on_change: Callable[[str, list[Cookie]], None] = lambda *_: None
         self._domains: OrderedDict[str, list[Cookie]] = OrderedDict()  # in LRU order
-        for cookie in saved:
-            self._domains.setdefault(cookie.domain, []).append(cookie)
-        self._count = sum(map(len, self._domains.values()))
+        self._count = 0
 
     def header(self, url: str) -> str | None:
         """The value of the Cookie header for a normalised URL."""
@@ -94,9 +93,9 @@ class Cookies:
         """Take in the cookies that a response sets or removes."""
         for line in [value for name, value in response.headers if name == "set-cookie"][-MAX_PER_DOMAIN:]:
             if cookie := _parse(line, split(response.url)):
-                self._put(cookie)
+                self.put(cookie)
 
-    def _put(self, cookie: Cookie) -> None:
+    def put(self, cookie: Cookie) -> None:
         """It replaces any cookie with the same domain, path and name. One that has expired only removes that."""
         key = cookie.path, cookie.name
         others = [each for each in self._domains.get(cookie.domain, []) if (each.path, each.name) != key]
@@ -111,22 +110,24 @@ class Cookies:
         self.on_change(domain, cookies)
 
 
-def saved_jar(store: Store, headers: tuple[tuple[str, str], ...]) -> Cookies:
+def saved_jar(store: Store, headers: tuple[tuple[str, str], ...], inherited: Iterable[list[Any]] = ()) -> Cookies:
     """A crawl's cookies, saved with each checkpoint, in files that only their owner can read.
 
-    `headers` are the user's. Their values are never saved, even when a site sends one back as a cookie.
+    `headers` are the user's. Their values are never saved, even when a site sends one back as a cookie, and nor is a
+    site's new value for one of the user's cookies. A crawl with no cookies of its own starts with those `inherited`.
     """
     given = {part.strip() for _, value in headers for part in value.split(";")}
+    names = {_name(part) for part in given}
     words = {word.strip('"') for part in given for word in (part.partition("=")[2], *part.split())}
     secrets = [word for word in words if len(word) >= SHORTEST_SECRET]
     if redacted := secrets_of(headers, ()):
         secrets += [spelling for spelling, _ in redacted.placeholders]
 
     def save(domain: str, cookies: list[Cookie]) -> None:
-        kept = [each for each in cookies if each.pair not in given and not any(word in each.pair for word in secrets)]
+        kept = [each for each in cookies if each.name not in names and not any(word in each.pair for word in secrets)]
         fetching.save_cookies(store, domain, kept)
 
-    jar = Cookies(Cookie(*fields) for fields in fetching.cookies(store))
+    jar = Cookies()
     try:
         store.folder.make_private()
         jar.on_change = save
@@ -134,7 +135,20 @@ def saved_jar(store: Store, headers: tuple[tuple[str, str], ...]) -> Cookies:
         remedy = "If the site needs them, choose a folder of your own with --state."
         cause = f'"{store.folder.database}" cannot be made private ({error.strerror})'
         log.warning("Cookies will not be saved, since %s. %s", cause, remedy)
+    for cookie in starmap(Cookie, fetching.cookies(store) or inherited):
+        if cookie.name not in names:
+            jar.put(cookie)
     return jar
+
+
+def merged(given: str, held: str) -> str:
+    """One Cookie header from the user's and the jar's. A cookie that the site has set again replaces the user's."""
+    renewed = {"", *map(_name, held.split(";"))}
+    return "; ".join([*(pair.strip() for pair in given.split(";") if _name(pair) not in renewed), held])
+
+
+def _name(pair: str) -> str:
+    return pair.partition("=")[0].strip()
 
 
 def _parse(line: str, source: Address) -> Cookie | None:

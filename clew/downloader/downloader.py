@@ -12,7 +12,7 @@ from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, replace
 
 from clew.downloader.cache import conditions, is_younger, revalidated
-from clew.downloader.cookies import Cookies
+from clew.downloader.cookies import Cookies, merged
 from clew.downloader.hosts import Hosts, HostState
 from clew.downloader.http import STALE
 from clew.downloader.outages import Bounds, Outages
@@ -236,7 +236,9 @@ class Downloader:
         request = order.request
         if not (order.uses_cookies and (held := self.cookies.header(request.url.partition("#")[0]))):
             return request
-        return replace(request, headers=(*request.headers, ("Cookie", held)))
+        headers = {name.title(): value for name, value in request.headers}
+        headers["Cookie"] = merged(headers.get("Cookie", ""), held)
+        return replace(request, headers=tuple(headers.items()))
 
     def _record(self, host: HostState, order: Order, response: Response, sent: float) -> None:
         now, not_before = time.monotonic(), host.throttle.not_before

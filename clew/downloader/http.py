@@ -72,11 +72,7 @@ def _prepare(request: Request) -> requests.PreparedRequest:
     exchange.origin = scheme + authority
     # A normalised URL is left exactly as it is; any other must not break the request line.
     exchange.target = quote_from_bytes(raw_bytes(target if target.startswith("/") else f"/{target}"), _VISIBLE)
-    given: dict[str, bytes] = {}
-    for written, value in request.headers:
-        name = written.title()
-        before = given[name] + (b"; " if name == "Cookie" else b", ") if name in given else b""
-        given[name] = before + raw_bytes(value.strip(" \t"))
+    given = {name.title(): raw_bytes(value.strip(" \t")) for name, value in request.headers}
     accept = "*/*" if request.body == "any" else _ACCEPT_TEXT
     prepared = requests.PreparedRequest()
     prepared.method, prepared.url, prepared.body = request.method, f"{exchange.origin}/", request.payload

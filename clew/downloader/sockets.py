@@ -141,7 +141,7 @@ def tls_context(ca_bundle: str | None) -> ssl.SSLContext:
 
 
 def _authorities(ca_bundle: str | None) -> tuple[str | None, str | None]:
-    """A file of certificates and a list of folders. OpenSSL splits the list itself."""
+    """The file and the folders of trusted certificates. The folders are one string, as in SSL_CERT_DIR."""
     if named := ca_bundle or os.getenv("REQUESTS_CA_BUNDLE") or os.getenv("CURL_CA_BUNDLE"):
         return (None, named) if os.path.isdir(named) else (named, None)
     file, folders = os.getenv("SSL_CERT_FILE") or None, os.getenv("SSL_CERT_DIR") or None

@@ -10,7 +10,7 @@
 
 In a live crawl, one coroutine takes each URL through steps 2 to 5: `live.LiveDriver._visit`. When the queue is empty,
 the crawl samples the URLs that wait for credit, and requests suspect answers again (`rechecks`). It then looks for
-soft 404s (`soft404`) and for pages that are no longer linked (`unlinked`).
+soft 404s (`soft404`) and for pages that are no longer linked.
 
 The frontier, the traps, the downloader and the archives do not import each other. This package connects them.
 """

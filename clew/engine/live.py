@@ -18,9 +18,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from clew.engine.pipeline import Pipeline
-from clew.engine.rechecks import recheck
+from clew.engine.rechecks import check_unlinked, recheck
 from clew.engine.soft404 import find_soft_404s
-from clew.engine.unlinked import check_unlinked
 from clew.engine.web import Web
 from clew.models import Entry, Outcome, Purpose, Verdict
 from clew.system.coroutines import run_tasks

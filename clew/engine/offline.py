@@ -91,10 +91,9 @@ class ArchiveDriver:
             return
         while len(self._ahead) < wanted and (entry := pipeline.frontier.claim()):
             # Most refused URLs have a query string, so only those are worth judging early to save a read.
-            doomed = "?" in entry.url and pipeline.judge.verdict(entry)
-            self._ahead.append(
-                (entry, None if doomed or pipeline.pages_left_on(entry.host) <= 0 else self._read(entry))
-            )
+            is_refused = "?" in entry.url and pipeline.judge.verdict(entry)
+            is_wanted = not is_refused and pipeline.pages_left_on(entry.host) > 0
+            self._ahead.append((entry, self._read(entry) if is_wanted else None))
         self._woken.set()
 
     def _read(self, entry: Entry, first: bool = False) -> Job:

@@ -1,4 +1,4 @@
-"""Before a live crawl ends, it rechecks the answers that a temporary problem on the site may have caused.
+"""Before a live crawl ends, it rechecks answers that may have been temporary, and pages that are no longer linked.
 
 Each temporary failure, such as a 503, gets one last try. Other suspect answers are grouped by host and by what they
 were: one error status, temporary redirects to one place, or one page several times in a row, as during maintenance.
@@ -43,6 +43,32 @@ async def recheck(pipeline: Pipeline, web: Web) -> bool:
     again = sorted(web.last_tries.union(*changed))
     pipeline.fetch_again(again)
     return bool(again)
+
+
+async def check_unlinked(pipeline: Pipeline, web: Web) -> None:
+    """After --restart, request each earlier page that nothing links to now, to see whether it is gone.
+
+    The answers have a table of their own, so they change no figure. The requests stay within the page limits.
+    """
+    store, policy = pipeline.store, pipeline.policy
+    if not pipeline.pages or pipeline.held_back or policy.has_user_code:  # the user's own rules may count their calls
+        return
+    by_host: defaultdict[str, list[str]] = defaultdict(list)
+    room = pipeline.pages_left
+    for url in fetching.earlier_pages(store):
+        if room <= 0 or pipeline.frontier.find(url) or policy.verdict(address := split(url)):
+            continue
+        if len(by_host[address.host]) < pipeline.pages_left_on(address.host):
+            by_host[address.host].append(url)
+            room -= 1
+
+    async def check(urls: list[str]) -> None:
+        for url in urls:
+            if not fetching.unlinked_answer(store, url):
+                response = (await web.probe(url, Purpose.CHECK, "none")).response
+                fetching.add_unlinked(store, url, response.status, response.location)
+
+    await asyncio.gather(*map(check, by_host.values()))
 
 
 async def _changed(pipeline: Pipeline, web: Web, suspects: list[Suspect]) -> list[int]:

@@ -26,11 +26,8 @@ def relink(outcome: Outcome, extract_next_links: Callable[[dict[str, Any]], Sequ
     found: dict[str, Link] = {}
     for written in extract_next_links(url_data):
         url = resolve(response.final_url or response.url, written)
-        found[url or written] = parsed.get(url or "") or (
-            url or written,
-            LinkKind.ANCHOR | (0 if url else MALFORMED),
-            1,
-        )
+        link = (url, LinkKind.ANCHOR, 1) if url else (written, LinkKind.ANCHOR | MALFORMED, 1)
+        found[link[0]] = parsed.get(url or "", link)
     page.links = [*found.values(), *(link for link in page.links if link[1] & KIND_MASK not in FOLLOWED)]
     if outcome.anchors:
         outcome.anchors = outcome.anchors[0], *pack_labels(page.links, page.hyperlinks, True)

@@ -229,7 +229,7 @@ def begin(store: Store, plan: Plan, hooks: Hooks, retry_failed: bool = False) ->
         robots.forget_all(store)
         pipeline.frontier.requeue(urls.seeds(store))
     elif retry_failed:
-        pipeline.frontier.requeue(urls.failed(store))
+        pipeline.fetch_again(urls.failed(store))
         forget_rechecks(store)
     elif plan.before and settings.live and pipeline.frontier.counts["failed"]:
         pipeline.frontier.requeue(urls.awaiting_robots(store))

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from dataclasses import replace
 
 from clew.browser.visit import FILES, MAX_FILE_REQUESTS, Subrequest, Visit
+from clew.downloader.cookies import merged
 from clew.downloader.downloader import Downloader, Order
 from clew.downloader.redaction import secrets_of
 from clew.downloader.retries import is_temporary
@@ -109,7 +110,7 @@ class Subrequests:
         if is_trusted := address.origin in trusted and self._home.origin in trusted:
             for name, value in settings.headers:
                 both = name.lower() == "cookie" and "cookie" in headers
-                headers[name.lower()] = f"{value}; {headers['cookie']}" if both else value
+                headers[name.lower()] = merged(value, headers["cookie"]) if both else value
         request = Request(
             address.url,
             tuple(headers.items()),

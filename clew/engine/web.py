@@ -32,8 +32,10 @@ class Web:
         self.last_tries: set[int] = set()  # the ids of the URLs that get no retries
         self._pipeline, self._settings = pipeline, settings
         self._fetchers = Fetchers(cluster)
-        self._cache = PreviousCrawl(store.folder.previous) if store.folder.previous.database.exists() else None
-        cookies = saved_jar(store, settings.headers)
+        previous = store.folder.previous
+        self._cache = PreviousCrawl(previous, settings.saved()["header"]) if previous.database.exists() else None
+        # A page that is reused cannot set its cookies again.
+        cookies = saved_jar(store, settings.headers, self._cache.cookies if self._cache and settings.max_age else ())
         self.downloader = Downloader(
             settings,
             store,
@@ -118,7 +120,7 @@ class Web:
         )
 
     def _body_for(self, entry: Entry, address: Address, purpose: int) -> str:
-        """Which bodies to download, as Request.body has it."""
+        """The value for Request.body: which kinds of answer to download for this URL."""
         if purpose == Purpose.PAGE:
             doubt = self._pipeline.judge.doubt(entry)
             return "html" if doubt and doubt.rule == Asset.name else "text"

@@ -117,9 +117,7 @@ class Admission:
             if kind not in FOLLOWED and skips_embeds and not code & MALFORMED:
                 target = embedded.get(url) or self._embed(url, Discovery(below, id, wanted))
             else:
-                target, is_valid, its_level, its_want = (
-                    seen.get(spellings.get(url, url) if spellings else url) or _UNKNOWN
-                )
+                target, is_valid, its_level, its_want = seen.get(spellings.get(url, url), _UNKNOWN)
                 if its_want < wanted or its_level > below:
                     found = Discovery(below, id, wanted, 0, code & (NEXT_PAGE | NOFOLLOW) | marks)
                     why_not = NOT_A_URL if code & MALFORMED else unfollowed if kind in FOLLOWED else None

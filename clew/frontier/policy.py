@@ -74,15 +74,10 @@ class Policy:
         verdict = self.by_rules(address, inside)
         if self._is_valid:
             verdict = None if self._is_valid(address.url) else verdict or CUSTOM
-        if (
-            verdict
-            and self.keep
-            and address.scheme in ("http", "https")
-            and self.keep.match(address)
-            and self.scope.match(address)
-        ):
-            return None
-        return verdict
+        return None if verdict and self.keep and self._is_kept(address) else verdict
+
+    def _is_kept(self, address: Address) -> bool:
+        return address.scheme in ("http", "https") and self.keep.match(address) and self.scope.match(address)
 
     def by_rules(self, address: Address, inside: bool = False) -> Verdict | None:
         """The verdict of the first rule that is sure, or else of the first that refuses."""

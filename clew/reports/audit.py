@@ -143,7 +143,7 @@ class Audit:
         return self.indexable & np.isin(self._main, unanswered)
 
     def _find(self, url: str) -> int:
-        """A URL's id, or 0. A folder's page is known by the name of its file."""
+        """A URL's id, or 0. In a built folder, the URL is also tried with index.html or .html added."""
         endings = ("", "index.html", "/index.html", ".html") if self._settings.base_url else ("",)
         return next(filter(None, (self._keys.find(url + ending) for ending in endings)), 0)
 

@@ -156,6 +156,10 @@ def compare(old_store: Store, new_store: Store) -> Comparison:
     for old, new in older.urls.paired_with(newer.urls):
         if old.is_page and not (new and new.is_page):
             items.append(_vanished(old, new, newer, would_have_found(old)))
+        elif new and old.fate == new.fate == "redirected":
+            before, now = (crawl.hops.of(seen.id)[-1].url for crawl, seen in ((older, old), (newer, new)))
+            if identity(before.partition("?")[0]) != identity(now.partition("?")[0]):  # a query may hold a token
+                items.append(("changed", Difference(new.url, f"it redirects to {now}, and no longer to {before}")))
     for section, item in sorted(items, key=lambda each: each[1].url):
         getattr(found, section).append(item)
     _compare_links(found, older, newer, would_have_found)

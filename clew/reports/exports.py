@@ -13,6 +13,7 @@ from xml.sax.saxutils import escape
 
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
+from clew.archives.built import NO_ADDRESS
 from clew.errors import ClewError
 from clew.models import KIND_MASK, NEXT_PAGE, NOFOLLOW, LinkKind
 from clew.parsing.structure import hyperlinks_of
@@ -191,6 +192,8 @@ def sitemap(store: Store, settings: Settings, path: Path | None) -> str:
     urls = [url for url in dict.fromkeys(indexable) if len(url) <= MAX_SITEMAP_URL_LENGTH]
     if not urls:
         raise ClewError("No page is indexable, and a sitemap may not be empty. The report's audit says why.")
+    if settings.base_url == NO_ADDRESS:
+        raise ClewError("A sitemap needs the site's address: check the folder again with --base-url.")
     if len(urls) <= MAX_SITEMAP_URLS:
         return _sitemap_xml("urlset", "url", urls)
     if not path:

@@ -22,7 +22,7 @@ _WORDS = {  # by kind: what is counted, and what is said of it
     "server-error": ("URL", "in scope gave a server error, and may work later"),
     "cut": ("page", "exceeded a limit, and could be kept only in part"),
     "partly-rendered": ("page", "could not be rendered in full"),
-    "sitemap": ("sitemap", "could not be read in full"),
+    "sitemap": ("sitemap", "could not be read, or only in part"),
     "robots": ("robots.txt file", "exceeded the limit on size"),
 }
 NOT_FAILURES = frozenset(_WORDS)  # the kinds that a crawl's count of failed pages leaves out

@@ -62,7 +62,7 @@ class _Batch(NamedTuple):
 
 
 class Graph:
-    """One pass over every link of a crawl."""
+    """A crawl's links, with their counts and the health of each target. It reads every link once."""
 
     def __init__(self, store: Store) -> None:
         self.store = store

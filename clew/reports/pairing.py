@@ -28,10 +28,10 @@ class Crawl:
         """This crawl's row for a URL of either crawl, or else for that URL's clean form."""
         return self.urls.get(self._key(url, purpose)) or self.urls.get(self._key(cleaned(url), purpose))
 
-    def has_read(self, seen: Seen) -> bool:
+    def has_read(self, seen: Seen, other_fate: str) -> bool:
         """Whether this crawl knows all of a URL's links: it read the whole page, or the page is gone."""
-        if seen.status in TEMPORARY_REDIRECTS and seen.purpose == Purpose.PAGE:  # as to a sign-in page, which hides it
-            return False
+        if seen.status in TEMPORARY_REDIRECTS and other_fate == Fate.DOWNLOADED:
+            return False  # the other crawl got a page here, which something like a sign-in page hides in this one
         end = self.hops.of(seen.id)[-1]
         if end.reason or not 200 <= (end.status or 0) < 300:
             return end.status in GONE
@@ -46,7 +46,7 @@ class Crawl:
                 continue
             if not theirs and mine.parent:
                 absent.add(mine.id)
-            elif not (theirs and other.has_read(theirs)):
+            elif not (theirs and other.has_read(theirs, mine.fate)):
                 unread.add(mine.id)
         hidden: set[int] = set()
         while unread:
@@ -60,7 +60,7 @@ class Crawl:
         """For a URL that the other crawl never saw: whether that crawl read the page that now leads to it."""
         for row in graph.ancestors(self.store, seen.parent):
             if theirs := other.find(row.url, row.purpose):
-                return other.has_read(theirs)
+                return other.has_read(theirs, row.fate)
         return True
 
     def _key(self, url: str, purpose: int) -> str:

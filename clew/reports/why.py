@@ -14,6 +14,7 @@ from clew.errors import ClewError, UsageError
 from clew.frontier.policy import Hooks, Policy
 from clew.models import SITEMAP_KEY, Fate, Level, Purpose, Root, Worth
 from clew.parsing.robots import Robots
+from clew.reports.answers import plural
 from clew.reports.hops import Hop, Hops
 from clew.scope import Patterns
 from clew.seeds import seed_url
@@ -228,7 +229,7 @@ def _page(store: Store, id: int) -> list[str]:
     if asset or not 200 <= status < 300:
         return [f"It answered {status}, and is {'an asset, not a page' if asset else 'not counted as a page'}."]
     what = {
-        "prose": f"prose, with {words:,} words",
+        "prose": f"prose, with {plural(words, 'word')}",
         "data": f"data, not prose, so its {words:,} words are left out of the top words",
         "duplicate": f"a duplicate of {first and first.final_url}, so it counts as a page but adds no words",
         "stub": "only a form or a redirect, so it counts as a page but adds no words",

@@ -135,7 +135,7 @@ class _Stop(BaseException):
 class OwnLoop(WatchedLoop):
     """One run of a student's loop under Clew's main.py, with pausing, limits and a report.
 
-    Invariant: the loop always starts from the seeds, with an empty crawl. Only that can rebuild its variables.
+    Invariant: the loop always starts from the seeds, with an empty crawl, as its variables cannot be saved.
     """
 
     _ending: State | Exception | None = None  # why Clew stopped the loop

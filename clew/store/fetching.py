@@ -136,17 +136,21 @@ def unlinked_answer(store: Store, url: str) -> tuple[int, str | None] | None:
 
 
 class PreviousCrawl(ExitStack):
-    """The responses of the crawl that --restart set aside. One that is missing or damaged has none."""
+    """The responses of the crawl that --restart set aside.
 
-    def __init__(self, folder: StateFolder) -> None:
+    It has none if it is missing or damaged, or if it sent other --header names: it may have had another login.
+    """
+
+    def __init__(self, folder: StateFolder, header_names: list[str]) -> None:
         super().__init__()
-        self._store, self._keys = (empty := in_memory()), Keys(empty)
+        self._store, self._keys, self.cookies = (empty := in_memory()), Keys(empty), []
         with suppress(ClewError, sqlite3.DatabaseError):
             store = self.enter_context(reading(folder))
-            self._store, self._keys = store, Keys(store)
+            if store.meta.settings.get("header", []) == header_names:
+                self._store, self._keys, self.cookies = store, Keys(store), cookies(store)
 
     def response(self, url: str) -> Response | None:
-        """The 200 for a URL, if its body was kept."""
+        """The 200 for a URL, if its body was kept and any rendering was complete."""
         with suppress(sqlite3.DatabaseError):
             return _response(self._store, self._keys.find(url), url)
         return None
@@ -160,7 +164,7 @@ class PreviousCrawl(ExitStack):
 def _response(store: Store, id: int | None, url: str) -> Response | None:
     query = (
         "SELECT headers, body, size, fetched_at, load_time, notes FROM pages JOIN contents USING (seq)"
-        " WHERE id = ? AND status = 200 AND body IS NOT NULL"
+        " WHERE id = ? AND status = 200 AND body IS NOT NULL AND json_extract(notes, '$.render.problem') IS NULL"
     )
     if not (row := store.execute(query, (id,)).fetchone()):
         return None

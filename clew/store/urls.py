@@ -140,8 +140,9 @@ def seeds(store: Store) -> Sequence[int]:
 
 
 def failed(store: Store) -> Sequence[int]:
-    """The URLs that gave no answer, or an error."""
-    return _ids(store, "fate = 'failed' OR status >= 400")
+    """The URLs that gave no answer or an error, or were not rendered in full."""
+    partly = "SELECT id FROM contents JOIN pages USING (seq) WHERE json_extract(notes, '$.render.problem') NOTNULL"
+    return _ids(store, f"fate = 'failed' OR status >= 400 OR id IN ({partly})")
 
 
 def awaiting_robots(store: Store) -> Sequence[int]:

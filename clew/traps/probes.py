@@ -42,9 +42,8 @@ def is_made_up(fetched: FetchedPage, invented: Fingerprint | None, noise: list[i
     our_size, their_size = (len(seen.outside_templates(each, [fetched.families[-1].name])) for each in (ours, theirs))
     is_shorter = 2 * their_size < our_size - seen.count_unseen(ours)
     # Some servers give one real page for any unknown URL: the home page, or the nearest match.
-    is_fallback = (invented.lines == page.lines or history.first_with_text(invented)) and not history.first_with_text(
-        page
-    )
+    is_known = invented.lines == page.lines or history.first_with_text(invented)
+    is_fallback = is_known and not history.first_with_text(page)
     return not (has_news or is_shorter or is_fallback)
 
 

@@ -40,6 +40,6 @@ class Sampler:
 
 @lru_cache(4 * MAX_CANDIDATES)
 def _keys(url: str) -> list[str]:
-    """Waste is counted for each part of a URL within its section, since /page/7 says nothing of /product/7."""
+    """The keys that count a URL's waste: one for each part, by section, as /page/7 says nothing of /product/7."""
     section = families_of(url)[1].partition("?")[0]
     return [f"waste {section} {part}" for part in parts_of(url)]

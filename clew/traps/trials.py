@@ -13,7 +13,7 @@ from clew.urls import normalise, split
 
 
 def next_probe(entry: Entry, doubt: Verdict, outcome: Outcome) -> str | None:
-    """The next URL to fetch to test a session ID: the URL without it, then the same URL again to find its noise."""
+    """To test a session ID, fetch the URL without it. If that page differs, fetch the original to find its noise."""
     clean = _clean(doubt)
     if not (clean and outcome.fingerprint):
         return None

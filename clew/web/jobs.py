@@ -127,7 +127,7 @@ class Jobs:
                 raise Conflict(f"This crawl is {job.state}. It can fetch a URL once it has completed or been stopped.")
             found = questions.why(job, {"url": url})
             if not found["fetchable"]:
-                raise Invalid({"url": "It is fetched already, lies outside this site, or is forbidden by robots.txt."})
+                raise Invalid({"url": "Give a URL of this site that is not yet fetched, and that robots.txt allows."})
             if job.counts.pages >= self.max_pages:
                 raise Invalid({"url": f"This crawl has reached this server's limit of {self.max_pages:,} pages."})
             return self._step(job, fetch=found["url"])

@@ -116,5 +116,5 @@ def serve(jobs: Jobs, host: str, port: int, say: Callable[[str], None]) -> None:
         say(f"Clew is at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
         if jobs.access.guarded:
             say("It asks for the access token, renders no pages, and keeps crawls from private addresses.")
-        say("Press Ctrl-C to stop. Crawls go on from where they were when it starts again.")
+        say("Press Ctrl-C to stop. Running crawls resume when you next start the server.")
         server.run()

@@ -114,3 +114,13 @@ def test_a_second_crawl_renders_again_unless_it_may_reuse_pages(browser, crawl):
     assert site.paths[asked:] == ["/sitemap.xml"]  # a guess that gave nothing is not kept
     assert found(reused, site) == ["/", "/#/a"]
     assert {"fresh", "inner"} <= words(reused).keys()
+
+
+@pytest.mark.parametrize("again", [{"retry_failed": True}, {"restart": True, "max_age": 1}])
+def test_a_page_whose_data_failed_to_load_is_rendered_again(browser, crawl, again):
+    index = shell('fetch("/news").then((r) => r.json()).then(show, () => show("sorry"))')
+    with Site({"/": index, "/news": Reply("", 500), "/a": page("A")}) as site:
+        assert "sorry" in words(crawl(site.url(), **QUICK))
+        site.routes["/news"] = json.dumps('fresh <a href="/a">link</a>')
+        mended = crawl(site.url(), **again, **QUICK)
+    assert (found(mended, site), "fresh" in words(mended)) == (["/", "/a"], True)

@@ -121,6 +121,8 @@ def test_a_folder_with_no_address_knows_its_own_canonical_links(check, built, tm
     pages = {"index.html": "/v1/", "a/index.html": "/v1/a/", "b.html": "/v1/b", "c.html": "/v1/a/"}
     check(built({name: sound(name, head=canonical(ADDRESS + path)) for name, path in pages.items()}))
     assert audited(tmp_path / "state") == {"canonical-elsewhere": ["/c"]}
+    with pytest.raises(clew.ClewError, match="--base-url"):
+        clew.export_sitemap(state=tmp_path / "state")
 
 
 def test_no_page_is_an_orphan_while_others_are_unread(crawl, threads):

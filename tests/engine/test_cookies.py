@@ -99,6 +99,28 @@ def test_a_headers_value_is_not_saved_when_the_site_sets_it_as_a_cookie(crawl, t
     assert (holders(tmp_path), len(holders(tmp_path, "midnight"))) == ([], 1)
 
 
+def test_a_renewed_cookie_replaces_the_users_and_is_not_saved(crawl, tmp_path):
+    with Site({"/": Reply(page("", "/a"), headers={"set-cookie": f"id={SECRET}"}), "/a": "a"}) as site:
+        crawl(site.url(), header=["Cookie: id=first; lang=en"], **QUICK)
+    assert site.arrivals[site.paths.index("/a")].headers["Cookie"] == f"lang=en; id={SECRET}"
+    assert holders(tmp_path) == []
+
+
+def test_reused_pages_come_with_the_cookies_that_they_set(crawl):
+    with Site(members_only(3)) as site:
+        crawl(site.url(), max_pages=1, **QUICK)
+        crawl(site.url(), restart=True, max_age=1, max_pages=2, **QUICK)
+        assert crawl(max_pages=9).paths == list(star(3))
+    assert site.paths.count("/") == 1
+
+
+def test_no_page_is_reused_after_signing_in_or_out(crawl):
+    with Site({"/": lambda handler: f"<title>{'Members' if handler.headers['Cookie'] else 'Sign in'}</title>"}) as site:
+        logins = [], ["Cookie: id=1"], []
+        crawls = (crawl(site.url(), header=header, restart=True, max_age=1, **QUICK) for header in logins)
+        assert [each.rows("pages")[0]["title"] for each in crawls] == ["Sign in", "Members", "Sign in"]
+
+
 def test_a_cookie_goes_back_byte_for_byte_even_after_a_pause(crawl):
     cookies = ["latin=caf\xe9", "utf8=caf\xc3\xa9"]  # the server reads and writes headers as Latin-1
     with Site({"/": Reply(page("", "/a", "/b"), headers={"set-cookie": cookies}), "/a": "a", "/b": "b"}) as site:

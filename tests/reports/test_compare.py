@@ -134,6 +134,14 @@ def test_what_lies_behind_a_page_that_could_not_be_read_is_neither_mended_nor_un
     assert (found["not_reached"], found.keys() & {"mended", "unlinked"}) == (["/part"], set())
 
 
+def test_a_temporary_redirect_that_moves_hides_nothing(compared):
+    routes = {"/": page("Home", "/latest"), "/one": page("One", "/dead"), "/two": page("Two")}
+    before, after = ({"/latest": Reply("", 302, {"location": path})} for path in ("/one", "/two"))
+    found = compared(routes | before, after)
+    assert [found[name] for name in ("added", "unlinked", "mended")] == [["/two"], ["/one"], ["/dead"]]
+    assert found["changed"] == ["/latest"]
+
+
 def test_links_go_with_a_page_that_is_gone(compared):
     found = compared(GUIDE, {"/guide": None})
     assert (found["mended"], found["unlinked"]) == (["/dead", "/dead2"], ["/part"])

@@ -85,7 +85,7 @@ def test_a_sitemap_left_unread_by_the_depth_limit_is_named_in_the_summary(tmp_pa
     with Site({"/": page("Home")}) as site:
         site.routes["/robots.txt"] = f"Sitemap: {site.url('/map')}"
         shown = running.clew(site.url(), "--delay", 0, "--max-depth", 3, cwd=tmp_path).stdout
-    assert "Left out        1 sitemap could not be read in full." in shown
+    assert "Left out        1 sitemap could not be read, or only in part." in shown
 
 
 @pytest.mark.parametrize(
