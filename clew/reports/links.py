@@ -6,9 +6,9 @@ holds one batch, a few bytes for each URL, and the broken links.
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -127,7 +127,7 @@ class Graph:
         store, hops = self.store, Hops(self.store)
         is_built = bool(store.meta.settings.get("base_url"))
         sources = _sources(store, self.linked & (self.health == health))
-        texts_on = lru_cache(200)(lambda seq: _texts_on(store, seq))
+        texts_on = cache(lambda seq: _texts_on(store, seq, sources))
         for url, id in sorted((self.url(id), id) for id in sources):
             *way, end = hops.of(id)
             internal, first = bool(self.targets.side[id] == 1), sources[id][:MAX_LINKING_PAGES]
@@ -174,9 +174,10 @@ def links_out_of(store: Store, id: int, limit: int = 100, offset: int = 0) -> tu
     return len(pairs), [(LinkKind(kind), hops.of(target)[0]) for target, kind in shown]
 
 
-def _texts_on(store: Store, seq: int) -> dict[int, str]:
-    """The first text that a page gives to each target."""
-    return {label.target: label.text for label in reversed(anchors.labels(store, seq, hyperlinks_of)) if label.text}
+def _texts_on(store: Store, seq: int, targets: Container[int]) -> dict[int, str]:
+    """The first text that a page gives to each of these targets."""
+    labels = anchors.labels(store, seq, hyperlinks_of)
+    return {label.target: label.text for label in reversed(labels) if label.text and label.target in targets}
 
 
 def _batches(store: Store) -> Iterator[_Batch]:
