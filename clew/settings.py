@@ -211,7 +211,7 @@ def _selector(text: str) -> None:
 
     try:
         parse("").select(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"--content and --exclude take CSS selectors: {error}.") from None
 
 

@@ -44,6 +44,7 @@ def references(css: str) -> tuple[tuple[str, int], ...]:
 def _parsed(css: str) -> tuple[tuple[str, int], ...]:
     from tinycss2 import parse_component_value_list
 
+    css = re.sub(r"(?<!\d)\d{4000,}", "0", css)  # Python refuses to convert a much longer number
     found = ((url.strip(), kind) for url, kind in _walk(parse_component_value_list(css, skip_comments=True)))
     return tuple((url, int(kind)) for url, kind in found if url and not url[:5].lower().startswith(("#", "data:")))
 

@@ -26,10 +26,12 @@ _ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]++)\s*+\Z")
 
 def check(selector: str, is_field: bool) -> None:
     """The CSS on each side of an addition must be valid by itself, since `select` matches it by itself."""
+    pieces = _ADDITIONS.split(selector)[::2]
     try:
-        for piece in _ADDITIONS.sub(":root\0:scope ", selector).split("\0"):
-            (field_value if is_field else select)(Page(None).root(), piece)
-    except ValueError as error:
+        for at, piece in enumerate(pieces):
+            before, after = ":scope " if at else "", ":root" if at < len(pieces) - 1 else ""
+            (field_value if is_field else select)(Page(None).root(), before + piece + after)
+    except (ValueError, RecursionError) as error:
         raise UsageError(f'The selector "{selector}" is malformed: {str(error).rpartition(": ")[2]}.') from error
 
 

@@ -31,6 +31,10 @@ def test_css_loads_these(css, urls):
     assert [url for url, _ in references(css)] == urls
 
 
+def test_an_endless_number_hides_no_url():
+    assert references(f"a {{ width: {'9' * 5000}px; background: url(b.png) }}") == (("b.png", LinkKind.IMAGE),)
+
+
 def test_a_sheet_is_decoded_by_its_own_rule_and_tells_the_kinds_apart():
     body = '@charset "windows-1251"; @import "b.css"; @font-face { src: url(f.eot?#iefix) } a { b: url(я.png) }'
     assert read_style_sheet(Response("http://a.test/s/a.css", 200, body=body.encode("cp1251"))).links == [

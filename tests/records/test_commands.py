@@ -44,6 +44,7 @@ def test_rows_gives_a_row_for_each_match(state):
         ({"fields": {"a": "p::label(x)"}}, "is malformed"),
         ({"fields": {"a": "p::text > ["}}, "is malformed"),
         ({"fields": {"a": "p:has(> ::text b)"}}, "is malformed"),
+        ({"fields": {"a": "p::text \0"}}, "is malformed"),
         ({"fields": {"a": "h1", "b": ".cost"}}, '"b=.cost" matches nothing'),
         ({"fields": {"url": "h1"}}, 'cannot be named "url"'),
         ({"fields": ["a=h1"]}, "names and selectors"),
