@@ -3,6 +3,7 @@
 import pickle
 import sqlite3
 import tempfile
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -57,7 +58,9 @@ class ParsedPages:
         source = Path(clew.__file__).parent
         files = [*sorted(source.glob("parsing/*.py")), *(source / name for name in _READING)]
         version = xxh3_64_hexdigest(b"".join(file.read_bytes() for file in files))
-        self._cache = sqlite3.connect(folder / f"parsed-{version}.sqlite" if folder else ":memory:", timeout=600)
+        path = folder / f"parsed-{version}.sqlite" if folder else ":memory:"
+        self._cache = sqlite3.connect(path, timeout=600, check_same_thread=False)  # any thread may collect it
+        weakref.finalize(self, self._cache.close)
         self._cache.executescript("PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS outcomes (key UNIQUE, value)")
         self._cache.execute("PRAGMA synchronous = OFF")
 
