@@ -54,7 +54,7 @@ class _Edition(CourseArchive):
         return Response(url, 200, body=data, size=len(data))
 
     @cached_property
-    def _index(self) -> tuple[dict[str, tuple[str, str]], list[str]]:
+    def index(self) -> tuple[dict[str, tuple[str, str]], list[str]]:
         """The file name and stored URL for each key, and the names of the files that have no usable URL."""
         pages, unusable = [], []
         for name, stored in self.listing():
@@ -67,15 +67,15 @@ class _Edition(CourseArchive):
         return {course_key(url): (name, url) for _, url, name in sorted(pages, reverse=True)}, unusable
 
     def warnings(self) -> list[str]:
-        if unusable := self._index[1]:
+        if unusable := self.index[1]:
             return [f"Files left out because they have no usable URL: {len(unusable):,}, such as {min(unusable)!r}."]
         return []
 
     def holds(self, key: str) -> bool:
-        return key in self._index[0]
+        return key in self.index[0]
 
     def place(self, key: str) -> object:
-        return self._index[0].get(key)
+        return self.index[0].get(key)
 
     def load(self, place: tuple[str, str] | None, url: str) -> Response:
         if place is None:
@@ -95,7 +95,7 @@ class RawPages(_Edition):
 
     @cached_property
     def signature(self) -> str:
-        return "raw:" + _digest(f"{key} {stored}" for key, (_, stored) in self._index[0].items())
+        return "raw:" + _digest(f"{key} {stored}" for key, (_, stored) in self.index[0].items())
 
     def listing(self) -> Iterator[tuple[str, str | None]]:
         try:
@@ -117,6 +117,10 @@ class JsonPages(_Edition):
     @cached_property
     def signature(self) -> str:
         return "json:" + _digest(name.rpartition("/")[2] for name in self._files())
+
+    @cached_property
+    def index_version(self) -> str:
+        return "json pages:" + _digest(self._files())
 
     def _files(self) -> Iterator[str]:
         """The pages in each host's folder; or, when this is itself a host's folder, those here."""

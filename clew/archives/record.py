@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-import cbor2
-
 from clew.archives.archive import stored_headers
 from clew.archives.directory import BadRecord
 from clew.models import Response
@@ -90,6 +88,8 @@ _REFERENCES = {25: _refuse, 29: _refuse}
 
 def decode(data: bytes) -> Record:
     """Read one record of a CBOR corpus. Raises BadRecord if it is damaged."""
+    import cbor2
+
     try:
         wrapped = cbor2.loads(data, str_errors="replace", semantic_decoders=_REFERENCES)
         fields: Any = {name: each.get(b"value") for name, each in wrapped.items() if isinstance(each, dict)}
@@ -126,6 +126,8 @@ def _header_text(value: Any) -> str:
 
 
 def encode(response: Response) -> bytes:
+    import cbor2
+
     # The starter code compares header names with bytes.
     headers = [
         {b"k": _wrap(name.encode("utf-8", "replace")), b"v": _wrap(value.encode("utf-8", "replace"))}

@@ -160,7 +160,7 @@ def test_random_damage_gives_failures_or_a_message_and_nothing_else(format, tmp_
 def test_opening_a_folder_imports_no_other_formats_library(tmp_path):
     script = (
         "import sys, pathlib; from clew.archives.detect import open_archive;"
-        "open_archive(pathlib.Path(sys.argv[1])); print({'warcio', 'numpy'} & set(sys.modules))"
+        "open_archive(pathlib.Path(sys.argv[1])); print({'warcio', 'numpy', 'cbor2'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, build("cbor", tmp_path, PAGES)]
     assert subprocess.check_output(command, cwd=ROOT, text=True).strip() == "set()"

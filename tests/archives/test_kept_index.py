@@ -3,7 +3,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from clew.archives import warcfile
+from clew.archives import editions, warcfile
 from tests.archives.test_archives import PAGES
 from tests.builders import build
 
@@ -13,12 +13,13 @@ pytestmark = pytest.mark.usefixtures("threads")
 @pytest.fixture
 def indexing(monkeypatch):
     """Counts the files that are read for an index."""
-    spy, records = Mock(), warcfile.WarcFile.records
+    spy, page_url, records = Mock(), editions.page_url, warcfile.WarcFile.records
+    monkeypatch.setattr(editions, "page_url", lambda *arguments: spy() and page_url(*arguments))
     monkeypatch.setattr(warcfile.WarcFile, "records", lambda file: spy() and records(file))
     return spy
 
 
-@pytest.mark.parametrize("format", ["warc", "warc-folder"])
+@pytest.mark.parametrize("format", ["json", "json-zip", "warc", "warc-folder"])
 def test_a_resumed_crawl_does_not_index_its_archive_again_even_where_it_has_moved(format, crawl, tmp_path, indexing):
     source = build(format, tmp_path, PAGES)
     whole = crawl(source, seed=list(PAGES), state=tmp_path / "whole").paths
