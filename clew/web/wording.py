@@ -7,14 +7,22 @@ message is cut at the first clause that gives any.
 import re
 
 _CLAUSE_START = re.compile(r"^|[:;.] |, unless\b")
-# Two uses of a flag state a fact: "the limit of --max-depth 3", which loses its prefix, and "it matches --deny".
-_LIMIT = re.compile(r"--max-([a-z-]+) (\d+)")
-_COMMAND = re.compile(r" --(?!deny\b(?! HOST))[a-z]|pip install|[Uu]se clew |\b([Rr]un|crawl) (it )?(again|the same)\b")
+_FACTS = {  # these use the command line's words to state a fact, and give no advice
+    r"--max-pages-per-host (\d+)": r"\1 pages a host",
+    r"--max-pages 1\b": "1 page",
+    r"--max-pages (\d+)": r"\1 pages",
+    r"--max-depth (\d+)": r"depth \1",
+    "matches --deny": "matches a pattern to leave out",
+    r"--deny forbids it\. Narrow that pattern": "a pattern leaves it out",
+    "^It is a seed": "The crawl started from it",
+}
+_COMMAND = re.compile(r" --[a-z]|pip install|[Uu]se clew |\b([Rr]un|crawl) (it )?(again|the same)\b")
 
 
 def without_commands(message: str) -> str:
     """The message up to its first advice for a terminal. Empty if it holds nothing else."""
-    message = _LIMIT.sub(r"\1 (\2)", message)
+    for pattern, plain in _FACTS.items():
+        message = re.sub(pattern, plain, message)
     command = _COMMAND.search(message)
     if not command:
         return message

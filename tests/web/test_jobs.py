@@ -126,7 +126,7 @@ def test_a_job_at_its_depth_offers_the_next_and_goes_on_from_where_it_was(tmp_pa
         at = f"/jobs/{job['id']}"
         assert (job["progress"]["pages"], job["progress"]["queued"]) == (1, 2)
         assert 'name="depth" value="1"' in web.get(f"{at}/").text
-        assert web.get(f"/api{at}/why?url=/a").json["details"][0] == "It is past the limit of depth (0)."
+        assert web.get(f"/api{at}/why?url=/a").json["details"][0] == "It is past the limit of depth 0."
         assert "cannot be lowered" in web.post(f"{at}/extend", data={"pages": "2"}).text
         web.post(f"{at}/extend", data={"depth": "1"})
         job = rested(web, job)

@@ -12,13 +12,18 @@ from clew.web.wording import without_commands
         ("Its turn has not come; run again to go on.", "Its turn has not come."),
         (
             "It is past the limit of --max-pages 20 and --max-depth 1; raise that and run again.",
-            "It is past the limit of pages (20) and depth (1).",
+            "It is past the limit of 20 pages and depth 1.",
         ),
         (
             'If a link to it is found, it may be skipped, unless you add --keep "a.example/x".',
             "If a link to it is found, it may be skipped.",
         ),
-        ("The rule deny refused it: it matches --deny.", "The rule deny refused it: it matches --deny."),
+        (
+            "The rule deny refused it: it matches --deny.",
+            "The rule deny refused it: it matches a pattern to leave out.",
+        ),
+        ("Not checked, as --deny forbids it. Narrow that pattern.", "Not checked, as a pattern leaves it out."),
+        ("It is a seed.", "The crawl started from it."),
         ("a.example is down: run the same command later, or add --deny HOST.", "a.example is down."),
         (
             "For http://xn--a.example/b--c, TLS failed (cut short): if you trust it, give that with --ca-bundle.",
