@@ -111,9 +111,8 @@ def _has_empty_mount_point(document: turbohtml.Document) -> bool:
 
 def _has_routes(document: turbohtml.Document) -> bool:
     links = document.select("[href*='#/'], [href*='#!/']")
-    return any(_ROUTE.match(link.attr("href") or "") for link in links) or bool(
-        document.select(f"{_VIEWS}, router-link")
-    )
+    links_to_route = any(_ROUTE.match(link.attr("href") or "") for link in links)
+    return links_to_route or bool(document.select(f"{_VIEWS}, router-link"))
 
 
 def _has_navigation(page: Page) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from clew.mediatypes import content_type_of
 from clew.models import LinkKind, Page, Response
-from clew.urls import WEB_PREFIXES, resolve
+from clew.urls import WEB_PREFIXES, resolve_web
 
 MAX_REFERENCES = 10_000
 MAX_CHARACTERS = 4_000_000
@@ -27,8 +27,8 @@ def read_style_sheet(response: Response) -> Page:
         page.metadata["cut"] = f"only the first {MAX_CHARACTERS:,} characters of the style sheet were read"
     if len(found) > MAX_REFERENCES:
         page.metadata["cut"] = f"only the first {MAX_REFERENCES:,} URLs in the style sheet were kept"
-    urls = {resolve(response.final_url or response.url, written): kind for written, kind in found[:MAX_REFERENCES]}
-    page.links = [(url, kind, 1) for url, kind in urls.items() if url and url.startswith(WEB_PREFIXES)]
+    urls = {resolve_web(response.final_url or response.url, written): kind for written, kind in found[:MAX_REFERENCES]}
+    page.links = [(url, kind, 1) for url, kind in urls.items() if url]
     return page
 
 

@@ -8,9 +8,8 @@ from turbohtml import Element, Text
 from turbohtml.query import escape_identifier
 
 from clew.models import Response
-from clew.parsing.html import Tree, attribute, tree_of
-from clew.parsing.page import content_of
-from clew.parsing.resolving import base_of
+from clew.parsing.html import attribute
+from clew.parsing.page import html_of
 from clew.parsing.tags import BLOCKS, BREAKS, HIDDEN
 from clew.urls import join
 
@@ -32,10 +31,9 @@ _URL_ATTRIBUTE = re.compile("(.*-)?(href|src)|action|poster|cite|data")
 
 class Page:
     def __init__(self, source: Response | None) -> None:
-        content = content_of(source)[1] if source else None
-        tree = content if isinstance(content, Tree) else tree_of(b"", None)
-        self.url = source.url if source else "about:blank"
-        self.document, self.size, self.base = tree.document, tree.size, base_of(tree, self.url)[0]
+        source = source or Response("about:blank")
+        tree, self.base = html_of(source)
+        self.url, self.document, self.size = source.url, tree.document, tree.size
 
     def root(self, selectors: str = "") -> "Part":
         """Removes what a browser does not show, unless `selectors` name it, and puts spaces around blocks."""

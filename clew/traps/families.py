@@ -46,7 +46,6 @@ def _masked(text: str) -> str:
     return _WORD_WITH_DIGIT.sub("<n>", text)
 
 
-@lru_cache(16)
 def ids_in(url: str) -> list[str]:
     """A URL's long hexadecimal ids, each after its host."""
     _, _, host, target = url.split("/", 3)

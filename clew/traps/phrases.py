@@ -15,8 +15,7 @@ from clew.traps.fingerprint import Hashes, hashes
 TABLE_BITS = 1 << 28  # 32 MiB. The top 25 bits of a hash choose a byte, and the next 3 a bit
 MAX_PHRASES = TABLE_BITS // 8
 
-_PLACE_SHIFT = np.array(7, np.uint32)
-_BITS = np.array([1 << (byte >> 4 & 7) for byte in range(256)], np.uint8)  # by the last byte of a hash
+_BITS = np.array([1 << bit for bit in range(8)], np.uint8)
 
 
 class SeenPhrases:
@@ -31,15 +30,15 @@ class SeenPhrases:
             self._set(hashes(saved))
 
     def are_unseen(self, phrases: Hashes) -> NDArray[np.bool_]:
-        unseen: NDArray[np.bool_] = np.logical_not(self._table.take(phrases >> _PLACE_SHIFT) & _bits(phrases))
+        unseen: NDArray[np.bool_] = self._table.take(phrases >> 7) & _BITS.take(phrases >> 4 & 7) == 0
         return unseen
 
     def count_unseen(self, phrases: Hashes) -> int:
         return int(np.count_nonzero(self.are_unseen(phrases)))
 
     def outside_templates(self, phrases: Hashes, families: list[str]) -> Hashes:
-        salts = np.array([[xxh32_intdigest(name.encode())] for name in families], np.uint32)
-        outside: Hashes = phrases[np.logical_and.reduce(self.are_unseen(phrases ^ salts))]
+        salts = np.array([xxh32_intdigest(name.encode()) for name in families], np.uint32)
+        outside: Hashes = phrases[self.are_unseen(phrases ^ salts[:, None]).all(0)]
         return outside
 
     def add(self, phrases: Hashes) -> None:
@@ -60,9 +59,5 @@ class SeenPhrases:
         self._unsaved.clear()
 
     def _set(self, phrases: Hashes) -> None:
-        np.bitwise_or.at(self._table, phrases >> _PLACE_SHIFT, _bits(phrases))
+        np.bitwise_or.at(self._table, phrases >> 7, _BITS.take(phrases >> 4 & 7))
         self._count += len(phrases)
-
-
-def _bits(phrases: Hashes) -> NDArray[np.uint8]:
-    return _BITS.take(phrases.astype(np.uint8))

@@ -61,9 +61,8 @@ def _client(distributed: Any, address: str) -> Iterator[Any]:
 
 def _connect(client: Any, address: str) -> None:
     try:
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # Dask prints a table when any library differs by a patch release
+        # Dask prints a table when any library differs by a patch release.
+        with warnings.catch_warnings(action="ignore"):
             client.__init__(address, timeout=CONNECT_SECONDS, set_as_default=False, name="clew")
     except Exception as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".") or "it did not answer"
