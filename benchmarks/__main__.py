@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import corpus, kills, limits, live, politeness, rendering, startup, web
+from benchmarks import corpus, inputs, kills, limits, live, politeness, rendering, startup, web
 from benchmarks.measuring import MAIN, timed
 
 
@@ -25,6 +25,7 @@ def main(records: Path, tools: Path, site: Path, *editions: Path) -> None:
             "live": lambda: live.measure(site, tools / "scrapy_baseline.py"),
             "live, --max-pages": lambda: live.measure(site, tools / "scrapy_baseline.py", 10_000),
             "limits": limits.measure,
+            "inputs": inputs.measure,
             "politeness": politeness.measure,
             "rendering": lambda: rendering.measure(site=site),
             "web": lambda: web.measure(state),
